@@ -1,0 +1,158 @@
+# shellcheck shell=bash
+# What the checks share. Source it first:
+#   source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+# Everything it installs is installed once; a later call returns at once.
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+CI_CACHE=${CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tflite-op-runner-ci}
+mkdir -p "$CI_CACHE"
+
+# The corpus and its expected outcomes are kept outside the repository. Empty when absent.
+SHARED=${SHARED-$ROOT/../shared}
+if [[ -d $SHARED ]]; then SHARED=$(cd "$SHARED" && pwd); else SHARED=; fi
+export ROOT CI_CACHE SHARED
+
+step() { printf '== %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# have_shared WHAT: true if the shared data is there; otherwise says that WHAT was skipped.
+have_shared() {
+  [[ -n $SHARED ]] && return
+  printf 'SKIPPED: %s, because there is no shared data (../shared, or set SHARED)\n' "$*" >&2
+  return 1
+}
+
+# make_scratch: sets SCRATCH to a new folder that is removed on exit. Takes the EXIT trap.
+make_scratch() {
+  SCRATCH=$(mktemp -d)
+  trap 'rm -rf "$SCRATCH"' EXIT
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# locked NAME COMMAND...: runs COMMAND in a subshell while no other check holds NAME.
+locked() {
+  (
+    flock 9
+    "${@:2}"
+  ) 9>"$CI_CACHE/$1.lock"
+}
+
+apt_get() {
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3 "$@" >&2
+}
+
+# DPkg::Lock::Timeout does not cover the lock on the package lists, hence the retries.
+apt_update() {
+  for _ in {1..12}; do
+    apt_get update && return
+    sleep 5
+  done
+  die "apt-get update keeps failing"
+}
+
+# apt_install PKG...: PKG may be NAME/bookworm-backports, after enable_backports.
+apt_install() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "${package%/*}" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  step "installing ${missing[*]}"
+  apt_get install --no-install-recommends "${missing[@]}" 2>/dev/null && return
+  apt_update
+  apt_get install --no-install-recommends "${missing[@]}"
+}
+
+# Prints the mirror that this machine takes Debian 12 from.
+debian_mirror() {
+  # shellcheck disable=SC2016 # apt expands $(REPO_URI)
+  local query=(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm') mirrors
+  [[ -n $("${query[@]}") ]] || apt_update
+  mirrors=$("${query[@]}")
+  [[ -n $mirrors ]] || die "apt has no source for Debian 12 (bookworm), which this check needs"
+  printf '%s\n' "${mirrors%%$'\n'*}"
+}
+
+enable_backports() {
+  [[ -n $(apt-get indextargets 'Codename: bookworm-backports') ]] && return
+  if ! grep -rqs --include='*.list' --include='*.sources' bookworm-backports /etc/apt; then
+    local mirror
+    mirror=$(debian_mirror)
+    echo "deb $mirror bookworm-backports main" |
+      as_root tee /etc/apt/sources.list.d/bookworm-backports.list >/dev/null
+  fi
+  apt_update
+}
+
+# python_tools PKG...: pip requirements, in a virtual environment that goes first on PATH.
+python_tools() {
+  locked venv install_python_tools "$@"
+  export PATH=$CI_CACHE/venv/bin:$PATH
+}
+
+install_python_tools() {
+  local venv=$CI_CACHE/venv package missing=()
+  if [[ ! -f $venv/installed ]]; then
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+    python3 -m venv --clear "$venv"
+    touch "$venv/installed"
+  fi
+  for package; do grep -qxF -- "$package" "$venv/installed" || missing+=("$package"); done
+  ((${#missing[@]})) || return 0
+  step "installing ${missing[*]}"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check "${missing[@]}" >&2
+  printf '%s\n' "${missing[@]}" >>"$venv/installed"
+}
+
+# conda_tools NAME SPEC...: conda-forge packages, in an environment that goes first on PATH.
+conda_tools() {
+  locked "conda-$1" install_conda_tools "$@"
+  export PATH=$CI_CACHE/conda-$1/bin:$PATH
+}
+
+install_conda_tools() {
+  local prefix=$CI_CACHE/conda-$1 specs=("${@:2}")
+  [[ $(cat "$prefix/installed" 2>/dev/null) == "${specs[*]}" ]] && return
+  command -v micromamba >/dev/null ||
+    die "micromamba is needed to install ${specs[*]}; get it from" \
+      "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+  step "installing ${specs[*]}"
+  rm -rf "$prefix"
+  micromamba create --quiet -y -p "$prefix" --override-channels -c conda-forge "${specs[@]}" >&2
+  echo "${specs[*]}" >"$prefix/installed"
+}
+
+has_rust_target() {
+  compgen -G "$(rustc --print target-libdir --target "$1" 2>/dev/null)/libstd-*.rlib" >/dev/null
+}
+
+# cross_toolchain [TARGET...]: puts on PATH a Rust that builds for each TARGET (by default, the
+# three arm64 ones). That is rustup's where it can add them, and otherwise conda-forge's.
+cross_toolchain() {
+  local packaged=(aarch64-unknown-linux-gnu aarch64-linux-android aarch64-apple-ios)
+  local target missing=() version=1.93.1
+  (($#)) || set -- "${packaged[@]}"
+  for target; do has_rust_target "$target" || missing+=("$target"); done
+  ((${#missing[@]})) || return 0
+  if command -v rustup >/dev/null && locked rustup rustup target add "${missing[@]}" >&2; then
+    return
+  fi
+
+  local specs=("rust=$version" "rust-src=$version")
+  for target in "${packaged[@]}"; do specs+=("rust-std-$target=$version"); done
+  conda_tools rust "${specs[@]}"
+  for target; do
+    # Cargo builds the standard library from source for a target that has no package.
+    has_rust_target "$target" || export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std,panic_unwind
+  done
+}
