@@ -1,0 +1,145 @@
+"""Ops that rearrange, join or pad tensors and compute nothing."""
+
+from ..framework import Tensor, tf
+from ..graph import Graph
+from ..op import op
+from ..table import BOOL, F32, STRING, Params, grid, row, rows
+from .common import arguments
+from .forms import DYNAMIC, FED, FLOAT, INT8, INT8_PORTS, INT16_PORTS, INTEGERS, moves
+
+
+@op(
+    "RESHAPE",
+    moves(
+        rows(
+            "input_shape output_shape",
+            ([3, 4, 5], [-1, 2, 5]),
+            ([2, 3, 5, 7], [210]),
+            ([1, 1], []),
+            ([], [1, 1]),
+        ),
+        INT16_PORTS + DYNAMIC + FED + grid(dtype=[BOOL, STRING]),
+    ),
+)
+def reshape(g: Graph, p: Params) -> Tensor:
+    return tf.reshape(g.input(p["input_shape"]), *arguments(g, p, "output_shape"))
+
+
+_SQUEEZES = rows(
+    "input_shape axis", ([3, 1, 5, 1], [1]), ([2, 1, 7, 1], [-1, 1]), ([4, 1, 1, 3, 1], [2, 4])
+)
+
+
+@op(
+    # Where it knows the whole shape, the converter turns SQUEEZE into RESHAPE.
+    "SQUEEZE|RESHAPE",
+    (FLOAT + INTEGERS + INT8_PORTS) * _SQUEEZES * row(dynamic_batch=True)
+    + (FLOAT + INT8) * rows("input_shape axis", ([1, 5, 1, 3], None), ([1], [0])),
+)
+def squeeze(g: Graph, p: Params) -> Tensor:
+    return tf.squeeze(g.input(p["input_shape"]), p["axis"])
+
+
+@op(
+    "TRANSPOSE",
+    moves(
+        rows(
+            "input_shape perm",
+            ([2, 3, 5], [2, 0, 1]),
+            ([9, 13], [1, 0]),
+            ([2, 3, 4, 5], [0, 3, 1, 2]),
+            ([2, 3, 4, 5], [3, 2, 1, 0]),
+            ([2, 3, 2, 3, 2], [4, 1, 3, 0, 2]),
+        ),
+        INT16_PORTS + DYNAMIC + FED + row(dtype=BOOL),
+    ),
+)
+def transpose(g: Graph, p: Params) -> Tensor:
+    return tf.transpose(g.input(p["input_shape"]), *arguments(g, p, "perm"))
+
+
+@op(
+    "CONCATENATION",
+    moves(
+        rows(
+            "input_shapes axis",
+            ([[2, 3, 5], [2, 1, 5]], 1),
+            ([[7], [1], [19]], 0),
+            ([[1, 3, 2, 3], [1, 3, 2, 1], [1, 3, 2, 9], [1, 3, 2, 2]], -1),
+            ([[2, 1, 2, 3, 2], [3, 1, 2, 3, 2]], 0),
+        ),
+        INT16_PORTS + DYNAMIC + row(dtype=BOOL),
+    ),
+)
+def concat(g: Graph, p: Params) -> Tensor:
+    return tf.concat([g.input(shape) for shape in p["input_shapes"]], p["axis"])
+
+
+_PADS = moves(
+    rows(
+        "input_shape paddings",
+        ([2, 3, 4, 3], [[0, 0], [1, 2], [2, 1], [0, 0]]),
+        ([1, 2, 3, 2], [[1, 0], [0, 1], [0, 0], [2, 1]]),
+        ([3, 5], [[0, 2], [3, 0]]),
+        ([7], [[2, 3]]),
+    ),
+    INT16_PORTS + DYNAMIC + FED,
+)
+
+
+@op("PAD", _PADS)
+def pad(g: Graph, p: Params) -> Tensor:
+    return tf.pad(g.input(p["input_shape"]), *arguments(g, p, "paddings"))
+
+
+@op("PADV2", _PADS)
+def padv2(g: Graph, p: Params) -> Tensor:
+    x = g.input(p["input_shape"])
+    filler = 0.5 if g.dtype is F32 else 7
+    return tf.pad(x, *arguments(g, p, "paddings"), constant_values=filler)
+
+
+@op(
+    "SPACE_TO_DEPTH",
+    moves(
+        rows("input_shape block_size", ([2, 4, 6, 3], 2), ([1, 6, 9, 1], 3), ([1, 4, 4, 5], 4)),
+        DYNAMIC,
+    ),
+)
+def space_to_depth(g: Graph, p: Params) -> Tensor:
+    return tf.nn.space_to_depth(g.input(p["input_shape"]), p["block_size"])
+
+
+@op(
+    "SPACE_TO_BATCH_ND",
+    moves(
+        rows(
+            "input_shape block_shape paddings",
+            ([2, 3, 5, 2], [2, 3], [[1, 0], [2, 2]]),
+            ([1, 4, 6, 3], [2, 2], [[0, 0], [0, 0]]),
+            ([1, 5, 2, 1], [3, 1], [[0, 1], [1, 0]]),
+            ([2, 7, 3], [4], [[1, 0]]),
+        ),
+        DYNAMIC + FED,
+    ),
+)
+def space_to_batch_nd(g: Graph, p: Params) -> Tensor:
+    x = g.input(p["input_shape"])
+    return tf.space_to_batch_nd(x, *arguments(g, p, "block_shape", "paddings"))
+
+
+@op(
+    "BATCH_TO_SPACE_ND",
+    moves(
+        rows(
+            "input_shape block_shape crops",
+            ([12, 2, 3, 2], [2, 3], [[1, 0], [2, 2]]),
+            ([4, 2, 3, 3], [2, 2], [[0, 0], [0, 0]]),
+            ([3, 2, 5, 1], [3, 1], [[0, 1], [1, 0]]),
+            ([8, 2, 3], [4], [[1, 0]]),
+        ),
+        FED,
+    ),
+)
+def batch_to_space_nd(g: Graph, p: Params) -> Tensor:
+    return tf.batch_to_space(g.input(p["input_shape"]), *arguments(g, p, "block_shape", "crops"))
