@@ -1,0 +1,113 @@
+# Runs the runner on emulated devices and publishes bundles. See docs/targets.md.
+name: devices
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  CARGO_TERM_COLOR: always
+
+jobs:
+  cross-test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    env:
+      TARGET: aarch64-unknown-linux-gnu
+    steps:
+      - uses: actions/checkout@v5
+      - run: cargo install --locked cross --git https://github.com/cross-rs/cross --rev 8c1a8aa4b661711f4b7b6ac07c2e8929ce2f7d27
+      - name: Fetch the arm64 runtime
+        run: |
+          library=$(cargo run --locked --quiet -- runtime fetch --platform=linux-arm64 --output="$RUNNER_TEMP/runtime")
+          echo "TFLITE_RUNTIME=$library" >>"$GITHUB_ENV"
+      # The tests in tests/ start the runner, and under qemu-user one ARM program cannot exec another.
+      - run: cross test --locked --target "$TARGET" --lib
+      - run: cross run --locked --target "$TARGET" -- testdata --timeout=300
+
+  android-emulator:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - name: Build the bundle and the APKs
+        run: |
+          rustup target add x86_64-linux-android
+          cargo build --locked
+          android/build.sh --profile=release x86_64
+          android/apk.sh
+      - name: Let the emulator use KVM
+        run: sudo chmod a+rw /dev/kvm
+      - uses: reactivecircus/android-emulator-runner@v2
+        with:
+          api-level: 34
+          arch: x86_64
+          # Each line runs in a shell of its own. `am instrument` exits with 0 whatever happened.
+          script: |
+            target/debug/runner adb testdata --results=emulator.jsonl
+            adb install dist/apk/app.apk
+            adb install dist/apk/test.apk
+            adb shell am instrument -r -w dev.tfliteoprunner.test/.RunnerInstrumentation >instrument.log
+            grep -E '^OK \([0-9]+ tests?\)' instrument.log
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: emulator-results
+          path: |
+            emulator.jsonl
+            instrument.log
+
+  bundles:
+    # The oldest Ubuntu on offer, since a Linux binary needs the glibc that it was linked against.
+    runs-on: ubuntu-22.04
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        abi: [arm64-v8a, armeabi-v7a, x86_64, linux-arm64, linux-armv7, linux-x86_64]
+    env:
+      ABI: ${{ matrix.abi }}
+    steps:
+      - uses: actions/checkout@v5
+      - name: Install what ndk-build.toml asks for
+        run: |
+          target='' package=''
+          eval "$(python3 android/config.py ndk-build.toml "$ABI")"
+          rustup target add "$target"
+          if [[ $package ]]; then
+            sudo apt-get update
+            xargs sudo apt-get install -y <<<"$package"
+          fi
+      - run: android/build.sh "$ABI"
+      # A tar keeps the binary's mode, which an artifact's zip loses.
+      - run: tar -C dist -czf "tflite-op-runner-$ABI.tar.gz" "$ABI"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: bundle-${{ matrix.abi }}
+          path: tflite-op-runner-*.tar.gz
+          if-no-files-found: error
+
+  release:
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: [cross-test, android-emulator, bundles]
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: bundle-*
+          merge-multiple: true
+      - name: Draft a release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          sha256sum -- *.tar.gz >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- *.tar.gz SHA256SUMS
