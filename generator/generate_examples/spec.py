@@ -3,6 +3,7 @@
 import itertools
 import struct
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def _string_buffer(strings: Sequence[bytes]) -> bytes:
     return struct.pack(f"<{count + 2}i", count, *offsets) + b"".join(strings)
 
 
-def _shortest(number: np.floating) -> str:
+def _shortest(number: np.floating[Any]) -> str:
     plain = np.format_float_positional(number, trim="-")
     scientific = np.format_float_scientific(number, trim="-", exp_digits=1).replace("+", "")
     return min(plain, scientific, key=len)

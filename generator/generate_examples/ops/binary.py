@@ -14,11 +14,13 @@ from .forms import (
     INT16_INSIDE,
     INTEGERS,
     MANY_PAIRS,
+    PAIR_5D,
     PAIRS,
     QUANTIZED,
 )
 
 _FLOATS = FLOAT * MANY_PAIRS + DYNAMIC_PAIR
+_5D = FLOAT * PAIR_5D
 _FUSED = FLOAT * FEW_PAIRS * (grid(activation=["relu", "relu6"]) + row(constant_operand=True))
 _ARITHMETIC = (
     _FLOATS
@@ -27,7 +29,7 @@ _ARITHMETIC = (
     + (INT16_INSIDE + INT8 * row(activation="relu")) * FEW_PAIRS
     + QUANTIZED * row(input_shape_1=[2, 5, 17], input_shape_2=[17], constant_operand=True)
 )
-_EXTREMA = _FLOATS + (INTEGERS + QUANTIZED) * FEW_PAIRS
+_EXTREMA = _FLOATS + _5D + (INTEGERS + QUANTIZED) * FEW_PAIRS
 _COMPARISONS = FLOAT * PAIRS + DYNAMIC_PAIR + (INTEGERS + INT8) * FEW_PAIRS
 
 
@@ -36,22 +38,23 @@ def _operands(g: Graph, p: Params, second: Sampler | None = None) -> tuple[Tenso
     return g.input(p["input_shape_1"]), make_second(p["input_shape_2"], second)
 
 
-@op("ADD", _ARITHMETIC)
+@op("ADD", _ARITHMETIC + _5D)
 def add(g: Graph, p: Params) -> Tensor:
     return activated(tf.add(*_operands(g, p)), p)
 
 
-@op("SUB", _ARITHMETIC)
+@op("SUB", _ARITHMETIC + _5D)
 def sub(g: Graph, p: Params) -> Tensor:
     return activated(tf.subtract(*_operands(g, p)), p)
 
 
+# TFLite 2.14 aborts on a MUL that broadcasts in five dimensions, so that is among the edge cases.
 @op("MUL", _ARITHMETIC)
 def mul(g: Graph, p: Params) -> Tensor:
     return activated(tf.multiply(*_operands(g, p)), p)
 
 
-@op("DIV", _FLOATS + row(dtype=I32) * PAIRS + FLOAT * FEW_PAIRS * row(activation="relu"))
+@op("DIV", _FLOATS + _5D + row(dtype=I32) * PAIRS + FLOAT * FEW_PAIRS * row(activation="relu"))
 def div(g: Graph, p: Params) -> Tensor:
     # The raw op truncates integers, where `/` would turn them into floats.
     x, y = _operands(g, p, away_from_zero(0.5, 9))

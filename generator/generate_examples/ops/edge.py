@@ -14,7 +14,7 @@ from ..graph import Graph
 from ..op import Op
 from ..samplers import cycle
 from ..table import F32, I32, I64, DType, Params, Table, grid, row
-from .forms import FLOAT, INT8_PORTS, INT16_PORTS
+from .forms import DYNAMIC, FLOAT, INT8_PORTS, INT16_PORTS, PAIR_5D
 
 _NAN, _INF = math.nan, math.inf
 _HUGE = 3e38
@@ -63,6 +63,8 @@ def _operands(g: Graph, p: Params, count: int) -> list[Tensor]:
     kind = p["values"]
     if kind == "empty":
         return [g.input(p["input_shape"]) for _ in range(count)]
+    if kind == "broadcast_5d":
+        return [g.input(p["input_shape_1"]), g.input(p["input_shape_2"])]
     if kind == "saturation":
         # Both inputs span -1 to 1 in calibration, but are never large together,
         # so the results at the corners lie outside the output's range.
@@ -78,7 +80,8 @@ def _edge(name: str, builtin: str, function: Callable[..., Tensor], count: int, 
     return Op(f"edge_{name}", builtin, table, lambda g, p: function(*_operands(g, p, count)))
 
 
-_EMPTY = FLOAT * grid(values=["empty"], input_shape=[[0], [2, 0, 3]])
+# The converter folds away an op that it knows to be empty, so the spec resizes the inputs.
+_EMPTY = DYNAMIC * grid(values=["empty"], input_shape=[[0], [0, 2, 3]])
 _UNARY = FLOAT * grid(values=_FLOATS) + _EMPTY
 _BINARY = FLOAT * grid(values=_FLOAT_PAIRS) + _EMPTY
 _EXTREMES = grid(values=["extremes", "overflow"])
@@ -102,7 +105,7 @@ EDGE_OPS = [
     _edge("log", "LOG", tf.math.log, 1, _UNARY),
     _edge("maximum", "MAXIMUM", tf.maximum, 2, _BINARY_OR_INTEGERS),
     _edge("minimum", "MINIMUM", tf.minimum, 2, _BINARY_OR_INTEGERS),
-    _edge("mul", "MUL", tf.multiply, 2, _SATURATING),
+    _edge("mul", "MUL", tf.multiply, 2, _SATURATING + FLOAT * PAIR_5D * row(values="broadcast_5d")),
     _edge("neg", "NEG", tf.negative, 1, _UNARY + _INTEGERS * _EXTREMES),
     _edge("relu", "RELU", tf.nn.relu, 1, _UNARY),
     _edge("relu6", "RELU6", tf.nn.relu6, 1, _UNARY),

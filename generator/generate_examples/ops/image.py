@@ -33,7 +33,7 @@ def max_pool(g: Graph, p: Params) -> Tensor:
 
 @op("AVERAGE_POOL_2D", FLOAT * _WINDOWS + DYNAMIC * _WINDOW)
 def l2_pool(g: Graph, p: Params) -> Tensor:
-    # The converter never emits L2_POOL_2D, so this stays three operators.
+    # The converter does not fuse this into L2_POOL_2D.
     squares = tf.square(g.input(p["input_shape"]))
     return tf.sqrt(tf.nn.avg_pool2d(squares, p["ksize"], p["strides"], p["padding"]))
 

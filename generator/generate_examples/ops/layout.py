@@ -5,7 +5,7 @@ from ..graph import Graph
 from ..op import op
 from ..table import BOOL, F32, STRING, Params, grid, row, rows
 from .common import arguments
-from .forms import DYNAMIC, FED, FLOAT, INT8, INT8_PORTS, INT16_PORTS, INTEGERS, moves
+from .forms import BYTES, DYNAMIC, FED, FLOAT, INT8, INT8_PORTS, INT16_PORTS, INTEGERS, moves
 
 
 @op(
@@ -18,7 +18,7 @@ from .forms import DYNAMIC, FED, FLOAT, INT8, INT8_PORTS, INT16_PORTS, INTEGERS,
             ([1, 1], []),
             ([], [1, 1]),
         ),
-        INT16_PORTS + DYNAMIC + FED + grid(dtype=[BOOL, STRING]),
+        INT16_PORTS + DYNAMIC + FED + BYTES + grid(dtype=[BOOL, STRING]),
     ),
 )
 def reshape(g: Graph, p: Params) -> Tensor:
@@ -51,7 +51,7 @@ def squeeze(g: Graph, p: Params) -> Tensor:
             ([2, 3, 4, 5], [3, 2, 1, 0]),
             ([2, 3, 2, 3, 2], [4, 1, 3, 0, 2]),
         ),
-        INT16_PORTS + DYNAMIC + FED + row(dtype=BOOL),
+        INT16_PORTS + DYNAMIC + FED + BYTES + row(dtype=BOOL),
     ),
 )
 def transpose(g: Graph, p: Params) -> Tensor:
@@ -68,31 +68,29 @@ def transpose(g: Graph, p: Params) -> Tensor:
             ([[1, 3, 2, 3], [1, 3, 2, 1], [1, 3, 2, 9], [1, 3, 2, 2]], -1),
             ([[2, 1, 2, 3, 2], [3, 1, 2, 3, 2]], 0),
         ),
-        INT16_PORTS + DYNAMIC + row(dtype=BOOL),
+        INT16_PORTS + DYNAMIC + BYTES + row(dtype=BOOL),
     ),
 )
 def concat(g: Graph, p: Params) -> Tensor:
     return tf.concat([g.input(shape) for shape in p["input_shapes"]], p["axis"])
 
 
-_PADS = moves(
-    rows(
-        "input_shape paddings",
-        ([2, 3, 4, 3], [[0, 0], [1, 2], [2, 1], [0, 0]]),
-        ([1, 2, 3, 2], [[1, 0], [0, 1], [0, 0], [2, 1]]),
-        ([3, 5], [[0, 2], [3, 0]]),
-        ([7], [[2, 3]]),
-    ),
-    INT16_PORTS + DYNAMIC + FED,
+_PADS = rows(
+    "input_shape paddings",
+    ([2, 3, 4, 3], [[0, 0], [1, 2], [2, 1], [0, 0]]),
+    ([1, 2, 3, 2], [[1, 0], [0, 1], [0, 0], [2, 1]]),
+    ([3, 5], [[0, 2], [3, 0]]),
+    ([7], [[2, 3]]),
 )
 
 
-@op("PAD", _PADS)
+@op("PAD", moves(_PADS, INT16_PORTS + DYNAMIC + FED))
 def pad(g: Graph, p: Params) -> Tensor:
     return tf.pad(g.input(p["input_shape"]), *arguments(g, p, "paddings"))
 
 
-@op("PADV2", _PADS)
+# No int16 form: the converter leaves the filler in float32, and the kernel refuses that model.
+@op("PADV2", moves(_PADS, DYNAMIC + FED + BYTES))
 def padv2(g: Graph, p: Params) -> Tensor:
     x = g.input(p["input_shape"])
     filler = 0.5 if g.dtype is F32 else 7
@@ -138,7 +136,7 @@ def space_to_batch_nd(g: Graph, p: Params) -> Tensor:
             ([3, 2, 5, 1], [3, 1], [[0, 1], [1, 0]]),
             ([8, 2, 3], [4], [[1, 0]]),
         ),
-        FED,
+        FED + BYTES,
     ),
 )
 def batch_to_space_nd(g: Graph, p: Params) -> Tensor:

@@ -4,11 +4,21 @@ from ..framework import Tensor, tf
 from ..graph import Graph
 from ..op import op
 from ..samplers import distinct, uniform
-from ..table import BOOL, I32, I64, STRING, U8, Params, grid, row, rows
+from ..table import BOOL, I32, I64, STRING, Params, grid, row, rows
 from .common import arguments
-from .forms import DYNAMIC, FED, FLOAT, INT8_INSIDE, INT8_PORTS, INT16_PORTS, UINT8_PORTS, moves
+from .forms import (
+    BYTES,
+    DYNAMIC,
+    FED,
+    FLOAT,
+    INT8_INSIDE,
+    INT8_PORTS,
+    INT16_PORTS,
+    UINT8_PORTS,
+    moves,
+)
 
-_RARE = INT16_PORTS + grid(dtype=[BOOL, STRING])
+_RARE = INT16_PORTS + BYTES + grid(dtype=[BOOL, STRING])
 
 
 @op(
@@ -42,7 +52,7 @@ def gather(g: Graph, p: Params) -> Tensor:
             ([2, 3, 5, 7], [0, 1, 1, 0], [2, 2, -1, 7]),
             ([2, 3, 2, 3, 2], [1, 0, 0, 1, 1], [1, 2, 2, 2, 1]),
         ),
-        INT16_PORTS + DYNAMIC + FED + row(dtype=STRING),
+        INT16_PORTS + DYNAMIC + FED + BYTES + row(dtype=STRING),
     ),
 )
 def slice_(g: Graph, p: Params) -> Tensor:
@@ -58,7 +68,7 @@ def slice_(g: Graph, p: Params) -> Tensor:
         ([3, 4, 5], 2, 1),
         ([2, 3, 2, 5], 5, -1),
     )
-    + (DYNAMIC + INT8_PORTS + UINT8_PORTS + row(dtype=U8))
+    + (DYNAMIC + INT8_PORTS + UINT8_PORTS + BYTES)
     * row(input_shape=[3, 6], num_or_size_splits=2, axis=1),
 )
 def split(g: Graph, p: Params) -> list[Tensor]:
