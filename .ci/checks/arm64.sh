@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Under qemu, the Linux arm64 bundle passes testdata and gives the expected outcomes on the corpus.
+# shellcheck source=.ci/rigs/qemu.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
+
+apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross
+cross_toolchain aarch64-unknown-linux-gnu
+build_bundle linux-arm64
+# The default runtime needs LSE atomics, which this core has.
+QEMU=(qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu)
+
+step "testdata on arm64"
+expect_green "$BUNDLE"
+
+if have_shared "the corpus on arm64"; then
+  step "the corpus on arm64"
+  # The corpus has cases that no C library can run, so its own status is 1.
+  emulate --format=gtest --results="$SCRATCH/corpus.jsonl" "$SHARED/corpus" >/dev/null || (($? == 1))
+  python3 "$ROOT/.ci/check_outcomes.py" "$SCRATCH/corpus.jsonl" "$SHARED/expected/builtin.tsv" strict
+fi

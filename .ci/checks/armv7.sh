@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Under qemu, the Linux armv7 bundle passes testdata, on Debian's build of TFLite.
+# shellcheck source=.ci/rigs/qemu.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
+
+apt_install gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
+cross_toolchain armv7-unknown-linux-gnueabihf
+
+# Only Debian's unstable suite has it. It needs that suite's glibc, so it gets a root of its own.
+unpack_debs tflite-armhf sid armhf --with-dependencies '?name(^libtensorflow-lite[0-9.]+$)'
+sysroot=$CI_CACHE/tflite-armhf
+ln -sfn usr/lib "$sysroot/lib"
+libraries=("$sysroot"/usr/lib/arm-linux-gnueabihf/libtensorflow-lite.so.*)
+
+build_bundle linux-armv7 --runtime="${libraries[0]}"
+QEMU=(qemu-arm -L "$sysroot")
+
+step "testdata on armv7"
+expect_green "$BUNDLE"
