@@ -21,7 +21,7 @@ class Input:
 
 
 class Graph:
-    """Collects a case's inputs. It reads `dtype`, `fully_quantize` and `dynamic_batch`."""
+    """Collects a case's inputs. It reads `dtype`, `fully_quantize` and `dynamic_*`."""
 
     def __init__(self, params: Params, rng: np.random.Generator) -> None:
         self.dtype: DType = params.get("dtype", F32)
@@ -29,6 +29,7 @@ class Graph:
         self.tf_graph = tf.Graph()
         self.inputs: dict[str, Input] = {}
         self._dynamic_batch: bool = params.get("dynamic_batch", False)
+        self._dynamic_shape: bool = params.get("dynamic_shape", False)
         self._rng = rng
 
     def input(
@@ -47,7 +48,7 @@ class Graph:
         ]
         if calibration is None:
             rounds[0] = value
-        declared = [None, *shape[1:]] if self._dynamic_batch and batched and shape else shape
+        declared = self._declared(shape) if batched else shape
         key = f"input_{len(self.inputs)}"
         placeholder = tf.compat.v1.placeholder((dtype or self.dtype).value, declared, name=key)
         self.inputs[key] = Input(placeholder, value, rounds)
@@ -66,6 +67,13 @@ class Graph:
         if constant:
             return tf.constant(array)
         return self.input(array.shape, samplers.cycle(array), dtype, batched=False)
+
+    def _declared(self, shape: Shape) -> list[int | None]:
+        """The shape that the model states, with None for each size that it leaves open."""
+        return [
+            None if self._dynamic_shape or (self._dynamic_batch and axis == 0) else size
+            for axis, size in enumerate(shape)
+        ]
 
     def _draw(self, shape: Shape, values: Sampler | None, dtype: DType | None) -> Array:
         dtype = dtype or self.dtype

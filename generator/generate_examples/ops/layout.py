@@ -31,9 +31,9 @@ _SQUEEZES = rows(
 
 
 @op(
-    # Where it knows the whole shape, the converter turns SQUEEZE into RESHAPE.
+    # The converter turns SQUEEZE into RESHAPE unless two or more sizes are open.
     "SQUEEZE|RESHAPE",
-    (FLOAT + INTEGERS + INT8_PORTS) * _SQUEEZES * row(dynamic_batch=True)
+    (FLOAT + INTEGERS + INT8_PORTS) * _SQUEEZES * row(dynamic_shape=True)
     + (FLOAT + INT8) * rows("input_shape axis", ([1, 5, 1, 3], None), ([1], [0])),
 )
 def squeeze(g: Graph, p: Params) -> Tensor:
