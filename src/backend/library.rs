@@ -1,0 +1,57 @@
+//! Shared libraries, opened at run time.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+
+/// Never unloaded: runtimes leave threads and thread-local destructors behind.
+#[derive(Clone, Copy)]
+pub struct Library(&'static libloading::Library);
+
+impl Library {
+    /// A bare name that is not a file here is left to the system's search.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = if path.exists() { std::path::absolute(path)? } else { path.into() };
+        crate::runtime::check_whole(&file)?;
+        // SAFETY: loading runs the library's constructors, which is what the user asked for.
+        let opened = unsafe { libloading::Library::new(&file) };
+        let library = opened.map_err(|error| crate::runtime::explain_refusal(path, &anyhow!(error)))?;
+        Ok(Self(Box::leak(Box::new(library))))
+    }
+
+    /// # Safety
+    /// `F` must be the function pointer type that the library defines `name` with.
+    pub unsafe fn function<F: Copy>(&self, name: &str) -> Option<F> {
+        // SAFETY: the caller vouches for the type, and the library stays loaded.
+        unsafe { self.0.get::<F>(name) }.ok().map(|symbol| *symbol)
+    }
+}
+
+/// Declares a table of C functions, and `load`, whose error is the name of a missing required one.
+macro_rules! c_functions {
+    (
+        $(#[$doc:meta])* $table:ident
+        required { $($name:ident: fn($($arg:ty),*) $(-> $result:ty)?;)* }
+        optional { $($maybe:ident: fn($($maybe_arg:ty),*) $(-> $maybe_result:ty)?;)* }
+    ) => {
+        $(#[$doc])*
+        #[allow(non_snake_case)]
+        pub struct $table {
+            $(pub $name: unsafe extern "C" fn($($arg),*) $(-> $result)?,)*
+            $(pub $maybe: Option<unsafe extern "C" fn($($maybe_arg),*) $(-> $maybe_result)?>,)*
+        }
+
+        impl $table {
+            pub fn load(library: $crate::backend::library::Library) -> Result<Self, &'static str> {
+                // SAFETY: each signature is the one in the library's C headers.
+                unsafe {
+                    Ok(Self {
+                        $($name: library.function(stringify!($name)).ok_or(stringify!($name))?,)*
+                        $($maybe: library.function(stringify!($maybe)),)*
+                    })
+                }
+            }
+        }
+    };
+}
+pub(crate) use c_functions;

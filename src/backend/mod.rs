@@ -1,0 +1,161 @@
+//! A runtime under test, behind four traits, and all the FFI. Knows nothing of archives or verdicts.
+//!
+//! A [`Backend`] is plain configuration. It opens a [`Runtime`], which loads a [`Model`] that threads
+//! can share, which yields [`Interpreter`]s.
+
+pub(crate) mod library;
+pub(crate) mod linked;
+#[cfg(feature = "onnx")]
+pub(crate) mod onnx;
+pub(crate) mod tflite;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::GraphPort;
+use crate::outcome::Fault;
+use crate::tensor::{ElementType, Quantization, Value};
+
+/// The settings of a runtime under test.
+pub trait Backend: Send + Sync {
+    /// Loads the runtime. With isolation this runs in the fork server, so it must start no thread.
+    fn open(&self) -> anyhow::Result<Box<dyn Runtime>>;
+}
+
+/// A loaded runtime.
+pub trait Runtime: Send + Sync {
+    /// What is being tested, for the results.
+    fn info(&self) -> RuntimeInfo;
+
+    /// Runs in each worker before its first case: the place for threads, devices and delegates.
+    /// An error stops the run from starting.
+    fn start(&mut self) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// Loads a model file's bytes.
+    fn load<'a>(&'a self, model: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault>;
+}
+
+/// A loaded model.
+pub trait Model: Sync {
+    /// Its inputs; interpreters refer to them by position.
+    fn inputs(&self) -> &[PortInfo];
+
+    /// Its outputs; interpreters refer to them by position.
+    fn outputs(&self) -> &[PortInfo];
+
+    /// A new interpreter, with its own state.
+    fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault>;
+}
+
+/// One instance of a model.
+pub trait Interpreter {
+    /// An input's type and present shape. `None` if it takes whatever value it is given.
+    fn input_layout(&self, input: usize) -> Result<Option<(ElementType, Vec<usize>)>, Fault>;
+
+    /// Changes an input's shape. [`allocate`](Self::allocate) follows before any data does.
+    fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault>;
+
+    /// Makes room for the tensors and resets variables.
+    fn allocate(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Sets an input to a value of its present type and shape.
+    fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault>;
+
+    /// Runs the model.
+    fn invoke(&mut self) -> Result<(), Fault>;
+
+    /// An output of the last invoke.
+    fn output(&mut self, output: usize) -> Result<Value, Fault>;
+
+    /// Fills outputs with [`POISON`] before an invoke, so that one which nothing writes cannot pass as zeros.
+    fn poison_outputs(&mut self) {}
+
+    /// Zeroes a tensor by its index in the model, as `init_state` does in the older spec form.
+    fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
+        Err(Fault::unsupported(format!("this backend cannot reach tensor {index}, which init_state names")))
+    }
+
+    /// How much of the graph a delegate has taken. `None` if there is no delegate.
+    fn delegation(&self) -> Option<Delegation> {
+        None
+    }
+}
+
+/// The byte that fills an output until a kernel writes it. Repeated, it is huge in every wide type.
+pub const POISON: u8 = 0x6b;
+
+/// What cases need to know of an input or output.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PortInfo {
+    /// The names by which a case may refer to it.
+    pub names: Vec<String>,
+    /// The tensor's own or, for a float, that of the tensor which it is dequantized from.
+    pub quantization: Option<Quantization>,
+}
+
+impl From<GraphPort> for PortInfo {
+    fn from(port: GraphPort) -> Self {
+        Self { names: port.names, quantization: port.quantization }
+    }
+}
+
+/// What was tested.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RuntimeInfo {
+    /// The library's file.
+    pub path: String,
+    /// The version that it reports.
+    pub version: String,
+    /// `builtin`, `reference`, `xnnpack`, or a backend's own word.
+    pub kernels: String,
+    /// The delegate or accelerator: `xnnpack`, `nnapi`, `gpu`, `npu`, or an external one's file name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delegate: Option<String>,
+    /// `fp32` or `fp16`.
+    pub precision: String,
+}
+
+impl std::fmt::Display for RuntimeInfo {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let file = self.path.rsplit(['/', '\\']).next().unwrap_or_default();
+        write!(f, "{file} {}, {} kernels", self.version, self.kernels)?;
+        if let Some(delegate) = self.delegate.as_ref().filter(|delegate| **delegate != self.kernels) {
+            write!(f, ", delegate {delegate}")?;
+        }
+        write!(f, ", {}", self.precision)
+    }
+}
+
+/// Where a case's graph ran.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Delegation {
+    /// How much the delegate took.
+    pub extent: Extent,
+    /// The ops in the model.
+    pub ops: usize,
+    /// How many of them it took, where the API tells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delegated_ops: Option<usize>,
+    /// The kinds of op left on the CPU, where the API tells.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cpu_ops: Vec<String>,
+}
+
+crate::outcome::spelt_enum! {
+    /// How much of a graph ran on a delegate, from least to most.
+    Extent {
+        /// Nothing.
+        None = "none",
+        /// Some ops.
+        Partial = "partial",
+        /// Every op.
+        Full = "full",
+    }
+}

@@ -1,0 +1,193 @@
+//! The delegates of the classic API. Each interpreter gets one of its own.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::TfliteBackend;
+use super::api::Handle;
+use crate::backend::library::Library;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DelegateChoice {
+    Xnnpack,
+    Nnapi,
+    Gpu,
+    External { library: PathBuf, options: Vec<(String, String)> },
+}
+
+impl DelegateChoice {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Xnnpack => "xnnpack".into(),
+            Self::Nnapi => "nnapi".into(),
+            Self::Gpu => "gpu".into(),
+            Self::External { library, .. } => {
+                library.file_name().unwrap_or_default().to_string_lossy().into()
+            }
+        }
+    }
+}
+
+type Create = unsafe extern "C" fn(*const c_void) -> Handle;
+type Destroy = unsafe extern "C" fn(Handle);
+type CreateExternal = unsafe extern "C" fn(
+    *const *const c_char,
+    *const *const c_char,
+    usize,
+    unsafe extern "C" fn(*const c_char),
+) -> Handle;
+
+/// Larger than `TfLiteXNNPackDelegateOptions`, whose first fields are the threads and the flags.
+#[repr(C, align(8))]
+pub struct XnnpackOptions([i32; 64]);
+
+pub enum DelegateFactory {
+    /// NNAPI is switched on in the interpreter's options, and has no handle of its own.
+    Nnapi,
+    Internal {
+        create: Create,
+        destroy: Destroy,
+        options: Option<Box<XnnpackOptions>>,
+    },
+    External {
+        create: CreateExternal,
+        destroy: Destroy,
+        keys: Vec<CString>,
+        values: Vec<CString>,
+    },
+}
+
+pub struct Delegate {
+    pub handle: Handle,
+    destroy: Destroy,
+}
+
+impl Drop for Delegate {
+    fn drop(&mut self) {
+        // SAFETY: the interpreter that used it has been deleted.
+        unsafe { (self.destroy)(self.handle) }
+    }
+}
+
+thread_local! {
+    /// The plug-in interface's callback takes no user data.
+    static COMPLAINTS: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+unsafe extern "C" fn complain(message: *const c_char) {
+    // SAFETY: plug-ins pass a C string.
+    let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
+    COMPLAINTS.with_borrow_mut(|complaints| *complaints += &format!(": {message}"));
+}
+
+/// # Safety
+/// As for [`Library::function`].
+unsafe fn exported<F: Copy>(library: Library, path: &Path, name: &str, needed_for: &str) -> Result<F> {
+    // SAFETY: as the caller vouches.
+    unsafe { library.function(name) }
+        .ok_or_else(|| anyhow!("{} does not export {name}, {needed_for}", path.display()))
+}
+
+impl DelegateFactory {
+    /// Also makes one delegate, so that one which cannot be made stops the run rather than each case.
+    pub fn open(choice: &DelegateChoice, settings: &TfliteBackend, runtime: Library) -> Result<Self> {
+        let path = &settings.library;
+        // SAFETY: each type is the one in the delegate's header.
+        let factory = unsafe {
+            match choice {
+                DelegateChoice::Xnnpack => {
+                    let why = "so it has no XNNPACK; use --kernels=builtin or another library";
+                    Self::Internal {
+                        create: exported(runtime, path, "TfLiteXNNPackDelegateCreate", why)?,
+                        destroy: exported(runtime, path, "TfLiteXNNPackDelegateDelete", why)?,
+                        options: (settings.num_threads > 1)
+                            .then(|| xnnpack_options(runtime, settings.num_threads)),
+                    }
+                }
+                DelegateChoice::Gpu => {
+                    let why = "which --use_gpu needs; use a library with the classic GPU delegate, or --accelerator=gpu";
+                    Self::Internal {
+                        create: exported(runtime, path, "TfLiteGpuDelegateV2Create", why)?,
+                        destroy: exported(runtime, path, "TfLiteGpuDelegateV2Delete", why)?,
+                        options: None,
+                    }
+                }
+                DelegateChoice::Nnapi => {
+                    exported::<Destroy>(
+                        runtime,
+                        path,
+                        "TfLiteInterpreterOptionsSetUseNNAPI",
+                        "which --use_nnapi needs",
+                    )?;
+                    // Without it the runtime falls back to the CPU in silence.
+                    Library::open(Path::new("libneuralnetworks.so")).context(
+                        "--use_nnapi needs libneuralnetworks.so, which only Android 8.1 and later has",
+                    )?;
+                    Self::Nnapi
+                }
+                DelegateChoice::External { library: path, options } => {
+                    let plugin = Library::open(path).context("cannot load the external delegate")?;
+                    let why = "so it is not an external delegate";
+                    Self::External {
+                        create: exported(plugin, path, "tflite_plugin_create_delegate", why)?,
+                        destroy: exported(plugin, path, "tflite_plugin_destroy_delegate", why)?,
+                        keys: options
+                            .iter()
+                            .map(|(key, _)| CString::new(key.as_str()))
+                            .collect::<Result<_, _>>()?,
+                        values: options
+                            .iter()
+                            .map(|(_, value)| CString::new(value.as_str()))
+                            .collect::<Result<_, _>>()?,
+                    }
+                }
+            }
+        };
+        factory.create().with_context(|| format!("cannot start the delegate {}", choice.name()))?;
+        Ok(factory)
+    }
+
+    pub fn create(&self) -> Result<Option<Delegate>> {
+        let pointers = |strings: &[CString]| strings.iter().map(|string| string.as_ptr()).collect::<Vec<_>>();
+        // SAFETY: the options outlive the calls, and null asks for the defaults.
+        let (handle, destroy) = unsafe {
+            match self {
+                Self::Nnapi => return Ok(None),
+                Self::Internal { create, destroy, options } => (
+                    create(options.as_ref().map_or(std::ptr::null(), |options| options.0.as_ptr().cast())),
+                    *destroy,
+                ),
+                Self::External { create, destroy, keys, values } => (
+                    create(pointers(keys).as_ptr(), pointers(values).as_ptr(), keys.len(), complain),
+                    *destroy,
+                ),
+            }
+        };
+        let complaints = COMPLAINTS.take();
+        ensure!(!handle.is_null(), "it refused to be created{complaints}");
+        Ok(Some(Delegate { handle, destroy }))
+    }
+}
+
+fn xnnpack_options(runtime: Library, num_threads: usize) -> Box<XnnpackOptions> {
+    const SIGNED_AND_UNSIGNED_INT8: i32 = 3;
+    let mut options = Box::new(XnnpackOptions([0; 64]));
+    options.0[1] = SIGNED_AND_UNSIGNED_INT8;
+    // SAFETY: in libraries new enough to export the first function the struct is returned through memory,
+    // where a larger buffer is harmless. Older ones return it in registers, so they are not asked.
+    unsafe {
+        if runtime.function::<Destroy>("TfLiteXNNPackDelegateGetFlags").is_some()
+            && let Some(defaults) = runtime
+                .function::<unsafe extern "C" fn() -> std::mem::MaybeUninit<XnnpackOptions>>(
+                    "TfLiteXNNPackDelegateOptionsDefault",
+                )
+        {
+            std::ptr::copy_nonoverlapping(defaults().as_ptr(), &raw mut *options, 1);
+        }
+    }
+    options.0[0] = num_threads as i32;
+    options
+}

@@ -1,0 +1,245 @@
+//! One `TfLiteInterpreter`, driven by tensor index.
+
+use std::ffi::c_int;
+
+use super::TfliteModel;
+use super::api::{ARENA_ALLOCATION, Api, DYNAMIC_ALLOCATION, Handle, Status, element_type};
+use super::delegate::{Delegate, DelegateFactory};
+use super::messages::{self, Messages};
+use super::plan::PlanWatcher;
+use crate::backend::{Delegation, Interpreter, POISON};
+use crate::model::Graph;
+use crate::outcome::{Fault, Outcome};
+use crate::tensor::{ElementType, Tensor, Value};
+
+pub struct TfliteInterpreter<'a> {
+    api: &'a Api,
+    graph: &'a Graph,
+    handle: Handle,
+    allocations: usize,
+    // The runtime holds pointers to these three until it is deleted.
+    messages: Box<Messages>,
+    watcher: Option<Box<PlanWatcher>>,
+    _delegate: Option<Delegate>,
+}
+
+impl<'a> TfliteInterpreter<'a> {
+    pub(super) fn new(model: &'a TfliteModel) -> Result<Self, Fault> {
+        let runtime = model.runtime;
+        let api = &runtime.api;
+        let delegate = runtime.delegate.as_ref().map(DelegateFactory::create).transpose();
+        let delegate = delegate.map_err(|error| Fault::error(format!("the delegate: {error}")))?.flatten();
+        let watcher = runtime.delegate.is_some().then(PlanWatcher::new);
+        let messages = Box::<Messages>::default();
+        // SAFETY: all that the options point to is moved, boxed, into the interpreter's owner.
+        let handle = unsafe {
+            let options = (api.TfLiteInterpreterOptionsCreate)();
+            (api.TfLiteInterpreterOptionsSetNumThreads)(options, runtime.settings.num_threads as i32);
+            let user_data = std::ptr::from_ref(&*messages).cast_mut().cast();
+            (api.TfLiteInterpreterOptionsSetErrorReporter)(options, messages::report, user_data);
+            if let (Some(DelegateFactory::Nnapi), Some(enable)) =
+                (&runtime.delegate, api.TfLiteInterpreterOptionsSetUseNNAPI)
+            {
+                enable(options, true);
+            }
+            for delegate in
+                delegate.iter().map(|own| own.handle).chain(watcher.iter().map(|watcher| watcher.handle()))
+            {
+                (api.TfLiteInterpreterOptionsAddDelegate)(options, delegate);
+            }
+            let mut create = api.TfLiteInterpreterCreate;
+            if let Some(resolver) = &runtime.resolver {
+                resolver.install(options);
+                create = api.TfLiteInterpreterCreateWithSelectedOps.unwrap_or(create);
+            }
+            let handle = create(model.handle, options);
+            (api.TfLiteInterpreterOptionsDelete)(options);
+            handle
+        };
+        if handle.is_null() {
+            return Err(messages.fault("build an interpreter"));
+        }
+        Ok(Self { api, graph: &model.graph, handle, allocations: 0, messages, watcher, _delegate: delegate })
+    }
+
+    /// Runs one call, so that a failure is judged by that call's words alone.
+    fn call(&self, action: &str, call: impl FnOnce() -> Status) -> Result<(), Fault> {
+        self.messages.take();
+        if call() == 0 { Ok(()) } else { Err(self.messages.fault(action)) }
+    }
+
+    fn tensor(&self, get: unsafe extern "C" fn(Handle, i32) -> Handle, index: usize) -> RawTensor<'_> {
+        // SAFETY: callers pass indices from the same model's graph.
+        RawTensor { api: self.api, handle: unsafe { get(self.handle, index as i32) } }
+    }
+
+    fn input(&self, index: usize) -> RawTensor<'_> {
+        self.tensor(self.api.TfLiteInterpreterGetInputTensor, index)
+    }
+}
+
+impl Interpreter for TfliteInterpreter<'_> {
+    fn input_layout(&self, input: usize) -> Result<Option<(ElementType, Vec<usize>)>, Fault> {
+        let tensor = self.input(input);
+        Ok(Some((tensor.element_type()?, tensor.shape())))
+    }
+
+    fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault> {
+        let dims: Vec<c_int> =
+            shape.iter().map(|size| c_int::try_from(*size).unwrap_or(c_int::MAX)).collect();
+        // SAFETY: `dims` is copied during the call.
+        self.call("resize an input", || unsafe {
+            (self.api.TfLiteInterpreterResizeInputTensor)(
+                self.handle,
+                input as i32,
+                dims.as_ptr(),
+                dims.len() as i32,
+            )
+        })
+    }
+
+    fn allocate(&mut self) -> Result<(), Fault> {
+        self.allocations += 1;
+        // SAFETY: the handle is live.
+        self.call("allocate tensors", || unsafe {
+            (self.api.TfLiteInterpreterAllocateTensors)(self.handle)
+        })?;
+        let reset = self.api.TfLiteInterpreterResetVariableTensors;
+        // SAFETY: the handle is live.
+        self.call("reset variables", || reset.map_or(0, |reset| unsafe { reset(self.handle) }))
+    }
+
+    fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
+        let source =
+            value.as_tensor().ok_or_else(|| Fault::unsupported("TFLite takes only tensors as inputs"))?;
+        let (mut target, size) = (self.input(input), source.bytes().len());
+        if source.element_type() == ElementType::String {
+            let lacking =
+                || Fault::unsupported("string inputs need TfLiteTensorRealloc, which this library lacks");
+            // SAFETY: the tensor is live, and string tensors own their buffers.
+            unsafe { self.api.TfLiteTensorRealloc.ok_or_else(lacking)?(size, target.handle) };
+        }
+        match target.bytes() {
+            bytes if bytes.len() == size => bytes.copy_from_slice(source.bytes()),
+            bytes => {
+                return Err(Fault::error(format!(
+                    "the runtime has {} bytes for an input of {size}",
+                    bytes.len()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn invoke(&mut self) -> Result<(), Fault> {
+        // SAFETY: the handle is live.
+        self.call("invoke", || unsafe { (self.api.TfLiteInterpreterInvoke)(self.handle) })
+    }
+
+    fn output(&mut self, output: usize) -> Result<Value, Fault> {
+        let mut tensor = self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output);
+        let read = Tensor::from_bytes(tensor.element_type()?, tensor.shape(), tensor.bytes().to_vec());
+        let contradicts = |why| Fault {
+            outcome: Outcome::Mismatch,
+            message: format!("output {output} is malformed: {why}"),
+        };
+        read.map(Value::from).map_err(contradicts)
+    }
+
+    fn poison_outputs(&mut self) {
+        let (Some(get), Some(allocation_type)) =
+            (self.api.TfLiteInterpreterGetTensor, self.api.TfLiteOpaqueTensorGetAllocationType)
+        else {
+            return;
+        };
+        // SAFETY: the tensor is live.
+        let is = |allocation, index| unsafe { allocation_type(self.tensor(get, index).handle) == allocation };
+        let main = self.graph.main();
+        let mut computed = main.ops.iter().flat_map(|op| op.outputs.iter().copied());
+        // Tensors behind a dynamic one are placed during the invoke, and until then point into the old arena.
+        if self.allocations > 1 && computed.any(|index| is(DYNAMIC_ALLOCATION, index)) {
+            return;
+        }
+        let inputs: Vec<_> =
+            main.inputs.iter().map(|index| self.tensor(get, *index).bytes().as_ptr_range()).collect();
+        // A delegate that fails to write a quantized result is followed by a DEQUANTIZE that does write.
+        let sources = main.outputs.iter().filter_map(|index| self.graph.dequantized_from(*index));
+        for index in main.outputs.iter().copied().chain(sources).filter(|index| is(ARENA_ALLOCATION, *index))
+        {
+            let mut tensor = self.tensor(get, index);
+            let span = tensor.bytes().as_ptr_range();
+            if inputs.iter().all(|input| input.end <= span.start || span.end <= input.start) {
+                tensor.bytes().fill(POISON);
+            }
+        }
+    }
+
+    fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
+        let main = self.graph.main();
+        let among = |tensors: &[usize]| tensors.iter().position(|tensor| *tensor == index);
+        let mut tensor = if let Some(input) = among(&main.inputs) {
+            self.input(input)
+        } else if index >= main.tensors.len() || main.tensors[index].is_constant {
+            return Err(Fault::invalid(format!(
+                "init_state names tensor {index}, which the model has no state in"
+            )));
+        } else if let Some(output) = among(&main.outputs) {
+            self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output)
+        } else if let Some(get) = self.api.TfLiteInterpreterGetTensor {
+            self.tensor(get, index)
+        } else {
+            // What is left is a variable, which allocating has just reset.
+            return Ok(());
+        };
+        tensor.bytes().fill(0);
+        Ok(())
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        Some(self.watcher.as_ref()?.delegation(self.graph.ops().count()))
+    }
+}
+
+impl Drop for TfliteInterpreter<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live, and is not used again.
+        unsafe { (self.api.TfLiteInterpreterDelete)(self.handle) }
+    }
+}
+
+/// A `TfLiteTensor`, borrowed from its interpreter.
+struct RawTensor<'a> {
+    api: &'a Api,
+    handle: Handle,
+}
+
+impl RawTensor<'_> {
+    fn element_type(&self) -> Result<ElementType, Fault> {
+        // SAFETY: the tensor is live.
+        let code = unsafe { (self.api.TfLiteTensorType)(self.handle) };
+        element_type(code)
+            .ok_or_else(|| Fault::unsupported(format!("cases cannot hold tensors of TfLiteType {code}")))
+    }
+
+    fn shape(&self) -> Vec<usize> {
+        // SAFETY: the tensor is live, and the axes are below its rank.
+        unsafe {
+            let dimension =
+                |axis| usize::try_from((self.api.TfLiteTensorDim)(self.handle, axis)).unwrap_or(usize::MAX);
+            (0..(self.api.TfLiteTensorNumDims)(self.handle)).map(dimension).collect()
+        }
+    }
+
+    /// Empty if the tensor has no memory yet.
+    fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: the runtime owns that many bytes there, and touches them only during its own calls.
+        unsafe {
+            let data = (self.api.TfLiteTensorData)(self.handle);
+            if data.is_null() {
+                &mut []
+            } else {
+                std::slice::from_raw_parts_mut(data, (self.api.TfLiteTensorByteSize)(self.handle))
+            }
+        }
+    }
+}

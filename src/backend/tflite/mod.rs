@@ -1,0 +1,166 @@
+//! Any library with the TFLite C API, loaded at run time.
+
+mod api;
+mod delegate;
+mod interpreter;
+mod messages;
+mod plan;
+mod resolver;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use self::api::{Api, Handle};
+pub use self::delegate::DelegateChoice;
+use self::delegate::DelegateFactory;
+use self::interpreter::TfliteInterpreter;
+use self::resolver::Resolver;
+use super::library::Library;
+use super::{Backend, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
+use crate::model::Graph;
+use crate::outcome::{Fault, spelt_enum};
+
+spelt_enum! {
+    /// The CPU kernels that compute.
+    Kernels {
+        /// The optimized kernels, with no delegate.
+        Builtin = "builtin",
+        /// The plain kernels that define each op.
+        Reference = "reference",
+        /// XNNPACK, and the builtin kernels for what it leaves.
+        Xnnpack = "xnnpack",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TfliteBackend {
+    pub library: PathBuf,
+    pub kernels: Kernels,
+    pub delegate: Option<DelegateChoice>,
+    pub num_threads: usize,
+}
+
+struct TfliteRuntime {
+    settings: TfliteBackend,
+    library: Library,
+    api: Api,
+    resolver: Option<Resolver>,
+    delegate: Option<DelegateFactory>,
+}
+
+impl Backend for TfliteBackend {
+    fn open(&self) -> Result<Box<dyn Runtime>> {
+        let library = Library::open(&self.library)?;
+        let api = Api::load(library).map_err(|function| {
+            let path = self.library.display();
+            anyhow!("{path} lacks {function}, so it has no TFLite C API; use a libtensorflowlite_c build")
+        })?;
+        let resolver = Resolver::choose(self, library, &api)?;
+        Ok(Box::new(TfliteRuntime { settings: self.clone(), library, api, resolver, delegate: None }))
+    }
+}
+
+impl TfliteBackend {
+    fn delegate(&self) -> Option<DelegateChoice> {
+        self.delegate.clone().or((self.kernels == Kernels::Xnnpack).then_some(DelegateChoice::Xnnpack))
+    }
+}
+
+impl Runtime for TfliteRuntime {
+    fn info(&self) -> RuntimeInfo {
+        RuntimeInfo {
+            path: self.settings.library.display().to_string(),
+            version: self.api.version(),
+            kernels: self.settings.kernels.to_string(),
+            delegate: self.settings.delegate().map(|delegate| delegate.name()),
+            precision: "fp32".into(),
+        }
+    }
+
+    fn start(&mut self) -> Result<()> {
+        let open = |choice| DelegateFactory::open(&choice, &self.settings, self.library);
+        self.delegate = self.settings.delegate().map(open).transpose()?;
+        Ok(())
+    }
+
+    fn load<'a>(&'a self, bytes: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
+        let graph = Graph::read(bytes).map_err(|why| Fault::invalid(format!("the model {why}")))?;
+        if !graph.signature_is_main() {
+            return Err(Fault::unsupported(
+                "serving_default is not the model's first subgraph, the only one that is driven",
+            ));
+        }
+        let bytes = Aligned::new(bytes);
+        // SAFETY: the model borrows `bytes`, which `TfliteModel` keeps until after it is deleted.
+        let handle = unsafe { (self.api.TfLiteModelCreate)(bytes.get().as_ptr().cast(), bytes.get().len()) };
+        if handle.is_null() {
+            return Err(Fault::invalid(
+                "the model is cut short or damaged: the runtime's verifier refused it",
+            ));
+        }
+        let inputs = graph.inputs().into_iter().map(PortInfo::from).collect();
+        let outputs = graph.outputs().into_iter().map(PortInfo::from).collect();
+        Ok(Box::new(TfliteModel { runtime: self, handle, graph, inputs, outputs, _bytes: bytes }))
+    }
+}
+
+struct TfliteModel<'a> {
+    runtime: &'a TfliteRuntime,
+    handle: Handle,
+    graph: Graph,
+    inputs: Vec<PortInfo>,
+    outputs: Vec<PortInfo>,
+    _bytes: Aligned<'a>,
+}
+
+// SAFETY: a TfLiteModel is never changed, and the C API lets interpreters on any thread share one.
+unsafe impl Sync for TfliteModel<'_> {}
+
+impl Model for TfliteModel<'_> {
+    fn inputs(&self) -> &[PortInfo] {
+        &self.inputs
+    }
+
+    fn outputs(&self) -> &[PortInfo] {
+        &self.outputs
+    }
+
+    fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
+        Ok(Box::new(TfliteInterpreter::new(self)?))
+    }
+}
+
+impl Drop for TfliteModel<'_> {
+    fn drop(&mut self) {
+        // SAFETY: interpreters borrow the model, so none is left.
+        unsafe { (self.runtime.api.TfLiteModelDelete)(self.handle) }
+    }
+}
+
+/// A model's bytes on the 16-byte boundary that kernels need, copied only if they were not.
+pub(super) enum Aligned<'a> {
+    Already(&'a [u8]),
+    Copied { buffer: Vec<u8>, start: usize },
+}
+
+impl<'a> Aligned<'a> {
+    pub(super) fn new(bytes: &'a [u8]) -> Self {
+        if bytes.as_ptr().addr().is_multiple_of(16) {
+            return Self::Already(bytes);
+        }
+        let mut buffer: Vec<u8> = Vec::with_capacity(bytes.len() + 16);
+        let start = buffer.as_ptr().addr().wrapping_neg() % 16;
+        buffer.resize(start, 0);
+        buffer.extend_from_slice(bytes);
+        Self::Copied { buffer, start }
+    }
+
+    pub(super) fn get(&self) -> &[u8] {
+        match self {
+            Self::Already(bytes) => bytes,
+            Self::Copied { buffer, start } => &buffer[*start..],
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The diff subcommands.
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use super::Given;
+use crate::outcome::ExitStatus;
+
+#[derive(Subcommand)]
+pub enum DiffCommand {}
+
+impl DiffCommand {
+    pub fn execute(self, _given: &Given) -> Result<ExitStatus> {
+        match self {}
+    }
+}

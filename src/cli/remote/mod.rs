@@ -1,0 +1,16 @@
+//! The remote subcommands.
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use super::Given;
+use crate::outcome::ExitStatus;
+
+#[derive(Subcommand)]
+pub enum RemoteCommand {}
+
+impl RemoteCommand {
+    pub fn execute(self, _given: &Given) -> Result<ExitStatus> {
+        match self {}
+    }
+}

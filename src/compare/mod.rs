@@ -1,0 +1,12 @@
+//! Got against expected, with a description of the difference. Knows nothing of where tensors came from.
+
+mod difference;
+mod rule;
+mod scan;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use difference::{Difference, LargestError};
+pub use rule::{Mode, Rule, Tolerance};
+pub use values::{Comparator, Comparison, expected_type};

@@ -1,0 +1,130 @@
+//! Which tolerance applies to an output.
+
+use serde::{Deserialize, Serialize};
+
+use crate::outcome::spelt_enum;
+use crate::tensor::{ElementType, Quantization};
+
+spelt_enum! {
+    /// The family of tolerances for op cases.
+    Mode {
+        /// Upstream's tolerances with their holes closed.
+        Strict = "strict",
+        /// Upstream's tolerances.
+        Upstream = "upstream",
+    }
+}
+
+/// What the user asked for. It outranks a case's own [`Tolerance`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    pub mode: Mode,
+    pub rtol: Option<f64>,
+    pub atol: Option<f64>,
+    pub quantized_steps: Option<f64>,
+    /// The side under test computes in fp16.
+    pub half_precision: bool,
+}
+
+impl Default for Rule {
+    fn default() -> Self {
+        Self { mode: Mode::Strict, rtol: None, atol: None, quantized_steps: None, half_precision: false }
+    }
+}
+
+/// How closely a case asks to be matched.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Tolerance {
+    /// The rule for single ops.
+    Op,
+    /// The rule for single ops whose label says `fully_quantize=True`.
+    QuantizedOp,
+    /// |got − expected| ≤ atol + rtol × |expected|.
+    Numpy {
+        /// The relative part.
+        rtol: f64,
+        /// The absolute part.
+        atol: f64,
+    },
+}
+
+/// The error that one number may have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Slack {
+    Exact,
+    /// `abs` while |expected| < `rel`, and `rel` × |expected| from there on.
+    Upstream {
+        rel: f64,
+        abs: f64,
+    },
+    Numpy {
+        rtol: f64,
+        atol: f64,
+    },
+    Steps {
+        steps: f64,
+        quantization: Quantization,
+    },
+}
+
+/// fp16 keeps 11 bits, so an op's error is about 2⁻¹⁰ of its largest operand, even where those cancel.
+/// This allows ten such roundings of the largest expected magnitude.
+const HALF_PRECISION_SHARE: f64 = 0.01;
+
+impl Rule {
+    /// `quantization` is the output's own or, for a float, that of the tensor it was dequantized from.
+    pub(super) fn slack(
+        &self,
+        tolerance: Tolerance,
+        got: ElementType,
+        quantization: Option<Quantization>,
+    ) -> Slack {
+        let strict = self.mode == Mode::Strict;
+        let (rel, abs) = if tolerance == Tolerance::QuantizedOp { (0.2, 0.1) } else { (0.01, 1e-4) };
+        let is_integer = got.integer_range().is_some();
+
+        if let Some(quantization) = quantization {
+            let usual_steps = match quantization.storage {
+                ElementType::I8 => Some(4.0),
+                ElementType::I16 => Some(4.0 * 255.0),
+                _ => None,
+            };
+            match self.quantized_steps.or(usual_steps.filter(|_| strict || is_integer)) {
+                Some(steps) => return Slack::Steps { steps, quantization },
+                None if is_integer => return Slack::Upstream { rel, abs },
+                None => {}
+            }
+        }
+        let own = match tolerance {
+            Tolerance::Numpy { rtol, atol } => Some((rtol, atol)),
+            _ => None,
+        };
+        if is_integer {
+            return if strict || own.is_some() { Slack::Exact } else { Slack::Upstream { rel, abs } };
+        }
+        if own.is_some() || self.rtol.is_some() || self.atol.is_some() {
+            let (rtol, atol) = own.unwrap_or_default();
+            return Slack::Numpy { rtol: self.rtol.unwrap_or(rtol), atol: self.atol.unwrap_or(atol) };
+        }
+        Slack::Upstream { rel, abs }
+    }
+
+    /// Extra absolute slack for floats, as a share of the output's largest finite expected magnitude.
+    pub(super) fn share_of_largest(&self) -> Option<f64> {
+        (self.half_precision && self.rtol.is_none() && self.atol.is_none()).then_some(HALF_PRECISION_SHARE)
+    }
+}
+
+impl std::fmt::Display for Slack {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Exact => f.write_str("exact"),
+            Self::Upstream { rel, abs } => write!(f, "rel {rel}, abs {abs}"),
+            Self::Numpy { rtol, atol } => write!(f, "rtol {rtol}, atol {atol}"),
+            Self::Steps { steps, quantization } => {
+                write!(f, "{steps} {} steps of {}", quantization.storage, quantization.scale)
+            }
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! Walks two tensors with the same number of elements, and collects the values that are out of bounds.
+
+use super::difference::{Difference, LargestError, WrongValue};
+use super::rule::Slack;
+use crate::tensor::text::real_text;
+use crate::tensor::{ElementType, Quantization, Tensor};
+use crate::util::text::excerpt;
+
+const WORST_SHOWN: usize = 5;
+const PROFILE_STRETCHES: usize = 64;
+/// Numbers are widened to `f64` a block at a time, so that a large output costs no extra memory.
+const BLOCK: usize = 128;
+/// Independent running maxima, which lets the compiler use vector instructions.
+const LANES: usize = 4;
+
+pub struct Scan<'a> {
+    pub got: &'a Tensor,
+    pub expected: &'a Tensor,
+    pub slack: Slack,
+    /// Infinities must match, and expected values are clamped to what a quantized tensor can hold.
+    pub strict: bool,
+    /// Extra slack, as a share of the largest finite expected magnitude.
+    pub share_of_largest: Option<f64>,
+}
+
+/// Every [`Slack`] as one formula.
+#[derive(Clone, Copy, Default)]
+struct Bound {
+    knee: f64,
+    below_knee: f64,
+    base: f64,
+    rel: f64,
+    extra: f64,
+}
+
+impl Bound {
+    #[inline(always)]
+    fn allowed(&self, expected: f64) -> f64 {
+        let size = expected.abs();
+        self.extra + if size < self.knee { self.below_knee } else { self.base + self.rel * size }
+    }
+
+    /// The block's largest error, if every pair is finite and within bounds.
+    fn largest_if_clean(&self, got: &[f64; BLOCK], expected: &[f64; BLOCK]) -> Option<f64> {
+        let (mut largest, mut clean) = ([0.0f64; LANES], true);
+        for (got, expected) in got.as_chunks::<LANES>().0.iter().zip(expected.as_chunks::<LANES>().0) {
+            for lane in 0..LANES {
+                let error = (got[lane] - expected[lane]).abs();
+                clean &= error <= self.allowed(expected[lane]);
+                largest[lane] = if error > largest[lane] { error } else { largest[lane] };
+            }
+        }
+        Some(largest.into_iter().fold(0.0, f64::max)).filter(|largest| clean && largest.is_finite())
+    }
+}
+
+/// One number, looked at closely.
+struct Pair {
+    position: usize,
+    got: f64,
+    expected: f64,
+    /// Infinite where either number is not finite and they differ.
+    error: f64,
+    allowed: f64,
+    wrong: bool,
+}
+
+impl Pair {
+    fn badness(&self) -> f64 {
+        if self.allowed > 0.0 && self.error.is_finite() { self.error / self.allowed } else { self.error }
+    }
+}
+
+impl Scan<'_> {
+    pub fn run(&self) -> (LargestError, Option<Difference>) {
+        let bound = self.bound();
+        let (largest, difference) = match self.largest_if_clean(&bound) {
+            Some(largest) => (largest, None),
+            None => self.look_closely(&bound),
+        };
+        let max_error_steps = self.steps().map(|quantization| largest / f64::from(quantization.scale));
+        (LargestError { max_error: Some(largest), max_error_steps }, difference)
+    }
+
+    fn numbers(&self) -> usize {
+        self.got.element_count() * self.got.element_type().parts()
+    }
+
+    fn steps(&self) -> Option<Quantization> {
+        match self.slack {
+            Slack::Steps { quantization, .. } => Some(quantization),
+            _ => None,
+        }
+    }
+
+    fn is_string(&self) -> bool {
+        self.got.element_type() == ElementType::String
+    }
+
+    fn bound(&self) -> Bound {
+        let mut bound = match self.slack {
+            Slack::Exact => Bound::default(),
+            Slack::Upstream { rel, abs } => Bound { knee: rel, below_knee: abs, rel, ..Bound::default() },
+            Slack::Numpy { rtol, atol } => Bound { base: atol, rel: rtol, ..Bound::default() },
+            Slack::Steps { steps, quantization } => {
+                // Whole steps apart must count as whole, although both sides were rounded to f32.
+                let scale = f64::from(quantization.scale);
+                Bound { base: (steps + 1e-4) * scale, rel: 2.0 * f64::from(f32::EPSILON), ..Bound::default() }
+            }
+        };
+        if let Some(share) = self.share_of_largest {
+            self.for_each_block(|_, _, expected| {
+                let sizes = expected.iter().filter(|number| number.is_finite()).map(|number| number.abs());
+                bound.extra = bound.extra.max(share * sizes.fold(0.0, f64::max));
+            });
+        }
+        bound
+    }
+
+    /// Hands out the numbers as the rule sees them. The last block is padded with zeros.
+    fn for_each_block(&self, mut visit: impl FnMut(usize, &[f64; BLOCK], &[f64; BLOCK])) {
+        let (mut got, mut expected) = ([0.0; BLOCK], [0.0; BLOCK]);
+        let numbers = self.numbers();
+        for start in (0..numbers).step_by(BLOCK) {
+            let length = BLOCK.min(numbers - start);
+            self.read(self.got, start, &mut got[..length]);
+            self.read(self.expected, start, &mut expected[..length]);
+            if let Some(quantization) = self.steps().filter(|_| self.strict) {
+                let (least, greatest) = quantization.storage.integer_range().unwrap_or_default();
+                let [least, greatest] =
+                    [least, greatest].map(|raw| quantization.dequantize(raw as i64 as f64));
+                expected.iter_mut().for_each(|number| *number = number.clamp(least, greatest));
+            }
+            got[length..].fill(0.0);
+            expected[length..].fill(0.0);
+            visit(start, &got, &expected);
+        }
+    }
+
+    fn read(&self, tensor: &Tensor, start: usize, out: &mut [f64]) {
+        tensor.read_reals(start, out);
+        if tensor.element_type().integer_range().is_none() {
+            return;
+        }
+        match self.slack {
+            Slack::Steps { quantization, .. } => {
+                out.iter_mut().for_each(|raw| *raw = quantization.dequantize(*raw))
+            }
+            Slack::Upstream { .. } => out.iter_mut().for_each(|number| *number = (*number as f32).into()),
+            _ => {}
+        }
+    }
+
+    fn largest_if_clean(&self, bound: &Bound) -> Option<f64> {
+        if self.is_string() || self.slack == Slack::Exact {
+            return (self.got.bytes() == self.expected.bytes()).then_some(0.0);
+        }
+        let mut largest = Some(0.0f64);
+        self.for_each_block(|_, got, expected| {
+            largest = largest.and_then(|so_far| Some(so_far.max(bound.largest_if_clean(got, expected)?)));
+        });
+        largest
+    }
+
+    fn for_each_pair(&self, bound: &Bound, mut visit: impl FnMut(Pair)) {
+        let exact = |position, error| Pair {
+            position,
+            got: 0.0,
+            expected: 0.0,
+            error,
+            allowed: 0.0,
+            wrong: error > 0.0,
+        };
+        if self.is_string() {
+            let strings = self.got.strings().into_iter().zip(self.expected.strings()).enumerate();
+            return strings.for_each(|(i, (a, b))| visit(exact(i, if a == b { 0.0 } else { f64::INFINITY })));
+        }
+        if self.slack == Slack::Exact {
+            let error = |i| self.got.integer(i).abs_diff(self.expected.integer(i)) as f64;
+            return (0..self.numbers()).for_each(|i| visit(exact(i, error(i))));
+        }
+        self.for_each_block(|start, got, expected| {
+            for (position, (&got, &expected)) in (start..self.numbers()).zip(got.iter().zip(expected)) {
+                let allowed = bound.allowed(expected);
+                let (error, wrong) = if got == expected || (got.is_nan() && expected.is_nan()) {
+                    (0.0, false)
+                } else if got.is_finite() && expected.is_finite() {
+                    let error = (got - expected).abs();
+                    (error, error > allowed)
+                } else {
+                    // Upstream's formula lets any number pass for an expected infinity.
+                    let lenient = !self.strict && matches!(self.slack, Slack::Upstream { .. });
+                    (f64::INFINITY, !(lenient && expected.is_infinite() && !got.is_nan()))
+                };
+                visit(Pair { position, got, expected, error, allowed, wrong });
+            }
+        });
+    }
+
+    fn look_closely(&self, bound: &Bound) -> (f64, Option<Difference>) {
+        let parts = self.got.element_type().parts();
+        let stretch = self.numbers().div_ceil(PROFILE_STRETCHES).max(1);
+        let mut profile = vec![0.0f64; self.numbers().div_ceil(stretch)];
+        let (mut largest, mut wrong, mut last_wrong) = (0.0f64, 0usize, None);
+        let mut worst: Vec<Pair> = Vec::new();
+        self.for_each_pair(bound, |pair| {
+            let peak = &mut profile[pair.position / stretch];
+            *peak = peak.max(pair.error);
+            if pair.error.is_finite() {
+                largest = largest.max(pair.error);
+            }
+            if pair.wrong {
+                let element = pair.position / parts;
+                wrong += usize::from(last_wrong.replace(element) != Some(element));
+                worst.insert(worst.partition_point(|other| other.badness() >= pair.badness()), pair);
+                worst.truncate(WORST_SHOWN);
+            }
+        });
+        if wrong == 0 {
+            return (largest, None);
+        }
+        let unit = self.steps().map_or(1.0, |quantization| quantization.scale.into());
+        let slack = if self.is_string() { Slack::Exact } else { self.slack };
+        let extra =
+            if bound.extra > 0.0 { format!(", plus {} for fp16", bound.extra as f32) } else { String::new() };
+        let difference = Difference {
+            summary: format!("{wrong} of {} values differ ({slack}{extra})", self.got.element_count()),
+            in_steps: self.steps().is_some(),
+            worst: worst.iter().map(|pair| self.describe(pair, unit)).collect(),
+            profile: profile
+                .iter()
+                .map(|peak| Some((peak / unit) as f32).filter(|peak| peak.is_finite()))
+                .collect(),
+            ..Difference::default()
+        };
+        (largest, Some(difference))
+    }
+
+    fn describe(&self, pair: &Pair, unit: f64) -> WrongValue {
+        let element_type = self.got.element_type();
+        let text = |tensor: &Tensor, real: f64| match tensor.element_type() {
+            ElementType::String => excerpt(tensor.strings()[pair.position]),
+            own if own.integer_range().is_some() && self.steps().is_none() => {
+                tensor.integer(pair.position).to_string()
+            }
+            own => real_text(real, own.is_double()),
+        };
+        let mut index = index_text(pair.position / element_type.parts(), self.got.shape());
+        if element_type.parts() == 2 {
+            index += [" re", " im"][pair.position % 2];
+        }
+        let in_units = |amount: f64| Some(amount / unit).filter(|_| pair.error.is_finite());
+        let allowed = match self.slack {
+            Slack::Steps { steps, .. } => steps * unit,
+            _ => pair.allowed,
+        };
+        WrongValue {
+            index,
+            got: text(self.got, pair.got),
+            expected: text(self.expected, pair.expected),
+            diff: in_units(pair.error),
+            allowed: in_units(allowed),
+        }
+    }
+}
+
+/// `0,1,2,0` for a row-major position.
+fn index_text(mut position: usize, shape: &[usize]) -> String {
+    let mut index: Vec<String> = Vec::new();
+    for dimension in shape.iter().rev() {
+        index.insert(0, (position % dimension).to_string());
+        position /= dimension;
+    }
+    if index.is_empty() { "()".into() } else { index.join(",") }
+}

@@ -1,0 +1,1 @@
+//! Two sides against each other, with no golden data.

@@ -1,0 +1,44 @@
+//! Cases on the caller's thread, with no isolation and no deadline: for iOS, Windows and plain `#[test]`s.
+
+use anyhow::Result;
+
+use super::job::PhaseCell;
+use super::{Executor, Next, Pace, Schedule, Workload};
+use crate::backend::{Backend, Runtime, RuntimeInfo};
+
+pub struct InProcess {
+    runtime: Box<dyn Runtime>,
+    info: RuntimeInfo,
+    workload: Workload,
+}
+
+impl InProcess {
+    pub fn start(backend: &dyn Backend, workload: Workload) -> Result<Self> {
+        let mut runtime = backend.open()?;
+        runtime.start()?;
+        Ok(Self { info: runtime.info(), runtime, workload })
+    }
+}
+
+impl Executor for InProcess {
+    fn info(&self) -> &RuntimeInfo {
+        &self.info
+    }
+
+    fn run(&mut self, tickets: &[usize], _: Pace, schedule: &mut dyn Schedule) -> Result<()> {
+        for &ticket in tickets {
+            if !schedule.keep_going() {
+                break;
+            }
+            schedule.started(ticket);
+            while schedule.keep_going() {
+                let observation =
+                    self.workload.run(&*self.runtime, &schedule.job(ticket), &PhaseCell::default());
+                if schedule.finished(ticket, observation) == Next::Done {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+}

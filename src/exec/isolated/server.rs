@@ -1,0 +1,219 @@
+//! The fork server: loads the runtime once, then forks and reaps workers when the parent asks.
+
+use std::io::{self, IoSlice, IoSliceMut, PipeReader, PipeWriter, Write};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+use nix::unistd::Pid;
+use serde::de::DeserializeOwned;
+
+use super::capture::Capture;
+use super::channel::Channel;
+use super::child;
+use super::death::Death;
+use super::worker::{self, Board};
+use crate::backend::{Backend, Runtime};
+use crate::exec::Workload;
+use crate::util::interrupt;
+
+/// A request is one of these, then a number: the worker's seat on the board, or its process id.
+const SPAWN: i32 = 0;
+const REAP: i32 = 1;
+const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The parent's end.
+pub struct Server {
+    pid: Option<Pid>,
+    channel: Channel,
+    capture: Capture,
+}
+
+impl Server {
+    pub fn start(
+        backend: &dyn Backend,
+        workload: &Workload,
+        board: &Board,
+        patience: Duration,
+    ) -> Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let (capture, output) = Capture::open()?;
+        let parents_end = ours.as_raw_fd();
+        let pid = child::spawn(output, || {
+            // SAFETY: the child never returns to the frame that owns it. Closed, it lets the server see the parent go.
+            drop(unsafe { OwnedFd::from_raw_fd(parents_end) });
+            serve(Channel::new(theirs), backend, workload, board)
+        })?;
+        let mut server = Self { pid: Some(pid), channel: Channel::new(ours), capture };
+        let answer = await_start(&mut server.channel, &mut server.capture, patience);
+        if let Ok(Ok(())) = answer {
+            server.channel.socket.set_read_timeout(Some(REPLY_TIMEOUT))?;
+            return Ok(server);
+        }
+        let death = Death::reap(server.pid.take().unwrap_or(pid), Duration::ZERO);
+        Err(failed_start(answer, death, &mut server.capture, "loading the library"))
+    }
+
+    /// The worker gets `socket`, prints into `output`, and shares `capture`'s pipe to collect what it printed.
+    pub fn spawn(
+        &mut self,
+        seat: usize,
+        socket: UnixStream,
+        output: PipeWriter,
+        capture: &Capture,
+    ) -> Result<Pid> {
+        let descriptors = [socket.as_raw_fd(), output.as_raw_fd(), capture.pipe.as_raw_fd()];
+        let request = [SPAWN, seat as i32].map(i32::to_le_bytes);
+        let rights = [ControlMessage::ScmRights(&descriptors)];
+        sendmsg::<()>(
+            self.channel.socket.as_raw_fd(),
+            &[IoSlice::new(request.as_flattened())],
+            &rights,
+            MsgFlags::empty(),
+            None,
+        )?;
+        let forked: Result<i32, String> = self.channel.receive()?;
+        forked.map(Pid::from_raw).map_err(|why| anyhow!("cannot fork a worker: {why}"))
+    }
+
+    /// Kills a worker if it still lives, and tells how it ended. An error means that the server is gone.
+    pub fn reap(&mut self, worker: Pid) -> io::Result<Death> {
+        self.channel.socket.write_all([REAP, worker.as_raw()].map(i32::to_le_bytes).as_flattened())?;
+        self.channel.receive()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // At the end of its input it kills its workers and leaves.
+        let _ = self.channel.socket.shutdown(std::net::Shutdown::Both);
+        self.pid.map(|pid| Death::reap(pid, Duration::from_secs(1)));
+    }
+}
+
+/// Waits for a child's first message, which says whether it started, while keeping its output flowing.
+pub fn await_start<T: DeserializeOwned>(
+    channel: &mut Channel,
+    capture: &mut Capture,
+    patience: Duration,
+) -> io::Result<Result<T, String>> {
+    use std::os::fd::AsFd;
+    let began = Instant::now();
+    while began.elapsed() < patience {
+        if interrupt::requested() {
+            return Ok(Err("interrupted".into()));
+        }
+        let mut watched =
+            [channel.socket.as_fd(), capture.pipe.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        let ready = poll(&mut watched, 100u8).is_ok() && watched[0].any() == Some(true);
+        capture.drain();
+        if ready {
+            channel.fill()?;
+        }
+        if let Some(answer) = channel.next()? {
+            return Ok(answer);
+        }
+    }
+    Err(io::ErrorKind::TimedOut.into())
+}
+
+/// The error for a child that did not start, with its last words.
+pub fn failed_start<T>(
+    answer: io::Result<Result<T, String>>,
+    death: Death,
+    capture: &mut Capture,
+    doing: &str,
+) -> anyhow::Error {
+    let mut message = match answer {
+        Ok(answer) => answer.err().unwrap_or_default(),
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+            format!("the runtime hung while {doing}; a longer --timeout waits longer")
+        }
+        Err(_) => format!(
+            "the runtime {death} while {doing}; check that it was built for this device, or name another with --runtime"
+        ),
+    };
+    capture.drain();
+    if let words @ [_, ..] = &capture.take().lines().collect::<Vec<_>>()[..] {
+        message += &format!("\nits last output:\n  {}", words.join("\n  "));
+    }
+    anyhow!(message)
+}
+
+fn serve(mut channel: Channel, backend: &dyn Backend, workload: &Workload, board: &Board) -> io::Result<()> {
+    let mut runtime = match backend.open() {
+        Ok(runtime) => runtime,
+        Err(error) => return channel.send(&Err::<(), _>(format!("{error:#}"))),
+    };
+    channel.send(&Ok::<(), String>(()))?;
+    let mut workers = Vec::new();
+    while let Ok((request, number, descriptors)) = next_request(&channel.socket) {
+        let replied = if request == REAP {
+            workers.retain(|pid: &Pid| pid.as_raw() != number);
+            channel.send(&Death::reap(Pid::from_raw(number), Duration::ZERO))
+        } else {
+            let forked =
+                fork_worker(descriptors, &channel.socket, &mut *runtime, workload, board, number as usize);
+            workers.extend(forked.as_ref().ok());
+            channel.send(&forked.map(Pid::as_raw).map_err(|error| error.to_string()))
+        };
+        if replied.is_err() {
+            break;
+        }
+    }
+    for pid in &workers {
+        let _ = nix::sys::signal::kill(*pid, nix::sys::signal::SIGKILL);
+    }
+    for pid in workers {
+        Death::reap(pid, Duration::ZERO);
+    }
+    // Tearing a runtime down gains nothing here, and could hang.
+    std::mem::forget(runtime);
+    Ok(())
+}
+
+fn fork_worker(
+    descriptors: Vec<OwnedFd>,
+    control: &UnixStream,
+    runtime: &mut dyn Runtime,
+    workload: &Workload,
+    board: &Board,
+    seat: usize,
+) -> io::Result<Pid> {
+    let [socket, output, capture] =
+        descriptors.try_into().map_err(|_| io::Error::other("too many open files"))?;
+    child::spawn(output.into(), || {
+        // SAFETY: the child never returns to the frame that owns it. Closed, it lets the parent see the server go.
+        drop(unsafe { OwnedFd::from_raw_fd(control.as_raw_fd()) });
+        let capture = Capture::of(PipeReader::from(capture));
+        worker::work(Channel::new(socket.into()), capture, runtime, workload, board.seat(seat))
+    })
+}
+
+fn next_request(socket: &UnixStream) -> Result<(i32, i32, Vec<OwnedFd>)> {
+    let mut words = [[0; 4]; 2];
+    let mut space = nix::cmsg_space!([RawFd; 3]);
+    let mut descriptors = Vec::new();
+    loop {
+        let mut buffers = [IoSliceMut::new(words.as_flattened_mut())];
+        let message =
+            match recvmsg::<()>(socket.as_raw_fd(), &mut buffers, Some(&mut space), MsgFlags::empty()) {
+                Err(Errno::EINTR) => continue,
+                received => received?,
+            };
+        if message.bytes != 8 {
+            bail!("the parent has gone");
+        }
+        for control in message.cmsgs().into_iter().flatten() {
+            if let ControlMessageOwned::ScmRights(received) = control {
+                // SAFETY: the kernel has just opened them for this process.
+                descriptors.extend(received.into_iter().map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }));
+            }
+        }
+        return Ok((i32::from_le_bytes(words[0]), i32::from_le_bytes(words[1]), descriptors));
+    }
+}

@@ -1,0 +1,140 @@
+//! A known bug's `when`: the settings under which it applies.
+
+use std::cmp::Ordering;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::util::text::did_you_mean;
+
+/// What a run is testing, in the words that `when` uses.
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    pub arch: String,
+    pub os: String,
+    /// The device's model and build, in which a condition's text is searched.
+    pub device: String,
+    pub kernels: String,
+    /// `none` if there is none.
+    pub delegate: String,
+    pub precision: String,
+    pub runtime: String,
+    pub compare: String,
+}
+
+const KEYS: [&str; 8] = ["arch", "os", "device", "kernels", "delegate", "precision", "runtime", "compare"];
+const OPERATORS: [(&str, &[Ordering]); 6] = [
+    ("<=", &[Ordering::Less, Ordering::Equal]),
+    (">=", &[Ordering::Greater, Ordering::Equal]),
+    ("<", &[Ordering::Less]),
+    (">", &[Ordering::Greater]),
+    ("=", &[Ordering::Equal]),
+    ("", &[Ordering::Equal]),
+];
+
+/// One key of a `when`, and the values of which any will do.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    key: String,
+    values: Vec<String>,
+}
+
+impl Condition {
+    pub fn new(key: String, values: Vec<String>) -> Result<Self> {
+        ensure!(KEYS.contains(&key.as_str()), "`when` has no key \"{key}\"{}", did_you_mean(&key, KEYS));
+        let choices: &[&str] = match key.as_str() {
+            "arch" => &["aarch64", "arm", "x86_64", "x86", "riscv64"],
+            "os" => &["android", "linux", "macos", "ios", "windows"],
+            "compare" => &["strict", "upstream"],
+            "precision" => &["fp32", "fp16"],
+            _ => &[],
+        };
+        for value in &values {
+            if !choices.is_empty() && !choices.contains(&value.as_str()) {
+                bail!("`{key}` is one of {}, not \"{value}\"", choices.join(", "));
+            }
+            if key == "runtime" && version_meets("0", value).is_none() {
+                bail!("\"{value}\" is not a range of versions, such as \"<2.20\" or \">=2.9, <2.15\"");
+            }
+        }
+        Ok(Self { key, values })
+    }
+
+    pub fn holds(&self, environment: &Environment) -> bool {
+        self.values.iter().any(|value| match self.key.as_str() {
+            "arch" => environment.arch == *value,
+            "os" => environment.os == *value,
+            "device" => environment.device.contains(value.as_str()),
+            "kernels" => environment.kernels == *value,
+            "delegate" => environment.delegate == *value,
+            "precision" => environment.precision == *value,
+            "compare" => environment.compare == *value,
+            _ => version_meets(&environment.runtime, value) == Some(true),
+        })
+    }
+}
+
+/// Only as many parts are compared as a bound has, so 2.23.0 meets `2.23`. `None` if either is malformed.
+fn version_meets(version: &str, range: &str) -> Option<bool> {
+    let numbers = |text: &str| text.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>();
+    let version = numbers(version.split(['-', '+']).next()?)?;
+    range.split(',').map(str::trim).try_fold(true, |so_far, bound| {
+        let (text, accepted) =
+            OPERATORS.iter().find_map(|(sign, accepted)| Some((bound.strip_prefix(sign)?, accepted)))?;
+        let bound = numbers(text.trim())?;
+        let own = version.iter().copied().chain(std::iter::repeat(0)).take(bound.len());
+        Some(so_far && accepted.contains(&own.cmp(bound)))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_compare_by_number() {
+        for (range, met) in [
+            ("<2.20", true),
+            ("<2.9", false),
+            ("<=2.9", true),
+            ("2.9", true),
+            ("=2.9.1", false),
+            (">2.8, <2.9", false),
+            (">=2.9", true),
+            (">2.9", false),
+        ] {
+            assert_eq!(version_meets("2.9.0-rc1", range), Some(met), "{range}");
+        }
+        assert_eq!(version_meets("2.9.0", "~2"), None);
+    }
+
+    #[test]
+    fn each_key_looks_at_its_own_setting() {
+        let [arch, os, device, kernels, delegate, precision, runtime, compare] =
+            ["arm", "android", "Pixel 8", "xnnpack", "gpu", "fp16", "2.14.1", "strict"].map(String::from);
+        let environment = Environment { arch, os, device, kernels, delegate, precision, runtime, compare };
+        let met = ["arm", "android", "Pixel", "xnnpack", "gpu", "fp16", "2.14", "strict"];
+        let unmet = ["aarch64", "linux", "Galaxy", "builtin", "none", "fp32", "2.23", "upstream"];
+        for ((key, met), unmet) in KEYS.into_iter().zip(met).zip(unmet) {
+            let holds = |values: &[&str]| {
+                Condition::new(key.into(), values.iter().map(|v| v.to_string()).collect())
+                    .unwrap()
+                    .holds(&environment)
+            };
+            assert!(holds(&[unmet, met]) && !holds(&[unmet]), "{key}");
+        }
+    }
+
+    #[test]
+    fn a_condition_that_could_never_hold_is_refused() {
+        for (key, value) in [
+            ("arhc", "arm"),
+            ("arch", "arm64"),
+            ("os", "Linux"),
+            ("compare", "loose"),
+            ("precision", "half"),
+            ("runtime", "new"),
+        ] {
+            assert!(Condition::new(key.into(), vec![value.into()]).is_err(), "{key}");
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Known-bug files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use regex::Regex;
+use serde::Deserialize;
+
+use super::condition::{Condition, Environment};
+use crate::compare::Rule;
+use crate::outcome::Outcome;
+use crate::util::text::{self, did_you_mean};
+
+const FORMAT_VERSION: i64 = 1;
+/// What an entry with no `expect` and no tolerance expects: upstream's "must fail".
+const FAILING: [Outcome; 3] = [Outcome::Mismatch, Outcome::Error, Outcome::Unsupported];
+const KEYS: [&str; 9] =
+    ["id", "cases", "expect", "when", "always_ignore", "message", "rtol", "atol", "quantized_steps"];
+
+/// Entries in the order in which they are tried.
+#[derive(Clone, Debug, Default)]
+pub struct KnownBugs(Vec<Bug>);
+
+#[derive(Clone, Debug)]
+pub struct Bug {
+    pub id: String,
+    cases: Regex,
+    pub(super) expect: Vec<Outcome>,
+    when: Vec<Condition>,
+    pub(super) always_ignore: bool,
+    message: Option<Regex>,
+    rtol: Option<f64>,
+    atol: Option<f64>,
+    quantized_steps: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    #[serde(default)]
+    bug: Vec<toml::Spanned<Entry>>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    id: String,
+    cases: String,
+    expect: Option<Words>,
+    #[serde(default)]
+    when: BTreeMap<String, Words>,
+    #[serde(default)]
+    always_ignore: bool,
+    message: Option<String>,
+    rtol: Option<f64>,
+    atol: Option<f64>,
+    quantized_steps: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a string or a list of strings")]
+enum Words {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl From<Words> for Vec<String> {
+    fn from(words: Words) -> Self {
+        match words {
+            Words::One(word) => vec![word],
+            Words::Several(words) => words,
+        }
+    }
+}
+
+impl KnownBugs {
+    pub fn builtin() -> Result<Self> {
+        Self::parse(include_str!("builtin.toml")).context("in the built-in known bugs")
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&text::read(path)?).with_context(|| path.display().to_string())
+    }
+
+    pub fn parse(source: &str) -> Result<Self> {
+        let line = |at: usize| source[..at].matches('\n').count() + 1;
+        let table: toml::Table = toml::from_str(source)?;
+        if let Some(version) = table.get("version").and_then(toml::Value::as_integer) {
+            ensure!(
+                version == FORMAT_VERSION,
+                "this runner reads version {FORMAT_VERSION} of the format, not {version}; use a newer one"
+            );
+        }
+        // Checked before serde does, which would complain of the key that is missing rather than the typo.
+        check_keys(&table, &["version", "bug"])?;
+        let entries = table.get("bug").and_then(toml::Value::as_array).into_iter().flatten();
+        for (number, entry) in entries.filter_map(toml::Value::as_table).enumerate() {
+            check_keys(entry, &KEYS).with_context(|| format!("entry {}", number + 1))?;
+        }
+        let bugs = toml::from_str::<File>(source)?.bug.into_iter().map(|entry| {
+            let at = entry.span().start;
+            Bug::new(entry.into_inner()).with_context(|| format!("the entry at line {}", line(at)))
+        });
+        Ok(Self(bugs.collect::<Result<_>>()?))
+    }
+
+    /// Adds entries that are tried after the present ones.
+    pub fn extend(&mut self, later: Self) {
+        self.0.extend(later.0);
+    }
+
+    /// The entries whose `when` holds.
+    pub fn under(&self, environment: &Environment) -> Self {
+        Self(
+            self.0
+                .iter()
+                .filter(|bug| bug.when.iter().all(|condition| condition.holds(environment)))
+                .cloned()
+                .collect(),
+        )
+    }
+
+    /// The first entry for a case. With a failure's text, entries that ask for other words are passed over.
+    pub fn find(&self, case_name: &str, failure: Option<&str>) -> Option<&Bug> {
+        let subject = format!("/{case_name}");
+        self.0.iter().find(|bug| {
+            bug.cases.is_match(&subject)
+                && bug.message.as_ref().zip(failure).is_none_or(|(words, text)| words.is_match(text))
+        })
+    }
+}
+
+fn check_keys(table: &toml::Table, known: &[&str]) -> Result<()> {
+    match table.keys().find(|key| !known.contains(&key.as_str())) {
+        Some(key) => bail!(
+            "unknown key \"{key}\" (the keys are {}){}",
+            known.join(", "),
+            did_you_mean(key, known.iter().copied())
+        ),
+        None => Ok(()),
+    }
+}
+
+fn outcome_named(word: &str) -> Result<Outcome> {
+    let words = || Outcome::ALL.iter().map(|outcome| outcome.as_str());
+    let outcome = Outcome::ALL.iter().find(|outcome| outcome.as_str() == word);
+    outcome.copied().ok_or_else(|| anyhow!("\"{word}\" is not an outcome{}", did_you_mean(word, words())))
+}
+
+impl Bug {
+    fn new(entry: Entry) -> Result<Self> {
+        let Entry { id, cases, expect, when, always_ignore, message, rtol, atol, quantized_steps } = entry;
+        ensure!(!id.trim().is_empty(), "`id` is empty; give a ticket or a reason");
+        let tolerances: Vec<f64> = [rtol, atol, quantized_steps].into_iter().flatten().collect();
+        ensure!(
+            tolerances.iter().all(|slack| slack.is_finite() && *slack >= 0.0),
+            "a tolerance must be a number, zero or more"
+        );
+        let expect = match (expect, tolerances.is_empty()) {
+            (Some(_), false) => bail!("it has both `expect` and a tolerance; keep one"),
+            (Some(words), true) => {
+                Vec::from(words).iter().map(|word| outcome_named(word)).collect::<Result<_>>()?
+            }
+            (None, false) => vec![Outcome::Pass],
+            (None, true) => FAILING.to_vec(),
+        };
+        ensure!(!expect.is_empty(), "`expect` is empty; list the outcomes that the bug causes");
+        ensure!(
+            !expect.contains(&Outcome::Invalid),
+            "nothing excuses an invalid case; mend the case instead"
+        );
+        ensure!(
+            !expect.contains(&Outcome::Skipped) || expect.len() == 1,
+            "\"skipped\" means \"do not run\", so it stands alone"
+        );
+        Ok(Self {
+            id,
+            cases: Regex::new(&cases).context("`cases` is not a regex")?,
+            expect,
+            when: when
+                .into_iter()
+                .map(|(key, values)| Condition::new(key, values.into()))
+                .collect::<Result<_>>()?,
+            always_ignore,
+            message: message.as_deref().map(Regex::new).transpose().context("`message` is not a regex")?,
+            rtol,
+            atol,
+            quantized_steps,
+        })
+    }
+
+    /// `rule` with this entry's tolerances in place of its own.
+    pub fn loosen(&self, rule: Rule) -> Rule {
+        Rule {
+            rtol: self.rtol.or(rule.rtol),
+            atol: self.atol.or(rule.atol),
+            quantized_steps: self.quantized_steps.or(rule.quantized_steps),
+            ..rule
+        }
+    }
+
+    pub fn skips(&self) -> bool {
+        self.expect == [Outcome::Skipped]
+    }
+}

@@ -1,0 +1,11 @@
+//! Known bugs and baselines: an outcome goes in, and a verdict comes out. Knows nothing of runtimes.
+
+mod baseline;
+mod condition;
+mod known_bugs;
+mod verdict;
+
+pub use baseline::{Baseline, BaselineEntry, BaselinePolicy};
+pub use condition::Environment;
+pub use known_bugs::{Bug, KnownBugs};
+pub use verdict::{Facts, Judgement, Policy, judge};

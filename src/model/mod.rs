@@ -1,0 +1,8 @@
+//! Reads a `.tflite` flatbuffer: signatures, ops, versions and quantization. Knows nothing of runtimes.
+
+mod graph;
+mod op_names;
+mod table;
+
+pub use graph::{Graph, GraphPort, TensorInfo};
+pub use op_names::builtin_name;

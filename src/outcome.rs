@@ -1,0 +1,152 @@
+//! The words that every stage shares: what happened to a case, and what that means.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Declares an enum whose variants have one fixed spelling in files, messages and flags.
+macro_rules! spelt_enum {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)*
+        }
+
+        impl $name {
+            #[allow(dead_code, reason = "not every enum is enumerated")]
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The spelling used in files and messages.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+pub(crate) use spelt_enum;
+
+spelt_enum! {
+    /// What was observed when a case ran.
+    Outcome {
+        /// Every expectation held, and there was at least one.
+        Pass = "pass",
+        /// It ran, and a value, element count, shape or type differs.
+        Mismatch = "mismatch",
+        /// The runtime refused to load, prepare or invoke.
+        Error = "error",
+        /// The runtime lacks the op or type, or a required delegate did not take the graph.
+        Unsupported = "unsupported",
+        /// The case itself is at fault.
+        Invalid = "invalid",
+        /// The worker died.
+        Crash = "crash",
+        /// It ran past its deadline and was killed.
+        Timeout = "timeout",
+        /// It was not run.
+        Skipped = "skipped",
+    }
+}
+
+spelt_enum! {
+    /// What an outcome means, given the known bugs and the baseline.
+    Verdict {
+        /// Passed, as expected.
+        Ok = "ok",
+        /// Failed in a way that a known bug or the baseline lists.
+        KnownBug = "known_bug",
+        /// Failed, then passed on a retry.
+        Flaky = "flaky",
+        /// Not run, or unsupported and ignored.
+        Skipped = "skipped",
+        /// Failed, and nothing lists that outcome.
+        Failed = "failed",
+        /// Listed as failing, and passed.
+        UnexpectedPass = "unexpected_pass",
+    }
+}
+
+spelt_enum! {
+    /// The part of a case that was under way.
+    Phase {
+        /// Reading the case from its suite.
+        Read = "read",
+        /// Loading the model, building the interpreter and applying delegates.
+        Load = "load",
+        /// Resizing, allocating and filling tensors.
+        Prepare = "prepare",
+        /// Running the kernels.
+        Invoke = "invoke",
+        /// Reading and checking outputs.
+        Compare = "compare",
+        /// Freeing the interpreter and the model.
+        Release = "release",
+    }
+}
+
+/// How a run ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExitStatus {
+    /// No verdict fails the run.
+    Green = 0,
+    /// A verdict fails the run.
+    Red = 1,
+    /// The run could not start.
+    NotStarted = 2,
+    /// Nothing failed, but some cases have no result.
+    Incomplete = 3,
+}
+
+impl ExitStatus {
+    /// The process's exit status.
+    pub fn code(self) -> u8 {
+        self as u8
+    }
+}
+
+/// Why a case could not go on, classified by whoever knows best: its suite or the backend.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub(crate) outcome: Outcome,
+    pub(crate) message: String,
+}
+
+impl Fault {
+    /// The runtime refused; `message` should keep its own words.
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Error, message: message.into() }
+    }
+
+    /// The runtime lacks an op, an op version or a type.
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Unsupported, message: message.into() }
+    }
+
+    /// The case is at fault. Nothing excuses this outcome.
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Invalid, message: message.into() }
+    }
+
+    /// The outcome that the case gets.
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Fault {}

@@ -1,0 +1,240 @@
+//! What a run tells. Serialized, one to a line, these are the results file.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::{Delegation, Extent, RuntimeInfo};
+use crate::compare::{Difference, LargestError};
+use crate::exec::{Observation, Timing};
+use crate::outcome::{Outcome, Phase, Verdict};
+use crate::select::{CaseId, Shard};
+
+/// The version of the results format. Adding a field or an event does not change it.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// One thing that happened in a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The first event.
+    RunStart(Box<RunStart>),
+    /// A case is in flight.
+    CaseStart(CaseStart),
+    /// A case has its verdict.
+    Case(Box<CaseResult>),
+    /// Something that the reader should know, which belongs to no case.
+    #[non_exhaustive]
+    Note {
+        /// One sentence.
+        text: String,
+    },
+    /// The last event. A stream without it is an incomplete run.
+    RunEnd(RunEnd),
+    /// An event from a newer runner.
+    #[serde(other)]
+    #[doc(hidden)]
+    Unknown,
+}
+
+/// What is about to be tested, and where.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RunStart {
+    pub(crate) format: u32,
+    /// How many results the run will have when it is complete.
+    pub cases: usize,
+    /// The side under test.
+    pub runtime: RuntimeInfo,
+    /// In `diff`, the side that it is compared with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) baseline_side: Option<RuntimeInfo>,
+    /// The first or only device.
+    pub(crate) device: Device,
+    /// Every device, when cases run elsewhere. Cases name theirs by [`Device::name`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) devices: Vec<Device>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) shard: Option<Shard>,
+    /// The cases in all shards together, and a checksum of their names.
+    pub(crate) selected: usize,
+    pub(crate) selection: String,
+    /// What results depend on, by flag name. A run is resumed only with the same.
+    pub(crate) settings: BTreeMap<String, String>,
+    /// Tells a reboot from a kill when the run is resumed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) boot: Option<String>,
+    pub(crate) runner: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Device {
+    /// Unique within a run, and what `{device}` stands for.
+    pub name: String,
+    pub arch: String,
+    pub os: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub abi: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Android's build fingerprint, or the system's release.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cpu_features: Vec<String>,
+    pub emulated: bool,
+}
+
+/// A case that has begun.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CaseStart {
+    /// Its suite.
+    pub suite: String,
+    /// Its name.
+    pub name: String,
+    pub(crate) index: usize,
+    /// Nothing else is running, so if the run is lost now, this case is to blame.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) alone: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) device: Option<String>,
+}
+
+/// A case's outcome and verdict.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CaseResult {
+    /// Its suite.
+    pub suite: String,
+    /// Its name.
+    pub name: String,
+    /// Its GoogleTest name.
+    #[serde(default)]
+    pub test: String,
+    /// Its place in the run's order, from 0.
+    #[serde(default)]
+    pub(crate) index: usize,
+    /// What was observed.
+    pub outcome: Outcome,
+    /// What that means.
+    pub verdict: Verdict,
+    /// Whether it turns the run red.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fails_run: bool,
+    /// How long it took, in microseconds.
+    #[serde(default)]
+    pub duration_us: u64,
+    /// What went wrong; empty on a pass.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) phase: Option<Phase>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) signal: Option<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) output: String,
+    #[serde(flatten)]
+    pub(crate) largest: LargestError,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) differences: Vec<Difference>,
+    /// Where the graph ran, if there was a delegate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delegation: Option<Delegation>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) delegation_unmet: bool,
+    /// The id of the known bug that lists it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) bug: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) could_not_fail: bool,
+    /// How it differs from the baseline file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) change: Option<String>,
+    /// The attempts that failed before the last one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) attempts: Vec<Attempt>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) timing: Option<Timing>,
+    /// In `diff`, the timing of the baseline side.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) baseline_timing: Option<Timing>,
+    /// Fields that one subcommand adds, such as `localized`, and those of newer runners.
+    #[serde(flatten)]
+    pub(crate) extra: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) device: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) rerun: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub outcome: Outcome,
+    pub message: String,
+    pub duration_us: u64,
+}
+
+/// The totals of a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RunEnd {
+    /// How many cases got each verdict.
+    pub counts: BTreeMap<Verdict, usize>,
+    /// How many had each outcome.
+    pub outcomes: BTreeMap<Outcome, usize>,
+    /// How many cases have no result.
+    pub missing: usize,
+    /// Why the run is incomplete, or red with no failed case.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub(crate) could_not_fail: usize,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) delegation: BTreeMap<Extent, usize>,
+    pub(crate) duration_ms: u64,
+    /// The exit status.
+    pub exit_status: u8,
+}
+
+impl CaseResult {
+    /// A result that has not been judged, and so fails the run.
+    pub(crate) fn unjudged(id: CaseId, seen: Observation) -> Self {
+        Self {
+            suite: id.suite,
+            name: id.name,
+            test: id.test,
+            index: 0,
+            outcome: seen.outcome,
+            verdict: Verdict::Failed,
+            fails_run: true,
+            duration_us: seen.duration_us,
+            message: seen.message,
+            phase: seen.phase,
+            signal: seen.signal,
+            output: seen.output,
+            largest: seen.largest,
+            differences: seen.differences,
+            delegation: seen.delegation,
+            delegation_unmet: false,
+            bug: None,
+            could_not_fail: false,
+            change: None,
+            attempts: Vec::new(),
+            timing: seen.timing,
+            baseline_timing: None,
+            extra: serde_json::Map::new(),
+            device: None,
+            rerun: None,
+        }
+    }
+
+    /// Also true to the verdict alone, for files that other programs wrote.
+    pub(crate) fn is_red(&self) -> bool {
+        self.fails_run || matches!(self.verdict, Verdict::Failed | Verdict::UnexpectedPass)
+    }
+}

@@ -1,0 +1,64 @@
+//! JSON Lines, written and read.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Event, FORMAT_VERSION, Reporter};
+
+/// Writes each event with one call, so an unbuffered file gets whole lines at once.
+pub struct Jsonl<W> {
+    pub out: W,
+    line: Vec<u8>,
+}
+
+impl<W: Write> Jsonl<W> {
+    pub fn new(out: W) -> Self {
+        Self { out, line: Vec::new() }
+    }
+}
+
+impl<W: Write> Reporter for Jsonl<W> {
+    fn report(&mut self, event: &Event) -> io::Result<()> {
+        self.line.clear();
+        serde_json::to_writer(&mut self.line, event)?;
+        self.line.push(b'\n');
+        self.out.write_all(&self.line)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+/// The events of a results file. A torn last line, as a kill or a reboot leaves, is passed over.
+/// The first event, if there is any, is a `run_start` in a format that this runner knows.
+pub fn parse_results(text: &str) -> Result<Vec<Event>> {
+    // After a power cut, the end of a file may read as zeros.
+    let mut lines = text
+        .lines()
+        .map(|line| line.trim_matches(['\0', ' ', '\t', '\r']))
+        .zip(1..)
+        .filter(|(line, _)| !line.is_empty())
+        .peekable();
+    let mut events = Vec::new();
+    while let Some((line, number)) = lines.next() {
+        let event = match serde_json::from_str(line) {
+            Err(error) if lines.peek().is_none() && line.starts_with('{') && !error.is_data() => break,
+            parsed => parsed.with_context(|| format!("line {number} is not an event of a results file"))?,
+        };
+        if let Event::RunStart(start) = &event {
+            ensure!(
+                start.format <= FORMAT_VERSION,
+                "this runner reads format {FORMAT_VERSION}, not {}; use a newer one",
+                start.format
+            );
+        }
+        ensure!(
+            !events.is_empty() || matches!(event, Event::RunStart(_)),
+            "it does not begin with run_start, so its first lines are lost"
+        );
+        events.push(event);
+    }
+    Ok(events)
+}

@@ -1,0 +1,29 @@
+//! The event stream and its writers. Knows nothing of how cases run.
+
+mod event;
+mod gtest;
+mod jsonl;
+mod ordered;
+mod pretty;
+mod tally;
+pub(crate) mod text;
+
+use std::io;
+
+pub use event::{Attempt, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, RunEnd, RunStart};
+pub use gtest::{Gtest, GtestStyle};
+pub use jsonl::{Jsonl, parse_results};
+pub use ordered::Ordered;
+pub use pretty::Pretty;
+pub use tally::Tally;
+
+/// Receives a run's events as they happen. An error stops the run, as incomplete.
+pub trait Reporter {
+    /// Takes one event.
+    fn report(&mut self, event: &Event) -> io::Result<()>;
+
+    /// Called at every pause: whatever was buffered should go out.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! Output for a person at a terminal: a progress bar, a line per suite, and failures in full.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use console::{Color, Style};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::text::{case_lines, summary_lines};
+use super::{CaseResult, Event, Reporter, RunStart};
+use crate::outcome::Verdict;
+use crate::util::text::printable;
+
+pub struct Pretty<W> {
+    out: W,
+    /// What is to be printed at the next pause, when the bar can step aside once.
+    pending: String,
+    colour: bool,
+    /// Hidden unless standard output is a terminal. It has no thread of its own, since the parent forks.
+    bar: ProgressBar,
+    start: RunStart,
+    suite: String,
+    suite_counts: BTreeMap<Verdict, usize>,
+    suite_is_red: bool,
+}
+
+impl<W: Write> Pretty<W> {
+    pub fn new(out: W, colour: bool) -> Self {
+        let template = if colour {
+            "{bar:30.green} {pos}/{len} {elapsed} {wide_msg}"
+        } else {
+            "{bar:30} {pos}/{len} {elapsed} {wide_msg}"
+        };
+        let bar = ProgressBar::hidden()
+            .with_style(ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar()));
+        let (start, suite_counts) = (RunStart::default(), BTreeMap::new());
+        Self {
+            out,
+            pending: String::new(),
+            colour,
+            bar,
+            start,
+            suite: String::new(),
+            suite_counts,
+            suite_is_red: false,
+        }
+    }
+
+    fn paint(&self, text: &str, colour: Color) -> String {
+        Style::new().fg(colour).bold().force_styling(self.colour).apply_to(text).to_string()
+    }
+
+    fn headline(&mut self, word: &str, colour: Color, subject: &str, remark: &str) {
+        self.pending +=
+            &format!("{} {:<32}  {remark}\n", self.paint(&format!("{word:<7}"), colour), printable(subject));
+    }
+
+    fn case(&mut self, case: &CaseResult) {
+        if case.suite != self.suite {
+            self.close_suite();
+            self.suite = case.suite.clone();
+        }
+        *self.suite_counts.entry(case.verdict).or_default() += 1;
+        self.suite_is_red |= case.is_red();
+        self.bar.inc(1);
+        let word = match case.verdict {
+            Verdict::Failed => "FAILED",
+            Verdict::UnexpectedPass => "FIXED",
+            Verdict::Flaky => "FLAKY",
+            Verdict::Skipped => "skipped",
+            _ if case.change.is_some() => "changed",
+            _ if case.timing.is_some() => "timed",
+            _ => return,
+        };
+        self.headline(
+            word,
+            if case.is_red() { Color::Red } else { Color::Yellow },
+            &case.name,
+            case.outcome.as_str(),
+        );
+        case_lines(case).iter().for_each(|line| self.pending += &format!("  {line}\n"));
+    }
+
+    fn close_suite(&mut self) {
+        let counts: Vec<String> = std::mem::take(&mut self.suite_counts)
+            .iter()
+            .map(|(verdict, count)| format!("{count} {verdict}"))
+            .collect();
+        let (word, colour) =
+            if std::mem::take(&mut self.suite_is_red) { ("red", Color::Red) } else { ("ok", Color::Green) };
+        if !counts.is_empty() {
+            self.headline(word, colour, &self.suite.clone(), &counts.join(", "));
+        }
+    }
+}
+
+impl<W: Write> Reporter for Pretty<W> {
+    fn report(&mut self, event: &Event) -> io::Result<()> {
+        match event {
+            Event::RunStart(start) => {
+                self.start = (**start).clone();
+                self.bar.set_length(start.cases as u64);
+                self.bar.set_draw_target(ProgressDrawTarget::stdout());
+            }
+            Event::CaseStart(case) => self.bar.set_message(printable(&case.name).into_owned()),
+            Event::Case(case) => self.case(case),
+            Event::Note { text } => {
+                self.pending += &format!("{} {}\n", self.paint("note:", Color::Yellow), printable(text))
+            }
+            Event::RunEnd(end) => {
+                self.close_suite();
+                self.bar.finish_and_clear();
+                let mut lines = summary_lines(&self.start, end);
+                if let Some(last) = lines.last_mut() {
+                    *last = self.paint(last, if end.exit_status == 0 { Color::Green } else { Color::Red });
+                }
+                self.pending += &format!("\n{}\n", lines.join("\n"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.bar.tick();
+        let text = std::mem::take(&mut self.pending);
+        if text.is_empty() {
+            return Ok(());
+        }
+        self.bar.suspend(|| self.out.write_all(text.as_bytes()).and_then(|()| self.out.flush()))
+    }
+}

@@ -1,0 +1,54 @@
+//! Counts results, and decides the exit status.
+
+use std::time::Duration;
+
+use super::{CaseResult, RunEnd, RunStart};
+use crate::backend::Extent;
+use crate::outcome::{ExitStatus, Verdict};
+
+#[derive(Default)]
+pub struct Tally {
+    totals: RunEnd,
+    pub reported: usize,
+    pub red: usize,
+}
+
+impl Tally {
+    pub fn add(&mut self, case: &CaseResult) {
+        self.reported += 1;
+        self.red += usize::from(case.is_red());
+        *self.totals.counts.entry(case.verdict).or_default() += 1;
+        *self.totals.outcomes.entry(case.outcome).or_default() += 1;
+        self.totals.could_not_fail += usize::from(case.could_not_fail);
+        if let Some(delegation) = &case.delegation {
+            *self.totals.delegation.entry(delegation.extent).or_default() += 1;
+        }
+    }
+
+    /// `trouble` is why the run stopped short or could not save its work, if it did.
+    pub fn end(&self, start: &RunStart, trouble: Option<String>, duration: Duration) -> (RunEnd, ExitStatus) {
+        let missing = start.cases.saturating_sub(self.reported);
+        let all_skipped = self.totals.counts.get(&Verdict::Skipped) == Some(&start.cases);
+        let is_sharded = start.shard.is_some_and(|shard| shard.total > 1);
+        let (status, reason) = if self.red > 0 {
+            (ExitStatus::Red, trouble)
+        } else if missing > 0 || trouble.is_some() {
+            (ExitStatus::Incomplete, trouble)
+        } else if all_skipped && !is_sharded {
+            (ExitStatus::Red, Some("every case was skipped, so nothing was tested".into()))
+        } else {
+            (ExitStatus::Green, None)
+        };
+        let mut end = RunEnd {
+            missing,
+            reason,
+            duration_ms: duration.as_millis() as u64,
+            exit_status: status.code(),
+            ..self.totals.clone()
+        };
+        if start.runtime.delegate.is_some() {
+            Extent::ALL.iter().for_each(|extent| _ = end.delegation.entry(*extent).or_default());
+        }
+        (end, status)
+    }
+}

@@ -1,0 +1,114 @@
+//! The lines that people read about a case and about a run, for every writer. Each is safe to print.
+
+use super::{CaseResult, RunEnd, RunStart};
+use crate::backend::Extent;
+use crate::exec::Timing;
+use crate::outcome::{ExitStatus, Outcome, Verdict};
+use crate::util::text::{counted, printable};
+
+const OUTPUT_LINES_SHOWN: usize = 12;
+
+fn safe(lines: Vec<String>) -> Vec<String> {
+    lines.iter().flat_map(|text| text.lines()).map(|line| printable(line).into_owned()).collect()
+}
+
+/// What there is to say of a case beyond its name and verdict. Nothing, for a plain pass.
+pub fn case_lines(case: &CaseResult) -> Vec<String> {
+    let mut lines = Vec::new();
+    lines.extend(case.change.clone());
+    match (&case.bug, case.verdict) {
+        (Some(bug), Verdict::UnexpectedPass) => {
+            lines.push(format!("known bug {bug} is fixed: this case passes, so remove it from the list"))
+        }
+        (Some(bug), Verdict::KnownBug) => lines.push(format!("known bug {bug} ({})", case.outcome)),
+        (Some(bug), Verdict::Failed) => {
+            lines.push(format!("listed under known bug {bug}, which does not excuse this"))
+        }
+        _ => {}
+    }
+    for (number, attempt) in (1..).zip(&case.attempts) {
+        lines.push(format!(
+            "attempt {number}: {}: {}",
+            attempt.outcome,
+            attempt.message.lines().next().unwrap_or_default()
+        ));
+    }
+    if case.verdict != Verdict::KnownBug {
+        lines.push(case.message.clone());
+        let printed: Vec<&str> = case.output.lines().collect();
+        if !printed.is_empty() {
+            lines.push("last output:".into());
+            lines.extend(
+                printed[printed.len().saturating_sub(OUTPUT_LINES_SHOWN)..]
+                    .iter()
+                    .map(|line| format!("  | {line}")),
+            );
+        }
+    }
+    let timing = |side: &str, Timing { runs, min_us, median_us, p90_us }: Timing| {
+        format!(
+            "{side}: median {median_us:.1} us, min {min_us:.1} us, p90 {p90_us:.1} us over {}",
+            counted(runs, "run")
+        )
+    };
+    lines.extend(case.timing.map(|own| timing("invoke", own)));
+    lines.extend(case.baseline_timing.map(|other| timing("invoke on the baseline side", other)));
+    if case.is_red() {
+        lines.extend(case.device.as_ref().map(|device| format!("on {device}")));
+        lines.extend(case.rerun.as_ref().map(|line| format!("rerun: {line}")));
+    }
+    safe(lines)
+}
+
+/// The first line names what was tested, and the last is the result.
+pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
+    let devices: Vec<&str> = start.devices.iter().map(|device| device.name.as_str()).collect();
+    let place = if devices.is_empty() {
+        format!("{} {}", start.device.os, start.device.arch)
+    } else {
+        devices.join(", ")
+    };
+    let against = start.baseline_side.as_ref().map(|side| format!(", against {side}")).unwrap_or_default();
+    let mut lines = vec![format!("tested {}, on {place}{against}", start.runtime)];
+
+    if !end.delegation.is_empty() {
+        let [none, partly, fully] = [Extent::None, Extent::Partial, Extent::Full]
+            .map(|extent| end.delegation.get(&extent).copied().unwrap_or(0));
+        lines.push(format!("on the delegate: {fully} fully, {partly} partly, {none} not at all"));
+        if fully + partly == 0 && start.cases > 0 {
+            lines.push("warning: the delegate ran nothing, so only the CPU was tested; --require_delegation makes that red".into());
+        }
+    }
+    if end.could_not_fail > 0 {
+        lines.push(format!(
+            "{} could not have failed: a known bug accepts a wrong answer and a right one",
+            counted(end.could_not_fail, "case")
+        ));
+    }
+    let failures: Vec<String> = end
+        .outcomes
+        .iter()
+        .filter(|(outcome, _)| **outcome != Outcome::Pass)
+        .map(|(outcome, count)| format!("{count} {outcome}"))
+        .collect();
+    if !failures.is_empty() {
+        lines.push(format!("outcomes other than pass: {}", failures.join(", ")));
+    }
+    lines.extend(end.reason.clone());
+
+    let mut counts: Vec<String> =
+        end.counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+    counts.extend((end.missing > 0).then(|| format!("{} not run", end.missing)));
+    let counts = if counts.is_empty() { String::new() } else { format!(" ({})", counts.join(", ")) };
+    let word = match end.exit_status {
+        status if status == ExitStatus::Green.code() => "PASSED",
+        status if status == ExitStatus::Red.code() => "FAILED",
+        _ => "INCOMPLETE",
+    };
+    lines.push(format!(
+        "{word}: {}{counts} in {:.2} s",
+        counted(start.cases, "case"),
+        end.duration_ms as f64 / 1e3
+    ));
+    safe(lines)
+}

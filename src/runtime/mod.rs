@@ -1,0 +1,11 @@
+//! Finds the library under test as a file, fetches the default one, and says why one will not load.
+
+mod diagnose;
+mod fetch;
+mod locate;
+mod pins;
+
+pub use diagnose::{check_whole, explain_refusal};
+pub use fetch::fetch;
+pub use locate::locate;
+pub use pins::{Product, TFLITE, host_platform, is_default_library};

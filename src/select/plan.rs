@@ -1,0 +1,146 @@
+//! The cases of one run, in order.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::Filter;
+use super::names::{number_twins, test_name};
+use crate::suite::{Suite, Suites};
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// A test must pass all of these.
+    pub filters: Vec<Filter>,
+    pub shard: Option<Shard>,
+    /// How many more times than once each case runs.
+    pub extra_rounds: usize,
+    pub shuffle_seed: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: usize,
+    pub total: usize,
+}
+
+pub struct Plan {
+    pub suites: Suites,
+    cases: Vec<Planned>,
+    pub shard: Option<Shard>,
+    /// How many cases passed the filters, in all shards together.
+    pub selected: usize,
+    /// A checksum of their names, which is the same for every shard of one run.
+    pub selection: u32,
+    /// No case of the suites is left out.
+    pub is_whole: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Planned {
+    suite: usize,
+    index: usize,
+    name_twin: u32,
+    test_twin: u32,
+}
+
+/// The names that a case goes by. `test` is unique in a run, and so are `suite` and `name` together.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CaseId {
+    pub suite: String,
+    pub name: String,
+    pub test: String,
+}
+
+impl Plan {
+    /// `admit` is asked about each case's name, beside the selection's filters.
+    pub fn new(suites: Suites, selection: &Selection, admit: impl Fn(&str) -> bool) -> Self {
+        let every = suites
+            .iter()
+            .enumerate()
+            .flat_map(|(suite, cases)| (0..cases.case_count()).map(move |index| (suite, index)));
+        let every: Vec<(usize, usize)> = every.collect();
+        let name = |case: usize| suites[every[case].0].case_name(every[case].1);
+        let test_twins = number_twins(every.len(), |case, twin| test_name(name(case), twin));
+        // Cases with the same name have the same test name too.
+        let name_twins = match test_twins.iter().any(|twin| *twin > 1) {
+            true => number_twins(every.len(), |case, twin| {
+                (suites[every[case].0].name(), unique_name(name(case), twin))
+            }),
+            false => test_twins.clone(),
+        };
+
+        let (mut cases, mut selected, mut checksum) = (Vec::new(), 0, crc32fast::Hasher::new());
+        for (case, &(suite, index)) in every.iter().enumerate() {
+            let test = test_name(name(case), test_twins[case]);
+            // An unreadable archive may have held cases that a glob would match, so it stays in.
+            let is_unreadable = suites[suite].model_kind().is_none();
+            let passes = admit(name(case)) && selection.filters.iter().all(|filter| filter.matches(&test));
+            if passes || (is_unreadable && !selection.filters.iter().any(|filter| filter.rules_out(&test))) {
+                if selection.shard.is_none_or(|shard| selected % shard.total == shard.index) {
+                    cases.push(Planned {
+                        suite,
+                        index,
+                        name_twin: name_twins[case],
+                        test_twin: test_twins[case],
+                    });
+                }
+                selected += 1;
+                checksum.update(test.as_bytes());
+            }
+        }
+        let (is_whole, round) = (cases.len() == every.len(), cases.len());
+        cases = cases.repeat(selection.extra_rounds + 1);
+        if let Some(seed) = selection.shuffle_seed {
+            let mut random = fastrand::Rng::with_seed(seed);
+            cases.chunks_mut(round.max(1)).for_each(|round| round.sort_by_cached_key(|_| random.u64(..)));
+        }
+        Self { suites, cases, shard: selection.shard, selected, selection: checksum.finalize(), is_whole }
+    }
+
+    pub fn len(&self) -> usize {
+        self.cases.len()
+    }
+
+    /// The number of the suite, and the case's index in it.
+    pub fn source(&self, position: usize) -> (usize, usize) {
+        (self.cases[position].suite, self.cases[position].index)
+    }
+
+    pub fn suite(&self, position: usize) -> &dyn Suite {
+        &*self.suites[self.cases[position].suite]
+    }
+
+    /// The suite's own name for a case, which known bugs are matched against.
+    pub fn case_name(&self, position: usize) -> &str {
+        self.suite(position).case_name(self.cases[position].index)
+    }
+
+    pub fn id(&self, position: usize) -> CaseId {
+        let (case, name) = (self.cases[position], self.case_name(position));
+        CaseId {
+            suite: self.suite(position).name().into(),
+            name: unique_name(name, case.name_twin),
+            test: test_name(name, case.test_twin),
+        }
+    }
+
+    /// Whether the test's name has a number that depends on which other suites are in the run.
+    pub fn is_twin(&self, position: usize) -> bool {
+        self.cases[position].test_twin > 1
+    }
+
+    /// The suites that have a case in the plan.
+    pub fn suites_in_use(&self) -> impl Iterator<Item = &dyn Suite> {
+        let used: HashSet<usize> = self.cases.iter().map(|case| case.suite).collect();
+        self.suites
+            .iter()
+            .enumerate()
+            .filter(move |(number, _)| used.contains(number))
+            .map(|(_, suite)| &**suite)
+    }
+}
+
+fn unique_name(name: &str, twin: u32) -> String {
+    if twin > 1 { format!("{name}#{twin}") } else { name.into() }
+}

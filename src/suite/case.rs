@@ -1,0 +1,72 @@
+//! What every format of case is read into.
+
+use std::fmt;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::compare::Tolerance;
+use crate::tensor::Value;
+
+/// A model, how closely it must match, and what to do with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub(crate) model: Bytes,
+    pub(crate) tolerance: Tolerance,
+    pub(crate) steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Step {
+    /// Allocates, then zeroes these inputs. In the older form they are tensor indices.
+    ZeroState(Vec<String>),
+    Reshape(Vec<(Port, Vec<usize>)>),
+    Invoke(Invoke),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Invoke {
+    pub id: Option<String>,
+    pub inputs: Vec<(Port, Data)>,
+    pub outputs: Vec<(Port, Data)>,
+    pub output_shapes: Vec<(Port, Vec<usize>)>,
+    /// The model may have no outputs but those listed.
+    pub lists_every_output: bool,
+}
+
+/// An input or output of a model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Port {
+    Name(String),
+    Position(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Data {
+    /// A slice of a spec, which has no types: it is decoded against the port's.
+    Text(Bytes),
+    /// Typed and shaped. As an input it resizes its port.
+    Value(Value),
+}
+
+impl Case {
+    pub(crate) fn invokes(&self) -> impl Iterator<Item = &Invoke> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Invoke(invoke) => Some(invoke),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn checks_something(&self) -> bool {
+        self.invokes().any(|invoke| !invoke.outputs.is_empty() || !invoke.output_shapes.is_empty())
+    }
+}
+
+impl fmt::Display for Port {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(name) => write!(f, "{name:?}"),
+            Self::Position(position) => write!(f, "{position}"),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Finds the suites in the paths that the user gave, through folders and archives within archives.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::archive::{self, Archive};
+use super::{Case, Limits, ModelKind, Suite, Suites, op_suite};
+use crate::outcome::Fault;
+
+/// Each format picks its own suites out of an archive or folder.
+type Format = fn(&Found) -> Vec<Box<dyn Suite>>;
+const FORMATS: &[Format] = &[
+    op_suite::find,
+    #[cfg(feature = "onnx")]
+    super::onnx::find,
+];
+
+/// An op zip in a CI artifact in a tar is three.
+const MAX_NESTING: usize = 4;
+
+/// An open archive or folder, as formats see it.
+pub(super) struct Found<'a> {
+    pub archive: &'a Arc<dyn Archive>,
+    /// The names of its files, sorted.
+    pub entries: &'a [String],
+    /// Its own name, with no extension.
+    pub name: &'a str,
+    /// The file or folder on disk that it is, or is inside.
+    pub path: &'a Path,
+    /// How messages refer to it.
+    pub shown: &'a str,
+    pub limits: Limits,
+}
+
+impl Found<'_> {
+    pub fn has(&self, entry: &str) -> bool {
+        self.entries.binary_search_by(|other| other.as_str().cmp(entry)).is_ok()
+    }
+
+    /// The name and rerun path of the suite in the folder `root`. An archive's only suite has the
+    /// archive's name, whatever top folder it was given.
+    pub fn identify(&self, root: &str, is_only_suite: bool) -> (String, PathBuf) {
+        let root = root.trim_end_matches('/');
+        let on_disk = self.archive.path_of(root).filter(|_| !root.is_empty());
+        let has_archive_name = root.is_empty() || (is_only_suite && on_disk.is_none());
+        let name = if has_archive_name { self.name } else { root.rsplit('/').next().unwrap_or(root) };
+        (name.into(), on_disk.unwrap_or_else(|| self.path.into()))
+    }
+}
+
+/// Opens every path. One that cannot be read becomes one `invalid` case, unless nothing can be read.
+pub fn open_all(paths: &[PathBuf], limits: Limits) -> Result<Suites> {
+    let mut search = Search { limits, suites: Vec::new(), complaints: Vec::new(), held: 0 };
+    paths.iter().for_each(|path| search.open_path(path));
+    if search.suites.len() == search.complaints.len() {
+        bail!("{}", search.complaints.join("\n"));
+    }
+    Ok(search.suites.into())
+}
+
+struct Search {
+    limits: Limits,
+    suites: Vec<Box<dyn Suite>>,
+    /// Why each of the unreadable ones among `suites` is so.
+    complaints: Vec<String>,
+    /// The bytes of inner archives that were inflated for the file at hand.
+    held: u64,
+}
+
+impl Search {
+    fn open_path(&mut self, path: &Path) {
+        self.held = 0;
+        let absolute = path.file_name().is_none().then(|| path.canonicalize().ok()).flatten();
+        let file_name = absolute.as_deref().unwrap_or(path).file_name().unwrap_or_default().to_string_lossy();
+        let name = archive::stem(&file_name).filter(|_| !path.is_dir()).unwrap_or(&file_name);
+        self.search(archive::open(path, self.limits), name, path, &path.to_string_lossy(), 1);
+    }
+
+    fn search(
+        &mut self,
+        opened: Result<Arc<dyn Archive>, String>,
+        name: &str,
+        path: &Path,
+        shown: &str,
+        depth: usize,
+    ) {
+        let before = self.suites.len();
+        let searched = opened.and_then(|archive| {
+            let entries = archive.entries()?;
+            let found =
+                Found { archive: &archive, entries: &entries, name, path, shown, limits: self.limits };
+            for suite in FORMATS.iter().flat_map(|format| format(&found)) {
+                self.add(suite);
+            }
+            self.open_inner_archives(&found, depth);
+            Ok(())
+        });
+        let why = match searched {
+            Err(why) => why,
+            Ok(()) if self.suites.len() > before => return,
+            Ok(()) => "holds no cases: there is no manifest.txt in it, and no zip or tar".into(),
+        };
+        self.add(Box::new(Unreadable {
+            name: name.into(),
+            path: path.into(),
+            why: format!("{shown} {why}"),
+        }));
+    }
+
+    fn open_inner_archives(&mut self, outer: &Found, depth: usize) {
+        for entry in outer.entries {
+            let Some(stem) = archive::stem(entry) else { continue };
+            if let Some(path) = outer.archive.path_of(entry) {
+                self.open_path(&path);
+                continue;
+            }
+            let opened = if depth >= MAX_NESTING {
+                Err(format!(
+                    "is nested deeper than the limit of {MAX_NESTING} archives; unpack the outer ones"
+                ))
+            } else if self.held > self.limits.held_in_memory() {
+                Err("does not fit in memory beside the archives before it; unpack the outer one".into())
+            } else {
+                outer.archive.read(entry).map_err(|why| format!("cannot be read: {why}")).and_then(|bytes| {
+                    self.held += bytes.len() as u64;
+                    archive::open_bytes(bytes, None, self.limits)
+                })
+            };
+            let name = stem.rsplit('/').next().unwrap_or(stem);
+            self.search(opened, name, outer.path, &format!("{}/{entry}", outer.shown), depth + 1);
+        }
+    }
+
+    fn add(&mut self, suite: Box<dyn Suite>) {
+        if suite.model_kind().is_none() {
+            self.complaints.extend(suite.load(0).err().map(|fault| fault.message));
+        }
+        self.suites.push(suite);
+    }
+}
+
+/// Stands in for a suite that cannot be read, so that it fails the run without stopping it.
+pub(super) struct Unreadable {
+    pub name: String,
+    pub path: PathBuf,
+    pub why: String,
+}
+
+impl Suite for Unreadable {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn case_count(&self) -> usize {
+        1
+    }
+
+    fn case_name(&self, _: usize) -> &str {
+        &self.name
+    }
+
+    fn load(&self, _: usize) -> Result<Case, Fault> {
+        Err(Fault::invalid(&self.why))
+    }
+
+    fn model_kind(&self) -> Option<ModelKind> {
+        None
+    }
+
+    fn path(&self) -> Option<&Path> {
+        Some(&self.path)
+    }
+}

@@ -1,0 +1,82 @@
+//! Turns zips, tars and folders into lazily read cases. Knows nothing of runtimes.
+
+pub(crate) mod archive;
+mod case;
+mod discover;
+mod manifest;
+#[cfg(feature = "onnx")]
+pub(crate) mod onnx;
+mod op_suite;
+mod spec;
+pub(crate) mod write;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use case::{Case, Data, Invoke, Port, Step};
+pub(crate) use discover::open_all;
+
+use crate::outcome::Fault;
+
+/// A named list of cases. Only the names are held: a case is read by the worker that runs it.
+pub trait Suite: Send + Sync {
+    /// The name that results carry as `suite`.
+    fn name(&self) -> &str;
+
+    /// How many cases there are.
+    fn case_count(&self) -> usize;
+
+    /// The name of a case, for an `index` below [`case_count`](Self::case_count).
+    fn case_name(&self, index: usize) -> &str;
+
+    /// Reads a case. A fault becomes that case's outcome.
+    fn load(&self, index: usize) -> Result<Case, Fault>;
+
+    /// The format of the models, which picks the default backend. `None` if there are no models.
+    fn model_kind(&self) -> Option<ModelKind> {
+        Some(ModelKind::Tflite)
+    }
+
+    /// The path that reruns this suite on the command line.
+    fn path(&self) -> Option<&Path> {
+        None
+    }
+
+    /// A checksum of the content, by which a resumed run tells that the suite has changed.
+    fn fingerprint(&self) -> u32 {
+        0
+    }
+}
+
+/// The suites of one run, shared with its workers.
+pub(crate) type Suites = Arc<[Box<dyn Suite>]>;
+
+/// A model file format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ModelKind {
+    /// A TFLite flatbuffer.
+    Tflite,
+    /// An ONNX protobuf.
+    Onnx,
+}
+
+/// Sizes past which a case is refused, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub entry_size: u64,
+    pub tensor_size: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { entry_size: 1 << 30, tensor_size: 1 << 30 }
+    }
+}
+
+impl Limits {
+    /// How much of one file may be inflated up front: a gzipped tar, or the archives inside an archive.
+    fn held_in_memory(&self) -> u64 {
+        self.entry_size.max(Self::default().entry_size)
+    }
+}

@@ -1,0 +1,8 @@
+//! ONNX's backend test folders.
+
+use super::Suite;
+use super::discover::Found;
+
+pub(super) fn find(_found: &Found) -> Vec<Box<dyn Suite>> {
+    Vec::new()
+}

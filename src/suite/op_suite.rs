@@ -1,0 +1,147 @@
+//! Upstream's op tests: a manifest, and a spec and a model for each case.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::archive::{Archive, entry_name};
+use super::discover::{Found, Unreadable};
+use super::manifest::Manifest;
+use super::{Case, Limits, Step, Suite, spec};
+use crate::compare::Tolerance;
+use crate::model::Graph;
+use crate::outcome::Fault;
+use crate::tensor::{element_count, shape_text};
+
+const MANIFEST: &str = "manifest.txt";
+const SPEC_SUFFIX: &str = "_tests.txt";
+
+struct OpSuite {
+    name: String,
+    path: PathBuf,
+    archive: Arc<dyn Archive>,
+    /// The manifest's folder in the archive: empty, or ending in a slash.
+    root: String,
+    manifest: Manifest,
+    /// Lines whose space belongs to the path, rather than starting a label.
+    spaced_paths: HashSet<usize>,
+    limits: Limits,
+}
+
+/// A suite for each manifest, at any depth, since re-zipping often adds a top folder.
+pub(super) fn find(found: &Found) -> Vec<Box<dyn Suite>> {
+    let roots = found.entries.iter().filter_map(|entry| entry.strip_suffix(MANIFEST));
+    let roots: Vec<&str> = roots.filter(|root| root.is_empty() || root.ends_with('/')).collect();
+    let open = |root: &&str| -> Box<dyn Suite> {
+        let (name, path) = found.identify(root, roots.len() == 1);
+        match OpSuite::open(found, root, &name, &path) {
+            Ok(suite) => Box::new(suite),
+            Err(why) => Box::new(Unreadable { name, path, why: format!("{}: {why}", found.shown) }),
+        }
+    };
+    roots.iter().map(open).collect()
+}
+
+impl OpSuite {
+    fn open(found: &Found, root: &str, name: &str, path: &Path) -> Result<Self, String> {
+        let manifest = Manifest::parse(&found.archive.read(&format!("{root}{MANIFEST}"))?);
+        if manifest.len() == 0 {
+            return Err(format!("{root}{MANIFEST} lists no cases; generate the suite again"));
+        }
+        let is_spaced_path = |&index: &usize| {
+            let line = manifest.line(index);
+            let has_spec = |path| found.has(&format!("{root}{}{SPEC_SUFFIX}", entry_name(path)));
+            line.whole().contains(' ') && !has_spec(line.split().0) && has_spec(line.whole())
+        };
+        Ok(Self {
+            name: name.into(),
+            path: path.into(),
+            archive: Arc::clone(found.archive),
+            root: root.into(),
+            spaced_paths: (0..manifest.len()).filter(is_spaced_path).collect(),
+            manifest,
+            limits: found.limits,
+        })
+    }
+
+    fn path_and_label(&self, index: usize) -> (&str, &str) {
+        let line = self.manifest.line(index);
+        if self.spaced_paths.contains(&index) { (line.whole(), line.whole()) } else { line.split() }
+    }
+
+    fn read(&self, path: &str) -> Result<bytes::Bytes, String> {
+        let name = entry_name(path);
+        if name.starts_with("../") {
+            return Err(format!("{path} is outside the suite, where a case may not read"));
+        }
+        self.archive.read(&format!("{}{name}", self.root))
+    }
+
+    fn read_case(&self, index: usize) -> Result<Case, String> {
+        let (path, label) = self.path_and_label(index);
+        let spec_path = format!("{path}{SPEC_SUFFIX}");
+        let spec = spec::parse(&self.read(&spec_path)?).map_err(|why| format!("{spec_path}, {why}"))?;
+        let folder = &path[..path.len() - last_part(path).len()];
+        let model_path = format!("{folder}{}", spec.model);
+        let model = self.read(&model_path)?;
+        let graph = Graph::read(&model).map_err(|why| format!("{model_path} {why}"))?;
+        check_tensor_sizes(&graph, &spec.steps, self.limits.tensor_size)?;
+        let tolerance =
+            if label.contains("fully_quantize=True") { Tolerance::QuantizedOp } else { Tolerance::Op };
+        Ok(Case { model, tolerance, steps: spec.steps })
+    }
+}
+
+/// Refuses a shape that would make the runtime allocate more than `limit` bytes for one tensor.
+fn check_tensor_sizes(graph: &Graph, steps: &[Step], limit: u64) -> Result<(), String> {
+    let main = graph.main();
+    let width =
+        |tensor: &crate::model::TensorInfo| tensor.element_type.and_then(|own| own.byte_size(1)).unwrap_or(4);
+    let tensors = graph.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors);
+    let declared = tensors.map(|tensor| (&tensor.shape, width(tensor)));
+    let widest_input = main.inputs.iter().map(|input| width(&main.tensors[*input])).max().unwrap_or(1);
+    let reshapes =
+        steps.iter().filter_map(|step| if let Step::Reshape(shapes) = step { Some(shapes) } else { None });
+    for (shape, width) in declared.chain(reshapes.flatten().map(|(_, shape)| (shape, widest_input))) {
+        if element_count(shape)
+            .and_then(|count| count.checked_mul(width))
+            .is_none_or(|size| size as u64 > limit)
+        {
+            let shape = shape_text(shape);
+            return Err(format!(
+                "a tensor of {shape} is over the limit of {limit} bytes; --max_tensor_size raises it"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn last_part(path: &str) -> &str {
+    memchr::memrchr2(b'/', b'\\', path.as_bytes()).map_or(path, |slash| &path[slash + 1..])
+}
+
+impl Suite for OpSuite {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn case_count(&self) -> usize {
+        self.manifest.len()
+    }
+
+    fn case_name(&self, index: usize) -> &str {
+        last_part(self.path_and_label(index).1)
+    }
+
+    fn load(&self, index: usize) -> Result<Case, Fault> {
+        self.read_case(index).map_err(|why| Fault::invalid(format!("{}: {why}", self.path.display())))
+    }
+
+    fn path(&self) -> Option<&Path> {
+        Some(&self.path)
+    }
+
+    fn fingerprint(&self) -> u32 {
+        self.archive.fingerprint(&self.root)
+    }
+}

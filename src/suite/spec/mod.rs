@@ -1,0 +1,114 @@
+//! `PATH_tests.txt`: the steps of an op case, with ports by signature key or, in the older form, by position.
+
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use syntax::{Body, Field, Flaw};
+
+use super::{Data, Invoke, Port, Step};
+use crate::tensor::text::decode_shape;
+use crate::util::text::{self, excerpt};
+
+#[derive(Debug, PartialEq)]
+pub struct Spec {
+    /// Relative to the spec.
+    pub model: String,
+    pub steps: Vec<Step>,
+}
+
+/// Values stay as slices of `bytes`. An error starts with the line number.
+pub fn parse(bytes: &Bytes) -> Result<Spec, String> {
+    let source = match text::decode(bytes) {
+        Cow::Borrowed(text) => bytes.slice_ref(text.as_bytes()),
+        Cow::Owned(text) => Bytes::from(text),
+    };
+    syntax::parse(&source).and_then(|fields| read_spec(&fields, &source)).map_err(|Flaw(at, message)| {
+        format!("line {}: {message}", memchr::memchr_iter(b'\n', &source[..at]).count() + 1)
+    })
+}
+
+fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, Flaw> {
+    let (mut model, mut steps) = (None, Vec::new());
+    for field in fields {
+        match field.name {
+            b"load_model" if model.is_some() => {
+                return Err(field.flaw("is given twice; a case has one model"));
+            }
+            b"load_model" => model = Some(field.string()?),
+            b"init_state" => {
+                let list = field.string()?;
+                let names = list.split(',').map(str::trim).filter(|name| !name.is_empty());
+                steps.push(Step::ZeroState(names.map(String::from).collect()));
+            }
+            b"reshape" => steps.push(Step::Reshape(bindings(field.block()?, b"input", decode_shape)?)),
+            b"invoke" => steps.push(Step::Invoke(read_invoke(field.block()?, source)?)),
+            _ => {}
+        }
+    }
+    let model = model.ok_or_else(|| Flaw(0, "the spec has no load_model, so it names no model".into()))?;
+    Ok(Spec { model, steps })
+}
+
+fn read_invoke(fields: &[Field], source: &Bytes) -> Result<Invoke, Flaw> {
+    let data = |text: &[u8]| Ok(Data::Text(source.slice_ref(text)));
+    Ok(Invoke {
+        id: fields.iter().find(|field| field.name == b"id").map(Field::string).transpose()?,
+        inputs: bindings(fields, b"input", data)?,
+        outputs: bindings(fields, b"output", data)?,
+        output_shapes: bindings(fields, b"output_shape", decode_shape)?,
+        lists_every_output: false,
+    })
+}
+
+/// Every field called `name`, as `name: "value"` or `name { key: "…" value: "…" }`.
+fn bindings<T>(
+    fields: &[Field],
+    name: &[u8],
+    read: impl Fn(&[u8]) -> Result<T, String>,
+) -> Result<Vec<(Port, T)>, Flaw> {
+    let binding = |(position, field): (usize, &Field)| {
+        let (port, text) = match field.body {
+            Body::Text(text) => (Port::Position(position), text),
+            Body::Block(_) => (Port::Name(field.only("key")?.string()?), field.only("value")?.text()?),
+        };
+        Ok((port, read(text).map_err(|why| Flaw(field.at, why))?))
+    };
+    fields.iter().filter(|field| field.name == name).enumerate().map(binding).collect()
+}
+
+impl<'a> Field<'a> {
+    fn flaw(&self, what: &str) -> Flaw {
+        Flaw(self.at, format!("{} {what}", excerpt(self.name)))
+    }
+
+    fn text(&self) -> Result<&'a [u8], Flaw> {
+        match self.body {
+            Body::Text(text) => Ok(text),
+            Body::Block(_) => Err(self.flaw("takes a value, not a block")),
+        }
+    }
+
+    fn string(&self) -> Result<String, Flaw> {
+        Ok(String::from_utf8_lossy(self.text()?).into_owned())
+    }
+
+    fn block(&self) -> Result<&[Field<'a>], Flaw> {
+        match &self.body {
+            Body::Block(fields) => Ok(fields),
+            Body::Text(_) => Err(self.flaw("takes a block in braces, not a value")),
+        }
+    }
+
+    /// The one field of this block that has this name.
+    fn only(&self, name: &str) -> Result<&Field<'a>, Flaw> {
+        let mut named = self.block()?.iter().filter(|field| field.name == name.as_bytes());
+        match (named.next(), named.next()) {
+            (Some(field), None) => Ok(field),
+            _ => Err(self.flaw(&format!("needs exactly one {name}"))),
+        }
+    }
+}

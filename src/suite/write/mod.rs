@@ -1,0 +1,1 @@
+//! Writes cases in upstream's format.

@@ -1,0 +1,11 @@
+//! Element types, shapes, values and quantization. Knows nothing of files or runtimes.
+
+mod element;
+mod number;
+mod strings;
+pub(crate) mod text;
+mod value;
+
+pub use element::ElementType;
+pub use value::{Quantization, Tensor, Value};
+pub(crate) use value::{element_count, shape_text};
