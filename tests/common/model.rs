@@ -101,7 +101,10 @@ fn table(builder: &mut FlatBufferBuilder, fields: &[(u16, Field)]) -> Table {
     builder.end_table(start)
 }
 
-fn vector<T: flatbuffers::Push>(builder: &mut FlatBufferBuilder, items: &[T]) -> Field {
+fn vector<T>(builder: &mut FlatBufferBuilder, items: &[T]) -> Field
+where
+    T: flatbuffers::Push<Output: 'static> + 'static,
+{
     Field::Offset(builder.create_vector(items).value())
 }
 
