@@ -1,6 +1,7 @@
 //! Element types, shapes, values and quantization. Knows nothing of files or runtimes.
 
 mod element;
+pub(crate) mod npy;
 mod number;
 mod strings;
 pub(crate) mod text;
