@@ -86,6 +86,50 @@ pub const TFLITE: Product = Product {
     ],
 };
 
+pub const ONNX_RUNTIME: Product = Product {
+    title: "ONNX Runtime",
+    variable: "ONNX_RUNTIME",
+    file_names: &[
+        "libonnxruntime.so",
+        "libonnxruntime.dylib",
+        "onnxruntime.dll",
+        "libonnxruntime.so.1.32.0",
+        "libonnxruntime.1.32.0.dylib",
+    ],
+    package: "onnxruntime",
+    version: "1.32.0",
+    pins: &[
+        Pin {
+            platform: "linux-x86_64",
+            wheel_tag: "manylinux_2_28_x86_64",
+            entry: "onnxruntime/capi/libonnxruntime.so.1.32.0",
+            size: 34_824_680,
+            sha256: "6c1585d1bbf45b0712ea4a21b705c5fcb4ba04ff2e30f1fbf81a49faf658638f",
+        },
+        Pin {
+            platform: "linux-arm64",
+            wheel_tag: "manylinux_2_28_aarch64",
+            entry: "onnxruntime/capi/libonnxruntime.so.1.32.0",
+            size: 27_165_936,
+            sha256: "49852228a93995158b2a813d4df487d47a1b76b0eaa894507ef49e91b6d7954a",
+        },
+        Pin {
+            platform: "macos-arm64",
+            wheel_tag: "macosx_14_0_arm64",
+            entry: "onnxruntime/capi/libonnxruntime.1.32.0.dylib",
+            size: 35_272_344,
+            sha256: "fa585fabbea65b823b9a8f7e27d46aee3989d1be7e36b528203d3a1fd613aae7",
+        },
+        Pin {
+            platform: "windows-x86_64",
+            wheel_tag: "win_amd64",
+            entry: "onnxruntime/capi/onnxruntime.dll",
+            size: 22_668_640,
+            sha256: "443c0065fcdba17618ddef05050308f4b471893c5c7da0337d6957c9073ad8a7",
+        },
+    ],
+};
+
 /// This binary's platform, as `--platform` spells it.
 pub fn host_platform() -> String {
     let arch = match std::env::consts::ARCH {

@@ -37,6 +37,26 @@ spelt_enum! {
         Complex128 = "complex128",
         /// Byte strings, held in TFLite's layout: a count, count + 1 offsets, then the bytes.
         String = "string",
+        /// ONNX's 8-bit float with 4 exponent bits and no infinity.
+        F8E4M3Fn = "float8e4m3fn",
+        /// The same with no negative zero, and half the range.
+        F8E4M3Fnuz = "float8e4m3fnuz",
+        /// The upper half of a float16.
+        F8E5M2 = "float8e5m2",
+        /// An 8-bit float with 5 exponent bits, no infinity and no negative zero.
+        F8E5M2Fnuz = "float8e5m2fnuz",
+        /// A power of two, in one byte.
+        F8E8M0 = "float8e8m0",
+        /// A 4-bit float, held in the low bits of a byte of its own.
+        F4E2M1 = "float4e2m1",
+        /// A 4-bit integer, held as an `i8`.
+        I4 = "int4",
+        /// A 4-bit integer, held as a `u8`.
+        U4 = "uint4",
+        /// A 2-bit integer, held as an `i8`.
+        I2 = "int2",
+        /// A 2-bit integer, held as a `u8`.
+        U2 = "uint2",
     }
 }
 
@@ -44,7 +64,9 @@ impl ElementType {
     /// The bytes that `count` elements take. `None` for strings, and on overflow.
     pub(crate) fn byte_size(self, count: usize) -> Option<usize> {
         let width = match self {
-            Self::I8 | Self::U8 | Self::Bool => 1,
+            Self::I8 | Self::U8 | Self::Bool | Self::I4 | Self::U4 | Self::I2 | Self::U2 => 1,
+            Self::F8E4M3Fn | Self::F8E4M3Fnuz | Self::F8E5M2 | Self::F8E5M2Fnuz => 1,
+            Self::F8E8M0 | Self::F4E2M1 => 1,
             Self::F16 | Self::BF16 | Self::I16 | Self::U16 => 2,
             Self::F32 | Self::I32 | Self::U32 => 4,
             Self::F64 | Self::I64 | Self::U64 | Self::Complex64 => 8,
@@ -65,6 +87,10 @@ impl ElementType {
             Self::U16 => (0, u16::MAX.into()),
             Self::U32 => (0, u32::MAX.into()),
             Self::U64 => (0, u64::MAX.into()),
+            Self::I4 => (-8, 7),
+            Self::U4 => (0, 15),
+            Self::I2 => (-2, 1),
+            Self::U2 => (0, 3),
             Self::Bool => (0, 1),
             _ => return None,
         })

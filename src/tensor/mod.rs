@@ -1,8 +1,11 @@
 //! Element types, shapes, values and quantization. Knows nothing of files or runtimes.
 
 mod element;
+mod minifloat;
 pub(crate) mod npy;
 mod number;
+#[cfg(feature = "onnx")]
+pub(crate) mod packed;
 mod strings;
 pub(crate) mod text;
 mod value;

@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 
 use super::number::{self, NineDecimals};
-use super::{ElementType, Tensor, strings};
+use super::{ElementType, Tensor, minifloat, strings};
 use crate::util::text::excerpt;
 
 /// Reads `text` as a flat tensor of `element_type`, or says which value is not one.
@@ -19,7 +19,10 @@ pub fn decode(text: &[u8], element_type: ElementType) -> Result<Tensor, String> 
         BF16 => list.read(|_| None, |t| number::real(t).map(|real| bf16::from_f64(real).to_le_bytes())),
         Complex64 => list.read::<8>(|_| None, |t| joined(&number::complex(t)?.map(f32::to_le_bytes))),
         Complex128 => list.read::<16>(|_| None, |t| joined(&number::complex(t)?.map(f64::to_le_bytes))),
-        I8 | U8 | Bool => list.read_integers::<1>(),
+        F8E4M3Fn | F8E4M3Fnuz | F8E5M2 | F8E5M2Fnuz | F8E8M0 | F4E2M1 => {
+            list.read(|_| None, |t| minifloat::code(element_type, number::real(t)?).map(|code| [code]))
+        }
+        I8 | U8 | I4 | U4 | I2 | U2 | Bool => list.read_integers::<1>(),
         I16 | U16 => list.read_integers::<2>(),
         I32 | U32 => list.read_integers::<4>(),
         I64 | U64 => list.read_integers::<8>(),

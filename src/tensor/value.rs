@@ -2,7 +2,7 @@ use bytes::Bytes;
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
-use super::{ElementType, strings};
+use super::{ElementType, minifloat, strings};
 
 /// What goes into or comes out of a model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -121,14 +121,17 @@ impl Tensor {
             BF16 => read(data, start, out, |b| bf16::from_le_bytes(b).into()),
             F32 | Complex64 => read(data, start, out, |b| f32::from_le_bytes(b).into()),
             F64 | Complex128 => read(data, start, out, f64::from_le_bytes),
-            I8 => read(data, start, out, |b| i8::from_le_bytes(b).into()),
+            I8 | I4 | I2 => read(data, start, out, |b| i8::from_le_bytes(b).into()),
             I16 => read(data, start, out, |b| i16::from_le_bytes(b).into()),
             I32 => read(data, start, out, |b| i32::from_le_bytes(b).into()),
             I64 => read(data, start, out, |b| i64::from_le_bytes(b) as f64),
-            U8 | Bool => read(data, start, out, |b| u8::from_le_bytes(b).into()),
+            U8 | U4 | U2 | Bool => read(data, start, out, |b| u8::from_le_bytes(b).into()),
             U16 => read(data, start, out, |b| u16::from_le_bytes(b).into()),
             U32 => read(data, start, out, |b| u32::from_le_bytes(b).into()),
             U64 => read(data, start, out, |b| u64::from_le_bytes(b) as f64),
+            F8E4M3Fn | F8E4M3Fnuz | F8E5M2 | F8E5M2Fnuz | F8E8M0 | F4E2M1 => {
+                read(data, start, out, |[code]| minifloat::value(self.element_type, code))
+            }
             String => out.fill(f64::NAN),
         }
     }

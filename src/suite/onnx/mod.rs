@@ -1,5 +1,9 @@
 //! ONNX's backend test folders.
 
+mod download;
+
+pub use download::{Curl, Download};
+
 use super::Suite;
 use super::discover::Found;
 
