@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 
-use super::ElementType::{self, *};
+use super::ElementType::{self, F4E2M1, I2, I4, U2, U4};
 use super::{Tensor, element_count, shape_text};
 
 /// The bits of an element that shares its byte.
