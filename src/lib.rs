@@ -3,6 +3,7 @@
 mod backend;
 mod cli;
 mod compare;
+mod coverage;
 mod device;
 mod diff;
 mod exec;
