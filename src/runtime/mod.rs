@@ -1,6 +1,6 @@
 //! Finds the library under test as a file, fetches the default one, and says why one will not load.
 
-mod diagnose;
+pub(crate) mod diagnose;
 mod fetch;
 mod locate;
 mod pins;
