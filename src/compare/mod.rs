@@ -7,6 +7,7 @@ mod scan;
 mod tests;
 mod values;
 
-pub use difference::{Difference, LargestError};
+pub use difference::{Difference, LargestError, WrongValue};
 pub use rule::{Mode, Rule, Tolerance};
+pub use scan::index_text;
 pub use values::{Comparator, Comparison, expected_type};

@@ -265,7 +265,7 @@ impl Scan<'_> {
 }
 
 /// `0,1,2,0` for a row-major position.
-fn index_text(mut position: usize, shape: &[usize]) -> String {
+pub fn index_text(mut position: usize, shape: &[usize]) -> String {
     let mut index: Vec<String> = Vec::new();
     for dimension in shape.iter().rev() {
         index.insert(0, (position % dimension).to_string());

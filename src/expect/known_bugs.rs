@@ -41,7 +41,7 @@ struct File {
     bug: Vec<toml::Spanned<Entry>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Entry {
     id: String,
     cases: String,
@@ -75,6 +75,11 @@ impl From<Words> for Vec<String> {
 impl KnownBugs {
     pub fn builtin() -> Result<Self> {
         Self::parse(include_str!("builtin.toml")).context("in the built-in known bugs")
+    }
+
+    /// One entry, for the cases that match `cases` and must fail.
+    pub fn failing(id: String, cases: String) -> Result<Self> {
+        Ok(Self(vec![Bug::new(Entry { id, cases, ..Entry::default() })?]))
     }
 
     pub fn read(path: &Path) -> Result<Self> {
