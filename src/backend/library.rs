@@ -1,12 +1,17 @@
-//! Shared libraries, opened at run time.
+//! Where C functions come from: a shared library opened at run time, or what was linked in.
 
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
-/// Never unloaded: runtimes leave threads and thread-local destructors behind.
 #[derive(Clone, Copy)]
-pub struct Library(&'static libloading::Library);
+pub enum Library {
+    /// Never unloaded: runtimes leave threads and thread-local destructors behind.
+    Opened(&'static libloading::Library),
+    /// Gives the address of a function that the linker resolved.
+    #[cfg(feature = "ios")]
+    Linked(fn(&str) -> Option<*const ()>),
+}
 
 impl Library {
     /// A bare name that is not a file here is left to the system's search.
@@ -16,14 +21,19 @@ impl Library {
         // SAFETY: loading runs the library's constructors, which is what the user asked for.
         let opened = unsafe { libloading::Library::new(&file) };
         let library = opened.map_err(|error| crate::runtime::explain_refusal(path, &anyhow!(error)))?;
-        Ok(Self(Box::leak(Box::new(library))))
+        Ok(Self::Opened(Box::leak(Box::new(library))))
     }
 
     /// # Safety
     /// `F` must be the function pointer type that the library defines `name` with.
     pub unsafe fn function<F: Copy>(&self, name: &str) -> Option<F> {
-        // SAFETY: the caller vouches for the type, and the library stays loaded.
-        unsafe { self.0.get::<F>(name) }.ok().map(|symbol| *symbol)
+        match self {
+            // SAFETY: the caller vouches for the type, and the library stays loaded.
+            Self::Opened(library) => unsafe { library.get::<F>(name) }.ok().map(|symbol| *symbol),
+            #[cfg(feature = "ios")]
+            // SAFETY: the caller vouches for the type.
+            Self::Linked(find) => find(name).map(|address| unsafe { std::mem::transmute_copy(&address) }),
+        }
     }
 }
 

@@ -1,10 +1,10 @@
 //! Flags to library calls.
 
-mod argv;
+pub(crate) mod argv;
 mod diff;
-mod flags;
-mod given;
-mod logging;
+pub(crate) mod flags;
+pub(crate) mod given;
+pub(crate) mod logging;
 mod remote;
 mod results;
 mod run;

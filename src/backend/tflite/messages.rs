@@ -40,13 +40,17 @@ impl Messages {
 
     /// The fault for a call that failed to do `action`.
     pub fn fault(&self, action: &str) -> Fault {
-        let words = self.take();
-        let message = match words.trim_end() {
-            "" => format!("the runtime failed to {action}, and gave no reason"),
-            words => format!("the runtime failed to {action}: {words}"),
-        };
-        if lacks_op_or_type(&words) { Fault::unsupported(message) } else { Fault::error(message) }
+        fault_from_words(action, &self.take())
     }
+}
+
+/// The fault for a call that failed to do `action`, and reported `words`.
+pub fn fault_from_words(action: &str, words: &str) -> Fault {
+    let message = match words.trim_end() {
+        "" => format!("the runtime failed to {action}, and gave no reason"),
+        words => format!("the runtime failed to {action}: {words}"),
+    };
+    if lacks_op_or_type(words) { Fault::unsupported(message) } else { Fault::error(message) }
 }
 
 /// Narrow on purpose: `--ignore_unsupported` turns whatever matches green.

@@ -3,7 +3,7 @@
 mod api;
 mod delegate;
 mod interpreter;
-mod messages;
+pub(super) mod messages;
 mod plan;
 mod resolver;
 
@@ -52,7 +52,13 @@ struct TfliteRuntime {
 
 impl Backend for TfliteBackend {
     fn open(&self) -> Result<Box<dyn Runtime>> {
-        let library = Library::open(&self.library)?;
+        self.open_on(Library::open(&self.library)?)
+    }
+}
+
+impl TfliteBackend {
+    /// Takes its functions from `library`. The path in the settings only names it.
+    pub fn open_on(&self, library: Library) -> Result<Box<dyn Runtime>> {
         let api = Api::load(library).map_err(|function| {
             let path = self.library.display();
             anyhow!("{path} lacks {function}, so it has no TFLite C API; use a libtensorflowlite_c build")
@@ -60,9 +66,7 @@ impl Backend for TfliteBackend {
         let resolver = Resolver::choose(self, library, &api)?;
         Ok(Box::new(TfliteRuntime { settings: self.clone(), library, api, resolver, delegate: None }))
     }
-}
 
-impl TfliteBackend {
     fn delegate(&self) -> Option<DelegateChoice> {
         self.delegate.clone().or((self.kernels == Kernels::Xnnpack).then_some(DelegateChoice::Xnnpack))
     }
@@ -86,24 +90,31 @@ impl Runtime for TfliteRuntime {
     }
 
     fn load<'a>(&'a self, bytes: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
-        let graph = Graph::read(bytes).map_err(|why| Fault::invalid(format!("the model {why}")))?;
-        if !graph.signature_is_main() {
-            return Err(Fault::unsupported(
-                "serving_default is not the model's first subgraph, the only one that is driven",
-            ));
-        }
+        let graph = drivable_graph(bytes)?;
         let bytes = Aligned::new(bytes);
         // SAFETY: the model borrows `bytes`, which `TfliteModel` keeps until after it is deleted.
         let handle = unsafe { (self.api.TfLiteModelCreate)(bytes.get().as_ptr().cast(), bytes.get().len()) };
         if handle.is_null() {
-            return Err(Fault::invalid(
-                "the model is cut short or damaged: the runtime's verifier refused it",
-            ));
+            return Err(Fault::invalid(REFUSED_BY_VERIFIER));
         }
         let inputs = graph.inputs().into_iter().map(PortInfo::from).collect();
         let outputs = graph.outputs().into_iter().map(PortInfo::from).collect();
         Ok(Box::new(TfliteModel { runtime: self, handle, graph, inputs, outputs, _bytes: bytes }))
     }
+}
+
+pub(super) const REFUSED_BY_VERIFIER: &str =
+    "the model is cut short or damaged: the runtime's verifier refused it";
+
+/// The graph of a model that can be driven by tensor index.
+pub(super) fn drivable_graph(bytes: &[u8]) -> Result<Graph, Fault> {
+    let graph = Graph::read(bytes).map_err(|why| Fault::invalid(format!("the model {why}")))?;
+    if !graph.signature_is_main() {
+        return Err(Fault::unsupported(
+            "serving_default is not the model's first subgraph, the only one that is driven",
+        ));
+    }
+    Ok(graph)
 }
 
 struct TfliteModel<'a> {
