@@ -76,7 +76,7 @@ fn dispatch() -> Result<ExitStatus> {
         Some(Command::Remote(command)) => command.execute(&given),
         Some(Command::Diff(command)) => command.execute(&given),
         Some(Command::Results(command)) => command.execute(&given),
-        Some(Command::Runtime(command)) => command.execute(),
+        Some(Command::Runtime(command)) => command.execute(&given),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "runner", &mut script);

@@ -28,7 +28,7 @@ pub enum RuntimeCommand {
 }
 
 impl RuntimeCommand {
-    pub fn execute(self) -> Result<ExitStatus> {
+    pub fn execute(self, _given: &super::Given) -> Result<ExitStatus> {
         match self {
             Self::Fetch { platform, output } => {
                 let mut path = fetch(&TFLITE, &platform.unwrap_or_else(host_platform))?;

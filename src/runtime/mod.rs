@@ -8,4 +8,4 @@ mod pins;
 pub use diagnose::{check_whole, explain_refusal};
 pub use fetch::fetch;
 pub use locate::locate;
-pub use pins::{Product, TFLITE, host_platform, is_default_library};
+pub use pins::{ONNX_RUNTIME, Product, TFLITE, host_platform, is_default_library};

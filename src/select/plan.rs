@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Filter;
 use super::names::{number_twins, test_name};
+use crate::suite::onnx::Download;
 use crate::suite::{Suite, Suites};
 
 #[derive(Clone, Debug, Default)]
@@ -128,6 +129,11 @@ impl Plan {
     /// Whether the test's name has a number that depends on which other suites are in the run.
     pub fn is_twin(&self, position: usize) -> bool {
         self.cases[position].test_twin > 1
+    }
+
+    /// Downloads the models that the cases need. It comes before the workers, so that no deadline runs.
+    pub fn prepare(&self, download: &dyn Download) {
+        self.cases.iter().for_each(|case| self.suites[case.suite].prepare(case.index, download));
     }
 
     /// The suites that have a case in the plan.

@@ -11,11 +11,7 @@ use crate::outcome::Fault;
 
 /// Each format picks its own suites out of an archive or folder.
 type Format = fn(&Found) -> Vec<Box<dyn Suite>>;
-const FORMATS: &[Format] = &[
-    op_suite::find,
-    #[cfg(feature = "onnx")]
-    super::onnx::find,
-];
+const FORMATS: &[Format] = &[op_suite::find, super::onnx::find];
 
 /// An op zip in a CI artifact in a tar is three.
 const MAX_NESTING: usize = 4;
@@ -100,7 +96,9 @@ impl Search {
         let why = match searched {
             Err(why) => why,
             Ok(()) if self.suites.len() > before => return,
-            Ok(()) => "holds no cases: there is no manifest.txt in it, and no zip or tar".into(),
+            Ok(()) => {
+                "holds no cases: there is no manifest.txt or model.onnx in it, and no zip or tar".into()
+            }
         };
         self.add(Box::new(Unreadable {
             name: name.into(),

@@ -4,7 +4,6 @@ pub(crate) mod archive;
 mod case;
 mod discover;
 mod manifest;
-#[cfg(feature = "onnx")]
 pub(crate) mod onnx;
 mod op_suite;
 mod spec;
@@ -31,6 +30,9 @@ pub trait Suite: Send + Sync {
 
     /// Reads a case. A fault becomes that case's outcome.
     fn load(&self, index: usize) -> Result<Case, Fault>;
+
+    /// Downloads what a case needs. A failure is kept, for [`load`](Self::load) to tell.
+    fn prepare(&self, _index: usize, _download: &dyn onnx::Download) {}
 
     /// The format of the models, which picks the default backend. `None` if there are no models.
     fn model_kind(&self) -> Option<ModelKind> {

@@ -26,7 +26,7 @@ pub struct SideFlags {
     kernels: Option<Kernels>,
     /// Threads for each interpreter
     #[arg(long = "num_threads", value_name = "N", default_value = "1", value_parser = count_up_to(1024))]
-    num_threads: usize,
+    pub num_threads: usize,
     /// A delegate plug-in to test
     #[arg(long = "external_delegate_path", value_name = "LIB")]
     external_delegate_path: Option<PathBuf>,
