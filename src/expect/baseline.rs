@@ -37,7 +37,8 @@ pub struct BaselinePolicy {
 
 /// Names are held as they are written: on one line, with no tab and no space that an editor might strip.
 fn key(suite: &str, name: &str) -> (String, String) {
-    let written = |text: &str| printable(text.trim()).into_owned();
+    let written =
+        |text: &str| if text.trim().is_empty() { "-".into() } else { printable(text.trim()).into_owned() };
     (written(suite), written(name))
 }
 
@@ -151,7 +152,7 @@ impl BaselinePolicy {
         };
         let (was, is) = (before.outcome, now.outcome);
         let extent = |entry: BaselineEntry| entry.delegation.unwrap_or(Extent::None);
-        if was == is && matches!(is, Outcome::Pass | Outcome::Mismatch) && extent(now) < extent(before) {
+        if matches!(is, Outcome::Pass | Outcome::Mismatch) && extent(now) < extent(before) {
             let change =
                 format!("left its delegate: {} in the baseline, {} now", extent(before), extent(now));
             return (Verdict::Failed.into(), Some(change));

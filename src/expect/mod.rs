@@ -3,6 +3,8 @@
 mod baseline;
 mod condition;
 mod known_bugs;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 pub use baseline::{Baseline, BaselineEntry, BaselinePolicy};

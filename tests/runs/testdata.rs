@@ -1,8 +1,6 @@
 //! The committed cases, on the default library.
 
-mod common;
-
-use common::{Run, repository, runner};
+use crate::common::{Run, repository, runner};
 
 #[test]
 fn every_committed_case_passes_with_no_excuse() {

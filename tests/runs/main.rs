@@ -1,0 +1,52 @@
+//! The default command, as its users meet it: one module for each thing that they do.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod archives;
+mod bad_input;
+mod baselines;
+mod known_bugs;
+mod output;
+mod runtime;
+mod saved_files;
+mod selection;
+mod specs;
+mod testdata;
+
+use std::path::PathBuf;
+
+/// A temporary folder.
+struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        std::fs::write(self.path(name), content).unwrap();
+        self.path(name)
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The binary, started in this folder.
+    fn runner(&self, arguments: &[&str]) -> std::process::Command {
+        let mut command = common::runner();
+        command.current_dir(self.0.path()).args(arguments);
+        command
+    }
+
+    /// Runs a suite, with events on standard output.
+    fn run(&self, suite: &common::Suite, flags: &[&str]) -> common::Finished {
+        suite.zip(self.path("suite.zip"));
+        common::Run::jsonl(self.runner(flags).arg("suite.zip"))
+    }
+}
