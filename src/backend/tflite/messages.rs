@@ -61,20 +61,14 @@ fn lacks_op_or_type(words: &str) -> bool {
         "op builtin_code out of range",
         "select tensorflow op",
     ];
-    const REFUSALS: [&str; 6] = [
-        "unsupported",
-        "not supported",
-        "not currently supported",
-        "does not support",
-        "only support",
-        "supported currently",
-    ];
+    const REFUSALS: [&str; 4] = ["unsupported", "not currently supported", "not support", "n't support"];
     const TYPE_WORDS: [&str; 7] = ["type", "float", "int8", "int16", "int32", "int64", "complex"];
     words.to_lowercase().lines().any(|line| {
         // Failed assertions start with their source file, whose path says nothing of the failure.
         let line = line.split_once(".cc:").map_or(line, |(_, rest)| rest);
         let has = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
-        has(&NO_SUCH_OP) || (has(&REFUSALS) && has(&TYPE_WORDS))
+        let refuses = has(&REFUSALS) || (has(&["only"]) && has(&["support"]));
+        has(&NO_SUCH_OP) || (refuses && has(&TYPE_WORDS))
     })
 }
 
@@ -86,7 +80,7 @@ mod tests {
     fn only_a_missing_op_or_type_is_unsupported() {
         assert!(lacks_op_or_type("Didn't find op for builtin opcode 'ARG_MAX' version '3'."));
         assert!(lacks_op_or_type("Type 'BOOL' is not supported by gather."));
-        assert!(lacks_op_or_type("Neg only currently supports int64, got 3. Unsupported type"));
+        assert!(lacks_op_or_type("Neg only currently supports int64, int32, and float32, got 6."));
         assert!(!lacks_op_or_type("gather index out of bounds\nNode number 0 (GATHER) failed to invoke."));
         assert!(!lacks_op_or_type("add.cc:112 input1->type != input2->type (FLOAT32 != INT32)"));
         assert!(!lacks_op_or_type("Transpose op only supports 1D-6D input arrays."));
