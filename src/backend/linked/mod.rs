@@ -1,13 +1,34 @@
-//! A runtime that is linked into the binary.
+//! A runtime that is linked into the binary, through the `tflitec` crate.
+
+#[cfg(feature = "tflitec")]
+mod interpreter;
+#[cfg(feature = "tflitec")]
+mod reasons;
+#[cfg(feature = "tflitec")]
+mod runtime;
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::Backend;
 use super::tflite::Kernels;
 
 /// The backend for `--backend=tflitec`.
+#[cfg(feature = "tflitec")]
+pub fn backend(kernels: Kernels, num_threads: usize) -> Result<Arc<dyn Backend>> {
+    anyhow::ensure!(
+        kernels == Kernels::Builtin,
+        "--backend=tflitec has only the builtin kernels; use the default backend for --kernels={kernels}"
+    );
+    Ok(Arc::new(runtime::Tflitec { num_threads }))
+}
+
+/// The backend for `--backend=tflitec`, which this build lacks.
+#[cfg(not(feature = "tflitec"))]
 pub fn backend(_kernels: Kernels, _num_threads: usize) -> Result<Arc<dyn Backend>> {
-    bail!("this runner was built without the tflitec feature")
+    anyhow::bail!(
+        "this runner was built without the tflitec backend; leave --backend out, or build one that has it: \
+         eval \"$(scripts/prepare-tflitec.sh)\" && cargo build --features tflitec"
+    )
 }

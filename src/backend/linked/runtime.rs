@@ -1,0 +1,73 @@
+//! The linked runtime and its models.
+
+use anyhow::Result;
+
+use super::interpreter::TflitecInterpreter;
+use crate::backend::tflite::{Aligned, Kernels, REFUSED_BY_VERIFIER, drivable_graph};
+use crate::backend::{Backend, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
+use crate::model::Graph;
+use crate::outcome::Fault;
+
+/// The system has loaded the library already, so these settings are also the opened runtime.
+#[derive(Clone, Copy)]
+pub struct Tflitec {
+    pub num_threads: usize,
+}
+
+impl Backend for Tflitec {
+    fn open(&self) -> Result<Box<dyn Runtime>> {
+        Ok(Box::new(*self))
+    }
+}
+
+impl Runtime for Tflitec {
+    fn info(&self) -> RuntimeInfo {
+        RuntimeInfo {
+            path: "tensorflowlite_c (tflitec)".into(),
+            version: tflitec::tf_lite_version().into(),
+            kernels: Kernels::Builtin.to_string(),
+            precision: "fp32".into(),
+            ..RuntimeInfo::default()
+        }
+    }
+
+    fn load<'a>(&'a self, bytes: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
+        let graph = drivable_graph(bytes)?;
+        let bytes = Aligned::new(bytes);
+        // SAFETY: moving an `Aligned` does not move its bytes, and `TflitecModel` drops it after the model.
+        let kept: &'a [u8] = unsafe { &*std::ptr::from_ref(bytes.get()) };
+        Ok(Box::new(TflitecModel {
+            model: tflitec::model::Model::from_bytes(kept)
+                .map_err(|_| Fault::invalid(REFUSED_BY_VERIFIER))?,
+            _bytes: bytes,
+            inputs: graph.inputs().into_iter().map(PortInfo::from).collect(),
+            outputs: graph.outputs().into_iter().map(PortInfo::from).collect(),
+            graph,
+            num_threads: self.num_threads,
+        }))
+    }
+}
+
+struct TflitecModel<'a> {
+    // Fields are dropped in this order.
+    model: tflitec::model::Model<'a>,
+    _bytes: Aligned<'a>,
+    graph: Graph,
+    inputs: Vec<PortInfo>,
+    outputs: Vec<PortInfo>,
+    num_threads: usize,
+}
+
+impl Model for TflitecModel<'_> {
+    fn inputs(&self) -> &[PortInfo] {
+        &self.inputs
+    }
+
+    fn outputs(&self) -> &[PortInfo] {
+        &self.outputs
+    }
+
+    fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
+        Ok(Box::new(TflitecInterpreter::new(&self.model, &self.graph, self.num_threads)?))
+    }
+}
