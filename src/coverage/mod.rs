@@ -1,1 +1,116 @@
 //! Which ops the suites exercise, and which the runtime has that no case reaches.
+
+mod probe;
+mod text;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+pub use probe::probe;
+use serde::Serialize;
+
+use self::probe::RuntimeOps;
+use crate::backend::RuntimeInfo;
+use crate::model::{Graph, builtin_name};
+use crate::suite::{ModelKind, Suites};
+
+const FORMAT_VERSION: u32 = 1;
+const CUSTOM: i32 = 32;
+
+#[derive(Default, Serialize)]
+pub struct Coverage {
+    format: u32,
+    /// How many cases were read.
+    cases: usize,
+    /// `None` if it was not asked.
+    runtime: Option<RuntimeInfo>,
+    /// The builtin ops that a case or the runtime has.
+    ops: BTreeMap<String, OpCoverage>,
+    custom_ops: BTreeMap<String, OpCoverage>,
+    /// Why each case that could not be read was left out.
+    unreadable: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+struct OpCoverage {
+    cases: usize,
+    versions: BTreeSet<i32>,
+    types: BTreeSet<String>,
+    /// The versions that the runtime has and no case uses.
+    unreached_versions: BTreeSet<i32>,
+    /// The versions that a case uses and the runtime lacks.
+    unsupported_versions: BTreeSet<i32>,
+}
+
+impl Coverage {
+    /// Reads every case's model, and runs none.
+    pub fn of(suites: &Suites) -> Result<Self> {
+        let mut coverage = Self { format: FORMAT_VERSION, ..Self::default() };
+        for suite in suites.iter() {
+            if suite.model_kind().is_some_and(|kind| kind != ModelKind::Tflite) {
+                log::warn!("left out {}, whose models are not TFLite's", suite.name());
+                continue;
+            }
+            for index in 0..suite.case_count() {
+                match suite
+                    .load(index)
+                    .map_err(|fault| fault.message)
+                    .and_then(|case| Graph::read(&case.model))
+                {
+                    Ok(graph) => coverage.add(&graph),
+                    Err(why) => coverage.unreadable.push(format!("{}: {why}", suite.case_name(index))),
+                }
+            }
+        }
+        let first_cause = coverage.unreadable.first().map(|why| format!(": {why}")).unwrap_or_default();
+        ensure!(coverage.cases > 0, "found no TFLite case that can be read{first_cause}");
+        Ok(coverage)
+    }
+
+    fn add(&mut self, graph: &Graph) {
+        self.cases += 1;
+        let mut counted = BTreeSet::new();
+        for subgraph in &graph.subgraphs {
+            // Constants are mostly axes and sizes, whose type says nothing of the kernel.
+            let types = |tensors: &[usize]| {
+                let live =
+                    tensors.iter().map(|index| &subgraph.tensors[*index]).filter(|own| !own.is_constant);
+                let names = live.map(|tensor| tensor.element_type.map_or("other", |own| own.as_str()));
+                Vec::from_iter(names.collect::<BTreeSet<_>>()).join("+")
+            };
+            for op in &subgraph.ops {
+                let code = &graph.op_codes[op.code];
+                let table = if code.builtin == CUSTOM { &mut self.custom_ops } else { &mut self.ops };
+                let entry = table.entry(code.name().into_owned()).or_default();
+                entry.cases += usize::from(counted.insert((code.builtin, &code.custom)));
+                entry.versions.insert(code.version);
+                let signature = match (types(&op.inputs), types(&op.outputs)) {
+                    (inputs, outputs) if inputs.is_empty() || inputs == outputs => outputs,
+                    (inputs, outputs) if outputs.is_empty() => inputs,
+                    (inputs, outputs) => format!("{inputs}->{outputs}"),
+                };
+                entry.types.extend(Some(signature).filter(|signature| !signature.is_empty()));
+            }
+        }
+    }
+
+    pub fn compare_with(&mut self, runtime: RuntimeOps) {
+        self.ops.values_mut().for_each(|op| op.unsupported_versions = op.versions.clone());
+        for (code, versions) in &runtime.versions {
+            let op = self.ops.entry(builtin_name(*code).into_owned()).or_default();
+            (op.unreached_versions, op.unsupported_versions) =
+                (versions - &op.versions, &op.versions - versions);
+        }
+        self.runtime = Some(runtime.info);
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.unreadable.is_empty()
+    }
+
+    pub fn to_json(&self) -> Result<String> {
+        let mut json = Vec::new();
+        crate::report::write_json(&mut json, self, false)?;
+        Ok(String::from_utf8(json)? + "\n")
+    }
+}

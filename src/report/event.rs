@@ -67,6 +67,27 @@ pub struct RunStart {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) boot: Option<String>,
     pub(crate) runner: String,
+    /// In a merged file, the runs that went into it. Each case has the index of its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) parts: Vec<Part>,
+}
+
+/// One of the runs in a merged file, and how it ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Part {
+    pub file: String,
+    pub start: RunStart,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub exit_status: u8,
+    pub duration_ms: u64,
+}
+
+impl RunStart {
+    pub(crate) fn all_devices(&self) -> &[Device] {
+        if self.devices.is_empty() { std::slice::from_ref(&self.device) } else { &self.devices }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -170,6 +191,8 @@ pub struct CaseResult {
     pub(crate) device: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) rerun: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) part: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -230,6 +253,7 @@ impl CaseResult {
             extra: serde_json::Map::new(),
             device: None,
             rerun: None,
+            part: None,
         }
     }
 

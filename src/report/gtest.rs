@@ -45,9 +45,8 @@ impl<W: Write> Gtest<W> {
         writeln!(self.out, "{} {text}", Style::new().fg(colour).force_styling(true).apply_to(tag))
     }
 
-    /// Parsers take any `[word] ` for a status. A tab in place of the space reads the same to people and shells.
     fn free_text(&mut self, indent: &str, line: &str) -> io::Result<()> {
-        writeln!(self.out, "{indent}{}", line.replace("] ", "]\t"))
+        writeln!(self.out, "{indent}{}", without_statuses(line))
     }
 
     fn took(&self, milliseconds: u64, suffix: &str) -> String {
@@ -73,7 +72,7 @@ impl<W: Write> Gtest<W> {
         if case.is_red() {
             self.free_text(
                 "",
-                &format!("{}: {} in {}", case.outcome, printable(&case.name), printable(&case.suite)),
+                &format!("{} in {}: {}", case.outcome, printable(&case.suite), printable(&case.name)),
             )?;
         }
         case_lines(case).iter().try_for_each(|line| self.free_text("  ", line))?;
@@ -99,6 +98,22 @@ impl<W: Write> Gtest<W> {
         writeln!(self.out)?;
         summary_lines(&self.start, end).iter().try_for_each(|line| self.free_text("", line))
     }
+}
+
+/// deqp-runner takes any `]` before white space for the end of a status, and others look for `[ WORD ]`
+/// anywhere in a line. In a rerun line these occur only inside quotes, where a shell drops the `''`.
+fn without_statuses(line: &str) -> String {
+    let wedge = if line.starts_with("rerun: ") { "''" } else { "\\" };
+    let mut text = String::with_capacity(line.len());
+    let mut last = '\0';
+    for c in line.chars() {
+        if (last == ']' && c.is_whitespace()) || (c == ']' && matches!(last, ' ' | '=' | '-')) {
+            text += wedge;
+        }
+        text.push(c);
+        last = c;
+    }
+    text
 }
 
 impl<W: Write> Reporter for Gtest<W> {

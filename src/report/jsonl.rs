@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 
 use super::{Event, FORMAT_VERSION, Reporter};
+use crate::util::text::printable;
 
 /// Writes each event with one call, so an unbuffered file gets whole lines at once.
 pub struct Jsonl<W> {
@@ -21,13 +23,41 @@ impl<W: Write> Jsonl<W> {
 impl<W: Write> Reporter for Jsonl<W> {
     fn report(&mut self, event: &Event) -> io::Result<()> {
         self.line.clear();
-        serde_json::to_writer(&mut self.line, event)?;
+        write_json(&mut self.line, event, false)?;
         self.line.push(b'\n');
         self.out.write_all(&self.line)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
+    }
+}
+
+/// JSON that is safe on a terminal and in any reader of lines, and with `in_html` inside a script element.
+pub fn write_json(out: &mut Vec<u8>, value: &impl Serialize, in_html: bool) -> io::Result<()> {
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Escaping { in_html }))?)
+}
+
+/// Escapes the control characters that JSON allows to stand, such as U+009B and U+2028.
+struct Escaping {
+    in_html: bool,
+}
+
+impl serde_json::ser::Formatter for Escaping {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        let is_markup = |c: char| self.in_html && c == '<';
+        if text.bytes().all(|byte| byte < 0x7f && !is_markup(byte.into())) {
+            return out.write_all(text.as_bytes());
+        }
+        text.chars().try_for_each(|c| {
+            let mut buffer = [0; 4];
+            let own = &*c.encode_utf8(&mut buffer);
+            if is_markup(c) || printable(own) != own {
+                write!(out, "\\u{:04x}", c as u32)
+            } else {
+                out.write_all(own.as_bytes())
+            }
+        })
     }
 }
 

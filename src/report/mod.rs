@@ -1,7 +1,9 @@
 //! The event stream and its writers. Knows nothing of how cases run.
 
+pub(crate) mod documents;
 mod event;
 mod gtest;
+mod joined;
 mod jsonl;
 mod ordered;
 mod pretty;
@@ -10,9 +12,10 @@ pub(crate) mod text;
 
 use std::io;
 
-pub use event::{Attempt, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, RunEnd, RunStart};
+pub use event::{Attempt, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart};
 pub use gtest::{Gtest, GtestStyle};
-pub use jsonl::{Jsonl, parse_results};
+pub use joined::{Joined, Repeats, Row};
+pub use jsonl::{Jsonl, parse_results, write_json};
 pub use ordered::Ordered;
 pub use pretty::Pretty;
 pub use tally::Tally;

@@ -25,6 +25,11 @@ impl Tally {
         }
     }
 
+    /// The counts alone.
+    pub fn totals(&self) -> RunEnd {
+        self.totals.clone()
+    }
+
     /// `trouble` is why the run stopped short or could not save its work, if it did.
     pub fn end(&self, start: &RunStart, trouble: Option<String>, duration: Duration) -> (RunEnd, ExitStatus) {
         let missing = start.cases.saturating_sub(self.reported);

@@ -96,19 +96,28 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
     }
     lines.extend(end.reason.clone());
 
-    let mut counts: Vec<String> =
-        end.counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
-    counts.extend((end.missing > 0).then(|| format!("{} not run", end.missing)));
-    let counts = if counts.is_empty() { String::new() } else { format!(" ({})", counts.join(", ")) };
-    let word = match end.exit_status {
-        status if status == ExitStatus::Green.code() => "PASSED",
-        status if status == ExitStatus::Red.code() => "FAILED",
-        _ => "INCOMPLETE",
-    };
     lines.push(format!(
-        "{word}: {}{counts} in {:.2} s",
+        "{}: {}{} in {:.2} s",
+        status_word(end.exit_status),
         counted(start.cases, "case"),
+        verdict_counts(end),
         end.duration_ms as f64 / 1e3
     ));
     safe(lines)
+}
+
+/// Such as ` (49 ok, 1 failed)`, or nothing if there were no cases.
+pub fn verdict_counts(end: &RunEnd) -> String {
+    let mut counts: Vec<String> =
+        end.counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+    counts.extend((end.missing > 0).then(|| format!("{} not run", end.missing)));
+    if counts.is_empty() { String::new() } else { format!(" ({})", counts.join(", ")) }
+}
+
+pub fn status_word(exit_status: u8) -> &'static str {
+    match exit_status {
+        status if status == ExitStatus::Green.code() => "PASSED",
+        status if status == ExitStatus::Red.code() => "FAILED",
+        _ => "INCOMPLETE",
+    }
 }

@@ -1,10 +1,12 @@
-use std::io::{BufWriter, IsTerminal, stdout};
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{BufWriter, ErrorKind, IsTerminal, stdout};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::{Switch, heading};
+use crate::report::documents::JunitFile;
 use crate::report::{Gtest, GtestStyle, Jsonl, Ordered, Pretty, Reporter};
 use crate::run::SessionOptions;
 
@@ -27,6 +29,9 @@ pub struct OutputFlags {
     /// Continue the run in the results file
     #[arg(long, switch = false)]
     resume: bool,
+    /// Also write JUnit XML, to a file or into a folder that ends in a slash [env: XML_OUTPUT_FILE]
+    #[arg(long = "gtest_output", env = "GTEST_OUTPUT", value_name = "xml:PATH")]
+    gtest_output: Option<String>,
     /// yes, no or auto; auto honours NO_COLOR
     #[arg(
         long = "gtest_color",
@@ -54,13 +59,33 @@ impl OutputFlags {
             self.results.is_some() || !self.resume,
             "--resume needs --results=FILE, the file to continue"
         );
+        let mut reporters = vec![self.standard_output()];
+        if let Some(path) = self.xml_path()? {
+            ensure!(self.results.as_ref() != Some(&path), "the XML and --results need a file each");
+            reporters.push(Box::new(JunitFile::create(path)?));
+        }
         Ok(SessionOptions {
-            reporters: vec![self.standard_output()],
+            reporters,
             results: self.results.clone(),
             resume: self.resume,
             announce_starts: self.announce_starts,
             ..SessionOptions::default()
         })
+    }
+
+    fn xml_path(&self) -> Result<Option<PathBuf>> {
+        let Some(output) = self.gtest_output.as_deref().filter(|output| !output.is_empty()) else {
+            return Ok(std::env::var_os("XML_OUTPUT_FILE")
+                .filter(|path| !path.is_empty())
+                .map(PathBuf::from));
+        };
+        let (format, path) = output.split_once(':').unwrap_or((output, ""));
+        ensure!(format == "xml", "--gtest_output={output} is not xml:PATH; for JSON, use --results=FILE");
+        Ok(Some(match path {
+            "" => "test_detail.xml".into(),
+            folder if folder.ends_with(std::path::is_separator) => claim_name_in(Path::new(folder))?,
+            file => file.into(),
+        }))
     }
 
     fn standard_output(&self) -> Box<dyn Reporter> {
@@ -81,4 +106,20 @@ impl OutputFlags {
             Format::Jsonl => Box::new(Jsonl::new(out)),
         }
     }
+}
+
+/// `runner.xml`, `runner_1.xml` and so on. The file is created here, since shards may be racing for a name.
+fn claim_name_in(folder: &Path) -> Result<PathBuf> {
+    let cannot = || format!("cannot write the XML into {}", folder.display());
+    std::fs::create_dir_all(folder).with_context(cannot)?;
+    let mut path = folder.join("runner.xml");
+    for number in 1.. {
+        match File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                path.set_file_name(format!("runner_{number}.xml"))
+            }
+            created => return created.map(|_| path).with_context(cannot),
+        }
+    }
+    Ok(path)
 }

@@ -1,0 +1,74 @@
+//! A row for each result, for spreadsheets.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::report::{Joined, Row};
+use crate::util::text::printable;
+
+const HEADER: [&str; 16] = [
+    "suite",
+    "name",
+    "device",
+    "configuration",
+    "outcome",
+    "verdict",
+    "fails_run",
+    "duration_us",
+    "max_error",
+    "delegation",
+    "median_us",
+    "baseline_median_us",
+    "bug",
+    "change",
+    "message",
+    "rerun",
+];
+
+pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
+    // All text is quoted, so that a spreadsheet which splits at semicolons finds no new cell in it.
+    let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out);
+    table.write_record(HEADER)?;
+    let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
+    for Row { case, column } in &joined.rows {
+        let column = &joined.columns[*column];
+        let message: Vec<_> = case.message.lines().map(printable).collect();
+        table.write_record([
+            cell(&case.suite),
+            cell(&case.name),
+            cell(&column.device),
+            cell(&column.label),
+            case.outcome.to_string(),
+            case.verdict.to_string(),
+            case.is_red().to_string(),
+            case.duration_us.to_string(),
+            number(case.largest.max_error),
+            case.delegation.as_ref().map(|delegation| delegation.extent.to_string()).unwrap_or_default(),
+            number(case.timing.map(|timing| timing.median_us)),
+            number(case.baseline_timing.map(|timing| timing.median_us)),
+            cell(case.bug.as_deref().unwrap_or_default()),
+            cell(case.change.as_deref().unwrap_or_default()),
+            no_formula(message.join("\n")),
+            cell(case.rerun.as_deref().unwrap_or_default()),
+        ])?;
+    }
+    for problem in &joined.problems {
+        table.write_record(HEADER.map(|heading| match heading {
+            "name" => "the run as a whole".into(),
+            "verdict" => joined.word().to_lowercase(),
+            "fails_run" => "true".into(),
+            "message" => cell(&problem.text),
+            _ => String::new(),
+        }))?;
+    }
+    Ok(table.flush()?)
+}
+
+fn cell(text: &str) -> String {
+    no_formula(printable(text).into_owned())
+}
+
+fn no_formula(text: String) -> String {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}

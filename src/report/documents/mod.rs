@@ -1,0 +1,13 @@
+//! Documents made from whole results. In each, text from cases and devices stays text.
+
+mod csv;
+mod html;
+mod junit;
+mod markdown;
+mod overview;
+mod patterns;
+
+pub use self::csv::write_csv;
+pub use self::html::write_html;
+pub use self::junit::{JunitFile, write_junit};
+pub use self::markdown::write_markdown;

@@ -1,0 +1,127 @@
+//! Finds what is missing, doubled or unfinished among the parts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::columns::facets;
+use super::read::Pile;
+use super::{Problem, Repeats};
+use crate::outcome::{ExitStatus, Verdict};
+use crate::report::{CaseResult, RunStart};
+
+const SHARDS_NAMED: usize = 20;
+
+pub fn each_part(pile: &Pile) -> Vec<Problem> {
+    let problem = |number: usize| {
+        let (part, cases) = (&pile.parts[number], pile.cases_of(number));
+        let (file, expected) = (&part.file, part.start.cases);
+        let is_red = part.exit_status == ExitStatus::Red.code();
+        let missing = expected.saturating_sub(cases.len());
+        let mut why = Vec::from_iter(part.reason.clone());
+        why.extend(
+            (missing > 0).then(|| format!("there is no result for {missing} of its {expected} cases")),
+        );
+        let is_explained = part.exit_status == 0 || (is_red && cases.iter().any(CaseResult::is_red));
+        if why.is_empty() && !is_explained {
+            why.push(format!("it ended with exit status {}", part.exit_status));
+        }
+        let state = if is_red && missing == 0 { "failed" } else { "is incomplete" };
+        (!why.is_empty()).then(|| Problem { text: format!("{file} {state}: {}", why.join("; ")), is_red })
+    };
+    (0..pile.parts.len()).filter_map(problem).collect()
+}
+
+/// What the shards of one run have in common, even on machines that keep their files in other places.
+fn run_identity(start: &RunStart) -> String {
+    const JUDGING: [&str; 10] = [
+        "the checksum of the suites",
+        "compare",
+        "rtol",
+        "atol",
+        "quantized_steps",
+        "num_threads",
+        "external_delegate_options",
+        "require_delegation",
+        "ignore_known_bugs",
+        "ignore_unsupported",
+    ];
+    let settings = JUDGING.map(|name| start.settings.get(name).map_or("", String::as_str)).join("\n");
+    let against = start.baseline_side.as_ref().map(ToString::to_string).unwrap_or_default();
+    let RunStart { selected, selection, runtime, device, .. } = start;
+    format!("{selected} {selection} {runtime} {against} {} {} {settings}", device.os, device.arch)
+}
+
+/// Shards of one run may be spread over devices. Where a shard occurs twice, each device must have them all.
+pub fn shards(pile: &Pile) -> Vec<Problem> {
+    let mut runs: BTreeMap<(String, usize), Vec<(usize, usize)>> = BTreeMap::new();
+    for (number, part) in pile.parts.iter().enumerate() {
+        if let Some(shard) = part.start.shard {
+            runs.entry((run_identity(&part.start), shard.total)).or_default().push((shard.index, number));
+        }
+    }
+    let mut sets = Vec::new();
+    for ((_, total), members) in runs {
+        let repeats = members.iter().map(|(index, _)| index).collect::<BTreeSet<_>>().len() < members.len();
+        let mut by_device: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (index, number) in members {
+            let start = &pile.parts[number].start;
+            by_device.entry(repeats.then(|| facets(start, &start.device))).or_default().push((index, number));
+        }
+        sets.extend(by_device.into_values().map(|members| (total, members)));
+    }
+    let mut problems: Vec<Problem> =
+        sets.iter().flat_map(|(total, members)| one_set(pile, *total, members)).collect();
+    if problems.iter().filter(|problem| !problem.is_red).count() > 1 {
+        let text = "shards belong together only if they had the same suites, filter, runtime and settings";
+        problems.push(Problem { text: text.into(), is_red: false });
+    }
+    problems
+}
+
+/// `members` pairs a shard's index with its part.
+fn one_set(pile: &Pile, total: usize, members: &[(usize, usize)]) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    let mut files: BTreeMap<usize, &str> = BTreeMap::new();
+    for &(index, number) in members {
+        let file = &pile.parts[number].file;
+        if let Some(other) = files.insert(index, file) {
+            let text = format!("shard {index} of {total} is doubled: it is in {other} and in {file}");
+            problems.push(Problem { text, is_red: true });
+        }
+    }
+    let file = &pile.parts[members[0].1].file;
+    let absent = (0..total).filter(|index| !files.contains_key(index)).take(SHARDS_NAMED + 1);
+    let mut absent: Vec<String> = absent.map(|index| index.to_string()).collect();
+    absent.iter_mut().skip(SHARDS_NAMED).for_each(|last| *last = "...".into());
+    let mut cases = members.iter().flat_map(|(_, number)| pile.cases_of(*number)).peekable();
+    if !absent.is_empty() {
+        let (noun, verb) = if absent.len() == 1 { ("shard", "is") } else { ("shards", "are") };
+        let text =
+            format!("{noun} {} of {total} {verb} missing from the run that {file} is in", absent.join(", "));
+        problems.push(Problem { text, is_red: false });
+    } else if cases.peek().is_some() && cases.all(|case| case.verdict == Verdict::Skipped) {
+        let text = format!("every case was skipped in the run that {file} is in, so nothing was tested");
+        problems.push(Problem { text, is_red: true });
+    }
+    problems
+}
+
+/// `found` is [`Placing::repeats`](super::columns::Placing::repeats).
+pub fn repeated_cases(
+    pile: &Pile,
+    found: &BTreeMap<usize, (usize, usize)>,
+    repeats: Repeats,
+) -> Vec<Problem> {
+    let problem = |(&later, &(earlier, case)): (&usize, &(usize, usize))| {
+        let [a, b] = [earlier, later].map(|number| &pile.parts[number]);
+        let is_doubled_shard = a.start.shard.is_some()
+            && a.start.shard == b.start.shard
+            && run_identity(&a.start) == run_identity(&b.start);
+        let is_mistake = repeats == Repeats::Doubled || pile.inputs[earlier] == pile.inputs[later];
+        let text = format!(
+            "cases are doubled: {} and {} both have {}, from the same device and configuration",
+            a.file, b.file, pile.cases[case].name
+        );
+        (is_mistake && !is_doubled_shard).then_some(Problem { text, is_red: true })
+    };
+    found.iter().filter_map(problem).collect()
+}

@@ -1,0 +1,134 @@
+//! One column for each device and configuration, labelled by what tells it from the others.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Serialize;
+
+use super::read::Pile;
+use crate::report::{Device, RunStart};
+
+#[derive(Serialize)]
+pub struct Column {
+    pub label: String,
+    pub device: String,
+    /// What was tested, in a line.
+    pub description: String,
+}
+
+pub struct Placing {
+    /// The column of each case.
+    pub columns: Vec<usize>,
+    /// For a part that has cases of an earlier one: that part, and the first such case.
+    pub repeats: BTreeMap<usize, (usize, usize)>,
+}
+
+/// Each facet as it would read in a label, under a key that sorts the most telling first.
+pub type Facets = BTreeMap<String, String>;
+
+const DEVICE: &str = "0 device";
+const FILE: &str = "9 file";
+
+pub fn facets(start: &RunStart, device: &Device) -> Facets {
+    // The first two differ between the pieces of one run, and the runtime's description has the others.
+    const LEFT_OUT: [&str; 5] =
+        ["gtest_random_seed", "the checksum of the suites", "runtime", "kernels", "use_xnnpack"];
+    let runtime = &start.runtime;
+    let against = start.baseline_side.as_ref().map(|side| format!("against {side}"));
+    let fixed = [
+        (DEVICE, device.name.as_str()),
+        ("1 arch", &device.arch),
+        ("2 delegate or kernels", runtime.delegate.as_ref().unwrap_or(&runtime.kernels)),
+        ("3 kernels", &runtime.kernels),
+        ("4 version", &runtime.version),
+        ("5 precision", &runtime.precision),
+        ("6 against", against.as_deref().unwrap_or_default()),
+        ("8 build", device.fingerprint.as_deref().unwrap_or_default()),
+        ("8 library", &runtime.path),
+    ];
+    let settings = start.settings.iter().filter(|(name, _)| !LEFT_OUT.contains(&name.as_str()));
+    let settings = settings.map(|(name, value)| (format!("7 {name}"), format!("{name}={value}")));
+    let fixed = fixed.into_iter().filter(|(_, value)| !value.is_empty());
+    fixed.map(|(key, value)| (key.to_owned(), value.to_owned())).chain(settings).collect()
+}
+
+pub fn arrange(pile: &Pile) -> (Vec<Column>, Placing) {
+    let mut known: Vec<(Facets, Column)> = Vec::new();
+    let mut placing = Placing { columns: vec![0; pile.cases.len()], repeats: BTreeMap::new() };
+    let mut owners: HashMap<(usize, &str, &str), usize> = HashMap::new();
+    for (number, part) in pile.parts.iter().enumerate() {
+        let mut by_device: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for position in pile.span(number) {
+            let name = pile.cases[position].device.as_ref().unwrap_or(&part.start.device.name);
+            by_device.entry(name).or_default().push(position);
+        }
+        for (name, positions) in by_device {
+            let listed = part.start.all_devices().iter().find(|device| device.name == name);
+            let device = listed.cloned().unwrap_or_else(|| Device { name: name.into(), ..Device::default() });
+            let key = |column, position: usize| {
+                (column, pile.cases[position].suite.as_str(), pile.cases[position].name.as_str())
+            };
+            let mut own = facets(&part.start, &device);
+            let mut column = known.iter().position(|(facets, _)| *facets == own);
+            let overlap = |column| {
+                positions.iter().find_map(|&position| Some((*owners.get(&key(column, position))?, position)))
+            };
+            if let Some((earlier, repeat)) = column.and_then(|column| Some((column, overlap(column)?))) {
+                placing.repeats.insert(number, repeat);
+                known[earlier].1.label = pile.parts[repeat.0].file.clone();
+                own.insert(FILE.into(), part.file.clone());
+                column = None;
+            }
+            let column = column.unwrap_or_else(|| {
+                let description = describe(&part.start, &device);
+                known.push((own, Column { label: String::new(), device: device.name, description }));
+                known.len() - 1
+            });
+            for position in positions {
+                placing.columns[position] = column;
+                owners.insert(key(column, position), number);
+            }
+        }
+    }
+    (labelled(known), placing)
+}
+
+fn describe(start: &RunStart, device: &Device) -> String {
+    let place = [Some(&device.name), device.model.as_ref(), Some(&device.arch), device.fingerprint.as_ref()];
+    let mut words: Vec<&str> = Vec::new();
+    for word in place.into_iter().flatten() {
+        if !word.is_empty() && !words.iter().any(|earlier| earlier.contains(word.as_str())) {
+            words.push(word);
+        }
+    }
+    words.extend(device.emulated.then_some("emulated"));
+    let against = start.baseline_side.as_ref().map(|side| format!(", against {side}")).unwrap_or_default();
+    // A file in the minimal form names no kernels.
+    let runtime = match start.runtime.kernels.as_str() {
+        "" => format!("runtime {}", start.runtime.version),
+        _ => start.runtime.to_string(),
+    };
+    format!("{runtime}, on {}{against}", words.join(", "))
+}
+
+/// Takes facets in turn, and keeps those that tell more columns apart. A column whose cases were
+/// repeated comes with its file as its label.
+fn labelled(mut known: Vec<(Facets, Column)>) -> Vec<Column> {
+    for (facets, column) in known.iter_mut().filter(|(_, column)| !column.label.is_empty()) {
+        facets.insert(FILE.into(), std::mem::take(&mut column.label));
+    }
+    let keys: BTreeSet<&String> = known.iter().flat_map(|(facets, _)| facets.keys()).collect();
+    let distinct = |labels: &[Vec<String>]| labels.iter().collect::<BTreeSet<_>>().len();
+    let mut labels = vec![Vec::new(); known.len()];
+    for key in keys {
+        let mut longer = labels.clone();
+        longer.iter_mut().zip(&known).for_each(|(label, (facets, _))| label.extend(facets.get(key).cloned()));
+        if distinct(&longer) > distinct(&labels) {
+            labels = longer;
+        }
+    }
+    let name = |((facets, column), words): ((Facets, Column), Vec<String>)| {
+        let plain = || facets.into_values().next().unwrap_or("results".into());
+        Column { label: if words.is_empty() { plain() } else { words.join(", ") }, ..column }
+    };
+    known.into_iter().zip(labels).map(name).collect()
+}

@@ -1,0 +1,153 @@
+//! Results files, read together: which case ran where, and whether anything is missing.
+
+mod audit;
+mod columns;
+mod read;
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+pub use self::columns::Column;
+use self::read::Pile;
+use super::{
+    CaseResult, Device, Event, FORMAT_VERSION, Jsonl, Part, Reporter, RunEnd, RunStart, Tally, parse_results,
+};
+use crate::outcome::ExitStatus;
+use crate::util::text::{self, counted};
+
+pub struct Joined {
+    parts: Vec<Part>,
+    /// In the order of the files, and within a file in the run's order.
+    pub rows: Vec<Row>,
+    pub columns: Vec<Column>,
+    pub notes: Vec<String>,
+    /// What keeps the whole from being green, other than a case's verdict.
+    pub problems: Vec<Problem>,
+    pub end: RunEnd,
+    pub status: ExitStatus,
+}
+
+pub struct Row {
+    pub case: CaseResult,
+    /// An index into [`Joined::columns`].
+    pub column: usize,
+}
+
+pub struct Problem {
+    pub text: String,
+    /// It fails the run, where other problems leave it incomplete.
+    is_red: bool,
+}
+
+/// What to make of two files that hold the same cases, from the same device and configuration.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Repeats {
+    /// One is there by mistake.
+    Doubled,
+    /// They are two runs, to be shown side by side.
+    SideBySide,
+}
+
+impl Joined {
+    pub fn read(paths: &[PathBuf], repeats: Repeats) -> Result<Self> {
+        let mut pile = Pile::default();
+        for path in paths {
+            let file = path.display().to_string();
+            ensure!(!path.is_dir(), "{file} is a folder; name the results files in it");
+            let events = parse_results(&text::read(path)?)
+                .with_context(|| format!("{file} is not a results file, as --results=FILE writes"))?;
+            pile.add(&file, events)?;
+        }
+        let (columns, placing) = columns::arrange(&pile);
+        let mut problems = audit::each_part(&pile);
+        problems.extend(audit::shards(&pile));
+        problems.extend(audit::repeated_cases(&pile, &placing.repeats, repeats));
+        Ok(Self::new(pile, columns, placing.columns, problems))
+    }
+
+    /// One run by itself, which is not asked for its other shards.
+    pub fn of_one_run(events: Vec<Event>) -> Result<Self> {
+        let mut pile = Pile::default();
+        pile.add("the run", events)?;
+        let (columns, placing) = columns::arrange(&pile);
+        let problems = audit::each_part(&pile);
+        Ok(Self::new(pile, columns, placing.columns, problems))
+    }
+
+    fn new(pile: Pile, columns: Vec<Column>, placed: Vec<usize>, mut problems: Vec<Problem>) -> Self {
+        let mut tally = Tally::default();
+        pile.cases.iter().for_each(|case| tally.add(case));
+        let mut seen = BTreeSet::new();
+        problems.retain(|problem| seen.insert(problem.text.clone()));
+        let texts: Vec<&str> = problems.iter().map(|problem| problem.text.as_str()).collect();
+        let status = if tally.red > 0 || problems.iter().any(|problem| problem.is_red) {
+            ExitStatus::Red
+        } else if problems.is_empty() {
+            ExitStatus::Green
+        } else {
+            ExitStatus::Incomplete
+        };
+        let end = RunEnd {
+            missing: expected_cases(&pile.parts).saturating_sub(tally.reported),
+            reason: (!texts.is_empty()).then(|| texts.join("\n")),
+            duration_ms: pile.parts.iter().fold(0, |sum, part| sum.saturating_add(part.duration_ms)),
+            exit_status: status.code(),
+            ..tally.totals()
+        };
+        let rows = pile.cases.into_iter().zip(placed).map(|(case, column)| Row { case, column }).collect();
+        Self { parts: pile.parts, rows, columns, notes: pile.notes, problems, end, status }
+    }
+
+    /// `PASSED`, `FAILED` or `INCOMPLETE`.
+    pub fn word(&self) -> &'static str {
+        super::text::status_word(self.end.exit_status)
+    }
+
+    /// The totals, such as `50 cases (49 ok, 1 failed)`.
+    pub fn totals(&self) -> String {
+        format!("{}{}", counted(expected_cases(&self.parts), "case"), super::text::verdict_counts(&self.end))
+    }
+
+    pub fn had_baseline(&self) -> bool {
+        self.parts.iter().any(|part| part.start.settings.contains_key("baseline"))
+    }
+
+    /// Writes one results file, from which [`read`](Self::read) recovers every part.
+    pub fn write_merged(&self, out: &mut dyn Write) -> Result<()> {
+        let mut devices: Vec<Device> = Vec::new();
+        for device in self.parts.iter().flat_map(|part| part.start.all_devices()) {
+            if !device.name.is_empty() && !devices.iter().any(|known| known.name == device.name) {
+                devices.push(device.clone());
+            }
+        }
+        let first = self.parts.iter().map(|part| &part.start).find(|start| start.cases > 0);
+        let first = first.cloned().unwrap_or_default();
+        let mut writer = Jsonl::new(out);
+        writer.report(&Event::RunStart(Box::new(RunStart {
+            format: FORMAT_VERSION,
+            cases: expected_cases(&self.parts),
+            runtime: first.runtime,
+            baseline_side: first.baseline_side,
+            device: first.device,
+            devices,
+            runner: env!("CARGO_PKG_VERSION").into(),
+            parts: self.parts.clone(),
+            ..RunStart::default()
+        })))?;
+        for text in &self.notes {
+            writer.report(&Event::Note { text: text.clone() })?;
+        }
+        for (index, Row { case, column }) in self.rows.iter().enumerate() {
+            let device = Some(self.columns[*column].device.clone()).filter(|name| !name.is_empty());
+            writer.report(&Event::Case(Box::new(CaseResult { index, device, ..case.clone() })))?;
+        }
+        Ok(writer.report(&Event::RunEnd(self.end.clone()))?)
+    }
+}
+
+fn expected_cases(parts: &[Part]) -> usize {
+    parts.iter().fold(0, |sum, part| sum.saturating_add(part.start.cases))
+}

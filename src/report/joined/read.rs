@@ -1,0 +1,106 @@
+//! Events to parts and cases. A merged file falls apart again into the runs that went into it.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+
+use crate::outcome::ExitStatus;
+use crate::report::{CaseResult, Event, Part, RunEnd, RunStart};
+
+#[derive(Default)]
+pub struct Pile {
+    pub parts: Vec<Part>,
+    /// For each part, the number of the file that it was read from this time.
+    pub inputs: Vec<usize>,
+    /// Sorted by [`CaseResult::part`], which each has.
+    pub cases: Vec<CaseResult>,
+    pub notes: Vec<String>,
+}
+
+/// The events from one `run_start` to the next.
+#[derive(Default)]
+struct Stream {
+    start: RunStart,
+    cases: Vec<CaseResult>,
+    end: Option<RunEnd>,
+}
+
+impl Pile {
+    /// Files that were joined with `cat` hold several streams, and an empty one counts as an unfinished one.
+    pub fn add(&mut self, file: &str, events: Vec<Event>) -> Result<()> {
+        let input = self.inputs.last().map_or(0, |last| last + 1);
+        let mut stream = Stream::default();
+        for (position, event) in events.into_iter().enumerate() {
+            match event {
+                Event::RunStart(start) => {
+                    let before =
+                        std::mem::replace(&mut stream, Stream { start: *start, ..Stream::default() });
+                    if position > 0 {
+                        self.add_stream(file, before)?;
+                    }
+                }
+                Event::Case(case) => {
+                    stream.cases.push(*case);
+                    stream.end = None;
+                }
+                Event::Note { text } if !self.notes.contains(&text) => self.notes.push(text),
+                Event::RunEnd(end) => stream.end = Some(end),
+                _ => {}
+            }
+        }
+        self.add_stream(file, stream)?;
+        self.inputs.resize(self.parts.len(), input);
+        Ok(())
+    }
+
+    fn add_stream(&mut self, file: &str, Stream { mut start, mut cases, end }: Stream) -> Result<()> {
+        let first = self.parts.len();
+        let mut parts = std::mem::take(&mut start.parts);
+        let is_merged = !parts.is_empty();
+        let twice = second_result(&start, &cases);
+        if !is_merged {
+            let counted = end.iter().flat_map(|end| end.counts.values());
+            start.cases = start.cases.max(counted.fold(0, |sum, count| count.saturating_add(sum)));
+            start.cases = start.cases.max(cases.len());
+            let RunEnd { reason, exit_status, duration_ms, .. } = end.clone().unwrap_or_default();
+            parts.push(Part { file: file.into(), start, reason, exit_status, duration_ms });
+        }
+        if let Some(reason) = twice {
+            (parts[0].reason, parts[0].exit_status) = (Some(reason), ExitStatus::Red.code());
+        } else if end.is_none() && parts[0].exit_status == 0 {
+            let subject = if is_merged { file } else { "it" };
+            parts[0].reason = Some(format!("{subject} ends without run_end, so it was cut short"));
+            parts[0].exit_status = ExitStatus::Incomplete.code();
+        }
+        for case in &mut cases {
+            let own = if is_merged { case.part.filter(|part| *part < parts.len()) } else { Some(0) };
+            let lost = || format!("in {file}, {} belongs to no part; merge the files again", case.name);
+            case.part = Some(first + own.with_context(lost)?);
+        }
+        cases.sort_by_cached_key(|case| (case.part, case.index));
+        self.parts.append(&mut parts);
+        self.cases.append(&mut cases);
+        Ok(())
+    }
+
+    /// Where a part's cases are.
+    pub fn span(&self, part: usize) -> Range<usize> {
+        let before = |part| self.cases.partition_point(|case| case.part < Some(part));
+        before(part)..before(part + 1)
+    }
+
+    pub fn cases_of(&self, part: usize) -> &[CaseResult] {
+        &self.cases[self.span(part)]
+    }
+}
+
+/// Only the runner's own files, whose cases have a `test`, are known to number their cases.
+fn second_result(start: &RunStart, cases: &[CaseResult]) -> Option<String> {
+    let mut seen = HashSet::new();
+    let twice = cases.iter().find(|case| !case.test.is_empty() && !seen.insert(case.index));
+    let surplus = start.cases > 0 && cases.len() > start.cases;
+    twice
+        .map(|case| format!("{} has two results", case.name))
+        .or_else(|| surplus.then(|| format!("it has {} results for {} cases", cases.len(), start.cases)))
+}
