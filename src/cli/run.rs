@@ -1,18 +1,19 @@
 //! The default command: golden cases on this machine.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::Given;
-use super::flags::{CaseFlags, CompareFlags, ExecFlags, ExpectFlags, OutputFlags, SelectionFlags, SideFlags};
-use crate::backend::Backend;
+use super::flags::{
+    CaseFlags, CompareFlags, ExecFlags, ExpectFlags, OnnxFlags, OutputFlags, SelectionFlags, SideFlags,
+};
 use crate::outcome::ExitStatus;
 use crate::run::{Expectations, SessionOptions, run_locally};
 use crate::select::Plan;
-use crate::suite::Suites;
+use crate::suite::onnx::Curl;
+use crate::suite::{ModelKind, Suites};
 use crate::util::interrupt;
 
 #[derive(Args)]
@@ -21,6 +22,8 @@ pub struct RunArgs {
     pub cases: CaseFlags,
     #[command(flatten)]
     pub side: SideFlags,
+    #[command(flatten)]
+    pub onnx: OnnxFlags,
     #[command(flatten)]
     pub compare: CompareFlags,
     #[command(flatten)]
@@ -36,17 +39,14 @@ pub struct RunArgs {
 impl RunArgs {
     pub fn execute(&self, given: &Given) -> Result<ExitStatus> {
         self.with_plan(self.cases.open()?, given, |plan, expectations, options| {
-            let backend = self.backend(plan)?;
+            let backend = self.onnx.backend_for(model_kind(plan)?, &self.side, given)?;
+            plan.prepare(&Curl { offline: self.side.offline });
             interrupt::listen(ExitStatus::Incomplete.code())?;
             let workload = self.exec.workload(plan.suites.clone());
-            let mut executor =
-                crate::exec::start(backend, workload, self.exec.options(self.side.shares_hardware()))?;
+            let shares_hardware = self.side.shares_hardware() || self.onnx.uses_provider();
+            let mut executor = crate::exec::start(backend, workload, self.exec.options(shares_hardware))?;
             Ok(run_locally(plan, &mut *executor, crate::device::describe(), expectations, options)?.1)
         })
-    }
-
-    fn backend(&self, _plan: &Plan) -> Result<Arc<dyn Backend>> {
-        self.side.backend()
     }
 
     /// What every command that runs cases does around its driver: select, list if asked, and set up the books.
@@ -84,5 +84,23 @@ impl RunArgs {
         let status = drive(&plan, &expectations, options);
         marker.map(std::fs::remove_file).transpose()?;
         status
+    }
+}
+
+/// The one kind of model in a run, since its results describe one runtime.
+pub fn model_kind(plan: &Plan) -> Result<ModelKind> {
+    let in_use = |kind| plan.suites_in_use().find(|suite| suite.model_kind() == Some(kind));
+    match (in_use(ModelKind::Tflite), in_use(ModelKind::Onnx)) {
+        (Some(tflite), Some(onnx)) => bail!(
+            "one run tests one runtime, but {:?} has TFLite models and {:?} has ONNX ones; run them apart, by naming only the paths of one kind or with --gtest_filter",
+            tflite.name(),
+            onnx.name()
+        ),
+        (Some(_), None) => Ok(ModelKind::Tflite),
+        (None, Some(_)) => Ok(ModelKind::Onnx),
+        // An empty shard still says what it would have tested.
+        (None, None) => {
+            Ok(plan.suites.iter().find_map(|suite| suite.model_kind()).unwrap_or(ModelKind::Tflite))
+        }
     }
 }

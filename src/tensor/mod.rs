@@ -5,6 +5,8 @@ mod minifloat;
 pub(crate) mod npy;
 mod number;
 #[cfg(feature = "onnx")]
+mod onnx_codes;
+#[cfg(feature = "onnx")]
 pub(crate) mod packed;
 mod strings;
 pub(crate) mod text;

@@ -1,1 +1,143 @@
 //! ONNX Runtime, loaded at run time.
+//!
+//! `ort` opens the library and its sessions. Values and runs go through its bindings of the C API, since
+//! its own wrappers have no empty optionals or sequences, and do not let threads share a session.
+
+mod failure;
+mod provider;
+mod sequence;
+mod session;
+mod value;
+mod wire;
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use anyhow::{Result, anyhow, ensure};
+use ort::environment::Environment;
+use ort::logging::LogLevel;
+use ort::session::Session;
+use ort::session::builder::SessionBuilder;
+use ort::sys::OrtApiBase;
+pub use provider::Provider;
+
+use super::library::Library;
+use super::{Backend, Model, Runtime, RuntimeInfo};
+use crate::outcome::Fault;
+
+/// Calls a function of the C API that returns a status. To be used in an `unsafe` block.
+macro_rules! call {
+    ($function:ident($($argument:expr),*)) => {
+        ort::Error::result_from_status((ort::api().$function)($($argument),*))
+    };
+}
+use call;
+
+/// What the library reads from the environment, and what it is told unless the user has said otherwise.
+const VARIABLES: [(&str, &str); 2] = [
+    // Official builds report to their maker over the network, from before any call could stop them.
+    ("ORT_DISABLE_TELEMETRY", "1"),
+    // A conformance suite is often newer than the runtime, whose kernels may be right all the same.
+    ("ALLOW_RELEASED_ONNX_OPSET_ONLY", "0"),
+];
+
+/// `ort` allows a process one library and one environment, for good.
+static LIBRARY: Mutex<Option<PathBuf>> = Mutex::new(None);
+static ENVIRONMENT: Mutex<Option<Environment>> = Mutex::new(None);
+
+#[derive(Clone, Debug)]
+pub struct OnnxBackend {
+    pub library: PathBuf,
+    /// `None` for the CPU.
+    pub provider: Option<Provider>,
+    pub num_threads: usize,
+}
+
+struct OnnxRuntime {
+    settings: OnnxBackend,
+    library: Library,
+    version: String,
+}
+
+impl Backend for OnnxBackend {
+    fn open(&self) -> Result<Box<dyn Runtime>> {
+        let mut loaded = LIBRARY.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let file = self.library.canonicalize().unwrap_or_else(|_| self.library.clone());
+        if let Some(earlier) = &*loaded {
+            ensure!(*earlier == file, "a process can load one ONNX Runtime, and has {}", earlier.display());
+        }
+        for (name, value) in VARIABLES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()) {
+            // SAFETY: the fork server has one thread. In process, Rust's own readers take the same lock;
+            // a host whose C code reads variables meanwhile sets these itself, as docs/onnx.md says.
+            unsafe { std::env::set_var(name, value) };
+        }
+        let library = Library::open(&self.library)?;
+        let version = version(library).ok_or_else(|| {
+            anyhow!(
+                "{} is not ONNX Runtime, which ONNX cases need; name one with --runtime, or leave that out",
+                self.library.display()
+            )
+        })?;
+        drop(ort::init_from(&file)?);
+        *loaded = Some(file);
+        let provider = self.provider.as_ref().map(Provider::resolve).transpose()?;
+        Ok(Box::new(OnnxRuntime { settings: Self { provider, ..self.clone() }, library, version }))
+    }
+}
+
+fn version(library: Library) -> Option<String> {
+    // SAFETY: this is the signature in the C header, and both results are static.
+    unsafe {
+        let base = library.function::<unsafe extern "C" fn() -> *const OrtApiBase>("OrtGetApiBase")?();
+        Some(std::ffi::CStr::from_ptr((base.as_ref()?.GetVersionString)()).to_string_lossy().into_owned())
+    }
+}
+
+/// Options for a session on the CPU.
+fn plain_options(num_threads: usize) -> ort::Result<SessionBuilder> {
+    let mut made = ENVIRONMENT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let environment = match &mut *made {
+        Some(environment) => environment,
+        none => {
+            let environment = ort::init().with_telemetry(false).build()?;
+            // It would print every error that it also returns.
+            environment.set_log_level(LogLevel::Fatal);
+            none.insert(environment)
+        }
+    };
+    Ok(Session::builder(environment)?.with_intra_threads(num_threads)?)
+}
+
+impl OnnxRuntime {
+    fn options(&self) -> ort::Result<SessionBuilder> {
+        let options = plain_options(self.settings.num_threads)?;
+        match &self.settings.provider {
+            Some(provider) => provider.append(options, self.library),
+            None => Ok(options),
+        }
+    }
+}
+
+impl Runtime for OnnxRuntime {
+    fn info(&self) -> RuntimeInfo {
+        RuntimeInfo {
+            path: self.settings.library.display().to_string(),
+            version: self.version.clone(),
+            kernels: "onnxruntime".into(),
+            delegate: self.settings.provider.as_ref().map(Provider::short_name),
+            precision: "fp32".into(),
+            ..RuntimeInfo::default()
+        }
+    }
+
+    fn start(&mut self) -> Result<()> {
+        let what = self.settings.provider.as_ref().map_or("ONNX Runtime", |provider| &provider.name);
+        self.options().map(drop).map_err(|error| anyhow!("cannot start {what}: {error}"))
+    }
+
+    fn load<'a>(&'a self, model: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
+        let session = self.options()?.commit_from_memory(model)?;
+        let delegation = self.settings.provider.as_ref().and_then(|provider| provider.delegation(model));
+        Ok(Box::new(session::OnnxModel::new(session, delegation)?))
+    }
+}

@@ -4,6 +4,7 @@ mod cases;
 mod compare;
 mod execution;
 mod expect;
+mod onnx;
 mod output;
 mod selection;
 mod side;
@@ -15,6 +16,7 @@ use clap::{Arg, ArgAction};
 pub use compare::CompareFlags;
 pub use execution::ExecFlags;
 pub use expect::ExpectFlags;
+pub use onnx::OnnxFlags;
 pub use output::OutputFlags;
 pub use selection::SelectionFlags;
 pub use side::SideFlags;
@@ -67,6 +69,16 @@ pub fn non_negative(text: &str) -> Result<f64> {
 /// A count from 1 to `most`.
 pub fn count_up_to(most: u64) -> impl TypedValueParser<Value = usize> {
     clap::builder::RangedU64ValueParser::<usize>::new().range(1..=most)
+}
+
+/// The options of a delegate or a provider, written `K:V;K:V`.
+pub fn key_values(list: Option<&str>) -> Result<Vec<(String, String)>> {
+    let option = |pair: &str| {
+        let (key, value) =
+            pair.split_once(':').ok_or_else(|| anyhow!("the option \"{pair}\" is not KEY:VALUE"))?;
+        Ok((key.trim().into(), value.trim().into()))
+    };
+    list.unwrap_or_default().split(';').filter(|pair| !pair.trim().is_empty()).map(option).collect()
 }
 
 /// `4096`, `64K`, `512M` or `2G`.
