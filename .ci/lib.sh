@@ -114,6 +114,24 @@ install_python_tools() {
   printf '%s\n' "${missing[@]}" >>"$venv/installed"
 }
 
+# generator_tool: sets GENERATOR to this checkout's generate_examples. Call make_scratch first.
+generator_tool() {
+  step "installing the generator"
+  locked generator-venv install_generator
+  export GENERATOR=$CI_CACHE/generator-venv/bin/generate_examples
+}
+
+# TensorFlow gets an environment of its own, so that the other checks prove they do without it.
+install_generator() {
+  local venv=$CI_CACHE/generator-venv
+  python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+  [[ -x $venv/bin/pip ]] || python3 -m venv --clear "$venv"
+  # From a copy, because setuptools writes into the source folder.
+  mkdir "$SCRATCH/source"
+  cp -r "$ROOT"/generator/{pyproject.toml,generate_examples} "$SCRATCH/source"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check "$SCRATCH/source"
+}
+
 # conda_tools NAME SPEC...: conda-forge packages, in an environment that goes first on PATH.
 conda_tools() {
   locked "conda-$1" install_conda_tools "$@"

@@ -4,26 +4,14 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 zips=(neg.zip softmax.zip)
-venv=$CI_CACHE/generator-venv
 make_scratch
-
-# TensorFlow gets an environment of its own, so that the other checks prove they do without it.
-install_generator() {
-  python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
-  [[ -x $venv/bin/pip ]] || python3 -m venv --clear "$venv"
-  # From a copy, because setuptools writes into the source folder.
-  mkdir "$SCRATCH/source"
-  cp -r "$ROOT"/generator/{pyproject.toml,generate_examples} "$SCRATCH/source"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check "$SCRATCH/source"
-}
 
 # generate FOLDER [FLAG...]
 generate() {
-  "$venv/bin/generate_examples" "${zips[@]/#/--zip_to_output=}" "${@:2}" "$SCRATCH/$1"
+  "$GENERATOR" "${zips[@]/#/--zip_to_output=}" "${@:2}" "$SCRATCH/$1"
 }
 
-step "installing the generator"
-locked generator-venv install_generator
+generator_tool
 apt_install unzip
 
 step "the same seed gives the same bytes, and another seed does not"
@@ -43,9 +31,9 @@ count_cases() {
     echo "${zip##*/} $(unzip -p "$zip" manifest.txt | wc -l)"
   done | sort
 }
-diff <(count_cases testdata) <("$venv/bin/generate_examples" --list | sort) ||
+diff <(count_cases testdata) <("$GENERATOR" --list | sort) ||
   die "testdata is out of date; run: generate_examples testdata"
-diff <(count_cases edge-cases) <("$venv/bin/generate_examples" --list --edge_cases | sort) ||
+diff <(count_cases edge-cases) <("$GENERATOR" --list --edge_cases | sort) ||
   die "edge-cases is out of date; run: generate_examples --edge_cases edge-cases"
 
 step "the runner passes the new zips"
