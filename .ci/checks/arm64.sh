@@ -7,7 +7,7 @@ apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
 # The default runtime needs LSE atomics, which this core has.
-QEMU=(qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu)
+use_machine qemu-aarch64 cortex-a76 /usr/aarch64-linux-gnu/lib
 
 step "testdata on arm64"
 expect_green "$BUNDLE"

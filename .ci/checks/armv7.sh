@@ -8,12 +8,11 @@ cross_toolchain armv7-unknown-linux-gnueabihf
 
 # Only Debian's unstable suite has it. It needs that suite's glibc, so it gets a root of its own.
 unpack_debs tflite-armhf sid armhf --with-dependencies '?name(^libtensorflow-lite[0-9.]+$)'
-sysroot=$CI_CACHE/tflite-armhf
-ln -sfn usr/lib "$sysroot/lib"
-libraries=("$sysroot"/usr/lib/arm-linux-gnueabihf/libtensorflow-lite.so.*)
+lib=$CI_CACHE/tflite-armhf/usr/lib
+libraries=("$lib"/arm-linux-gnueabihf/libtensorflow-lite.so.*)
 
 build_bundle linux-armv7 --runtime="${libraries[0]}"
-QEMU=(qemu-arm -L "$sysroot")
+use_machine qemu-arm cortex-a15 "$lib"
 
 step "testdata on armv7"
 expect_green "$BUNDLE"

@@ -12,10 +12,18 @@ build_bundle() {
   BUNDLE=$("$ROOT/android/build.sh" --profile=release --no-default-features --output="$SCRATCH" "$@")
 }
 
-# emulate ARGUMENT...: runs the bundle's runner under ${QEMU[@]}, with no home and no settings,
+# use_machine PROGRAM CPU LIB_FOLDER: chooses the qemu, its core, and what the guest sees as /lib.
+use_machine() {
+  local root=$SCRATCH/root
+  "$ROOT/.ci/rigs/arm-cpuinfo.sh" "$2" "$root"
+  ln -s "$3" "$root/lib"
+  QEMU=("$(command -v "$1")" -cpu "$2" -L "$root")
+}
+
+# emulate ARGUMENT...: runs the bundle's runner on that machine, with no home and no settings,
 # so that it can only use the runtime beside it. Emulation is slow, hence the long deadline.
 emulate() {
-  env -i "$(command -v "${QEMU[0]}")" "${QEMU[@]:1}" "$BUNDLE/runner" --timeout=300 "$@"
+  env -i "${QEMU[@]}" "$BUNDLE/runner" --timeout=300 "$@"
 }
 
 # expect_green ARGUMENT...
