@@ -2,12 +2,21 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(target_os = "linux")]
+#[path = "../delegate/mod.rs"]
+mod delegate;
 
 mod archives;
 mod bad_input;
 mod baselines;
+#[cfg(target_os = "linux")]
+mod faults;
 mod known_bugs;
 mod output;
+#[cfg(target_os = "linux")]
+mod processes;
+#[cfg(target_os = "linux")]
+mod resume;
 mod runtime;
 mod saved_files;
 mod selection;

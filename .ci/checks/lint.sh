@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Formatting, lints and types, for Rust, Python and shell.
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+cd "$ROOT"
+apt_install shellcheck
+python_tools ruff mypy numpy pytest
+
+cargo fmt --check
+cargo clippy --locked --all-targets -- -D warnings
+
+mapfile -t python < <(git ls-files '*.py')
+mapfile -t python_source < <(git ls-files '*.py' ':!generator/' ':!tests/')
+ruff check "${python[@]}"
+ruff format --check "${python[@]}"
+mypy --strict --ignore-missing-imports "${python_source[@]}"
+(cd generator && mypy && python -m pytest -q)
+
+mapfile -t scripts < <(git grep -lI -E '^#!.*\b(ba)?sh$|^# shellcheck shell=' -- ':!*.rs' ':!*.md')
+shellcheck --external-sources --source-path=SCRIPTDIR "${scripts[@]}"

@@ -1,0 +1,128 @@
+//! The runner against baselines, measured in one run, interleaved, as medians. See docs/performance.md.
+
+mod measure;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use measure::{Memory, medians, memory};
+
+const RUNNER: &str = env!("CARGO_BIN_EXE_runner");
+const MEGABYTE: f64 = (1 << 20) as f64;
+
+#[derive(Parser)]
+struct Options {
+    /// Op zips, or folders of them
+    #[arg(default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata"))]
+    suites: Vec<PathBuf>,
+    /// A zip with a few very large cases
+    #[arg(long)]
+    large: Option<PathBuf>,
+    /// ONNX's node suite; python3 must then have onnx and onnxruntime
+    #[arg(long)]
+    onnx: Option<PathBuf>,
+    #[arg(long, default_value_t = 11)]
+    rounds: usize,
+    /// Load this library and exit, which is one of the baselines
+    #[arg(long, hide = true)]
+    load: Option<PathBuf>,
+    /// Passed by cargo
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn command(program: impl AsRef<std::ffi::OsStr>, flags: &[&str], paths: &[PathBuf]) -> Command {
+    let mut command = Command::new(program);
+    command.args(flags).args(paths);
+    command
+}
+
+fn output(flags: &[&str], paths: &[PathBuf]) -> Result<String> {
+    let output = command(RUNNER, flags, paths).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+fn zips_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut zips = Vec::new();
+    for entry in paths.iter().flat_map(|path| walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name()) {
+        zips.extend(Some(entry?.into_path()).filter(|path| path.extension().is_some_and(|end| end == "zip")));
+    }
+    ensure!(!zips.is_empty(), "there are no zips in {paths:?}");
+    Ok(zips)
+}
+
+fn row(work: &str, baseline: &str, [own, other]: [f64; 2], unit: &str, target: &str) {
+    println!("| {work} | {baseline} | {own:.1} {unit} | {other:.1} {unit} | {:.2} | {target} |", own / other);
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    if let Some(library) = options.load {
+        // SAFETY: this is the library that the runner itself loads.
+        std::mem::forget(unsafe { libloading::Library::new(&library) }?);
+        return Ok(());
+    }
+    let info = output(&["runtime", "info"], &[])?;
+    let library = info.lines().find_map(|line| line.strip_prefix("path: ")).context("no runtime")?;
+    println!("| work | baseline | measured | baseline | ratio | target |\n| --- | --- | --- | --- | --- | --- |");
+    op_suites(&zips_in(&options.suites)?, library, options.rounds)?;
+    if let Some(zip) = options.large {
+        large_zip(zip, options.rounds)?;
+    }
+    if let Some(suite) = options.onnx {
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/onnx_python.py");
+        let work = || Ok([vec![command(RUNNER, &[], std::slice::from_ref(&suite))], vec![command("python3", &[], std::slice::from_ref(&script))]]);
+        row("the ONNX node suite", "ONNX's Python runner", medians(options.rounds.min(3), work)?, "ms", "0.33");
+    }
+    Ok(())
+}
+
+fn op_suites(zips: &[PathBuf], library: &str, rounds: usize) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let mut tenfold = Vec::new();
+    for (copy, zip) in (0..10).flat_map(|copy| zips.iter().map(move |zip| (copy, zip))) {
+        tenfold.push(scratch.path().join(format!("{copy}_{}_{}", tenfold.len(), zip.file_name().unwrap_or_default().display())));
+        std::fs::copy(zip, &tenfold[tenfold.len() - 1])?;
+    }
+    let listing = output(&["--gtest_list_tests"], zips)?;
+    let middle = listing.lines().nth(listing.lines().count() / 2).context("no cases")?;
+    let filter = format!("--gtest_filter=*.{}", middle.trim());
+
+    let unpacked = scratch.path().join("unpacked");
+    let [one, unzip, two, ten, filtered, load] = medians(rounds, || {
+        let _ = std::fs::remove_dir_all(&unpacked);
+        std::fs::create_dir(&unpacked)?;
+        let unzip = |(number, zip): (usize, &PathBuf)| command("unzip", &["-q", "-o", "-d"], &[unpacked.join(number.to_string()), zip.clone()]);
+        Ok([
+            vec![command(RUNNER, &["--jobs=1"], zips)],
+            zips.iter().enumerate().map(unzip).collect(),
+            vec![command(RUNNER, &["--jobs=2"], zips)],
+            vec![command(RUNNER, &["--jobs=1"], &tenfold)],
+            vec![command(RUNNER, &[&filter], zips)],
+            vec![command(std::env::current_exe()?, &["--load", library], &[])],
+        ])
+    })?;
+    row("the suites, one job", "`unzip -q`", [one, unzip], "ms", "0.4");
+    row("the suites, two jobs", "one job", [two, one], "ms", "0.59");
+    row("ten times the suites", "the suites", [ten, one], "ms", "11");
+    let parent = memory(&mut command(RUNNER, &[], &tenfold))?.parent_peak as f64 / MEGABYTE;
+    row("the parent's peak memory, on ten times the suites", "the limit", [parent, 64.0], "MB", "1");
+    row("one filtered case", "loading the runtime alone", [filtered, load], "ms", "2");
+    Ok(())
+}
+
+fn large_zip(zip: PathBuf, rounds: usize) -> Result<()> {
+    let archive = zip::ZipArchive::new(std::fs::File::open(&zip)?)?;
+    let entries = (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok());
+    let largest_spec = entries.filter(|entry| entry.name_raw().ends_with(b"_tests.txt")).map(|entry| entry.size()).max();
+    let zip = [zip];
+    let work = || Ok([vec![command(RUNNER, &["--jobs=1"], &zip)], vec![command("unzip", &["-tq"], &zip)]]);
+    row("the large zip, one job", "`unzip -tq`", medians(rounds, work)?, "ms", "0.4");
+    let Memory { worker_growth, .. } = memory(&mut command(RUNNER, &["--jobs=1"], &zip))?;
+    let sizes = [worker_growth, largest_spec.context("the large zip has no spec")?].map(|bytes| bytes as f64 / MEGABYTE);
+    row("a worker's private memory on it, above idle", "its largest spec", sizes, "MB", "2");
+    Ok(())
+}

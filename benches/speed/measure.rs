@@ -1,0 +1,72 @@
+//! Times commands and watches their memory.
+
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+/// A red run is a whole run, so 1 is as good as 0 here.
+fn check(command: &Command, status: ExitStatus) -> Result<()> {
+    ensure!(matches!(status.code(), Some(0 | 1)), "{:?} ended with {status}", command.get_program());
+    Ok(())
+}
+
+/// The median milliseconds of each piece of work. Every round runs each piece once, after a round to warm up.
+pub fn medians<const N: usize>(rounds: usize, mut work: impl FnMut() -> Result<[Vec<Command>; N]>) -> Result<[f64; N]> {
+    let mut times = [(); N].map(|()| Vec::new());
+    for round in 0..=rounds.max(1) {
+        for (times, commands) in times.iter_mut().zip(work()?) {
+            let began = Instant::now();
+            for mut command in commands {
+                let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
+                check(&command, status.with_context(|| format!("cannot run {:?}", command.get_program()))?)?;
+            }
+            times.extend((round > 0).then(|| began.elapsed()));
+            // Files that one piece wrote must not be flushed during the next.
+            Command::new("sync").status()?;
+        }
+    }
+    Ok(times.map(|mut times| {
+        times.sort_unstable();
+        times[times.len() / 2].as_secs_f64() * 1e3
+    }))
+}
+
+/// In bytes.
+#[derive(Default)]
+pub struct Memory {
+    /// Resident, mapped files included.
+    pub parent_peak: u64,
+    /// The most private memory that a worker held beyond the fork server's, which is the runtime loaded and idle.
+    pub worker_growth: u64,
+}
+
+fn status_field(pid: u32, field: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    Some(status.split_once(field)?.1.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
+}
+
+fn children(pid: u32) -> Vec<u32> {
+    let list = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+    list.split_whitespace().filter_map(|child| child.parse().ok()).collect()
+}
+
+/// Samples `/proc` while the runner runs.
+pub fn memory(command: &mut Command) -> Result<Memory> {
+    let mut runner = command.stdout(Stdio::null()).spawn()?;
+    let mut memory = Memory::default();
+    let status = loop {
+        if let Some(status) = runner.try_wait()? {
+            break status;
+        }
+        memory.parent_peak = memory.parent_peak.max(status_field(runner.id(), "VmHWM:").unwrap_or(0));
+        for server in children(runner.id()) {
+            let growth = |worker| status_field(worker, "RssAnon:")?.checked_sub(status_field(server, "RssAnon:")?);
+            memory.worker_growth = children(server).into_iter().filter_map(growth).fold(memory.worker_growth, u64::max);
+        }
+        std::thread::sleep(Duration::from_micros(500));
+    };
+    check(command, status)?;
+    ensure!(memory.parent_peak > 0 && memory.worker_growth > 0, "memory is read from Linux's /proc, which told nothing");
+    Ok(memory)
+}
