@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The shared data gets the outcomes that an independent driver gave it.
+# shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 have_shared "the corpus, judge.zip, positional.zip and large.zip" || exit 0
 cd "$ROOT"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # A hundred runs with workers killed at random, in which no case is lost or reported twice.
+# shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
 export CORPUS=$ROOT/testdata

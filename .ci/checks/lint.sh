@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Formatting, lints and types, for Rust, Python and shell.
+# shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
 apt_install shellcheck
@@ -13,7 +14,7 @@ mapfile -t python_source < <(git ls-files '*.py' ':!generator/' ':!tests/')
 ruff check "${python[@]}"
 ruff format --check "${python[@]}"
 mypy --strict --ignore-missing-imports "${python_source[@]}"
-(cd generator && mypy && python -m pytest -q)
+(cd generator && mypy generate_examples && python -m pytest -q)
 
 mapfile -t scripts < <(git grep -lI -E '^#!.*\b(ba)?sh$|^# shellcheck shell=' -- ':!*.rs' ':!*.md')
-shellcheck --external-sources --source-path=SCRIPTDIR "${scripts[@]}"
+shellcheck --external-sources "${scripts[@]}"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # TFLite 2.9, which has no signature API. The library is the one in Google's tfjs-tflite-node.
+# shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
 export TFLITE_2_9=$CI_CACHE/tflite-2.9/libtensorflowlite_c.so

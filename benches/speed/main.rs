@@ -47,7 +47,9 @@ fn output(flags: &[&str], paths: &[PathBuf]) -> Result<String> {
 
 fn zips_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut zips = Vec::new();
-    for entry in paths.iter().flat_map(|path| walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name()) {
+    for entry in
+        paths.iter().flat_map(|path| walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name())
+    {
         zips.extend(Some(entry?.into_path()).filter(|path| path.extension().is_some_and(|end| end == "zip")));
     }
     ensure!(!zips.is_empty(), "there are no zips in {paths:?}");
@@ -67,15 +69,28 @@ fn main() -> Result<()> {
     }
     let info = output(&["runtime", "info"], &[])?;
     let library = info.lines().find_map(|line| line.strip_prefix("path: ")).context("no runtime")?;
-    println!("| work | baseline | measured | baseline | ratio | target |\n| --- | --- | --- | --- | --- | --- |");
+    println!(
+        "| work | baseline | measured | baseline | ratio | target |\n| --- | --- | --- | --- | --- | --- |"
+    );
     op_suites(&zips_in(&options.suites)?, library, options.rounds)?;
     if let Some(zip) = options.large {
         large_zip(zip, options.rounds)?;
     }
     if let Some(suite) = options.onnx {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/onnx_python.py");
-        let work = || Ok([vec![command(RUNNER, &[], std::slice::from_ref(&suite))], vec![command("python3", &[], std::slice::from_ref(&script))]]);
-        row("the ONNX node suite", "ONNX's Python runner", medians(options.rounds.min(3), work)?, "ms", "0.33");
+        let work = || {
+            Ok([
+                vec![command(RUNNER, &[], std::slice::from_ref(&suite))],
+                vec![command("python3", &[], std::slice::from_ref(&script))],
+            ])
+        };
+        row(
+            "the ONNX node suite",
+            "ONNX's Python runner",
+            medians(options.rounds.min(3), work)?,
+            "ms",
+            "0.33",
+        );
     }
     Ok(())
 }
@@ -84,7 +99,11 @@ fn op_suites(zips: &[PathBuf], library: &str, rounds: usize) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let mut tenfold = Vec::new();
     for (copy, zip) in (0..10).flat_map(|copy| zips.iter().map(move |zip| (copy, zip))) {
-        tenfold.push(scratch.path().join(format!("{copy}_{}_{}", tenfold.len(), zip.file_name().unwrap_or_default().display())));
+        tenfold.push(scratch.path().join(format!(
+            "{copy}_{}_{}",
+            tenfold.len(),
+            zip.file_name().unwrap_or_default().display()
+        )));
         std::fs::copy(zip, &tenfold[tenfold.len() - 1])?;
     }
     let listing = output(&["--gtest_list_tests"], zips)?;
@@ -95,7 +114,9 @@ fn op_suites(zips: &[PathBuf], library: &str, rounds: usize) -> Result<()> {
     let [one, unzip, two, ten, filtered, load] = medians(rounds, || {
         let _ = std::fs::remove_dir_all(&unpacked);
         std::fs::create_dir(&unpacked)?;
-        let unzip = |(number, zip): (usize, &PathBuf)| command("unzip", &["-q", "-o", "-d"], &[unpacked.join(number.to_string()), zip.clone()]);
+        let unzip = |(number, zip): (usize, &PathBuf)| {
+            command("unzip", &["-q", "-o", "-d"], &[unpacked.join(number.to_string()), zip.clone()])
+        };
         Ok([
             vec![command(RUNNER, &["--jobs=1"], zips)],
             zips.iter().enumerate().map(unzip).collect(),
@@ -117,12 +138,14 @@ fn op_suites(zips: &[PathBuf], library: &str, rounds: usize) -> Result<()> {
 fn large_zip(zip: PathBuf, rounds: usize) -> Result<()> {
     let archive = zip::ZipArchive::new(std::fs::File::open(&zip)?)?;
     let entries = (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok());
-    let largest_spec = entries.filter(|entry| entry.name_raw().ends_with(b"_tests.txt")).map(|entry| entry.size()).max();
+    let largest_spec =
+        entries.filter(|entry| entry.name_raw().ends_with(b"_tests.txt")).map(|entry| entry.size()).max();
     let zip = [zip];
     let work = || Ok([vec![command(RUNNER, &["--jobs=1"], &zip)], vec![command("unzip", &["-tq"], &zip)]]);
     row("the large zip, one job", "`unzip -tq`", medians(rounds, work)?, "ms", "0.4");
     let Memory { worker_growth, .. } = memory(&mut command(RUNNER, &["--jobs=1"], &zip))?;
-    let sizes = [worker_growth, largest_spec.context("the large zip has no spec")?].map(|bytes| bytes as f64 / MEGABYTE);
+    let sizes = [worker_growth, largest_spec.context("the large zip has no spec")?]
+        .map(|bytes| bytes as f64 / MEGABYTE);
     row("a worker's private memory on it, above idle", "its largest spec", sizes, "MB", "2");
     Ok(())
 }

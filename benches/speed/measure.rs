@@ -12,7 +12,10 @@ fn check(command: &Command, status: ExitStatus) -> Result<()> {
 }
 
 /// The median milliseconds of each piece of work. Every round runs each piece once, after a round to warm up.
-pub fn medians<const N: usize>(rounds: usize, mut work: impl FnMut() -> Result<[Vec<Command>; N]>) -> Result<[f64; N]> {
+pub fn medians<const N: usize>(
+    rounds: usize,
+    mut work: impl FnMut() -> Result<[Vec<Command>; N]>,
+) -> Result<[f64; N]> {
     let mut times = [(); N].map(|()| Vec::new());
     for round in 0..=rounds.max(1) {
         for (times, commands) in times.iter_mut().zip(work()?) {
@@ -61,12 +64,17 @@ pub fn memory(command: &mut Command) -> Result<Memory> {
         }
         memory.parent_peak = memory.parent_peak.max(status_field(runner.id(), "VmHWM:").unwrap_or(0));
         for server in children(runner.id()) {
-            let growth = |worker| status_field(worker, "RssAnon:")?.checked_sub(status_field(server, "RssAnon:")?);
-            memory.worker_growth = children(server).into_iter().filter_map(growth).fold(memory.worker_growth, u64::max);
+            let growth =
+                |worker| status_field(worker, "RssAnon:")?.checked_sub(status_field(server, "RssAnon:")?);
+            memory.worker_growth =
+                children(server).into_iter().filter_map(growth).fold(memory.worker_growth, u64::max);
         }
         std::thread::sleep(Duration::from_micros(500));
     };
     check(command, status)?;
-    ensure!(memory.parent_peak > 0 && memory.worker_growth > 0, "memory is read from Linux's /proc, which told nothing");
+    ensure!(
+        memory.parent_peak > 0 && memory.worker_growth > 0,
+        "memory is read from Linux's /proc, which told nothing"
+    );
     Ok(memory)
 }

@@ -7,18 +7,21 @@ use nix::sys::signal::Signal;
 use crate::Scratch;
 use crate::common::model::{one_op, ops, tensor, types};
 use crate::common::{Run, Suite, events, invoke, repository, runner, runtime};
-use crate::processes::{Running, assert_gone, misbehaving, signal, wait_until};
+use crate::processes::{Running, assert_gone, signal, wait_until};
 
 /// `before`, `victim` and `after`, of which only the second has an EXP for the delegate to spoil.
 pub fn three_cases() -> Suite {
     let exp = one_op(ops::EXP, &[tensor("x", types::F32, &[1]), tensor("y", types::F32, &[1])]).build();
-    Suite::new().passing("before").case("victim", &exp, &invoke(&[("x", "0")], &[("y", "1")])).passing("after")
+    Suite::new()
+        .passing("before")
+        .case("victim", &exp, &invoke(&[("x", "0")], &[("y", "1")]))
+        .passing("after")
 }
 
 fn spoiled(scratch: &Scratch, options: &str, flags: &[&str]) -> Command {
     three_cases().zip(scratch.path("suite.zip"));
     let mut command = scratch.runner(flags);
-    command.arg("suite.zip").args(misbehaving(&format!("op:EXP;{options}")));
+    command.arg("suite.zip").args(crate::delegate::flags(&format!("op:EXP;{options}")));
     command
 }
 
@@ -36,7 +39,10 @@ fn a_crash_or_a_hang_is_one_cases_outcome() {
     assert_eq!(run.column("outcome"), ["pass", "crash", "pass"]);
     assert_eq!([&run.column("signal")[1], &run.column("phase")[1]], ["SIGABRT", "invoke"]);
     assert!(run.column("output")[1].contains("last words"));
-    assert_eq!(spoiled(&scratch, "fault:hang", &["--timeout=2"]).jsonl().expect(1).column("outcome"), ["pass", "timeout", "pass"]);
+    assert_eq!(
+        spoiled(&scratch, "fault:hang", &["--timeout=2"]).jsonl().expect(1).column("outcome"),
+        ["pass", "timeout", "pass"]
+    );
 }
 
 #[test]
@@ -68,7 +74,10 @@ fn a_killed_worker_costs_only_its_case() {
     let running = hanging(&scratch, &[]);
     signal(running.workers()[0], Signal::SIGKILL);
     let run = running.finish().expect(1);
-    assert_eq!([run.column("outcome"), run.column("signal")], [["pass", "crash", "pass"], ["", "SIGKILL", ""]]);
+    assert_eq!(
+        [run.column("outcome"), run.column("signal")],
+        [["pass", "crash", "pass"], ["", "SIGKILL", ""]]
+    );
 }
 
 #[test]
@@ -88,7 +97,10 @@ fn a_zip_that_is_truncated_while_it_is_mapped_makes_its_cases_invalid() {
     std::fs::File::create(scratch.path("suite.zip")).unwrap();
     signal(running.workers()[0], Signal::SIGKILL);
     let after = running.finish().expect(1).case("after");
-    assert!(after["outcome"] == "invalid" && after["message"].as_str().unwrap().contains("cut short"), "{after}");
+    assert!(
+        after["outcome"] == "invalid" && after["message"].as_str().unwrap().contains("cut short"),
+        "{after}"
+    );
 }
 
 #[test]
@@ -103,7 +115,8 @@ fn a_flood_of_output_is_cut_to_its_end() {
 
 #[test]
 fn a_kernel_that_eats_memory_is_stopped() {
-    let run = spoiled(&Scratch::new(), "fault:memory,hang;megabytes:300", &["--max_memory=200M"]).jsonl().expect(1);
+    let run =
+        spoiled(&Scratch::new(), "fault:memory,hang;megabytes:300", &["--max_memory=200M"]).jsonl().expect(1);
     assert_eq!(run.column("outcome"), ["pass", "crash", "pass"]);
     assert!(run.column("message")[1].contains("--max_memory"));
 }
@@ -128,14 +141,28 @@ fn a_full_disk_is_never_green_and_damages_no_file() {
     let cramped = |flags: &[&str]| {
         let mut shell = Command::new("sh");
         shell.args(["-c", "trap '' XFSZ; ulimit -f 4 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_runner")]);
-        shell.arg(repository("testdata/add.zip")).args(flags).current_dir(scratch.path("")).env("TFLITE_RUNTIME", runtime()).run()
+        shell
+            .arg(repository("testdata/add.zip"))
+            .args(flags)
+            .current_dir(scratch.path(""))
+            .env("TFLITE_RUNTIME", runtime())
+            .run()
     };
     let old = include_str!("../samples/baseline-1.tsv");
     scratch.write("base.tsv", old);
-    assert!(cramped(&["--baseline=base.tsv", "--update_baseline"]).expect(3).stderr.contains("cannot write base.tsv"));
+    assert!(
+        cramped(&["--baseline=base.tsv", "--update_baseline"])
+            .expect(3)
+            .stderr
+            .contains("cannot write base.tsv")
+    );
     assert_eq!((scratch.read("base.tsv").as_str(), scratch.path("").read_dir().unwrap().count()), (old, 1));
     cramped(&["--results=results.jsonl"]).expect(3);
-    scratch.runner(&["--results=results.jsonl", "--resume"]).arg(repository("testdata/add.zip")).run().expect(0);
+    scratch
+        .runner(&["--results=results.jsonl", "--resume"])
+        .arg(repository("testdata/add.zip"))
+        .run()
+        .expect(0);
 }
 
 #[test]
@@ -151,7 +178,11 @@ fn retries_tell_flaky_from_failed() {
     let verdict = |options: &str, flags: &[&str]| {
         let run = spoiled(&Scratch::new(), &format!("counter:tries;{options}"), flags).jsonl();
         let victim = run.case("victim");
-        (victim["verdict"].as_str().unwrap().to_owned(), victim["attempts"].as_array().map_or(0, Vec::len), run.status)
+        (
+            victim["verdict"].as_str().unwrap().to_owned(),
+            victim["attempts"].as_array().map_or(0, Vec::len),
+            run.status,
+        )
     };
     assert_eq!(verdict("fault:segv", &["--retries=2"]), ("flaky".into(), 1, 0));
     assert_eq!(verdict("fault:wrong;times:2", &["--retries=2"]), ("flaky".into(), 2, 1));
@@ -173,10 +204,17 @@ fn run_while_killing_workers(path: &std::path::Path, runs: u64) -> usize {
         }
         let run = running.finish();
         let cases = run.cases();
-        assert_eq!((cases.len(), events(&run.stdout, "case_start").len()), (unbroken.len(), unbroken.len()), "seed {seed}");
+        assert_eq!(
+            (cases.len(), events(&run.stdout, "case_start").len()),
+            (unbroken.len(), unbroken.len()),
+            "seed {seed}"
+        );
         for (case, usual) in cases.iter().zip(&unbroken) {
             let was_killed = case["outcome"] == "crash" && case["signal"] == "SIGKILL" && run.status == 1;
-            assert!(case["test"] == usual["test"] && (was_killed || case["outcome"] == usual["outcome"]), "seed {seed}: {case}");
+            assert!(
+                case["test"] == usual["test"] && (was_killed || case["outcome"] == usual["outcome"]),
+                "seed {seed}: {case}"
+            );
             crashes += usize::from(was_killed);
         }
     }

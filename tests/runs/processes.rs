@@ -9,11 +9,6 @@ use nix::unistd::Pid;
 
 use crate::common::Finished;
 
-/// The flags that make the test delegate misbehave.
-pub fn misbehaving(options: &str) -> [String; 2] {
-    [format!("--external_delegate_path={}", crate::delegate::path().display()), format!("--external_delegate_options={options}")]
-}
-
 pub struct Running {
     child: Child,
     stdout: BufReader<ChildStdout>,
@@ -28,8 +23,13 @@ fn state_and_parent(pid: i32) -> Option<(char, i32)> {
 }
 
 fn children(parent: i32) -> Vec<i32> {
-    let every = std::fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    every.filter(|pid| state_and_parent(*pid).is_some_and(|(state, own)| own == parent && state != 'Z')).collect()
+    let every = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    every
+        .filter(|pid| state_and_parent(*pid).is_some_and(|(state, own)| own == parent && state != 'Z'))
+        .collect()
 }
 
 pub fn signal(pid: i32, signal: Signal) {
@@ -46,12 +46,15 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 
 pub fn assert_gone(pids: &[i32]) {
     assert!(!pids.is_empty());
-    wait_until("no process is left", || pids.iter().all(|pid| state_and_parent(*pid).is_none_or(|(state, _)| state == 'Z')));
+    wait_until("no process is left", || {
+        pids.iter().all(|pid| state_and_parent(*pid).is_none_or(|(state, _)| state == 'Z'))
+    });
 }
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command.arg("--format=jsonl").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            command.arg("--format=jsonl").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         Self { stdout: BufReader::new(child.stdout.take().unwrap()), child, read: String::new() }
     }
 

@@ -3,7 +3,7 @@
 use crate::Scratch;
 use crate::common::{Finished, Run, Suite, events, repository};
 use crate::faults::{hanging, three_cases};
-use crate::processes::{Running, misbehaving};
+use crate::processes::Running;
 
 const RESUME: [&str; 2] = ["--results=results.jsonl", "--resume"];
 
@@ -19,7 +19,9 @@ fn a_run_killed_at_random_points_ends_as_an_unbroken_one() {
     let scratch = Scratch::new();
     let command = |flags: &[&str]| {
         let mut command = scratch.runner(flags);
-        command.args(["conv", "add", "mean"].map(|op| repository(&format!("testdata/{op}.zip")))).args(["--quantized_steps=0", "--jobs=2"]);
+        command
+            .args(["conv", "add", "mean"].map(|op| repository(&format!("testdata/{op}.zip"))))
+            .args(["--quantized_steps=0", "--jobs=2"]);
         command
     };
     let unbroken = command(&[]).jsonl().expect(1);
@@ -27,7 +29,10 @@ fn a_run_killed_at_random_points_ends_as_an_unbroken_one() {
     for _ in 0..6 {
         // A kill while a suspect runs alone would rightly be held against it, so that stage is let pass.
         let mut running = Running::start(&mut command(&RESUME));
-        while running.next_line().is_some_and(|line| !line.contains("case_start") || line.contains("\"alone\"")) {}
+        while running
+            .next_line()
+            .is_some_and(|line| !line.contains("case_start") || line.contains("\"alone\""))
+        {}
         (0..random.usize(..12)).for_each(|_| _ = running.next_line());
         running.kill();
     }
@@ -44,7 +49,8 @@ fn a_file_torn_at_any_byte_resumes() {
     let suite = Suite::new().passing("café").mismatching("b");
     scratch.run(&suite, &RESUME[..1]).expect(1);
     let whole = scratch.read("results.jsonl");
-    for kept in (0..whole.len()).step_by(whole.len() / 12).chain([whole.rfind('é').unwrap() + 1, whole.len()]) {
+    for kept in (0..whole.len()).step_by(whole.len() / 12).chain([whole.rfind('é').unwrap() + 1, whole.len()])
+    {
         scratch.write("results.jsonl", &whole.as_bytes()[..kept]);
         scratch.run(&suite, &RESUME).expect(1);
         assert_eq!(stored(&scratch).column("outcome"), ["pass", "mismatch"], "{kept} bytes");
@@ -59,11 +65,18 @@ fn a_case_in_flight_runs_again_alone_and_is_a_crash_if_it_is_lost_again() {
             scratch.write("tries", "");
             hanging(&scratch, &RESUME).kill();
         }
-        let options = misbehaving("op:EXP;fault:hang;counter:tries");
+        let options = crate::delegate::flags("op:EXP;fault:hang;counter:tries");
         let run = scratch.run(&three_cases(), &[RESUME[0], RESUME[1], &options[0], &options[1]]);
         assert_eq!(run.column("outcome"), ["pass", outcome, "pass"]);
         let starts = events(&stored(&scratch).stdout, "case_start");
-        assert_eq!(starts.iter().filter(|start| start["alone"] == true).map(|start| &start["name"]).collect::<Vec<_>>(), ["victim"]);
+        assert_eq!(
+            starts
+                .iter()
+                .filter(|start| start["alone"] == true)
+                .map(|start| &start["name"])
+                .collect::<Vec<_>>(),
+            ["victim"]
+        );
     }
 }
 
@@ -74,8 +87,14 @@ fn a_file_from_other_suites_or_settings_is_refused_and_kept() {
     scratch.run(&suite, &RESUME).expect(0);
     let written = scratch.read("results.jsonl");
     scratch.run(&Suite::new().passing("a").passing("c"), &RESUME).expect_refusal("other suites");
-    scratch.run(&Suite::new().passing("a").mismatching("b"), &RESUME).expect_refusal("checksum of the suites");
-    for (flag, words) in [("--compare=upstream", "compare was not set"), ("--kernels=xnnpack", "kernels"), ("--gtest_filter=*a", "another filter")] {
+    scratch
+        .run(&Suite::new().passing("a").mismatching("b"), &RESUME)
+        .expect_refusal("checksum of the suites");
+    for (flag, words) in [
+        ("--compare=upstream", "compare was not set"),
+        ("--kernels=xnnpack", "kernels"),
+        ("--gtest_filter=*a", "another filter"),
+    ] {
         scratch.run(&suite, &[RESUME[0], RESUME[1], flag]).expect_refusal(words);
     }
     assert_eq!(scratch.read("results.jsonl"), written);
