@@ -1,4 +1,4 @@
-//! Diagnostics, on standard error. `RUST_LOG` sets how many.
+//! Diagnostics, on standard error and in Android's log. `RUST_LOG` sets how many.
 
 use std::io::Write;
 
@@ -16,8 +16,10 @@ pub fn init() {
             Level::Info => "runner",
             Level::Debug | Level::Trace => "debug",
         };
+        let text = record.args().to_string();
+        crate::device::log_to_system(record.level(), &text);
         write!(out, "{prefix}: ")?;
-        record.args().to_string().lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
+        text.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
     });
     let _ = builder.try_init();
 }

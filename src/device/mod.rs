@@ -1,5 +1,7 @@
 //! Describes this device, and drives runners on others through adb or ssh. Knows nothing of tensors.
 
+mod abi;
 mod local;
+pub mod remote;
 
-pub use local::{describe, resolve_path, system_log};
+pub use local::{describe, log_to_system, resolve_path, system_log};

@@ -1,0 +1,157 @@
+//! Devices that the user's `adb` knows.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::transport::{Transport, client};
+use super::watch::Watched;
+use crate::util::text::did_you_mean;
+
+/// The first call may have to start adb's server.
+const TIME_TO_LIST: Duration = Duration::from_secs(30);
+
+struct Adb {
+    program: PathBuf,
+    serial: String,
+}
+
+/// The devices with these serials, or all that are ready if there are none. With `needs_all`, one that
+/// is attached and not ready is an error even then.
+pub fn find_adb_devices(serials: &[String], needs_all: bool) -> Result<Vec<Box<dyn Transport>>> {
+    let program = program();
+    let mut list = client(&program);
+    list.arg("devices");
+    let listing = Watched::spawn(list)
+        .context("install Android's platform tools, and put adb on PATH or set ANDROID_HOME")?
+        .finish(TIME_TO_LIST, || bail!("it does not answer; try `adb kill-server`"))
+        .context("`adb devices` failed")?;
+    let adb = |serial| Box::new(Adb { program: program.clone(), serial }) as Box<dyn Transport>;
+    Ok(choose(&listing, serials, needs_all)?.into_iter().map(adb).collect())
+}
+
+/// Android Studio installs adb without putting it on PATH.
+fn program() -> PathBuf {
+    let name = format!("adb{}", std::env::consts::EXE_SUFFIX);
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let sdks = ["ANDROID_HOME", "ANDROID_SDK_ROOT"].into_iter().filter_map(std::env::var_os);
+    let folders = std::env::split_paths(&path).chain(sdks.map(|sdk| Path::new(&sdk).join("platform-tools")));
+    folders.map(|folder| folder.join(&name)).find(|file| file.is_file()).unwrap_or(name.into())
+}
+
+fn choose(listing: &str, serials: &[String], needs_all: bool) -> Result<Vec<String>> {
+    let attached: Vec<(&str, &str)> =
+        listing.lines().filter_map(|line| line.trim().split_once('\t')).collect();
+    let known = || attached.iter().map(|(serial, _)| *serial);
+    if let Some(absent) = serials.iter().find(|serial| known().all(|known| known != *serial)) {
+        bail!(
+            "the device {absent} is not attached: plug it in or `adb connect` it, and see `adb devices`{}",
+            did_you_mean(absent, known())
+        );
+    }
+    ensure!(
+        !attached.is_empty(),
+        "no device is attached; plug one in with USB debugging on, start an emulator, or `adb connect HOST:PORT`"
+    );
+    let (mut ready, mut complaints) = (Vec::new(), Vec::new());
+    for (serial, state) in attached {
+        if serials.is_empty() || serials.iter().any(|wanted| wanted == serial) {
+            match complaint(state) {
+                None => ready.push(serial.to_owned()),
+                Some(complaint) => complaints.push(format!("the device {serial} {complaint}")),
+            }
+        }
+    }
+    let can_go_without = serials.is_empty() && !needs_all && !ready.is_empty();
+    ensure!(complaints.is_empty() || can_go_without, "{}", complaints.join("\n"));
+    complaints.iter().for_each(|complaint| log::warn!("{complaint}; going on without it"));
+    Ok(ready)
+}
+
+fn complaint(state: &str) -> Option<String> {
+    Some(match state {
+        "device" => return None,
+        "unauthorized" => "is unauthorized: unlock it and accept the USB debugging prompt".into(),
+        "offline" => "is offline: plug it in again or run `adb reconnect offline`, and let it boot".into(),
+        _ if state.starts_with("no permissions") => {
+            "may not be opened by this user: add a udev rule for it, and join the plugdev group".into()
+        }
+        _ => format!("is in the state \"{state}\": wait until Android has booted"),
+    })
+}
+
+impl Adb {
+    fn command(&self, verb: &str) -> Command {
+        let mut command = client(&self.program);
+        command.args(["-s", &self.serial, verb]);
+        command
+    }
+}
+
+impl Transport for Adb {
+    fn address(&self) -> &str {
+        &self.serial
+    }
+
+    fn selector(&self) -> String {
+        format!("--serial={}", self.serial)
+    }
+
+    fn default_folder(&self) -> &'static str {
+        "/data/local/tmp"
+    }
+
+    fn advice(&self) -> String {
+        "check its cable or network, and that `adb devices` lists it as \"device\"".into()
+    }
+
+    fn shell(&self, script: &str) -> Command {
+        let mut command = self.command("shell");
+        command.arg(script);
+        command
+    }
+
+    fn upload(&self, folder: &Path, to: &str) -> Result<Command> {
+        let mut command = self.command("push");
+        command.arg(folder).arg(to);
+        Ok(command)
+    }
+
+    fn download(&self, file: &str, to: &Path) -> Result<Command> {
+        let mut command = self.command("pull");
+        command.arg(file).arg(to);
+        Ok(command)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::choose;
+
+    const LISTING: &str = "* daemon started successfully\r\nList of devices attached\r\n\
+        A1\tdevice\r\nB2\tunauthorized\r\nC3\toffline\r\nD4\tno permissions (user in plugdev group)\r\n\r\n";
+
+    #[test]
+    fn devices_that_are_not_ready_are_passed_over_unless_they_are_needed() {
+        assert_eq!(choose(LISTING, &[], false).unwrap(), ["A1"]);
+        assert_eq!(choose(LISTING, &["A1".into()], true).unwrap(), ["A1"]);
+        assert!(choose(LISTING, &[], true).is_err());
+    }
+
+    #[test]
+    fn each_state_has_its_way_out() {
+        for (serial, words) in [
+            ("B2", "accept the USB debugging"),
+            ("C3", "adb reconnect"),
+            ("D4", "udev"),
+            ("E5", "not attached"),
+        ] {
+            let error = choose(LISTING, &["A1".into(), serial.into()], false).unwrap_err().to_string();
+            assert!(error.contains(serial) && error.contains(words), "{error}");
+        }
+        let none = choose("List of devices attached\n\n", &[], false).unwrap_err();
+        assert!(none.to_string().starts_with("no device is attached"));
+    }
+}

@@ -1,0 +1,87 @@
+//! Which cases a device gets next, and which of those it has begun and finished.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+use crate::select::Plan;
+
+/// Each batch starts a runner, so no device gets many more than this.
+const MOST_BATCHES_EACH: usize = 8;
+
+/// Slots that wait for a device.
+#[derive(Default)]
+pub struct Queue {
+    /// They were in flight when a runner was lost. They go first, one at a time.
+    pub suspects: VecDeque<usize>,
+    pub waiting: VecDeque<usize>,
+}
+
+/// The cases of one run of a device's runner.
+pub struct Batch {
+    pub alone: bool,
+    /// How many times each test is in it.
+    pub rounds: usize,
+    /// The slots with no result yet, by suite and name.
+    open: HashMap<(String, String), VecDeque<usize>>,
+    started: BTreeSet<usize>,
+    tests: Vec<String>,
+}
+
+impl Queue {
+    /// Batches shrink as the queue does, so that `devices` of unequal speed end together.
+    pub fn take(&mut self, plan: &Plan, devices: usize) -> Option<Batch> {
+        let suspect = self.suspects.pop_front();
+        let size = match devices {
+            ..=1 => self.waiting.len(),
+            _ => (self.waiting.len() / (2 * devices)).max(plan.len().div_ceil(MOST_BATCHES_EACH * devices)),
+        };
+        let slots: Vec<usize> = match suspect {
+            Some(slot) => vec![slot],
+            None => self.waiting.drain(..size.min(self.waiting.len())).collect(),
+        };
+        let (mut open, mut tests) = (HashMap::<_, VecDeque<usize>>::new(), Vec::new());
+        for slot in slots {
+            let id = plan.id(slot % plan.len());
+            let copies = open.entry((id.suite, id.name)).or_default();
+            tests.extend(copies.is_empty().then_some(id.test));
+            copies.push_back(slot);
+        }
+        // A runner repeats all of its tests equally often, so the odd copies wait.
+        let rounds = open.values().map(VecDeque::len).min()?;
+        self.put_back(open.values_mut().flat_map(|copies| copies.split_off(rounds)).collect());
+        Some(Batch { alone: suspect.is_some(), rounds, open, started: BTreeSet::new(), tests })
+    }
+
+    pub fn put_back(&mut self, slots: BTreeSet<usize>) {
+        slots.into_iter().rev().for_each(|slot| self.waiting.push_front(slot));
+    }
+}
+
+impl Batch {
+    pub fn filter(&self) -> String {
+        format!("--gtest_filter={}", self.tests.join(":"))
+    }
+
+    /// The slot of a case that the device has begun.
+    pub fn start(&mut self, suite: String, name: String) -> Option<usize> {
+        self.open.get(&(suite, name))?.iter().copied().find(|slot| self.started.insert(*slot))
+    }
+
+    /// The slot for a result. `None` if that case was not asked for, or has its result.
+    pub fn finish(&mut self, suite: String, name: String) -> Option<usize> {
+        let slot = self.open.get_mut(&(suite, name))?.pop_front()?;
+        self.started.remove(&slot);
+        Some(slot)
+    }
+
+    pub fn in_flight(&self) -> &BTreeSet<usize> {
+        &self.started
+    }
+
+    pub fn unfinished(&self) -> BTreeSet<usize> {
+        self.open.values().flatten().copied().collect()
+    }
+
+    pub fn has_results(&self) -> bool {
+        self.open.values().any(|copies| copies.len() < self.rounds)
+    }
+}
