@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::Args;
 
 use super::Given;
@@ -12,8 +12,9 @@ use super::flags::{
 use crate::outcome::ExitStatus;
 use crate::run::{Expectations, SessionOptions, run_locally};
 use crate::select::Plan;
+pub use crate::select::model_kind;
+use crate::suite::Suites;
 use crate::suite::onnx::Curl;
-use crate::suite::{ModelKind, Suites};
 use crate::util::interrupt;
 
 #[derive(Args)]
@@ -84,23 +85,5 @@ impl RunArgs {
         let status = drive(&plan, &expectations, options);
         marker.map(std::fs::remove_file).transpose()?;
         status
-    }
-}
-
-/// The one kind of model in a run, since its results describe one runtime.
-pub fn model_kind(plan: &Plan) -> Result<ModelKind> {
-    let in_use = |kind| plan.suites_in_use().find(|suite| suite.model_kind() == Some(kind));
-    match (in_use(ModelKind::Tflite), in_use(ModelKind::Onnx)) {
-        (Some(tflite), Some(onnx)) => bail!(
-            "one run tests one runtime, but {:?} has TFLite models and {:?} has ONNX ones; run them apart, by naming only the paths of one kind or with --gtest_filter",
-            tflite.name(),
-            onnx.name()
-        ),
-        (Some(_), None) => Ok(ModelKind::Tflite),
-        (None, Some(_)) => Ok(ModelKind::Onnx),
-        // An empty shard still says what it would have tested.
-        (None, None) => {
-            Ok(plan.suites.iter().find_map(|suite| suite.model_kind()).unwrap_or(ModelKind::Tflite))
-        }
     }
 }

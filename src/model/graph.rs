@@ -56,7 +56,7 @@ struct Signature {
 }
 
 /// An input or output of the main subgraph.
-pub struct GraphPort {
+pub(crate) struct GraphPort {
     /// Its keys in the signature or, where there is none, its tensor's name.
     pub names: Vec<String>,
     pub tensor: usize,

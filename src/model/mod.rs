@@ -4,5 +4,6 @@ mod graph;
 mod op_names;
 mod table;
 
-pub use graph::{Graph, GraphPort, TensorInfo};
+pub(crate) use graph::GraphPort;
+pub use graph::{Graph, TensorInfo};
 pub use op_names::builtin_name;
