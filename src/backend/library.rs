@@ -4,6 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
+const NEIGHBOUR_DEPTH: usize = 4;
+
 #[derive(Clone, Copy)]
 pub enum Library {
     /// Never unloaded: runtimes leave threads and thread-local destructors behind.
@@ -19,9 +21,16 @@ impl Library {
         let file = if path.exists() { std::path::absolute(path)? } else { path.into() };
         crate::runtime::check_whole(&file)?;
         // SAFETY: loading runs the library's constructors, which is what the user asked for.
-        let opened = unsafe { libloading::Library::new(&file) };
+        let load = || unsafe { libloading::Library::new(&file) };
+        let opened =
+            load().or_else(|error| if load_neighbours(&file, NEIGHBOUR_DEPTH) { load() } else { Err(error) });
         let library = opened.map_err(|error| crate::runtime::explain_refusal(path, &anyhow!(error)))?;
         Ok(Self::Opened(Box::leak(Box::new(library))))
+    }
+
+    pub fn exports(&self, name: &str) -> bool {
+        // SAFETY: it is not called.
+        unsafe { self.function::<unsafe extern "C" fn()>(name) }.is_some()
     }
 
     /// # Safety
@@ -35,6 +44,22 @@ impl Library {
             Self::Linked(find) => find(name).map(|address| unsafe { std::mem::transmute_copy(&address) }),
         }
     }
+}
+
+/// Loads the libraries that `file` needs and that lie beside it, as they do in a package: the loader does not
+/// look there. Returns whether there were any.
+fn load_neighbours(file: &Path, depth: usize) -> bool {
+    let bytes = std::fs::read(file).unwrap_or_default();
+    let needed = goblin::elf::Elf::parse(&bytes).map(|elf| elf.libraries).unwrap_or_default();
+    let mut loaded_any = false;
+    for neighbour in needed.iter().map(|name| file.with_file_name(name)).filter(|_| depth > 0) {
+        if neighbour.is_file() && crate::runtime::check_whole(&neighbour).is_ok() {
+            load_neighbours(&neighbour, depth - 1);
+            // SAFETY: the library that the user named depends on it.
+            loaded_any |= unsafe { libloading::Library::new(&neighbour) }.map(std::mem::forget).is_ok();
+        }
+    }
+    loaded_any
 }
 
 /// Declares a table of C functions, and `load`, whose error is the name of a missing required one.

@@ -3,14 +3,17 @@
 //! A [`Backend`] is plain configuration. It opens a [`Runtime`], which loads a [`Model`] that threads
 //! can share, which yields [`Interpreter`]s.
 
+pub(crate) mod compiled;
 pub(crate) mod library;
 pub(crate) mod linked;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;
+mod precision;
 pub(crate) mod tflite;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::precision::{InHalfPrecision, Precision};
 use crate::model::GraphPort;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Quantization, Value};
@@ -114,7 +117,7 @@ pub struct RuntimeInfo {
     pub version: String,
     /// `builtin`, `reference`, `xnnpack`, or a backend's own word.
     pub kernels: String,
-    /// The delegate or accelerator: `xnnpack`, `nnapi`, `gpu`, `npu`, or an external one's file name.
+    /// The delegate or accelerator: `xnnpack`, `nnapi`, `cpu`, `gpu`, `npu`, or an external one's file name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delegate: Option<String>,
     /// `fp32` or `fp16`.

@@ -12,7 +12,7 @@ pub fn locate(product: &Product, given: Option<&Path>, offline: bool) -> Result<
     let from_variable =
         || std::env::var_os(product.variable).filter(|value| !value.is_empty()).map(PathBuf::from);
     if let Some(path) = given.map(Path::to_owned).or_else(from_variable) {
-        return Ok(path);
+        return super::library_in(&path, product.file_names);
     }
     let beside = |name: &&str| Some(binary_folder()?.join(name)).filter(|path| path.is_file());
     if let Some(path) = product.file_names.iter().find_map(beside) {

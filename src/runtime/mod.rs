@@ -3,9 +3,11 @@
 pub(crate) mod diagnose;
 mod fetch;
 mod locate;
+mod package;
 mod pins;
 
 pub use diagnose::{check_whole, explain_refusal};
 pub use fetch::fetch;
 pub use locate::locate;
+pub use package::library_in;
 pub use pins::{ONNX_RUNTIME, Product, TFLITE, host_platform, is_default_library};

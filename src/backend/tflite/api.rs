@@ -18,6 +18,17 @@ pub type FindCustomOp = unsafe extern "C" fn(Handle, *const c_char, c_int) -> Ha
 pub const ARENA_ALLOCATION: c_int = 2;
 pub const DYNAMIC_ALLOCATION: c_int = 4;
 
+/// The start of `TfLiteTensor`, for libraries that are too old to have a function for the allocation type.
+#[repr(C)]
+pub struct TensorFields {
+    _element_type: c_int,
+    pub data: *mut u8,
+    _dims: Handle,
+    _quantization: [i32; 2],
+    pub allocation_type: c_int,
+    pub bytes: usize,
+}
+
 c_functions! {
     /// What is required has been there since before TFLite 2.9.
     Api
@@ -59,6 +70,11 @@ impl Api {
         // SAFETY: it returns a static C string.
         unsafe { CStr::from_ptr((self.TfLiteVersion)()) }.to_string_lossy().into_owned()
     }
+}
+
+/// The `TfLiteType` of an element type; zero stands for none.
+pub fn type_code(wanted: ElementType) -> c_int {
+    (1..32).find(|code| element_type(*code) == Some(wanted)).unwrap_or(0)
 }
 
 /// From a `TfLiteType`, whose numbers differ from those in a model file.

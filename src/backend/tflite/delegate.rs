@@ -8,14 +8,26 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::TfliteBackend;
 use super::api::Handle;
+use crate::backend::Precision;
 use crate::backend::library::Library;
+
+/// The files that hold the classic GPU delegate, in Android's packages and in other builds.
+pub const GPU_LIBRARIES: &[&str] = &["libtensorflowlite_gpu_jni.so", "libtensorflowlite_gpu_delegate.so"];
+const CREATE_GPU: &str = "TfLiteGpuDelegateV2Create";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DelegateChoice {
     Xnnpack,
     Nnapi,
-    Gpu,
-    External { library: PathBuf, options: Vec<(String, String)> },
+    /// `library` is where the delegate is, if neither in the runtime nor beside it.
+    Gpu {
+        library: Option<PathBuf>,
+        precision: Precision,
+    },
+    External {
+        library: PathBuf,
+        options: Vec<(String, String)>,
+    },
 }
 
 impl DelegateChoice {
@@ -23,7 +35,7 @@ impl DelegateChoice {
         match self {
             Self::Xnnpack => "xnnpack".into(),
             Self::Nnapi => "nnapi".into(),
-            Self::Gpu => "gpu".into(),
+            Self::Gpu { .. } => "gpu".into(),
             Self::External { library, .. } => {
                 library.file_name().unwrap_or_default().to_string_lossy().into()
             }
@@ -32,6 +44,7 @@ impl DelegateChoice {
 }
 
 type Create = unsafe extern "C" fn(*const c_void) -> Handle;
+type Defaults = unsafe extern "C" fn() -> std::mem::MaybeUninit<Options>;
 type Destroy = unsafe extern "C" fn(Handle);
 type CreateExternal = unsafe extern "C" fn(
     *const *const c_char,
@@ -40,9 +53,9 @@ type CreateExternal = unsafe extern "C" fn(
     unsafe extern "C" fn(*const c_char),
 ) -> Handle;
 
-/// Larger than `TfLiteXNNPackDelegateOptions`, whose first fields are the threads and the flags.
+/// Larger than any delegate's struct of options, of which only the first fields are set here.
 #[repr(C, align(8))]
-pub struct XnnpackOptions([i32; 64]);
+pub struct Options([i32; 64]);
 
 pub enum DelegateFactory {
     /// NNAPI is switched on in the interpreter's options, and has no handle of its own.
@@ -50,7 +63,7 @@ pub enum DelegateFactory {
     Internal {
         create: Create,
         destroy: Destroy,
-        options: Option<Box<XnnpackOptions>>,
+        options: Option<Box<Options>>,
     },
     External {
         create: CreateExternal,
@@ -107,12 +120,13 @@ impl DelegateFactory {
                             .then(|| xnnpack_options(runtime, settings.num_threads)),
                     }
                 }
-                DelegateChoice::Gpu => {
-                    let why = "which --use_gpu needs; use a library with the classic GPU delegate, or --accelerator=gpu";
-                    Self::Internal {
-                        create: exported(runtime, path, "TfLiteGpuDelegateV2Create", why)?,
-                        destroy: exported(runtime, path, "TfLiteGpuDelegateV2Delete", why)?,
-                        options: None,
+                DelegateChoice::Gpu { library, precision } => {
+                    let beside = || {
+                        GPU_LIBRARIES.iter().map(|name| path.with_file_name(name)).find(|file| file.is_file())
+                    };
+                    match library.clone().or_else(|| beside().filter(|_| !runtime.exports(CREATE_GPU))) {
+                        Some(apart) => Self::gpu(Library::open(&apart)?, &apart, *precision)?,
+                        None => Self::gpu(runtime, path, *precision)?,
                     }
                 }
                 DelegateChoice::Nnapi => {
@@ -150,6 +164,25 @@ impl DelegateFactory {
         Ok(factory)
     }
 
+    fn gpu(library: Library, path: &Path, precision: Precision) -> Result<Self> {
+        let why = "which --use_gpu needs; name the classic GPU delegate's library or AAR with --gpu_delegate_path, or use --accelerator=gpu";
+        // SAFETY: each type is the one in the delegate's header, and its struct of options is a large one.
+        unsafe {
+            let create = exported(library, path, CREATE_GPU, why)?;
+            let mut options = None;
+            if precision == Precision::Fp16 {
+                let defaults = exported(library, path, "TfLiteGpuDelegateOptionsV2Default", why)?;
+                // is_precision_loss_allowed
+                options.insert(default_options(defaults)).0[0] = 1;
+            }
+            Ok(Self::Internal {
+                create,
+                destroy: exported(library, path, "TfLiteGpuDelegateV2Delete", why)?,
+                options,
+            })
+        }
+    }
+
     pub fn create(&self) -> Result<Option<Delegate>> {
         let pointers = |strings: &[CString]| strings.iter().map(|string| string.as_ptr()).collect::<Vec<_>>();
         // SAFETY: the options outlive the calls, and null asks for the defaults.
@@ -172,21 +205,26 @@ impl DelegateFactory {
     }
 }
 
-fn xnnpack_options(runtime: Library, num_threads: usize) -> Box<XnnpackOptions> {
+/// # Safety
+/// `defaults` must return its struct through memory, where a larger buffer is harmless.
+unsafe fn default_options(defaults: Defaults) -> Box<Options> {
+    let mut options = Box::new(Options([0; 64]));
+    // SAFETY: as the caller vouches; only the delegate reads what is copied.
+    unsafe { std::ptr::copy_nonoverlapping(defaults().as_ptr(), &raw mut *options, 1) };
+    options
+}
+
+/// The first two fields are the threads and the flags.
+fn xnnpack_options(runtime: Library, num_threads: usize) -> Box<Options> {
     const SIGNED_AND_UNSIGNED_INT8: i32 = 3;
-    let mut options = Box::new(XnnpackOptions([0; 64]));
+    let mut options = Box::new(Options([0; 64]));
     options.0[1] = SIGNED_AND_UNSIGNED_INT8;
-    // SAFETY: in libraries new enough to export the first function the struct is returned through memory,
-    // where a larger buffer is harmless. Older ones return it in registers, so they are not asked.
-    unsafe {
-        if runtime.function::<Destroy>("TfLiteXNNPackDelegateGetFlags").is_some()
-            && let Some(defaults) = runtime
-                .function::<unsafe extern "C" fn() -> std::mem::MaybeUninit<XnnpackOptions>>(
-                    "TfLiteXNNPackDelegateOptionsDefault",
-                )
-        {
-            std::ptr::copy_nonoverlapping(defaults().as_ptr(), &raw mut *options, 1);
-        }
+    if runtime.exports("TfLiteXNNPackDelegateGetFlags") {
+        // SAFETY: libraries that new have the large struct. Older ones return a small one in registers.
+        let defaults = unsafe {
+            runtime.function("TfLiteXNNPackDelegateOptionsDefault").map(|get| default_options(get))
+        };
+        options = defaults.unwrap_or(options);
     }
     options.0[0] = num_threads as i32;
     options

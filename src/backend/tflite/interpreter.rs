@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use super::TfliteModel;
-use super::api::{ARENA_ALLOCATION, Api, DYNAMIC_ALLOCATION, Handle, Status, element_type};
+use super::api::{ARENA_ALLOCATION, Api, DYNAMIC_ALLOCATION, Handle, Status, TensorFields, element_type};
 use super::delegate::{Delegate, DelegateFactory};
 use super::messages::{self, Messages};
 use super::plan::PlanWatcher;
@@ -147,26 +147,22 @@ impl Interpreter for TfliteInterpreter<'_> {
     }
 
     fn poison_outputs(&mut self) {
-        let (Some(get), Some(allocation_type)) =
-            (self.api.TfLiteInterpreterGetTensor, self.api.TfLiteOpaqueTensorGetAllocationType)
-        else {
-            return;
-        };
-        // SAFETY: the tensor is live.
-        let is = |allocation, index| unsafe { allocation_type(self.tensor(get, index).handle) == allocation };
         let main = self.graph.main();
-        let mut computed = main.ops.iter().flat_map(|op| op.outputs.iter().copied());
+        let by_index = |index| Some(self.tensor(self.api.TfLiteInterpreterGetTensor?, index));
         // Tensors behind a dynamic one are placed during the invoke, and until then point into the old arena.
-        if self.allocations > 1 && computed.any(|index| is(DYNAMIC_ALLOCATION, index)) {
+        let may_be_dynamic = |index| by_index(index).is_none_or(|tensor| tensor.is(DYNAMIC_ALLOCATION));
+        if self.allocations > 1
+            && main.ops.iter().flat_map(|op| op.outputs.iter().copied()).any(may_be_dynamic)
+        {
             return;
         }
         let inputs: Vec<_> =
-            main.inputs.iter().map(|index| self.tensor(get, *index).bytes().as_ptr_range()).collect();
+            (0..main.inputs.len()).map(|input| self.input(input).bytes().as_ptr_range()).collect();
+        let outputs = (0..main.outputs.len())
+            .map(|output| self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output));
         // A delegate that fails to write a quantized result is followed by a DEQUANTIZE that does write.
-        let sources = main.outputs.iter().filter_map(|index| self.graph.dequantized_from(*index));
-        for index in main.outputs.iter().copied().chain(sources).filter(|index| is(ARENA_ALLOCATION, *index))
-        {
-            let mut tensor = self.tensor(get, index);
+        let sources = main.outputs.iter().filter_map(|index| by_index(self.graph.dequantized_from(*index)?));
+        for mut tensor in outputs.chain(sources).filter(|tensor| tensor.is(ARENA_ALLOCATION)) {
             let span = tensor.bytes().as_ptr_range();
             if inputs.iter().all(|input| input.end <= span.start || span.end <= input.start) {
                 tensor.bytes().fill(POISON);
@@ -227,6 +223,20 @@ impl RawTensor<'_> {
             let dimension =
                 |axis| usize::try_from((self.api.TfLiteTensorDim)(self.handle, axis)).unwrap_or(usize::MAX);
             (0..(self.api.TfLiteTensorNumDims)(self.handle)).map(dimension).collect()
+        }
+    }
+
+    /// False where the library does not tell.
+    fn is(&self, allocation: c_int) -> bool {
+        // SAFETY: the tensor is live, and no build's `TfLiteTensor` is smaller than the fields.
+        unsafe {
+            if let Some(allocation_type) = self.api.TfLiteOpaqueTensorGetAllocationType {
+                return allocation_type(self.handle) == allocation;
+            }
+            let fields = &*self.handle.cast::<TensorFields>();
+            let told =
+                ((self.api.TfLiteTensorData)(self.handle), (self.api.TfLiteTensorByteSize)(self.handle));
+            (fields.data, fields.bytes) == told && fields.allocation_type == allocation
         }
     }
 

@@ -54,7 +54,7 @@ pub fn fault_from_words(action: &str, words: &str) -> Fault {
 }
 
 /// Narrow on purpose: `--ignore_unsupported` turns whatever matches green.
-fn lacks_op_or_type(words: &str) -> bool {
+pub fn lacks_op_or_type(words: &str) -> bool {
     const NO_SUCH_OP: [&str; 4] = [
         "didn't find op for builtin opcode",
         "unresolved custom op",

@@ -12,10 +12,12 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::api::type_code;
 use self::api::{Api, Handle};
-pub use self::delegate::DelegateChoice;
 use self::delegate::DelegateFactory;
+pub use self::delegate::{DelegateChoice, GPU_LIBRARIES};
 use self::interpreter::TfliteInterpreter;
+pub(super) use self::plan::PlanWatcher;
 use self::resolver::Resolver;
 use super::library::Library;
 use super::{Backend, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
@@ -61,7 +63,12 @@ impl TfliteBackend {
     pub fn open_on(&self, library: Library) -> Result<Box<dyn Runtime>> {
         let api = Api::load(library).map_err(|function| {
             let path = self.library.display();
-            anyhow!("{path} lacks {function}, so it has no TFLite C API; use a libtensorflowlite_c build")
+            let way_out = if library.exports("LiteRtCreateCompiledModel") {
+                "test it with --accelerator=cpu, gpu or npu"
+            } else {
+                "use a libtensorflowlite_c build"
+            };
+            anyhow!("{path} lacks {function}, so it has no TFLite C API; {way_out}")
         })?;
         let resolver = Resolver::choose(self, library, &api)?;
         Ok(Box::new(TfliteRuntime { settings: self.clone(), library, api, resolver, delegate: None }))

@@ -1,0 +1,214 @@
+//! The part of LiteRT's CompiledModel C API that the runner calls.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::MaybeUninit;
+use std::path::Path;
+
+use anyhow::{Result, anyhow, ensure};
+
+use crate::backend::library::{Library, c_functions};
+
+/// A pointer to one of the API's opaque types.
+pub type Handle = *mut c_void;
+/// `LiteRtStatus`; zero is success.
+pub type Status = c_int;
+pub const UNSUPPORTED: Status = 5;
+pub const INVALID_FLATBUFFER: Status = 501;
+
+pub const MAX_RANK: usize = 8;
+const KNOWN_ABI: &str = "1";
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Layout {
+    /// The rank is in the low seven bits.
+    rank_and_flag: u32,
+    dimensions: [i32; MAX_RANK],
+    strides: [u32; MAX_RANK],
+}
+
+impl Layout {
+    pub fn shape(&self) -> Vec<usize> {
+        let dimensions = self.dimensions.iter().take(self.rank_and_flag as usize & 0x7f);
+        dimensions.map(|size| usize::try_from(*size).unwrap_or(usize::MAX)).collect()
+    }
+}
+
+#[repr(C)]
+pub struct TensorType {
+    /// A `TfLiteType`.
+    pub element_type: c_int,
+    pub layout: Layout,
+}
+
+/// A `LiteRtEnvOption`.
+#[repr(C)]
+pub struct Setting {
+    tag: c_int,
+    value: Any,
+}
+
+#[repr(C)]
+struct Any {
+    kind: c_int,
+    content: Content,
+}
+
+#[repr(C)]
+union Content {
+    integer: i64,
+    text: *const c_char,
+}
+
+impl Setting {
+    /// Where compiler plug-ins, dispatch libraries and accelerator libraries are looked for.
+    pub fn folders(plugins: &CStr, accelerators: &CStr) -> [Self; 3] {
+        [(0, plugins), (1, plugins), (22, accelerators)].map(|(tag, folder)| Self {
+            tag,
+            value: Any { kind: 8, content: Content { text: folder.as_ptr() } },
+        })
+    }
+
+    pub fn register_only(hardware: c_int) -> Self {
+        Self { tag: 24, value: Any { kind: 2, content: Content { integer: hardware.into() } } }
+    }
+}
+
+/// One of the callbacks that make up an accelerator, which writes its answer through the pointer.
+pub type Getter<T> = unsafe extern "C" fn(Handle, *mut T) -> Status;
+pub type CreateDelegate = unsafe extern "C" fn(Handle, Handle, Handle, Handle, *mut Handle) -> Status;
+pub type Release = unsafe extern "C" fn(Handle);
+
+c_functions! {
+    /// The first function is newer than the last change to any other's arguments, so it marks the ABI.
+    Api
+    required {
+        LiteRtCompiledModelIsNonCpuFullyAccelerated: fn(Handle, *mut bool) -> Status;
+        LiteRtGetStatusString: fn(Status) -> *const c_char;
+        LiteRtCreateEnvironment: fn(c_int, *const Setting, *mut Handle) -> Status;
+        LiteRtGetNumAccelerators: fn(Handle, *mut usize) -> Status;
+        LiteRtGetAccelerator: fn(Handle, usize, *mut Handle) -> Status;
+        LiteRtGetAcceleratorHardwareSupport: fn(Handle, *mut c_int) -> Status;
+        LiteRtCreateAccelerator: fn(*mut Handle) -> Status;
+        LiteRtSetAcceleratorGetName: fn(Handle, Getter<*const c_char>) -> Status;
+        LiteRtSetAcceleratorGetVersion: fn(Handle, Getter<[c_int; 3]>) -> Status;
+        LiteRtSetAcceleratorGetHardwareSupport: fn(Handle, Getter<c_int>) -> Status;
+        LiteRtSetDelegateFunction: fn(Handle, CreateDelegate) -> Status;
+        LiteRtRegisterAccelerator: fn(Handle, Handle, Handle, Option<Release>) -> Status;
+        LiteRtWrapDelegate: fn(Handle, Release, *mut Handle) -> Status;
+        LiteRtCreateModelFromBuffer: fn(Handle, *const u8, usize, *mut Handle) -> Status;
+        LiteRtDestroyModel: fn(Handle);
+        LiteRtGetModelSubgraph: fn(Handle, usize, *mut Handle) -> Status;
+        LiteRtGetModelSignature: fn(Handle, usize, *mut Handle) -> Status;
+        LiteRtGetSignatureSubgraph: fn(Handle, *mut Handle) -> Status;
+        LiteRtGetNumSignatureInputs: fn(Handle, *mut usize) -> Status;
+        LiteRtGetNumSignatureOutputs: fn(Handle, *mut usize) -> Status;
+        LiteRtGetSignatureInputName: fn(Handle, usize, *mut *const c_char) -> Status;
+        LiteRtGetSignatureOutputName: fn(Handle, usize, *mut *const c_char) -> Status;
+        LiteRtCreateOptions: fn(*mut Handle) -> Status;
+        LiteRtDestroyOptions: fn(Handle);
+        LiteRtSetOptionsHardwareAccelerators: fn(Handle, c_int) -> Status;
+        LiteRtCreateOpaqueOptions: fn(*const c_char, *const c_char, Release, *mut Handle) -> Status;
+        LiteRtAddOpaqueOptions: fn(Handle, Handle) -> Status;
+        LiteRtCreateCompiledModel: fn(Handle, Handle, Handle, *mut Handle) -> Status;
+        LiteRtDestroyCompiledModel: fn(Handle);
+        LiteRtCompiledModelResizeInputTensorNonStrict: fn(Handle, usize, usize, *const c_int, usize) -> Status;
+        LiteRtGetCompiledModelInputTensorLayout: fn(Handle, usize, usize, *mut Layout) -> Status;
+        LiteRtGetCompiledModelOutputTensorLayouts: fn(Handle, usize, usize, *mut Layout, bool) -> Status;
+        LiteRtGetCompiledModelInputBufferRequirements: fn(Handle, usize, usize, *mut Handle) -> Status;
+        LiteRtGetCompiledModelOutputBufferRequirements: fn(Handle, usize, usize, *mut Handle) -> Status;
+        LiteRtRunCompiledModel: fn(Handle, usize, usize, *const Handle, usize, *const Handle) -> Status;
+        LiteRtCreateManagedTensorBufferFromRequirements: fn(Handle, *const TensorType, Handle, *mut Handle) -> Status;
+        LiteRtDestroyTensorBuffer: fn(Handle);
+        LiteRtGetTensorBufferPackedSize: fn(Handle, *mut usize) -> Status;
+        LiteRtLockTensorBuffer: fn(Handle, *mut *mut u8, c_int) -> Status;
+        LiteRtUnlockTensorBuffer: fn(Handle) -> Status;
+    }
+    optional {
+        LiteRtGetRuntimeAbiVersion: fn(*mut *const c_char) -> Status;
+        TfLiteVersion: fn() -> *const c_char;
+    }
+}
+
+impl Api {
+    /// Functions have changed their arguments under the same name, so a call into another ABI could do anything.
+    pub fn open(path: &Path) -> Result<Self> {
+        let library = Library::open(path)?;
+        let path = path.display();
+        ensure!(
+            library.exports("LiteRtCreateCompiledModel"),
+            "{path} does not export LiteRtCreateCompiledModel, which --accelerator needs; use libLiteRt or the default library"
+        );
+        let api = Self::load(library).map_err(|function| {
+            anyhow!("{path} lacks {function}, so its CompiledModel ABI is not one that this runner knows; use a LiteRT newer than 2.2")
+        })?;
+        if let Some(abi) = api.abi() {
+            ensure!(
+                abi.split('.').next() == Some(KNOWN_ABI),
+                "{path} has CompiledModel ABI {abi}, and this runner knows only {KNOWN_ABI}.x; use a newer runner or an older library"
+            );
+        }
+        Ok(api)
+    }
+
+    fn abi(&self) -> Option<String> {
+        let get = self.LiteRtGetRuntimeAbiVersion?;
+        // SAFETY: it gives a static C string.
+        Some(unsafe { answer(|abi| get(abi)).map_or("unknown".into(), |abi| text(abi)) })
+    }
+
+    /// libLiteRt tells no release number, only that of its ABI.
+    pub fn version(&self) -> String {
+        // SAFETY: it returns a static C string.
+        let release = self.TfLiteVersion.map(|version| unsafe { text(version()) });
+        release.or_else(|| Some(format!("ABI {}", self.abi()?))).unwrap_or("of unknown version".into())
+    }
+
+    pub fn status_name(&self, status: Status) -> String {
+        // SAFETY: it returns a static C string for any number.
+        unsafe { text((self.LiteRtGetStatusString)(status)) }
+    }
+}
+
+pub fn checked(status: Status) -> Result<(), Status> {
+    if status == 0 { Ok(()) } else { Err(status) }
+}
+
+/// The result of a call that writes it through a pointer.
+///
+/// # Safety
+/// Zeroed memory must be a valid `T`.
+pub unsafe fn answer<T>(call: impl FnOnce(*mut T) -> Status) -> Result<T, Status> {
+    let mut result = MaybeUninit::zeroed();
+    // SAFETY: as the caller vouches.
+    checked(call(result.as_mut_ptr())).map(|()| unsafe { result.assume_init() })
+}
+
+/// # Safety
+/// `string` is a C string.
+pub unsafe fn text(string: *const c_char) -> String {
+    // SAFETY: as the caller vouches.
+    unsafe { CStr::from_ptr(string) }.to_string_lossy().into_owned()
+}
+
+/// An object of the API, destroyed on drop.
+pub struct Owned {
+    pub handle: Handle,
+    destroy: Release,
+}
+
+impl Owned {
+    /// # Safety
+    /// What `create` makes must be safe to give to `destroy` whenever this is dropped.
+    pub unsafe fn new(destroy: Release, create: impl FnOnce(*mut Handle) -> Status) -> Result<Self, Status> {
+        // SAFETY: a null pointer is a valid pointer value.
+        Ok(Self { handle: unsafe { answer(create) }?, destroy })
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: as the caller of `new` vouched.
+        unsafe { (self.destroy)(self.handle) }
+    }
+}

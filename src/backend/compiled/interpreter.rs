@@ -1,0 +1,293 @@
+//! One `LiteRtCompiledModel`, with a buffer for each input and output.
+
+use std::ffi::{c_char, c_int};
+
+use super::api::{Api, Handle, Layout, MAX_RANK, Owned, Status, TensorType, answer, checked, text};
+use super::calls::attempt;
+use super::environment::Environment;
+use super::{Accelerator, CompiledModel};
+use crate::backend::tflite::{PlanWatcher, type_code};
+use crate::backend::{Delegation, Extent, Interpreter, POISON};
+use crate::model::GraphPort;
+use crate::outcome::{Fault, Outcome};
+use crate::tensor::{ElementType, Tensor, Value, shape_text};
+
+const READ: c_int = 0;
+const WRITE: c_int = 1;
+
+pub struct CompiledInterpreter<'a> {
+    api: &'a Api,
+    environment: &'a Environment,
+    source: &'a CompiledModel<'a>,
+    signature: usize,
+    // Fields are dropped in order, and each of these refers to those after it.
+    inputs: Vec<Slot>,
+    outputs: Vec<Slot>,
+    compiled: Owned,
+    _options: Owned,
+    _model: Owned,
+    watcher: Box<PlanWatcher>,
+}
+
+/// An input or output, in the signature's order.
+struct Slot {
+    tensor: usize,
+    element_type: ElementType,
+    shape: Vec<usize>,
+    buffer: Option<Owned>,
+}
+
+impl<'a> CompiledInterpreter<'a> {
+    /// Each loads the model anew, since an NPU's compiler rewrites what it is given.
+    pub(super) fn new(source: &'a CompiledModel) -> Result<Self, Fault> {
+        let (api, environment, bytes) = (source.api, source.environment, source.bytes.get());
+        // SAFETY: `source` keeps the bytes for longer than `Self` keeps the model.
+        let model = attempt(api, "load the model", || unsafe {
+            Owned::new(api.LiteRtDestroyModel, |out| {
+                (api.LiteRtCreateModelFromBuffer)(environment.handle, bytes.as_ptr(), bytes.len(), out)
+            })
+        })?;
+        let (signature, [input_names, output_names]) =
+            attempt(api, "find the model's signature", || main_signature(api, model.handle))?;
+        let inputs = slots(source, &input_names, &source.graph.inputs())?;
+        let outputs = slots(source, &output_names, &source.graph.outputs())?;
+        let watcher = PlanWatcher::new();
+        // SAFETY: `Self` drops the model and the watcher last.
+        let (_options, compiled) = attempt(api, "compile the model", || unsafe {
+            environment.compile(api, model.handle, &watcher)
+        })?;
+        Ok(Self {
+            api,
+            environment,
+            source,
+            signature,
+            inputs,
+            outputs,
+            compiled,
+            _options,
+            _model: model,
+            watcher,
+        })
+    }
+
+    fn input(&self, port: usize) -> Result<usize, Fault> {
+        slot_of(&self.inputs, self.source.graph.main().inputs[port])
+    }
+
+    fn output_layouts(&self, allocate: bool) -> Result<Vec<Layout>, Status> {
+        // The runtime writes past a layout whose rank is too high, so one spare follows the last.
+        let mut layouts = vec![Layout::default(); self.outputs.len() + 1];
+        let get = self.api.LiteRtGetCompiledModelOutputTensorLayouts;
+        // SAFETY: there is room for a layout for each output.
+        checked(unsafe {
+            get(self.compiled.handle, self.signature, self.outputs.len(), layouts.as_mut_ptr(), allocate)
+        })?;
+        layouts.pop();
+        Ok(layouts)
+    }
+
+    fn make_buffers(&mut self) -> Result<(), Status> {
+        let (api, compiled, signature) = (self.api, self.compiled.handle, self.signature);
+        let output_layouts = self.output_layouts(true)?;
+        // SAFETY: the indices are the signature's own, and the environment outlives every buffer.
+        unsafe {
+            let input_layout = |index| {
+                answer(|out| (api.LiteRtGetCompiledModelInputTensorLayout)(compiled, signature, index, out))
+            };
+            let input_layouts = (0..self.inputs.len()).map(input_layout).collect::<Result<_, _>>()?;
+            for (slots, layouts, requirements) in [
+                (&mut self.inputs, input_layouts, api.LiteRtGetCompiledModelInputBufferRequirements),
+                (&mut self.outputs, output_layouts, api.LiteRtGetCompiledModelOutputBufferRequirements),
+            ] {
+                for (index, (slot, layout)) in slots.iter_mut().zip(layouts).enumerate() {
+                    let needs = answer(|out| requirements(compiled, signature, index, out))?;
+                    let tensor = TensorType { element_type: type_code(slot.element_type), layout };
+                    let create = api.LiteRtCreateManagedTensorBufferFromRequirements;
+                    slot.shape = layout.shape();
+                    slot.buffer = Some(Owned::new(api.LiteRtDestroyTensorBuffer, |out| {
+                        create(self.environment.handle, &tensor, needs, out)
+                    })?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn with_bytes<T>(
+        &self,
+        slot: &Slot,
+        mode: c_int,
+        action: &str,
+        work: impl FnOnce(&mut [u8]) -> T,
+    ) -> Result<T, Fault> {
+        let (api, buffer) = (self.api, slot.handle());
+        // SAFETY: a locked buffer has its packed size at that address. LiteRT refuses a null buffer.
+        attempt(api, action, || unsafe {
+            let size = answer(|out| (api.LiteRtGetTensorBufferPackedSize)(buffer, out))?;
+            if size == 0 {
+                return Ok(work(&mut []));
+            }
+            let data = answer(|out| (api.LiteRtLockTensorBuffer)(buffer, out, mode))?;
+            let result = work(std::slice::from_raw_parts_mut(data, size));
+            checked((api.LiteRtUnlockTensorBuffer)(buffer)).map(|()| result)
+        })
+    }
+}
+
+impl Interpreter for CompiledInterpreter<'_> {
+    fn input_layout(&self, input: usize) -> Result<Option<(ElementType, Vec<usize>)>, Fault> {
+        let slot = &self.inputs[self.input(input)?];
+        Ok(Some((slot.element_type, slot.shape.clone())))
+    }
+
+    fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault> {
+        let index = self.input(input)?;
+        if self.inputs[index].shape == shape {
+            return Ok(());
+        }
+        if shape.is_empty() || shape.len() > MAX_RANK || shape.contains(&0) {
+            let shape = shape_text(shape);
+            return Err(Fault::unsupported(format!("CompiledModel cannot resize an input to {shape}")));
+        }
+        let dims: Vec<c_int> =
+            shape.iter().map(|size| c_int::try_from(*size).unwrap_or(c_int::MAX)).collect();
+        let resize = self.api.LiteRtCompiledModelResizeInputTensorNonStrict;
+        // SAFETY: `dims` is copied during the call.
+        attempt(self.api, "resize an input", || unsafe {
+            checked(resize(self.compiled.handle, self.signature, index, dims.as_ptr(), dims.len()))
+        })?;
+        self.inputs[index].shape = shape.into();
+        Ok(())
+    }
+
+    fn allocate(&mut self) -> Result<(), Fault> {
+        attempt(self.api, "allocate tensors", || self.make_buffers())
+    }
+
+    fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
+        let source =
+            value.as_tensor().ok_or_else(|| Fault::unsupported("LiteRT takes only tensors as inputs"))?;
+        let size = source.bytes().len();
+        self.with_bytes(&self.inputs[self.input(input)?], WRITE, "fill an input", |bytes| {
+            if bytes.len() != size {
+                return Err(Fault::error(format!(
+                    "the runtime has {} bytes for an input of {size}",
+                    bytes.len()
+                )));
+            }
+            bytes.copy_from_slice(source.bytes());
+            Ok(())
+        })?
+    }
+
+    fn invoke(&mut self) -> Result<(), Fault> {
+        let [inputs, outputs] =
+            [&self.inputs, &self.outputs].map(|slots| slots.iter().map(Slot::handle).collect::<Vec<_>>());
+        let run = self.api.LiteRtRunCompiledModel;
+        // SAFETY: the buffers are live, and the counts are the arrays'.
+        attempt(self.api, "invoke", || unsafe {
+            checked(run(
+                self.compiled.handle,
+                self.signature,
+                inputs.len(),
+                inputs.as_ptr(),
+                outputs.len(),
+                outputs.as_ptr(),
+            ))
+        })
+    }
+
+    fn output(&mut self, output: usize) -> Result<Value, Fault> {
+        let index = slot_of(&self.outputs, self.source.graph.main().outputs[output])?;
+        let slot = &self.outputs[index];
+        if attempt(self.api, "tell an output's shape", || self.output_layouts(false))?[index].shape()
+            != slot.shape
+        {
+            return Err(Fault::unsupported(
+                "CompiledModel cannot return an output whose shape is found during the invoke",
+            ));
+        }
+        let bytes = self.with_bytes(slot, READ, "read an output", |bytes| bytes.to_vec())?;
+        let malformed = |why| Fault {
+            outcome: Outcome::Mismatch,
+            message: format!("output {output} is malformed: {why}"),
+        };
+        Tensor::from_bytes(slot.element_type, slot.shape.clone(), bytes).map(Value::from).map_err(malformed)
+    }
+
+    fn poison_outputs(&mut self) {
+        for slot in &self.outputs {
+            // A buffer that cannot be locked fails the case when it is read.
+            _ = self.with_bytes(slot, WRITE, "fill an output", |bytes| bytes.fill(POISON));
+        }
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        let mut delegation = self.watcher.delegation(self.source.graph.ops().count());
+        let ask = self.api.LiteRtCompiledModelIsNonCpuFullyAccelerated;
+        // SAFETY: the compiled model is live.
+        let is_off_cpu = unsafe { answer(|out| ask(self.compiled.handle, out)) } == Ok(true);
+        if self.source.accelerator != Accelerator::Cpu && !is_off_cpu {
+            delegation.extent = delegation.extent.min(Extent::Partial);
+        }
+        Some(delegation)
+    }
+}
+
+impl Slot {
+    fn handle(&self) -> Handle {
+        self.buffer.as_ref().map_or(std::ptr::null_mut(), |buffer| buffer.handle)
+    }
+}
+
+/// Of several buffers for one tensor, the runtime uses the last.
+fn slot_of(slots: &[Slot], tensor: usize) -> Result<usize, Fault> {
+    let found = slots.iter().rposition(|slot| slot.tensor == tensor);
+    found.ok_or_else(|| {
+        Fault::unsupported(format!("CompiledModel cannot reach tensor {tensor}, which no signature names"))
+    })
+}
+
+/// The index of the first subgraph's signature, and the names of its inputs and of its outputs.
+fn main_signature(api: &Api, model: Handle) -> Result<(usize, [Vec<String>; 2]), Status> {
+    type Count = unsafe extern "C" fn(Handle, *mut usize) -> Status;
+    type Name = unsafe extern "C" fn(Handle, usize, *mut *const c_char) -> Status;
+    // SAFETY: the model is live, and an index that is too high is refused.
+    unsafe {
+        let main = answer(|out| (api.LiteRtGetModelSubgraph)(model, 0, out))?;
+        let mut index = 0;
+        let signature = loop {
+            let signature = answer(|out| (api.LiteRtGetModelSignature)(model, index, out))?;
+            if answer(|out| (api.LiteRtGetSignatureSubgraph)(signature, out))? == main {
+                break signature;
+            }
+            index += 1;
+        };
+        let names = |count: Count, name: Name| -> Result<Vec<String>, Status> {
+            let name = |index| answer(|out| name(signature, index, out)).map(|name| text(name));
+            (0..answer(|out| count(signature, out))?).map(name).collect()
+        };
+        let inputs = names(api.LiteRtGetNumSignatureInputs, api.LiteRtGetSignatureInputName)?;
+        Ok((index, [inputs, names(api.LiteRtGetNumSignatureOutputs, api.LiteRtGetSignatureOutputName)?]))
+    }
+}
+
+fn slots(source: &CompiledModel, names: &[String], ports: &[GraphPort]) -> Result<Vec<Slot>, Fault> {
+    let slot = |(position, name): (usize, &String)| {
+        // Without a signature the names are the tensors', which need not differ.
+        let mut candidates = ports.get(position).into_iter().chain(ports);
+        let port = candidates.find(|port| port.names.contains(name));
+        let tensor = port
+            .ok_or_else(|| Fault::error(format!("the runtime lists {name:?}, which the model lacks")))?
+            .tensor;
+        let info = &source.graph.main().tensors[tensor];
+        let element_type = info.element_type.filter(|element_type| *element_type != ElementType::String);
+        match element_type.filter(|_| info.shape.len() <= MAX_RANK) {
+            Some(element_type) => Ok(Slot { tensor, element_type, shape: info.shape.clone(), buffer: None }),
+            None => Err(Fault::unsupported(format!(
+                "{name:?} is not a tensor of numbers with at most {MAX_RANK} dimensions, as --accelerator needs"
+            ))),
+        }
+    };
+    names.iter().enumerate().map(slot).collect()
+}

@@ -1,0 +1,131 @@
+//! LiteRT's CompiledModel API, where its GPU and NPU accelerators live.
+
+mod api;
+mod calls;
+mod environment;
+mod interpreter;
+#[cfg_attr(not(unix), path = "deaf.rs")]
+mod listener;
+mod probe;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use self::api::Api;
+use self::environment::Environment;
+use self::interpreter::CompiledInterpreter;
+use super::tflite::{Aligned, Kernels, drivable_graph};
+use super::{Backend, Interpreter, Model, PortInfo, Precision, Runtime, RuntimeInfo};
+use crate::model::Graph;
+use crate::outcome::{Fault, spelt_enum};
+
+spelt_enum! {
+    /// The hardware that is asked to compute. The builtin kernels get what it leaves.
+    Accelerator {
+        /// LiteRT's CPU accelerator, which is XNNPACK.
+        Cpu = "cpu",
+        /// The GPU, through whichever API the library was built for.
+        Gpu = "gpu",
+        /// An NPU, through its vendor's plug-ins.
+        Npu = "npu",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct CompiledBackend {
+    pub library: PathBuf,
+    pub accelerator: Accelerator,
+    pub precision: Precision,
+    /// Where vendors' libraries are, if not beside `library`.
+    pub plugin_dir: Option<PathBuf>,
+    pub num_threads: usize,
+}
+
+struct CompiledRuntime {
+    settings: CompiledBackend,
+    api: Api,
+    environment: Option<Environment>,
+}
+
+impl Backend for CompiledBackend {
+    fn open(&self) -> Result<Box<dyn Runtime>> {
+        Ok(Box::new(CompiledRuntime {
+            settings: self.clone(),
+            api: Api::open(&self.library)?,
+            environment: None,
+        }))
+    }
+}
+
+impl Runtime for CompiledRuntime {
+    fn info(&self) -> RuntimeInfo {
+        let accelerator = self.settings.accelerator;
+        let kernels = if accelerator == Accelerator::Cpu { Kernels::Xnnpack } else { Kernels::Builtin };
+        RuntimeInfo {
+            path: self.settings.library.display().to_string(),
+            version: self.api.version(),
+            kernels: kernels.to_string(),
+            delegate: Some(accelerator.to_string()),
+            precision: self.settings.precision.to_string(),
+        }
+    }
+
+    fn start(&mut self) -> Result<()> {
+        self.environment = Some(Environment::new(&self.api, &self.settings)?);
+        if self.settings.accelerator == Accelerator::Gpu {
+            // The accelerator registers without a GPU, and would then fail each case in a way that can be excused.
+            let compiled = self.load(&probe::model()).and_then(|model| model.interpreter().map(drop));
+            compiled.map_err(|fault| {
+                let reason = fault.message.lines().next().unwrap_or_default();
+                anyhow!("the GPU accelerator cannot compile even a RELU: {reason}; check that a GPU driver is installed (Vulkan, on Linux)")
+            })?;
+        }
+        Ok(())
+    }
+
+    fn load<'a>(&'a self, bytes: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
+        let environment =
+            self.environment.as_ref().ok_or_else(|| Fault::error("the runtime was not started"))?;
+        let graph = drivable_graph(bytes)?;
+        if graph.main().outputs.iter().any(|output| graph.main().inputs.contains(output)) {
+            return Err(Fault::unsupported(
+                "an output of the model is also its input, and CompiledModel keeps only one of the two buffers",
+            ));
+        }
+        Ok(Box::new(CompiledModel {
+            api: &self.api,
+            environment,
+            accelerator: self.settings.accelerator,
+            inputs: graph.inputs().into_iter().map(PortInfo::from).collect(),
+            outputs: graph.outputs().into_iter().map(PortInfo::from).collect(),
+            graph,
+            bytes: Aligned::new(bytes),
+        }))
+    }
+}
+
+struct CompiledModel<'a> {
+    api: &'a Api,
+    environment: &'a Environment,
+    accelerator: Accelerator,
+    graph: Graph,
+    inputs: Vec<PortInfo>,
+    outputs: Vec<PortInfo>,
+    bytes: Aligned<'a>,
+}
+
+impl Model for CompiledModel<'_> {
+    fn inputs(&self) -> &[PortInfo] {
+        &self.inputs
+    }
+
+    fn outputs(&self) -> &[PortInfo] {
+        &self.outputs
+    }
+
+    fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
+        Ok(Box::new(CompiledInterpreter::new(self)?))
+    }
+}
