@@ -34,6 +34,12 @@ pub trait Suite: Send + Sync {
     /// Downloads what a case needs. A failure is kept, for [`load`](Self::load) to tell.
     fn prepare(&self, _index: usize, _download: &dyn onnx::Download) {}
 
+    /// The folder that `prepare` has put a case's model in.
+    #[doc(hidden)]
+    fn downloaded(&self, _index: usize) -> Option<std::path::PathBuf> {
+        None
+    }
+
     /// The format of the models, which picks the default backend. `None` if there are no models.
     fn model_kind(&self) -> Option<ModelKind> {
         Some(ModelKind::Tflite)

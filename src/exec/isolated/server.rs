@@ -137,6 +137,11 @@ pub fn failed_start<T>(
             "the runtime {death} while {doing}; check that it was built for this device, or name another with --runtime"
         ),
     };
+    if death == Death::Signal(libc::SIGILL) {
+        message.extend(
+            crate::runtime::diagnose::cpu::illegal_instruction_hint().map(|hint| format!("\n{hint}")),
+        );
+    }
     capture.drain();
     if let words @ [_, ..] = &capture.take().lines().collect::<Vec<_>>()[..] {
         message += &format!("\nits last output:\n  {}", words.join("\n  "));

@@ -96,6 +96,14 @@ impl Suite for OnnxSuite {
         }
     }
 
+    fn downloaded(&self, index: usize) -> Option<PathBuf> {
+        self.cases[index].download.get()?.as_ref().ok()?;
+        match Settings::read(&self.cases[index].folder).ok()?.source {
+            Source::Url { model_name, .. } => cache::entry(&model_name).ok(),
+            _ => None,
+        }
+    }
+
     fn load(&self, index: usize) -> Result<Case, Fault> {
         let case = &self.cases[index];
         let read = match case.download.get() {
