@@ -1,4 +1,7 @@
 //! Checks that TensorFlow Lite (LiteRT) kernels compute the right values.
+//!
+#![doc = include_str!("../docs/library.md")]
+#![warn(missing_docs, unnameable_types)]
 
 mod backend;
 mod cli;
@@ -10,6 +13,7 @@ mod exec;
 mod expect;
 #[cfg(feature = "ios")]
 mod ios;
+mod library;
 mod model;
 mod outcome;
 mod report;
@@ -20,8 +24,23 @@ mod suite;
 mod tensor;
 mod util;
 
+pub use backend::tflite::Kernels;
+pub use backend::{Backend, Delegation, Extent, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
 #[doc(hidden)]
 pub use cli::main as cli_main;
+pub use compare::Comparator;
+#[doc(hidden)]
+pub use library::expansion as __expansion;
+pub use library::{
+    Accelerator, AssertionError, CheckedThread, Element, ModelOutline, Operand, Placement, Runner, TestDir,
+    TestInterpreter, Tflite,
+};
+pub use outcome::{Fault, Outcome, Verdict};
+pub use report::{CaseResult, CaseStart, Event, Reporter, RunEnd, RunStart};
+pub use suite::onnx::Download;
+pub use suite::{Case, ModelKind, Suite};
+pub use tensor::{ElementType, Quantization, Tensor, Value};
+pub use {anyhow, half};
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

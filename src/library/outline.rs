@@ -1,0 +1,39 @@
+//! As much of a `.tflite` file as a backend needs to answer the runner's questions.
+
+use crate::backend::PortInfo;
+use crate::model::{Graph, GraphPort};
+use crate::outcome::Fault;
+use crate::tensor::ElementType;
+
+/// The ports and ops of a TFLite model's main subgraph, for a [`Model`](crate::Model) to hand on.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ModelOutline {
+    /// Its inputs, under the names that op zips use.
+    pub inputs: Vec<PortInfo>,
+    /// Its outputs, likewise.
+    pub outputs: Vec<PortInfo>,
+    /// Each input's type and declared shape; `None` for a type that cases cannot hold.
+    pub input_layouts: Vec<Option<(ElementType, Vec<usize>)>>,
+    /// Its ops in order, as the schema spells them: `NEG`, `CONV_2D`, or a custom op's name.
+    pub ops: Vec<String>,
+}
+
+impl ModelOutline {
+    /// Reads a model file's bytes. A damaged one is an `invalid` case.
+    pub fn read(model: &[u8]) -> Result<Self, Fault> {
+        let graph = Graph::read(model).map_err(|why| Fault::invalid(format!("the model {why}")))?;
+        let layout = |port: &GraphPort| {
+            let tensor = &graph.main().tensors[port.tensor];
+            Some((tensor.element_type?, tensor.shape.clone()))
+        };
+        let [inputs, outputs] =
+            [graph.inputs(), graph.outputs()].map(|ports| ports.into_iter().map(PortInfo::from).collect());
+        Ok(Self {
+            inputs,
+            outputs,
+            input_layouts: graph.inputs().iter().map(layout).collect(),
+            ops: graph.main().ops.iter().map(|op| graph.op_codes[op.code].name().into()).collect(),
+        })
+    }
+}

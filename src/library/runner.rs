@@ -1,0 +1,289 @@
+//! The builder that stands for the command line.
+
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
+
+use super::Tflite;
+use super::prepared::{Preparation, gather};
+use crate::backend::Backend;
+use crate::compare::Comparator;
+use crate::exec::{self, ExecOptions, Workload};
+use crate::expect::KnownBugs;
+use crate::outcome::{ExitStatus, Fault};
+use crate::report::text::{case_lines, summary_lines};
+use crate::report::{Event, Reporter, RunEnd, RunStart};
+use crate::run::{DelegationRequirement, Expectations, SessionOptions, run_locally};
+use crate::select::{Plan, Selection, model_kind};
+use crate::suite::onnx::{Curl, Download};
+use crate::suite::{self, Limits, ModelKind, Suite, Suites};
+use crate::util::text::{counted, printable};
+
+const FAILURES_SHOWN: usize = 20;
+
+/// Runs cases as the `runner` binary does. Each part can be replaced alone.
+///
+/// A pattern is a regex that is searched in a case's name.
+#[derive(Default)]
+#[must_use = "nothing runs until `run` is called"]
+pub struct Runner {
+    paths: Vec<PathBuf>,
+    suites: Vec<Suites>,
+    preparation: Option<Preparation>,
+    download: Option<Box<dyn Download>>,
+    backend: Option<Arc<dyn Backend>>,
+    comparator: Option<Arc<dyn Comparator>>,
+    reporters: Vec<Box<dyn Reporter>>,
+    included: Vec<String>,
+    excluded: Vec<String>,
+    expected_failures: Vec<String>,
+    known_bug_files: Vec<PathBuf>,
+    expectations: Expectations,
+    concurrency: Option<usize>,
+    /// The deadline of a case, if cases are isolated.
+    pub(super) isolation: Option<Duration>,
+}
+
+impl Runner {
+    /// No cases yet, and every part at its default.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the cases of a zip, a tar or a folder.
+    pub fn path(mut self, path: impl Into<PathBuf>) -> Self {
+        self.paths.push(path.into());
+        self
+    }
+
+    /// Adds cases of your own, which run after those of the paths.
+    pub fn suite(mut self, suite: impl Suite + 'static) -> Self {
+        self.suites.push(Arc::new([Box::new(suite) as Box<dyn Suite>]));
+        self
+    }
+
+    /// What computes. By default it is [`Tflite::new`], or ONNX Runtime for ONNX cases.
+    pub fn backend(mut self, backend: impl Backend + 'static) -> Self {
+        self.backend = Some(Arc::new(backend));
+        self
+    }
+
+    /// Replaces the comparison of outputs. Shapes that a spec gives are still checked.
+    pub fn comparator(mut self, comparator: impl Comparator + 'static) -> Self {
+        self.comparator = Some(Arc::new(comparator));
+        self
+    }
+
+    /// Given a case's name and model, `prepare` returns the model that the backend is to load.
+    pub fn prepare_model(
+        mut self,
+        prepare: impl Fn(&str, &[u8]) -> Result<Vec<u8>, Fault> + Send + Sync + 'static,
+    ) -> Self {
+        self.preparation = Some(Arc::new(prepare));
+        self
+    }
+
+    /// How a model that a case names by URL is fetched. By default it is with `curl`.
+    pub fn download(mut self, download: impl Download + 'static) -> Self {
+        self.download = Some(Box::new(download));
+        self
+    }
+
+    /// Adds a receiver of the run's events. With none, a green run prints its summary.
+    pub fn reporter(mut self, reporter: impl Reporter + 'static) -> Self {
+        self.reporters.push(Box::new(reporter));
+        self
+    }
+
+    /// Runs only the cases that match this or another included pattern. It is an error if none does.
+    pub fn include(mut self, pattern: impl Into<String>) -> Self {
+        self.included.push(pattern.into());
+        self
+    }
+
+    /// Leaves out the cases that match, even if they are included.
+    pub fn exclude(mut self, pattern: impl Into<String>) -> Self {
+        self.excluded.push(pattern.into());
+        self
+    }
+
+    /// The cases that match must end as `mismatch`, `error` or `unsupported`. A pass or a crash is red.
+    pub fn expect_failure(mut self, pattern: impl Into<String>) -> Self {
+        self.expected_failures.push(pattern.into());
+        self
+    }
+
+    /// Adds a file of known bugs, as `--known_bugs` does.
+    pub fn known_bugs(mut self, file: impl Into<PathBuf>) -> Self {
+        self.known_bug_files.push(file.into());
+        self
+    }
+
+    /// Skips the cases whose op or type the backend lacks. A run that skips every case is red.
+    pub fn ignore_unsupported(mut self) -> Self {
+        self.expectations.policy.ignore_unsupported = true;
+        self
+    }
+
+    /// Fails every case that does not run wholly on the backend's delegate.
+    pub fn require_delegation(mut self) -> Self {
+        self.expectations.delegation = DelegationRequirement::All;
+        self
+    }
+
+    /// Runs each case in this many interpreters of one model at once, to expose shared state.
+    pub fn concurrency(mut self, interpreters: usize) -> Self {
+        self.concurrency = Some(interpreters);
+        self
+    }
+
+    /// Runs cases in a forked worker, so that a crash, or a case that outlasts `timeout`, is one failure.
+    ///
+    /// The process must have no other thread, so this is for a `main` of your own, and is refused inside a
+    /// `#[test]` thread. Windows and iOS cannot fork, and run cases in process all the same.
+    pub fn isolate(mut self, timeout: Duration) -> Self {
+        self.isolation = Some(timeout);
+        self
+    }
+
+    /// Runs the cases. Anything but a green run is an error, whose text has the failures and the summary.
+    pub fn run(self) -> Result<RunEnd> {
+        let is_quiet = !self.reporters.is_empty();
+        let plan = self.plan()?;
+        let (sender, events) = mpsc::channel();
+        let (end, status) = self.execute(&plan, move |event| match event {
+            Event::RunStart(_) => drop(sender.send(event.clone())),
+            Event::Case(case) if case.is_red() => drop(sender.send(event.clone())),
+            _ => {}
+        })?;
+        let text = account(events.try_iter(), &end);
+        if status != ExitStatus::Green {
+            bail!("{text}");
+        }
+        if !is_quiet {
+            println!("{text}");
+        }
+        Ok(end)
+    }
+
+    /// The cases that the patterns leave. No runtime is loaded.
+    pub(super) fn plan(&self) -> Result<Plan> {
+        let opened = (!self.paths.is_empty()).then(|| suite::open_all(&self.paths, Limits::default()));
+        let sources: Vec<Suites> = opened.transpose()?.into_iter().chain(self.suites.clone()).collect();
+        ensure!(!sources.is_empty(), "no cases were given; call `path` or `suite`");
+        let suites = gather(&sources, self.preparation.as_ref());
+
+        let compile_all =
+            |patterns: &[String]| patterns.iter().map(|one| compile(one)).collect::<Result<Vec<_>>>();
+        let (included, excluded) = (compile_all(&self.included)?, compile_all(&self.excluded)?);
+        // As in known-bug files, a pattern may start with the slash that upstream puts before a name.
+        let finds = |regex: &Regex, name: &str| regex.is_match(name) || regex.is_match(&format!("/{name}"));
+        for regex in &included {
+            let mut names =
+                suites.iter().flat_map(|suite| (0..suite.case_count()).map(|i| suite.case_name(i)));
+            ensure!(names.any(|name| finds(regex, name)), "the included pattern `{regex}` matches no case");
+        }
+        let plan = Plan::new(suites, &Selection::default(), |name| {
+            (included.is_empty() || included.iter().any(|regex| finds(regex, name)))
+                && !excluded.iter().any(|regex| finds(regex, name))
+        });
+        ensure!(plan.len() > 0, "there is no case to run: the suites are empty, or every case is excluded");
+        Ok(plan)
+    }
+
+    pub(super) fn execute(
+        mut self,
+        plan: &Plan,
+        watch: impl FnMut(&Event) + 'static,
+    ) -> Result<(RunEnd, ExitStatus)> {
+        self.expectations.bugs = self.bugs()?;
+        let options = self.exec_options()?;
+        let concurrency = self.concurrency.unwrap_or(1);
+        ensure!(concurrency > 0, "the concurrency must be 1 or more");
+
+        let backend = self.backend.map_or_else(|| default_backend(plan), Ok)?;
+        plan.prepare(self.download.as_deref().unwrap_or(&Curl::default()));
+        let workload =
+            Workload { comparator: self.comparator, concurrency, ..Workload::new(plan.suites.clone()) };
+        let mut executor = exec::start(backend, workload, options)?;
+        self.reporters.push(Box::new(Watcher(watch)));
+        let session = SessionOptions { reporters: self.reporters, ..SessionOptions::default() };
+        run_locally(plan, &mut *executor, crate::device::describe(), &self.expectations, session)
+    }
+
+    fn bugs(&self) -> Result<KnownBugs> {
+        let mut bugs = KnownBugs::default();
+        let anchor = Regex::new(r"(^|[|(])\^")?;
+        for pattern in &self.expected_failures {
+            compile(pattern)?;
+            // Known bugs are searched in a slash and the name.
+            let cases = anchor.replace_all(pattern, "$1^/?").into();
+            bugs.extend(KnownBugs::failing(format!("expect_failure({pattern:?})"), cases)?);
+        }
+        for file in &self.known_bug_files {
+            bugs.extend(KnownBugs::read(file)?);
+        }
+        bugs.extend(KnownBugs::builtin()?);
+        Ok(bugs)
+    }
+
+    fn exec_options(&self) -> Result<ExecOptions> {
+        let Some(timeout) = self.isolation else { return Ok(ExecOptions::IN_PROCESS) };
+        ensure!(
+            std::thread::current().name() == Some("main"),
+            "`isolate` forks, which is unsafe beside other threads; call it from `main`, in a test with `harness = false`"
+        );
+        Ok(ExecOptions { isolate: true, timeout, ..ExecOptions::IN_PROCESS })
+    }
+}
+
+fn default_backend(plan: &Plan) -> Result<Arc<dyn Backend>> {
+    match model_kind(plan)? {
+        ModelKind::Tflite => Ok(Arc::new(Tflite::new())),
+        #[cfg(feature = "onnx")]
+        ModelKind::Onnx => {
+            let library = crate::runtime::locate(&crate::runtime::ONNX_RUNTIME, None, false)?;
+            Ok(Arc::new(crate::backend::onnx::OnnxBackend { library, provider: None, num_threads: 1 }))
+        }
+        #[cfg(not(feature = "onnx"))]
+        ModelKind::Onnx => bail!(suite::onnx::LEFT_OUT),
+    }
+}
+
+fn compile(pattern: &str) -> Result<Regex> {
+    Regex::new(pattern).with_context(|| format!("the pattern `{pattern}` is not a regex"))
+}
+
+struct Watcher<F>(F);
+
+impl<F: FnMut(&Event)> Reporter for Watcher<F> {
+    fn report(&mut self, event: &Event) -> std::io::Result<()> {
+        self.0(event);
+        Ok(())
+    }
+}
+
+/// The failures and the summary, from the run's start and its red cases.
+fn account(events: impl Iterator<Item = Event>, end: &RunEnd) -> String {
+    let (mut start, mut failures) = (RunStart::default(), Vec::new());
+    for event in events {
+        match event {
+            Event::RunStart(own) => start = *own,
+            Event::Case(case) => failures.push(case),
+            _ => {}
+        }
+    }
+    let mut lines = Vec::new();
+    for case in failures.iter().take(FAILURES_SHOWN) {
+        lines.push(format!("FAILED  {}  {}", printable(&case.name), case.outcome));
+        lines.extend(case_lines(case).iter().map(|line| format!("  {line}")));
+    }
+    if failures.len() > FAILURES_SHOWN {
+        lines.push(format!("and {}", counted(failures.len() - FAILURES_SHOWN, "more failure")));
+    }
+    lines.extend(summary_lines(&start, end));
+    lines.join("\n")
+}
