@@ -1,6 +1,6 @@
 //! Suites gathered from several sources, with each model passed through the user's preparation.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::outcome::Fault;
@@ -52,6 +52,10 @@ impl Suite for Prepared {
 
     fn prepare(&self, index: usize, download: &dyn Download) {
         self.inner().prepare(index, download);
+    }
+
+    fn downloaded(&self, index: usize) -> Option<PathBuf> {
+        self.inner().downloaded(index)
     }
 
     fn model_kind(&self) -> Option<ModelKind> {

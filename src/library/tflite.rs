@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use crate::backend::compiled::{self, CompiledBackend};
 use crate::backend::tflite::{DelegateChoice, Kernels, TfliteBackend};
-use crate::backend::{Backend, Runtime};
+use crate::backend::{Backend, Precision, Runtime};
 use crate::runtime::{TFLITE, locate};
 
 /// A TFLite library, loaded at run time: the binary's own backend.
@@ -22,6 +23,10 @@ pub struct Tflite {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Accelerator {
+    /// LiteRT's GPU accelerator, in fp32.
+    Gpu,
+    /// LiteRT's NPU accelerator, whose vendor's libraries are beside the runtime.
+    Npu,
     /// The NNAPI delegate, on Android.
     Nnapi,
     /// A delegate plug-in: its library, and its options as keys and values.
@@ -68,6 +73,11 @@ impl Tflite {
             self.accelerator.is_none() || self.kernels != Kernels::Xnnpack,
             "XNNPACK is a delegate too, and results could not tell which one computed; test one at a time"
         );
+        ensure!(
+            !matches!(self.accelerator, Some(Accelerator::Gpu | Accelerator::Npu))
+                || self.kernels == Kernels::Builtin,
+            "the GPU and NPU leave ops only to the builtin kernels"
+        );
         Ok(())
     }
 }
@@ -75,11 +85,22 @@ impl Tflite {
 impl Backend for Tflite {
     fn open(&self) -> Result<Box<dyn Runtime>> {
         self.validate()?;
-        let delegate = self.accelerator.clone().map(|accelerator| match accelerator {
-            Accelerator::Nnapi => DelegateChoice::Nnapi,
-            Accelerator::External(library, options) => DelegateChoice::External { library, options },
-        });
-        let library = locate(&TFLITE, self.library.as_deref(), false)?;
-        TfliteBackend { library, kernels: self.kernels, delegate, num_threads: self.threads }.open()
+        let (library, num_threads) = (locate(&TFLITE, self.library.as_deref(), false)?, self.threads);
+        let classic = |delegate| {
+            TfliteBackend { library: library.clone(), kernels: self.kernels, delegate, num_threads }.open()
+        };
+        let compiled = |accelerator| {
+            let (library, precision) = (library.clone(), Precision::Fp32);
+            CompiledBackend { library, accelerator, precision, plugin_dir: None, num_threads }.open()
+        };
+        match self.accelerator.clone() {
+            None => classic(None),
+            Some(Accelerator::Gpu) => compiled(compiled::Accelerator::Gpu),
+            Some(Accelerator::Npu) => compiled(compiled::Accelerator::Npu),
+            Some(Accelerator::Nnapi) => classic(Some(DelegateChoice::Nnapi)),
+            Some(Accelerator::External(library, options)) => {
+                classic(Some(DelegateChoice::External { library, options }))
+            }
+        }
     }
 }

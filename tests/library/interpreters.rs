@@ -83,7 +83,16 @@ fn placement_decides_where_the_graph_may_run() -> anyhow::Result<()> {
 
     let absent = tflite().accelerator(Accelerator::External("/no/such/delegate.so".into(), Vec::new()));
     assert_eq!(extent(&absent, PreferAccelerator)?, Extent::None);
+    assert_eq!(extent(&tflite().accelerator(Accelerator::Npu), PreferAccelerator)?, Extent::None);
+    assert_error_matches!(extent(&tflite().accelerator(Accelerator::Npu), RequireAccelerator), "(?i)npu");
     assert_error_matches!(extent(&absent, RequireAccelerator), "delegate.so");
     assert_error_matches!(extent(&whole.kernels(Kernels::Xnnpack), PreferAccelerator), "one at a time");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU, or software Vulkan"]
+fn the_gpu_can_be_required() -> anyhow::Result<()> {
+    assert_eq!(extent(&tflite().accelerator(Accelerator::Gpu), RequireAccelerator)?, Extent::Full);
     Ok(())
 }
