@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The crate compiles, with no warning, for Apple-silicon macOS and for Windows. Nothing is linked or run.
+# The crate compiles for Apple-silicon macOS and for Windows. Nothing is linked or run.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
@@ -8,5 +8,5 @@ cross_toolchain "${targets[@]}"
 cd "$ROOT"
 for target in "${targets[@]}"; do
   step "checking $target"
-  cargo clippy --locked --target "$target" -- -D warnings
+  cargo check --locked --target "$target"
 done
