@@ -84,7 +84,6 @@ c_functions! {
     Api
     required {
         LiteRtCompiledModelIsNonCpuFullyAccelerated: fn(Handle, *mut bool) -> Status;
-        LiteRtGetStatusString: fn(Status) -> *const c_char;
         LiteRtCreateEnvironment: fn(c_int, *const Setting, *mut Handle) -> Status;
         LiteRtGetNumAccelerators: fn(Handle, *mut usize) -> Status;
         LiteRtGetAccelerator: fn(Handle, usize, *mut Handle) -> Status;
@@ -163,11 +162,21 @@ impl Api {
         let release = self.TfLiteVersion.map(|version| unsafe { text(version()) });
         release.or_else(|| Some(format!("ABI {}", self.abi()?))).unwrap_or("of unknown version".into())
     }
+}
 
-    pub fn status_name(&self, status: Status) -> String {
-        // SAFETY: it returns a static C string for any number.
-        unsafe { text((self.LiteRtGetStatusString)(status)) }
-    }
+pub fn describe(status: Status) -> String {
+    let meaning = match status {
+        1 => ", invalid argument",
+        2 => ", out of memory",
+        3 => ", runtime failure",
+        UNSUPPORTED => ", unsupported",
+        6 => ", not found",
+        INVALID_FLATBUFFER => ", invalid model",
+        502 => ", cannot load a library",
+        504 => ", compilation failed",
+        _ => "",
+    };
+    format!("status {status}{meaning}")
 }
 
 pub fn checked(status: Status) -> Result<(), Status> {

@@ -1,22 +1,25 @@
 //! What a call's status and printed words mean for the case.
 
-use super::api::{Api, INVALID_FLATBUFFER, Status, UNSUPPORTED};
+use super::api::{INVALID_FLATBUFFER, Status, UNSUPPORTED, describe};
 use super::listener::listen;
 use crate::backend::tflite::messages::lacks_op_or_type;
 use crate::outcome::Fault;
 
 /// WebGPU reports these on standard error, and the call that caused them succeeds.
 const DEVICE_ERRORS: [&str; 4] = ["Validation error", "Out of memory error", "Internal error", "Device lost"];
-const NEEDS_STATIC_SHAPES: &str = "only supports static-sized tensors";
+/// The runtime's words for a tensor whose shape is found during the invoke.
+const DYNAMIC_TENSOR: [&str; 2] =
+    ["only supports static-sized tensors", "Failed to set custom allocation for output"];
+pub const NO_DYNAMIC_TENSORS: &str = "CompiledModel needs every shape to be known before the invoke";
 const KEPT_LINES: usize = 8;
 
 /// Makes the calls that do `action`.
-pub fn attempt<T>(api: &Api, action: &str, calls: impl FnOnce() -> Result<T, Status>) -> Result<T, Fault> {
+pub fn attempt<T>(action: &str, calls: impl FnOnce() -> Result<T, Status>) -> Result<T, Fault> {
     let (result, printed) = listen(calls)
         .map_err(|error| Fault::error(format!("cannot read the runtime's messages: {error}")))?;
     match result {
         Ok(result) => device_error(action, &printed).map_or(Ok(result), Err),
-        Err(status) => Err(refusal(format!("{action} ({})", api.status_name(status)), status, &printed)),
+        Err(status) => Err(refusal(format!("{action} ({})", describe(status)), status, &printed)),
     }
 }
 
@@ -34,7 +37,10 @@ fn refusal(action: String, status: Status, printed: &str) -> Fault {
     match status {
         INVALID_FLATBUFFER => Fault::invalid(message),
         UNSUPPORTED => Fault::unsupported(message),
-        _ if words.contains(NEEDS_STATIC_SHAPES) || lacks_op_or_type(&words) => Fault::unsupported(message),
+        _ if DYNAMIC_TENSOR.iter().any(|phrase| printed.contains(phrase)) => {
+            Fault::unsupported(format!("{NO_DYNAMIC_TENSORS}: {message}"))
+        }
+        _ if lacks_op_or_type(&words) => Fault::unsupported(message),
         _ => Fault::error(message),
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::api::{Api, Handle, Owned, Release, Setting, Status, answer, checked};
+use super::api::{Api, Handle, Owned, Release, Setting, Status, answer, checked, describe};
 use super::{Accelerator, CompiledBackend};
 use crate::backend::Precision;
 use crate::backend::tflite::PlanWatcher;
@@ -58,7 +58,7 @@ impl Environment {
         let skipped = if settings.accelerator == Accelerator::Npu { 0 } else { 2 };
         list.extend(Setting::folders(&folders[0], &folders[1]).into_iter().skip(skipped));
 
-        let refused = |status| anyhow!("LiteRT cannot set up its environment: {}", api.status_name(status));
+        let refused = |status| anyhow!("LiteRT cannot set up its environment: {}", describe(status));
         // SAFETY: the settings' strings are kept for as long as the environment.
         let handle =
             unsafe { answer(|out| (api.LiteRtCreateEnvironment)(list.len() as c_int, list.as_ptr(), out)) };

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int};
 
 use super::api::{Api, Handle, Layout, MAX_RANK, Owned, Status, TensorType, answer, checked, text};
-use super::calls::attempt;
+use super::calls::{NO_DYNAMIC_TENSORS, attempt};
 use super::environment::Environment;
 use super::{Accelerator, CompiledModel};
 use crate::backend::tflite::{PlanWatcher, type_code};
@@ -42,20 +42,19 @@ impl<'a> CompiledInterpreter<'a> {
     pub(super) fn new(source: &'a CompiledModel) -> Result<Self, Fault> {
         let (api, environment, bytes) = (source.api, source.environment, source.bytes.get());
         // SAFETY: `source` keeps the bytes for longer than `Self` keeps the model.
-        let model = attempt(api, "load the model", || unsafe {
+        let model = attempt("load the model", || unsafe {
             Owned::new(api.LiteRtDestroyModel, |out| {
                 (api.LiteRtCreateModelFromBuffer)(environment.handle, bytes.as_ptr(), bytes.len(), out)
             })
         })?;
         let (signature, [input_names, output_names]) =
-            attempt(api, "find the model's signature", || main_signature(api, model.handle))?;
+            attempt("find the model's signature", || main_signature(api, model.handle))?;
         let inputs = slots(source, &input_names, &source.graph.inputs())?;
         let outputs = slots(source, &output_names, &source.graph.outputs())?;
         let watcher = PlanWatcher::new();
         // SAFETY: `Self` drops the model and the watcher last.
-        let (_options, compiled) = attempt(api, "compile the model", || unsafe {
-            environment.compile(api, model.handle, &watcher)
-        })?;
+        let (_options, compiled) =
+            attempt("compile the model", || unsafe { environment.compile(api, model.handle, &watcher) })?;
         Ok(Self {
             api,
             environment,
@@ -74,6 +73,12 @@ impl<'a> CompiledInterpreter<'a> {
         slot_of(&self.inputs, self.source.graph.main().inputs[port])
     }
 
+    /// Given two buffers for an output that is also an input, the runtime would never read the input's.
+    fn buffer(&self, slot: &Slot) -> Handle {
+        let slot = slot_of(&self.inputs, slot.tensor).map_or(slot, |input| &self.inputs[input]);
+        slot.buffer.as_ref().map_or(std::ptr::null_mut(), |buffer| buffer.handle)
+    }
+
     fn output_layouts(&self, allocate: bool) -> Result<Vec<Layout>, Status> {
         // The runtime writes past a layout whose rank is too high, so one spare follows the last.
         let mut layouts = vec![Layout::default(); self.outputs.len() + 1];
@@ -86,9 +91,8 @@ impl<'a> CompiledInterpreter<'a> {
         Ok(layouts)
     }
 
-    fn make_buffers(&mut self) -> Result<(), Status> {
+    fn make_buffers(&mut self, output_layouts: Vec<Layout>) -> Result<(), Status> {
         let (api, compiled, signature) = (self.api, self.compiled.handle, self.signature);
-        let output_layouts = self.output_layouts(true)?;
         // SAFETY: the indices are the signature's own, and the environment outlives every buffer.
         unsafe {
             let input_layout = |index| {
@@ -120,13 +124,10 @@ impl<'a> CompiledInterpreter<'a> {
         action: &str,
         work: impl FnOnce(&mut [u8]) -> T,
     ) -> Result<T, Fault> {
-        let (api, buffer) = (self.api, slot.handle());
+        let (api, buffer) = (self.api, self.buffer(slot));
         // SAFETY: a locked buffer has its packed size at that address. LiteRT refuses a null buffer.
-        attempt(api, action, || unsafe {
+        attempt(action, || unsafe {
             let size = answer(|out| (api.LiteRtGetTensorBufferPackedSize)(buffer, out))?;
-            if size == 0 {
-                return Ok(work(&mut []));
-            }
             let data = answer(|out| (api.LiteRtLockTensorBuffer)(buffer, out, mode))?;
             let result = work(std::slice::from_raw_parts_mut(data, size));
             checked((api.LiteRtUnlockTensorBuffer)(buffer)).map(|()| result)
@@ -153,7 +154,7 @@ impl Interpreter for CompiledInterpreter<'_> {
             shape.iter().map(|size| c_int::try_from(*size).unwrap_or(c_int::MAX)).collect();
         let resize = self.api.LiteRtCompiledModelResizeInputTensorNonStrict;
         // SAFETY: `dims` is copied during the call.
-        attempt(self.api, "resize an input", || unsafe {
+        attempt("resize an input", || unsafe {
             checked(resize(self.compiled.handle, self.signature, index, dims.as_ptr(), dims.len()))
         })?;
         self.inputs[index].shape = shape.into();
@@ -161,7 +162,12 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn allocate(&mut self) -> Result<(), Fault> {
-        attempt(self.api, "allocate tensors", || self.make_buffers())
+        let layouts = attempt("allocate tensors", || self.output_layouts(true))?;
+        let inputs = self.inputs.iter().map(|slot| slot.shape.clone());
+        if inputs.chain(layouts.iter().map(Layout::shape)).any(|shape| shape.contains(&0)) {
+            return Err(Fault::unsupported("CompiledModel has no buffers for empty tensors"));
+        }
+        attempt("create buffers", || self.make_buffers(layouts))
     }
 
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
@@ -181,11 +187,11 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn invoke(&mut self) -> Result<(), Fault> {
-        let [inputs, outputs] =
-            [&self.inputs, &self.outputs].map(|slots| slots.iter().map(Slot::handle).collect::<Vec<_>>());
+        let [inputs, outputs] = [&self.inputs, &self.outputs]
+            .map(|slots| slots.iter().map(|slot| self.buffer(slot)).collect::<Vec<_>>());
         let run = self.api.LiteRtRunCompiledModel;
         // SAFETY: the buffers are live, and the counts are the arrays'.
-        attempt(self.api, "invoke", || unsafe {
+        attempt("invoke", || unsafe {
             checked(run(
                 self.compiled.handle,
                 self.signature,
@@ -200,12 +206,8 @@ impl Interpreter for CompiledInterpreter<'_> {
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
         let index = slot_of(&self.outputs, self.source.graph.main().outputs[output])?;
         let slot = &self.outputs[index];
-        if attempt(self.api, "tell an output's shape", || self.output_layouts(false))?[index].shape()
-            != slot.shape
-        {
-            return Err(Fault::unsupported(
-                "CompiledModel cannot return an output whose shape is found during the invoke",
-            ));
+        if attempt("tell an output's shape", || self.output_layouts(false))?[index].shape() != slot.shape {
+            return Err(Fault::unsupported(NO_DYNAMIC_TENSORS));
         }
         let bytes = self.with_bytes(slot, READ, "read an output", |bytes| bytes.to_vec())?;
         let malformed = |why| Fault {
@@ -216,7 +218,7 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn poison_outputs(&mut self) {
-        for slot in &self.outputs {
+        for slot in self.outputs.iter().filter(|slot| slot_of(&self.inputs, slot.tensor).is_err()) {
             // A buffer that cannot be locked fails the case when it is read.
             _ = self.with_bytes(slot, WRITE, "fill an output", |bytes| bytes.fill(POISON));
         }
@@ -231,12 +233,6 @@ impl Interpreter for CompiledInterpreter<'_> {
             delegation.extent = delegation.extent.min(Extent::Partial);
         }
         Some(delegation)
-    }
-}
-
-impl Slot {
-    fn handle(&self) -> Handle {
-        self.buffer.as_ref().map_or(std::ptr::null_mut(), |buffer| buffer.handle)
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
-use nix::unistd::dup2_stderr;
+use nix::unistd::{dup2_stderr, dup2_stdout};
 
 const FATAL: [Signal; 6] =
     [Signal::SIGABRT, Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGILL, Signal::SIGFPE, Signal::SIGTRAP];
@@ -91,5 +91,25 @@ extern "C" fn pass_on_last_words(signal: libc::c_int) {
             libc::write(real, block.as_ptr().cast(), length as usize);
         }
         libc::raise(signal);
+    }
+}
+
+/// Sends standard output to standard error while it lives. LiteRT prints a notice there as it starts,
+/// which would land among the results of a run without isolation.
+pub struct QuietOutput(OwnedFd);
+
+impl QuietOutput {
+    pub fn begin() -> io::Result<Self> {
+        let real = Self(io::stdout().as_fd().try_clone_to_owned()?);
+        dup2_stdout(io::stderr())?;
+        Ok(real)
+    }
+}
+
+impl Drop for QuietOutput {
+    fn drop(&mut self) {
+        // SAFETY: null flushes every C stream.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        _ = dup2_stdout(&self.0);
     }
 }

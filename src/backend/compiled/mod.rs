@@ -73,6 +73,7 @@ impl Runtime for CompiledRuntime {
     }
 
     fn start(&mut self) -> Result<()> {
+        let _quiet = listener::QuietOutput::begin()?;
         self.environment = Some(Environment::new(&self.api, &self.settings)?);
         if self.settings.accelerator == Accelerator::Gpu {
             // The accelerator registers without a GPU, and would then fail each case in a way that can be excused.
@@ -89,11 +90,6 @@ impl Runtime for CompiledRuntime {
         let environment =
             self.environment.as_ref().ok_or_else(|| Fault::error("the runtime was not started"))?;
         let graph = drivable_graph(bytes)?;
-        if graph.main().outputs.iter().any(|output| graph.main().inputs.contains(output)) {
-            return Err(Fault::unsupported(
-                "an output of the model is also its input, and CompiledModel keeps only one of the two buffers",
-            ));
-        }
         Ok(Box::new(CompiledModel {
             api: &self.api,
             environment,
