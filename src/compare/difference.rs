@@ -45,6 +45,13 @@ pub struct LargestError {
     /// Over the quantized outputs alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_error_steps: Option<f64>,
+    /// This and the two after it are those of the worst output, where outputs are judged as a whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_error: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cosine: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snr_db: Option<f64>,
 }
 
 impl LargestError {
@@ -52,11 +59,28 @@ impl LargestError {
         let larger = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::max);
         self.max_error = larger(self.max_error, other.max_error);
         self.max_error_steps = larger(self.max_error_steps, other.max_error_steps);
+        self.mean_error = larger(self.mean_error, other.mean_error);
+        let smaller = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::min);
+        self.cosine = smaller(self.cosine, other.cosine);
+        self.snr_db = smaller(self.snr_db, other.snr_db);
+    }
+}
+
+impl fmt::Display for LargestError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [
+            self.max_error.map(|error| format!("max error {}", brief(error))),
+            self.max_error_steps.map(|steps| format!("{} steps", brief(steps))),
+            self.mean_error.map(|error| format!("mean {}", brief(error))),
+            self.cosine.map(|cosine| format!("cosine {cosine:.6}")),
+            self.snr_db.map(|snr| format!("SNR {snr:.1} dB")),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 }
 
 /// Four significant digits, which is all that a size of error needs.
-fn brief(number: f64) -> String {
+pub(super) fn brief(number: f64) -> String {
     let rounded: f64 = format!("{number:.3e}").parse().unwrap_or(number);
     if rounded == 0.0 || (1e-4..1e9).contains(&rounded) {
         format!("{rounded}")
@@ -67,13 +91,27 @@ fn brief(number: f64) -> String {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, {}: {}", self.output, self.tensor, self.summary)?;
+        self.write(f, &self.summary, ["got", "expected"])
+    }
+}
+
+impl Difference {
+    /// The text for two sides of which neither is known to be right. `other` gave the expected values.
+    pub fn between(&self, one: &str, other: &str) -> String {
+        let summary = self.summary.replacen("expected ", &format!("{other} has "), 1);
+        fmt::from_fn(|f| self.write(f, &summary, [one, other])).to_string()
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, summary: &str, [got, expected]: [&str; 2]) -> fmt::Result {
+        write!(f, "{}, {}: {summary}", self.output, self.tensor)?;
         if self.worst.is_empty() {
             return Ok(());
         }
         let unit = if self.in_steps { " steps" } else { "" };
         let amount = |number: Option<f64>| number.map(|number| brief(number) + unit).unwrap_or_default();
-        let mut rows = vec![["index", "got", "expected", "diff", "allowed"].map(String::from)];
+        let has_bounds = self.worst.iter().any(|wrong| wrong.allowed.is_some() || wrong.diff.is_none());
+        let mut rows =
+            vec![["index", got, expected, "diff", if has_bounds { "allowed" } else { "" }].map(String::from)];
         rows.extend(self.worst.iter().map(|wrong| {
             [
                 wrong.index.clone(),

@@ -6,8 +6,10 @@ mod scan;
 #[cfg(test)]
 mod tests;
 mod values;
+mod whole;
 
 pub use difference::{Difference, LargestError, WrongValue};
 pub use rule::{Mode, Rule, Tolerance};
 pub use scan::index_text;
 pub use values::{Comparator, Comparison, expected_type};
+pub use whole::WholeLimits;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::whole::WholeLimits;
 use crate::outcome::spelt_enum;
 use crate::tensor::{ElementType, Quantization};
 
@@ -24,11 +25,19 @@ pub struct Rule {
     pub quantized_steps: Option<f64>,
     /// The side under test computes in fp16.
     pub half_precision: bool,
+    pub whole: WholeLimits,
 }
 
 impl Default for Rule {
     fn default() -> Self {
-        Self { mode: Mode::Strict, rtol: None, atol: None, quantized_steps: None, half_precision: false }
+        Self {
+            mode: Mode::Strict,
+            rtol: None,
+            atol: None,
+            quantized_steps: None,
+            half_precision: false,
+            whole: WholeLimits::default(),
+        }
     }
 }
 
@@ -47,6 +56,22 @@ pub enum Tolerance {
         /// The absolute part.
         atol: f64,
     },
+    /// The rule for whole models, which judges each float output as one signal.
+    Model {
+        /// The least ratio of signal to error, in decibels.
+        min_snr_db: f64,
+        /// An error that is allowed beyond that, so that an output near zero can pass.
+        floor: f64,
+    },
+}
+
+impl Tolerance {
+    /// The default rule for whole models.
+    pub const MODEL: Self = Self::Model { min_snr_db: 55.0, floor: 1e-5 };
+
+    pub(crate) fn is_for_models(self) -> bool {
+        matches!(self, Self::Model { .. })
+    }
 }
 
 /// The error that one number may have.
@@ -88,6 +113,7 @@ impl Rule {
             let usual_steps = match quantization.storage {
                 ElementType::I8 => Some(4.0),
                 ElementType::I16 => Some(4.0 * 255.0),
+                ElementType::U8 if strict && tolerance.is_for_models() => Some(4.0),
                 _ => None,
             };
             match self.quantized_steps.or(usual_steps.filter(|_| strict || is_integer)) {

@@ -79,14 +79,14 @@ impl Scan<'_> {
             None => self.look_closely(&bound),
         };
         let max_error_steps = self.steps().map(|quantization| largest / f64::from(quantization.scale));
-        (LargestError { max_error: Some(largest), max_error_steps }, difference)
+        (LargestError { max_error: Some(largest), max_error_steps, ..LargestError::default() }, difference)
     }
 
-    fn numbers(&self) -> usize {
+    pub fn numbers(&self) -> usize {
         self.got.element_count() * self.got.element_type().parts()
     }
 
-    fn steps(&self) -> Option<Quantization> {
+    pub fn steps(&self) -> Option<Quantization> {
         match self.slack {
             Slack::Steps { quantization, .. } => Some(quantization),
             _ => None,
@@ -118,7 +118,7 @@ impl Scan<'_> {
     }
 
     /// Hands out the numbers as the rule sees them. The last block is padded with zeros.
-    fn for_each_block(&self, mut visit: impl FnMut(usize, &[f64; BLOCK], &[f64; BLOCK])) {
+    pub fn for_each_block(&self, mut visit: impl FnMut(usize, &[f64; BLOCK], &[f64; BLOCK])) {
         let (mut got, mut expected) = ([0.0; BLOCK], [0.0; BLOCK]);
         let numbers = self.numbers();
         for start in (0..numbers).step_by(BLOCK) {

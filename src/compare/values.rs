@@ -3,6 +3,7 @@
 use super::difference::{Difference, LargestError};
 use super::rule::{Mode, Rule, Slack, Tolerance};
 use super::scan::Scan;
+use super::whole;
 use crate::tensor::{ElementType, Quantization, Tensor, Value, shape_text};
 
 /// A replacement for the built-in comparison of outputs.
@@ -95,7 +96,8 @@ impl Comparison {
             let is_float = element_type.integer_range().is_none() && !matches!(slack, Slack::Steps { .. });
             let share_of_largest = self.rule.share_of_largest().filter(|_| is_float);
             let strict = self.rule.mode == Mode::Strict;
-            let (largest, difference) = Scan { got, expected, slack, strict, share_of_largest }.run();
+            let scan = Scan { got, expected, slack, strict, share_of_largest };
+            let (largest, difference) = whole::judge(&self.rule, self.tolerance, scan);
             self.largest.include(largest);
             difference
         };

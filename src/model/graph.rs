@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use super::builtin_name;
 use super::table::{Buffer, Table};
-use crate::tensor::{ElementType, Quantization};
+use crate::tensor::{ElementType, Quantization, element_count, shape_text};
 
 const DEQUANTIZE: i32 = 6;
 const CUSTOM: i32 = 32;
-const DEFAULT_SIGNATURE: &str = "serving_default";
+pub(super) const DEFAULT_SIGNATURE: &str = "serving_default";
 
 /// A model's structure. Every index in it has been checked, and there is at least one subgraph.
 pub struct Graph {
@@ -92,6 +92,10 @@ impl Graph {
         default.or_else(|| self.signatures.iter().find(|signature| signature.subgraph == 0))
     }
 
+    pub fn has_signature(&self) -> bool {
+        self.signature().is_some()
+    }
+
     /// Driving a model by tensor index reaches only its main subgraph.
     pub fn signature_is_main(&self) -> bool {
         self.signature().is_none_or(|signature| signature.subgraph == 0)
@@ -121,6 +125,35 @@ impl Graph {
     pub fn dequantized_from(&self, tensor: usize) -> Option<usize> {
         let producer = self.main().ops.iter().find(|op| op.outputs.contains(&tensor))?;
         producer.inputs.first().copied().filter(|_| self.op_codes[producer.code].builtin == DEQUANTIZE)
+    }
+
+    pub fn op_name(&self, op: &Op) -> Cow<'_, str> {
+        self.op_codes[op.code].name()
+    }
+
+    /// Refuses a shape that would make the runtime allocate more than `limit` bytes for one tensor.
+    pub fn check_sizes<'a>(
+        &'a self,
+        input_shapes: impl Iterator<Item = &'a Vec<usize>>,
+        limit: u64,
+    ) -> Result<(), String> {
+        let main = self.main();
+        let width = |tensor: &TensorInfo| tensor.element_type.and_then(|own| own.byte_size(1)).unwrap_or(4);
+        let tensors = self.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors);
+        let declared = tensors.map(|tensor| (&tensor.shape, width(tensor)));
+        let widest_input = main.inputs.iter().map(|input| width(&main.tensors[*input])).max().unwrap_or(1);
+        for (shape, width) in declared.chain(input_shapes.map(|shape| (shape, widest_input))) {
+            if element_count(shape)
+                .and_then(|count| count.checked_mul(width))
+                .is_none_or(|size| size as u64 > limit)
+            {
+                let shape = shape_text(shape);
+                return Err(format!(
+                    "a tensor of {shape} is over the limit of {limit} bytes; --max_tensor_size raises it"
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// The ops of every subgraph.

@@ -27,8 +27,12 @@ impl<'a> Buffer<'a> {
         at.checked_add(u32::from_le_bytes(self.array(at)?) as usize)
     }
 
+    fn vtable_of(&self, at: usize) -> Option<usize> {
+        at.checked_add_signed((i32::from_le_bytes(self.array(at)?) as isize).checked_neg()?)
+    }
+
     fn table(&self, at: usize) -> Option<Table<'a, '_>> {
-        let vtable = at.checked_add_signed((i32::from_le_bytes(self.array(at)?) as isize).checked_neg()?)?;
+        let vtable = self.vtable_of(at)?;
         let size = usize::from(u16::from_le_bytes(self.array(vtable)?));
         let slots = self.bytes.get(vtable..)?.get(4..size)?.as_chunks().0;
         Some(Table { buffer: self, at, slots })
@@ -97,6 +101,49 @@ impl<'a, 'b> Table<'a, 'b> {
         let (start, offsets) = self.elements::<4>(slot)?;
         self.spend(offsets.len())?;
         (0..offsets.len()).map(|i| read(self.buffer.table(self.buffer.follow(start + 4 * i)?)?)).collect()
+    }
+
+    pub fn file(&self) -> &'a [u8] {
+        self.buffer.bytes
+    }
+
+    /// The slots from `first` on that hold a field.
+    pub fn slots_from(&self, first: usize) -> impl Iterator<Item = usize> {
+        (first..self.slots.len()).filter(|slot| self.field(*slot).is_some())
+    }
+
+    /// The bytes of the table's vtable, and the table's own size.
+    pub fn vtable(&self) -> Option<(&'a [u8], usize)> {
+        let start = self.buffer.vtable_of(self.at)?;
+        let size = usize::from(u16::from_le_bytes(self.buffer.array(start + 2)?));
+        Some((self.file().get(start..start + 4 + 2 * self.slots.len())?, size))
+    }
+
+    /// Where a field leads, if it reads as an offset.
+    fn target(&self, slot: usize) -> Option<usize> {
+        let at = self.field(slot)?;
+        self.buffer.follow(at).filter(|target| *target > at && at % 4 == 0 && target % 4 == 0)
+    }
+
+    /// Where a field's vector ends in the file, if it reads as one with elements of `width` bytes.
+    pub fn vector_end(&self, slot: usize, width: usize) -> Option<usize> {
+        let vector = self.target(slot)?;
+        let size = (u32::from_le_bytes(self.buffer.array(vector)?) as usize).checked_mul(width)?;
+        (vector + 4).checked_add(size).filter(|end| *end <= self.file().len())
+    }
+
+    /// The bytes of a vector with elements of `width` bytes; none if it is absent.
+    pub fn raw_vector(&self, slot: usize, width: usize) -> Option<&'a [u8]> {
+        let Some(at) = self.field(slot) else { return Some(&[]) };
+        self.file().get(self.buffer.follow(at)?.checked_add(4)?..self.vector_end(slot, width)?)
+    }
+
+    /// Whether a field reads as an offset to a well-formed table with something in it.
+    pub fn could_be_table(&self, slot: usize) -> bool {
+        let Some(table) = self.target(slot).and_then(|at| self.buffer.table(at)) else { return false };
+        let size = table.vtable().map_or(0, |(_, size)| size);
+        let mut fields = table.slots_from(0).filter_map(|slot| table.field(slot)).peekable();
+        fields.peek().is_some() && fields.all(|at| (table.at + 4..table.at + size).contains(&at))
     }
 
     fn spend(&self, elements: usize) -> Option<()> {

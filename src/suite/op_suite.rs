@@ -11,10 +11,9 @@ use super::{Case, Limits, Step, Suite, spec};
 use crate::compare::Tolerance;
 use crate::model::Graph;
 use crate::outcome::Fault;
-use crate::tensor::{element_count, shape_text};
 
-const MANIFEST: &str = "manifest.txt";
-const SPEC_SUFFIX: &str = "_tests.txt";
+pub(super) const MANIFEST: &str = "manifest.txt";
+pub(super) const SPEC_SUFFIX: &str = "_tests.txt";
 
 struct OpSuite {
     name: String,
@@ -85,35 +84,15 @@ impl OpSuite {
         let model_path = format!("{folder}{}", spec.model);
         let model = self.read(&model_path)?;
         let graph = Graph::read(&model).map_err(|why| format!("{model_path} {why}"))?;
-        check_tensor_sizes(&graph, &spec.steps, self.limits.tensor_size)?;
-        let tolerance =
+        let reshapes = spec.steps.iter().flat_map(|step| match step {
+            Step::Reshape(shapes) => shapes.as_slice(),
+            _ => &[],
+        });
+        graph.check_sizes(reshapes.map(|(_, shape)| shape), self.limits.tensor_size)?;
+        let by_label =
             if label.contains("fully_quantize=True") { Tolerance::QuantizedOp } else { Tolerance::Op };
-        Ok(Case { model, tolerance, steps: spec.steps })
+        Ok(Case { model, tolerance: spec.tolerance.unwrap_or(by_label), steps: spec.steps })
     }
-}
-
-/// Refuses a shape that would make the runtime allocate more than `limit` bytes for one tensor.
-fn check_tensor_sizes(graph: &Graph, steps: &[Step], limit: u64) -> Result<(), String> {
-    let main = graph.main();
-    let width =
-        |tensor: &crate::model::TensorInfo| tensor.element_type.and_then(|own| own.byte_size(1)).unwrap_or(4);
-    let tensors = graph.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors);
-    let declared = tensors.map(|tensor| (&tensor.shape, width(tensor)));
-    let widest_input = main.inputs.iter().map(|input| width(&main.tensors[*input])).max().unwrap_or(1);
-    let reshapes =
-        steps.iter().filter_map(|step| if let Step::Reshape(shapes) = step { Some(shapes) } else { None });
-    for (shape, width) in declared.chain(reshapes.flatten().map(|(_, shape)| (shape, widest_input))) {
-        if element_count(shape)
-            .and_then(|count| count.checked_mul(width))
-            .is_none_or(|size| size as u64 > limit)
-        {
-            let shape = shape_text(shape);
-            return Err(format!(
-                "a tensor of {shape} is over the limit of {limit} bytes; --max_tensor_size raises it"
-            ));
-        }
-    }
-    Ok(())
 }
 
 fn last_part(path: &str) -> &str {

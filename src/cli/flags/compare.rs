@@ -1,7 +1,8 @@
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::{heading, non_negative, one_of};
-use crate::compare::{Mode, Rule};
+use crate::compare::{Mode, Rule, WholeLimits};
 
 #[derive(Args)]
 #[command(next_help_heading = heading::COMPARISON)]
@@ -18,6 +19,21 @@ pub struct CompareFlags {
     /// Allow quantized outputs this many raw steps
     #[arg(long = "quantized_steps", value_name = "N", value_parser = non_negative)]
     quantized_steps: Option<f64>,
+    /// Judge each output as a whole: its signal must be this far above its error
+    #[arg(long = "min_snr", value_name = "DB", value_parser = non_negative)]
+    min_snr: Option<f64>,
+    /// Judge each output as a whole, by its cosine similarity
+    #[arg(long = "min_cosine", value_name = "X", value_parser = cosine, hide_short_help = true)]
+    min_cosine: Option<f64>,
+    /// Judge each output as a whole, by the mean of |diff|
+    #[arg(long = "max_mean_error", value_name = "X", value_parser = non_negative, hide_short_help = true)]
+    max_mean_error: Option<f64>,
+}
+
+fn cosine(text: &str) -> Result<f64> {
+    let number = non_negative(text)?;
+    ensure!(number <= 1.0, "it must be from 0 to 1");
+    Ok(number)
 }
 
 impl CompareFlags {
@@ -27,6 +43,11 @@ impl CompareFlags {
             rtol: self.rtol,
             atol: self.atol,
             quantized_steps: self.quantized_steps,
+            whole: WholeLimits {
+                min_snr_db: self.min_snr,
+                min_cosine: self.min_cosine,
+                max_mean_error: self.max_mean_error,
+            },
             ..Rule::default()
         }
     }

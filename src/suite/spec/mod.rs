@@ -3,6 +3,7 @@
 mod syntax;
 #[cfg(test)]
 mod tests;
+pub(super) mod tolerance;
 
 use std::borrow::Cow;
 
@@ -10,6 +11,7 @@ use bytes::Bytes;
 use syntax::{Body, Field, Flaw};
 
 use super::{Data, Invoke, Port, Step};
+use crate::compare::Tolerance;
 use crate::tensor::text::decode_shape;
 use crate::util::text::{self, excerpt};
 
@@ -17,6 +19,8 @@ use crate::util::text::{self, excerpt};
 pub struct Spec {
     /// Relative to the spec.
     pub model: String,
+    /// Only where the spec names one.
+    pub tolerance: Option<Tolerance>,
     pub steps: Vec<Step>,
 }
 
@@ -32,7 +36,7 @@ pub fn parse(bytes: &Bytes) -> Result<Spec, String> {
 }
 
 fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, Flaw> {
-    let (mut model, mut steps) = (None, Vec::new());
+    let (mut model, mut tolerance, mut steps) = (None, None, Vec::new());
     for field in fields {
         match field.name {
             b"load_model" if model.is_some() => {
@@ -46,11 +50,14 @@ fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, Flaw> {
             }
             b"reshape" => steps.push(Step::Reshape(bindings(field.block()?, b"input", decode_shape)?)),
             b"invoke" => steps.push(Step::Invoke(read_invoke(field.block()?, source)?)),
+            name if name == tolerance::FIELD.as_bytes() => {
+                tolerance = Some(tolerance::parse(&field.string()?).map_err(|why| field.flaw(why))?);
+            }
             _ => {}
         }
     }
     let model = model.ok_or_else(|| Flaw(0, "the spec has no load_model, so it names no model".into()))?;
-    Ok(Spec { model, steps })
+    Ok(Spec { model, tolerance, steps })
 }
 
 fn read_invoke(fields: &[Field], source: &Bytes) -> Result<Invoke, Flaw> {

@@ -28,7 +28,7 @@ fn the_older_form_binds_by_position() {
         Step::Reshape(vec![(Port::Position(0), vec![]), (Port::Position(1), vec![2, 3])]),
         Step::Invoke(invoke),
     ];
-    assert_eq!(spec, Ok(Spec { model: "a=[1,2].bin".into(), steps }));
+    assert_eq!(spec, Ok(Spec { model: "a=[1,2].bin".into(), tolerance: None, steps }));
 }
 
 #[test]

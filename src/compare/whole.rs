@@ -1,0 +1,163 @@
+//! Judges an output as one signal. Rounding errors add up along a model, so single values say little.
+
+use serde::{Deserialize, Serialize};
+
+use super::difference::{Difference, LargestError, brief};
+use super::rule::{Mode, Rule, Slack, Tolerance};
+use super::scan::Scan;
+use crate::tensor::ElementType;
+
+/// JSON has no infinity, so this stands for the SNR of equal outputs.
+const SNR_OF_EQUALS: f64 = 999.0;
+/// One wild value hides in the SNR of a large output. So the largest error over the largest expected
+/// magnitude may be only this many times what the error as a whole may be over the signal.
+const PEAK_FACTOR: f64 = 30.0;
+/// fp16 has 13 bits fewer than fp32, and a rule that suits fp32 would fail every model.
+const HALF_PRECISION_SNR_DB: f64 = 30.0;
+
+/// The user's limits on each output as a whole. Any of them replaces the case's own rule.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WholeLimits {
+    pub min_snr_db: Option<f64>,
+    pub min_cosine: Option<f64>,
+    pub max_mean_error: Option<f64>,
+}
+
+impl WholeLimits {
+    pub fn is_set(&self) -> bool {
+        *self != Self::default()
+    }
+
+    fn broken_by(&self, sums: &Sums) -> Option<String> {
+        let snr = self.min_snr_db.filter(|least| sums.snr_db() < *least);
+        let cosine = self.min_cosine.filter(|least| sums.cosine() < *least);
+        let mean = self.max_mean_error.filter(|most| sums.mean_error() > *most);
+        (snr.map(|least| format!("the SNR is under {least} dB")))
+            .or(cosine.map(|least| format!("the cosine is under {least}")))
+            .or(mean.map(|most| format!("the mean error is over {most}")))
+    }
+}
+
+/// Sums over the pairs in which both numbers are finite.
+#[derive(Default)]
+struct Sums {
+    count: usize,
+    /// The other pairs, where they are not the same.
+    unmatched: usize,
+    error: f64,
+    error_squared: f64,
+    got_squared: f64,
+    expected_squared: f64,
+    product: f64,
+    largest_error: f64,
+    largest_expected: f64,
+}
+
+impl Sums {
+    fn of(scan: &Scan) -> Self {
+        let (mut sums, numbers) = (Self::default(), scan.numbers());
+        scan.for_each_block(|start, got, expected| {
+            got.iter().zip(expected).take(numbers - start).for_each(|(a, b)| sums.add(*a, *b));
+        });
+        sums
+    }
+
+    fn add(&mut self, got: f64, expected: f64) {
+        if !(got.is_finite() && expected.is_finite()) {
+            self.unmatched += usize::from(got != expected && !(got.is_nan() && expected.is_nan()));
+            return;
+        }
+        let error = (got - expected).abs();
+        self.count += 1;
+        self.error += error;
+        self.error_squared += error * error;
+        self.got_squared += got * got;
+        self.expected_squared += expected * expected;
+        self.product += got * expected;
+        self.largest_error = self.largest_error.max(error);
+        self.largest_expected = self.largest_expected.max(expected.abs());
+    }
+
+    fn mean(&self, sum: f64) -> f64 {
+        sum / self.count.max(1) as f64
+    }
+
+    fn mean_error(&self) -> f64 {
+        self.mean(self.error)
+    }
+
+    fn snr_db(&self) -> f64 {
+        if self.error == 0.0 {
+            return SNR_OF_EQUALS;
+        }
+        let snr = 10.0 * (self.expected_squared / self.error_squared).log10();
+        if snr.is_nan() { -SNR_OF_EQUALS } else { snr.clamp(-SNR_OF_EQUALS, SNR_OF_EQUALS) }
+    }
+
+    fn cosine(&self) -> f64 {
+        if self.error == 0.0 {
+            return 1.0;
+        }
+        let cosine = self.product / (self.got_squared.sqrt() * self.expected_squared.sqrt());
+        if cosine.is_finite() { cosine } else { 0.0 }
+    }
+
+    fn breaks_model_rule(&self, min_snr_db: f64, floor: f64) -> Option<String> {
+        let ratio = 10f64.powf(-min_snr_db / 20.0);
+        if self.mean(self.error_squared).sqrt() > floor + ratio * self.mean(self.expected_squared).sqrt() {
+            return Some(format!("the SNR is under {min_snr_db} dB"));
+        }
+        let peak = PEAK_FACTOR * (floor + ratio * self.largest_expected);
+        (self.largest_error > peak).then(|| format!("an error is over {}", brief(peak)))
+    }
+}
+
+/// Runs `scan` value by value, or judges its tensors as a whole, or both, as the rules say.
+pub(super) fn judge(rule: &Rule, tolerance: Tolerance, scan: Scan) -> (LargestError, Option<Difference>) {
+    let element_type = scan.got.element_type();
+    let is_float = element_type.integer_range().is_none() && element_type != ElementType::String;
+    let model_rule = match tolerance {
+        Tolerance::Model { min_snr_db, floor } if rule.mode == Mode::Strict => Some((min_snr_db, floor)),
+        _ => None,
+    };
+    let (no_slack, by_value_too, in_steps) = match scan.slack {
+        _ if model_rule.is_none() && !rule.whole.is_set() => return scan.run(),
+        Slack::Steps { quantization, .. } => {
+            (Slack::Steps { steps: 0.0, quantization }, rule.quantized_steps.is_some(), true)
+        }
+        _ if is_float => (Slack::Numpy { rtol: 0.0, atol: 0.0 }, rule.rtol.or(rule.atol).is_some(), false),
+        _ => return scan.run(),
+    };
+    let by_value = by_value_too || (in_steps && !rule.whole.is_set());
+
+    let sums = Sums::of(&scan);
+    let errors = LargestError {
+        max_error: Some(sums.largest_error),
+        max_error_steps: scan.steps().map(|steps| sums.largest_error / f64::from(steps.scale)),
+        mean_error: Some(sums.mean_error()),
+        cosine: Some(sums.cosine()),
+        snr_db: Some(sums.snr_db()),
+    };
+    if let Some(mut difference) = by_value.then(|| scan.run().1).flatten() {
+        difference.summary += &format!("; {errors}");
+        return (errors, Some(difference));
+    }
+    let broken = match model_rule {
+        _ if sums.unmatched > 0 => {
+            Some(format!("{} of {} values differ in being NaN or infinite", sums.unmatched, scan.numbers()))
+        }
+        Some((min_snr_db, floor)) if !by_value && !rule.whole.is_set() => {
+            let most = if rule.half_precision { HALF_PRECISION_SNR_DB } else { f64::INFINITY };
+            sums.breaks_model_rule(min_snr_db.min(most), floor)
+        }
+        _ => rule.whole.broken_by(&sums),
+    };
+    let describe = |why: String| {
+        let closest_look = Scan { slack: no_slack, strict: true, share_of_largest: None, ..scan };
+        let mut difference = closest_look.run().1.unwrap_or_default();
+        difference.worst.iter_mut().for_each(|wrong| wrong.allowed = None);
+        let rest = if sums.unmatched > 0 { "in the rest, " } else { "" };
+        Difference { summary: format!("{why}; {rest}{errors}"), ..difference }
+    };
+    (errors, broken.map(describe))
+}

@@ -1,0 +1,157 @@
+//! Makes some ops of the main subgraph into a model of their own.
+
+use std::collections::BTreeSet;
+
+use super::graph::{Graph, Op};
+use super::op_options;
+use super::rebuild::rebuild;
+use crate::tensor::ElementType;
+
+/// A model made of some ops. All indices are those of the model that it was cut from.
+pub struct Cut {
+    pub model: Vec<u8>,
+    /// With those that unpack their weights or set up their resources.
+    pub ops: Vec<usize>,
+    pub inputs: Vec<usize>,
+    pub outputs: Vec<usize>,
+}
+
+/// Which of a cut's results are its outputs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Expose {
+    /// Those that leave it, or that nothing reads.
+    Ends,
+    All,
+}
+
+pub struct Cutter<'a> {
+    model: &'a [u8],
+    pub graph: &'a Graph,
+    /// By tensor.
+    producers: Vec<Option<usize>>,
+    /// By op: it computes from constants alone, as a DEQUANTIZE of weights does.
+    is_static: Vec<bool>,
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(model: &'a [u8], graph: &'a Graph) -> Self {
+        let main = graph.main();
+        let mut cutter =
+            Self { model, graph, producers: vec![None; main.tensors.len()], is_static: Vec::new() };
+        for (index, op) in main.ops.iter().enumerate() {
+            let reads_constants = op.inputs.iter().all(|input| cutter.is_constant(*input));
+            cutter.is_static.push(reads_constants && !op.inputs.is_empty() && !is_random(graph, op));
+            op.outputs.iter().for_each(|output| cutter.producers[*output] = Some(index));
+        }
+        cutter
+    }
+
+    fn is_constant(&self, tensor: usize) -> bool {
+        self.graph.main().tensors[tensor].is_constant
+            || self.producers[tensor].is_some_and(|op| self.is_static[op])
+    }
+
+    fn can_hold(&self, tensor: usize) -> bool {
+        self.graph.main().tensors[tensor].element_type.is_some()
+    }
+
+    /// The ops that have a result which a case can hold, in order.
+    pub fn checkable_ops(&self) -> Vec<usize> {
+        let ops = &self.graph.main().ops;
+        (0..ops.len()).filter(|op| ops[*op].outputs.iter().any(|output| self.can_hold(*output))).collect()
+    }
+
+    /// The ops that depend on more than constants, in order.
+    pub fn live_ops(&self) -> Vec<usize> {
+        (0..self.is_static.len()).filter(|op| !self.is_static[*op]).collect()
+    }
+
+    /// Whether an op rounds to few bits, in its result or on the way there.
+    pub fn rounds_coarsely(&self, op: usize) -> bool {
+        let main = self.graph.main();
+        self.is_hybrid(op) || main.ops[op].outputs.iter().any(|out| main.tensors[*out].quantization.is_some())
+    }
+
+    /// Whether an op has float values and integer weights, so that its kernel quantizes its input.
+    pub fn is_hybrid(&self, op: usize) -> bool {
+        let (tensors, op) = (&self.graph.main().tensors, &self.graph.main().ops[op]);
+        let is_float = |tensor: &usize| tensors[*tensor].element_type == Some(ElementType::F32);
+        let is_narrow = |tensor: &usize| {
+            let element_type = tensors[*tensor].element_type;
+            tensors[*tensor].is_constant
+                && matches!(element_type, None | Some(ElementType::I8 | ElementType::U8))
+        };
+        op.inputs.first().is_some_and(is_float) && op.inputs.iter().any(is_narrow)
+    }
+
+    /// Whether the model draws random numbers that no seed fixes.
+    pub fn is_unseeded(&self) -> bool {
+        let has_seed = |index| op_options(self.model, index).values().any(|seed| *seed != 0);
+        let mut subgraphs = self.graph.subgraphs.iter().enumerate();
+        subgraphs.any(|(number, subgraph)| {
+            let mut ops = subgraph.ops.iter().enumerate();
+            ops.any(|(index, op)| is_random(self.graph, op) && !(number == 0 && has_seed(index)))
+        })
+    }
+
+    /// Those of `ops` that the last of them depends on, and that one.
+    pub fn ancestry(&self, ops: &[usize]) -> Vec<usize> {
+        let mut kept = BTreeSet::from_iter(ops.last().copied());
+        for op in ops.iter().rev() {
+            if kept.contains(op) {
+                kept.extend(
+                    self.graph.main().ops[*op].inputs.iter().filter_map(|input| self.producers[*input]),
+                );
+            }
+        }
+        ops.iter().copied().filter(|op| kept.contains(op)).collect()
+    }
+
+    /// The error says what could not be carried over.
+    pub fn cut(&self, chosen: &[usize], expose: Expose) -> Result<Cut, String> {
+        let main = self.graph.main();
+        let ops = self.with_support(chosen);
+        let read_by = |inside: bool| -> BTreeSet<usize> {
+            let readers = main.ops.iter().enumerate().filter(|(index, _)| ops.contains(index) == inside);
+            readers.flat_map(|(_, op)| op.inputs.iter().copied()).collect()
+        };
+        let (read_inside, read_outside) = (read_by(true), read_by(false));
+        let is_fed = |tensor: &usize| {
+            self.producers[*tensor].map_or(main.inputs.contains(tensor), |op| !ops.contains(&op))
+        };
+        let leaves = |tensor: &usize| {
+            read_outside.contains(tensor) || main.outputs.contains(tensor) || !read_inside.contains(tensor)
+        };
+        let inputs: Vec<usize> = read_inside.iter().copied().filter(is_fed).collect();
+        let results = chosen.iter().flat_map(|op| main.ops[*op].outputs.iter().copied());
+        let outputs: Vec<usize> = results
+            .filter(|tensor| self.can_hold(*tensor) && (expose == Expose::All || leaves(tensor)))
+            .collect();
+        let ops = Vec::from_iter(ops);
+        Ok(Cut { model: rebuild(self.model, &ops, &inputs, &outputs)?, ops, inputs, outputs })
+    }
+
+    /// Adds the makers of what cannot be fed in: resources, and weights, which delegates want constant.
+    fn with_support(&self, chosen: &[usize]) -> BTreeSet<usize> {
+        let all = &self.graph.main().ops;
+        let (mut ops, mut waiting) = (BTreeSet::new(), chosen.to_vec());
+        while let Some(op) = waiting.pop() {
+            if !ops.insert(op) {
+                continue;
+            }
+            for &input in &all[op].inputs {
+                let cannot_be_fed = self.is_constant(input) || !self.can_hold(input);
+                waiting.extend(self.producers[input].filter(|_| cannot_be_fed));
+                if !self.can_hold(input) && !self.is_constant(input) {
+                    waiting.extend((0..all.len()).filter(|op| self.graph.op_name(&all[*op]) == "CALL_ONCE"));
+                }
+            }
+        }
+        ops
+    }
+}
+
+fn is_random(graph: &Graph, op: &Op) -> bool {
+    let name = graph.op_name(op).to_uppercase();
+    name.contains("RANDOM") || name.contains("MULTINOMIAL")
+}

@@ -1,0 +1,167 @@
+//! A case as the text of a spec.
+
+use bytes::Bytes;
+
+use crate::compare::expected_type;
+use crate::model::{Graph, GraphPort};
+use crate::suite::spec::{self, tolerance};
+use crate::suite::{Case, Data, Invoke, Port, Step};
+use crate::tensor::text::real_text;
+use crate::tensor::{ElementType, Quantization, Tensor};
+
+/// The case as it will be read back from a file.
+pub fn as_saved(case: &Case) -> Result<Case, String> {
+    let steps = spec::parse(&Bytes::from(spec_text(case, "model.bin")?))?.steps;
+    Ok(Case { steps, ..case.clone() })
+}
+
+pub(super) fn spec_text(case: &Case, model_file: &str) -> Result<String, String> {
+    let graph = Graph::read(&case.model).map_err(|why| format!("the model {why}"))?;
+    let (inputs, outputs) = (graph.inputs(), graph.outputs());
+    // A spec's strings have no escapes.
+    let has_key = |port: &GraphPort| port.names.first().is_some_and(|name| !name.contains('"'));
+    let has_keys = inputs.iter().chain(&outputs).all(has_key);
+    let mut writer = Writer {
+        text: format!("load_model: \"{model_file}\"\n"),
+        by_key: has_keys && (graph.has_signature() || skips_an_input(case, &inputs)),
+        shapes: inputs.iter().map(|input| graph.main().tensors[input.tensor].shape.clone()).collect(),
+        inputs: &inputs,
+        outputs: &outputs,
+    };
+    if let Some(rule) = tolerance::text(case.tolerance) {
+        writer.text += &format!("{}: \"{rule}\"\n", tolerance::FIELD);
+    }
+    let last_invoke = case.steps.iter().rposition(|step| matches!(step, Step::Invoke(_)));
+    for (number, step) in case.steps.iter().enumerate() {
+        match step {
+            Step::ZeroState(names) => writer.text += &format!("init_state: \"{}\"\n", names.join(",")),
+            Step::Reshape(shapes) => writer.reshape(shapes)?,
+            // Upstream refuses a second `output_shape` for a tensor.
+            Step::Invoke(invoke) => writer.invoke(invoke, last_invoke == Some(number))?,
+        }
+    }
+    Ok(writer.text)
+}
+
+/// The positional form cannot say that.
+fn skips_an_input(case: &Case, inputs: &[GraphPort]) -> bool {
+    case.invokes().any(|invoke| {
+        invoke.inputs.iter().any(|(port, _)| port_position(inputs, port) >= Some(invoke.inputs.len()))
+    })
+}
+
+pub fn port_position(ports: &[GraphPort], port: &Port) -> Option<usize> {
+    match port {
+        Port::Position(position) => Some(*position).filter(|position| *position < ports.len()),
+        Port::Name(name) => ports.iter().position(|port| port.names.contains(name)),
+    }
+}
+
+struct Writer<'a> {
+    text: String,
+    by_key: bool,
+    inputs: &'a [GraphPort],
+    outputs: &'a [GraphPort],
+    /// Of the inputs, after the steps so far.
+    shapes: Vec<Vec<usize>>,
+}
+
+impl Writer<'_> {
+    fn reshape(&mut self, shapes: &[(Port, Vec<usize>)]) -> Result<(), String> {
+        for (position, shape) in in_order(self.inputs, shapes)? {
+            self.shapes[position] = shape.clone();
+        }
+        self.text += "reshape {\n";
+        for (port, shape) in self.inputs.iter().zip(self.shapes.clone()) {
+            self.field("input", port, &dimensions(&shape));
+        }
+        self.text += "}\n";
+        Ok(())
+    }
+
+    fn invoke(&mut self, invoke: &Invoke, with_shapes: bool) -> Result<(), String> {
+        let (inputs, outputs) =
+            (in_order(self.inputs, &invoke.inputs)?, in_order(self.outputs, &invoke.outputs)?);
+        let has_gap = |list: &[(usize, &Data)]| list.iter().enumerate().any(|(i, entry)| i != entry.0);
+        if !self.by_key && (has_gap(&inputs) || has_gap(&outputs)) {
+            return Err("a spec cannot name this model's inputs and outputs".into());
+        }
+        let mut new_shapes = Vec::new();
+        for (position, data) in &inputs {
+            let shape = tensor(data)?.shape();
+            if shape != self.shapes[*position] {
+                new_shapes.push((Port::Position(*position), shape.to_vec()));
+            }
+        }
+        if !new_shapes.is_empty() {
+            self.reshape(&new_shapes)?;
+        }
+        self.text += "invoke {\n";
+        if let Some(id) = &invoke.id {
+            self.text += &format!("  id: \"{id}\"\n");
+        }
+        for (position, data) in inputs {
+            self.field("input", &self.inputs[position], &values_text(tensor(data)?, None));
+        }
+        for (position, data) in outputs {
+            let (port, tensor) = (&self.outputs[position], tensor(data)?);
+            let is_raw = expected_type(tensor.element_type(), port.quantization) == tensor.element_type();
+            self.field("output", port, &values_text(tensor, port.quantization.filter(|_| !is_raw)));
+            if with_shapes {
+                self.field("output_shape", port, &dimensions(tensor.shape()));
+            }
+        }
+        self.text += "}\n";
+        Ok(())
+    }
+
+    fn field(&mut self, name: &str, port: &GraphPort, value: &str) {
+        self.text += &match port.names.first().filter(|_| self.by_key) {
+            Some(key) => format!("  {name} {{\n    key: \"{key}\"\n    value: \"{value}\"\n  }}\n"),
+            None => format!("  {name}: \"{value}\"\n"),
+        };
+    }
+}
+
+fn in_order<'a, T>(ports: &[GraphPort], bound: &'a [(Port, T)]) -> Result<Vec<(usize, &'a T)>, String> {
+    let place = |(port, value): &'a (Port, T)| {
+        Ok((port_position(ports, port).ok_or_else(|| format!("the model has no port {port}"))?, value))
+    };
+    let mut placed = bound.iter().map(place).collect::<Result<Vec<_>, String>>()?;
+    placed.sort_by_key(|(position, _)| *position);
+    Ok(placed)
+}
+
+fn tensor(data: &Data) -> Result<&Tensor, &'static str> {
+    match data {
+        Data::Value(value) => value.as_tensor().ok_or("a spec holds only tensors"),
+        Data::Text(_) => Err("the case has not been recorded"),
+    }
+}
+
+fn dimensions(shape: &[usize]) -> String {
+    shape.iter().map(usize::to_string).collect::<Vec<_>>().join(",")
+}
+
+/// The shortest text that reads back as the same values, dequantized if `quantization` is given.
+pub fn values_text(tensor: &Tensor, quantization: Option<Quantization>) -> String {
+    let element_type = tensor.element_type();
+    if element_type == ElementType::String {
+        return hex::encode(tensor.bytes());
+    }
+    let mut text = String::new();
+    let mut parts = [0.0; 2];
+    for index in 0..tensor.element_count() {
+        tensor.read_reals(index * element_type.parts(), &mut parts[..element_type.parts()]);
+        let real = |number| real_text(number, element_type.is_double());
+        text += &match quantization {
+            Some(quantization) => real(quantization.dequantize(parts[0])),
+            None if element_type.integer_range().is_some() => tensor.integer(index).to_string(),
+            None if element_type.parts() == 1 => real(parts[0]),
+            None => format!("{}+{}j", real(parts[0]), real(parts[1])).replace("+-", "-"),
+        };
+        text.push(',');
+    }
+    text.pop();
+    text
+}

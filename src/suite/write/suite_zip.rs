@@ -1,0 +1,135 @@
+//! A zip of cases, which takes its place only when it is whole. The same cases give the same bytes.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+use zip::write::SimpleFileOptions;
+use zip::{DateTime, ZipArchive, ZipWriter};
+
+use super::spec_text::spec_text;
+use crate::suite::Case;
+use crate::suite::op_suite::{MANIFEST, SPEC_SUFFIX};
+use crate::util::files::{folder_of, write_atomically};
+use crate::util::text::{self, printable};
+
+const FOLDER: &str = "cases";
+/// Leaves room for a suffix within the 255 bytes that a file's name may have.
+const LONGEST_FILE_NAME: usize = 160;
+/// Cases share one copy of a model that is larger than this.
+const SHARED_MODEL_SIZE: usize = 1 << 20;
+
+pub struct SuiteZip {
+    path: PathBuf,
+    draft: ZipWriter<File>,
+    manifest: Vec<String>,
+    /// In lower case, since some file systems cannot tell more apart.
+    stems: HashSet<String>,
+    shared_models: HashMap<[u8; 32], String>,
+}
+
+impl SuiteZip {
+    /// With `keep`, the cases that are at `path` already stay.
+    pub fn create(path: &Path, keep: bool) -> Result<Self> {
+        let create = || {
+            ensure!(!path.is_dir(), "it is a folder; name a zip");
+            // Beside the zip, since a phone has no folder for temporary files.
+            std::fs::create_dir_all(folder_of(path))?;
+            let mut zip = Self {
+                path: path.into(),
+                draft: ZipWriter::new(tempfile::tempfile_in(folder_of(path))?),
+                manifest: Vec::new(),
+                stems: HashSet::new(),
+                shared_models: HashMap::new(),
+            };
+            if keep && path.exists() {
+                zip.take_over()?;
+            }
+            Ok(zip)
+        };
+        create().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn take_over(&mut self) -> Result<()> {
+        let mut earlier = ZipArchive::new(File::open(&self.path)?)?;
+        for index in 0..earlier.len() {
+            let mut entry = earlier.by_index(index)?;
+            let name = entry.name()?.into_owned();
+            if name == MANIFEST {
+                let mut bytes = Vec::new();
+                std::io::copy(&mut entry, &mut bytes)?;
+                self.manifest.extend(text::decode(&bytes).lines().map(String::from));
+                continue;
+            }
+            let stem =
+                name.strip_prefix(&format!("{FOLDER}/")).and_then(|file| file.strip_suffix(SPEC_SUFFIX));
+            self.stems.extend(stem.map(str::to_lowercase));
+            self.draft.raw_copy_file(entry)?;
+        }
+        Ok(())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn case_count(&self) -> usize {
+        self.manifest.len()
+    }
+
+    /// `case` holds typed values, as a recorded one does. The inner error says why a spec cannot hold it.
+    pub fn add(&mut self, name: &str, case: &Case) -> Result<Result<(), String>> {
+        let label = printable(name).replace(['/', '\\'], "_");
+        let stem = self.free_stem(&label);
+        let own_file = format!("{stem}.bin");
+        let digest = (case.model.len() > SHARED_MODEL_SIZE).then(|| Sha256::digest(&case.model).into());
+        let shared = digest.and_then(|digest| self.shared_models.get(&digest)).cloned();
+        let spec = match spec_text(case, shared.as_ref().unwrap_or(&own_file)) {
+            Ok(spec) => spec,
+            Err(why) => return Ok(Err(why)),
+        };
+        if shared.is_none() {
+            self.write(&format!("{FOLDER}/{own_file}"), &case.model)?;
+            self.shared_models.extend(digest.map(|digest| (digest, own_file)));
+        }
+        self.write(&format!("{FOLDER}/{stem}{SPEC_SUFFIX}"), spec.as_bytes())?;
+        let label = if label == stem { String::new() } else { format!(" {FOLDER}/{label}") };
+        self.manifest.push(format!("{FOLDER}/{stem}{label}"));
+        Ok(Ok(()))
+    }
+
+    fn free_stem(&mut self, label: &str) -> String {
+        let plain = |c: char| if c.is_ascii_alphanumeric() || "_-=,.[]".contains(c) { c } else { '_' };
+        let base: String = label.chars().map(plain).take(LONGEST_FILE_NAME).collect();
+        let mut stem = base.clone();
+        for twin in 2.. {
+            if self.stems.insert(stem.to_lowercase()) {
+                break;
+            }
+            stem = format!("{base}_{twin}");
+        }
+        stem
+    }
+
+    fn write(&mut self, name: &str, content: &[u8]) -> Result<()> {
+        // Random digits gain little from a harder search, which takes three times as long.
+        let options =
+            SimpleFileOptions::default().last_modified_time(DateTime::default()).compression_level(Some(2));
+        let started = self.draft.start_file(name, options).map_err(std::io::Error::from);
+        let written = started.and_then(|()| self.draft.write_all(content));
+        written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let manifest: String = self.manifest.iter().map(|line| format!("{line}\n")).collect();
+        self.write(MANIFEST, manifest.as_bytes())?;
+        write_atomically(&self.path, |file| {
+            let mut draft = self.draft.finish()?;
+            draft.rewind()?;
+            Ok(std::io::copy(&mut draft, file).map(drop)?)
+        })
+    }
+}
