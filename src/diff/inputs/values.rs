@@ -1,0 +1,127 @@
+//! Seeded values. Only whole 64-bit draws are used, so a seed gives the same values on every device.
+
+use half::{bf16, f16};
+
+use super::roles::Role;
+use crate::tensor::{ElementType, Tensor, element_count};
+
+/// Small enough to serve as an index or a count, should the model use it as one in a way that was not seen.
+const WIDE_INTEGERS: (f64, f64) = (0.0, 9.0);
+const FLOATS: (f64, f64) = (-1.0, 1.0);
+/// Past this many, edge values in a large tensor would leave no ordinary result to compare.
+const MANY_EDGES: usize = 128;
+
+/// The values of one input in one trial.
+pub struct Source {
+    random: fastrand::Rng,
+    /// Where the turn through the edge values starts, so that trials of a tiny tensor get to them all.
+    first_edge: u64,
+}
+
+impl Source {
+    pub fn new(seed: u64, input: usize) -> Self {
+        let mixed = fastrand::Rng::with_seed(seed).u64(..).wrapping_add(input as u64);
+        let random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(mixed).u64(..));
+        Self { random, first_edge: seed.wrapping_mul(2 * input as u64 + 1).wrapping_add(input as u64) }
+    }
+
+    fn below(&mut self, count: u128) -> u128 {
+        (u128::from(self.random.u64(..)) * count) >> 64
+    }
+
+    pub fn tensor(
+        &mut self,
+        element_type: ElementType,
+        shape: &[usize],
+        role: &Role,
+    ) -> Result<Tensor, String> {
+        let count = element_count(shape).ok_or("the shape overflows")?;
+        if element_type == ElementType::String {
+            let mut word =
+                || -> Vec<u8> { (0..=self.below(8)).map(|_| b'a' + self.below(26) as u8).collect() };
+            return Tensor::from_strings(shape.into(), &(0..count).map(|_| word()).collect::<Vec<_>>());
+        }
+        let range = match role {
+            Role::Data(range) => *range,
+            Role::Bounded(range) => Some(*range),
+            Role::Fixed(_) => None,
+        };
+        let mut bytes = Vec::new();
+        for index in 0..count * element_type.parts() {
+            let Some((least, greatest)) = element_type.integer_range() else {
+                let (low, high) = range.unwrap_or(FLOATS);
+                let share = (self.random.u64(..) >> 11) as f64 / (1u64 << 53) as f64;
+                push_real(&mut bytes, element_type, low * (1.0 - share) + high * share);
+                continue;
+            };
+            let (low, high) = match range.or((greatest > u16::MAX.into()).then_some(WIDE_INTEGERS)) {
+                Some((low, high)) => (least.max(low.ceil() as i128), greatest.min(high.floor() as i128)),
+                None => (least, greatest),
+            };
+            if low > high {
+                return Err(format!("--input_range leaves no {element_type} value"));
+            }
+            let value = match role {
+                Role::Fixed(values) => values.get(index).map_or(1, |value| *value as i128),
+                _ => low + self.below((high - low + 1) as u128) as i128,
+            };
+            push_integer(&mut bytes, element_type, value);
+        }
+        Tensor::from_bytes(element_type, shape.into(), bytes)
+    }
+
+    /// Replaces up to half of the numbers.
+    pub fn with_edges(&mut self, tensor: Tensor) -> Tensor {
+        let edges = edge_values(tensor.element_type());
+        let Some(width) = edges.first().map(Vec::len) else { return tensor };
+        let mut bytes = tensor.bytes().to_vec();
+        let count = bytes.len() / width;
+        // A lone number is spared now and then, to meet the other inputs' edge values.
+        let half = (count + self.below(4).min(1) as usize) / 2;
+        let mut places: Vec<usize> = (0..count).collect();
+        for turn in 0..half.min(MANY_EDGES + count / 1000) {
+            places.swap(turn, turn + self.below((count - turn) as u128) as usize);
+            let edge = self.first_edge.wrapping_add(turn as u64) % edges.len() as u64;
+            bytes[places[turn] * width..][..width].copy_from_slice(&edges[edge as usize]);
+        }
+        Tensor::from_bytes(tensor.element_type(), tensor.shape().into(), bytes).unwrap_or(tensor)
+    }
+}
+
+/// Each as the bytes of one number. How many there are is prime, so that any stride reaches them all.
+fn edge_values(element_type: ElementType) -> Vec<Vec<u8>> {
+    let bytes = |push: &dyn Fn(&mut Vec<u8>)| {
+        let mut bytes = Vec::new();
+        push(&mut bytes);
+        bytes
+    };
+    let (denormal, normal, greatest) = match element_type {
+        ElementType::String | ElementType::Bool => return Vec::new(),
+        ElementType::F16 => (f16::MIN_POSITIVE_SUBNORMAL.into(), f16::MIN_POSITIVE.into(), f16::MAX.into()),
+        ElementType::BF16 => {
+            (bf16::MIN_POSITIVE_SUBNORMAL.into(), bf16::MIN_POSITIVE.into(), bf16::MAX.into())
+        }
+        double if double.is_double() => (f64::from_bits(1), f64::MIN_POSITIVE, f64::MAX),
+        _ => (f32::from_bits(1).into(), f32::MIN_POSITIVE.into(), f32::MAX.into()),
+    };
+    if let Some((least, greatest)) = element_type.integer_range() {
+        let integers = [0, least, greatest, least.max(-1), 1, least + 1, greatest - 1];
+        return integers.map(|value| bytes(&|out| push_integer(out, element_type, value))).into();
+    }
+    let (nan, infinity) = (f64::NAN, f64::INFINITY);
+    let reals = [0.0, nan, infinity, denormal, greatest, -0.0, -infinity, -denormal, -greatest, normal, 0.0];
+    reals.map(|value| bytes(&|out| push_real(out, element_type, value))).into()
+}
+
+fn push_real(bytes: &mut Vec<u8>, element_type: ElementType, real: f64) {
+    match element_type {
+        ElementType::F16 => bytes.extend(f16::from_f64(real).to_le_bytes()),
+        ElementType::BF16 => bytes.extend(bf16::from_f64(real).to_le_bytes()),
+        double if double.is_double() => bytes.extend(real.to_le_bytes()),
+        _ => bytes.extend((real as f32).to_le_bytes()),
+    }
+}
+
+fn push_integer(bytes: &mut Vec<u8>, element_type: ElementType, value: i128) {
+    bytes.extend(&value.to_le_bytes()[..element_type.byte_size(1).unwrap_or(1)]);
+}

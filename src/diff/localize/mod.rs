@@ -1,0 +1,7 @@
+//! Finds the fewest ops on which two sides still part, and says which they are.
+
+mod report;
+mod search;
+
+pub use report::Localized;
+pub use search::{smallest_part, sweep};

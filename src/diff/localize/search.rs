@@ -1,0 +1,85 @@
+//! First each op alone, which costs one run of the model in all; then ranges, by bisection.
+
+use anyhow::Result;
+
+use crate::compare::{LargestError, Rule};
+use crate::diff::study::{Part, Probe, Study};
+use crate::outcome::Outcome;
+
+/// Trying to leave out each op of a range costs the square of its length.
+const LONGEST_THINNED: usize = 12;
+
+/// What running each op alone showed.
+#[derive(Default)]
+pub struct Sweep {
+    /// The first op that fails.
+    pub failure: Option<Part>,
+    /// The ops before it that agree, and the largest error among them.
+    pub agreeing: usize,
+    pub largest: LargestError,
+    /// The first op that could not be judged, and why.
+    pub unjudged: Option<(usize, String)>,
+}
+
+/// `counts` says which outcomes are the failure that is sought.
+pub fn sweep(study: &mut Study, rule: Rule, counts: impl Fn(Outcome) -> bool) -> Result<Sweep> {
+    let mut sweep = Sweep::default();
+    for op in study.trace.cutter.checkable_ops() {
+        let why = match study.probe(&[op], rule)? {
+            Probe::Agrees(error) => {
+                sweep.agreeing += 1;
+                sweep.largest.include(error);
+                continue;
+            }
+            Probe::Fails(part) if counts(part.seen.outcome) => {
+                return Ok(Sweep { failure: Some(*part), ..sweep });
+            }
+            Probe::Fails(part) => format!("alone it ends in {}: {}", part.seen.outcome, part.seen.message),
+            Probe::Unknown(why) => why,
+        };
+        sweep.unjudged.get_or_insert((op, why));
+    }
+    Ok(sweep)
+}
+
+/// For a failure that no op shows alone. `None` if no part of the model ends in `outcome`.
+pub fn smallest_part(study: &mut Study, rule: Rule, outcome: Outcome) -> Result<Option<Part>> {
+    let cutter = study.trace.cutter;
+    let all = cutter.live_ops();
+    let mut smallest = None;
+    let mut fails = |ops: &[usize]| -> Result<bool> {
+        match study.probe(ops, rule)? {
+            Probe::Fails(part) if part.seen.outcome == outcome => smallest = Some(*part),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    };
+    let end = shortest(all.len(), |length| fails(&all[..length]))?;
+    let length = shortest(end, |length| fails(&all[end - length..end]))?;
+    let mut ops = all[end - length..end].to_vec();
+
+    // A range also takes in branches that only happen to run in between.
+    let ancestry = cutter.ancestry(&ops);
+    if ancestry.len() < ops.len() && fails(&ancestry)? {
+        ops = ancestry;
+    }
+    if ops.len() <= LONGEST_THINNED {
+        for op in ops.clone() {
+            let others: Vec<usize> = ops.iter().copied().filter(|other| *other != op).collect();
+            if others.len() > 1 && fails(&others)? {
+                ops = others;
+            }
+        }
+    }
+    Ok(smallest)
+}
+
+/// A length that fails while one less does not, given that `longest` fails.
+fn shortest(longest: usize, mut fails: impl FnMut(usize) -> Result<bool>) -> Result<usize> {
+    let (mut passing, mut failing) = (0, longest);
+    while passing + 1 < failing {
+        let middle = passing.midpoint(failing);
+        if fails(middle)? { failing = middle } else { passing = middle }
+    }
+    Ok(failing)
+}

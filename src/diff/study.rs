@@ -1,0 +1,189 @@
+//! Runs parts of a model on the side under test, each fed what the baseline side had at that point.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::{Side, Sides};
+use crate::compare::{Comparison, LargestError, Rule, Tolerance};
+use crate::exec::Observation;
+use crate::model::{Cut, Cutter, Expose, port_key};
+use crate::outcome::Outcome;
+use crate::suite::write::port_position;
+use crate::suite::{Case, Data, Invoke, Port, Step};
+
+/// A hybrid kernel rounds its input to eight bits, each in its own way, which costs all but about 40 dB.
+const HYBRID_SNR_DB: f64 = 25.0;
+
+/// Every value that one side computes on its way through a model, by invoke and then by tensor.
+pub struct Trace<'a> {
+    pub cutter: &'a Cutter<'a>,
+    tolerance: Tolerance,
+    values: Vec<HashMap<usize, Data>>,
+    /// The model with every result as an output.
+    exposed: Cut,
+}
+
+impl<'a> Trace<'a> {
+    /// `case` has been recorded. The inner error says why there is no trace.
+    pub fn take(cutter: &'a Cutter, case: &Case, side: &mut Side) -> Result<Result<Self, String>> {
+        let exposed = match cutter.cut(&cutter.live_ops(), Expose::All) {
+            Ok(exposed) => exposed,
+            Err(why) => return Ok(Err(why)),
+        };
+        let ports = cutter.graph.inputs();
+        let by_tensor =
+            |(port, data): &(Port, Data)| Some((ports[port_position(&ports, port)?].tensor, data.clone()));
+        let values =
+            case.invokes().map(|invoke| invoke.inputs.iter().filter_map(by_tensor).collect()).collect();
+        let mut trace = Self { cutter, tolerance: case.tolerance, values, exposed };
+        let results = trace.results_on(side)?;
+        Ok(results.map(|results| {
+            trace.values.iter_mut().zip(results).for_each(|(values, results)| values.extend(results));
+            trace
+        }))
+    }
+
+    fn results_on(&self, side: &mut Side) -> Result<Result<Vec<HashMap<usize, Data>>, String>> {
+        let by_tensor = |invoke: &Invoke| {
+            self.exposed
+                .outputs
+                .iter()
+                .copied()
+                .zip(invoke.outputs.iter().map(|(_, data)| data.clone()))
+                .collect()
+        };
+        let recorded = side.record(&self.case(&self.exposed, &[]))?;
+        Ok(recorded
+            .map(|recorded| recorded.invokes().map(by_tensor).collect())
+            .map_err(|why| format!("with every tensor exposed, the model ends in {why}")))
+    }
+
+    /// The cut with its inputs, expecting those of `outputs` that were traced.
+    pub fn case(&self, cut: &Cut, outputs: &[usize]) -> Case {
+        let invoke = |values: &HashMap<usize, Data>| {
+            let bound = |tensor: &usize| Some((Port::Name(port_key(*tensor)), values.get(tensor)?.clone()));
+            let [inputs, outputs] =
+                [&cut.inputs, outputs].map(|list| list.iter().filter_map(bound).collect());
+            Step::Invoke(Invoke { inputs, outputs, ..Invoke::default() })
+        };
+        let tolerance = match self.tolerance {
+            Tolerance::Model { min_snr_db, floor } if cut.ops.iter().any(|op| self.cutter.is_hybrid(*op)) => {
+                Tolerance::Model { min_snr_db: min_snr_db.min(HYBRID_SNR_DB), floor }
+            }
+            tolerance => tolerance,
+        };
+        Case { model: cut.model.clone().into(), tolerance, steps: self.values.iter().map(invoke).collect() }
+    }
+
+    /// `float32 1x8x8x3`, as it was when the model ran.
+    pub fn describe(&self, tensor: usize) -> (String, Vec<usize>) {
+        let declared = &self.cutter.graph.main().tensors[tensor];
+        let seen = self.values.first().and_then(|values| match values.get(&tensor)? {
+            Data::Value(value) => value.as_tensor(),
+            Data::Text(_) => None,
+        });
+        let element_type = declared.element_type.map_or("other", |own| own.as_str());
+        (element_type.into(), seen.map_or(&declared.shape[..], |seen| seen.shape()).into())
+    }
+}
+
+/// Some ops on which the side under test fails by themselves.
+pub struct Part {
+    /// Not counting those that only unpack weights for them.
+    pub ops: Vec<usize>,
+    /// Expecting what the baseline side computes.
+    pub case: Case,
+    pub seen: Observation,
+}
+
+pub enum Probe {
+    Agrees(LargestError),
+    Fails(Box<Part>),
+    /// It could not be cut out, or the baseline side could not run it.
+    Unknown(String),
+}
+
+/// How far apart the sides are after one op, when each runs the model from its start.
+pub struct Drift {
+    pub op: usize,
+    pub error: LargestError,
+    pub differs: bool,
+}
+
+pub struct Study<'a> {
+    pub trace: Trace<'a>,
+    sides: &'a mut Sides,
+    /// How many models have been run on the two sides together, and how many ops those had in all.
+    pub runs: usize,
+    pub ops_run: usize,
+}
+
+impl<'a> Study<'a> {
+    pub fn begin(cutter: &'a Cutter, case: &Case, sides: &'a mut Sides) -> Result<Result<Self, String>> {
+        let trace = Trace::take(cutter, case, &mut sides.baseline)?;
+        Ok(trace.map(|trace| Self { runs: 1, ops_run: trace.exposed.ops.len(), trace, sides }))
+    }
+
+    fn count(&mut self, ops: usize) {
+        self.runs += 1;
+        self.ops_run += ops;
+    }
+
+    pub fn probe(&mut self, ops: &[usize], rule: Rule) -> Result<Probe> {
+        let cut = match self.trace.cutter.cut(ops, Expose::Ends) {
+            Ok(cut) if cut.outputs.is_empty() => return Ok(Probe::Unknown("it has no result".into())),
+            Ok(cut) => cut,
+            Err(why) => return Ok(Probe::Unknown(why)),
+        };
+        let traced = self.trace.case(&cut, &cut.outputs);
+        let mut seen = None;
+        if traced.checks_something() {
+            self.count(cut.ops.len());
+            match self.sides.tested.check(&traced, rule)? {
+                passed if passed.outcome == Outcome::Pass => return Ok(Probe::Agrees(passed.largest)),
+                failed => seen = Some(failed),
+            }
+        }
+        // Cut off from its state or its neighbours, a part may rightly compute something else.
+        self.count(cut.ops.len());
+        let case = match self.sides.baseline.record(&traced)? {
+            Ok(case) => case,
+            Err(why) => return Ok(Probe::Unknown(format!("on the baseline side it ends in {why}"))),
+        };
+        let seen = match seen.filter(|seen| seen.outcome != Outcome::Mismatch || case == traced) {
+            Some(seen) => seen,
+            None => {
+                self.count(cut.ops.len());
+                self.sides.tested.check(&case, rule)?
+            }
+        };
+        Ok(match seen.outcome {
+            Outcome::Pass => Probe::Agrees(seen.largest),
+            _ => Probe::Fails(Box::new(Part { ops: ops.into(), case, seen })),
+        })
+    }
+
+    /// Empty if the side under test cannot run the model with its tensors exposed.
+    pub fn drift(&mut self, rule: Rule) -> Result<Vec<Drift>> {
+        self.count(self.trace.exposed.ops.len());
+        let Ok(results) = self.trace.results_on(&mut self.sides.tested)? else { return Ok(Vec::new()) };
+        let main = self.trace.cutter.graph.main();
+        let tolerance =
+            Some(self.trace.tolerance).filter(|own| own.is_for_models()).unwrap_or(Tolerance::MODEL);
+        let drift = |op: usize| {
+            let mut comparison = Comparison::new(rule, tolerance);
+            for (got, expected) in results.iter().zip(&self.trace.values) {
+                for tensor in &main.ops[op].outputs {
+                    if let (Some(Data::Value(got)), Some(Data::Value(expected))) =
+                        (got.get(tensor), expected.get(tensor))
+                    {
+                        comparison.values("", got, expected, main.tensors[*tensor].quantization);
+                    }
+                }
+            }
+            Drift { op, error: comparison.largest, differs: !comparison.differences.is_empty() }
+        };
+        Ok(self.trace.cutter.live_ops().into_iter().map(drift).collect())
+    }
+}
