@@ -1,5 +1,7 @@
 //! One command line for devices, turned into a fleet and an errand.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -13,6 +15,8 @@ use crate::cli::{Cli, Command};
 use crate::device::remote::{Errand, Fleet, Transport, run_cases, run_command};
 use crate::outcome::ExitStatus;
 use crate::runtime::{ONNX_RUNTIME, Product, TFLITE};
+use crate::select::Plan;
+use crate::suite::onnx::Curl;
 use crate::suite::{ModelKind, Suites};
 use crate::util::interrupt;
 
@@ -82,7 +86,9 @@ impl Request<'_> {
                 if self.has("localize") { 200 } else { run.exec.retries.saturating_add(1).saturating_mul(2) };
             let stall =
                 timeout.saturating_mul(tries.try_into().unwrap_or(u32::MAX)).saturating_add(TIME_TO_START);
-            run_cases(fleet()?, &self.errand(true, Some(product)), plan, expectations, options, stall)
+            let mut errand = self.errand(true, Some(product));
+            add_downloads(&mut errand, plan);
+            run_cases(fleet()?, &errand, plan, expectations, options, stall)
         })
     }
 
@@ -113,6 +119,17 @@ impl Request<'_> {
             offline: self.has("offline"),
             each_device: *each_device,
         }
+    }
+}
+
+/// A device may have no network, so models that cases name by URL are fetched here and pushed.
+fn add_downloads(errand: &mut Errand, plan: &Plan) {
+    plan.prepare(&Curl { offline: errand.offline });
+    let folder = |position| plan.suite(position).downloaded(plan.source(position).1);
+    let folders: BTreeSet<PathBuf> = (0..plan.len()).filter_map(folder).collect();
+    if !folders.is_empty() {
+        errand.extras.extend(folders.iter().map(|folder| folder.display().to_string()));
+        errand.variables.push(("ONNX_MODELS".into(), ".".into()));
     }
 }
 

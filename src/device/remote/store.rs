@@ -19,10 +19,16 @@ use crate::util::text::{counted, shell_word};
 pub struct Parcel {
     place: String,
     id: String,
-    name: String,
-    /// Each file, and where it goes below the parcel's own folder.
-    files: Vec<(PathBuf, PathBuf)>,
+    /// Its path in its own folder of the store. A folder keeps its parent, which may name its suite.
+    inner_path: String,
+    files: Vec<Packed>,
+}
+
+struct Packed {
+    source: PathBuf,
+    target: PathBuf,
     size: u64,
+    checksum: u32,
 }
 
 impl Parcel {
@@ -33,65 +39,82 @@ impl Parcel {
     fn list(path: &Path) -> Result<Self> {
         let real_path = path.canonicalize()?;
         ensure!(path.is_file() || path.is_dir(), "it is not a regular file; save it to one first");
-        let name = path.file_name().or(real_path.file_name()).context("it has no name")?.to_string_lossy();
-        let (mut files, mut size, mut checksum) = (Vec::new(), 0, crc32fast::Hasher::new());
-        let mut block = vec![0; 1 << 16];
-        let is_hidden = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
-        let walk = WalkDir::new(&real_path).follow_links(true).sort_by_file_name().into_iter();
-        // What cannot be listed here is missing there, and whatever needs it says so.
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)).flatten() {
-            let source = entry.path().canonicalize()?;
-            let is_archive = crate::suite::archive::stem(&entry.file_name().to_string_lossy()).is_some();
-            // As in a local run, a link may lead out of a folder only to an archive.
-            if !entry.file_type().is_file() || !(is_archive || source.starts_with(&real_path)) {
-                continue;
+        let name = path.file_name().or(real_path.file_name()).context("it has no name")?.display();
+        let parent = folder_of(&real_path).file_name().filter(|_| path.is_dir());
+        let inner_path = parent.map_or(name.to_string(), |parent| format!("{}/{name}", parent.display()));
+        let mut files = pack(&real_path, &inner_path)?;
+        // ONNX's suite `real` takes its models from the folder `light` beside it.
+        for (real, beside) in real_path.ancestors().zip(Path::new(&inner_path).ancestors().skip(1)) {
+            let light = real.with_file_name("light");
+            if real.ends_with("real") && light.is_dir() {
+                files.extend(pack(&light, &beside.join("light").to_string_lossy())?);
             }
-            let mut target = PathBuf::from(&*name);
-            target.extend(entry.path().strip_prefix(&real_path)?);
-            let mut file = File::open(&source).with_context(|| entry.path().display().to_string())?;
-            checksum.update(target.as_os_str().as_encoded_bytes());
-            while let length @ 1.. = file.read(&mut block)? {
-                checksum.update(&block[..length]);
-                size += length as u64;
-            }
-            files.push((source, target));
+        }
+        let mut content = Sha256::new();
+        for Packed { target, size, checksum, .. } in &files {
+            content.update(format!("{target:?} {size} {checksum}"));
         }
         let place =
             hex::encode(&Sha256::digest(std::path::absolute(path)?.as_os_str().as_encoded_bytes())[..6]);
-        let id = format!("{place}-{:08x}{size:x}", checksum.finalize());
-        Ok(Self { place, id, name: name.into(), files, size })
+        let id = format!("{place}-{}", hex::encode(&content.finalize()[..6]));
+        Ok(Self { place, id, inner_path, files })
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
+    fn name(&self) -> &str {
+        self.inner_path.rsplit('/').next().unwrap_or_default()
+    }
+
+    fn size(&self) -> u64 {
+        self.files.iter().map(|file| file.size).sum()
     }
 
     pub fn path_on(&self, link: &Link) -> String {
-        format!("{}/files/{}/{}", link.home, self.id, self.name)
+        format!("{}/files/{}/{}", link.home, self.id, self.inner_path)
     }
 
-    /// A shell test that the copy in the current folder is there, and was not cut short by a power loss.
+    /// A shell test that the copy in the current folder was not cut short, as by a power loss.
     fn is_whole(&self) -> String {
-        let (id, size) = (&self.id, self.size);
-        match self.files.as_slice() {
-            [(_, only)] if only.iter().count() == 1 => {
-                format!(
-                    "[ -f {0} ] && [ $(wc -c <{0}) = {size} ]",
-                    format_args!("{id}/{}", shell_word(&self.name))
-                )
-            }
-            _ => format!("[ -d {id} ] && [ $(find {id} -type f -exec cat {{}} + | wc -c) = {size} ]"),
+        let id = &self.id;
+        if self.inner_path.contains('/') {
+            let count = self.files.iter().filter(|file| file.size > 0).count();
+            return format!("[ $(find {id} -type f -size +0 | wc -l) -ge {count} ]");
         }
+        format!("[ -f {id}/{0} ] && [ $(wc -c <{id}/{0}) = {1} ]", shell_word(&self.inner_path), self.size())
     }
 
     fn stage(&self, staging: &Path) -> Result<()> {
-        for (source, target) in &self.files {
+        for Packed { source, target, .. } in &self.files {
             let target = staging.join(&self.id).join(target);
             std::fs::create_dir_all(folder_of(&target))?;
             std::fs::hard_link(source, &target).or_else(|_| std::fs::copy(source, &target).map(drop))?;
         }
         Ok(())
     }
+}
+
+/// Lists a file, or the files in a folder that a local run could read.
+fn pack(real_path: &Path, inner_path: &str) -> Result<Vec<Packed>> {
+    let (mut files, mut block) = (Vec::new(), vec![0; 1 << 16]);
+    let is_hidden = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+    let walk = WalkDir::new(real_path).follow_links(true).sort_by_file_name().into_iter();
+    // What cannot be listed here is missing there, and whatever needs it says so.
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)).flatten() {
+        let source = entry.path().canonicalize()?;
+        let is_archive = crate::suite::archive::stem(&entry.file_name().to_string_lossy()).is_some();
+        if !entry.file_type().is_file() || !(is_archive || source.starts_with(real_path)) {
+            continue;
+        }
+        let mut target = PathBuf::from(inner_path);
+        target.extend(entry.path().strip_prefix(real_path)?);
+        let mut file = File::open(&source).with_context(|| entry.path().display().to_string())?;
+        let (mut size, mut checksum) = (0, crc32fast::Hasher::new());
+        while let length @ 1.. = file.read(&mut block)? {
+            checksum.update(&block[..length]);
+            size += length as u64;
+        }
+        files.push(Packed { source, target, size, checksum: checksum.finalize() });
+    }
+    Ok(files)
 }
 
 /// Makes sure that the device has every parcel, in one transfer.
@@ -114,7 +137,7 @@ pub fn deliver(link: &Link, parcels: &[Parcel]) -> Result<()> {
         return Ok(());
     }
 
-    let size: u64 = parcels.iter().map(|parcel| parcel.size).sum();
+    let size: u64 = parcels.iter().map(|parcel| parcel.size()).sum();
     let what = match parcels.len() {
         ..=4 => parcels.iter().map(|parcel| parcel.name()).collect::<Vec<_>>().join(", "),
         many => counted(many, "path"),

@@ -1,0 +1,228 @@
+//! Through real adb and ssh, to devices that cannot see the host's files. These run one at a time,
+//! inside `.ci/rigs/device-lab.sh`.
+
+use std::fs;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::common::{Run, Suite, bare_runner, events, repository, runtime};
+use crate::{assert_each_case_once, delegate, mixed_suite, notes, watch, with_cursed_case};
+
+const AWKWARD: &str = "it's a \"suite\" $(exit) `é` ;&*\\";
+
+/// A working folder with a bundle in `dist`.
+struct Lab {
+    desk: TempDir,
+    serials: Vec<String>,
+}
+
+impl Lab {
+    fn new() -> Self {
+        let serials = std::env::var("LAB_SERIALS").expect("run this inside .ci/rigs/device-lab.sh");
+        let lab = Self {
+            desk: tempfile::tempdir().unwrap(),
+            serials: serials.split(' ').map(String::from).collect(),
+        };
+        let bundle = lab.desk.path().join("dist").join(abi());
+        fs::create_dir_all(&bundle).unwrap();
+        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_runner"), bundle.join("runner")).unwrap();
+        runtime();
+        ["1", "2", "ssh"].iter().for_each(|device| act("start", device));
+        lab
+    }
+
+    fn runner(&self, arguments: &[&str]) -> Command {
+        let mut command = bare_runner();
+        command.current_dir(&self.desk).args(arguments);
+        command
+    }
+
+    fn save(&self, name: &str, suite: Suite) {
+        suite.zip(self.desk.path().join(name));
+    }
+
+    /// The lab's name for the device on which this event starts the case.
+    fn starter_of(&self, event: &Value, name: &str) -> Option<&'static str> {
+        let is_second = event["device"].as_str()?.ends_with(&self.serials[1]);
+        (event["event"] == "case_start" && event["name"] == name).then_some(if is_second { "2" } else { "1" })
+    }
+
+    fn shell(&self, script: &str) -> crate::common::Finished {
+        Command::new("adb").args(["-s", &self.serials[0], "shell", script]).run()
+    }
+}
+
+fn abi() -> String {
+    format!("linux-{}", std::env::consts::ARCH.replace("aarch64", "arm64"))
+}
+
+fn act(action: &str, device: &str) {
+    Command::new("lab-device").args([action, device]).run().expect(0);
+}
+
+fn board() -> String {
+    format!("--host={}", std::env::var("LAB_SSH_HOST").unwrap())
+}
+
+fn hang() -> [String; 2] {
+    delegate::flags("fault:hang;tensor:cursed")
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn testdata_passes_on_two_devices_and_on_a_board() {
+    let (lab, testdata) = (Lab::new(), repository("testdata"));
+    let listed = lab.runner(&["--gtest_list_tests"]).arg(&testdata).run().stdout.lines().count() - 1;
+    let run = lab.runner(&["adb"]).arg(&testdata).jsonl().expect(0);
+    let devices = run.column("device");
+    assert_eq!(devices.len(), listed);
+    assert!(lab.serials.iter().all(|serial| devices.iter().any(|device| device.ends_with(serial))));
+    assert_eq!(lab.runner(&["ssh", &board()]).arg(&testdata).jsonl().expect(0).cases().len(), listed);
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn a_device_that_is_killed_or_frozen_mid_run_costs_no_case() {
+    for action in ["kill", "freeze"] {
+        let lab = Lab::new();
+        lab.save("first.zip", with_cursed_case(Suite::new(), "timeout"));
+        lab.save("rest.zip", mixed_suite(700));
+        let mut victim = None;
+        let run =
+            watch(lab.runner(&["adb", "first.zip", "rest.zip", "--timeout=4"]).args(hang()), |event, _| {
+                if victim.is_none() {
+                    victim = lab.starter_of(event, "timeout").inspect(|device| act(action, device));
+                }
+            });
+        let run = run.expect(1);
+        assert_each_case_once(&run, 701);
+        assert!(notes(&run).contains("lost "), "{}", notes(&run));
+        let mut starts = events(&run.stdout, "case_start");
+        starts.retain(|start| start["name"] == "timeout");
+        assert_eq!((starts.len(), &starts[1]["alone"]), (2, &Value::Bool(true)));
+        assert_ne!(starts[0]["device"], run.case("timeout")["device"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn a_case_that_takes_both_devices_down_is_blamed_and_the_run_resumes() {
+    let lab = Lab::new();
+    lab.save("a.zip", with_cursed_case(Suite::new(), "crash"));
+    lab.save("b.zip", mixed_suite(200));
+    let command = ["adb", "a.zip", "b.zip", "--results=results.jsonl", "--resume", "--jobs=1"];
+    let run = watch(lab.runner(&command).args(hang()), |event, _| {
+        if let Some(device) = lab.starter_of(event, "crash") {
+            // The retry is announced before the device has it.
+            let has_worker =
+                || Command::new("pgrep").args(["-f", "/runner .*gtest_flagfile"]).run().status == 0;
+            eventually("the device's runner starts", has_worker);
+            std::thread::sleep(Duration::from_secs(1));
+            act("kill", device);
+        }
+    });
+    let run = run.expect(1);
+    assert!(run.case("crash")["message"].as_str().unwrap().contains("the device was lost twice"));
+    assert_ne!(events(&run.stdout, "run_end")[0]["missing"], 0);
+    lab.runner(&command).args(hang()).run().expect_refusal("is offline");
+    act("start", "2");
+    assert_each_case_once(&lab.runner(&command).args(hang()).jsonl().expect(1), 201);
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn losing_the_only_board_is_never_green() {
+    let lab = Lab::new();
+    lab.save("a.zip", with_cursed_case(mixed_suite(2), "stuck"));
+    let run = watch(lab.runner(&["ssh", &board(), "a.zip"]).args(hang()), |event, _| {
+        lab.starter_of(event, "stuck").inspect(|_| act("kill", "ssh"));
+    });
+    assert!(notes(&run.expect(3)).contains("stuck"));
+    lab.runner(&["ssh", &board(), "a.zip"]).run().expect_refusal("check that `ssh lab-board true` works");
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn an_interrupt_stops_the_runners_on_devices() {
+    let lab = Lab::new();
+    lab.save("a.zip", with_cursed_case(Suite::new(), "stuck"));
+    let is_running = || Command::new("pgrep").args(["-f", "/runner .*gtest_flagfile"]).run().status == 0;
+    for place in [&["adb"][..], &["ssh", &board()]] {
+        let run = watch(lab.runner(place).args(["a.zip", "--timeout=600"]).args(hang()), |event, host| {
+            if event["event"] == "case_start" {
+                assert!(is_running());
+                Command::new("kill").args(["-INT", &host.to_string()]).run().expect(0);
+            }
+        });
+        assert_eq!(events(&run.expect(3).stdout, "run_end")[0]["reason"], "interrupted");
+        eventually("the device's runner stops", || !is_running());
+    }
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn paths_with_spaces_and_quotes_survive() {
+    let lab = Lab::new();
+    let folder = lab.desk.path().join(AWKWARD);
+    Suite::new().passing("pass 'in' a folder").folder(folder.join("it's unzipped"));
+    lab.save(&format!("{AWKWARD}.zip"), mixed_suite(7));
+    fs::write(folder.join("bugs $HOME.toml"), "[[bug]]\nid = 'b'\ncases = 'mismatch'\nexpect = ['mismatch']")
+        .unwrap();
+    fs::copy(delegate::path(), folder.join(format!("{}'s.so", abi()))).unwrap();
+    for place in [&["adb"][..], &["ssh", &board()]] {
+        let mut command = lab.runner(place);
+        command.args([format!("{AWKWARD}.zip"), format!("{AWKWARD}/it's unzipped")]);
+        command.arg(format!("--known_bugs={AWKWARD}/bugs $HOME.toml"));
+        command.arg(format!("--external_delegate_path={AWKWARD}/{{abi}}'s.so"));
+        let run = command.args(["--require_delegation", &format!("--env=ODD={AWKWARD}")]).jsonl().expect(0);
+        assert_each_case_once(&run, 8);
+        assert_eq!(run.case("pass_0")["suite"], AWKWARD);
+    }
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn pushed_libraries_and_variables_reach_the_delegate() {
+    let lab = Lab::new();
+    lab.save("a.zip", mixed_suite(1));
+    let vendor =
+        "#include <stdlib.h>\n__attribute__((constructor)) void f(void) { if (!getenv(\"KEY\")) abort(); }";
+    fs::write(lab.desk.path().join("vendor.c"), vendor).unwrap();
+    let cc = |flags: &[&str]| {
+        Command::new("cc").current_dir(&lab.desk).args(["-shared", "-fPIC"]).args(flags).run()
+    };
+    cc(&["vendor.c", "-o", "libvendor.so"]).expect(0);
+    let source = repository("tests/delegate/delegate.c");
+    cc(&[source.to_str().unwrap(), "-Wl,--no-as-needed", "-L.", "-lvendor", "-o", "needy.so"]).expect(0);
+    let run =
+        |flags: &[&str]| lab.runner(&["adb", "a.zip", "--external_delegate_path=needy.so"]).args(flags).run();
+    run(&[]).expect_refusal("it needs libvendor.so");
+    run(&["--push=libvendor.so"]).expect_refusal("SIGABRT");
+    run(&["--push=libvendor.so", "--env=KEY=1"]).expect(0);
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn a_bundle_that_is_pushed_by_hand_needs_no_other_flag() {
+    let lab = Lab::new();
+    lab.save("a.zip", mixed_suite(3));
+    let mut push = Command::new("adb");
+    lab.shell("mkdir -p /data/local/tmp/by-hand").expect(0);
+    push.args(["-s", &lab.serials[0], "push", env!("CARGO_BIN_EXE_runner")]).arg(runtime());
+    push.arg(lab.desk.path().join("a.zip")).arg("/data/local/tmp/by-hand/").run().expect(0);
+    let run = lab.shell("/data/local/tmp/by-hand/runner --zip_file_path=a.zip").expect(0);
+    assert!(run.stdout.contains("[  PASSED  ] 3 tests"), "{run:#?}");
+    lab.shell("rm -r /data/local/tmp/by-hand").expect(0);
+}
+
+#[track_caller]
+fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
