@@ -65,7 +65,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch() -> Result<ExitStatus> {
-    let mut definition = Cli::command();
+    let mut definition = without_empty_variables(Cli::command());
     let matches = definition
         .try_get_matches_from_mut(argv::normalize(std::env::args_os())?)
         .unwrap_or_else(|usage| usage.exit());
@@ -83,6 +83,17 @@ fn dispatch() -> Result<ExitStatus> {
             print(&String::from_utf8_lossy(&script))
         }
     }
+}
+
+/// CI templates leave variables such as `GTEST_SHUFFLE=` set and empty, which clap would refuse as a value.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name| std::env::var_os(name).is_some_and(|value| value.is_empty());
+    command
+        .mut_args(|flag| match flag.get_env().map(ToOwned::to_owned).is_some_and(is_empty) {
+            true => flag.env(None),
+            false => flag,
+        })
+        .mut_subcommands(without_empty_variables)
 }
 
 /// Writes a command's whole output. Unlike `print!`, it does not panic on a closed pipe.
