@@ -12,8 +12,10 @@ mod settings;
 pub use download::{Curl, Download};
 pub(super) use index::find;
 #[cfg(feature = "onnx")]
+#[allow(unused_imports, reason = "only fuzzers call it")]
 pub use read::read_as_every_format;
 
 /// What a build without the feature says to an ONNX case.
+#[cfg(not(feature = "onnx"))]
 pub const LEFT_OUT: &str =
     "this runner was built without ONNX support; build it with `--features onnx` to run ONNX cases";

@@ -108,6 +108,7 @@ fn parse_file<T>(
 }
 
 /// For fuzzing: gives `bytes` to each reader of ONNX data, and returns how many took them.
+#[allow(dead_code, reason = "only fuzzers call it")]
 pub fn read_as_every_format(bytes: &[u8]) -> usize {
     /// Has these bytes under every name, so that external data is found.
     struct Everywhere(Bytes);
@@ -136,4 +137,41 @@ pub fn read_as_every_format(bytes: &[u8]) -> usize {
         Settings::parse(&bytes, false).is_ok(),
     ];
     taken.into_iter().filter(|taken| *taken).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use prost::Message;
+
+    use super::*;
+
+    fn small_tensor() -> Vec<u8> {
+        proto::Tensor { dimensions: vec![3], data_type: 22, int32s: vec![0x21, 3], ..Default::default() }
+            .encode_to_vec()
+    }
+
+    #[test]
+    fn deep_nesting_is_refused_without_running_out_of_stack() {
+        assert_eq!(read_as_every_format(&small_tensor()), 1);
+        // Sequences in sequences; then graph, node and attribute, over and over, in a model.
+        for (outermost, tags) in [(5, [5, 5, 5]), (7, [5, 1, 6])] {
+            let mut bytes = b"\x0a\x08location".to_vec();
+            for tag in tags.into_iter().cycle().take(2999).chain([outermost]) {
+                prost::encoding::bytes::encode(tag, &std::mem::take(&mut bytes), &mut bytes);
+            }
+            assert_eq!(read_as_every_format(&bytes), 0);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(1024))]
+
+        #[test]
+        fn a_damaged_tensor_never_panics(at in 0..9usize, byte: u8, tail in prop::collection::vec(0..128u8, 0..8)) {
+            let mut bytes = [small_tensor(), tail].concat();
+            bytes[at] = byte;
+            prop_assert!(read_as_every_format(&bytes) <= 4);
+        }
+    }
 }
