@@ -77,6 +77,20 @@ pub struct RecordArgs {
 }
 
 impl DiffCommand {
+    pub fn run_args(&self) -> &RunArgs {
+        match self {
+            Self::Diff(diff) => &diff.run,
+            Self::Record(record) => &record.run,
+        }
+    }
+
+    pub fn cases(&self) -> Result<Suites> {
+        match self {
+            Self::Diff(diff) => diff.cases(),
+            Self::Record(record) => record.cases(),
+        }
+    }
+
     pub fn execute(self, given: &Given) -> Result<ExitStatus> {
         match self {
             Self::Diff(diff) => diff.execute(given),
