@@ -36,12 +36,18 @@ def main(default_path: str, linked_path: str) -> int:
             limits[limit[1]] += 1
             continue
         outcomes[case["outcome"]] += 1
-        got, expected = ([side.get(field) for field in FIELDS] for side in (case, default[test]))
+        got, expected = (
+            [side.get(field) for field in FIELDS] for side in (case, default[test])
+        )
         if got != expected:
             differing += 1
-            print(f"{case['name']}: {got}, and by default {expected}: {case.get('message')}")
+            print(
+                f"{case['name']}: {got}, and by default {expected}: {case.get('message')}"
+            )
     supported = outcomes.total()
-    print(f"tflitec supports {supported} of {len(linked)} cases, and {differing} of those differ")
+    print(
+        f"tflitec supports {supported} of {len(linked)} cases, and {differing} of those differ"
+    )
     print(f"outcomes: {dict(outcomes)}\nthe crate cannot: {dict(limits)}")
     return 1 if differing or supported < LEAST_SUPPORTED * len(linked) else 0
 
