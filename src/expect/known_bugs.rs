@@ -124,6 +124,11 @@ impl KnownBugs {
         )
     }
 
+    /// Whether any entry skips a case or changes its tolerance.
+    pub fn any_acts_before_running(&self) -> bool {
+        self.0.iter().any(|bug| bug.skips() || bug.loosen(Rule::default()) != Rule::default())
+    }
+
     /// The first entry for a case. With a failure's text, entries that ask for other words are passed over.
     pub fn find(&self, case_name: &str, failure: Option<&str>) -> Option<&Bug> {
         let subject = format!("/{case_name}");

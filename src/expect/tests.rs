@@ -125,6 +125,10 @@ fn the_first_entry_that_fits_wins() {
 fn an_entry_can_skip_or_loosen() {
     let bug = |entry| bugs(entry).find("add", None).unwrap().clone();
     assert!(bug("expect = ['skipped']").skips() && !bug("").skips());
+    assert_eq!(
+        ["expect = 'skipped'", "atol = 1", ""].map(|entry| bugs(entry).any_acts_before_running()),
+        [true, true, false]
+    );
     let given = Rule { rtol: Some(1.0), atol: Some(2.0), quantized_steps: Some(3.0), ..Rule::default() };
     assert_eq!(bug("rtol = 1\natol = 2\nquantized_steps = 3").loosen(Rule::default()), given);
     assert_eq!(bug("atol = 0").loosen(given), Rule { atol: Some(0.0), ..given });

@@ -65,6 +65,8 @@ impl Rerun {
 pub struct Judge<'a> {
     plan: &'a Plan,
     expectations: Expectations,
+    /// Some entry skips or loosens. Few do, so most runs search the known bugs only once a case.
+    acts_before_running: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -84,12 +86,12 @@ impl<'a> Judge<'a> {
             Expectations { bugs: expectations.bugs.under(&environment), ..expectations.clone() };
         expectations.policy.ignore_failed_invoke &= environment.delegate == "nnapi";
         expectations.rule.half_precision = environment.precision == "fp16";
-        Self { plan, expectations }
+        Self { plan, acts_before_running: expectations.bugs.any_acts_before_running(), expectations }
     }
 
     fn honoured_bug(&self, position: usize) -> Option<&Bug> {
-        let bug = self.expectations.bugs.find(self.plan.case_name(position), None);
-        bug.filter(|bug| self.expectations.policy.honours(bug))
+        let bugs = self.acts_before_running.then_some(&self.expectations.bugs)?;
+        bugs.find(self.plan.case_name(position), None).filter(|bug| self.expectations.policy.honours(bug))
     }
 
     /// The result of a case that a known bug says not to run.

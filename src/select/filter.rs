@@ -1,7 +1,7 @@
 //! `--gtest_filter=POSITIVE:POSITIVE-NEGATIVE:NEGATIVE`.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
+use memchr::memmem::Finder;
 use wildmatch::WildMatch;
 
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ struct Patterns {
 struct Glob {
     pattern: WildMatch,
     /// Its longest stretch with no wildcard, which rules most names out cheaply.
-    literal: String,
+    literal: Finder<'static>,
 }
 
 impl Filter {
@@ -49,9 +49,11 @@ impl Patterns {
         let mut patterns = Self::default();
         for pattern in list.split(':') {
             if pattern.contains(['*', '?']) {
-                let literal =
-                    pattern.split(['*', '?']).max_by_key(|part| part.len()).unwrap_or_default().into();
-                patterns.globs.push(Glob { pattern: WildMatch::new(pattern), literal });
+                let literal = pattern.split(['*', '?']).max_by_key(|part| part.len()).unwrap_or_default();
+                patterns.globs.push(Glob {
+                    pattern: WildMatch::new(pattern),
+                    literal: Finder::new(literal).into_owned(),
+                });
             } else {
                 patterns.whole_names.insert(pattern.into());
             }
@@ -61,7 +63,10 @@ impl Patterns {
 
     fn matches(&self, test: &str) -> bool {
         self.whole_names.contains(test)
-            || self.globs.iter().any(|glob| test.contains(&glob.literal) && glob.pattern.matches(test))
+            || self
+                .globs
+                .iter()
+                .any(|glob| glob.literal.find(test.as_bytes()).is_some() && glob.pattern.matches(test))
     }
 }
 

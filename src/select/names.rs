@@ -1,7 +1,9 @@
 //! Upstream's test names, made unique.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
 
 pub const TEST_SUITE: &str = "tests/OpsTest";
 pub const TEST_CASE: &str = "RunZipTests";
@@ -21,14 +23,10 @@ pub fn test_name(case_name: &str, twin: u32) -> String {
 /// A name that occurs naturally is never given to another item.
 pub fn number_twins<T: Hash>(count: usize, spell: impl Fn(usize, u32) -> T) -> Vec<u32> {
     // Only hashes are kept, for memory's sake. A collision would cost no more than a needless number.
-    let hash = |item, twin| {
-        let mut hasher = DefaultHasher::new();
-        spell(item, twin).hash(&mut hasher);
-        hasher.finish()
-    };
+    let hash = |item, twin| FixedState::default().hash_one(spell(item, twin));
     let natural: Vec<u64> = (0..count).map(|item| hash(item, 1)).collect();
     let mut taken: HashSet<u64> = natural.iter().copied().collect();
-    let mut last_twin: HashMap<u64, u32> = HashMap::new();
+    let mut last_twin: HashMap<u64, u32> = HashMap::default();
     let number = |(item, name): (usize, &u64)| {
         let twin = last_twin.entry(*name).or_default();
         *twin += 1;

@@ -56,6 +56,8 @@ pub fn keep_freed_memory() {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 20);
+        // Fast bins would be merged again for every case, each time that a large block is freed.
+        libc::mallopt(libc::M_MXFAST, 0);
     }
 }
 

@@ -28,7 +28,9 @@ pub fn entry_name(name: &str) -> Cow<'_, str> {
 
 /// Finder's side files, and upstream's second copy of the inputs, are never read.
 pub(super) fn is_clutter(name: &str) -> bool {
-    name.ends_with(".inputs") || name.split('/').any(|part| part == "__MACOSX" || part.starts_with("._"))
+    let is_finders = |part: &str| part.starts_with("__MACOSX") || part.starts_with("._");
+    let mut separators = memchr::memchr2_iter(b'/', b'\\', name.as_bytes());
+    name.ends_with(".inputs") || is_finders(name) || separators.any(|at| is_finders(&name[at + 1..]))
 }
 
 /// The name with no extension, if it has an archive's.

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use bytes::Bytes;
 use flate2::{Decompress, FlushDecompress, Status};
-use zip::{CompressionMethod, ZipArchive};
+use zip::CompressionMethod;
+use zip::unstable::read::ZipIterable;
 
 use super::names::is_clutter;
 use super::{Archive, Limits, ambiguous, check_size, entry_name, map, missing, reserve};
@@ -30,15 +31,18 @@ enum Source {
 
 struct Directory {
     bytes: Bytes,
-    archive: ZipArchive<Cursor<Bytes>>,
     /// Sorted by name.
     entries: Vec<Entry>,
 }
 
 struct Entry {
     name: String,
-    index: usize,
+    header_start: u64,
+    packed_size: u64,
+    size: u64,
     crc: u32,
+    /// `None` if it is encrypted.
+    method: Option<CompressionMethod>,
 }
 
 impl Zip {
@@ -73,26 +77,36 @@ impl Directory {
         };
         let end = memchr::memmem::rfind(tail, b"PK\x05\x06").filter(|end| tail.len() - end >= 22);
         end.ok_or_else(cut_short)?;
-        let archive = ZipArchive::new(Cursor::new(bytes.clone())).map_err(damaged)?;
-        // The directory that was found belongs to a zip stored inside this one, whose own is gone.
-        if archive.offset() != 0 {
-            return Err(cut_short());
-        }
+        // Unlike `ZipArchive`, this builds no index of its own, which would take most of a short run.
+        let mut archive =
+            ZipIterable::try_new(Cursor::new(&bytes[..]), Default::default()).map_err(damaged)?;
         let mut entries = Vec::with_capacity(archive.len());
-        for index in 0..archive.len() {
-            let entry = archive.by_index_data(index).map_err(damaged)?;
+        let mut starts_the_file = archive.is_empty();
+        for entry in archive.files().map_err(damaged)? {
+            let entry = entry.map_err(damaged)?;
+            starts_the_file |= entry.header_start() == 0;
             // Many packers write UTF-8 without setting the flag that says so.
             let written = match std::str::from_utf8(entry.name_raw()) {
                 Ok(name) => name.into(),
                 Err(_) => entry.name().map_err(damaged)?,
             };
-            let name = entry_name(&written);
-            if !written.ends_with(['/', '\\']) && !is_clutter(&name) {
-                entries.push(Entry { name: name.into_owned(), index, crc: entry.crc32() });
+            if !written.ends_with(['/', '\\']) && !is_clutter(&written) {
+                entries.push(Entry {
+                    name: entry_name(&written).into_owned(),
+                    header_start: entry.header_start(),
+                    packed_size: entry.compressed_size(),
+                    size: entry.size(),
+                    crc: entry.crc32(),
+                    method: (!entry.encrypted()).then(|| entry.compression()),
+                });
             }
         }
+        // The directory that was found belongs to a zip stored inside this one, whose own is gone.
+        if !starts_the_file {
+            return Err(cut_short());
+        }
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        let directory = Arc::new(Self { bytes, archive, entries });
+        let directory = Arc::new(Self { bytes, entries });
         let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
         recent.insert(0, Arc::clone(&directory));
         recent.truncate(RECENT_KEPT);
@@ -109,30 +123,31 @@ impl Directory {
     fn extract(&self, name: &str, limits: Limits) -> Result<Bytes, String> {
         let damaged = |how: &str| format!("{name} is damaged: {how}; download or push the zip again");
         let entry = self.find(name)?;
-        let mut archive = self.archive.clone();
-        let file = archive.by_index_raw(entry.index).map_err(|error| damaged(&error.to_string()))?;
-        if file.encrypted() {
-            return Err(format!("{name} is encrypted; zip the suite again with no password"));
-        }
-        check_size(name, file.size(), limits)?;
-        let span = |start: u64| {
-            self.bytes.get(start.try_into().ok()?..)?.get(..file.compressed_size().try_into().ok()?)
-        };
-        let packed =
-            file.data_start().and_then(span).ok_or_else(|| damaged("it ends past the end of the zip"))?;
-        let content = match file.compression() {
-            CompressionMethod::Stored => self.bytes.slice_ref(packed),
-            CompressionMethod::Deflated => {
-                inflate(packed, reserve(name, file.size())?).map_err(damaged)?.into()
+        check_size(name, entry.size, limits)?;
+        let packed = self.packed(entry).ok_or_else(|| damaged("it is not where the directory says"))?;
+        let content = match entry.method {
+            Some(CompressionMethod::Stored) => self.bytes.slice_ref(packed),
+            Some(CompressionMethod::Deflated) => {
+                inflate(packed, reserve(name, entry.size)?).map_err(damaged)?.into()
             }
-            other => {
+            Some(other) => {
                 return Err(format!("{name} is packed with {other}; zip the suite again with plain deflate"));
             }
+            None => return Err(format!("{name} is encrypted; zip the suite again with no password")),
         };
-        if content.len() as u64 != file.size() || crc32fast::hash(&content) != entry.crc {
+        if content.len() as u64 != entry.size || crc32fast::hash(&content) != entry.crc {
             return Err(damaged("its CRC-32 or size is wrong"));
         }
         Ok(content)
+    }
+
+    /// An entry's data follows its own header: 30 bytes, which end in the lengths of two more fields.
+    fn packed(&self, entry: &Entry) -> Option<&[u8]> {
+        let (header, rest) =
+            self.bytes.get(entry.header_start.try_into().ok()?..)?.split_first_chunk::<30>()?;
+        let length = |at: usize| usize::from(u16::from_le_bytes([header[at], header[at + 1]]));
+        let data = rest.get(length(26) + length(28)..).filter(|_| header.starts_with(b"PK\x03\x04"))?;
+        data.get(..entry.packed_size.try_into().ok()?)
     }
 }
 
