@@ -37,7 +37,10 @@ unzip -p "$app" lib/arm64-v8a/liblitert-lm.so | cmp - "$SCRATCH/arm64-v8a/liblit
 for zip in testdata/*.zip; do unzip -p "$app" "assets/cases/${zip##*/}" | cmp - "$zip"; done
 
 step "the instrumentation on the JVM"
-bundle=$(android/build.sh --profile=dev --no-default-features --output="$SCRATCH" linux-x86_64)
+# A bundle for this machine, made of the build that the other checks use too.
+bundle=$SCRATCH/host
+cargo run --locked --quiet -- runtime fetch --output="$bundle"
+cp "${CARGO_TARGET_DIR:-target}/debug/runner" testdata/*.zip "$bundle/"
 classpath=$SCRATCH/classes$(printf ':/usr/share/java/%s.jar' junit4 hamcrest guava \
   com.android.json com.android.tools.common com.android.tools.ddms.ddmlib)
 javac -cp "$classpath" -d "$SCRATCH/classes" android/tests/*.java \
