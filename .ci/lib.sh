@@ -205,3 +205,14 @@ download_and_unpack_debs() {
   rm -rf "$tree/apt"
   echo "$*" >"$tree/unpacked"
 }
+
+# run_checks NAME...: runs those scripts of .ci/checks, and says how long each took.
+run_checks() {
+  local check began
+  for check; do
+    step "$check"
+    began=$SECONDS
+    "$ROOT/.ci/checks/$check.sh"
+    step "$check passed in $((SECONDS - began)) s"
+  done
+}

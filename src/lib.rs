@@ -11,6 +11,9 @@ mod device;
 mod diff;
 mod exec;
 mod expect;
+#[cfg(fuzzing)]
+#[allow(missing_docs)]
+pub mod fuzzing;
 #[cfg(feature = "ios")]
 mod ios;
 mod library;

@@ -3,10 +3,10 @@
 pub(crate) mod archive;
 mod case;
 mod discover;
-mod manifest;
+pub(crate) mod manifest;
 pub(crate) mod onnx;
 mod op_suite;
-mod spec;
+pub(crate) mod spec;
 pub(crate) mod write;
 
 use std::path::Path;

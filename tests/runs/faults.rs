@@ -114,6 +114,12 @@ fn a_flood_of_output_is_cut_to_its_end() {
 }
 
 #[test]
+fn an_endless_flood_is_a_timeout() {
+    let run = spoiled(&Scratch::new(), "fault:flood;megabytes:1000000", &["--timeout=2"]).jsonl().expect(1);
+    assert_eq!(run.column("outcome"), ["pass", "timeout", "pass"]);
+}
+
+#[test]
 fn a_kernel_that_eats_memory_is_stopped() {
     let run =
         spoiled(&Scratch::new(), "fault:memory,hang;megabytes:300", &["--max_memory=200M"]).jsonl().expect(1);

@@ -50,8 +50,9 @@ struct Worker {
     capture: Capture,
     /// The tickets that it was given; it is running the first.
     tickets: VecDeque<usize>,
-    /// How long the first has run.
+    /// How long the first has run, as of `last_seen`.
     elapsed: Duration,
+    last_seen: Instant,
     /// A running mean of its cases' durations.
     typical: Duration,
     next_memory_check: Duration,
@@ -138,6 +139,7 @@ impl Pool {
             capture,
             tickets,
             elapsed,
+            last_seen: Instant::now(),
             typical: WORK_AHEAD,
             next_memory_check: TICK,
         });
@@ -202,10 +204,12 @@ impl Pool {
         busy().zip(&watched).filter(|(_, fd)| fd.any() != Some(false)).map(|((seat, _), _)| seat).collect()
     }
 
-    fn tend(&mut self, seat: usize, readable: bool, passed: Duration, batch: &mut Batch) -> Option<Ending> {
+    fn tend(&mut self, seat: usize, readable: bool, batch: &mut Batch) -> Option<Ending> {
         let worker = self.workers[seat].as_mut()?;
+        let last_seen = std::mem::replace(&mut worker.last_seen, Instant::now());
         if !worker.tickets.is_empty() {
-            worker.elapsed += passed;
+            // A long gap is a suspension or a slow reader of ours, which must not count against the case.
+            worker.elapsed += (worker.last_seen - last_seen).min(TICK * 10);
         }
         if readable {
             match worker.collect(batch) {
@@ -279,6 +283,14 @@ impl Pool {
 }
 
 impl Worker {
+    fn send_jobs(&mut self) -> std::io::Result<()> {
+        let sent = self.channel.flush();
+        if self.elapsed.is_zero() {
+            self.last_seen = Instant::now();
+        }
+        sent
+    }
+
     /// Reads once and passes on the results that are whole. Returns how many there were.
     fn collect(&mut self, batch: &mut Batch) -> std::io::Result<usize> {
         self.channel.fill()?;
@@ -318,14 +330,11 @@ impl Executor for Pool {
             let unreachable: Vec<bool> = self
                 .workers
                 .iter_mut()
-                .map(|seat| seat.as_mut().is_some_and(|worker| worker.channel.flush().is_err()))
+                .map(|seat| seat.as_mut().is_some_and(|worker| worker.send_jobs().is_err()))
                 .collect();
-            // Only time spent waiting counts against a case: not a slow reader of ours, nor a suspension.
-            let began = Instant::now();
             let readable = self.wait();
-            let passed = began.elapsed().min(TICK * 10);
             for (seat, unreachable) in unreachable.into_iter().enumerate() {
-                let ending = self.tend(seat, readable.contains(&seat), passed, &mut batch);
+                let ending = self.tend(seat, readable.contains(&seat), &mut batch);
                 if let Some(ending) = ending.or(unreachable.then_some(Ending::Died)) {
                     self.dismiss(seat, ending, &mut batch)?;
                 }

@@ -11,8 +11,7 @@ mod settings;
 
 pub use download::{Curl, Download};
 pub(super) use index::find;
-#[cfg(feature = "onnx")]
-#[allow(unused_imports, reason = "only fuzzers call it")]
+#[cfg(fuzzing)]
 pub use read::read_as_every_format;
 
 /// What a build without the feature says to an ONNX case.

@@ -1,0 +1,56 @@
+//! What the targets in `fuzz/` call. A finding is a panic, a hang or a huge allocation.
+
+use bytes::Bytes;
+
+use crate::model::{Cutter, Expose, Graph, op_options};
+use crate::suite::{Data, Step, archive, manifest::Manifest};
+use crate::tensor::{ElementType, text};
+
+pub fn spec(bytes: &[u8]) {
+    let Ok(spec) = crate::suite::spec::parse(&Bytes::copy_from_slice(bytes)) else { return };
+    for step in spec.steps {
+        let Step::Invoke(invoke) = step else { continue };
+        for (_, data) in invoke.inputs.iter().chain(&invoke.outputs) {
+            let Data::Text(values) = data else { continue };
+            ElementType::ALL.iter().for_each(|element_type| _ = text::decode(values, *element_type));
+        }
+    }
+}
+
+pub fn manifest(bytes: &[u8]) {
+    let manifest = Manifest::parse(bytes);
+    for index in 0..manifest.len() {
+        let name = archive::entry_name(manifest.line(index).split().0);
+        let inside = name.trim_start_matches("../");
+        assert!(
+            !name.starts_with('/') && !inside.contains("/../"),
+            "{name:?} could leave its suite unnoticed"
+        );
+        archive::stem(&name);
+    }
+}
+
+/// Results files, and the other text that users store.
+pub fn results(bytes: &[u8]) {
+    let text = crate::util::text::decode(bytes);
+    if let Ok(joined) = crate::report::parse_results(&text).and_then(crate::report::Joined::of_one_run) {
+        joined.write_merged(&mut std::io::sink()).unwrap();
+    }
+    if let Ok(baseline) = crate::expect::Baseline::parse(&text) {
+        crate::expect::Baseline::parse(&baseline.to_text()).unwrap();
+    }
+}
+
+pub fn onnx(bytes: &[u8]) {
+    crate::suite::onnx::read_as_every_format(bytes);
+}
+
+pub fn model(bytes: &[u8]) {
+    let Ok(graph) = Graph::read(bytes) else { return };
+    let _ = (graph.inputs(), graph.outputs());
+    let cutter = Cutter::new(bytes, &graph);
+    for op in cutter.checkable_ops().into_iter().take(3) {
+        op_options(bytes, op);
+        let _ = cutter.cut(&cutter.ancestry(&[op]), Expose::All);
+    }
+}
