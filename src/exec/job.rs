@@ -101,7 +101,7 @@ impl Workload {
         let barrier = Barrier::new(self.concurrency);
         let run_one = || {
             let mut unmet = Some(&barrier);
-            let mut meet = || drop(unmet.take().map(Barrier::wait));
+            let mut meet = || _ = unmet.take().map(Barrier::wait);
             let observation = guarded(phase, || steps::run(model, case, job, self, phase, &mut meet));
             // One that failed early must not leave the others waiting.
             meet();

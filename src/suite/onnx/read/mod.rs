@@ -108,7 +108,7 @@ fn parse_file<T>(
 }
 
 /// For fuzzing: gives `bytes` to each reader of ONNX data, and returns how many took them.
-#[cfg(any(test, fuzzing))]
+#[cfg_attr(not(fuzzing), allow(dead_code, reason = "only fuzzers and tests call it"))]
 pub fn read_as_every_format(bytes: &[u8]) -> usize {
     /// Has these bytes under every name, so that external data is found.
     struct Everywhere(Bytes);
