@@ -12,7 +12,12 @@ struct SignalToNoise {
 impl Comparator for SignalToNoise {
     fn compare(&self, _output: &str, got: &Value, expected: &Value) -> Result<(), String> {
         check_shape_equal!(got, expected).map_err(|error| error.to_string())?;
-        let floats = |value: &Value| value.as_tensor().ok_or("it is not a tensor")?.to_vec::<f32>();
+        let floats = |value: &Value| {
+            value
+                .as_tensor()
+                .and_then(|tensor| tensor.to_vec::<f32>().ok())
+                .ok_or("it is not a float32 tensor")
+        };
         let (mut signal, mut noise) = (0.0, 0.0);
         for (got, expected) in floats(got)?.into_iter().zip(floats(expected)?) {
             signal += f64::from(expected).powi(2);

@@ -34,8 +34,8 @@ fn neg(x: &Tensor) -> Result<Tensor, Fault> {
 }
 
 pub fn map<T: Element>(x: &Tensor, function: impl Fn(T) -> T) -> Result<Tensor, Fault> {
-    let values: Vec<T> = x.to_vec().map_err(Fault::unsupported)?.into_iter().map(function).collect();
-    Tensor::from_values(x.shape(), &values).map_err(Fault::error)
+    let values = x.to_vec().map_err(|_| Fault::unsupported(format!("no kernel for {}", x.element_type())))?;
+    Tensor::from_values(x.shape(), &values.into_iter().map(function).collect::<Vec<T>>())
 }
 
 impl Backend for PureRust {

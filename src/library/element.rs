@@ -3,6 +3,7 @@
 use half::{bf16, f16};
 
 use self::sealed::Stored;
+use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, element_count, shape_text};
 use crate::util::text::counted;
 
@@ -62,22 +63,22 @@ pub(super) fn tensor_of<T: Element>(shape: Vec<usize>, values: impl IntoIterator
 
 impl Tensor {
     /// A tensor of these values, in row-major order. Fails unless they fill `shape`.
-    pub fn from_values<T: Element>(shape: impl Into<Vec<usize>>, values: &[T]) -> Result<Self, String> {
+    pub fn from_values<T: Element>(shape: impl Into<Vec<usize>>, values: &[T]) -> Result<Self, Fault> {
         let shape = shape.into();
         if element_count(&shape) != Some(values.len()) {
-            return Err(format!(
+            return Err(Fault::error(format!(
                 "a tensor of {} cannot hold {}",
                 shape_text(&shape),
                 counted(values.len(), "value")
-            ));
+            )));
         }
         Ok(tensor_of(shape, values.iter().copied()))
     }
 
     /// Its values, in row-major order. Fails unless `T` is its element type.
-    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>, String> {
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>, Fault> {
         if self.element_type() != T::TYPE {
-            return Err(format!("the tensor holds {}, not {}", self.element_type(), T::TYPE));
+            return Err(Fault::error(format!("the tensor holds {}, not {}", self.element_type(), T::TYPE)));
         }
         Ok(T::load_all(self.bytes()))
     }

@@ -48,6 +48,12 @@ pub struct TestInterpreter {
     requires_accelerator: bool,
 }
 
+impl std::fmt::Debug for TestInterpreter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TestInterpreter").field("inputs", &self.model().inputs()).finish_non_exhaustive()
+    }
+}
+
 impl Tflite {
     /// Opens a model file's bytes with these settings.
     pub fn interpreter(&self, model: &[u8], placement: Placement) -> Result<TestInterpreter> {
