@@ -73,7 +73,7 @@ pub trait Interpreter {
     /// An output of the last invoke.
     fn output(&mut self, output: usize) -> Result<Value, Fault>;
 
-    /// Fills outputs with [`POISON`] before an invoke, so that one which nothing writes cannot pass as zeros.
+    /// Fills outputs with 0x6b bytes before an invoke, so that one which nothing writes cannot pass as zeros.
     fn poison_outputs(&mut self) {}
 
     /// Zeroes a tensor by its index in the model, as `init_state` does in the older spec form.
