@@ -218,6 +218,33 @@ fn a_bundle_that_is_pushed_by_hand_needs_no_other_flag() {
     lab.shell("rm -r /data/local/tmp/by-hand").expect(0);
 }
 
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn subcommands_run_on_the_device_and_their_files_come_back() {
+    let lab = Lab::new();
+    fs::write(lab.desk.path().join("my model.tflite"), crate::common::model::neg()).unwrap();
+    let spoilt = delegate::flags("fault:wrong");
+    for place in [&["adb"][..], &["ssh", &board()]] {
+        let run = |arguments: &[&str], flags: &[String]| lab.runner(place).args(arguments).args(flags).run();
+        run(&["record", "my model.tflite", "--output=out/there's.zip"], &[]).expect(0);
+        lab.runner(&["record", "my model.tflite", "--output=here.zip"]).run().expect(0);
+        let read = |name: &str| fs::read(lab.desk.path().join(name));
+        assert_eq!(read("out/there's.zip").unwrap(), read("here.zip").unwrap());
+
+        let diff = ["diff", "my model.tflite", "--localize", "--save_failures=bad.zip", "--format=jsonl"];
+        let found = run(&diff, &spoilt).expect(1);
+        assert_eq!(found.cases()[0]["localized"]["op"], "NEG");
+        assert!(!found.stdout.contains("/run-"), "a device path shows in {}", found.stdout);
+        lab.runner(&["bad.zip"]).args(&spoilt).run().expect(1);
+        lab.runner(&["bad.zip"]).run().expect(0);
+        run(&diff, &[]).expect(0);
+        assert!(read("bad.zip").is_err(), "an older run's failures were left");
+
+        assert!(run(&["runtime", "info"], &[]).expect(0).stdout.contains("version: 2."));
+        fs::remove_dir_all(lab.desk.path().join("out")).unwrap();
+    }
+}
+
 #[track_caller]
 fn eventually(what: &str, holds: impl Fn() -> bool) {
     let began = Instant::now();

@@ -103,6 +103,19 @@ fn a_case_that_kills_its_runner_is_blamed_and_the_rest_run() {
 }
 
 #[test]
+fn a_recording_is_whole_although_a_runner_was_lost() {
+    let desk = desk(TWO);
+    with_cursed_case(Suite::new().passing("pass_1"), "crash")
+        .passing("pass_2")
+        .zip(desk.path().join("a.zip"));
+    let mut command = adb(&desk, &["--serial=one", "record", "a.zip", "--output=b.zip", "--isolate=false"]);
+    assert_each_case_once(&command.args(delegate::flags("fault:abort;tensor:cursed")).jsonl().expect(1), 3);
+    let replayed = crate::common::runner().arg(desk.path().join("b.zip")).jsonl().expect(0);
+    assert_eq!(replayed.column("name"), ["pass_1", "pass_2"]);
+    adb(&desk, &["record", "a.zip", "--output=./a.zip"]).run().expect_refusal("both read and written");
+}
+
+#[test]
 fn a_runner_that_leaves_cases_out_is_not_believed() {
     let desk = desk(TWO);
     mixed_suite(5).zip(desk.path().join("a.zip"));

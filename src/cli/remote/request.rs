@@ -81,9 +81,9 @@ impl Request<'_> {
             );
             let product = if kind == ModelKind::Onnx { &ONNX_RUNTIME } else { &TFLITE };
             options.settings.retain(|name, _| !ONLY_SAY_WHERE.contains(&name.as_str()));
-            // How many deadlines may pass between two events. Localizing runs a model many times.
-            let tries =
-                if self.has("localize") { 200 } else { run.exec.retries.saturating_add(1).saturating_mul(2) };
+            // How many deadlines may pass between two events. `diff` may run a model once for every op.
+            let is_subcommand = self.inner.command.len() > 1;
+            let tries = if is_subcommand { 200 } else { run.exec.retries.saturating_add(2) };
             let stall =
                 timeout.saturating_mul(tries.try_into().unwrap_or(u32::MAX)).saturating_add(TIME_TO_START);
             let mut errand = self.errand(true, Some(product));
@@ -137,11 +137,14 @@ fn add_downloads(errand: &mut Errand, plan: &Plan) {
 fn run_args(cli: &Cli) -> Option<&RunArgs> {
     match &cli.command {
         None => Some(&cli.run),
-        Some(Command::Remote(_)) => None,
+        Some(Command::Diff(command)) => Some(command.run_args()),
         Some(_) => None,
     }
 }
 
 fn open_suites(cli: &Cli) -> Result<Suites> {
-    cli.run.cases.open()
+    match &cli.command {
+        Some(Command::Diff(command)) => command.cases(),
+        _ => cli.run.cases.open(),
+    }
 }

@@ -23,6 +23,7 @@ pub struct Batch {
     /// The slots with no result yet, by suite and name.
     open: HashMap<(String, String), VecDeque<usize>>,
     started: BTreeSet<usize>,
+    finished: BTreeSet<usize>,
     tests: Vec<String>,
 }
 
@@ -48,7 +49,18 @@ impl Queue {
         // A runner repeats all of its tests equally often, so the odd copies wait.
         let rounds = open.values().map(VecDeque::len).min()?;
         self.put_back(open.values_mut().flat_map(|copies| copies.split_off(rounds)).collect());
-        Some(Batch { alone: suspect.is_some(), rounds, open, started: BTreeSet::new(), tests })
+        Some(Batch {
+            alone: suspect.is_some(),
+            rounds,
+            open,
+            started: BTreeSet::new(),
+            finished: BTreeSet::new(),
+            tests,
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.suspects.is_empty() && self.waiting.is_empty()
     }
 
     pub fn put_back(&mut self, slots: BTreeSet<usize>) {
@@ -70,6 +82,7 @@ impl Batch {
     pub fn finish(&mut self, suite: String, name: String) -> Option<usize> {
         let slot = self.open.get_mut(&(suite, name))?.pop_front()?;
         self.started.remove(&slot);
+        self.finished.insert(slot);
         Some(slot)
     }
 
@@ -81,7 +94,7 @@ impl Batch {
         self.open.values().flatten().copied().collect()
     }
 
-    pub fn has_results(&self) -> bool {
-        self.open.values().any(|copies| copies.len() < self.rounds)
+    pub fn finished(&self) -> &BTreeSet<usize> {
+        &self.finished
     }
 }

@@ -1,4 +1,4 @@
-//! A subcommand that has no cases to share out, such as `record`.
+//! A subcommand that has no cases to share out, such as `coverage`.
 
 use std::io::Write;
 
@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::errand::Errand;
 use super::fleet::Fleet;
+use super::output::Saving;
 use super::station::{Ending, Launch, Station};
 use super::watch::Stream;
 use crate::outcome::ExitStatus;
@@ -24,7 +25,7 @@ pub fn run_command(mut fleet: Fleet, errand: &Errand) -> Result<ExitStatus> {
         log::info!("running on {address}");
         let suffix = if is_only { String::new() } else { format!("-{address}") };
         let (mut has_begun, mut written) = (false, Ok(()));
-        let launch = Launch { output_suffix: Some(suffix), ..Launch::default() };
+        let launch = Launch { saving: Saving::Replace, output_suffix: suffix, ..Launch::default() };
         let ending = station.run(&launch, &mut |stream, line| match stream {
             Stream::Out if !has_begun => has_begun = line.is_empty(),
             Stream::Out if written.is_ok() => written = writeln!(std::io::stdout(), "{}", printable(line)),

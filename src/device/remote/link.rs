@@ -193,19 +193,22 @@ impl Link {
         self.transfer(self.transport.upload(folder, to)?, size)
     }
 
-    /// Returns whether there was such a file. Either the whole of it arrives, or `to` is left alone.
-    pub fn download(&self, file: &str, to: &Path) -> Result<bool> {
+    /// `None` if there is no such file.
+    pub fn size_of(&self, file: &str) -> Result<Option<u64>> {
         let answers = self.ask(&format!("[ ! -e {0} ] || echo size=$(wc -c <{0})", shell_word(file)))?;
-        let Some(size) = answers.iter().find_map(|line| line.strip_prefix("size=")) else { return Ok(false) };
-        let size: u64 = size.trim().parse().with_context(|| format!("{file} is not a file"))?;
+        let size = answers.iter().find_map(|line| line.strip_prefix("size="));
+        size.map(|size| size.trim().parse().with_context(|| format!("{file} is not a file"))).transpose()
+    }
+
+    /// Either the whole of the file arrives, or `to` is left alone.
+    pub fn download(&self, file: &str, size: u64, to: &Path) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let draft = folder.path().join("pulled");
         self.transfer(self.transport.download(file, &draft)?, size)?;
         let mut pulled = std::fs::File::open(&draft)?;
         let arrived = pulled.metadata()?.len();
         ensure!(arrived == size, "{arrived} bytes arrived in place of {size}; does a login script print?");
-        write_atomically(to, |out| Ok(std::io::copy(&mut pulled, out).map(drop)?))?;
-        Ok(true)
+        write_atomically(to, |out| Ok(std::io::copy(&mut pulled, out).map(drop)?))
     }
 
     /// A client is silent while it copies, so the device is asked whether it is still there.

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
 use super::errand::{Errand, Role};
 use super::link::Link;
+use super::output::{Output, Saving};
 use super::store::{Parcel, deliver};
 use super::watch::Stream;
 use crate::device::abi::fill_in;
@@ -30,8 +31,9 @@ pub struct Launch {
     pub flagfile: Option<String>,
     /// How long the runner may go without printing.
     pub stall: Option<Duration>,
-    /// Goes before the extension of each output's host name. With `None`, no output is asked for.
-    pub output_suffix: Option<String>,
+    pub saving: Saving,
+    /// Goes before the extension of each output's name.
+    pub output_suffix: String,
 }
 
 pub struct Ending {
@@ -96,6 +98,15 @@ impl Station {
             assignments += &format!("LD_LIBRARY_PATH={}{inherited} ", shell_word(&library_path.join(":")));
         }
 
+        for (_, output) in &outputs {
+            let real_path = Path::new(output).canonicalize().ok();
+            let is_read = |(_, input): &(_, String)| Path::new(input).canonicalize().ok() == real_path;
+            ensure!(
+                !aliases.iter().any(is_read),
+                "{output} would be both read and written; write to another file"
+            );
+            ensure!(!Path::new(output).is_dir(), "cannot write {output}: it is a folder; name a file");
+        }
         deliver(&link, &parcels)?;
         link.ask(&finishing)?;
         Ok(Self { link, command: assignments + &words.join(" "), outputs, aliases })
@@ -107,24 +118,23 @@ impl Station {
 
     /// `on_line` first gets an empty line, when the device has begun. Paths in lines are the host's again.
     pub fn run(&self, launch: &Launch, on_line: &mut dyn FnMut(Stream, &str)) -> Result<Ending> {
-        let folder = self.link.fresh_path();
-        let mut prelude =
-            format!("echo && cd {} && mkdir {}", shell_word(&self.link.scratch), shell_word(&folder));
+        let mut prelude = format!("echo && cd {}", shell_word(&self.link.scratch));
         let mut flags = launch.flags.clone();
         if let Some(content) = &launch.flagfile {
-            prelude += &format!(" && echo {} >{}/flags", shell_word(content), shell_word(&folder));
-            flags.push(format!("--gtest_flagfile={folder}/flags"));
+            let file = self.link.fresh_path();
+            prelude += &format!(" && echo {} >{}", shell_word(content), shell_word(&file));
+            flags.push(format!("--gtest_flagfile={file}"));
         }
         let mut outputs = Vec::new();
-        if let Some(suffix) = &launch.output_suffix {
-            for (number, (flag, path)) in self.outputs.iter().enumerate() {
-                // A suite's name and a report's format may come from the file's name, so it is kept.
-                let name = Path::new(path).file_name().unwrap_or("output".as_ref()).display();
-                let there = format!("{folder}/{number}/{name}");
-                prelude += &format!(" && mkdir {}/{number}", shell_word(&folder));
-                flags.push(format!("{flag}{there}"));
-                outputs.push((there, with_suffix(path, suffix)));
-            }
+        for (flag, path) in &self.outputs {
+            let output = Output::new(&self.link, path, &launch.output_suffix, launch.saving);
+            prelude += &format!(" && {}", output.prepare(&self.link)?);
+            flags.push(format!("{flag}{}", output.there));
+            outputs.push(output);
+        }
+        if launch.saving == Saving::Extend {
+            // A runner that resumes keeps the cases that its zip has.
+            flags.extend(["--resume".into(), format!("--results={}", self.link.fresh_path())]);
         }
         let flags: String = flags.iter().map(|flag| format!(" {}", shell_word(flag))).collect();
         let (command, stall) = (format!("{}{flags}", self.command), launch.stall.unwrap_or(Duration::MAX));
@@ -132,17 +142,13 @@ impl Station {
             on_line(stream, &self.with_host_paths(line, &outputs))
         })?;
         let mut saved = false;
-        for (there, here) in &outputs {
-            let pulled = self.link.download(there, Path::new(here));
-            if pulled.with_context(|| format!("cannot bring {here} back"))? {
-                log::info!("brought {here} back from {}", self.address());
-                saved = true;
-            }
+        for output in &outputs {
+            saved |= output.collect(&self.link, status)?;
         }
         Ok(Ending { status, saved })
     }
 
-    fn with_host_paths(&self, line: &str, outputs: &[(String, String)]) -> String {
+    fn with_host_paths(&self, line: &str, outputs: &[Output]) -> String {
         let spell = |path: &str| match serde_json::to_string(path) {
             Ok(quoted) if line.starts_with('{') => quoted[1..quoted.len() - 1].to_owned(),
             _ => path.to_owned(),
@@ -150,14 +156,8 @@ impl Station {
         if !line.contains("/tflite-op-runner/") {
             return line.into();
         }
-        let aliases = self.aliases.iter().chain(outputs);
-        aliases.fold(line.into(), |line: String, (there, here)| line.replace(&spell(there), &spell(here)))
+        let outputs = outputs.iter().map(|output| (output.there.clone(), output.here.display().to_string()));
+        let aliases = self.aliases.iter().cloned().chain(outputs);
+        aliases.fold(line.into(), |line: String, (there, here)| line.replace(&spell(&there), &spell(&here)))
     }
-}
-
-fn with_suffix(path: &str, suffix: &str) -> String {
-    let extension = Path::new(path).extension().map(|extension| format!(".{}", extension.display()));
-    let extension = extension.unwrap_or_default();
-    let suffix = suffix.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-    format!("{}{suffix}{extension}", path.strip_suffix(&extension).unwrap_or(path))
 }
