@@ -51,8 +51,10 @@ impl Runner {
         let forks = self.isolation.is_some();
         let execute = || {
             self.execute(&plan, move |event| {
-                if let Event::Case(case) = event {
-                    senders.get(&case.test).map(|sender| sender.send((**case).clone()));
+                if let Event::Case(case) = event
+                    && let Some(sender) = senders.get(&case.test)
+                {
+                    drop(sender.send((**case).clone()));
                 }
             })
         };
