@@ -4,13 +4,16 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::Sides;
-use super::localize::{Localized, smallest_part, sweep};
-use super::study::{Part, Study};
+use super::localize::{Localized, smallest_part, sweep, with_neighbours};
+use super::study::{Part, Study, Within};
 use crate::compare::{Difference, Rule, WholeLimits};
 use crate::exec::Observation;
 use crate::model::{Cutter, Graph};
 use crate::outcome::Outcome;
 use crate::suite::Case;
+
+/// Exposing tensors changes how a side rounds, but a healthy one then does not end this much closer.
+const UNEXPLAINED_DB: f64 = 10.0;
 
 pub struct Finding {
     pub seen: Observation,
@@ -79,14 +82,43 @@ impl Finding {
                 self.narrow(&mut study, Some(part), rule)?;
             }
             (None, Some((op, why))) => self.stands_as_it_is(&format!("op {op}: {why}")),
-            (None, None) => {
+            (None, None) if self.seen.outcome == Outcome::Pass => {}
+            (None, None) => self.explain_drift(&mut study, rule)?,
+        }
+        Ok(())
+    }
+
+    /// Every op is right alone. The drift is healthy unless it comes from ops being together.
+    fn explain_drift(&mut self, study: &mut Study, rule: Rule) -> Result<()> {
+        let within = study.look_within(rule)?;
+        let least_snr = within.as_ref().and_then(|within| Some(within.end_to_end.snr_db? - UNEXPLAINED_DB));
+        let (part, why) = match (within, least_snr) {
+            (Some(Within { swayed_op: Some(op), .. }), _) => (
+                with_neighbours(study, rule, op)?,
+                format!(
+                    "op {op} computes one thing alone and another inside the model, from the same inputs"
+                ),
+            ),
+            (_, Some(least)) if self.seen.largest.snr_db < Some(least) => {
+                let whole = WholeLimits {
+                    min_snr_db: self.seen.largest.snr_db.map(|snr| snr + UNEXPLAINED_DB / 2.0),
+                    ..rule.whole
+                };
+                (
+                    smallest_part(study, Rule { whole, ..rule }, Outcome::Mismatch)?,
+                    "the sides end far closer when every tensor is exposed".into(),
+                )
+            }
+            _ => {
                 self.seen.outcome = Outcome::Pass;
                 self.seen.differences.clear();
                 self.seen.message.clear();
                 self.seen.output.clear();
+                return Ok(());
             }
-        }
-        Ok(())
+        };
+        self.seen.message += &format!("\nthis is more than drift: {why}");
+        self.narrow(study, part, rule)
     }
 
     fn stands_as_it_is(&mut self, why: &str) {

@@ -15,11 +15,15 @@ use crate::suite::{Case, Data, Invoke, Port, Step};
 /// A hybrid kernel rounds its input to eight bits, each in its own way, which costs all but about 40 dB.
 const HYBRID_SNR_DB: f64 = 25.0;
 
-/// Every value that one side computes on its way through a model, by invoke and then by tensor.
+/// Those of one invoke, by tensor.
+type Values = HashMap<usize, Data>;
+
+/// Every value that one side computes on its way through a model.
+#[derive(Clone)]
 pub struct Trace<'a> {
     pub cutter: &'a Cutter<'a>,
     tolerance: Tolerance,
-    values: Vec<HashMap<usize, Data>>,
+    values: Vec<Values>,
     /// The model with every result as an output.
     exposed: Cut,
 }
@@ -39,12 +43,34 @@ impl<'a> Trace<'a> {
         let mut trace = Self { cutter, tolerance: case.tolerance, values, exposed };
         let results = trace.results_on(side)?;
         Ok(results.map(|results| {
-            trace.values.iter_mut().zip(results).for_each(|(values, results)| values.extend(results));
+            trace.include(results);
             trace
         }))
     }
 
-    fn results_on(&self, side: &mut Side) -> Result<Result<Vec<HashMap<usize, Data>>, String>> {
+    fn include(&mut self, results: Vec<Values>) {
+        self.values.iter_mut().zip(results).for_each(|(values, results)| values.extend(results));
+    }
+
+    /// Another side's `results` against this trace.
+    fn compare(&self, results: &[Values], tensors: &[usize], rule: Rule) -> Comparison {
+        let graph = self.cutter.graph;
+        let tolerance = if self.tolerance.is_for_models() { self.tolerance } else { Tolerance::MODEL };
+        let mut comparison = Comparison::new(rule, tolerance);
+        for (got, expected) in results.iter().zip(&self.values) {
+            for tensor in tensors {
+                if let (Some(Data::Value(got)), Some(Data::Value(expected))) =
+                    (got.get(tensor), expected.get(tensor))
+                {
+                    let source = graph.dequantized_from(*tensor).unwrap_or(*tensor);
+                    comparison.values("", got, expected, graph.main().tensors[source].quantization);
+                }
+            }
+        }
+        comparison
+    }
+
+    fn results_on(&self, side: &mut Side) -> Result<Result<Vec<Values>, String>> {
         let by_tensor = |invoke: &Invoke| {
             self.exposed
                 .outputs
@@ -61,7 +87,7 @@ impl<'a> Trace<'a> {
 
     /// The cut with its inputs, expecting those of `outputs` that were traced.
     pub fn case(&self, cut: &Cut, outputs: &[usize]) -> Case {
-        let invoke = |values: &HashMap<usize, Data>| {
+        let invoke = |values: &Values| {
             let bound = |tensor: &usize| Some((Port::Name(port_key(*tensor)), values.get(tensor)?.clone()));
             let [inputs, outputs] =
                 [&cut.inputs, outputs].map(|list| list.iter().filter_map(bound).collect());
@@ -73,10 +99,10 @@ impl<'a> Trace<'a> {
             }
             tolerance => tolerance,
         };
-        Case { model: cut.model.clone().into(), tolerance, steps: self.values.iter().map(invoke).collect() }
+        Case { model: cut.model.clone(), tolerance, steps: self.values.iter().map(invoke).collect() }
     }
 
-    /// `float32 1x8x8x3`, as it was when the model ran.
+    /// A tensor's type, and its shape as it was when the model ran.
     pub fn describe(&self, tensor: usize) -> (String, Vec<usize>) {
         let declared = &self.cutter.graph.main().tensors[tensor];
         let seen = self.values.first().and_then(|values| match values.get(&tensor)? {
@@ -109,6 +135,14 @@ pub struct Drift {
     pub op: usize,
     pub error: LargestError,
     pub differs: bool,
+}
+
+/// What the side under test does inside the model, when every tensor is exposed.
+pub struct Within {
+    /// The first op that computes something else there than it does alone, from the same inputs.
+    pub swayed_op: Option<usize>,
+    /// How far from the baseline side the model's outputs then are.
+    pub end_to_end: LargestError,
 }
 
 pub struct Study<'a> {
@@ -168,22 +202,28 @@ impl<'a> Study<'a> {
     pub fn drift(&mut self, rule: Rule) -> Result<Vec<Drift>> {
         self.count(self.trace.exposed.ops.len());
         let Ok(results) = self.trace.results_on(&mut self.sides.tested)? else { return Ok(Vec::new()) };
-        let main = self.trace.cutter.graph.main();
-        let tolerance =
-            Some(self.trace.tolerance).filter(|own| own.is_for_models()).unwrap_or(Tolerance::MODEL);
         let drift = |op: usize| {
-            let mut comparison = Comparison::new(rule, tolerance);
-            for (got, expected) in results.iter().zip(&self.trace.values) {
-                for tensor in &main.ops[op].outputs {
-                    if let (Some(Data::Value(got)), Some(Data::Value(expected))) =
-                        (got.get(tensor), expected.get(tensor))
-                    {
-                        comparison.values("", got, expected, main.tensors[*tensor].quantization);
-                    }
-                }
-            }
-            Drift { op, error: comparison.largest, differs: !comparison.differences.is_empty() }
+            let found = self.trace.compare(&results, &self.trace.cutter.graph.main().ops[op].outputs, rule);
+            Drift { op, error: found.largest, differs: !found.differences.is_empty() }
         };
         Ok(self.trace.cutter.live_ops().into_iter().map(drift).collect())
+    }
+
+    /// Holds the side under test to itself. `None` if it cannot run the model with its tensors exposed.
+    pub fn look_within(&mut self, rule: Rule) -> Result<Option<Within>> {
+        self.count(self.trace.exposed.ops.len());
+        let Ok(results) = self.trace.results_on(&mut self.sides.tested)? else { return Ok(None) };
+        let cutter = self.trace.cutter;
+        let end_to_end = self.trace.compare(&results, &cutter.graph.main().outputs, rule).largest;
+        let mut own = self.trace.clone();
+        own.include(results);
+        for op in cutter.live_ops() {
+            let Ok(cut) = cutter.cut(&[op], Expose::Ends) else { continue };
+            self.count(cut.ops.len());
+            if self.sides.tested.check(&own.case(&cut, &cut.outputs), rule)?.outcome == Outcome::Mismatch {
+                return Ok(Some(Within { swayed_op: Some(op), end_to_end }));
+            }
+        }
+        Ok(Some(Within { swayed_op: None, end_to_end }))
     }
 }

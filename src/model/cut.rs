@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use bytes::Bytes;
+
 use super::graph::{Graph, Op};
 use super::op_options;
 use super::rebuild::rebuild;
 use crate::tensor::ElementType;
 
 /// A model made of some ops. All indices are those of the model that it was cut from.
+#[derive(Clone)]
 pub struct Cut {
-    pub model: Vec<u8>,
+    pub model: Bytes,
     /// With those that unpack their weights or set up their resources.
     pub ops: Vec<usize>,
     pub inputs: Vec<usize>,
@@ -128,7 +131,7 @@ impl<'a> Cutter<'a> {
             .filter(|tensor| self.can_hold(*tensor) && (expose == Expose::All || leaves(tensor)))
             .collect();
         let ops = Vec::from_iter(ops);
-        Ok(Cut { model: rebuild(self.model, &ops, &inputs, &outputs)?, ops, inputs, outputs })
+        Ok(Cut { model: rebuild(self.model, &ops, &inputs, &outputs)?.into(), ops, inputs, outputs })
     }
 
     /// Adds the makers of what cannot be fed in: resources, and weights, which delegates want constant.
@@ -143,7 +146,8 @@ impl<'a> Cutter<'a> {
                 let cannot_be_fed = self.is_constant(input) || !self.can_hold(input);
                 waiting.extend(self.producers[input].filter(|_| cannot_be_fed));
                 if !self.can_hold(input) && !self.is_constant(input) {
-                    waiting.extend((0..all.len()).filter(|op| self.graph.op_name(&all[*op]) == "CALL_ONCE"));
+                    // The ops that fill tables and variables are those with no result.
+                    waiting.extend((0..op).filter(|earlier| all[*earlier].outputs.is_empty()));
                 }
             }
         }

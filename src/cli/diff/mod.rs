@@ -59,7 +59,7 @@ pub struct DiffArgs {
     #[command(flatten)]
     inputs: InputFlags,
     #[command(flatten)]
-    run: RunArgs,
+    pub run: RunArgs,
 }
 
 #[derive(Args)]
@@ -100,7 +100,7 @@ impl DiffCommand {
 }
 
 impl DiffArgs {
-    fn cases(&self) -> Result<Suites> {
+    pub fn cases(&self) -> Result<Suites> {
         open_cases(&self.run.cases.paths()?, self.run.cases.limits(), &self.inputs.options(DIFF_TRIALS))
     }
 

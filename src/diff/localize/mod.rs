@@ -4,4 +4,4 @@ mod report;
 mod search;
 
 pub use report::Localized;
-pub use search::{smallest_part, sweep};
+pub use search::{smallest_part, sweep, with_neighbours};

@@ -133,7 +133,7 @@ impl fmt::Display for Localized {
                 write!(f, "only the whole model fails: no op and no range of its {total} ends in {outcome}")?
             }
             Some(Culprit { op, index, version, options, inputs, outputs }) => {
-                write!(f, "the sides part at op {index} of {total}: {op}, version {version}")?;
+                write!(f, "the sides part at op {index}, {op} version {version}, in a model of {total}")?;
                 let option = |(name, value): (&String, &Value)| format!("{name}={value}").replace('"', "");
                 if !options.is_empty() {
                     write!(f, "\n  options: {}", options.iter().map(option).collect::<Vec<_>>().join(", "))?;

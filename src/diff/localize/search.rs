@@ -74,6 +74,20 @@ pub fn smallest_part(study: &mut Study, rule: Rule, outcome: Outcome) -> Result<
     Ok(smallest)
 }
 
+/// The op with the fewest of the ops before it that make it differ.
+pub fn with_neighbours(study: &mut Study, rule: Rule, op: usize) -> Result<Option<Part>> {
+    let cutter = study.trace.cutter;
+    let earlier: Vec<usize> = cutter.live_ops().into_iter().take_while(|other| *other <= op).collect();
+    let ancestry = cutter.ancestry(&earlier);
+    for length in 2..=ancestry.len().min(LONGEST_THINNED) {
+        match study.probe(&ancestry[ancestry.len() - length..], rule)? {
+            Probe::Fails(part) if part.seen.outcome == Outcome::Mismatch => return Ok(Some(*part)),
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
 /// A length that fails while one less does not, given that `longest` fails.
 fn shortest(longest: usize, mut fails: impl FnMut(usize) -> Result<bool>) -> Result<usize> {
     let (mut passing, mut failing) = (0, longest);
