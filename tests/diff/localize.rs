@@ -1,0 +1,124 @@
+use serde_json::{Value, json};
+
+use crate::common::Run;
+use crate::common::model::{Model, ops};
+use crate::{Folder, delegate, float_chain, int8_chain, message};
+
+const RELU: i32 = 19;
+const LOCALIZE: &str = "diff m.tflite --trials=1 --localize --save_failures=f.zip";
+
+/// The finding, once its saved case has been seen to fail with the fault and to pass without it.
+fn spoil(model: &Model, fault: &str, outcome: &str) -> Value {
+    let folder = Folder::with(model);
+    let timeout = if outcome == "timeout" { "--timeout=2" } else { "--timeout=30" };
+    let case =
+        folder.runner(LOCALIZE).arg(timeout).args(delegate::flags(fault)).jsonl().expect(1).cases().remove(0);
+    assert_eq!((&case["outcome"], &case["saved"]["reproduces"]), (&json!(outcome), &json!(true)), "{case}");
+    let replayed = folder.runner("f.zip").arg(timeout).args(delegate::flags(fault)).jsonl().expect(1);
+    assert_eq!(replayed.column("outcome"), [outcome]);
+    folder.runner("f.zip").run().expect(0);
+    case
+}
+
+#[test]
+fn a_division_by_zero_deep_in_a_model_ends_as_a_tiny_case() {
+    let mut model = float_chain(60);
+    model.ops[29] = (RELU, vec![29], vec![30]);
+    model.ops[30] = (ops::DIV, vec![29, 30], vec![31]);
+    let folder = Folder::with(&model);
+    let case = &folder.runner(LOCALIZE).arg("--kernels=xnnpack").jsonl().expect(1).cases()[0];
+    let found = &case["localized"];
+    assert_eq!((&found["op"], &found["index"], &found["alone"]), (&json!("DIV"), &json!(30), &json!(true)));
+    assert_eq!(found["outputs"], json!([{ "tensor": 31, "name": "t31", "type": "float32", "shape": [512] }]));
+    let differs: Vec<bool> =
+        found["growth"].as_array().unwrap().iter().map(|op| op["differs"] == true).collect();
+    assert_eq!(differs, [[false; 30], [true; 30]].concat());
+    assert!(folder.read("m.tflite").len() > 100_000 && folder.entry("f.zip", ".bin").len() < 4096);
+    folder.runner("f.zip --kernels=xnnpack").run().expect(1);
+    folder.runner("f.zip --kernels=reference").run().expect(0);
+}
+
+#[test]
+fn wrong_values_crashes_hangs_and_refusals_are_traced_to_their_op() {
+    let faults = [
+        ("wrong", "mismatch"),
+        ("unwritten", "mismatch"),
+        ("segv", "crash"),
+        ("refuse", "error"),
+        ("hang", "timeout"),
+    ];
+    std::thread::scope(|scope| {
+        for (op, (fault, outcome)) in faults.into_iter().enumerate() {
+            scope.spawn(move || {
+                let case = spoil(&float_chain(6), &format!("fault:{fault};tensor:t{}", op + 1), outcome);
+                assert_eq!(case["localized"]["ops"], json!([op]), "{case}");
+            });
+        }
+    });
+}
+
+#[test]
+fn a_fault_that_needs_a_neighbour_is_saved_with_it() {
+    for (fault, outcome) in [("wrong", "mismatch"), ("abort", "crash")] {
+        let case = spoil(&float_chain(120), &format!("fault:{fault};after_tensor:t77"), outcome);
+        let found = &case["localized"];
+        assert_eq!(
+            (&found["ops"], &found["index"], &found["alone"]),
+            (&json!([76, 77]), &json!(77), &json!(false))
+        );
+        assert!(found["model_lengths"].as_f64().unwrap() < 30.0, "{}", found["model_lengths"]);
+    }
+}
+
+#[test]
+fn a_branch_that_only_runs_in_between_is_left_out() {
+    let mut model = float_chain(6);
+    // Op 2 is a dead end, and op 3 reads op 1.
+    model.ops[3].1[0] = 2;
+    model.outputs.push(3);
+    assert_eq!(
+        spoil(&model, "fault:wrong;tensor:t4;after_tensor:t2", "mismatch")["localized"]["ops"],
+        json!([1, 3])
+    );
+}
+
+#[test]
+fn it_says_when_only_the_whole_model_fails() {
+    let case = spoil(&float_chain(2), "fault:wrong;after_tensor:t1", "mismatch");
+    assert_eq!(case["localized"]["whole_model"], true);
+    assert!(message(&case).contains("only the whole model fails"));
+}
+
+/// Each op doubles its input, and so any error in it.
+fn amplifying_int8_chain() -> Model {
+    let mut model = int8_chain(8);
+    for (step, tensor) in model.tensors[..9].iter_mut().enumerate() {
+        tensor.quantization = Some((if step == 1 { 0.2 } else { 0.1 }, 0));
+    }
+    model.ops[2..].iter_mut().for_each(|op| op.1[1] = op.1[0]);
+    model
+}
+
+#[test]
+fn a_quantized_model_is_judged_op_by_op() {
+    let folder = Folder::with(&amplifying_int8_chain());
+    let case = &folder.runner("diff m.tflite --kernels=xnnpack").jsonl().expect(0).cases()[0];
+    assert!(case["max_error_steps"].as_f64() > Some(4.0), "the sides should round halves apart: {case}");
+    assert_eq!(case["op_by_op"]["agreeing_ops"], 8);
+    folder.runner("diff m.tflite --kernels=xnnpack --min_snr=60").run().expect(1);
+
+    assert_eq!(spoil(&int8_chain(8), "fault:wrong;tensor:t5", "mismatch")["localized"]["ops"], json!([4]));
+}
+
+#[test]
+fn a_fault_between_quantized_ops_is_not_taken_for_drift() {
+    let case = spoil(&int8_chain(8), "fault:wrong;after_tensor:t5", "mismatch");
+    assert_eq!(case["localized"]["ops"], json!([4, 5]));
+
+    // Only the first run goes wrong, so nothing shows once tensors are exposed.
+    let folder = Folder::with(&int8_chain(3));
+    let mut diff = folder.runner("diff m.tflite --trials=1");
+    let case =
+        &diff.args(delegate::flags("fault:wrong;tensor:t2;counter:count")).jsonl().expect(1).cases()[0];
+    assert!(message(case).contains("more than drift"), "{case}");
+}

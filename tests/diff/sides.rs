@@ -1,0 +1,137 @@
+use crate::common::model::{Tensor, one_op, ops, tensor, types};
+use crate::common::{Run, events, repository};
+use crate::{Folder, delegate, float_chain, floats, message};
+
+const RANDOM_UNIFORM: i32 = 148;
+
+#[test]
+fn edge_values_find_division_by_zero_and_exp_of_nan() {
+    let div = one_op(ops::DIV, &[floats("a", &[4]), floats("b", &[4]), floats("y", &[4])]);
+    let exp = one_op(ops::EXP, &[floats("x", &[]), floats("y", &[])]);
+    for (model, sign) in [(div, "inf"), (exp, "nan")] {
+        let folder = Folder::with(&model);
+        folder.runner("diff m.tflite --kernels=xnnpack").run().expect(0);
+        let found = folder
+            .runner("diff m.tflite --kernels=xnnpack --edge_values --save_failures=f.zip")
+            .jsonl()
+            .expect(1);
+        let findings: Vec<String> =
+            found.column("message").into_iter().filter(|text| !text.is_empty()).collect();
+        assert!(findings.iter().any(|text| text.contains(sign)), "{findings:?}");
+        for text in &findings {
+            assert!(text.contains("xnnpack kernels") && text.contains("reference kernels"), "{text}");
+            assert!(!text.contains("expected") && !text.contains("got"), "{text}");
+        }
+        let replayed = folder.runner("f.zip --kernels=xnnpack").jsonl().expect(1);
+        assert_eq!(replayed.column("outcome"), vec!["mismatch"; findings.len()]);
+        folder.runner("f.zip --kernels=reference").run().expect(0);
+    }
+}
+
+#[test]
+fn a_side_against_itself_raises_no_alarm() {
+    let folder = Folder::with(&float_chain(3));
+    let shape = Tensor { constant: 8i32.to_le_bytes().into(), ..tensor("shape", types::I32, &[1]) };
+    let mut random = one_op(RANDOM_UNIFORM, &[shape, floats("y", &[8])]);
+    random.inputs.clear();
+    folder.write("random.tflite", &random.build());
+    let integers = ["a", "b", "y"].map(|name| tensor(name, types::I32, &[1]));
+    folder.write("mod.tflite", &one_op(ops::FLOOR_MOD, &integers).build());
+    // Built-in known bugs say that some of these must fail.
+    let suites = ["local_response_norm", "gather", "div"].map(|op| repository(&format!("testdata/{op}.zip")));
+    for kernels in ["builtin", "xnnpack"] {
+        let words = format!("diff . --edge_values --kernels={kernels} --baseline_kernels={kernels}");
+        let finished = folder.runner(&words).args(&suites).jsonl().expect(0);
+        assert!(finished.stdout.contains("warning: the two sides are the same"));
+        assert!(finished.column("verdict").iter().all(|verdict| verdict == "ok" || verdict == "skipped"));
+    }
+}
+
+#[test]
+fn a_case_that_the_baseline_side_cannot_run_is_skipped_and_a_broken_model_is_invalid() {
+    let folder = Folder::with(&one_op(ops::CUSTOM, &[floats("x", &[2]), floats("y", &[2])]));
+    let finished = folder.runner("diff m.tflite --trials=1").jsonl().expect(1);
+    assert_eq!(finished.column("verdict"), ["skipped"]);
+    assert!(message(&finished.cases()[0]).contains("the baseline side cannot run it"));
+    assert!(message(&finished.cases()[0]).contains("NoSuchOp"));
+
+    folder.write("good.tflite", &float_chain(1).build());
+    folder.write("short.tflite", &float_chain(1).build()[..100]);
+    let finished = folder.runner("diff short.tflite good.tflite --trials=1").jsonl().expect(1);
+    assert_eq!(finished.column("outcome"), ["invalid", "pass"]);
+    assert!(!finished.stdout.contains("warning"));
+    folder.runner("diff short.tflite").run().expect_refusal("short.tflite is cut short");
+    folder
+        .runner("diff good.tflite --baseline_runtime=none.so")
+        .run()
+        .expect_refusal("the baseline side cannot start");
+}
+
+#[test]
+fn a_suite_keeps_its_inputs_and_loses_its_expected_values() {
+    let folder = Folder::with(&float_chain(1));
+    crate::common::Suite::new().mismatching("a").zip(folder.path().join("s.zip"));
+    folder.runner("diff s.zip").run().expect(0);
+    let spoiled = folder
+        .runner("diff s.zip --save_failures=f.zip")
+        .args(delegate::flags("fault:wrong"))
+        .jsonl()
+        .expect(1);
+    assert_eq!(spoiled.cases()[0]["differences"][0]["worst"][0]["expected"], "-1.0");
+    folder.runner("diff f.zip --save_failures=f.zip").run().expect_refusal("both read and written");
+    // An old zip would pass for the findings of this run.
+    folder.runner("diff s.zip --save_failures=f.zip").run().expect(0);
+    assert!(!folder.path().join("f.zip").exists());
+}
+
+#[test]
+fn a_resumed_run_keeps_the_findings_that_were_saved() {
+    let folder = Folder::with(&float_chain(1));
+    let run = |more: &str| {
+        let words = format!("diff m.tflite --trials=3 --results=r.jsonl --save_failures=f.zip {more}");
+        folder.runner(&words).args(delegate::flags("fault:wrong")).jsonl().expect(1)
+    };
+    assert_eq!(run("--max_failures=1").cases().len(), 1);
+    assert_eq!(run("--resume").cases().len(), 3);
+    let replayed = folder.runner("f.zip").jsonl().expect(0);
+    assert_eq!(replayed.column("name"), ["diff_m_seed=1", "diff_m_seed=2", "diff_m_seed=3"]);
+}
+
+#[test]
+fn a_failure_that_does_not_come_back_is_flaky() {
+    let folder = Folder::with(&float_chain(2));
+    let mut diff = folder.runner("diff m.tflite --trials=1 --retries=1");
+    assert_eq!(
+        diff.args(delegate::flags("fault:wrong;counter:count")).jsonl().expect(1).column("verdict"),
+        ["flaky"]
+    );
+}
+
+#[test]
+fn both_sides_are_timed_and_errors_have_thresholds() {
+    let folder = Folder::with(&float_chain(2));
+    let finished = folder.runner("diff m.tflite --trials=1 --kernels=xnnpack --benchmark").jsonl().expect(0);
+    assert_eq!(events(&finished.stdout, "run_start")[0]["baseline_side"]["kernels"], "reference");
+    for side in ["timing", "baseline_timing"] {
+        let [min, median, p90] =
+            ["min_us", "median_us", "p90_us"].map(|key| finished.cases()[0][side][key].as_f64().unwrap());
+        assert!(0.0 < min && min <= median && median <= p90);
+    }
+    let spoiled = |words: &str| folder.runner(words).args(delegate::flags("fault:wrong;by:0.01")).jsonl();
+    let case = &spoiled("diff m.tflite").expect(1).cases()[0];
+    assert!(["max_error", "mean_error", "cosine", "snr_db"].iter().all(|key| case[key].is_f64()), "{case}");
+    spoiled("diff m.tflite --min_snr=20").expect(0);
+    spoiled("diff m.tflite --min_cosine=0.99").expect(0);
+    spoiled("diff m.tflite --max_mean_error=0.001").expect(1);
+}
+
+#[test]
+#[ignore = "needs TFLite 2.9; .ci/checks/old-runtime.sh runs it"]
+fn tflite_2_9_is_compared_with_the_default() {
+    let folder = Folder::with(&float_chain(3));
+    let old = std::env::var_os("TFLITE_2_9").unwrap();
+    let finished = folder.runner("diff m.tflite --baseline_runtime").arg(old).jsonl().expect(0);
+    let start = &events(&finished.stdout, "run_start")[0];
+    assert_ne!(start["runtime"]["version"], start["baseline_side"]["version"]);
+    assert_eq!(finished.column("verdict"), ["ok"; 5]);
+}
