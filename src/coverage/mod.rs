@@ -71,12 +71,11 @@ impl Coverage {
         self.cases += 1;
         let mut counted = BTreeSet::new();
         for subgraph in &graph.subgraphs {
-            // Constants are mostly axes and sizes, whose type says nothing of the kernel.
-            let types = |tensors: &[usize]| {
-                let live =
-                    tensors.iter().map(|index| &subgraph.tensors[*index]).filter(|own| !own.is_constant);
-                let names = live.map(|tensor| tensor.element_type.map_or("other", |own| own.as_str()));
-                Vec::from_iter(names.collect::<BTreeSet<_>>()).join("+")
+            // Constants and later operands are mostly axes and sizes, whose type says nothing of the kernel.
+            let first_type = |tensors: &[usize]| {
+                let first =
+                    tensors.iter().map(|index| &subgraph.tensors[*index]).find(|own| !own.is_constant)?;
+                Some(first.element_type.map_or("other", |own| own.as_str()))
             };
             for op in &subgraph.ops {
                 let code = &graph.op_codes[op.code];
@@ -84,12 +83,10 @@ impl Coverage {
                 let entry = table.entry(code.name().into_owned()).or_default();
                 entry.cases += usize::from(counted.insert((code.builtin, &code.custom)));
                 entry.versions.insert(code.version);
-                let signature = match (types(&op.inputs), types(&op.outputs)) {
-                    (inputs, outputs) if inputs.is_empty() || inputs == outputs => outputs,
-                    (inputs, outputs) if outputs.is_empty() => inputs,
-                    (inputs, outputs) => format!("{inputs}->{outputs}"),
-                };
-                entry.types.extend(Some(signature).filter(|signature| !signature.is_empty()));
+                entry.types.extend(match (first_type(&op.inputs), first_type(&op.outputs)) {
+                    (Some(input), Some(output)) if input != output => Some(format!("{input}->{output}")),
+                    (input, output) => input.or(output).map(String::from),
+                });
             }
         }
     }

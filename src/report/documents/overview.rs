@@ -47,7 +47,7 @@ pub fn cells(joined: &Joined) -> BTreeMap<(&str, usize), Vec<usize>> {
     cells
 }
 
-/// The largest first.
+/// The largest first, but an op that the runtime lacks is less news than one that it gets wrong.
 pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
     let case = |row: &usize| &joined.rows[*row].case;
     let mut groups: Vec<Group> = Vec::new();
@@ -82,7 +82,9 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
             }
         }
     }
-    groups.sort_by_cached_key(|group| Reverse(group.cases_in_each_column()));
+    groups.sort_by_cached_key(|group| {
+        (group.kind == Outcome::Unsupported.as_str(), Reverse(group.cases_in_each_column()))
+    });
     groups
 }
 

@@ -39,15 +39,16 @@ impl Pattern<'_> {
     /// The words before and after the shared parameters.
     pub fn wording(&self) -> (String, String) {
         let (count, others) = (self.failures.len(), self.alike - self.failures.len());
+        let all_have = if count == 2 { "both have".into() } else { format!("all {count} have") };
         match (self.shared.is_empty(), others) {
             (true, 0) => ("every case of this op".into(), String::new()),
             (true, _) if count == 1 => (format!("one of {}", counted(self.alike, "case")), String::new()),
             (true, _) => {
                 (format!("{count} of {} cases, with no parameter to mark them", self.alike), String::new())
             }
-            (false, 0) => (format!("all {count} have"), "no other case does".into()),
-            (false, 1) => (format!("all {count} have"), "so does 1 other case".into()),
-            (false, _) => (format!("all {count} have"), format!("so do {others} other cases")),
+            (false, 0) => (all_have, "no other case does".into()),
+            (false, 1) => (all_have, "so does 1 other case".into()),
+            (false, _) => (all_have, format!("so do {others} other cases")),
         }
     }
 }

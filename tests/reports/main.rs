@@ -1,0 +1,88 @@
+//! Schedulers, `merge`, `report` and `coverage`, through the real binary.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod coverage;
+mod documents;
+mod hostile;
+mod merge;
+mod protocol;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use common::{Run, Suite};
+use serde_json::Value;
+
+const PREFIX: &str = "tests/OpsTest.RunZipTests/_";
+
+/// A folder that holds `op.zip`, and in which the runner runs.
+struct Lab(tempfile::TempDir);
+
+impl Lab {
+    fn with(suite: &Suite) -> Self {
+        let lab = Self(tempfile::tempdir().unwrap());
+        suite.zip(lab.path("op.zip"));
+        lab
+    }
+
+    /// A case whose name starts with `bad` mismatches, and the others pass.
+    fn of(names: &[&str]) -> Self {
+        let add = |suite: Suite, name: &&str| match name.starts_with("bad") {
+            true => suite.mismatching(name),
+            false => suite.passing(name),
+        };
+        Self::with(&names.iter().fold(Suite::new(), add))
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    /// `line` is split at spaces.
+    fn runner(&self, line: &str) -> Command {
+        let mut command = common::runner();
+        command.current_dir(self.0.path()).args(line.split(' '));
+        command
+    }
+
+    /// Runs it, and returns its standard output.
+    #[track_caller]
+    fn run(&self, line: &str, status: i32) -> String {
+        self.runner(line).run().expect(status).stdout
+    }
+
+    /// A JUnit file's test cases, or a CSV file's rows.
+    fn parsed(&self, name: &str) -> Vec<Value> {
+        parse_independently(&self.path(name))
+    }
+}
+
+fn parse_independently(path: &Path) -> Vec<Value> {
+    let script = common::repository("tests/reports/parse.py");
+    serde_json::from_str(&Command::new("python3").arg(script).arg(path).run().expect(0).stdout).unwrap()
+}
+
+fn field(records: &[Value], name: &str) -> Vec<String> {
+    records.iter().map(|record| record[name].as_str().unwrap_or_default().into()).collect()
+}
+
+/// The short names on the lines that start with `tag`, up to the closing banner.
+fn tagged(gtest: &str, tag: &str) -> Vec<String> {
+    let lines = gtest.lines().take_while(|line| !line.contains(" ran."));
+    let names = lines.filter_map(|line| line.strip_prefix(&format!("{tag} {PREFIX}")));
+    names.map(|rest| rest.split(' ').next().unwrap().into()).collect()
+}
+
+#[track_caller]
+fn assert_has(text: &str, words: &str) {
+    assert!(text.contains(words), "expected {words:?} in:\n{text}");
+}
