@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::columns::facets;
+use super::columns::{JUDGING, SUITES_CHECKSUM, facets};
 use super::read::Pile;
 use super::{Problem, Repeats};
 use crate::outcome::{ExitStatus, Verdict};
@@ -32,19 +32,11 @@ pub fn each_part(pile: &Pile) -> Vec<Problem> {
 
 /// What the shards of one run have in common, even on machines that keep their files in other places.
 fn run_identity(start: &RunStart) -> String {
-    const JUDGING: [&str; 10] = [
-        "the checksum of the suites",
-        "compare",
-        "rtol",
-        "atol",
-        "quantized_steps",
-        "num_threads",
-        "external_delegate_options",
-        "require_delegation",
-        "ignore_known_bugs",
-        "ignore_unsupported",
-    ];
-    let settings = JUDGING.map(|name| start.settings.get(name).map_or("", String::as_str)).join("\n");
+    let setting = |name: &str| start.settings.get(name).map_or("", String::as_str);
+    let mut settings = JUDGING.map(setting).join("\n") + setting(SUITES_CHECKSUM);
+    if start.settings.contains_key("each_device") {
+        settings.extend(start.devices.iter().map(|device| device.name.as_str()).collect::<BTreeSet<_>>());
+    }
     let against = start.baseline_side.as_ref().map(ToString::to_string).unwrap_or_default();
     let RunStart { selected, selection, runtime, device, .. } = start;
     format!("{selected} {selection} {runtime} {against} {} {} {settings}", device.os, device.arch)

@@ -25,17 +25,30 @@ pub struct Placing {
 /// Each facet as it would read in a label, under a key that sorts the most telling first.
 pub type Facets = BTreeMap<String, String>;
 
-const DEVICE: &str = "0 device";
+/// The settings that change what a case computes, or how that is judged.
+pub const JUDGING: [&str; 9] = [
+    "compare",
+    "rtol",
+    "atol",
+    "quantized_steps",
+    "num_threads",
+    "external_delegate_options",
+    "require_delegation",
+    "ignore_known_bugs",
+    "ignore_unsupported",
+];
+pub const SUITES_CHECKSUM: &str = "the checksum of the suites";
+
 const FILE: &str = "9 file";
 
 pub fn facets(start: &RunStart, device: &Device) -> Facets {
-    // The first two differ between the pieces of one run, and the runtime's description has the others.
-    const LEFT_OUT: [&str; 5] =
-        ["gtest_random_seed", "the checksum of the suites", "runtime", "kernels", "use_xnnpack"];
+    // The first two differ between the pieces of one run, and other facets say what the rest do.
+    const LEFT_OUT: [&str; 7] =
+        ["gtest_random_seed", SUITES_CHECKSUM, "runtime", "kernels", "use_xnnpack", "serial", "host"];
     let runtime = &start.runtime;
     let against = start.baseline_side.as_ref().map(|side| format!("against {side}"));
     let fixed = [
-        (DEVICE, device.name.as_str()),
+        ("0 device", device.name.as_str()),
         ("1 arch", &device.arch),
         ("2 delegate or kernels", runtime.delegate.as_ref().unwrap_or(&runtime.kernels)),
         ("3 kernels", &runtime.kernels),
@@ -46,7 +59,10 @@ pub fn facets(start: &RunStart, device: &Device) -> Facets {
         ("8 library", &runtime.path),
     ];
     let settings = start.settings.iter().filter(|(name, _)| !LEFT_OUT.contains(&name.as_str()));
-    let settings = settings.map(|(name, value)| (format!("7 {name}"), format!("{name}={value}")));
+    let settings = settings.map(|(name, value)| {
+        let rank = if JUDGING.contains(&name.as_str()) { "7a" } else { "7b" };
+        (format!("{rank} {name}"), format!("{name}={value}"))
+    });
     let fixed = fixed.into_iter().filter(|(_, value)| !value.is_empty());
     fixed.map(|(key, value)| (key.to_owned(), value.to_owned())).chain(settings).collect()
 }
@@ -107,7 +123,9 @@ fn describe(start: &RunStart, device: &Device) -> String {
         "" => format!("runtime {}", start.runtime.version),
         _ => start.runtime.to_string(),
     };
-    format!("{runtime}, on {}{against}", words.join(", "))
+    let setting = |name: &&str| Some(format!(", --{name}={}", start.settings.get(*name)?));
+    let settings: String = JUDGING.iter().filter_map(setting).collect();
+    format!("{runtime}{settings}, on {}{against}", words.join(", "))
 }
 
 /// Takes facets in turn, and keeps those that tell more columns apart. A column whose cases were
@@ -126,8 +144,9 @@ fn labelled(mut known: Vec<(Facets, Column)>) -> Vec<Column> {
             labels = longer;
         }
     }
+    let is_alone = known.len() == 1;
     let name = |((facets, column), words): ((Facets, Column), Vec<String>)| {
-        let plain = || facets.into_values().next().unwrap_or("results".into());
+        let plain = || facets.into_values().next().filter(|_| is_alone).unwrap_or("default".into());
         Column { label: if words.is_empty() { plain() } else { words.join(", ") }, ..column }
     };
     known.into_iter().zip(labels).map(name).collect()

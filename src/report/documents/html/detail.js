@@ -84,7 +84,7 @@ function detailView(one) {
   return el("div.detail",
     detail.differences?.map(differenceView),
     detail.message && el("pre", detail.message),
-    detail.localized && titled("Where the sides part", anyValue(detail.localized)),
+    detail.localized && titled(`Where the sides part: ${detail.localized.op ?? "in no single op"}`, el("div.scroll", anyValue(detail.localized))),
     detail.output && titled("Last output", el("pre", detail.output)),
     detail.attempts?.map((attempt, number) => titled(`Attempt ${number + 1}: ${attempt.outcome}`, el("pre", attempt.message))),
     facts(one, detail),
