@@ -33,19 +33,28 @@ class Lab:
     browser: Browser
 
     def run(self, *arguments: str | Path) -> None:
-        done = subprocess.run([self.runner, *arguments], cwd=self.folder, stdout=subprocess.DEVNULL)
+        done = subprocess.run(
+            [self.runner, *arguments], cwd=self.folder, stdout=subprocess.DEVNULL
+        )
         assert done.returncode in (0, 1), arguments
 
     def write_results(self, file: str, cases: Sequence[Json], **start: object) -> None:
         events = [
             {"event": "run_start", "format": 1, "cases": len(cases), **start},
-            *({"event": "case", "outcome": "pass", "verdict": "ok", **case} for case in cases),
+            *(
+                {"event": "case", "outcome": "pass", "verdict": "ok", **case}
+                for case in cases
+            ),
             {"event": "run_end"},
         ]
-        (self.folder / file).write_text("".join(json.dumps(event) + "\n" for event in events))
+        (self.folder / file).write_text(
+            "".join(json.dumps(event) + "\n" for event in events)
+        )
 
     @contextmanager
-    def report(self, *files: str, scheme: Literal["light", "dark"] = "light") -> Iterator[Page]:
+    def report(
+        self, *files: str, scheme: Literal["light", "dark"] = "light"
+    ) -> Iterator[Page]:
         """The page must raise no error, open no dialog and load nothing else."""
         path = self.folder / f"{files[0]}.html"
         self.run("report", *files, f"--html={path}")
@@ -67,7 +76,13 @@ class Lab:
 def a_real_failure_opens_to_its_values(lab: Lab) -> None:
     zips = [TESTDATA / f"{op}.zip" for op in ("add", "neg", "softmax")]
     lab.run(*zips, "--results=builtin", "--baseline=golden", "--update_baseline")
-    lab.run(*zips, "--results=exact", "--baseline=golden", "--quantized_steps=0", "--benchmark")
+    lab.run(
+        *zips,
+        "--results=exact",
+        "--baseline=golden",
+        "--quantized_steps=0",
+        "--benchmark",
+    )
     backgrounds = set()
     schemes: tuple[Literal["light", "dark"], ...] = ("light", "dark")
     for scheme in schemes:
@@ -76,11 +91,17 @@ def a_real_failure_opens_to_its_values(lab: Lab) -> None:
             expect(page.locator("#changes .finding")).to_contain_text("new failure")
             expect(page.locator("#groups .finding").first).to_be_in_viewport()
             expect(page.locator("#matrix td .red").first).to_be_in_viewport()
-            expect(page.locator("#matrix tr", has_text="neg").locator(".green")).to_have_count(2)
-            backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+            expect(
+                page.locator("#matrix tr", has_text="neg").locator(".green")
+            ).to_have_count(2)
+            backgrounds.add(
+                page.evaluate("getComputedStyle(document.body).backgroundColor")
+            )
             page.screenshot(path=lab.folder / f"{scheme}.png")
 
-            page.locator("#groups .finding", has_text="fully_quantize=True").first.click()
+            page.locator(
+                "#groups .finding", has_text="fully_quantize=True"
+            ).first.click()
             detail = page.locator(".detail")
             expect(detail.locator("th")).to_contain_text(["index", "got", "expected"])
             expect(detail.locator(".plot .red:visible").first).to_be_in_viewport()
@@ -103,16 +124,22 @@ def hostile_text_stays_text(lab: Lab) -> None:
         "profile": [None, 1],
     }
     case = {
-        **text_of(["suite", "name", "message", "output", "bug", "change", "rerun"], HOSTILE),
+        **text_of(
+            ["suite", "name", "message", "output", "bug", "change", "rerun"], HOSTILE
+        ),
         **{"outcome": "mismatch", "verdict": "failed", "differences": [difference]},
         "localized": {"op": "DIV", HOSTILE: [{HOSTILE: HOSTILE}]},
         "attempts": [{"outcome": "crash", "message": HOSTILE, "duration_us": 1}],
     }
-    lab.write_results("hostile", [case], device={"name": HOSTILE}, runtime={"version": HOSTILE})
+    lab.write_results(
+        "hostile", [case], device={"name": HOSTILE}, runtime={"version": HOSTILE}
+    )
     with lab.report("hostile") as page:
         page.click("#matrix td button")
         expect(page.locator("summary code")).to_have_text(HOSTILE_SHOWN)
-        expect(page.locator("#matrix th")).to_have_text(["", HOSTILE_SHOWN, HOSTILE_SHOWN])
+        expect(page.locator("#matrix th")).to_have_text(
+            ["", HOSTILE_SHOWN, HOSTILE_SHOWN]
+        )
         expect(page.locator(".detail")).to_contain_text("DIV")
         expect(page.locator("img, a")).to_have_count(0)
         assert not {"\x1b", "\u202e"} & set(page.inner_text("body"))
@@ -120,13 +147,17 @@ def hostile_text_stays_text(lab: Lab) -> None:
     lab.run("report", "hostile", "--markdown=hostile.md")
     markdown = (lab.folder / "hostile.md").read_text()
     page = lab.browser.new_page(offline=True)
-    page.set_content(github_flavored_markdown_to_html(markdown, Options.CMARK_OPT_UNSAFE))
+    page.set_content(
+        github_flavored_markdown_to_html(markdown, Options.CMARK_OPT_UNSAFE)
+    )
     expect(page.locator("td")).to_have_text([HOSTILE_SHOWN, "1 of 1 failed"])
     expect(page.locator("img, a, script")).to_have_count(0)
 
 
 def an_incomplete_run_is_not_green(lab: Lab) -> None:
-    lab.write_results("shard", [{"suite": "add", "name": "a"}], shard={"index": 0, "total": 2})
+    lab.write_results(
+        "shard", [{"suite": "add", "name": "a"}], shard={"index": 0, "total": 2}
+    )
     lab.write_results("empty", [])
     with lab.report("shard") as page:
         expect(page.locator("#headline > .amber")).to_have_text("INCOMPLETE")
@@ -136,7 +167,11 @@ def an_incomplete_run_is_not_green(lab: Lab) -> None:
 
 
 def a_large_run_keeps_a_small_document(lab: Lab) -> None:
-    failure = {"outcome": "error", "verdict": "failed", "message": "out of scratch memory"}
+    failure = {
+        "outcome": "error",
+        "verdict": "failed",
+        "message": "out of scratch memory",
+    }
     cases = [
         {
             "suite": f"op{n % 100}",
@@ -147,7 +182,9 @@ def a_large_run_keeps_a_small_document(lab: Lab) -> None:
     ]
     lab.write_results("large", cases)
     with lab.report("large") as page:
-        expect(page.locator("#groups")).to_contain_text("all 100 have input_shape=[1,0,4,3]")
+        expect(page.locator("#groups")).to_contain_text(
+            "all 100 have input_shape=[1,0,4,3]"
+        )
         for query, count in [
             ("id=99999,", "1"),
             ("SCRATCH -id=7,", "99"),

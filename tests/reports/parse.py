@@ -10,13 +10,19 @@ from xml.etree import ElementTree
 def junit(path: Path) -> list[dict[str, str]]:
     root = ElementTree.parse(path).getroot()
     for element in [root, *root.iter("testsuite")]:
-        for total, tag in [("tests", "testcase"), ("failures", "failure"), ("errors", "error")]:
+        for total, tag in [
+            ("tests", "testcase"),
+            ("failures", "failure"),
+            ("errors", "error"),
+        ]:
             assert int(element.attrib[total]) == len(list(element.iter(tag))), total
     return [
         {
             **case.attrib,
             "suite": suite.attrib["name"],
-            "result": next((child.tag for child in case if child.tag != "system-out"), "pass"),
+            "result": next(
+                (child.tag for child in case if child.tag != "system-out"), "pass"
+            ),
             "text": "".join(case.itertext()),
         }
         for suite in root.iter("testsuite")
@@ -26,7 +32,11 @@ def junit(path: Path) -> list[dict[str, str]]:
 
 def main(path: Path) -> None:
     with path.open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file, strict=True)) if path.suffix == ".csv" else junit(path)
+        rows = (
+            list(csv.DictReader(file, strict=True))
+            if path.suffix == ".csv"
+            else junit(path)
+        )
     json.dump(rows, sys.stdout)
 
 

@@ -43,8 +43,7 @@ const FILE: &str = "9 file";
 
 pub fn facets(start: &RunStart, device: &Device) -> Facets {
     // The first two differ between the pieces of one run, and other facets say what the rest do.
-    const LEFT_OUT: [&str; 7] =
-        ["gtest_random_seed", SUITES_CHECKSUM, "runtime", "kernels", "use_xnnpack", "serial", "host"];
+    const LEFT_OUT: [&str; 5] = ["gtest_random_seed", SUITES_CHECKSUM, "runtime", "kernels", "use_xnnpack"];
     let runtime = &start.runtime;
     let against = start.baseline_side.as_ref().map(|side| format!("against {side}"));
     let fixed = [
