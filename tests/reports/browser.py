@@ -34,7 +34,10 @@ class Lab:
 
     def run(self, *arguments: str | Path) -> None:
         done = subprocess.run(
-            [self.runner, *arguments], cwd=self.folder, stdout=subprocess.DEVNULL
+            [self.runner, *arguments],
+            check=False,
+            cwd=self.folder,
+            stdout=subprocess.DEVNULL,
         )
         assert done.returncode in (0, 1), arguments
 
@@ -127,7 +130,9 @@ def hostile_text_stays_text(lab: Lab) -> None:
         **text_of(
             ["suite", "name", "message", "output", "bug", "change", "rerun"], HOSTILE
         ),
-        **{"outcome": "mismatch", "verdict": "failed", "differences": [difference]},
+        "outcome": "mismatch",
+        "verdict": "failed",
+        "differences": [difference],
         "localized": {"op": "DIV", HOSTILE: [{HOSTILE: HOSTILE}]},
         "attempts": [{"outcome": "crash", "message": HOSTILE, "duration_us": 1}],
     }
