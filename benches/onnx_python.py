@@ -22,7 +22,9 @@ def node_cases() -> unittest.TestSuite:
     backend = import_module("onnxruntime.backend")
     runner = import_module("onnx.backend.test").BackendTest(backend, __name__)
     tests: Any = runner.test_cases["OnnxBackendNodeModelTest"]
-    return unittest.TestSuite(tests(name) for name in dir(tests) if name.endswith("_cpu"))
+    return unittest.TestSuite(
+        tests(name) for name in dir(tests) if name.endswith("_cpu")
+    )
 
 
 def main(arguments: list[str]) -> int:
@@ -30,14 +32,27 @@ def main(arguments: list[str]) -> int:
         sys.exit(__doc__)
     result = unittest.TestResult()
     node_cases().run(result)
-    ended = {"mismatch": result.failures, "error": result.errors, "skipped": result.skipped}
+    ended = {
+        "mismatch": result.failures,
+        "error": result.errors,
+        "skipped": result.skipped,
+    }
     if arguments:
         for outcome, cases in ended.items():
             for case, why in cases:
-                print(outcome, case.id().rpartition(".")[2], repr(why.strip()[-300:]), sep="\t")
+                print(
+                    outcome,
+                    case.id().rpartition(".")[2],
+                    repr(why.strip()[-300:]),
+                    sep="\t",
+                )
     counts = {outcome: len(cases) for outcome, cases in ended.items()}
     passed = result.testsRun - sum(counts.values())
-    print(f"{result.testsRun} cases: {passed} pass", *(f"{n} {w}" for w, n in counts.items()), sep=", ")
+    print(
+        f"{result.testsRun} cases: {passed} pass",
+        *(f"{n} {w}" for w, n in counts.items()),
+        sep=", ",
+    )
     return 0 if passed else 1
 
 

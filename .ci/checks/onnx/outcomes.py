@@ -13,7 +13,9 @@ from pathlib import Path
 # The Python binding returns these outputs as uint8, so its runner fails them on their type.
 WRONGLY_MISMATCHED = re.compile(r"test_cast_(no_saturate_)?FLOAT(16)?_to_FLOAT8E4M3FN")
 # It cannot pass types that NumPy lacks, and its runner raises on one loop's sequence of scalars.
-BEYOND_PYTHON = re.compile(r"bfloat16|float8|e4m3|e5m2|int[24]|loop16_seq_none", re.IGNORECASE)
+BEYOND_PYTHON = re.compile(
+    r"bfloat16|float8|e4m3|e5m2|int[24]|loop16_seq_none", re.IGNORECASE
+)
 # These pass where the locale en_US.UTF-8 is installed.
 NEEDS_LOCALE = re.compile(r"strnorm")
 
@@ -38,7 +40,9 @@ def main(results: str, table: str, is_sample: bool) -> int:
         in_python = expected.pop((case["suite"], name), "absent")
         counts[in_python, outcome] += 1
         if outcome not in allowed(name, in_python) or (outcome != "pass" and not why):
-            problems.append(f"{name}: {outcome}, and {in_python} in the table: {why[:200]}")
+            problems.append(
+                f"{name}: {outcome}, and {in_python} in the table: {why[:200]}"
+            )
     if not is_sample:
         problems += [f"{name}: no result" for _, name in expected]
     if not counts["pass", "pass"]:
