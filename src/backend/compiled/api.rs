@@ -138,30 +138,31 @@ impl Api {
             library.exports("LiteRtCreateCompiledModel"),
             "{path} does not export LiteRtCreateCompiledModel, which --accelerator needs; use libLiteRt or the default library"
         );
-        let api = Self::load(library).map_err(|function| {
-            anyhow!("{path} lacks {function}, so its CompiledModel ABI is not one that this runner knows; use a LiteRT newer than 2.2")
-        })?;
-        if let Some(abi) = api.abi() {
+        // SAFETY: the type is the one in the header.
+        if let Some(abi) = unsafe { library.function("LiteRtGetRuntimeAbiVersion") }.map(abi) {
             ensure!(
                 abi.split('.').next() == Some(KNOWN_ABI),
                 "{path} has CompiledModel ABI {abi}, and this runner knows only {KNOWN_ABI}.x; use a newer runner or an older library"
             );
         }
-        Ok(api)
-    }
-
-    fn abi(&self) -> Option<String> {
-        let get = self.LiteRtGetRuntimeAbiVersion?;
-        // SAFETY: it gives a static C string.
-        Some(unsafe { answer(|abi| get(abi)).map_or("unknown".into(), |abi| text(abi)) })
+        Self::load(library).map_err(|function| {
+            anyhow!("{path} lacks {function}, so its CompiledModel ABI is not one that this runner knows; use a LiteRT newer than 2.2")
+        })
     }
 
     /// libLiteRt tells no release number, only that of its ABI.
     pub fn version(&self) -> String {
         // SAFETY: it returns a static C string.
         let release = self.TfLiteVersion.map(|version| unsafe { text(version()) });
-        release.or_else(|| Some(format!("ABI {}", self.abi()?))).unwrap_or("of unknown version".into())
+        release
+            .or_else(|| Some(format!("ABI {}", abi(self.LiteRtGetRuntimeAbiVersion?))))
+            .unwrap_or("of unknown version".into())
     }
+}
+
+fn abi(get: unsafe extern "C" fn(*mut *const c_char) -> Status) -> String {
+    // SAFETY: it gives a static C string.
+    unsafe { answer(|abi| get(abi)).map_or("unknown".into(), |abi| text(abi)) }
 }
 
 pub fn describe(status: Status) -> String {

@@ -3,13 +3,12 @@
 use super::api::{INVALID_FLATBUFFER, Status, UNSUPPORTED, describe};
 use super::listener::listen;
 use crate::backend::tflite::messages::lacks_op_or_type;
-use crate::outcome::Fault;
+use crate::outcome::{Fault, Outcome};
 
 /// WebGPU reports these on standard error, and the call that caused them succeeds.
 const DEVICE_ERRORS: [&str; 4] = ["Validation error", "Out of memory error", "Internal error", "Device lost"];
-/// The runtime's words for a tensor whose shape is found during the invoke.
-const DYNAMIC_TENSOR: [&str; 2] =
-    ["only supports static-sized tensors", "Failed to set custom allocation for output"];
+/// The runtime's words for an output whose shape is found during the invoke.
+const DYNAMIC_OUTPUT: &str = "Failed to set custom allocation for output";
 pub const NO_DYNAMIC_TENSORS: &str = "CompiledModel needs every shape to be known before the invoke";
 const KEPT_LINES: usize = 8;
 
@@ -21,6 +20,10 @@ pub fn attempt<T>(action: &str, calls: impl FnOnce() -> Result<T, Status>) -> Re
         Ok(result) => device_error(action, &printed).map_or(Ok(result), Err),
         Err(status) => Err(refusal(format!("{action} ({})", describe(status)), status, &printed)),
     }
+}
+
+pub fn gave_no_reason(fault: &Fault) -> bool {
+    fault.outcome == Outcome::Error && !fault.message.contains('\n')
 }
 
 fn device_error(action: &str, printed: &str) -> Option<Fault> {
@@ -37,7 +40,7 @@ fn refusal(action: String, status: Status, printed: &str) -> Fault {
     match status {
         INVALID_FLATBUFFER => Fault::invalid(message),
         UNSUPPORTED => Fault::unsupported(message),
-        _ if DYNAMIC_TENSOR.iter().any(|phrase| printed.contains(phrase)) => {
+        _ if printed.contains(DYNAMIC_OUTPUT) => {
             Fault::unsupported(format!("{NO_DYNAMIC_TENSORS}: {message}"))
         }
         _ if lacks_op_or_type(&words) => Fault::unsupported(message),

@@ -84,7 +84,7 @@ impl Environment {
         Ok(Self { handle, hardware: wanted | CPU, options, compiling: Mutex::default(), _folders: folders })
     }
 
-    /// The options, and the compiled model that refers to them.
+    /// The compiled model, and the options that it refers to.
     ///
     /// # Safety
     /// `model` and `watcher` must outlive the results.
@@ -94,12 +94,37 @@ impl Environment {
         model: Handle,
         watcher: &PlanWatcher,
     ) -> Result<(Owned, Owned), Status> {
+        // SAFETY: as the caller vouches.
+        unsafe { self.compile_for(self.hardware, api, model, watcher) }
+    }
+
+    /// Whether the graph has a tensor whose shape is found during the invoke. Accelerators refuse such graphs,
+    /// and the runtime says why only the first time.
+    ///
+    /// # Safety
+    /// `model` must be live.
+    pub unsafe fn is_dynamic(&self, api: &Api, model: Handle) -> bool {
+        // SAFETY: as the caller vouches; each result is dropped before its watcher.
+        let accepts =
+            |watcher: Box<PlanWatcher>| unsafe { self.compile_for(CPU, api, model, &watcher).is_ok() };
+        accepts(PlanWatcher::new()) && !accepts(PlanWatcher::for_static_graphs())
+    }
+
+    /// # Safety
+    /// As for [`compile`](Self::compile).
+    unsafe fn compile_for(
+        &self,
+        hardware: c_int,
+        api: &Api,
+        model: Handle,
+        watcher: &PlanWatcher,
+    ) -> Result<(Owned, Owned), Status> {
         let _alone = self.compiling.lock().unwrap_or_else(PoisonError::into_inner);
         WATCHER.set(Some((watcher.handle(), api.LiteRtWrapDelegate)));
         // SAFETY: as the caller vouches; the options' texts live as long as `self`.
         unsafe {
             let options = Owned::new(api.LiteRtDestroyOptions, |out| (api.LiteRtCreateOptions)(out))?;
-            checked((api.LiteRtSetOptionsHardwareAccelerators)(options.handle, self.hardware))?;
+            checked((api.LiteRtSetOptionsHardwareAccelerators)(options.handle, hardware))?;
             for (name, text) in &self.options {
                 let group =
                     answer(|out| (api.LiteRtCreateOpaqueOptions)(name.as_ptr(), text.as_ptr(), keep, out))?;
@@ -108,7 +133,7 @@ impl Environment {
             let compiled = Owned::new(api.LiteRtDestroyCompiledModel, |out| {
                 (api.LiteRtCreateCompiledModel)(self.handle, model, options.handle, out)
             })?;
-            Ok((options, compiled))
+            Ok((compiled, options))
         }
     }
 }

@@ -60,6 +60,11 @@ impl PlanWatcher {
         })
     }
 
+    /// One that the runtime refuses to apply to a graph with dynamic tensors.
+    pub fn for_static_graphs() -> Box<Self> {
+        Box::new(Self { _flags: 0, ..*Self::new() })
+    }
+
     pub fn handle(&self) -> Handle {
         std::ptr::from_ref(self).cast_mut().cast()
     }

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# A sample of ops on LiteRT's real GPU accelerator, over Mesa's software Vulkan.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+cd "$ROOT"
+make_scratch
+
+# The accelerator finds no adapter in bookworm's own Mesa 22.
+if ! dpkg --compare-versions "$(dpkg-query -W -f '${Version}' mesa-vulkan-drivers 2>/dev/null)" ge 25; then
+  enable_backports
+  apt_update
+  apt_get install --no-install-recommends mesa-vulkan-drivers/bookworm-backports
+fi
+apt_install libvulkan1
+# The expected faults are this driver's, so a real GPU must not be chosen.
+VK_ICD_FILENAMES=$(dpkg -L mesa-vulkan-drivers | grep lvp_icd)
+export VK_ICD_FILENAMES
+
+export LITERT=$CI_CACHE/litert-2.4.1/ai_edge_litert/libLiteRt.so
+if [[ ! -f $LITERT ]]; then
+  python_tools pip
+  pip install --quiet --no-deps --target "$SCRATCH/litert" ai-edge-litert==2.4.1
+  mv -T "$SCRATCH/litert" "$CI_CACHE/litert-2.4.1"
+fi
+
+step "testdata on the GPU"
+cargo test --locked --test delegates -- --ignored accelerators::gpu_
+
+if have_shared "the corpus's neg.zip and space_to_depth.zip on the GPU"; then
+  runner=${CARGO_TARGET_DIR:-target}/debug/runner
+  "$runner" "$SHARED/corpus/neg.zip" --accelerator=gpu --require_delegation --format=pretty
+  status=0
+  "$runner" "$SHARED/corpus/space_to_depth.zip" --accelerator=gpu --ignore_unsupported >/dev/null || status=$?
+  ((status == 1)) || die "space_to_depth.zip exited $status on the GPU, not 1"
+fi

@@ -1,0 +1,130 @@
+//! The CompiledModel API. The ignored tests are run by `.ci/checks/gpu.sh`.
+
+use crate::common::model::{self, Model, one_op, ops, tensor, types};
+use crate::common::{Finished, Run, Suite, events, invoke, repository, runner};
+use crate::{delegate, extents, floats, run, three_graphs};
+
+const CPU: &str = "--accelerator=cpu";
+const GPU: &str = "--accelerator=gpu";
+
+fn testdata(names: &[&str], flags: &[&str]) -> Finished {
+    runner().args(names.iter().map(|name| repository(&format!("testdata/{name}.zip")))).args(flags).jsonl()
+}
+
+/// Outputs that the API gets wrong or gives in another order unless it is driven with care.
+fn awkward_ports() -> Suite {
+    let graph = |outputs: &[i32]| {
+        let ops = vec![(ops::NEG, vec![0], vec![2]), (ops::EXP, vec![1], vec![3])];
+        let tensors = floats(&["b", "a", "z", "y"]);
+        Model { tensors, ops, inputs: vec![0, 1], outputs: outputs.into(), ..Model::default() }
+    };
+    let inputs = [("a", "0,1"), ("b", "3,4")];
+    let both = invoke(&inputs, &[("z", "-3,-4"), ("y", "1,2.71828")]);
+    let resize = "reshape { input { key: \"x\" value: \"3\" } }\n";
+    let resized = [
+        invoke(&[("x", "1,2")], &[("y", "-1,-2")]),
+        resize.into(),
+        invoke(&[("x", "1,2,3")], &[("y", "-1,-2,-3")]),
+    ];
+    Suite::new()
+        .case("unsorted", &graph(&[2, 3]).build(), &both)
+        .case("unsigned", &Model { without_signature: true, ..graph(&[3, 2]) }.build(), &both)
+        .case("passed_through", &graph(&[2, 3, 0]).build(), &invoke(&inputs, &[("z", "-3,-4"), ("b", "3,4")]))
+        .case("resized", &model::neg(), &resized.concat())
+}
+
+#[test]
+fn the_cpu_accelerator_tells_right_from_wrong() {
+    let run = run(&three_graphs().mismatching("wrong"), [CPU]).expect(1);
+    assert_eq!(run.column("outcome"), ["pass", "pass", "pass", "mismatch"]);
+    assert_eq!(extents(&run), ["full"; 4]);
+    crate::run(&awkward_ports(), [CPU, "--concurrency=3", "--num_threads=2"]).expect(0);
+}
+
+#[test]
+fn the_apis_limits_are_unsupported_and_not_errors() {
+    let run = testdata(&["slice"], &[CPU, "--ignore_unsupported"]).expect(0);
+    assert!(run.column("message").iter().any(|message| message.contains("known before the invoke")));
+    let edge = runner().arg(repository("edge-cases")).args([CPU, "--ignore_unsupported"]).jsonl().expect(0);
+    assert!(edge.column("message").iter().any(|message| message.contains("cannot resize an input to")));
+    let empty = one_op(ops::NEG, &["x", "y"].map(|name| tensor(name, types::F32, &[0]))).build();
+    let suite = Suite::new().case("empty", &empty, &invoke(&[("x", "")], &[("y", "")]));
+    assert_eq!(crate::run(&suite, [CPU]).column("outcome"), ["unsupported"]);
+}
+
+#[test]
+fn an_output_that_the_api_leaves_unwritten_is_red() {
+    const RESHAPE: i32 = 22;
+    let [x, y] = ["x", "y"].map(|name| tensor(name, types::F32, &[2]));
+    let model = one_op(RESHAPE, &[x, tensor("shape", types::I32, &[1]), y]).build();
+    let suite =
+        Suite::new().case("reshape", &model, &invoke(&[("x", "0,0"), ("shape", "2")], &[("y", "0,0")]));
+    assert!(run(&suite, [CPU]).expect(1).column("message")[0].contains("nothing wrote this output"));
+}
+
+#[test]
+fn an_unknown_abi_is_refused_before_any_call() {
+    let old = "void LiteRtCreateCompiledModel(void) { __builtin_trap(); }\n";
+    let new =
+        format!("{old}int LiteRtGetRuntimeAbiVersion(const char **abi) {{ *abi = \"2.0.0\"; return 0; }}");
+    for (source, words) in [(old, "not one that this runner knows"), (&new, "has CompiledModel ABI 2.0.0")] {
+        let library = format!("--runtime={}", delegate::build(source, "libLiteRt.so", &[]).display());
+        run(&three_graphs(), [&library, CPU]).expect_refusal(words);
+        run(&three_graphs(), [&library]).expect_refusal("--accelerator=");
+    }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn gpu_runs_a_sample_of_ops_wholly() {
+    let run = testdata(&["neg", "relu", "sigmoid", "max_pool"], &[GPU]).expect(0);
+    let on_gpu = extents(&run).iter().filter(|extent| *extent == "full").count();
+    assert!(on_gpu * 2 > run.cases().len(), "{on_gpu} cases ran on the GPU");
+    let left = run.case("neg_dtype=tf.int64,input_shape=[67]");
+    assert!(left["delegation"]["extent"] == "none" && left["delegation"]["cpu_ops"][0] == "NEG", "{left}");
+    crate::run(&three_graphs(), [GPU, "--require_delegation", "--concurrency=2"]).expect(0);
+    crate::run(&awkward_ports(), [GPU]).expect(0);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn gpu_shaders_that_fail_to_compile_are_errors() {
+    let run = testdata(&["space_to_depth"], &[GPU, "--ignore_unsupported"]).expect(1);
+    let case = run.case("space_to_depth_block_size=2,dtype=tf.float32,input_shape=[2,4,6,3]");
+    assert!(case["outcome"] == "error" && case["message"].to_string().contains("Validation error"), "{case}");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn gpu_refusals_of_dynamic_graphs_are_all_unsupported() {
+    let run = testdata(&["slice"], &[GPU]);
+    let dynamic = run.column("message").iter().filter(|message| message.contains("known before")).count();
+    assert!(dynamic > 1 && !run.column("outcome").contains(&"error".into()), "{}", run.stdout);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn gpu_precision_is_the_one_asked_for() {
+    // fp16 has no number between 2048 and 2050.
+    let suite = Suite::new().case("neg", &model::neg(), &invoke(&[("x", "2049,1")], &[("y", "-2049,-1")]));
+    run(&suite, [GPU, "--atol=0.1"]).expect(0);
+    run(&suite, [GPU, "--atol=0.1", "--precision=fp16"]).expect(1);
+    let loosened = run(&suite, [GPU, "--precision=fp16", "--isolate=false"]).expect(0);
+    assert_eq!(events(&loosened.stdout, "run_start")[0]["runtime"]["precision"], "fp16");
+}
+
+#[test]
+#[ignore = "needs the Vulkan loader"]
+fn gpu_without_a_driver_cannot_start() {
+    let mut command = runner();
+    command.arg(repository("testdata/neg.zip")).args([GPU, "--ignore_unsupported"]);
+    command.env("VK_DRIVER_FILES", "absent.json").env("VK_ICD_FILENAMES", "absent.json");
+    command.run().expect_refusal("GPU driver");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver, and ai-edge-litert's libLiteRt.so in $LITERT"]
+fn gpu_accelerator_is_found_beside_liblitert() {
+    let library = format!("--runtime={}", std::env::var("LITERT").unwrap());
+    run(&three_graphs(), [&library, GPU, "--require_delegation"]).expect(0);
+}
