@@ -25,6 +25,7 @@ fi
 
 step "testdata on the GPU"
 cargo test --locked --test delegates -- --ignored accelerators::gpu_
+cargo test --locked --test library -- --ignored the_gpu_
 
 if have_shared "the corpus's neg.zip and space_to_depth.zip on the GPU"; then
   runner=${CARGO_TARGET_DIR:-target}/debug/runner
