@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::{Switch, count_up_to, heading, one_of};
@@ -148,18 +148,7 @@ impl SideFlags {
 
     fn external_delegate(&self) -> Result<Option<DelegateChoice>> {
         let Some(path) = &self.external_delegate_path else { return Ok(None) };
-        let pairs = self
-            .external_delegate_options
-            .iter()
-            .flat_map(|list| list.split(';'))
-            .filter(|pair| !pair.trim().is_empty());
-        let option = |pair: &str| {
-            let (key, value) = pair
-                .split_once(':')
-                .ok_or_else(|| anyhow!("the delegate option \"{pair}\" is not KEY:VALUE"))?;
-            Ok((key.trim().into(), value.trim().into()))
-        };
-        let options = pairs.map(option).collect::<Result<_>>()?;
+        let options = super::key_values(self.external_delegate_options.as_deref())?;
         Ok(Some(DelegateChoice::External { library: resolve_path(path), options }))
     }
 }
