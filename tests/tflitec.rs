@@ -44,16 +44,9 @@ mod with_the_feature {
     }
 
     #[test]
-    fn testdata_passes_but_for_its_string_inputs() {
-        let finished = linked().arg(repository("testdata")).arg("--ignore_unsupported").jsonl();
-        for case in finished.cases() {
-            if case["name"].as_str().unwrap().contains("dtype=tf.string") {
-                assert_ended(case, "unsupported", "cannot feed a string input");
-            } else {
-                assert_eq!(case["outcome"], "pass", "{case}");
-            }
-        }
-        assert_eq!(finished.status, 0, "{}", finished.stderr);
+    fn testdata_passes() {
+        let outcomes = linked().arg(repository("testdata")).jsonl().expect(0).column("outcome");
+        assert!(outcomes.len() >= 1000 && outcomes.iter().all(|outcome| outcome == "pass"));
     }
 
     #[test]

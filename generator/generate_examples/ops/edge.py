@@ -1,4 +1,4 @@
-"""Special values through the elementwise ops.
+"""Special values through the elementwise ops, and strings through the ops that move data.
 
 A case holds one kind of value, named by `values`, so that a known bug can excuse no more than it
 must. Denormals are left out: TensorFlow flushes them to zero, so it is no authority on them.
@@ -13,7 +13,8 @@ from ..framework import Tensor, tf
 from ..graph import Graph
 from ..op import Op
 from ..samplers import cycle
-from ..table import F32, I32, I64, DType, Params, Table, grid, row
+from ..table import F32, I32, I64, STRING, DType, Params, Table, grid, row
+from . import layout, slicing
 from .forms import DYNAMIC, FLOAT, INT8_PORTS, INT16_PORTS, PAIR_5D
 
 _NAN, _INF = math.nan, math.inf
@@ -80,6 +81,12 @@ def _edge(name: str, builtin: str, function: Callable[..., Tensor], count: int, 
     return Op(f"edge_{name}", builtin, table, lambda g, p: function(*_operands(g, p, count)))
 
 
+def _on_strings(op: Op) -> Op:
+    """Kept out of the ordinary cases, since not every backend can feed a string."""
+    first = {**next(iter(op.table)), "dtype": STRING}
+    return Op(f"edge_{op.name}", op.builtin, row(**first), op.build)
+
+
 # The converter folds away an op that it knows to be empty, so the spec resizes the inputs.
 _EMPTY = DYNAMIC * grid(values=["empty"], input_shape=[[0], [0, 2, 3]])
 _UNARY = FLOAT * grid(values=_FLOATS) + _EMPTY
@@ -115,4 +122,5 @@ EDGE_OPS = [
     _edge("sqrt", "SQRT", tf.sqrt, 1, _UNARY),
     _edge("sub", "SUB", tf.subtract, 2, _SATURATING),
     _edge("tanh", "TANH", tf.tanh, 1, _UNARY),
+    *map(_on_strings, [slicing.gather, layout.reshape, slicing.slice_, slicing.strided_slice]),
 ]

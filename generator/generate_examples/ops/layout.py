@@ -3,7 +3,7 @@
 from ..framework import Tensor, tf
 from ..graph import Graph
 from ..op import op
-from ..table import BOOL, F32, STRING, Params, grid, row, rows
+from ..table import BOOL, F32, Params, row, rows
 from .common import arguments
 from .forms import BYTES, DYNAMIC, FED, FLOAT, INT8, INT8_PORTS, INT16_PORTS, INTEGERS, moves
 
@@ -18,7 +18,7 @@ from .forms import BYTES, DYNAMIC, FED, FLOAT, INT8, INT8_PORTS, INT16_PORTS, IN
             ([1, 1], []),
             ([], [1, 1]),
         ),
-        INT16_PORTS + DYNAMIC + FED + BYTES + grid(dtype=[BOOL, STRING]),
+        INT16_PORTS + DYNAMIC + FED + BYTES + row(dtype=BOOL),
     ),
 )
 def reshape(g: Graph, p: Params) -> Tensor:

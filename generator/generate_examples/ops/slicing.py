@@ -4,7 +4,7 @@ from ..framework import Tensor, tf
 from ..graph import Graph
 from ..op import op
 from ..samplers import distinct, uniform
-from ..table import BOOL, I32, I64, STRING, Params, grid, row, rows
+from ..table import BOOL, I32, I64, Params, grid, row, rows
 from .common import arguments
 from .forms import (
     BYTES,
@@ -18,7 +18,7 @@ from .forms import (
     moves,
 )
 
-_RARE = INT16_PORTS + BYTES + grid(dtype=[BOOL, STRING])
+_RARE = INT16_PORTS + BYTES + row(dtype=BOOL)
 
 
 @op(
@@ -52,7 +52,7 @@ def gather(g: Graph, p: Params) -> Tensor:
             ([2, 3, 5, 7], [0, 1, 1, 0], [2, 2, -1, 7]),
             ([2, 3, 2, 3, 2], [1, 0, 0, 1, 1], [1, 2, 2, 2, 1]),
         ),
-        INT16_PORTS + DYNAMIC + FED + BYTES + row(dtype=STRING),
+        INT16_PORTS + DYNAMIC + FED + BYTES,
     ),
 )
 def slice_(g: Graph, p: Params) -> Tensor:
