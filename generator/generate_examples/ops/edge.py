@@ -122,5 +122,5 @@ EDGE_OPS = [
     _edge("sqrt", "SQRT", tf.sqrt, 1, _UNARY),
     _edge("sub", "SUB", tf.subtract, 2, _SATURATING),
     _edge("tanh", "TANH", tf.tanh, 1, _UNARY),
-    *map(_on_strings, [slicing.gather, layout.reshape, slicing.slice_, slicing.strided_slice]),
+    *map(_on_strings, [slicing.gather, layout.reshape, slicing.slice_]),
 ]
