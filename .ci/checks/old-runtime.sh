@@ -11,4 +11,4 @@ if [[ ! -f $TFLITE_2_9 ]]; then
   tar -xzf "$SCRATCH"/*.tgz -C "$SCRATCH"
   install -D "$SCRATCH/package/cc_deps/linux_amd64/libtensorflowlite_c.so" "$TFLITE_2_9"
 fi
-cargo test --locked --test runs --test diff -- --ignored tflite_2_9
+cargo test --locked --tests -- --ignored tflite_2_9
