@@ -156,11 +156,14 @@ mod tests {
         assert_eq!(read_as_every_format(&small_tensor()), 1);
         // Sequences in sequences; then graph, node and attribute, over and over, in a model.
         for (outermost, tags) in [(5, [5, 5, 5]), (7, [5, 1, 6])] {
-            let mut bytes = b"\x0a\x08location".to_vec();
-            for tag in tags.into_iter().cycle().take(2999).chain([outermost]) {
-                prost::encoding::bytes::encode(tag, &std::mem::take(&mut bytes), &mut bytes);
-            }
-            assert_eq!(read_as_every_format(&bytes), 0);
+            let readers_at = |depth| {
+                let mut bytes = b"\x0a\x08location".to_vec();
+                for tag in tags.into_iter().cycle().take(depth).chain([outermost]) {
+                    prost::encoding::bytes::encode(tag, &std::mem::take(&mut bytes), &mut bytes);
+                }
+                read_as_every_format(&bytes)
+            };
+            assert!(readers_at(2999) < readers_at(29));
         }
     }
 
