@@ -67,6 +67,11 @@ fn board() -> String {
     format!("--host={}", std::env::var("LAB_SSH_HOST").unwrap())
 }
 
+/// Whether any device has a runner that was given cases.
+fn is_running() -> bool {
+    Command::new("pgrep").args(["-f", "^/data/.*/runner .*gtest_flagfile"]).run().status == 0
+}
+
 fn hang() -> [String; 2] {
     delegate::flags("fault:hang;tensor:cursed")
 }
@@ -117,9 +122,7 @@ fn a_case_that_takes_both_devices_down_is_blamed_and_the_run_resumes() {
     let run = watch(lab.runner(&command).args(hang()), |event, _| {
         if let Some(device) = lab.starter_of(event, "crash") {
             // The retry is announced before the device has it.
-            let has_worker =
-                || Command::new("pgrep").args(["-f", "/runner .*gtest_flagfile"]).run().status == 0;
-            eventually("the device's runner starts", has_worker);
+            eventually("the device's runner starts", is_running);
             std::thread::sleep(Duration::from_secs(1));
             act("kill", device);
         }
@@ -149,7 +152,6 @@ fn losing_the_only_board_is_never_green() {
 fn an_interrupt_stops_the_runners_on_devices() {
     let lab = Lab::new();
     lab.save("a.zip", with_cursed_case(Suite::new(), "stuck"));
-    let is_running = || Command::new("pgrep").args(["-f", "/runner .*gtest_flagfile"]).run().status == 0;
     for place in [&["adb"][..], &["ssh", &board()]] {
         let run = watch(lab.runner(place).args(["a.zip", "--timeout=600"]).args(hang()), |event, host| {
             if event["event"] == "case_start" {

@@ -124,7 +124,7 @@ impl Link {
         stall: Duration,
         on_line: &mut dyn FnMut(Stream, &str),
     ) -> Result<i32> {
-        let beat = format!("while sleep 1 >/dev/null 2>&1 && printf '\\{HEARTBEAT:03o}' >&2; do :; done");
+        let beat = format!("while sleep 1 >/dev/null 2>&1 && printf '\\{HEARTBEAT:03o}\\n' >&2; do :; done");
         let script = format!(
             "{prelude} || exit 2; {command} </dev/null & job=$!; (trap '' HUP PIPE; {beat}; kill -9 $job) & \
              heart=$!; wait $job; status=$?; kill $heart; exit $status"
@@ -246,14 +246,18 @@ impl Drop for Link {
 #[derive(Default)]
 struct Lines {
     unfinished: [Vec<u8>; 2],
+    /// A heartbeat ends in a line break, to get through whatever buffers lines, and that is dropped too.
+    in_heartbeat: [bool; 2],
 }
 
 impl Lines {
     fn add(&mut self, stream: Stream, bytes: &[u8]) -> Vec<String> {
         let (line, mut whole) = (&mut self.unfinished[stream as usize], Vec::new());
+        let in_heartbeat = &mut self.in_heartbeat[stream as usize];
         for byte in bytes {
             match *byte {
-                HEARTBEAT => {}
+                HEARTBEAT => *in_heartbeat = true,
+                byte if *in_heartbeat => *in_heartbeat = byte != b'\n',
                 b'\n' => {
                     whole.push(String::from_utf8_lossy(&std::mem::take(line)).trim_end_matches('\r').into())
                 }
@@ -270,7 +274,7 @@ mod tests {
 
     #[test]
     fn lines_survive_heartbeats_terminals_and_any_cut() {
-        let bytes = "\x06{\"é\x06\":1}\r\r\nb\r\ntorn".as_bytes();
+        let bytes = "\x06\n{\"é\x06\r\n\":1}\r\r\nb\r\ntorn".as_bytes();
         for size in 1..bytes.len() {
             let mut lines = Lines::default();
             let whole: Vec<String> =

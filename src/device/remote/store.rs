@@ -54,8 +54,7 @@ impl Parcel {
         for Packed { target, size, checksum, .. } in &files {
             content.update(format!("{target:?} {size} {checksum}"));
         }
-        let place =
-            hex::encode(&Sha256::digest(std::path::absolute(path)?.as_os_str().as_encoded_bytes())[..6]);
+        let place = hex::encode(&Sha256::digest(format!("{real_path:?} {inner_path}"))[..6]);
         let id = format!("{place}-{}", hex::encode(&content.finalize()[..6]));
         Ok(Self { place, id, inner_path, files })
     }
