@@ -7,10 +7,11 @@ cd "$ROOT"
 
 # The lab has no network, so everything is built and fetched first.
 step "building the device tests"
-tests=$(cargo test --locked --test devices --no-run --message-format=json-render-diagnostics |
-  sed -n 's|.*"executable":"\([^"]*/devices-[^"/]*\)".*|\1|p')
-[[ -x $tests ]] || die "cargo built no test binary"
-cargo run --locked --quiet -- runtime fetch >/dev/null
+built=$(cargo test --locked --test devices --no-run --message-format=json-render-diagnostics |
+  sed -n 's|.*"executable":"\([^"]*\)".*|\1|p')
+tests=$(grep '/devices-[^/]*$' <<<"$built")
+runner=$(grep '/runner$' <<<"$built")
+"$runner" runtime fetch >/dev/null
 
 step "real adb and ssh"
 .ci/rigs/device-lab.sh env -u TFLITE_RUNTIME "XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}" \
