@@ -6,6 +6,8 @@ mod op_names;
 mod options;
 mod rebuild;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use cut::{Cut, Cutter, Expose};
 pub(crate) use graph::GraphPort;

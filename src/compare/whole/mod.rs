@@ -1,5 +1,8 @@
 //! Judges an output as one signal. Rounding errors add up along a model, so single values say little.
 
+#[cfg(test)]
+mod tests;
+
 use serde::{Deserialize, Serialize};
 
 use super::difference::{Difference, LargestError, brief};
