@@ -1,6 +1,6 @@
 //! The driver of `diff`: the baseline side records each case, and the side under test is checked against that.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Sides;
 use super::batches::Batches;
@@ -46,16 +46,12 @@ pub fn run_diff(
     Ok(driver.session.finish(driven.and(saved)).1)
 }
 
-/// With no case to save, no zip is left: an older one would pass for this run's.
 pub(super) fn finish_zip(zip: SuiteZip, session: &mut Session) -> Result<()> {
     let (path, count) = (zip.path().to_owned(), zip.case_count());
     if count > 0 {
         zip.finish()?;
         session.note(format!("saved {} in {}", counted(count, "case"), path.display()));
     } else {
-        if path.is_file() {
-            std::fs::remove_file(&path)?;
-        }
         session.note(format!("there was no case to save, so there is no {}", path.display()));
     }
     Ok(())
@@ -69,6 +65,13 @@ struct Driver<'a> {
 
 impl Driver<'_> {
     fn drive(&mut self) -> Result<()> {
+        // Should this run find nothing, or be killed, an older zip would pass for its findings.
+        if let Some(zip) =
+            self.options.failures.as_ref().filter(|zip| zip.case_count() == 0 && zip.path().is_file())
+        {
+            std::fs::remove_file(zip.path())
+                .with_context(|| format!("cannot replace {}", zip.path().display()))?;
+        }
         let mut batches = Batches::new(&mut self.session, &self.judge, self.options.jobs);
         while let batch @ [_, ..] =
             &mut batches.next(&mut self.session, &mut self.options.sides.baseline)?[..]

@@ -135,6 +135,8 @@ pub struct Drift {
     pub op: usize,
     pub error: LargestError,
     pub differs: bool,
+    /// It differs in values that are not finite, which `error` leaves out.
+    pub non_finite: bool,
 }
 
 /// What the side under test does inside the model, when every tensor is exposed.
@@ -204,7 +206,8 @@ impl<'a> Study<'a> {
         let Ok(results) = self.trace.results_on(&mut self.sides.tested)? else { return Ok(Vec::new()) };
         let drift = |op: usize| {
             let found = self.trace.compare(&results, &self.trace.cutter.graph.main().ops[op].outputs, rule);
-            Drift { op, error: found.largest, differs: !found.differences.is_empty() }
+            let non_finite = found.differences.iter().any(|difference| difference.profile.contains(&None));
+            Drift { op, error: found.largest, differs: !found.differences.is_empty(), non_finite }
         };
         Ok(self.trace.cutter.live_ops().into_iter().map(drift).collect())
     }

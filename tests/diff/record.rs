@@ -66,6 +66,7 @@ fn a_stored_rule_can_be_chosen_and_a_newer_one_is_not_guessed_at() {
     let folder = Folder::with(&float_chain(2));
     assert!(folder.record("--min_snr=20").contains("tolerance: \"version=1,min_snr_db=20,floor=0\""));
     folder.runner("r.zip").args(delegate::flags("fault:wrong;by:0.01")).run().expect(0);
+    folder.refuses("--results=r.jsonl --resume", "cannot be resumed");
     folder.refuses("--rtol=0.1", "not --rtol");
     let steps =
         format!("tolerance: \"version=2\" {}", crate::common::invoke(&[("x", "1,2")], &[("y", "-1,-2")]));

@@ -59,7 +59,7 @@ pub struct DiffArgs {
     #[command(flatten)]
     inputs: InputFlags,
     #[command(flatten)]
-    pub run: RunArgs,
+    run: RunArgs,
 }
 
 #[derive(Args)]
@@ -100,7 +100,7 @@ impl DiffCommand {
 }
 
 impl DiffArgs {
-    pub fn cases(&self) -> Result<Suites> {
+    fn cases(&self) -> Result<Suites> {
         open_cases(&self.run.cases.paths()?, self.run.cases.limits(), &self.inputs.options(DIFF_TRIALS))
     }
 
@@ -144,7 +144,11 @@ impl RecordArgs {
             anyhow::bail!("a case can store --min_snr, but not --{flag}; give that when you replay it");
         }
         self.run.with_plan(self.cases()?, given, |plan, expectations, mut session| {
-            let output = create_zip(&self.output, &self.run, session.resume)?;
+            ensure!(
+                !session.resume,
+                "a recording is written only at its end, so it cannot be resumed; leave --resume out"
+            );
+            let output = create_zip(&self.output, &self.run, false)?;
             interrupt::listen(ExitStatus::Incomplete.code())?;
             let workload = self.run.exec.workload(plan.suites.clone());
             let picks_kernels = |name: &str| !["runtime", "offline"].contains(&name);

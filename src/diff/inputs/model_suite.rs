@@ -176,11 +176,12 @@ impl<'a> Ports<'a> {
                 roles[position] = if is_data { Role::Data(Some(*range)) } else { Role::Bounded(*range) };
             }
         }
-        let input = |((given, (tensor, shape)), role): ((Option<Tensor>, (usize, Vec<usize>)), Role)| {
-            let seeded = || Some(Input::Seeded(tensors[tensor].element_type?, shape, role));
-            given.map(Input::Given).or_else(seeded).unwrap_or(Input::Unset)
-        };
-        Ok(given.into_iter().zip(final_shapes).zip(roles).map(input).collect())
+        let inputs =
+            given.into_iter().zip(final_shapes).zip(roles).map(|((given, (tensor, shape)), role)| {
+                let seeded = || Some(Input::Seeded(tensors[tensor].element_type?, shape, role));
+                given.map(Input::Given).or_else(seeded).unwrap_or(Input::Unset)
+            });
+        Ok(inputs.collect())
     }
 }
 

@@ -58,6 +58,8 @@ struct Growth {
     index: usize,
     op: String,
     differs: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    non_finite: bool,
     #[serde(flatten)]
     error: LargestError,
 }
@@ -88,10 +90,11 @@ impl Localized {
                 outputs: op.outputs.iter().map(operand).collect(),
             }
         });
-        let growth = |Drift { op, error, differs }| Growth {
+        let growth = |Drift { op, error, differs, non_finite }| Growth {
             index: op,
             op: graph.op_name(&main.ops[op]).into(),
             differs,
+            non_finite,
             error,
         };
         Self {
@@ -165,12 +168,13 @@ impl fmt::Display for Localized {
         if !self.growth.is_empty() {
             write!(f, "\nthe error along the graph:")?;
         }
-        for Growth { index, op, differs, error } in self.growth_shown() {
-            write!(
-                f,
-                "\n  op {index:<4} {op:<18} {:<8} {error}",
-                if *differs { "differs" } else { "agrees" }
-            )?;
+        for Growth { index, op, differs, non_finite, error } in self.growth_shown() {
+            let verdict = match (differs, non_finite) {
+                (_, true) => "differs in NaN or infinities; in the rest,",
+                (true, _) => "differs:",
+                _ => "agrees: ",
+            };
+            write!(f, "\n  op {index:<4} {op:<18} {verdict} {error}")?;
         }
         Ok(())
     }
