@@ -107,6 +107,14 @@ fn only_strict_demands_infinities_and_exact_integers() {
 }
 
 #[test]
+fn an_output_that_is_wrong_everywhere_is_red_at_any_length() {
+    for length in [1, 127, 128, 129, 256] {
+        let [zeros, ones] = ["0", "1"].map(|value| vec![value; length].join(","));
+        output(strict(), F32).judges(&[(&ones, &ones)], &[(&zeros, &ones), (&ones, &zeros)]);
+    }
+}
+
+#[test]
 fn complex_parts_are_judged_apart() {
     output(strict(), Complex64)
         .judges(&[("100+1j", "100.5+1.005j")], &[("100+1j", "100+1.1j"), ("1+1j,1+1j", "1+1j,1-1j")]);
@@ -128,6 +136,13 @@ fn quantized_outputs_are_judged_in_steps() {
         output(rule, I16).quantized(I16).judges(&[("1030", "0")], &[("1031", "0")]);
         output(rule, U8).quantized(U8).judges(&[("202", "200")], &[("203", "200"), ("11", "10")]);
     }
+}
+
+#[test]
+fn uint8_counts_steps_only_in_whole_models_under_strict() {
+    let in_model = |rule| Output { tolerance: Tolerance::MODEL, ..output(rule, U8) }.quantized(U8);
+    in_model(strict()).judges(&[("14", "10")], &[("15", "10")]);
+    in_model(upstream()).judges(&[], &[("11", "10")]);
 }
 
 #[test]
@@ -159,6 +174,8 @@ fn flags_replace_the_slack_of_their_own_kind_of_output() {
         .judges(&[("16", "10")], &[("16.1", "10"), ("10", "5.9"), ("1", "inf")]);
     output(numpy(None, Some(1.0)), F32).judges(&[("1001", "1000")], &[("1002", "1000")]);
     output(numpy(Some(0.5), None), F32).judges(&[("15", "10")], &[("0.00001", "0")]);
+    output(numpy(None, Some(9.0)), F32).quantized(I8).judges(&[("9", "0")], &[]);
+    output(numpy(None, Some(9.0)), U8).quantized(U8).judges(&[], &[("9", "0")]);
     output(Rule { atol: Some(9.0), ..strict() }, I32).judges(&[], &[("1", "0")]);
 
     let own = |rule, element_type| Output {
