@@ -45,7 +45,7 @@ fn respell(argument: OsString) -> OsString {
 /// One flag to a line.
 fn read_flagfile(path: PathBuf) -> Result<Vec<OsString>> {
     let text = text::read(&path)?;
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines = text::lines(&text).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let flags: Vec<OsString> = lines.map(|line| respell(line.into())).collect();
     let is_nested = flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(FLAGFILE.as_bytes()));
     ensure!(!is_nested, "{} names another flag file; put all the flags in one", path.display());

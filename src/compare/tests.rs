@@ -102,6 +102,9 @@ fn only_strict_demands_infinities_and_exact_integers() {
     let near = [("1000", "1001"), ("9007199254740992", "9007199254740993")];
     output(strict(), I64).judges(&[("-5", "-5")], &near);
     output(upstream(), I64).judges(&near, &[("10", "11"), ("1", "0")]);
+    // Upstream casts to f32, which rounds this onto the bound.
+    output(upstream(), I32).judges(&[("1694498817", "1677721600")], &[]);
+    assert_eq!(summaries(tensor(I32, "1,2"), tensor(I32, "1,3")), ["y: 1 of 2 values differ (exact)"]);
     output(strict(), U64).judges(&[], &[("18446744073709551615", "18446744073709551614")]);
     output(upstream(), Bool).judges(&[("1", "1")], &[("0", "1"), ("1", "0")]);
 }

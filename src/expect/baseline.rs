@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::Judgement;
 use crate::backend::Extent;
 use crate::outcome::{Outcome, Verdict};
-use crate::util::text::printable;
+use crate::util::text::{lines, printable};
 
 const HEADER: &str = "# tflite-op-runner baseline, format ";
 const FORMAT_VERSION: &str = "1";
@@ -44,7 +44,7 @@ fn key(suite: &str, name: &str) -> (String, String) {
 
 impl Baseline {
     pub fn parse(text: &str) -> Result<Self> {
-        let mut lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
+        let mut lines = lines(text).map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
         match lines.next().and_then(|(line, _)| line.strip_prefix(HEADER)) {
             Some(FORMAT_VERSION) => {}
             Some(other) => bail!("this runner reads format {FORMAT_VERSION}, not {other}; use a newer one"),

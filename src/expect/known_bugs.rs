@@ -160,6 +160,7 @@ impl Bug {
     fn new(entry: Entry) -> Result<Self> {
         let Entry { id, cases, expect, when, always_ignore, message, rtol, atol, quantized_steps } = entry;
         ensure!(!id.trim().is_empty(), "`id` is empty; give a ticket or a reason");
+        ensure!(!cases.is_empty(), "`cases` is empty, which would match every case; write '.' to mean that");
         let tolerances: Vec<f64> = [rtol, atol, quantized_steps].into_iter().flatten().collect();
         ensure!(
             tolerances.iter().all(|slack| slack.is_finite() && *slack >= 0.0),

@@ -147,6 +147,7 @@ fn mistakes_in_a_file_are_named() {
         ("atol = inf", "zero or more"),
         ("atol = -1", "zero or more"),
         ("message = '('", "not a regex"),
+        ("[[bug]]\nid = 'y'\ncases = ''", "would match every case"),
         ("[[bugs]]", "did you mean \"bug\"?"),
     ] {
         let error = KnownBugs::parse(&format!("[[bug]]\nid = 'x'\ncases = 'x'\n{entry}")).unwrap_err();

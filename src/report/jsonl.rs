@@ -65,8 +65,7 @@ impl serde_json::ser::Formatter for Escaping {
 /// The first event, if there is any, is a `run_start` in a format that this runner knows.
 pub fn parse_results(text: &str) -> Result<Vec<Event>> {
     // After a power cut, the end of a file may read as zeros.
-    let mut lines = text
-        .lines()
+    let mut lines = crate::util::text::lines(text)
         .map(|line| line.trim_matches(['\0', ' ', '\t', '\r']))
         .zip(1..)
         .filter(|(line, _)| !line.is_empty())

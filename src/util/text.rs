@@ -15,6 +15,11 @@ pub fn read(path: &Path) -> Result<String> {
     Ok(decode(&bytes).into_owned())
 }
 
+/// Lines, whether they end in LF, CRLF or CR.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
+}
+
 /// Spells out control characters, so that text from a case cannot steer a terminal or forge a line.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let steers = |c: char| {
