@@ -22,10 +22,14 @@ def main(results: str, table: str, column: str) -> int:
     problems = [] if events[-1]["event"] == "run_end" else ["the run has no end"]
     total = len(expected)
     for case in (event for event in events if event["event"] == "case"):
-        want = expected.pop((case["suite"], case["name"]), "no such case, or a second result")
+        want = expected.pop(
+            (case["suite"], case["name"]), "no such case, or a second result"
+        )
         if case["outcome"] != want:
             why = case.get("message", "").partition("\n")[0]
-            problems.append(f"{case['name']}: {case['outcome']}, expected {want}: {why}")
+            problems.append(
+                f"{case['name']}: {case['outcome']}, expected {want}: {why}"
+            )
     problems += [f"{name}: no result" for _, name in expected]
     for problem in problems[:40]:
         print(problem)
