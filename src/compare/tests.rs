@@ -263,6 +263,13 @@ fn a_failure_shows_the_worst_values_first() {
 }
 
 #[test]
+fn a_failure_has_the_profile_of_its_errors() {
+    let profile = |output: Output, got, expected| output.compare(got, expected).differences.remove(0).profile;
+    assert_eq!(profile(output(strict(), F32), "1,3,nan", "1,1,1"), [Some(0.0), Some(2.0), None]);
+    assert_eq!(profile(output(strict(), I8).quantized(I8), "11,20", "0,0"), [Some(1.0), Some(10.0)]);
+}
+
+#[test]
 fn a_pass_records_its_largest_error() {
     let largest = output(strict(), I8).quantized(I8).compare("10,13,11", "0,0,0").largest;
     assert_eq!((largest.max_error, largest.max_error_steps), (Some(0.75), Some(3.0)));

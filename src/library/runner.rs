@@ -220,7 +220,7 @@ impl Runner {
         for pattern in &self.expected_failures {
             compile(pattern)?;
             // Known bugs are searched in a slash and the name.
-            let cases = anchor.replace_all(pattern, "$1^/?").into();
+            let cases = format!("(?:{})", anchor.replace_all(pattern, "$1^/?"));
             bugs.extend(KnownBugs::failing(format!("expect_failure({pattern:?})"), cases)?);
         }
         for file in &self.known_bug_files {

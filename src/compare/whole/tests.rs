@@ -72,6 +72,13 @@ fn values_that_are_not_finite_must_be_the_same() {
 }
 
 #[test]
+fn a_mean_is_over_the_values_alone_at_any_length() {
+    let [ones, twos, zeros] = ["1", "1.1", "0"].map(|value| vec![value; 130].join(","));
+    limited(WholeLimits { max_mean_error: Some(1.0), ..WholeLimits::default() })
+        .parts_between(&ones, &twos, &zeros);
+}
+
+#[test]
 fn squares_that_overflow_do_not_pass() {
     floats(Tolerance::MODEL).parts_between("1e200", "2e200", "1e200");
     limited(min_snr(10.0)).parts_between("1e200", "3e200", "1e200");
