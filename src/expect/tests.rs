@@ -157,6 +157,13 @@ fn mistakes_in_a_file_are_named() {
 }
 
 #[test]
+fn entries_come_from_a_file_or_a_pattern() {
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/known-bugs-1.toml");
+    assert!(KnownBugs::read(sample.as_ref()).unwrap().find("wrong", None).is_some());
+    assert!(KnownBugs::failing("id".into(), "dd".into()).unwrap().find("add", None).is_some());
+}
+
+#[test]
 fn upstreams_table_is_built_in() {
     let all = KnownBugs::builtin().unwrap();
     let id = |compare: &str, delegate: &str, name| {

@@ -34,7 +34,7 @@ impl Death {
                 Ok(WaitStatus::Signaled(_, signal, _)) => return Self::Signal(signal as i32),
                 Ok(WaitStatus::Exited(_, status)) => return Self::Exit(status),
                 Ok(_) | Err(Errno::EINTR) => {
-                    std::thread::sleep(Duration::from_micros(100) + began.elapsed() / 8)
+                    std::thread::sleep(Duration::from_micros(100) + began.elapsed() / 64)
                 }
                 Err(_) => break,
             }
