@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` call. A finding is a panic, a hang or a huge allocation.
+//! What the targets in `.ci/fuzz` call. A finding is a panic, a hang or a huge allocation.
 
 use bytes::Bytes;
 
