@@ -1,6 +1,7 @@
 //! What the integration tests share: the real binary, and small suites made on the spot.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+mod digest;
 pub mod model;
 
 use std::io::Write;
@@ -22,8 +23,7 @@ pub fn runtime() -> &'static Path {
             return path.into();
         }
         let fetched = bare_runner().args(["runtime", "fetch"]).run();
-        assert_eq!(fetched.status, 0, "{}", fetched.stderr);
-        fetched.stdout.trim_end().into()
+        fetched.expect(0).stdout.trim_end().into()
     })
 }
 
@@ -48,7 +48,7 @@ pub fn runner() -> Command {
     command
 }
 
-#[derive(Debug)]
+/// Its `Debug` form is short: see `digest.rs`.
 pub struct Finished {
     pub status: i32,
     pub stdout: String,
@@ -100,11 +100,11 @@ impl Finished {
         cases
     }
 
+    #[track_caller]
     pub fn case(&self, name: &str) -> Value {
-        self.cases()
-            .into_iter()
-            .find(|case| case["name"] == name)
-            .unwrap_or_else(|| panic!("no {name} in {self:#?}"))
+        let found = self.cases().into_iter().find(|case| case["name"] == name);
+        let Some(case) = found else { panic!("there is no case {name} in {self:?}") };
+        case
     }
 
     /// One text field of every case, in the run's order.
@@ -114,14 +114,14 @@ impl Finished {
 
     #[track_caller]
     pub fn expect(self, status: i32) -> Self {
-        assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);
+        assert!(self.status == status, "expected exit status {status} of {self:?}");
         self
     }
 
     /// Asserts that the run could not start, and said these words.
     #[track_caller]
     pub fn expect_refusal(self, words: &str) {
-        assert!(self.status == 2 && self.stderr.contains(words), "expected {words:?} in {self:#?}");
+        assert!(self.status == 2 && self.stderr.contains(words), "expected {words:?} in {self:?}");
     }
 }
 

@@ -9,6 +9,7 @@ mod delegate;
 mod accelerators;
 mod delegation;
 mod edge_cases;
+mod failure_text;
 mod misbehaviour;
 mod packages;
 

@@ -236,7 +236,11 @@ fn subcommands_run_on_the_device_and_their_files_come_back() {
         let diff = ["diff", "my model.tflite", "--localize", "--save_failures=bad.zip", "--format=jsonl"];
         let found = run(&diff, &spoilt).expect(1);
         assert_eq!(found.cases()[0]["localized"]["op"], "NEG");
-        assert!(!found.stdout.contains("/run-"), "a device path shows in {}", found.stdout);
+        assert!(
+            !found.stdout.contains("/run-"),
+            "a device path shows in {:?}",
+            found.stdout.lines().find(|line| line.contains("/run-"))
+        );
         lab.runner(&["bad.zip"]).args(&spoilt).run().expect(1);
         lab.runner(&["bad.zip"]).run().expect(0);
         run(&diff, &[]).expect(0);
