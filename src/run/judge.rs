@@ -74,6 +74,7 @@ impl<'a> Judge<'a> {
         let described = [Some(&device.name), device.model.as_ref(), device.fingerprint.as_ref()];
         let environment = Environment {
             arch: device.arch.clone(),
+            cpu: device.cpu_features.clone(),
             os: device.os.clone(),
             device: described.into_iter().flatten().cloned().collect::<Vec<_>>().join("\n"),
             kernels: runtime.kernels.clone(),

@@ -1,18 +1,39 @@
 //! The special-value cases, and the known bugs that they found.
 
-use crate::common::{Run, repository, runner};
+use std::collections::BTreeSet;
+
+use crate::common::{Run, Suite, events, repository, runner};
 
 #[test]
 fn edge_cases_are_green_only_because_of_their_known_bugs() {
-    for side in ["--kernels=builtin", "--kernels=reference", "--kernels=xnnpack"] {
+    let accelerator = ["--accelerator=cpu", "--ignore_unsupported"];
+    for side in [&["--kernels=builtin"][..], &["--kernels=reference"], &["--kernels=xnnpack"], &accelerator] {
         let with_verdict = |verdict: &str, flag: &str, status| {
-            let run = runner().arg(repository("edge-cases")).args([side, flag]).jsonl().expect(status);
+            let run = runner().arg(repository("edge-cases")).args(side).arg(flag).jsonl().expect(status);
             let cases = run.cases().into_iter().filter(|case| case["verdict"] == verdict);
-            cases.map(|case| case["name"].to_string()).collect::<Vec<_>>()
+            cases.map(|case| case["name"].to_string()).collect::<BTreeSet<_>>()
         };
         let excused = with_verdict("known_bug", "--ignore_known_bugs=true", 0);
-        assert_eq!(excused, with_verdict("failed", "--ignore_known_bugs=false", 1), "{side}");
+        let failed = with_verdict("failed", "--ignore_known_bugs=false", 1);
+        let differing: Vec<_> = excused.symmetric_difference(&failed).collect();
+        assert!(differing.is_empty(), "{side:?}: {differing:#?}");
     }
+}
+
+#[test]
+fn an_entry_can_depend_on_this_cpus_features() {
+    let suite = Suite::new().mismatching("wrong");
+    let start = &events(&crate::run(&suite, ["--kernels=builtin"]).stdout, "run_start")[0];
+    let feature = start["device"]["cpu_features"][0].as_str().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let with_bug = |cpu: &str| {
+        let file = folder.path().join("bugs.toml");
+        std::fs::write(&file, format!("[[bug]]\nid = 'b/1'\ncases = 'wrong'\nwhen.cpu = '{cpu}'")).unwrap();
+        crate::run(&suite, [format!("--known_bugs={}", file.display())])
+    };
+    with_bug(feature).expect(0);
+    with_bug(&format!("!{feature}")).expect(1);
+    with_bug("avx512").expect_refusal("did you mean \"avx512f\"?");
 }
 
 #[test]

@@ -8,7 +8,9 @@ const RANDOM_UNIFORM: i32 = 148;
 fn edge_values_find_division_by_zero_and_exp_of_nan() {
     let div = one_op(ops::DIV, &[floats("a", &[4]), floats("b", &[4]), floats("y", &[4])]);
     let exp = one_op(ops::EXP, &[floats("x", &[]), floats("y", &[])]);
-    for (model, sign) in [(div, "inf"), (exp, "nan")] {
+    // Each of XNNPACK's x86 kernels for EXP drops a NaN, and its ARM kernel does not.
+    let exp = cfg!(target_arch = "x86_64").then_some((exp, "nan"));
+    for (model, sign) in [(div, "inf")].into_iter().chain(exp) {
         let folder = Folder::with(&model);
         folder.runner("diff m.tflite --kernels=xnnpack").run().expect(0);
         let found = folder

@@ -1,5 +1,27 @@
 //! The instruction sets that kernels choose by, and that libraries take for granted.
 
+/// Every name that [`features`] can give, on any architecture.
+pub const FEATURES: [&str; 18] = [
+    "sse4.2",
+    "avx",
+    "avx2",
+    "fma",
+    "f16c",
+    "avxvnni",
+    "avx512f",
+    "avx512vnni",
+    "neon",
+    "lse",
+    "fp16",
+    "dotprod",
+    "i8mm",
+    "bf16",
+    "sve",
+    "sve2",
+    "vfpv4",
+    "idiva",
+];
+
 pub fn features() -> Vec<String> {
     detect().into_iter().filter(|(_, present)| *present).map(|(name, _)| name.into()).collect()
 }
@@ -38,4 +60,14 @@ fn detect() -> Vec<(&'static str, bool)> {
         return bits.map(|(name, bit)| (name, capabilities >> bit & 1 == 1)).into();
     }
     Vec::new()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_known_bug_can_name_every_feature_that_is_detected() {
+        for (name, _) in super::detect() {
+            assert!(super::FEATURES.contains(&name), "{name}");
+        }
+    }
 }
