@@ -121,9 +121,12 @@ impl Difference {
                 amount(wrong.allowed),
             ]
         }));
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0) + 3;
+        // `format!` panics on a larger width.
+        let width = |column: usize| {
+            rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(u16::MAX.into())
+        };
         for row in &rows {
-            let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:<0$}", width(column)));
+            let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:<0$}   ", width(column)));
             write!(f, "\n  {}", cells.collect::<String>().trim_end())?;
         }
         Ok(())

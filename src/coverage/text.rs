@@ -14,12 +14,16 @@ impl Coverage {
         let mut rows = vec![["op", "cases", "versions", "unreached", "types"].map(String::from)];
         rows.extend(reached.iter().map(|(name, op)| row(name, op)));
         rows.extend(self.custom_ops.iter().map(|(name, op)| row(&format!("{name} (custom)"), op)));
-        let [op, cases, used, left] =
-            [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        // A longer cell sticks out of its column. `format!` would panic on a width above 65,535.
+        let [op_width, cases_width, used_width, left_width] =
+            [0, 1, 2, 3].map(|column| width(column).min(LINE_WIDTH));
         let mut text = String::new();
-        for [a, b, c, d, types] in &rows {
-            let unreached = if self.runtime.is_some() { format!("{d:left$}  ") } else { String::new() };
-            text += &format!("{a:op$}  {b:>cases$}  {c:used$}  {unreached}{types}\n");
+        for [op, cases, used, left, types] in &rows {
+            let unreached =
+                if self.runtime.is_some() { format!("{left:left_width$}  ") } else { String::new() };
+            text +=
+                &format!("{op:op_width$}  {cases:>cases_width$}  {used:used_width$}  {unreached}{types}\n");
         }
 
         text += &paragraph(

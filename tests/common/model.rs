@@ -114,6 +114,11 @@ fn string(builder: &mut FlatBufferBuilder, text: &str) -> Field {
 
 impl Model {
     pub fn build(&self) -> Vec<u8> {
+        self.build_with_custom_op("NoSuchOp")
+    }
+
+    /// Gives this name to each op that is `CUSTOM`.
+    pub fn build_with_custom_op(&self, name: &str) -> Vec<u8> {
         let b = &mut FlatBufferBuilder::new();
         let (mut buffers, mut tensors) = (vec![table(b, &[])], Vec::new());
         for tensor in &self.tensors {
@@ -137,7 +142,7 @@ impl Model {
         let (mut codes, mut operators) = (Vec::new(), Vec::new());
         for (index, (op, inputs, outputs)) in self.ops.iter().enumerate() {
             let mut fields = vec![(0, Field::Byte((*op).min(127) as u8)), (3, Field::Int(*op))];
-            fields.extend((*op == ops::CUSTOM).then(|| (1, string(b, "NoSuchOp"))));
+            fields.extend((*op == ops::CUSTOM).then(|| (1, string(b, name))));
             codes.push(table(b, &fields));
             let fields = [(0, Field::Int(index as i32)), (1, vector(b, inputs)), (2, vector(b, outputs))];
             operators.push(table(b, &fields));
