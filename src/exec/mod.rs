@@ -20,6 +20,8 @@ use crate::backend::{Backend, RuntimeInfo};
 pub struct ExecOptions {
     /// Cases run in forked workers, where the platform can fork. The process must have no other thread.
     pub isolate: bool,
+    /// Refuses to fork beside other threads. This is for a process that belongs to a user of the library.
+    pub checks_threads: bool,
     pub jobs: usize,
     pub timeout: Duration,
     /// The most private memory that a worker may hold, in bytes. By default, three quarters of the machine's.
@@ -27,7 +29,8 @@ pub struct ExecOptions {
 }
 
 impl ExecOptions {
-    pub const IN_PROCESS: Self = Self { isolate: false, jobs: 1, timeout: Duration::MAX, max_memory: None };
+    pub const IN_PROCESS: Self =
+        Self { isolate: false, checks_threads: false, jobs: 1, timeout: Duration::MAX, max_memory: None };
 }
 
 /// How eagerly jobs are handed to workers.
@@ -82,6 +85,6 @@ pub fn start(
     if options.isolate {
         return Ok(Box::new(isolated::Pool::start(backend, workload, options)?));
     }
-    let _ = (options.isolate, options.jobs, options.timeout, options.max_memory);
+    let _ = (options.isolate, options.checks_threads, options.jobs, options.timeout, options.max_memory);
     Ok(Box::new(in_process::InProcess::start(&*backend, workload)?))
 }

@@ -200,7 +200,7 @@ impl Runner {
         watch: impl FnMut(&Event) + 'static,
     ) -> Result<(RunEnd, ExitStatus)> {
         self.expectations.bugs = self.bugs()?;
-        let options = self.exec_options()?;
+        let options = self.exec_options();
         let concurrency = self.concurrency.unwrap_or(1);
         ensure!(concurrency > 0, "the concurrency must be 1 or more");
 
@@ -230,13 +230,9 @@ impl Runner {
         Ok(bugs)
     }
 
-    fn exec_options(&self) -> Result<ExecOptions> {
-        let Some(timeout) = self.isolation else { return Ok(ExecOptions::IN_PROCESS) };
-        ensure!(
-            std::thread::current().name() == Some("main"),
-            "`isolate` forks, which is unsafe beside other threads; call it from `main`, in a test with `harness = false`"
-        );
-        Ok(ExecOptions { isolate: true, timeout, ..ExecOptions::IN_PROCESS })
+    fn exec_options(&self) -> ExecOptions {
+        let Some(timeout) = self.isolation else { return ExecOptions::IN_PROCESS };
+        ExecOptions { isolate: true, checks_threads: true, timeout, ..ExecOptions::IN_PROCESS }
     }
 }
 

@@ -1,5 +1,7 @@
-//! Plumbing that knows nothing of cases: text, files and interrupts.
+//! Plumbing that knows nothing of cases: text, files, threads and interrupts.
 
 pub mod files;
 pub mod interrupt;
 pub mod text;
+#[cfg(any(feature = "onnx", all(unix, not(target_os = "ios"))))]
+pub mod threads;

@@ -51,7 +51,13 @@ impl ExecFlags {
         } else {
             self.jobs.unwrap_or_else(|| if shares_hardware { 1 } else { cores() })
         };
-        ExecOptions { isolate: self.isolate, jobs, timeout: self.timeout, max_memory: self.max_memory }
+        ExecOptions {
+            isolate: self.isolate,
+            checks_threads: false,
+            jobs,
+            timeout: self.timeout,
+            max_memory: self.max_memory,
+        }
     }
 
     pub fn workload(&self, suites: Suites) -> Workload {

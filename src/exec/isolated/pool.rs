@@ -19,6 +19,7 @@ use super::worker::Board;
 use crate::backend::{Backend, RuntimeInfo};
 use crate::exec::{ExecOptions, Executor, Next, Observation, Pace, Schedule, Workload};
 use crate::outcome::{Outcome, Phase};
+use crate::util::threads::is_only_thread;
 
 /// How often deadlines and memory are looked at. Until a case is this old, its worker collects its own output.
 const TICK: Duration = Duration::from_millis(20);
@@ -113,6 +114,11 @@ impl Pool {
 
     fn hire(&mut self, seat: usize) -> Result<()> {
         let patience = self.options.timeout.max(LEAST_TIME_TO_START);
+        ensure!(
+            self.server.is_some() || !self.options.checks_threads || is_only_thread(),
+            "`isolate` forks, which is unsafe beside other threads; call it from a `main` that has started none, \
+             as in a test with `harness = false`"
+        );
         let server = match &mut self.server {
             Some(server) => server,
             none => none.insert(Server::start(&*self.backend, &self.workload, &self.board, patience)?),
