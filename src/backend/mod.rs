@@ -3,6 +3,7 @@
 //! A [`Backend`] is plain configuration. It opens a [`Runtime`], which loads a [`Model`] that threads
 //! can share, which yields [`Interpreter`]s.
 
+mod checked;
 pub(crate) mod compiled;
 pub(crate) mod library;
 pub(crate) mod linked;
@@ -10,6 +11,7 @@ pub(crate) mod linked;
 pub(crate) mod onnx;
 mod precision;
 pub(crate) mod tflite;
+mod transcript;
 
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +54,10 @@ pub trait Model: Sync {
 }
 
 /// One instance of a model.
+///
+/// The calls come in this order: `resize` if needed, `allocate`, `set_input`, `invoke`, `output`. This crate's
+/// backends return a [`Fault`] for a call that is too early, an index out of range, or a value that does not
+/// fit. They take an input that was not set to be zeros.
 pub trait Interpreter {
     /// An input's type and present shape. `None` if it takes whatever value it is given.
     fn input_layout(&self, input: usize) -> Result<Option<(ElementType, Vec<usize>)>, Fault>;
@@ -72,6 +78,12 @@ pub trait Interpreter {
 
     /// An output of the last invoke.
     fn output(&mut self, output: usize) -> Result<Value, Fault>;
+
+    /// The type and shape of an output whose values [`output`](Self::output) calls unsupported, if they are known.
+    #[doc(hidden)]
+    fn output_layout(&self, _output: usize) -> Option<(ElementType, Vec<usize>)> {
+        None
+    }
 
     /// Fills outputs with 0x6b bytes before an invoke, so that one which nothing writes cannot pass as zeros.
     fn poison_outputs(&mut self) {}

@@ -228,28 +228,45 @@ impl Run<'_> {
             return Err(Fault { outcome: Outcome::Mismatch, message });
         }
         let mut outputs: Vec<Option<Value>> = vec![None; ports.len()];
-        let mut read =
-            |interpreter: &mut dyn Interpreter, port: &Port| -> Result<(Value, &PortInfo), Fault> {
-                let output = find(ports, port, "output")?;
-                let value = outputs[output].take().map_or_else(|| interpreter.output(output), Ok)?;
-                Ok((outputs[output].insert(value).clone(), &ports[output]))
-            };
+        // An output whose values are out of reach must not hide a wrong shape, or another output that is wrong.
+        let mut unreadable: Vec<Option<Fault>> = vec![None; ports.len()];
+        let mut read = |interpreter: &mut dyn Interpreter, port: &Port| -> Result<_, Fault> {
+            let output = find(ports, port, "output")?;
+            let value =
+                outputs[output].take().map_or_else(|| interpreter.output(output), Ok).or_else(|fault| {
+                    let layout =
+                        interpreter.output_layout(output).filter(|_| fault.outcome == Outcome::Unsupported);
+                    let zeros =
+                        layout.and_then(|(element_type, shape)| Tensor::zeros(element_type, shape).ok());
+                    unreadable[output] = Some(fault.clone());
+                    zeros.map(Value::from).ok_or(fault)
+                })?;
+            let has_values = unreadable[output].is_none();
+            Ok((outputs[output].insert(value).clone(), &ports[output], has_values))
+        };
         for (port, shape) in &invoke.output_shapes {
-            let (got, _) = read(&mut *self.interpreter, port)?;
+            let (got, ..) = read(&mut *self.interpreter, port)?;
             self.comparison.shape(&format!("{prefix}output {port}"), &got, shape);
         }
         for (port, data) in &invoke.outputs {
-            let (got, info) = read(&mut *self.interpreter, port)?;
+            let (got, info, has_values) = read(&mut *self.interpreter, port)?;
             let known = self.comparison.differences.len();
-            self.compare(&format!("{prefix}output {port}"), &got, data, info)?;
+            self.compare(&format!("{prefix}output {port}"), &got, has_values, data, info)?;
             if let Some(difference) = self.comparison.differences.get_mut(known).filter(|_| is_poison(&got)) {
                 difference.summary += "; nothing wrote this output";
             }
         }
-        Ok(())
+        unreadable.into_iter().flatten().next().map_or(Ok(()), Err)
     }
 
-    fn compare(&mut self, output: &str, got: &Value, data: &Data, port: &PortInfo) -> Result<(), Fault> {
+    fn compare(
+        &mut self,
+        output: &str,
+        got: &Value,
+        has_values: bool,
+        data: &Data,
+        port: &PortInfo,
+    ) -> Result<(), Fault> {
         let expected = match (data, got) {
             (Data::Value(value), _) => value.clone(),
             (Data::Text(values), Value::Tensor(got)) => {
@@ -264,6 +281,9 @@ impl Run<'_> {
             }
         };
         match (&self.workload.comparator, data, got, &expected) {
+            (.., Value::Tensor(expected)) if !has_values => {
+                _ = self.comparison.shape(output, got, expected.shape())
+            }
             (Some(comparator), ..) => {
                 if let Err(how) = comparator.compare(output, got, &expected) {
                     self.comparison.differs(output, got, how);

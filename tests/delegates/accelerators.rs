@@ -63,6 +63,57 @@ fn an_output_that_the_api_leaves_unwritten_is_red() {
 }
 
 #[test]
+fn a_wrong_shape_is_a_mismatch_even_where_the_values_cannot_be_read() {
+    const RESHAPE: i32 = 22;
+    // The model declares 4 for `y`, which turns out to be 2x2 during the invoke.
+    let [x, y, z] = ["x", "y", "z"].map(|name| tensor(name, types::F32, &[4]));
+    let model = Model {
+        tensors: vec![x, tensor("shape", types::I32, &[2]), y, z],
+        ops: vec![(RESHAPE, vec![0, 1], vec![2]), (ops::NEG, vec![0], vec![3])],
+        inputs: vec![0, 1],
+        outputs: vec![2, 3],
+        ..Model::default()
+    };
+    let expecting = |shape: &str, y, z| {
+        let steps = invoke(&[("x", "1,2,3,4"), ("shape", "2,2")], &[("y", y), ("z", z)]);
+        steps.replace("\n}\n", &format!("\n  output_shape {{ key: \"y\" value: \"{shape}\" }}\n}}\n"))
+    };
+    let suite = Suite::new()
+        .case("right", &model.build(), &expecting("2,2", "1,2,3,4", "-1,-2,-3,-4"))
+        .case("wrong_shape", &model.build(), &expecting("4,1", "1,2,3,4", "-1,-2,-3,-4"))
+        .case("wrong_count", &model.build(), &expecting("2,2", "1,2,3", "-1,-2,-3,-4"))
+        .case("wrong_next_output", &model.build(), &expecting("2,2", "1,2,3,4", "1,2,3,4"));
+    let run = run(&suite, [CPU, "--ignore_unsupported"]);
+    assert_eq!(run.column("outcome"), ["unsupported", "mismatch", "mismatch", "mismatch"]);
+    assert!(run.column("message")[1].contains("4x1"), "{run:?}");
+}
+
+/// Runs a case on a library that prints a megabyte, `words`, and another megabyte, and then does `ending`.
+fn run_with_noise(words: &str, ending: &str) -> Finished {
+    let source = format!(
+        r#"#include <stdio.h>
+        #include <stdlib.h>
+        static void chatter(void) {{ for (int i = 0; i < 1024; i++) fprintf(stderr, "INFO: %1017d\n", i); }}
+        int LiteRtRunCompiledModel(void) {{ chatter(); fputs("{words}\n", stderr); chatter(); {ending}; }}"#
+    );
+    // Every other function is found in the real library, which this one links.
+    let library = delegate::build(&source, "libnoisy.so", &[crate::common::runtime()]);
+    run(&Suite::new().passing("neg"), [CPU, &format!("--runtime={}", library.display())]).expect(1)
+}
+
+#[test]
+fn a_device_error_is_found_amid_much_other_output() {
+    let case = run_with_noise("Validation error: a bad shader", "return 0").case("neg");
+    assert!(case["outcome"] == "error" && case["message"].to_string().contains("a bad shader"), "{case}");
+}
+
+#[test]
+fn the_last_words_of_a_crash_survive_much_other_output() {
+    let case = run_with_noise("", r#"fputs("last words", stderr); abort()"#).case("neg");
+    assert!(case["outcome"] == "crash" && case["output"].to_string().contains("last words"), "{case}");
+}
+
+#[test]
 fn an_unknown_abi_is_refused_before_any_call() {
     let old = "void LiteRtCreateCompiledModel(void) { __builtin_trap(); }\n";
     let new =
@@ -99,7 +150,7 @@ fn gpu_shaders_that_fail_to_compile_are_errors() {
 fn gpu_refusals_of_dynamic_graphs_are_all_unsupported() {
     let run = testdata(&["slice"], &[GPU]);
     let dynamic = run.column("message").iter().filter(|message| message.contains("known before")).count();
-    assert!(dynamic > 1 && !run.column("outcome").contains(&"error".into()), "{}", run.stdout);
+    assert!(dynamic > 1 && !run.column("outcome").contains(&"error".into()), "{run:?}");
 }
 
 #[test]

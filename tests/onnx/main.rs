@@ -5,8 +5,11 @@ mod build;
 #[path = "../common/mod.rs"]
 mod common;
 mod data;
+#[path = "../delegate/mod.rs"]
+mod delegate;
 mod downloads;
 mod runs;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

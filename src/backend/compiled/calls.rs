@@ -1,7 +1,7 @@
 //! What a call's status and printed words mean for the case.
 
 use super::api::{INVALID_FLATBUFFER, Status, UNSUPPORTED, describe};
-use super::listener::listen;
+use super::capture::capture;
 use crate::backend::tflite::messages::lacks_op_or_type;
 use crate::outcome::{Fault, Outcome};
 
@@ -14,7 +14,7 @@ const KEPT_LINES: usize = 8;
 
 /// Makes the calls that do `action`.
 pub fn attempt<T>(action: &str, calls: impl FnOnce() -> Result<T, Status>) -> Result<T, Fault> {
-    let (result, printed) = listen(calls)
+    let (result, printed) = capture(&DEVICE_ERRORS, calls)
         .map_err(|error| Fault::error(format!("cannot read the runtime's messages: {error}")))?;
     match result {
         Ok(result) => device_error(action, &printed).map_or(Ok(result), Err),

@@ -214,6 +214,7 @@ impl Interpreter for CompiledInterpreter<'_> {
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
         let index = slot_of(&self.outputs, self.source.graph.main().outputs[output])?;
         let slot = &self.outputs[index];
+        // If the shape changed during the invoke, the runtime may have put the values outside the buffer.
         if attempt("tell an output's shape", || self.output_layouts(false))?[index].shape() != slot.shape {
             return Err(Fault::unsupported(NO_DYNAMIC_TENSORS));
         }
@@ -223,6 +224,12 @@ impl Interpreter for CompiledInterpreter<'_> {
             message: format!("output {output} is malformed: {why}"),
         };
         Tensor::from_bytes(slot.element_type, slot.shape.clone(), bytes).map(Value::from).map_err(malformed)
+    }
+
+    fn output_layout(&self, output: usize) -> Option<(ElementType, Vec<usize>)> {
+        let index = slot_of(&self.outputs, self.source.graph.main().outputs[output]).ok()?;
+        let layouts = attempt("tell an output's shape", || self.output_layouts(false)).ok()?;
+        Some((self.outputs[index].element_type, layouts[index].shape()))
     }
 
     fn poison_outputs(&mut self) {

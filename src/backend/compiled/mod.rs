@@ -2,10 +2,10 @@
 
 mod api;
 mod calls;
+#[cfg_attr(not(unix), path = "capture_unsupported.rs")]
+pub(super) mod capture;
 mod environment;
 mod interpreter;
-#[cfg_attr(not(unix), path = "deaf.rs")]
-mod listener;
 mod probe;
 
 use std::path::PathBuf;
@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use self::api::Api;
 use self::environment::Environment;
 use self::interpreter::CompiledInterpreter;
+use super::checked::Checked;
 use super::tflite::{Aligned, Kernels, drivable_graph};
 use super::{Backend, Interpreter, Model, PortInfo, Precision, Runtime, RuntimeInfo};
 use crate::model::Graph;
@@ -73,7 +74,7 @@ impl Runtime for CompiledRuntime {
     }
 
     fn start(&mut self) -> Result<()> {
-        let _quiet = listener::QuietOutput::begin()?;
+        let _quiet = capture::QuietOutput::begin()?;
         self.environment = Some(Environment::new(&self.api, &self.settings)?);
         if self.settings.accelerator == Accelerator::Gpu {
             // The accelerator registers without a GPU, and would then fail each case in a way that can be excused.
@@ -122,6 +123,6 @@ impl Model for CompiledModel<'_> {
     }
 
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
-        Ok(Box::new(CompiledInterpreter::new(self)?))
+        Ok(Box::new(Checked::new(CompiledInterpreter::new(self)?, self)))
     }
 }

@@ -8,6 +8,7 @@ use tflitec::interpreter::Options;
 use tflitec::tensor::{DataType, Shape};
 
 use super::reasons::explained;
+use crate::backend::tflite::check_writable;
 use crate::backend::{Interpreter, POISON};
 use crate::model::{Graph, TensorInfo};
 use crate::outcome::{Fault, Outcome};
@@ -68,6 +69,7 @@ impl Interpreter for TflitecInterpreter<'_> {
     }
 
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
+        check_writable(self.graph, input)?;
         let name = &self.input_info(input).name;
         match value.as_tensor() {
             None => Err(beyond_the_crate("feed a sequence or an optional", name)),

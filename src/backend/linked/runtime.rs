@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::interpreter::TflitecInterpreter;
+use crate::backend::checked::Checked;
 use crate::backend::tflite::{Aligned, Kernels, REFUSED_BY_VERIFIER, drivable_graph};
 use crate::backend::{Backend, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
 use crate::model::Graph;
@@ -68,6 +69,7 @@ impl Model for TflitecModel<'_> {
     }
 
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
-        Ok(Box::new(TflitecInterpreter::new(&self.model, &self.graph, self.num_threads)?))
+        let interpreter = TflitecInterpreter::new(&self.model, &self.graph, self.num_threads)?;
+        Ok(Box::new(Checked::new(interpreter, self)))
     }
 }

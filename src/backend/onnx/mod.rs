@@ -8,6 +8,7 @@ mod provider;
 mod sequence;
 mod session;
 mod value;
+mod variables;
 mod wire;
 
 use std::path::PathBuf;
@@ -32,14 +33,6 @@ macro_rules! call {
     };
 }
 use call;
-
-/// What the library reads from the environment, and what it is told unless the user has said otherwise.
-const VARIABLES: [(&str, &str); 2] = [
-    // Official builds report to their maker over the network, from before any call could stop them.
-    ("ORT_DISABLE_TELEMETRY", "1"),
-    // A conformance suite is often newer than the runtime, whose kernels may be right all the same.
-    ("ALLOW_RELEASED_ONNX_OPSET_ONLY", "0"),
-];
 
 /// `ort` allows a process one library and one environment, for good.
 static LIBRARY: Mutex<Option<PathBuf>> = Mutex::new(None);
@@ -66,11 +59,7 @@ impl Backend for OnnxBackend {
         if let Some(earlier) = &*loaded {
             ensure!(*earlier == file, "a process can load one ONNX Runtime, and has {}", earlier.display());
         }
-        for (name, value) in VARIABLES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()) {
-            // SAFETY: the fork server has one thread. In process, Rust's own readers take the same lock;
-            // a host whose C code reads variables meanwhile sets these itself, as docs/onnx.md says.
-            unsafe { std::env::set_var(name, value) };
-        }
+        variables::set_defaults();
         let library = Library::open(&self.library)?;
         let version = version(library).ok_or_else(|| {
             anyhow!(
@@ -105,7 +94,9 @@ fn plain_options(num_threads: usize) -> ort::Result<SessionBuilder> {
             none.insert(environment)
         }
     };
-    Ok(Session::builder(environment)?.with_intra_threads(num_threads)?)
+    let released_only = if variables::released_opsets_only() { "1" } else { "0" };
+    let options = Session::builder(environment)?.with_intra_threads(num_threads)?;
+    Ok(options.with_config_entry("session.allow_released_opsets_only", released_only)?)
 }
 
 impl OnnxRuntime {

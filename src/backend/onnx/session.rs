@@ -9,6 +9,7 @@ use ort::value::Outlet;
 
 use super::call;
 use super::value::OrtValue;
+use crate::backend::checked::Checked;
 use crate::backend::{Delegation, Interpreter, Model, PortInfo};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Value};
@@ -75,7 +76,7 @@ impl Model for OnnxModel {
 
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
         let inputs = self.inputs.info.iter().map(|_| None).collect();
-        Ok(Box::new(Run { model: self, inputs, outputs: Vec::new() }))
+        Ok(Box::new(Checked::new(Run { model: self, inputs, outputs: Vec::new() }, self)))
     }
 }
 

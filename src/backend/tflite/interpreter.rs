@@ -2,11 +2,11 @@
 
 use std::ffi::c_int;
 
-use super::TfliteModel;
 use super::api::{ARENA_ALLOCATION, Api, DYNAMIC_ALLOCATION, Handle, Status, TensorFields, element_type};
 use super::delegate::{Delegate, DelegateFactory};
 use super::messages::{self, Messages};
 use super::plan::PlanWatcher;
+use super::{TfliteModel, check_writable};
 use crate::backend::{Delegation, Interpreter, POISON};
 use crate::model::Graph;
 use crate::outcome::{Fault, Outcome};
@@ -69,12 +69,25 @@ impl<'a> TfliteInterpreter<'a> {
     }
 
     fn tensor(&self, get: unsafe extern "C" fn(Handle, i32) -> Handle, index: usize) -> RawTensor<'_> {
-        // SAFETY: callers pass indices from the same model's graph.
+        // SAFETY: an index comes from the model's graph, or `Checked` has found it in range.
         RawTensor { api: self.api, handle: unsafe { get(self.handle, index as i32) } }
     }
 
     fn input(&self, index: usize) -> RawTensor<'_> {
         self.tensor(self.api.TfLiteInterpreterGetInputTensor, index)
+    }
+
+    /// Any tensor of the graph, if the library can reach it.
+    fn by_index(&self, index: usize) -> Option<RawTensor<'_>> {
+        Some(self.tensor(self.api.TfLiteInterpreterGetTensor?, index))
+    }
+
+    /// Tensors behind a dynamic one are placed during the invoke. After a second allocation, they point into
+    /// the freed arena until then.
+    fn may_point_into_old_arena(&self) -> bool {
+        let may_be_dynamic = |index| self.by_index(index).is_none_or(|tensor| tensor.is(DYNAMIC_ALLOCATION));
+        let mut computed = self.graph.main().ops.iter().flat_map(|op| op.outputs.iter().copied());
+        self.allocations > 1 && computed.any(may_be_dynamic)
     }
 }
 
@@ -110,6 +123,7 @@ impl Interpreter for TfliteInterpreter<'_> {
     }
 
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
+        check_writable(self.graph, input)?;
         let source =
             value.as_tensor().ok_or_else(|| Fault::unsupported("TFLite takes only tensors as inputs"))?;
         let (mut target, size) = (self.input(input), source.bytes().len());
@@ -147,21 +161,17 @@ impl Interpreter for TfliteInterpreter<'_> {
     }
 
     fn poison_outputs(&mut self) {
-        let main = self.graph.main();
-        let by_index = |index| Some(self.tensor(self.api.TfLiteInterpreterGetTensor?, index));
-        // Tensors behind a dynamic one are placed during the invoke, and until then point into the old arena.
-        let may_be_dynamic = |index| by_index(index).is_none_or(|tensor| tensor.is(DYNAMIC_ALLOCATION));
-        if self.allocations > 1
-            && main.ops.iter().flat_map(|op| op.outputs.iter().copied()).any(may_be_dynamic)
-        {
+        if self.may_point_into_old_arena() {
             return;
         }
+        let main = self.graph.main();
         let inputs: Vec<_> =
             (0..main.inputs.len()).map(|input| self.input(input).bytes().as_ptr_range()).collect();
         let outputs = (0..main.outputs.len())
             .map(|output| self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output));
         // A delegate that fails to write a quantized result is followed by a DEQUANTIZE that does write.
-        let sources = main.outputs.iter().filter_map(|index| by_index(self.graph.dequantized_from(*index)?));
+        let sources =
+            main.outputs.iter().filter_map(|index| self.by_index(self.graph.dequantized_from(*index)?));
         for mut tensor in outputs.chain(sources).filter(|tensor| tensor.is(ARENA_ALLOCATION)) {
             let span = tensor.bytes().as_ptr_range();
             if inputs.iter().all(|input| input.end <= span.start || span.end <= input.start) {
@@ -173,12 +183,17 @@ impl Interpreter for TfliteInterpreter<'_> {
     fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
         let main = self.graph.main();
         let among = |tensors: &[usize]| tensors.iter().position(|tensor| *tensor == index);
-        let mut tensor = if let Some(input) = among(&main.inputs) {
-            self.input(input)
-        } else if index >= main.tensors.len() || main.tensors[index].is_constant {
+        if main.tensors.get(index).is_none_or(|tensor| tensor.is_constant) {
             return Err(Fault::invalid(format!(
                 "init_state names tensor {index}, which the model has no state in"
             )));
+        }
+        let is_computed = main.ops.iter().any(|op| op.outputs.contains(&index));
+        let mut tensor = if let Some(input) = among(&main.inputs) {
+            self.input(input)
+        } else if is_computed && self.may_point_into_old_arena() {
+            // It may have no memory now, and the invoke overwrites it anyway.
+            return Ok(());
         } else if let Some(output) = among(&main.outputs) {
             self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output)
         } else if let Some(get) = self.api.TfLiteInterpreterGetTensor {

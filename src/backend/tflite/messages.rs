@@ -4,9 +4,8 @@ use std::ffi::{CStr, c_char, c_int};
 use std::sync::{Mutex, PoisonError};
 
 use super::api::Handle;
+use crate::backend::transcript::Transcript;
 use crate::outcome::Fault;
-
-const KEPT_BYTES: usize = 8192;
 
 #[cfg_attr(target_env = "msvc", link(name = "legacy_stdio_definitions"))]
 unsafe extern "C" {
@@ -15,7 +14,7 @@ unsafe extern "C" {
 
 /// What one interpreter has reported. Delegates may report from their own threads.
 #[derive(Default)]
-pub struct Messages(Mutex<String>);
+pub struct Messages(Mutex<Transcript>);
 
 /// # Safety
 /// `messages` points to a live [`Messages`], and `arguments` is the `va_list` that goes with `format`.
@@ -26,16 +25,13 @@ pub unsafe extern "C" fn report(messages: Handle, format: *const c_char, argumen
         vsnprintf(line.as_mut_ptr().cast(), line.len() - 1, format, arguments);
         &*messages.cast::<Messages>()
     };
-    let mut text = messages.0.lock().unwrap_or_else(PoisonError::into_inner);
-    if text.len() < KEPT_BYTES {
-        *text += CStr::from_bytes_until_nul(&line).unwrap_or_default().to_string_lossy().trim_end();
-        text.push('\n');
-    }
+    let line = CStr::from_bytes_until_nul(&line).unwrap_or_default().to_bytes().trim_ascii_end();
+    messages.0.lock().unwrap_or_else(PoisonError::into_inner).push(&[line, b"\n"].concat());
 }
 
 impl Messages {
     pub fn take(&self) -> String {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)).text()
     }
 
     /// The fault for a call that failed to do `action`.
@@ -74,7 +70,19 @@ pub fn lacks_op_or_type(words: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::lacks_op_or_type;
+    use super::*;
+
+    #[test]
+    fn the_last_reason_survives_many_earlier_messages() {
+        let messages = Messages::default();
+        let mut no_arguments = [0u64; 8];
+        for format in [c"a warning"; 9000].into_iter().chain([c"Type BOOL is not supported"]) {
+            let messages = std::ptr::from_ref(&messages).cast_mut().cast();
+            // SAFETY: the formats take no argument, and the block is as large as any `va_list`.
+            unsafe { report(messages, format.as_ptr(), no_arguments.as_mut_ptr().cast()) };
+        }
+        assert_eq!(messages.fault("invoke").outcome, crate::outcome::Outcome::Unsupported);
+    }
 
     #[test]
     fn only_a_missing_op_or_type_is_unsupported() {

@@ -19,6 +19,7 @@ pub use self::delegate::{DelegateChoice, GPU_LIBRARIES};
 use self::interpreter::TfliteInterpreter;
 pub(super) use self::plan::PlanWatcher;
 use self::resolver::Resolver;
+use super::checked::Checked;
 use super::library::Library;
 use super::{Backend, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
 use crate::model::Graph;
@@ -97,6 +98,9 @@ impl Runtime for TfliteRuntime {
     }
 
     fn load<'a>(&'a self, bytes: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
+        if self.delegate.is_none() && self.settings.delegate().is_some() {
+            return Err(Fault::error("the runtime was not started, so it has no delegate yet"));
+        }
         let graph = drivable_graph(bytes)?;
         let bytes = Aligned::new(bytes);
         // SAFETY: the model borrows `bytes`, which `TfliteModel` keeps until after it is deleted.
@@ -124,6 +128,15 @@ pub(super) fn drivable_graph(bytes: &[u8]) -> Result<Graph, Fault> {
     Ok(graph)
 }
 
+/// Refuses an input that is also a constant. Its memory is the model's bytes, which must not be written.
+pub(super) fn check_writable(graph: &Graph, input: usize) -> Result<(), Fault> {
+    let main = graph.main();
+    if main.tensors[main.inputs[input]].is_constant {
+        return Err(Fault::invalid(format!("input {input} is a constant of the model, so it cannot be set")));
+    }
+    Ok(())
+}
+
 struct TfliteModel<'a> {
     runtime: &'a TfliteRuntime,
     handle: Handle,
@@ -146,7 +159,7 @@ impl Model for TfliteModel<'_> {
     }
 
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
-        Ok(Box::new(TfliteInterpreter::new(self)?))
+        Ok(Box::new(Checked::new(TfliteInterpreter::new(self)?, self)))
     }
 }
 
