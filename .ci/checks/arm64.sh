@@ -1,16 +1,17 @@
 #!/usr/bin/env bash
-# Under qemu, the Linux arm64 bundle passes testdata and gives the expected outcomes on the corpus.
+# Under qemu, the Linux arm64 bundle is green on testdata and edge-cases, and gives the expected outcomes on
+# the corpus.
 # shellcheck source=.ci/rigs/qemu.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
 apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
-# The default runtime needs LSE atomics, which this core has.
+# The default runtime needs LSE atomics and dotprod, which this core has.
 use_machine qemu-aarch64 cortex-a76 /usr/aarch64-linux-gnu/lib
 
-step "testdata on arm64"
-expect_green "$BUNDLE"
+step "testdata and edge-cases on arm64"
+expect_green_on_all_kernels "$BUNDLE" "$ROOT/edge-cases"
 
 if have_shared "the corpus on arm64"; then
   step "the corpus on arm64"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the checks that run an ARM bundle under qemu-user share.
+# What the checks that run under qemu-user share.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
@@ -29,4 +29,11 @@ emulate() {
 # expect_green ARGUMENT...
 expect_green() {
   emulate --format=pretty "$@" || die "the run under ${QEMU[0]} failed: $*"
+}
+
+# expect_green_on_all_kernels ARGUMENT...: with each of --kernels, and through CompiledModel.
+expect_green_on_all_kernels() {
+  local kernels
+  for kernels in builtin reference xnnpack; do expect_green --kernels=$kernels "$@"; done
+  expect_green --accelerator=cpu --ignore_unsupported "$@"
 }
