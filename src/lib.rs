@@ -6,6 +6,7 @@
 mod backend;
 mod cli;
 mod compare;
+mod config;
 mod coverage;
 mod device;
 mod diff;
@@ -18,7 +19,9 @@ pub mod fuzzing;
 mod ios;
 mod library;
 mod model;
+mod oracle;
 mod outcome;
+mod remote;
 mod report;
 mod run;
 mod runtime;
@@ -29,6 +32,8 @@ mod util;
 
 pub use backend::tflite::Kernels;
 pub use backend::{Backend, Delegation, Extent, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
+#[doc(hidden)]
+pub use backend::{Capabilities, Machine};
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use compare::Comparator;

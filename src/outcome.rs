@@ -115,7 +115,7 @@ impl ExitStatus {
 }
 
 /// Why a case could not go on, classified by whoever knows best: its suite or the backend.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault {
     pub(crate) outcome: Outcome,
     pub(crate) message: String,
@@ -135,6 +135,14 @@ impl Fault {
     /// The case is at fault. Nothing excuses this outcome.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self { outcome: Outcome::Invalid, message: message.into() }
+    }
+
+    /// An error's whole text. It keeps its kind if it was a fault, and is an `error` otherwise.
+    pub(crate) fn from_error(error: anyhow::Error) -> Self {
+        Self {
+            outcome: error.downcast_ref().map_or(Outcome::Error, Self::outcome),
+            message: format!("{error:#}"),
+        }
     }
 
     /// The outcome that the case gets.

@@ -25,6 +25,7 @@ impl Library {
         let opened =
             load().or_else(|error| if load_neighbours(&file, NEIGHBOUR_DEPTH) { load() } else { Err(error) });
         let library = opened.map_err(|error| crate::runtime::explain_refusal(path, &anyhow!(error)))?;
+        super::loaded::note_opened(&file);
         Ok(Self::Opened(Box::leak(Box::new(library))))
     }
 

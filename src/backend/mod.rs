@@ -3,19 +3,21 @@
 //! A [`Backend`] is plain configuration. It opens a [`Runtime`], which loads a [`Model`] that threads
 //! can share, which yields [`Interpreter`]s.
 
+mod capabilities;
 mod checked;
 pub(crate) mod compiled;
 pub(crate) mod library;
 pub(crate) mod linked;
+mod loaded;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;
-mod precision;
 pub(crate) mod tflite;
 mod transcript;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::precision::{InHalfPrecision, Precision};
+pub use self::capabilities::{Capabilities, Machine};
+pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
 use crate::model::GraphPort;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Quantization, Value};
@@ -24,6 +26,12 @@ use crate::tensor::{ElementType, Quantization, Value};
 pub trait Backend: Send + Sync {
     /// Loads the runtime. With isolation this runs in the fork server, so it must start no thread.
     fn open(&self) -> anyhow::Result<Box<dyn Runtime>>;
+
+    /// What it can do. By default that is everything, on this machine's CPU.
+    #[doc(hidden)]
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
 }
 
 /// A loaded runtime.
@@ -134,6 +142,8 @@ pub struct RuntimeInfo {
     pub delegate: Option<String>,
     /// `fp32` or `fp16`.
     pub precision: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) libraries: Vec<LibraryFile>,
 }
 
 impl std::fmt::Display for RuntimeInfo {
@@ -161,6 +171,16 @@ pub struct Delegation {
     /// The kinds of op left on the CPU, where the API tells.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cpu_ops: Vec<String>,
+}
+
+crate::outcome::spelt_enum! {
+/// The width of the floats that a delegate computes with.
+Precision {
+/// Single precision.
+Fp32 = "fp32",
+/// Half precision, for which float tolerances are looser.
+Fp16 = "fp16",
+}
 }
 
 crate::outcome::spelt_enum! {

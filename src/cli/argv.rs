@@ -1,53 +1,132 @@
-//! The command line before it is parsed: flag files read in, and dashes in flag names made underscores.
+//! The command line before it is parsed.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::config::{Flag, FlagValue, clear_old_verdicts};
 use crate::util::text;
 
 const FLAGFILE: &str = "--gtest_flagfile";
 
-pub fn normalize(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
-    let mut arguments = arguments.peekable();
-    let mut normal: Vec<OsString> = arguments.next().into_iter().collect();
-    let mut from_variable =
-        std::env::var_os("GTEST_FLAGFILE").filter(|path| !path.is_empty()).map(PathBuf::from);
-    while let Some(argument) = arguments.next() {
-        // The variable's flags come after any subcommand, and before the flags that outrank them.
-        if argument.as_encoded_bytes().starts_with(b"--") {
-            normal.extend(from_variable.take().map(read_flagfile).transpose()?.into_iter().flatten());
-        }
-        if argument == "--" {
-            normal.push(argument);
-            normal.extend(arguments);
-            break;
-        }
-        let argument = respell(argument);
-        match argument.to_str().and_then(|flag| flag.strip_prefix(FLAGFILE)) {
-            Some("") => normal
-                .extend(read_flagfile(arguments.next().context("--gtest_flagfile needs a file")?.into())?),
-            Some(rest) if rest.starts_with('=') => normal.extend(read_flagfile(rest[1..].into())?),
-            _ => normal.push(argument),
-        }
-    }
-    normal.extend(from_variable.map(read_flagfile).transpose()?.into_iter().flatten());
-    Ok(normal)
+#[derive(Clone, Default)]
+pub struct Arguments {
+    /// With flag files read in, and dashes in flag names made underscores. The first is the program.
+    pub words: Vec<OsString>,
+    pub flag_files: Vec<Flag>,
 }
 
-fn respell(argument: OsString) -> OsString {
-    let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix("--")) else { return argument };
+impl Arguments {
+    pub fn read(given: impl Iterator<Item = OsString>) -> Result<Self> {
+        let given = Self { words: given.collect(), flag_files: Vec::new() };
+        given.expand().inspect_err(|_| given.clear_old_results())
+    }
+
+    fn expand(&self) -> Result<Self> {
+        let mut given = self.words.iter().cloned();
+        let mut all = Self { words: given.next().into_iter().collect(), flag_files: Vec::new() };
+        let mut from_variable = std::env::var_os("GTEST_FLAGFILE").filter(|path| !path.is_empty());
+        while let Some(word) = given.next() {
+            // The variable's flags come after any subcommand, and before the flags that outrank them.
+            if let Some(path) = from_variable.take_if(|_| word.as_encoded_bytes().starts_with(b"--")) {
+                all.read_flagfile(path.into())?;
+            }
+            if word == "--" {
+                all.words.extend([word].into_iter().chain(given));
+                break;
+            }
+            let word = respell(word);
+            match word.to_str().and_then(|flag| flag.strip_prefix(FLAGFILE)) {
+                Some("") => {
+                    all.read_flagfile(given.next().context("--gtest_flagfile needs a file")?.into())?
+                }
+                Some(rest) if rest.starts_with('=') => all.read_flagfile(rest[1..].into())?,
+                _ => all.words.push(word),
+            }
+        }
+        from_variable.map(|path| all.read_flagfile(path.into())).transpose()?;
+        Ok(all)
+    }
+
+    /// A flag file has one flag on each line.
+    fn read_flagfile(&mut self, path: PathBuf) -> Result<()> {
+        let text = text::read(&path)?;
+        let lines =
+            text::lines(&text).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let flags: Vec<OsString> = lines.map(|line| respell(line.into())).collect();
+        let is_nested = flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(FLAGFILE.as_bytes()));
+        ensure!(!is_nested, "{} names another flag file; put all the flags in one", path.display());
+        self.words.extend(flags);
+        self.flag_files.push(Flag { name: None, value: FlagValue::Input(path.into()) });
+        Ok(())
+    }
+
+    pub fn program(&self) -> String {
+        self.words.first().map_or("runner".into(), |path| path.display().to_string())
+    }
+
+    pub fn replace(mut self, from: &str, to: &str) -> Self {
+        for word in &mut self.words {
+            *word = word.to_str().map_or(word.clone(), |word| word.replace(from, to).into());
+        }
+        self
+    }
+
+    /// For a command line that cannot be parsed. It must not leave an earlier run's results to pass for its own.
+    pub fn clear_old_results(&self) {
+        let words = Vec::from_iter(self.words.iter().map(|word| word.to_string_lossy()));
+        let is_named = |name: &str| {
+            words.iter().any(|word| word.split('=').next() == Some(name) && !word.ends_with("=false"))
+        };
+        // These commands read results files, and a refused `--resume` must leave its file as it was.
+        if ["merge", "report", "coverage", "--resume"].into_iter().any(is_named) {
+            return;
+        }
+        for (word, next) in
+            words.iter().zip(self.words.iter().skip(1).map(OsString::as_os_str).chain([OsStr::new("")]))
+        {
+            let path = ["--results=", "--gtest_output=xml:"]
+                .iter()
+                .find_map(|flag| word.strip_prefix(flag))
+                .map(Path::new);
+            path.or((word == "--results").then_some(next.as_ref())).into_iter().for_each(clear_old_verdicts);
+        }
+    }
+}
+
+fn respell(word: OsString) -> OsString {
+    let Some(flag) = word.to_str().and_then(|text| text.strip_prefix("--")) else { return word };
     let (name, value) = flag.split_at(flag.find('=').unwrap_or(flag.len()));
     format!("--{}{value}", name.replace('-', "_")).into()
 }
 
-/// One flag to a line.
-fn read_flagfile(path: PathBuf) -> Result<Vec<OsString>> {
-    let text = text::read(&path)?;
-    let lines = text::lines(&text).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let flags: Vec<OsString> = lines.map(|line| respell(line.into())).collect();
-    let is_nested = flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(FLAGFILE.as_bytes()));
-    ensure!(!is_nested, "{} names another flag file; put all the flags in one", path.display());
-    Ok(flags)
+/// After `adb` or `ssh`, flags may stand on either side of a subcommand. Moving the subcommand to the front
+/// lets one parser see them all.
+pub fn subcommands_first(words: &[OsString], grammar: &clap::Command) -> Vec<OsString> {
+    let mut words = words.to_vec();
+    let remote = words
+        .get(1)
+        .filter(|word| *word == "adb" || *word == "ssh")
+        .and_then(|word| grammar.find_subcommand(word));
+    let Some(remote) = remote else { return words };
+    let takes_next_word = |word: &str| {
+        let is_named = |flag: &&clap::Arg| match word.strip_prefix("--") {
+            Some(long) => flag.get_long() == Some(long),
+            None => flag.get_short().is_some_and(|short| word == format!("-{short}")),
+        };
+        remote.get_arguments().find(is_named).is_some_and(|flag| !flag.is_require_equals_set())
+    };
+    let (mut command, mut front, mut next) = (remote, 2, 2);
+    while let Some(word) = words.get(next).and_then(|word| word.to_str()).filter(|word| *word != "--") {
+        if let Some(subcommand) = command.find_subcommand(word) {
+            words[front..=next].rotate_right(1);
+            (command, front, next) = (subcommand, front + 1, next + 1);
+        } else if word.starts_with('-') {
+            next += 1 + usize::from(takes_next_word(word));
+        } else {
+            break;
+        }
+    }
+    words
 }

@@ -1,21 +1,24 @@
-//! Flags to library calls.
+//! The `runner` binary: turns a command line into a configuration, and carries it out.
 
 pub(crate) mod argv;
-mod diff;
-pub(crate) mod flags;
-pub(crate) mod given;
+mod command;
 pub(crate) mod logging;
 mod remote;
 mod results;
 mod run;
 mod runtime;
+#[cfg(test)]
+mod tests;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::given::Given;
+use self::argv::Arguments;
+use self::command::{LocalCommand, Task};
+use self::remote::OnDevices;
+use crate::config::{AdbConfig, RunConfig, SshConfig};
 use crate::outcome::ExitStatus;
 
 const ABOUT: &str = "\
@@ -36,20 +39,17 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    run: run::RunArgs,
+    run: RunConfig,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run cases, or any subcommand, on Android devices; every path is a host path
+    Adb(Box<OnDevices<AdbConfig>>),
+    /// The same on Linux boards, through your own ssh
+    Ssh(Box<OnDevices<SshConfig>>),
     #[command(flatten)]
-    Remote(remote::RemoteCommand),
-    #[command(flatten)]
-    Diff(diff::DiffCommand),
-    #[command(flatten)]
-    Results(results::ResultsCommand),
-    /// Fetch the default library, or describe the one that would be used
-    #[command(subcommand)]
-    Runtime(runtime::RuntimeCommand),
+    Local(LocalCommand),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -65,24 +65,29 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch() -> Result<ExitStatus> {
-    let mut definition = without_empty_variables(Cli::command());
-    let matches = definition
-        .try_get_matches_from_mut(argv::normalize(std::env::args_os())?)
-        .unwrap_or_else(|usage| usage.exit());
-    let cli = Cli::from_arg_matches(&matches)?;
-    let given = Given::new(&definition, &matches);
+    let arguments = Arguments::read(std::env::args_os())?;
+    let cli = parse(&arguments).unwrap_or_else(|usage| {
+        if usage.use_stderr() {
+            arguments.clear_old_results();
+        }
+        usage.exit()
+    });
     match cli.command {
-        None => cli.run.execute(&given),
-        Some(Command::Remote(command)) => command.execute(&given),
-        Some(Command::Diff(command)) => command.execute(&given),
-        Some(Command::Results(command)) => command.execute(&given),
-        Some(Command::Runtime(command)) => command.execute(&given),
+        None => Task::new(None, cli.run).execute(&arguments),
+        Some(Command::Local(command)) => Task::new(Some(command), cli.run).execute(&arguments),
+        Some(Command::Adb(_) | Command::Ssh(_)) => remote::execute(cli, &arguments),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "runner", &mut script);
             print(&String::from_utf8_lossy(&script))
         }
     }
+}
+
+fn parse(arguments: &Arguments) -> Result<Cli, clap::Error> {
+    let grammar = without_empty_variables(Cli::command());
+    let words = argv::subcommands_first(&arguments.words, &grammar);
+    Cli::from_arg_matches(&grammar.try_get_matches_from(words)?)
 }
 
 /// CI templates leave variables such as `GTEST_SHUFFLE=` set and empty, which clap would refuse as a value.

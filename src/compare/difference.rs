@@ -17,6 +17,9 @@ pub struct Difference {
     /// `diff` and `allowed` count quantization steps.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub in_steps: bool,
+    /// The output still holds the bytes that it was filled with before the invoke.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unwritten: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub worst: Vec<WrongValue>,
     /// The largest error in each of up to 64 equal stretches of the output; `null` where it is not finite.

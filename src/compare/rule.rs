@@ -113,7 +113,7 @@ impl Rule {
             let usual_steps = match quantization.storage {
                 ElementType::I8 => Some(4.0),
                 ElementType::I16 => Some(4.0 * 255.0),
-                ElementType::U8 if strict && tolerance.is_for_models() => Some(4.0),
+                ElementType::U8 if strict => Some(4.0),
                 _ => None,
             };
             match self.quantized_steps.or(usual_steps.filter(|_| strict || is_integer)) {

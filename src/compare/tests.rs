@@ -137,12 +137,16 @@ fn quantized_outputs_are_judged_in_steps() {
             &[("15", "0"), ("14", "-0.01"), ("110", "23.99"), ("10", "nan")],
         );
         output(rule, I16).quantized(I16).judges(&[("1030", "0")], &[("1031", "0")]);
-        output(rule, U8).quantized(U8).judges(&[("202", "200")], &[("203", "200"), ("11", "10")]);
     }
 }
 
 #[test]
-fn uint8_counts_steps_only_in_whole_models_under_strict() {
+fn uint8_counts_steps_only_under_strict() {
+    let labelled = |rule| Output { tolerance: Tolerance::QuantizedOp, ..output(rule, U8) }.quantized(U8);
+    labelled(strict()).judges(&[("3", "2"), ("245", "249")], &[("200", "249"), ("244", "249")]);
+    labelled(upstream()).judges(&[("200", "249")], &[("3", "2")]);
+    output(strict(), U8).quantized(U8).judges(&[("14", "10")], &[("15", "10")]);
+    output(upstream(), U8).quantized(U8).judges(&[("202", "200")], &[("203", "200"), ("11", "10")]);
     let in_model = |rule| Output { tolerance: Tolerance::MODEL, ..output(rule, U8) }.quantized(U8);
     in_model(strict()).judges(&[("14", "10")], &[("15", "10")]);
     in_model(upstream()).judges(&[], &[("11", "10")]);
@@ -157,7 +161,7 @@ fn only_strict_clamps_and_looks_through_dequantize() {
         .quantized(I8)
         .judges(&[("1", "0"), ("29.25", "50")], &[("1.25", "0"), ("inf", "inf")]);
     output(upstream(), F32).quantized(I8).judges(&[], &[("1", "0")]);
-    output(strict(), F32).quantized(U8).judges(&[("100", "101")], &[("0.25", "0")]);
+    output(strict(), F32).quantized(U8).judges(&[("1", "0")], &[("1.25", "0")]);
     // The model's quantization says nothing about an output that came back in another type.
     output(strict(), I32).quantized(I8).judges(&[], &[("11", "10")]);
 }

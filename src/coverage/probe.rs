@@ -5,15 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset};
 
 use super::CUSTOM;
 use crate::backend::{Backend, RuntimeInfo};
-use crate::compare::{Rule, Tolerance};
-use crate::exec::{self, ExecOptions, Job, Next, Observation, Pace, Schedule, Source, Task, Workload};
+use crate::compare::Rule;
+use crate::exec::{self, ExecOptions, Job, Task};
 use crate::model::builtin_name;
 use crate::outcome::Outcome;
 use crate::suite::Case;
@@ -30,52 +29,31 @@ pub struct RuntimeOps {
     pub versions: BTreeMap<i32, BTreeSet<i32>>,
 }
 
-struct Round {
-    /// Op codes and versions.
-    questions: Vec<(i32, i32)>,
-    answers: Vec<(usize, Observation)>,
-}
-
 pub fn probe(backend: Arc<dyn Backend>) -> Result<RuntimeOps> {
-    let options = ExecOptions { isolate: true, timeout: Duration::from_secs(30), ..ExecOptions::IN_PROCESS };
-    let mut executor = exec::start(backend, Workload::new(Arc::new([])), options)?;
+    let mut executor = exec::start(backend, Arc::new([]), &ExecOptions::default())?;
     let mut versions: BTreeMap<i32, BTreeSet<i32>> = BTreeMap::new();
     let mut open: BTreeSet<i32> = (0..CODES).filter(|code| *code != CUSTOM).collect();
     for first in (0..MOST_ROUNDS).map(|round| 1 + round * VERSIONS_PER_ROUND) {
         let ask = |code| (first..first + VERSIONS_PER_ROUND).map(move |version| (code, version));
         let questions: Vec<_> = std::mem::take(&mut open).into_iter().flat_map(ask).collect();
-        let tickets = Vec::from_iter(0..questions.len());
-        let mut round = Round { questions, answers: Vec::new() };
-        executor.run(&tickets, Pace::Announced, &mut round)?;
-        for (ticket, seen) in round.answers {
-            let (code, version) = round.questions[ticket];
-            match seen.outcome {
+        let job = |&(code, version): &_| {
+            Job::inline(Case::new(model_listing(code, version)), Rule::default(), Task::Record)
+        };
+        let answers = executor.run_all(&Vec::from_iter(questions.iter().map(job)))?;
+        for ((code, version), seen) in questions.into_iter().zip(answers) {
+            match seen.outcome() {
                 Outcome::Pass => {
                     versions.entry(code).or_default().insert(version);
                     open.insert(code);
                 }
                 Outcome::Unsupported => {}
-                other => bail!("{other} on {} version {version}: {}", builtin_name(code), seen.message),
+                other => bail!("{other} on {} version {version}: {}", builtin_name(code), seen.message()),
             }
         }
     }
     ensure!(!versions.is_empty(), "it refused every op");
     ensure!(!versions.contains_key(&(CODES - 1)), "it accepts op codes that do not exist");
     Ok(RuntimeOps { info: executor.info().clone(), versions })
-}
-
-impl Schedule for Round {
-    fn job(&mut self, ticket: usize) -> Job {
-        let (code, version) = self.questions[ticket];
-        let case =
-            Case { model: model_listing(code, version).into(), tolerance: Tolerance::Op, steps: Vec::new() };
-        Job { source: Source::Inline(Box::new(case)), rule: Rule::default(), task: Task::Record }
-    }
-
-    fn finished(&mut self, ticket: usize, observation: Observation) -> Next {
-        self.answers.push((ticket, observation));
-        Next::Done
-    }
 }
 
 fn model_listing(code: i32, version: i32) -> Vec<u8> {

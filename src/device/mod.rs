@@ -1,7 +1,50 @@
-//! Describes this device, and drives runners on others through adb or ssh. Knows nothing of tensors.
+//! The device that this process runs on.
 
-mod abi;
-mod local;
-pub mod remote;
+mod logcat;
+#[cfg_attr(target_os = "android", path = "android.rs")]
+#[cfg_attr(not(target_os = "android"), path = "other.rs")]
+mod system;
 
-pub use local::{describe, log_to_system, resolve_path, system_log};
+use std::env::consts::{ARCH, OS};
+
+use self::logcat::Logcat;
+use crate::report::{Device, Reporter};
+
+/// Every run calls this, so it reads a few small files at most.
+pub fn describe() -> Device {
+    let mut device = Device {
+        name: format!("{OS}-{ARCH}"),
+        arch: ARCH.into(),
+        os: OS.into(),
+        cpu_features: crate::runtime::diagnose::cpu::features(),
+        emulated: is_translated(),
+        ..Device::default()
+    };
+    system::describe(&mut device);
+    device
+}
+
+/// Whether the kernel is for another family of CPU, as under qemu-user, which fakes `uname` but not these.
+fn is_translated() -> bool {
+    let kernel = read_fact("/proc/sys/kernel/arch")
+        .or_else(|| Some(read_fact("/sys/devices/system/cpu/modalias")?.strip_prefix("cpu:type:")?.into()));
+    let is_x86 = |arch: &str| arch.starts_with("x86") || arch == "i686";
+    kernel.is_some_and(|kernel| is_x86(&kernel) != is_x86(ARCH))
+}
+
+fn read_fact(path: &str) -> Option<String> {
+    let text = std::fs::read_to_string(path).ok()?;
+    Some(text.trim_matches(['\0', '\n', ' ']).to_owned()).filter(|text| !text.is_empty())
+}
+
+/// The writer to the system's log, on systems where results go there too.
+pub fn system_log() -> Option<Box<dyn Reporter>> {
+    Some(Box::new(Logcat::new(system::WRITE_LOG?)))
+}
+
+/// Copies a diagnostic to the system's log, on those systems.
+pub fn log_to_system(level: log::Level, text: &str) {
+    if let Some(write) = system::WRITE_LOG {
+        logcat::entries(text).for_each(|entry| write(level, &entry));
+    }
+}

@@ -1,22 +1,25 @@
-//! Makes a finding, or none, of what the side under test did with a case that the baseline side recorded.
+//! Decides what it means when the side under test does not reproduce what the baseline side computed.
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::Sides;
+use super::isolator::{OpIsolator, Part, Within};
 use super::localize::{Localized, smallest_part, sweep, with_neighbours};
-use super::study::{Part, Study, Within};
 use crate::compare::{Difference, Rule, WholeLimits};
 use crate::exec::Observation;
 use crate::model::{Cutter, Graph};
 use crate::outcome::Outcome;
 use crate::suite::Case;
 
-/// Exposing tensors changes how a side rounds, but a healthy one then does not end this much closer.
+/// If making every tensor an output improves the result by this much, we suspect a fusion bug rather than
+/// rounding.
 const UNEXPLAINED_DB: f64 = 10.0;
 
 pub struct Finding {
     pub seen: Observation,
+    /// How `case` ends on the side under test.
+    pub outcome: Outcome,
     /// The smallest case that is known to fail in the same way.
     pub case: Case,
     pub localized: Option<Localized>,
@@ -24,138 +27,161 @@ pub struct Finding {
     pub extra: Map<String, Value>,
 }
 
-/// Whether healthy kernels may end far apart on this case, so that each op is judged alone.
+/// Whether healthy kernels may end far apart on this case, so that each op must be judged alone.
 pub fn is_judged_op_by_op(case: &Case, cutter: &Cutter) -> bool {
     case.tolerance.is_for_models() && cutter.live_ops().into_iter().any(|op| cutter.rounds_coarsely(op))
 }
 
 impl Finding {
-    /// `seen` is from the side under test.
-    pub fn judge(sides: &mut Sides, case: &Case, seen: Observation, rule: Rule) -> Result<Self> {
-        let mut finding = Self { seen, case: case.clone(), localized: None, extra: Map::new() };
-        let is_plain_pass = finding.seen.outcome == Outcome::Pass && !case.tolerance.is_for_models();
+    /// `seen` is what the side under test did with `case`, which the baseline side recorded.
+    pub fn examine(sides: &mut Sides, case: Case, seen: Observation, rule: Rule) -> Result<Self> {
+        let mut finding =
+            Self { outcome: seen.outcome(), seen, case: case.clone(), localized: None, extra: Map::new() };
+        let is_plain_pass = finding.seen.passed() && !case.tolerance.is_for_models();
         let Some(graph) = (!is_plain_pass).then(|| Graph::read(&case.model).ok()).flatten() else {
             return Ok(finding);
         };
         let cutter = Cutter::new(&case.model, &graph);
-        finding.seen.message = worded(&sides.labels(), &finding.seen);
-        if is_judged_op_by_op(case, &cutter) && only_drifts(&finding.seen, rule) {
-            finding.judge_op_by_op(sides, &cutter, case, rule)?;
+        sides.name_in(&mut finding.seen);
+        if is_judged_op_by_op(&case, &cutter) && only_drifts(&finding.seen, rule) {
+            finding.judge_op_by_op(sides, &cutter, &case, rule)?;
         }
-        if finding.seen.outcome == Outcome::Mismatch {
-            let why_not = if cutter.is_unseeded() {
-                Some("the model draws random numbers with no seed")
-            } else {
-                let again = sides.baseline.check(&finding.case, rule)?;
-                (again.outcome != Outcome::Pass).then_some("the baseline side does not repeat its own result")
-            };
-            if let Some(why) = why_not {
-                finding.seen =
-                    Observation::new(Outcome::Skipped, format!("the sides cannot be compared: {why}"));
-                finding.localized = None;
-            }
+        if finding.outcome == Outcome::Mismatch {
+            finding.check_repeatable(sides, &cutter, rule)?;
         }
         Ok(finding)
     }
 
+    /// A difference means nothing if the baseline side also differs from itself.
+    fn check_repeatable(&mut self, sides: &mut Sides, cutter: &Cutter, rule: Rule) -> Result<()> {
+        let why_not = if cutter.is_unseeded() {
+            "the model draws random numbers with no seed"
+        } else {
+            let again = sides.baseline.check(&self.case, rule)?;
+            if matches!(again.outcome(), Outcome::Crash | Outcome::Timeout) {
+                self.seen = std::mem::take(&mut self.seen).and(sides.blame_baseline(again));
+                return Ok(());
+            } else if again.outcome() != Outcome::Mismatch {
+                return Ok(());
+            }
+            "the baseline side does not repeat its own result"
+        };
+        self.seen = Observation::new(Outcome::Skipped, format!("the sides cannot be compared: {why_not}"));
+        (self.outcome, self.localized) = (Outcome::Skipped, None);
+        Ok(())
+    }
+
     fn judge_op_by_op(&mut self, sides: &mut Sides, cutter: &Cutter, case: &Case, rule: Rule) -> Result<()> {
-        let labels = sides.labels();
         // The user's limits on whole outputs have been met from end to end.
         let rule = Rule { whole: WholeLimits::default(), ..rule };
-        let mut study = match Study::begin(cutter, case, sides)? {
-            Ok(study) => study,
+        let mut isolator = match OpIsolator::begin(cutter, case, sides)? {
+            Ok(isolator) => isolator,
             Err(why) => {
-                self.stands_as_it_is(&why);
+                self.could_not_judge_ops(&why);
                 return Ok(());
             }
         };
         let is_finding = |outcome| matches!(outcome, Outcome::Mismatch | Outcome::Crash | Outcome::Timeout);
-        let swept = sweep(&mut study, rule, is_finding)?;
+        let swept = sweep(&mut isolator, rule, is_finding)?;
         let mut summary = json!(swept.largest);
         summary["agreeing_ops"] = swept.agreeing.into();
         self.extra.insert("op_by_op".into(), summary);
         match (swept.failure, swept.unjudged) {
             (Some(part), _) => {
-                let message = worded(&labels, &part.seen);
+                self.outcome = part.seen.outcome();
+                // A wrong op explains the difference at the end. A crash does not, so then both are reported.
+                if self.outcome == Outcome::Mismatch {
+                    self.forget_difference();
+                }
                 let Observation { delegation, timing, largest, .. } = self.seen.clone();
-                self.seen = Observation { message, delegation, timing, largest, ..part.seen.clone() };
-                self.narrow(&mut study, Some(part), rule)?;
+                self.seen = Observation {
+                    delegation,
+                    timing,
+                    largest,
+                    ..std::mem::take(&mut self.seen).and(part.seen.clone())
+                };
+                self.narrow(&mut isolator, Some(part), rule)?;
             }
-            (None, Some((op, why))) => self.stands_as_it_is(&format!("op {op}: {why}")),
-            (None, None) if self.seen.outcome == Outcome::Pass => {}
-            (None, None) => self.explain_drift(&mut study, rule)?,
+            (None, Some((op, why))) => self.could_not_judge_ops(&format!("op {op}: {why}")),
+            (None, None) if self.seen.passed() => {}
+            (None, None) => self.explain_drift(&mut isolator, rule)?,
         }
         Ok(())
     }
 
-    /// Every op is right alone. The drift is healthy unless it comes from ops being together.
-    fn explain_drift(&mut self, study: &mut Study, rule: Rule) -> Result<()> {
-        let within = study.look_within(rule)?;
-        let least_snr = within.as_ref().and_then(|within| Some(within.end_to_end.snr_db? - UNEXPLAINED_DB));
-        let (part, why) = match (within, least_snr) {
-            (Some(Within { swayed_op: Some(op), .. }), _) => (
-                with_neighbours(study, rule, op)?,
+    /// Every op is right when it runs alone. The drift is healthy unless it comes from ops running together.
+    fn explain_drift(&mut self, isolator: &mut OpIsolator, rule: Rule) -> Result<()> {
+        let snr_db = self.seen.largest.snr_db;
+        let (part, why) = match isolator.look_within(rule)? {
+            Within::Unknown(why) => {
+                self.could_not_judge_ops(&why);
+                return Ok(());
+            }
+            Within::DependsOnNeighbours(op) => (
+                with_neighbours(isolator, rule, op)?,
                 format!(
                     "op {op} computes one thing alone and another inside the model, from the same inputs"
                 ),
             ),
-            (_, Some(least)) if self.seen.largest.snr_db < Some(least) => {
-                let whole = WholeLimits {
-                    min_snr_db: self.seen.largest.snr_db.map(|snr| snr + UNEXPLAINED_DB / 2.0),
-                    ..rule.whole
-                };
-                (
-                    smallest_part(study, Rule { whole, ..rule }, Outcome::Mismatch)?,
-                    "the sides end far closer when every tensor is exposed".into(),
-                )
+            Within::Consistent(exposed) if snr_db < exposed.snr_db.map(|snr| snr - UNEXPLAINED_DB) => {
+                let whole =
+                    WholeLimits { min_snr_db: snr_db.map(|snr| snr + UNEXPLAINED_DB / 2.0), ..rule.whole };
+                let part = smallest_part(isolator, Rule { whole, ..rule }, Outcome::Mismatch)?;
+                (part, "the sides end far closer when every tensor is exposed".into())
             }
-            _ => {
-                self.seen.outcome = Outcome::Pass;
-                self.seen.differences.clear();
-                self.seen.message.clear();
-                self.seen.output.clear();
+            Within::Consistent(_) => {
+                self.forget_difference();
+                self.outcome = Outcome::Pass;
                 return Ok(());
             }
         };
-        self.seen.message += &format!("\nthis is more than drift: {why}");
-        self.narrow(study, part, rule)
+        self.seen.remark(&format!("this is more than drift: {why}"));
+        self.narrow(isolator, part, rule)
     }
 
-    fn stands_as_it_is(&mut self, why: &str) {
-        if self.seen.outcome != Outcome::Pass {
-            self.seen.message += &format!(
-                "\nthis may be healthy drift, but the model could not be judged op by op ({why}); --min_snr sets a limit from end to end"
-            );
+    fn forget_difference(&mut self) {
+        self.seen.problems.clear();
+        self.seen.differences.clear();
+        self.seen.output.clear();
+    }
+
+    /// The result from end to end stands.
+    fn could_not_judge_ops(&mut self, why: &str) {
+        if self.seen.passed() {
+            self.seen
+                .warnings
+                .push(format!("the sides agree from end to end, but could not be compared op by op ({why})"));
         }
+        self.seen.remark(&format!(
+"this may be healthy drift, but the model could not be judged op by op ({why}); --min_snr sets a limit from end to end"
+));
     }
 
-    pub fn localize(&mut self, sides: &mut Sides, rule: Rule) -> Result<()> {
-        let case = self.case.clone();
-        let (None, Ok(graph)) = (&self.localized, Graph::read(&case.model)) else { return Ok(()) };
-        let (cutter, labels) = (Cutter::new(&case.model, &graph), sides.labels());
-        let mut study = match Study::begin(&cutter, &case, sides)? {
-            Ok(study) => study,
-            Err(why) => {
-                self.seen.message += &format!("\nit could not be localized: {why}");
-                return Ok(());
-            }
+    /// Searches for the op at fault. It may return more to say of the failure.
+    pub fn localize(&mut self, sides: &mut Sides, rule: Rule) -> Result<Option<String>> {
+        let (case, outcome) = (self.case.clone(), self.outcome);
+        let (None, Ok(graph)) = (&self.localized, Graph::read(&case.model)) else { return Ok(None) };
+        let cutter = Cutter::new(&case.model, &graph);
+        let mut isolator = match OpIsolator::begin(&cutter, &case, sides)? {
+            Ok(isolator) => isolator,
+            Err(why) => return Ok(Some(format!("it could not be localized: {why}"))),
         };
-        let outcome = self.seen.outcome;
-        let part = match sweep(&mut study, rule, |other| other == outcome)?.failure {
+        let part = match sweep(&mut isolator, rule, |other| other == outcome)?.failure {
             Some(part) => Some(part),
-            None => smallest_part(&mut study, rule, outcome)?,
+            None => smallest_part(&mut isolator, rule, outcome)?,
         };
-        let own_words = part.as_ref().filter(|_| outcome == Outcome::Mismatch && cutter.live_ops().len() > 1);
-        if let Some(part) = own_words {
-            self.seen.message += &format!("\nwhere they first differ, {}", worded(&labels, &part.seen));
-        }
-        self.narrow(&mut study, part, rule)
+        let has_own_values = outcome == Outcome::Mismatch && cutter.live_ops().len() > 1;
+        let remark = part
+            .as_ref()
+            .filter(|_| has_own_values)
+            .map(|part| format!("where they first differ, {}", part.seen.message()));
+        self.narrow(&mut isolator, part, rule)?;
+        Ok(remark)
     }
 
-    fn narrow(&mut self, study: &mut Study, part: Option<Part>, rule: Rule) -> Result<()> {
-        let outcome = self.seen.outcome;
-        let drift = if outcome == Outcome::Mismatch { study.drift(rule)? } else { Vec::new() };
-        self.localized = Some(Localized::new(study, &self.case.model, part.as_ref(), drift, outcome));
+    fn narrow(&mut self, isolator: &mut OpIsolator, part: Option<Part>, rule: Rule) -> Result<()> {
+        let drift = if self.outcome == Outcome::Mismatch { isolator.drift(rule)? } else { Vec::new() };
+        self.localized = Some(Localized::new(isolator, &self.case.model, part.as_ref(), drift, self.outcome));
         if let Some(part) = part {
             self.case = part.case;
         }
@@ -163,21 +189,13 @@ impl Finding {
     }
 }
 
-/// Whether nothing is amiss but finite values, on which the user has set no limit from end to end.
+/// Whether only finite values differ, and the user has set no limit on them from end to end.
 fn only_drifts(seen: &Observation, rule: Rule) -> bool {
     let is_drift = |difference: &Difference| {
         !difference.worst.is_empty()
             && difference.profile.iter().all(Option::is_some)
-            && !difference.summary.contains("nothing wrote")
+            && !difference.unwritten
     };
-    let ran_to_its_end = seen.outcome == Outcome::Mismatch && seen.phase.is_none();
-    seen.outcome == Outcome::Pass
-        || (ran_to_its_end && !rule.whole.is_set() && seen.differences.iter().all(is_drift))
-}
-
-/// The message, with the sides' names in place of "got" and "expected".
-fn worded([tested, baseline]: &[String; 2], seen: &Observation) -> String {
-    seen.differences.iter().fold(seen.message.clone(), |message, difference| {
-        message.replacen(&difference.to_string(), &difference.between(tested, baseline), 1)
-    })
+    let ran_to_its_end = seen.outcome() == Outcome::Mismatch && seen.phase().is_none();
+    seen.passed() || (ran_to_its_end && !rule.whole.is_set() && seen.differences.iter().all(is_drift))
 }

@@ -1,15 +1,12 @@
-//! Needs no golden data: one side records what it computes, and another is held to that.
+//! Examines a difference between two sides: whether it is real, and which op causes it.
 
-mod batches;
 mod finding;
-mod inputs;
+mod isolator;
 mod localize;
-mod record;
-mod run;
-mod side;
-mod study;
+mod sides;
+#[cfg(test)]
+mod tests;
 
-pub use inputs::{InputOptions, Named, open_cases};
-pub use record::{RecordOptions, record};
-pub use run::{DiffOptions, run_diff};
-pub use side::{Side, Sides};
+pub use finding::{Finding, is_judged_op_by_op};
+pub use isolator::Trace;
+pub use sides::Sides;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::job::PhaseCell;
+use super::job::{PhaseCell, Progress};
 use super::{Executor, Next, Pace, Schedule, Workload};
 use crate::backend::{Backend, Runtime, RuntimeInfo};
 
@@ -15,8 +15,7 @@ pub struct InProcess {
 impl InProcess {
     pub fn start(backend: &dyn Backend, workload: Workload) -> Result<Self> {
         let mut runtime = backend.open()?;
-        runtime.start()?;
-        Ok(Self { info: runtime.info(), runtime, workload })
+        Ok(Self { info: super::start_runtime(&mut *runtime)?, runtime, workload })
     }
 }
 
@@ -32,8 +31,8 @@ impl Executor for InProcess {
             }
             schedule.started(ticket);
             while schedule.keep_going() {
-                let observation =
-                    self.workload.run(&*self.runtime, &schedule.job(ticket), &PhaseCell::default());
+                let progress = Progress { phase: &PhaseCell::default(), report: &|_, _| {} };
+                let observation = self.workload.run(&*self.runtime, &schedule.job(ticket), progress);
                 if schedule.finished(ticket, observation) == Next::Done {
                     break;
                 }

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Observation, steps};
-use crate::backend::{Model, Runtime};
+use super::{Observation, Problem, steps};
+use crate::backend::{Capabilities, Model, Runtime};
 use crate::compare::{Comparator, Rule};
 use crate::outcome::{Fault, Outcome, Phase};
 use crate::suite::{Case, Suites};
@@ -18,6 +18,15 @@ pub struct Job {
     pub source: Source,
     pub rule: Rule,
     pub task: Task,
+    /// How many times to time the last invoke.
+    pub timed_runs: Option<usize>,
+}
+
+impl Job {
+    /// An untimed job for a case that was made during the run.
+    pub fn inline(case: Case, rule: Rule, task: Task) -> Self {
+        Self { source: Source::Inline(Box::new(case)), rule, task, timed_runs: None }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,14 +52,23 @@ pub struct Workload {
     pub comparator: Option<Arc<dyn Comparator>>,
     /// How many interpreters of one model run each case at once.
     pub concurrency: usize,
-    /// How many times to time the last invoke.
-    pub benchmark_runs: Option<usize>,
+    pub capabilities: Capabilities,
 }
 
 /// The phase under way, in memory that the parent can read after the worker's death.
 #[derive(Default)]
 #[repr(transparent)]
 pub struct PhaseCell(AtomicU8);
+
+/// How a running case tells what it has seen so far, so that a crash or a hang does not lose it.
+#[derive(Clone, Copy)]
+pub struct Progress<'a> {
+    pub phase: &'a PhaseCell,
+    /// Takes an interpreter's number, and all that it has seen. [`READER`] stands for the case's reader.
+    pub report: &'a (dyn Fn(usize, &Observation) + Sync),
+}
+
+const READER: usize = 0;
 
 impl PhaseCell {
     pub fn set(&self, phase: Option<Phase>) {
@@ -63,76 +81,81 @@ impl PhaseCell {
 }
 
 impl Workload {
-    pub fn new(suites: Suites) -> Self {
-        Self { suites, comparator: None, concurrency: 1, benchmark_runs: None }
-    }
-
-    pub(super) fn run(&self, runtime: &dyn Runtime, job: &Job, phase: &PhaseCell) -> Observation {
+    pub(super) fn run(&self, runtime: &dyn Runtime, job: &Job, progress: Progress) -> Observation {
         let began = Instant::now();
-        let mut observation = guarded(phase, || self.load_and_run(runtime, job, phase));
-        observation.duration_us = began.elapsed().as_micros() as u64;
-        observation
+        let mut read = Observation::default();
+        let seen = guarded(progress.phase, &mut read, |read| {
+            progress.phase.set(Some(Phase::Read));
+            let case = match &job.source {
+                Source::Indexed { suite, index } => &self.suites[*suite].load(*index)?,
+                Source::Inline(case) => &**case,
+            };
+            if !case.warnings.is_empty() {
+                read.warnings.clone_from(&case.warnings);
+                (progress.report)(READER, read);
+            }
+            if job.task == Task::Check && !case.checks_something() {
+                return Err(Fault::invalid(
+                    "the case checks nothing: it has no invoke with an expected output",
+                ));
+            }
+            progress.phase.set(Some(Phase::Load));
+            Ok(self.run_model(&*runtime.load(&case.model)?, case, job, progress))
+        });
+        Observation { duration_us: began.elapsed().as_micros() as u64, ..read.and(seen.unwrap_or_default()) }
     }
 
-    fn load_and_run(
-        &self,
-        runtime: &dyn Runtime,
-        job: &Job,
-        phase: &PhaseCell,
-    ) -> Result<Observation, Fault> {
-        phase.set(Some(Phase::Read));
-        let case = match &job.source {
-            Source::Indexed { suite, index } => &self.suites[*suite].load(*index)?,
-            Source::Inline(case) => &**case,
+    fn run_model(&self, model: &dyn Model, case: &Case, job: &Job, progress: Progress) -> Observation {
+        let run_one = |number: usize, before_invoke: &mut dyn FnMut()| {
+            let report = |seen: &Observation| (progress.report)(number, seen);
+            let run = steps::Run { model, case, job, workload: self, phase: progress.phase, report: &report };
+            let mut seen = Observation::default();
+            if guarded(progress.phase, &mut seen, |seen| run.run(seen, before_invoke)).is_none() {
+                report(&seen);
+            }
+            seen
         };
-        if job.task == Task::Check && !case.checks_something() {
-            return Err(Fault::invalid("the case checks nothing: it has no invoke with an expected output"));
+        if self.concurrency == 1 || job.task == Task::Record {
+            return run_one(READER + 1, &mut || {});
         }
-        phase.set(Some(Phase::Load));
-        let model = runtime.load(&case.model)?;
-        if self.concurrency > 1 && job.task == Task::Check {
-            return Ok(self.run_together(&*model, case, job, phase));
-        }
-        steps::run(&*model, case, job, self, phase, &mut || {})
-    }
-
-    /// The interpreters wait for each other before their first invoke, so that their kernels overlap.
-    fn run_together(&self, model: &dyn Model, case: &Case, job: &Job, phase: &PhaseCell) -> Observation {
+        // The interpreters wait for each other before their first invoke, so that their kernels overlap.
         let barrier = Barrier::new(self.concurrency);
-        let run_one = || {
+        let run_together = |number| {
             let mut unmet = Some(&barrier);
             let mut meet = || _ = unmet.take().map(Barrier::wait);
-            let observation = guarded(phase, || steps::run(model, case, job, self, phase, &mut meet));
+            let seen = run_one(number, &mut meet);
             // One that failed early must not leave the others waiting.
             meet();
-            observation
+            seen
         };
-        let mut all: Vec<Observation> = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..self.concurrency).map(|_| scope.spawn(run_one)).collect();
+        let all: Vec<Observation> = std::thread::scope(|scope| {
+            let spawn = |number| scope.spawn(move || run_together(number));
+            let threads: Vec<_> = (READER + 1..=self.concurrency).map(spawn).collect();
             let joined = threads.into_iter().map(|thread| thread.join());
             joined.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
         });
-        let failures = all.iter().filter(|one| one.outcome != Outcome::Pass).count();
-        let mut chosen =
-            all.swap_remove(all.iter().position(|one| one.outcome != Outcome::Pass).unwrap_or(0));
-        if failures > 0 {
-            chosen.message +=
-                &format!("\nin {failures} of {} interpreters running at once", self.concurrency);
-        }
-        chosen
+        let failures = all.iter().filter(|one| !one.passed()).count();
+        let mut seen = all.into_iter().fold(Observation::default(), Observation::and);
+        seen.remark(&format!("in {failures} of {} interpreters running at once", self.concurrency));
+        seen
     }
 }
 
-/// Turns a fault, or a panic in a backend that is written in Rust, into the case's outcome.
-fn guarded(phase: &PhaseCell, run: impl FnOnce() -> Result<Observation, Fault>) -> Observation {
-    let stopped = match catch_unwind(AssertUnwindSafe(run)) {
-        Ok(Ok(observation)) => return observation,
-        Ok(Err(fault)) => Observation::new(fault.outcome, fault.message),
+/// Adds a fault, or a panic in a backend that is written in Rust, to the problems in `seen`.
+fn guarded<T>(
+    phase: &PhaseCell,
+    seen: &mut Observation,
+    run: impl FnOnce(&mut Observation) -> Result<T, Fault>,
+) -> Option<T> {
+    let fault = match catch_unwind(AssertUnwindSafe(|| run(seen))) {
+        Ok(Ok(result)) => return Some(result),
+        Ok(Err(fault)) => fault,
         Err(panic) => {
             let words =
                 panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Observation::new(Outcome::Crash, format!("panicked: {}", words.unwrap_or("no message")))
+            Fault { outcome: Outcome::Crash, message: format!("panicked: {}", words.unwrap_or("no message")) }
         }
     };
-    Observation { phase: phase.get(), ..stopped }
+    seen.problems.push(Problem::during(phase.get(), fault));
+    None
 }

@@ -10,27 +10,44 @@ mod steps;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
-pub use job::{Job, Source, Task, Workload};
-pub use observation::{Observation, Timing};
+use anyhow::{Context, Result, ensure};
+use job::Workload;
+pub use job::{Job, Source, Task};
+pub use observation::{Observation, Problem, Timing};
 
-use crate::backend::{Backend, RuntimeInfo};
+use crate::backend::{Backend, Machine, Runtime, RuntimeInfo, loaded_libraries};
+use crate::compare::{Comparator, Rule};
+use crate::suite::{Case, Suites};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub struct ExecOptions {
     /// Cases run in forked workers, where the platform can fork. The process must have no other thread.
     pub isolate: bool,
-    /// Refuses to fork beside other threads. This is for a process that belongs to a user of the library.
-    pub checks_threads: bool,
-    pub jobs: usize,
+    /// By default there is one for each core, or only one if the backend computes on an accelerator.
+    pub jobs: Option<usize>,
     pub timeout: Duration,
     /// The most private memory that a worker may hold, in bytes. By default, three quarters of the machine's.
     pub max_memory: Option<u64>,
+    /// The process is the runner's own. A library user's may have other threads, which forbid a fork, and exit
+    /// handlers, which must not run in a worker.
+    pub owns_process: bool,
+    pub concurrency: usize,
+    pub comparator: Option<Arc<dyn Comparator>>,
 }
 
-impl ExecOptions {
-    pub const IN_PROCESS: Self =
-        Self { isolate: false, checks_threads: false, jobs: 1, timeout: Duration::MAX, max_memory: None };
+impl Default for ExecOptions {
+    /// One worker, for a command that only asks the runtime questions.
+    fn default() -> Self {
+        Self {
+            isolate: true,
+            jobs: Some(1),
+            timeout: Duration::from_secs(30),
+            max_memory: None,
+            owns_process: true,
+            concurrency: 1,
+            comparator: None,
+        }
+    }
 }
 
 /// How eagerly jobs are handed to workers.
@@ -49,6 +66,7 @@ pub trait Schedule {
     /// May be asked again for the same ticket, if the job was queued on a worker that died.
     fn job(&mut self, ticket: usize) -> Job;
 
+    /// May be told again for the same ticket.
     fn started(&mut self, _ticket: usize) {}
 
     fn finished(&mut self, ticket: usize, observation: Observation) -> Next;
@@ -70,21 +88,68 @@ pub enum Next {
 pub trait Executor {
     fn info(&self) -> &RuntimeInfo;
 
+    /// How many cases it runs at once.
+    fn jobs(&self) -> usize {
+        1
+    }
+
     /// Finishes every ticket exactly once (and again when asked), unless told to stop. An error means
     /// that the executor itself broke.
     fn run(&mut self, tickets: &[usize], pace: Pace, schedule: &mut dyn Schedule) -> Result<()>;
+
+    /// Ends the workers. Returns a warning for each mishap that was no case's outcome.
+    fn shut_down(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+impl dyn Executor + '_ {
+    /// Runs jobs that belong to no plan, and returns what each saw.
+    pub fn run_all(&mut self, jobs: &[Job]) -> Result<Vec<Observation>> {
+        struct Collector<'a>(&'a [Job], Vec<Option<Observation>>);
+        impl Schedule for Collector<'_> {
+            fn job(&mut self, ticket: usize) -> Job {
+                self.0[ticket].clone()
+            }
+
+            fn finished(&mut self, ticket: usize, observation: Observation) -> Next {
+                self.1[ticket] = Some(observation);
+                Next::Done
+            }
+        }
+        let mut collector = Collector(jobs, vec![None; jobs.len()]);
+        self.run(&Vec::from_iter(0..jobs.len()), Pace::Announced, &mut collector)?;
+        collector.1.into_iter().map(|seen| seen.context("interrupted")).collect()
+    }
+
+    pub fn check(&mut self, case: &Case, rule: Rule) -> Result<Observation> {
+        Ok(self.run_all(&[Job::inline(case.clone(), rule, Task::Check)])?.remove(0))
+    }
+
+    /// The case, expecting what this side computes; or why it could not run.
+    pub fn record(&mut self, case: &Case) -> Result<Result<Case, Problem>> {
+        let mut seen = self.run_all(&[Job::inline(case.clone(), Rule::default(), Task::Record)])?.remove(0);
+        Ok(seen.recorded.take().ok_or_else(|| Problem::new(seen.outcome(), seen.message())))
+    }
+}
+
+fn start_runtime(runtime: &mut dyn Runtime) -> Result<RuntimeInfo> {
+    runtime.start()?;
+    Ok(RuntimeInfo { libraries: loaded_libraries(), ..runtime.info() })
 }
 
 /// Loads the runtime and starts its first worker, so that an error here means that nothing can run.
-pub fn start(
-    backend: Arc<dyn Backend>,
-    workload: Workload,
-    options: ExecOptions,
-) -> Result<Box<dyn Executor>> {
+pub fn start(backend: Arc<dyn Backend>, suites: Suites, options: &ExecOptions) -> Result<Box<dyn Executor>> {
+    let (capabilities, concurrency) = (backend.capabilities(), options.concurrency);
+    ensure!(concurrency > 0, "the concurrency must be 1 or more");
+    ensure!(concurrency == 1 || capabilities.threads, "this backend has no threads; leave --concurrency out");
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let jobs = options.jobs.unwrap_or_else(|| if capabilities.machine == Machine::Cpu { cores() } else { 1 });
+    let workload = Workload { suites, comparator: options.comparator.clone(), concurrency, capabilities };
     #[cfg(all(unix, not(target_os = "ios")))]
     if options.isolate {
-        return Ok(Box::new(isolated::Pool::start(backend, workload, options)?));
+        return Ok(Box::new(isolated::Pool::start(backend, workload, jobs, options.clone())?));
     }
-    let _ = (options.isolate, options.checks_threads, options.jobs, options.timeout, options.max_memory);
+    let _ = (options.isolate, jobs, options.timeout, options.max_memory, options.owns_process);
     Ok(Box::new(in_process::InProcess::start(&*backend, workload)?))
 }

@@ -1,19 +1,18 @@
-//! What was seen when a case ran, before anything is made of it.
+//! What was seen when a case ran, before it is judged.
 
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Delegation;
 use crate::compare::{Difference, LargestError};
-use crate::outcome::{Outcome, Phase};
+use crate::outcome::{Fault, Outcome, Phase};
 use crate::suite::Case;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
-    pub outcome: Outcome,
-    /// Where it stopped, if it did not run to its end.
-    pub phase: Option<Phase>,
-    /// What went wrong; empty on a pass.
-    pub message: String,
+    /// Everything that went wrong, in order. A case with none has passed.
+    pub problems: Vec<Problem>,
+    /// What the user should hear of, although it does not fail the case.
+    pub warnings: Vec<String>,
     /// The signal that ended the worker.
     pub signal: Option<String>,
     /// The end of what the runtime printed during a case that did not pass.
@@ -27,6 +26,16 @@ pub struct Observation {
     pub recorded: Option<Case>,
 }
 
+/// One thing that went wrong. A case can have several, such as a wrong answer and then a crash.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub outcome: Outcome,
+    pub message: String,
+    /// Where it stopped the case, if it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
+}
+
 /// The time of an invoke alone, after warming up.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timing {
@@ -36,20 +45,89 @@ pub struct Timing {
     pub p90_us: f64,
 }
 
+/// Of several problems, the one that comes first here gives the case its outcome.
+const GRAVEST_FIRST: [Outcome; 7] = {
+    use Outcome::*;
+    [Invalid, Crash, Timeout, Error, Mismatch, Unsupported, Skipped]
+};
+
+impl Problem {
+    pub fn new(outcome: Outcome, message: impl Into<String>) -> Self {
+        Self { outcome, message: message.into(), phase: None }
+    }
+
+    /// The outcome of a case that has these problems.
+    pub fn outcome_of(problems: &[Self]) -> Outcome {
+        let occurs = |outcome: &Outcome| problems.iter().any(|problem| problem.outcome == *outcome);
+        GRAVEST_FIRST.into_iter().find(occurs).unwrap_or(Outcome::Pass)
+    }
+
+    pub fn during(phase: Option<Phase>, fault: Fault) -> Self {
+        Self { outcome: fault.outcome, message: fault.message, phase }
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.outcome, self.message)
+    }
+}
+
+impl From<Problem> for Observation {
+    fn from(problem: Problem) -> Self {
+        Self { problems: vec![problem], ..Self::default() }
+    }
+}
+
 impl Observation {
     pub fn new(outcome: Outcome, message: impl Into<String>) -> Self {
+        Problem::new(outcome, message).into()
+    }
+
+    pub fn passed(&self) -> bool {
+        self.problems.is_empty()
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Problem::outcome_of(&self.problems)
+    }
+
+    /// Where the case stopped, if it did not run to its end.
+    pub fn phase(&self) -> Option<Phase> {
+        self.problems.iter().rev().find_map(|problem| problem.phase)
+    }
+
+    /// The text of every problem.
+    pub fn message(&self) -> String {
+        Vec::from_iter(self.problems.iter().map(|problem| problem.message.as_str())).join("\n")
+    }
+
+    /// Adds a line to the text of the last problem.
+    pub fn remark(&mut self, line: &str) {
+        if let Some(problem) = self.problems.last_mut() {
+            problem.message += &format!("\n{line}");
+        }
+    }
+
+    /// Adds what another interpreter of the same case ran into, or how its worker then died.
+    pub fn and(mut self, mut other: Self) -> Self {
+        if self.differences.is_empty() {
+            self.differences = other.differences;
+        } else if !other.differences.is_empty() {
+            // The wrong values of one interpreter are enough to show.
+            other.problems.retain(|problem| problem.outcome != Outcome::Mismatch);
+        }
+        other.problems.retain(|problem| !self.problems.contains(problem));
+        self.problems.extend(other.problems);
+        self.largest.include(other.largest);
         Self {
-            outcome,
-            phase: None,
-            message: message.into(),
-            signal: None,
-            output: String::new(),
-            duration_us: 0,
-            largest: LargestError::default(),
-            differences: Vec::new(),
-            delegation: None,
-            timing: None,
-            recorded: None,
+            signal: self.signal.or(other.signal),
+            delegation: self.delegation.or(other.delegation),
+            timing: self.timing.or(other.timing),
+            recorded: self.recorded.or(other.recorded),
+            output: self.output + &other.output,
+            duration_us: self.duration_us.max(other.duration_us),
+            ..self
         }
     }
 }

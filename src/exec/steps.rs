@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::job::PhaseCell;
-use super::{Job, Observation, Task, Timing, Workload};
+use super::{Job, Observation, Problem, Task, Timing, Workload};
 use crate::backend::{Interpreter, Model, POISON, PortInfo};
 use crate::compare::{Comparison, expected_type};
 use crate::outcome::{Fault, Outcome, Phase};
@@ -16,89 +16,95 @@ const WARM_UP_RUNS: usize = 3;
 const TIMING_BUDGET: Duration = Duration::from_secs(3);
 const DIFFERENCES_KEPT: usize = 10;
 
-struct Run<'a> {
-    model: &'a dyn Model,
+/// One interpreter's run of a case.
+pub struct Run<'a> {
+    pub model: &'a dyn Model,
+    pub case: &'a Case,
+    pub job: &'a Job,
+    pub workload: &'a Workload,
+    pub phase: &'a PhaseCell,
+    /// Is told what has been seen, each time that something has gone wrong.
+    pub report: &'a dyn Fn(&Observation),
+}
+
+struct Stepper<'a> {
+    run: &'a Run<'a>,
     interpreter: Box<dyn Interpreter + 'a>,
-    workload: &'a Workload,
-    phase: &'a PhaseCell,
-    task: Task,
+    seen: &'a mut Observation,
     allocated: bool,
-    /// Which inputs hold a value since the last allocation.
-    filled: Vec<bool>,
+    inputs: Vec<InputState<'a>>,
     comparison: Comparison,
     recorded: Vec<Step>,
 }
 
-pub fn run(
-    model: &dyn Model,
-    case: &Case,
-    job: &Job,
-    workload: &Workload,
-    phase: &PhaseCell,
-    before_invoke: &mut dyn FnMut(),
-) -> Result<Observation, Fault> {
-    let mut run = Run {
-        model,
-        interpreter: model.interpreter()?,
-        workload,
-        phase,
-        task: job.task,
-        allocated: false,
-        filled: vec![false; model.inputs().len()],
-        comparison: Comparison::new(job.rule, case.tolerance),
-        recorded: Vec::new(),
-    };
-    let ended = run
-        .steps(case, before_invoke)
-        .and_then(|()| workload.benchmark_runs.map(|runs| run.time(runs)).transpose());
-    let stopped_in = phase.get();
-
-    let mut differences = run.comparison.differences;
-    let mut lines: Vec<String> = differences.iter().take(DIFFERENCES_KEPT).map(ToString::to_string).collect();
-    if differences.len() > DIFFERENCES_KEPT {
-        lines.push(format!("and {} more", differences.drain(DIFFERENCES_KEPT..).count()));
-    }
-    let mut observation =
-        Observation::new(if lines.is_empty() { Outcome::Pass } else { Outcome::Mismatch }, "");
-    match ended {
-        Ok(timing) => observation.timing = timing,
-        Err(fault) => {
-            // `unsupported` can be ignored, so it must not cover a wrong answer that came before it.
-            if fault.outcome != Outcome::Unsupported || lines.is_empty() {
-                observation.outcome = fault.outcome;
-            }
-            observation.phase = stopped_in;
-            lines.push(fault.message);
-        }
-    }
-    let keeps_recording = job.task == Task::Record && observation.outcome == Outcome::Pass;
-    let delegation = run.interpreter.delegation();
-    phase.set(Some(Phase::Release));
-    Ok(Observation {
-        message: lines.join("\n"),
-        largest: run.comparison.largest,
-        differences,
-        delegation,
-        recorded: keeps_recording.then(|| Case {
-            steps: run.recorded,
-            model: case.model.clone(),
-            tolerance: case.tolerance,
-        }),
-        ..observation
-    })
+#[derive(Clone, Default)]
+struct InputState<'a> {
+    /// Allocating moves tensors, so after it an input holds whatever was there before.
+    filled: bool,
+    /// What the case last set it to, and its shape then.
+    last_set: Option<(&'a Port, &'a Data, Vec<usize>)>,
 }
 
 impl Run<'_> {
-    fn steps(&mut self, case: &Case, before_invoke: &mut dyn FnMut()) -> Result<(), Fault> {
+    /// Fills in `seen` as it goes. An error means that there was no interpreter.
+    pub fn run(&self, seen: &mut Observation, before_invoke: &mut dyn FnMut()) -> Result<(), Fault> {
+        let mut stepper = Stepper {
+            run: self,
+            interpreter: self.model.interpreter()?,
+            seen,
+            allocated: false,
+            inputs: vec![InputState::default(); self.model.inputs().len()],
+            comparison: Comparison::new(self.job.rule, self.case.tolerance),
+            recorded: Vec::new(),
+        };
+        let ended = stepper.steps(self.case, before_invoke);
+        let ended = ended.and_then(|()| self.job.timed_runs.map(|runs| stepper.time(runs)).transpose());
+        stepper.note_differences();
+        let Stepper { seen, interpreter, recorded, .. } = stepper;
+        seen.delegation = interpreter.delegation();
+        match ended {
+            Ok(timing) => seen.timing = timing,
+            Err(fault) => {
+                seen.problems.push(Problem::during(self.phase.get(), fault));
+                (self.report)(seen);
+            }
+        }
+        if self.job.task == Task::Record && seen.passed() {
+            seen.recorded = Some(Case::from_steps(self.case.model.clone(), self.case.tolerance, recorded));
+        }
+        self.phase.set(Some(Phase::Release));
+        Ok(())
+    }
+}
+
+impl<'a> Stepper<'a> {
+    /// Makes one problem of all the differences so far.
+    fn note_differences(&mut self) {
+        self.seen.largest = self.comparison.largest;
+        let all = &self.comparison.differences;
+        if all.is_empty() {
+            return;
+        }
+        let shown = &all[..all.len().min(DIFFERENCES_KEPT)];
+        let mut lines: Vec<String> = shown.iter().map(ToString::to_string).collect();
+        lines.extend((all.len() > shown.len()).then(|| format!("and {} more", all.len() - shown.len())));
+        self.seen.problems = vec![Problem::new(Outcome::Mismatch, lines.join("\n"))];
+        if self.seen.differences.len() < shown.len() {
+            self.seen.differences = shown.to_vec();
+            (self.run.report)(self.seen);
+        }
+    }
+
+    fn steps(&mut self, case: &'a Case, before_invoke: &mut dyn FnMut()) -> Result<(), Fault> {
         let several_invokes = case.invokes().nth(1).is_some();
         let mut number = 0;
         for step in &case.steps {
-            self.phase.set(Some(Phase::Prepare));
+            self.run.phase.set(Some(Phase::Prepare));
             match step {
                 Step::ZeroState(names) => self.zero_state(names)?,
                 Step::Reshape(shapes) => {
                     for (port, shape) in shapes {
-                        self.resize(find(self.model.inputs(), port, "input")?, shape)?;
+                        self.resize(find(self.run.model.inputs(), port, "input")?, shape)?;
                     }
                 }
                 Step::Invoke(invoke) => {
@@ -106,10 +112,11 @@ impl Run<'_> {
                     let id = || invoke.id.as_ref().map_or(number.to_string(), |id| format!("{id:?}"));
                     let prefix = if several_invokes { format!("invoke {}, ", id()) } else { String::new() };
                     self.invoke(invoke, &prefix, before_invoke)?;
+                    self.note_differences();
                     continue;
                 }
             }
-            if self.task == Task::Record {
+            if self.run.job.task == Task::Record {
                 self.recorded.push(step.clone());
             }
         }
@@ -117,12 +124,20 @@ impl Run<'_> {
     }
 
     fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault> {
+        let changes = |layout: Option<(_, Vec<usize>)>| layout.is_some_and(|(_, now)| now != shape);
+        if !self.run.workload.capabilities.resize && changes(self.interpreter.input_layout(input)?) {
+            return Err(Fault::unsupported(format!(
+                "this backend cannot resize an input to {}",
+                shape_text(shape)
+            )));
+        }
         self.allocated = false;
         self.interpreter.resize(input, shape)
     }
 
     fn allocate(&mut self) -> Result<(), Fault> {
         if !std::mem::replace(&mut self.allocated, true) {
+            self.inputs.iter_mut().for_each(|input| input.filled = false);
             self.interpreter.allocate()?;
         }
         Ok(())
@@ -131,7 +146,7 @@ impl Run<'_> {
     fn zero_state(&mut self, names: &[String]) -> Result<(), Fault> {
         self.allocate()?;
         for name in names {
-            match (find(self.model.inputs(), &Port::Name(name.clone()), "input"), name.parse()) {
+            match (find(self.run.model.inputs(), &Port::Name(name.clone()), "input"), name.parse()) {
                 (Ok(input), _) => self.zero_input(input)?,
                 (Err(_), Ok(tensor)) => self.interpreter.zero_tensor(tensor)?,
                 (Err(unknown), Err(_)) => return Err(unknown),
@@ -146,39 +161,52 @@ impl Run<'_> {
             self.interpreter
                 .set_input(input, &Tensor::zeros(element_type, shape).map_err(Fault::invalid)?.into())?;
         }
-        self.filled[input] = true;
+        self.inputs[input] = InputState { filled: true, last_set: None };
         Ok(())
+    }
+
+    /// A spec may leave an input out. It keeps its last value for as long as its shape stays, and is else zeros.
+    fn refill_input(&mut self, input: usize) -> Result<(), Fault> {
+        let shape = self.interpreter.input_layout(input).ok().flatten().map(|(_, shape)| shape);
+        match self.inputs[input].last_set.clone().filter(|(.., then)| Some(then) == shape.as_ref()) {
+            Some((port, data, _)) => {
+                let value = self.input_value(input, port, data)?;
+                self.inputs[input].filled = true;
+                self.interpreter.set_input(input, &value)
+            }
+            None => self.zero_input(input),
+        }
     }
 
     fn invoke(
         &mut self,
-        invoke: &Invoke,
+        invoke: &'a Invoke,
         prefix: &str,
         before_invoke: &mut dyn FnMut(),
     ) -> Result<(), Fault> {
         let mut inputs = Vec::with_capacity(invoke.inputs.len());
         for (port, data) in &invoke.inputs {
-            let input = find(self.model.inputs(), port, "input")?;
+            let input = find(self.run.model.inputs(), port, "input")?;
             inputs.push((input, self.input_value(input, port, data)?));
         }
         self.allocate()?;
-        for (input, value) in &inputs {
+        for ((input, value), (port, data)) in inputs.iter().zip(&invoke.inputs) {
             self.interpreter.set_input(*input, value)?;
-            self.filled[*input] = true;
+            let last_set = value.as_tensor().map(|tensor| (port, data, tensor.shape().to_vec()));
+            self.inputs[*input] = InputState { filled: true, last_set };
         }
-        // A spec may leave an input unset. Zeros make its result repeatable.
-        while let Some(unset) = self.filled.iter().position(|filled| !filled) {
-            self.zero_input(unset)?;
+        while let Some(unset) = self.inputs.iter().position(|input| !input.filled) {
+            self.refill_input(unset)?;
         }
-        if self.task == Task::Check {
+        if self.run.job.task == Task::Check {
             inputs.clear();
         }
         self.interpreter.poison_outputs();
         before_invoke();
-        self.phase.set(Some(Phase::Invoke));
+        self.run.phase.set(Some(Phase::Invoke));
         self.interpreter.invoke()?;
-        self.phase.set(Some(Phase::Compare));
-        match self.task {
+        self.run.phase.set(Some(Phase::Compare));
+        match self.run.job.task {
             Task::Check => self.check(invoke, prefix),
             Task::Record => self.record(invoke, inputs),
         }
@@ -188,11 +216,14 @@ impl Run<'_> {
     fn input_value(&mut self, input: usize, port: &Port, data: &Data) -> Result<Value, Fault> {
         let invalid = |why: String| Fault::invalid(format!("input {port}: {why}"));
         match (data, self.interpreter.input_layout(input)?) {
+            (_, Some((ElementType::String, _))) if !self.run.workload.capabilities.strings => {
+                Err(Fault::unsupported(format!("this backend cannot feed a string input ({port})")))
+            }
             (Data::Text(_), None) => {
                 Err(invalid("the backend does not tell its type, which a spec needs".into()))
             }
             (Data::Text(values), Some((element_type, shape))) => {
-                let flat = text::decode(values, element_type).map_err(invalid)?;
+                let flat = text::decode_input(values, element_type).map_err(invalid)?;
                 let (given, wanted) = (flat.element_count(), element_count(&shape));
                 if wanted != Some(given) {
                     let (given, shape) = (counted(given, "value"), shape_text(&shape));
@@ -218,7 +249,7 @@ impl Run<'_> {
     }
 
     fn check(&mut self, invoke: &Invoke, prefix: &str) -> Result<(), Fault> {
-        let ports = self.model.outputs();
+        let ports = self.run.model.outputs();
         if invoke.lists_every_output && invoke.outputs.len() != ports.len() {
             let message = format!(
                 "the model has {}, expected {}",
@@ -253,6 +284,7 @@ impl Run<'_> {
             let known = self.comparison.differences.len();
             self.compare(&format!("{prefix}output {port}"), &got, has_values, data, info)?;
             if let Some(difference) = self.comparison.differences.get_mut(known).filter(|_| is_poison(&got)) {
+                difference.unwritten = true;
                 difference.summary += "; nothing wrote this output";
             }
         }
@@ -280,7 +312,7 @@ impl Run<'_> {
                 return Ok(());
             }
         };
-        match (&self.workload.comparator, data, got, &expected) {
+        match (&self.run.workload.comparator, data, got, &expected) {
             (.., Value::Tensor(expected)) if !has_values => {
                 _ = self.comparison.shape(output, got, expected.shape())
             }
@@ -306,7 +338,7 @@ impl Run<'_> {
         let by_name =
             invoke.inputs.iter().chain(&invoke.outputs).any(|(port, _)| matches!(port, Port::Name(_)));
         let mut outputs = Vec::new();
-        for (position, info) in self.model.outputs().iter().enumerate() {
+        for (position, info) in self.run.model.outputs().iter().enumerate() {
             let port =
                 info.names.first().filter(|_| by_name).cloned().map_or(Port::Position(position), Port::Name);
             outputs.push((port, Data::Value(self.interpreter.output(position)?)));
@@ -322,7 +354,7 @@ impl Run<'_> {
 
     fn time(&mut self, runs: usize) -> Result<Timing, Fault> {
         self.allocate()?;
-        self.phase.set(Some(Phase::Invoke));
+        self.run.phase.set(Some(Phase::Invoke));
         let began = Instant::now();
         for _ in (0..WARM_UP_RUNS).take_while(|_| began.elapsed() < TIMING_BUDGET / 3) {
             self.interpreter.invoke()?;

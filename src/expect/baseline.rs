@@ -1,13 +1,13 @@
 //! A golden file of outcomes, against which only changes are red.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::Judgement;
 use crate::backend::Extent;
-use crate::outcome::{Outcome, Verdict};
+use crate::exec::Problem;
+use crate::outcome::Outcome;
 use crate::util::text::{lines, printable};
 
 const HEADER: &str = "# tflite-op-runner baseline, format ";
@@ -21,9 +21,11 @@ pub struct Baseline {
     entries: BTreeMap<(String, String), BaselineEntry>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct BaselineEntry {
     pub outcome: Outcome,
+    /// The outcomes of the case's other problems.
+    pub also: BTreeSet<Outcome>,
     pub delegation: Option<Extent>,
 }
 
@@ -37,50 +39,88 @@ pub struct BaselinePolicy {
 
 /// Names are held as they are written: on one line, with no tab and no space that an editor might strip.
 fn key(suite: &str, name: &str) -> (String, String) {
-    let written =
-        |text: &str| if text.trim().is_empty() { "-".into() } else { printable(text.trim()).into_owned() };
+    let written = |text: &str| match unquoted(text) {
+        text if text.is_empty() => "-".into(),
+        text => printable(&text).into_owned(),
+    };
     (written(suite), written(name))
+}
+
+/// A spreadsheet puts quotes around a cell that holds a comma, and doubles the quotes inside it.
+fn unquoted(cell: &str) -> String {
+    match cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inner) if !inner.replace("\"\"", "").contains('"') => unquoted(&inner.replace("\"\"", "\"")),
+        _ => cell.trim().into(),
+    }
+}
+
+fn parse_outcome(word: &str) -> Result<Outcome> {
+    let known = Outcome::ALL.iter().find(|known| known.as_str() == word);
+    known.copied().ok_or_else(|| anyhow!("\"{word}\" is not an outcome"))
+}
+
+impl BaselineEntry {
+    pub fn new(problems: &[Problem], delegation: Option<Extent>) -> Self {
+        let outcome = Problem::outcome_of(problems);
+        let also = problems.iter().map(|problem| problem.outcome).filter(|other| *other != outcome).collect();
+        Self { outcome, also, delegation }
+    }
+    /// Such as `crash and mismatch`.
+    pub fn outcomes_text(&self) -> String {
+        Vec::from_iter([&self.outcome].into_iter().chain(&self.also).map(|outcome| outcome.as_str()))
+            .join(" and ")
+    }
 }
 
 impl Baseline {
     pub fn parse(text: &str) -> Result<Self> {
-        let mut lines = lines(text).map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
-        match lines.next().and_then(|(line, _)| line.strip_prefix(HEADER)) {
+        let cells =
+            |line: &str| Vec::from_iter(line.split('\t').map(unquoted).filter(|cell| !cell.is_empty()));
+        let mut rows = lines(text).map(cells).zip(1..).filter(|(cells, _)| !cells.is_empty());
+        let header = rows.next().map(|(cells, _)| cells.join(" ")).unwrap_or_default();
+        match header.strip_prefix(HEADER) {
             Some(FORMAT_VERSION) => {}
-            Some(other) => bail!("this runner reads format {FORMAT_VERSION}, not {other}; use a newer one"),
-            None => bail!(
+            Some(other) if other.parse::<u32>().is_ok() => {
+                bail!("this runner reads format {FORMAT_VERSION}, not {other}; use a newer one")
+            }
+            _ if header.contains("tflite-op-runner baseline") => {
+                bail!("its first line has been changed, as saving it as CSV does; save it as text with tabs")
+            }
+            _ => bail!(
                 "it does not start with \"{HEADER}{FORMAT_VERSION}\", so it is not a baseline; --update_baseline writes one"
             ),
         }
         let mut baseline = Self::default();
-        for (line, number) in lines {
+        for (cells, number) in rows {
+            let line = &cells[0];
             if let Some(runtime) = line.strip_prefix("# runtime:") {
                 baseline.runtime = runtime.trim().into();
             } else if let Some(device) = line.strip_prefix("# device:") {
                 baseline.device = device.trim().into();
             } else if !line.starts_with('#') {
-                baseline.parse_entry(line).with_context(|| format!("line {number}"))?;
+                baseline.parse_entry(&cells).with_context(|| format!("line {number}"))?;
             }
         }
         Ok(baseline)
     }
 
-    fn parse_entry(&mut self, line: &str) -> Result<()> {
-        let fields: Vec<&str> = line.split('\t').map(str::trim).collect();
-        let (&[outcome, suite, name] | &[outcome, suite, name, _]) = &fields[..] else {
+    fn parse_entry(&mut self, cells: &[String]) -> Result<()> {
+        let [outcome, suite, name, details @ ..] = cells else {
             bail!("expected an outcome, a suite and a case, with tabs between them");
         };
-        let outcome = *Outcome::ALL
-            .iter()
-            .find(|known| known.as_str() == outcome)
-            .ok_or_else(|| anyhow!("\"{outcome}\" is not an outcome"))?;
-        let extent = |word: &&str| {
-            let known =
-                Extent::ALL.iter().find(|extent| word.strip_prefix("delegated=") == Some(extent.as_str()));
-            known.copied().ok_or_else(|| anyhow!("\"{word}\" is not delegated=full, partial or none"))
-        };
-        let entry = BaselineEntry { outcome, delegation: fields.get(3).map(extent).transpose()? };
-        if self.entries.insert(key(suite, name), entry).is_some_and(|earlier| earlier != entry) {
+        let mut entry =
+            BaselineEntry { outcome: parse_outcome(outcome)?, also: BTreeSet::new(), delegation: None };
+        for detail in details {
+            if let Some(outcome) = detail.strip_prefix("also=") {
+                entry.also.insert(parse_outcome(outcome)?);
+                continue;
+            }
+            let extent =
+                Extent::ALL.iter().find(|extent| detail.strip_prefix("delegated=") == Some(extent.as_str()));
+            entry.delegation =
+                Some(*extent.ok_or_else(|| anyhow!("\"{detail}\" is not delegated=full, partial or none"))?);
+        }
+        if self.entries.insert(key(suite, name), entry.clone()).is_some_and(|earlier| earlier != entry) {
             bail!("{name} is listed twice, with different outcomes; keep one line");
         }
         Ok(())
@@ -92,13 +132,27 @@ impl Baseline {
         for ((suite, name), entry) in &self.entries {
             let delegation =
                 entry.delegation.map(|extent| format!("\tdelegated={extent}")).unwrap_or_default();
-            let _ = writeln!(text, "{}\t{suite}\t{name}{delegation}", entry.outcome);
+            let also: String = entry.also.iter().map(|outcome| format!("\talso={outcome}")).collect();
+            let _ = writeln!(text, "{}\t{suite}\t{name}{delegation}{also}", entry.outcome);
         }
         text
     }
 
-    pub fn get(&self, suite: &str, name: &str) -> Option<BaselineEntry> {
-        self.entries.get(&key(suite, name)).copied()
+    pub fn get(&self, suite: &str, name: &str) -> Option<&BaselineEntry> {
+        self.entries.get(&key(suite, name))
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// For each suite, how many of its entries are for none of `cases`, which are suites and names.
+    pub fn unmatched(&self, cases: impl Iterator<Item = (String, String)>) -> BTreeMap<&str, usize> {
+        let mut left: BTreeSet<&(String, String)> = self.entries.keys().collect();
+        cases.for_each(|(suite, name)| _ = left.remove(&key(&suite, &name)));
+        let mut counts = BTreeMap::new();
+        left.iter().for_each(|(suite, _)| *counts.entry(suite.as_str()).or_default() += 1);
+        counts
     }
 
     pub fn set(&mut self, suite: &str, name: &str, entry: BaselineEntry) {
@@ -106,7 +160,7 @@ impl Baseline {
     }
 
     /// The entries that `run` lacks, although it has others of their suites.
-    pub fn dropped_by(&self, run: &Self) -> Vec<(String, String)> {
+    fn dropped_by(&self, run: &Self) -> Vec<(String, String)> {
         let has_suite = |suite: &String| {
             run.entries.range((suite.clone(), String::new())..).next().is_some_and(|(key, _)| key.0 == *suite)
         };
@@ -124,56 +178,5 @@ impl Baseline {
         }
         self.entries.extend(run.entries.clone());
         (self.runtime, self.device) = (run.runtime.clone(), run.device.clone());
-    }
-}
-
-impl BaselinePolicy {
-    /// Revises the judgement that known bugs gave, and says what changed since the baseline.
-    /// `excusable` is false for an invalid case and for an unmet requirement of delegation.
-    pub fn revise(
-        &self,
-        judgement: Judgement,
-        now: BaselineEntry,
-        before: Option<BaselineEntry>,
-        excusable: bool,
-    ) -> (Judgement, Option<String>) {
-        let before = if self.update { Some(now) } else { before };
-        let is_untouchable =
-            !excusable || now.outcome == Outcome::Skipped || judgement.verdict == Verdict::Flaky;
-        let verdict =
-            |verdict: Verdict| Judgement { could_not_fail: judgement.could_not_fail, ..verdict.into() };
-        let Some(before) = before.filter(|before| before.outcome != Outcome::Skipped && !is_untouchable)
-        else {
-            let is_new_failure = !is_untouchable && judgement.verdict == Verdict::Failed;
-            return (
-                judgement,
-                is_new_failure.then(|| "new failure: the baseline does not have this case".into()),
-            );
-        };
-        let (was, is) = (before.outcome, now.outcome);
-        let extent = |entry: BaselineEntry| entry.delegation.unwrap_or(Extent::None);
-        if matches!(is, Outcome::Pass | Outcome::Mismatch) && extent(now) < extent(before) {
-            let change =
-                format!("left its delegate: {} in the baseline, {} now", extent(before), extent(now));
-            return (Verdict::Failed.into(), Some(change));
-        }
-        match (was == is, is, judgement.verdict) {
-            (true, Outcome::Pass, _) => (verdict(Verdict::Ok), None),
-            (true, _, Verdict::Failed) => (verdict(Verdict::KnownBug), None),
-            (true, ..) => (judgement, None),
-            (false, Outcome::Pass, _) => {
-                // A case that is listed as "may fail" is allowed to come and go.
-                let is_red = !self.only_regressions && !judgement.could_not_fail;
-                (
-                    verdict(if is_red { Verdict::UnexpectedPass } else { Verdict::Ok }),
-                    Some(format!("fixed: {was} in the baseline")),
-                )
-            }
-            (false, _, listed) => {
-                let kind = if was == Outcome::Pass { "new failure" } else { "different failure" };
-                let revised = if listed == Verdict::KnownBug { judgement } else { Verdict::Failed.into() };
-                (revised, Some(format!("{kind}: {was} in the baseline")))
-            }
-        }
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::Regex;
 use serde::Deserialize;
+use toml::de::DeTable;
 
 use super::condition::{Condition, Environment};
 use crate::compare::Rule;
@@ -88,20 +89,25 @@ impl KnownBugs {
 
     pub fn parse(source: &str) -> Result<Self> {
         let line = |at: usize| source[..at].matches('\n').count() + 1;
-        let table: toml::Table = toml::from_str(source)?;
-        if let Some(version) = table.get("version").and_then(toml::Value::as_integer) {
+        let document = DeTable::parse(source)?;
+        let table = document.get_ref();
+        if let Some(version) = table.get("version").and_then(|version| version.get_ref().as_integer()) {
             ensure!(
-                version == FORMAT_VERSION,
+                i64::from_str_radix(version.as_str(), version.radix()) == Ok(FORMAT_VERSION),
                 "this runner reads version {FORMAT_VERSION} of the format, not {version}; use a newer one"
             );
         }
         // Checked before serde does, which would complain of the key that is missing rather than the typo.
-        check_keys(&table, &["version", "bug"])?;
-        let entries = table.get("bug").and_then(toml::Value::as_array).into_iter().flatten();
-        for (number, entry) in entries.filter_map(toml::Value::as_table).enumerate() {
+        check_keys(table, &["version", "bug"])?;
+        let entries = table.get("bug").and_then(|bugs| bugs.get_ref().as_array()).into_iter().flatten();
+        for (number, entry) in entries.filter_map(|entry| entry.get_ref().as_table()).enumerate() {
             check_keys(entry, &KEYS).with_context(|| format!("entry {}", number + 1))?;
         }
-        let bugs = toml::from_str::<File>(source)?.bug.into_iter().map(|entry| {
+        let file = File::deserialize(toml::Deserializer::from(document)).map_err(|mut error| {
+            error.set_input(Some(source));
+            error
+        });
+        let bugs = file?.bug.into_iter().map(|entry| {
             let at = entry.span().start;
             Bug::new(entry.into_inner()).with_context(|| format!("the entry at line {}", line(at)))
         });
@@ -139,8 +145,8 @@ impl KnownBugs {
     }
 }
 
-fn check_keys(table: &toml::Table, known: &[&str]) -> Result<()> {
-    match table.keys().find(|key| !known.contains(&key.as_str())) {
+fn check_keys(table: &DeTable, known: &[&str]) -> Result<()> {
+    match table.keys().map(|key| &**key.get_ref()).find(|key| !known.contains(key)) {
         Some(key) => bail!(
             "unknown key \"{key}\" (the keys are {}){}",
             known.join(", "),

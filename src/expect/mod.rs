@@ -10,4 +10,4 @@ mod verdict;
 pub use baseline::{Baseline, BaselineEntry, BaselinePolicy};
 pub use condition::Environment;
 pub use known_bugs::{Bug, KnownBugs};
-pub use verdict::{Facts, Judgement, Policy, judge};
+pub use verdict::{Expected, Judgement, Observed, Policy, judge};

@@ -1,25 +1,50 @@
 use super::*;
 use crate::backend::Extent;
 use crate::compare::Rule;
+use crate::exec::Problem;
 use crate::outcome::Outcome::{self, *};
+use crate::outcome::Phase;
 use crate::outcome::Verdict::{self, Failed, Flaky, KnownBug, UnexpectedPass};
 
 fn bugs(entry: &str) -> KnownBugs {
     KnownBugs::parse(&format!("[[bug]]\nid = 'b/1'\ncases = '^/add'\n{entry}")).unwrap()
 }
 
-fn facts(outcome: Outcome) -> Facts<'static> {
-    Facts { outcome, earlier: &[], failed_in_invoke: false, delegation_unmet: false }
+/// A case named `add`, and what is expected of it.
+#[derive(Default)]
+struct Scene<'a> {
+    /// The outcome of each problem. A pass is none.
+    outcomes: &'a [Outcome],
+    phase: Option<Phase>,
+    observed: Observed<'a>,
+    entry: Option<&'a str>,
+    policy: Policy,
+    baseline: Option<(BaselinePolicy, Option<BaselineEntry>)>,
 }
 
-fn judged(facts: Facts, entry: Option<&str>, policy: Policy) -> Judgement {
-    judge(facts, entry.map(bugs).as_ref().and_then(|bugs| bugs.find("add", None)), &policy)
+impl Scene<'_> {
+    fn judged(&self) -> Judgement {
+        let problem = |outcome: &Outcome| Problem {
+            outcome: *outcome,
+            message: format!("a {outcome}"),
+            phase: self.phase,
+        };
+        let problems = Vec::from_iter(self.outcomes.iter().filter(|outcome| **outcome != Pass).map(problem));
+        let baseline = self.baseline.as_ref().map(|(policy, before)| (*policy, before.as_ref()));
+        let expected =
+            Expected { bugs: &self.entry.map(bugs).unwrap_or_default(), policy: self.policy, baseline };
+        judge(&Observed { name: "add", problems: &problems, ..self.observed }, &expected)
+    }
+}
+
+fn judged(outcomes: &[Outcome], entry: Option<&str>, policy: Policy) -> Judgement {
+    Scene { outcomes, entry, policy, ..Scene::default() }.judged()
 }
 
 /// The verdicts of pass, mismatch, error, unsupported, invalid, crash, timeout and skipped.
 fn row(entry: Option<&str>, policy: Policy) -> String {
     let verdict = |outcome: &Outcome| {
-        let judgement = judged(facts(*outcome), entry, policy);
+        let judgement = judged(&[*outcome], entry, policy);
         assert_eq!(judgement.fails_run, matches!(judgement.verdict, Failed | UnexpectedPass));
         judgement.verdict.as_str()
     };
@@ -60,31 +85,52 @@ fn each_ignoring_flag_covers_its_own_outcomes() {
     let policy = Policy { ignore_unsupported: true, ..Policy::default() };
     assert_eq!(row(None, policy), "ok failed failed skipped failed failed failed skipped");
     let nnapi = Policy { ignore_failed_invoke: true, ..Policy::default() };
-    let in_invoke = |outcome| Facts { failed_in_invoke: true, ..facts(outcome) };
+    let in_invoke = |outcome, entry, policy| {
+        Scene { outcomes: &[outcome], phase: Some(Phase::Invoke), entry, policy, ..Scene::default() }
+            .judged()
+            .verdict
+    };
     assert_eq!(row(None, nnapi), UNLISTED);
-    assert_eq!(judged(in_invoke(Error), None, nnapi).verdict, Verdict::Skipped);
-    assert_eq!(judged(in_invoke(Error), None, Policy::default()).verdict, Failed);
-    assert_eq!(judged(in_invoke(Error), MAY_FAIL, nnapi).verdict, Failed);
-    assert_eq!(judged(in_invoke(Crash), None, nnapi).verdict, Failed);
+    assert_eq!(in_invoke(Error, None, nnapi), Verdict::Skipped);
+    assert_eq!(in_invoke(Error, None, Policy::default()), Failed);
+    assert_eq!(in_invoke(Error, MAY_FAIL, nnapi), Failed);
+    assert_eq!(in_invoke(Crash, None, nnapi), Failed);
 }
 
 #[test]
 fn nothing_excuses_an_unmet_delegation() {
     let policy = Policy { ignore_unsupported: true, ..Policy::default() };
-    assert_eq!(
-        judged(Facts { delegation_unmet: true, ..facts(Unsupported) }, Some(""), policy),
-        Failed.into()
-    );
+    let observed = Observed { delegation_unmet: true, ..Observed::default() };
+    let scene = Scene { outcomes: &[Unsupported], observed, entry: Some(""), policy, ..Scene::default() };
+    assert_eq!((scene.judged().verdict, scene.judged().fails_run), (Failed, true));
+}
+
+#[test]
+fn every_problem_of_a_case_needs_an_excuse() {
+    let ignoring = Policy { ignore_unsupported: true, ..Policy::default() };
+    for (outcomes, entry, verdict) in [
+        ([Mismatch, Crash], "expect = 'crash'", Failed),
+        ([Mismatch, Crash], "expect = 'mismatch'", Failed),
+        ([Mismatch, Crash], "expect = ['crash', 'mismatch']", KnownBug),
+        ([Mismatch, Error], "message = 'a error'", Failed),
+        ([Mismatch, Unsupported], "expect = 'error'", Failed),
+        ([Mismatch, Unsupported], "expect = 'mismatch'", KnownBug),
+    ] {
+        assert_eq!(judged(&outcomes, Some(entry), ignoring).verdict, verdict, "{outcomes:?} under {entry}");
+    }
 }
 
 #[test]
 fn a_wrong_answer_stays_red_after_a_good_retry() {
     let after = |earlier, outcome, allow_flaky| {
-        let judgement = judged(
-            Facts { earlier, ..facts(outcome) },
-            Some("expect = ['error', 'pass']"),
-            Policy { allow_flaky, ..Policy::default() },
-        );
+        let judgement = Scene {
+            outcomes: &[outcome],
+            observed: Observed { earlier, ..Observed::default() },
+            entry: Some("expect = ['error', 'pass']"),
+            policy: Policy { allow_flaky, ..Policy::default() },
+            ..Scene::default()
+        }
+        .judged();
         (judgement.verdict, judgement.fails_run)
     };
     assert_eq!(after(&[Crash, Mismatch], Pass, false), (Flaky, true));
@@ -95,7 +141,7 @@ fn a_wrong_answer_stays_red_after_a_good_retry() {
 
 #[test]
 fn cases_behind_may_fail_are_counted() {
-    let could_not_fail = |outcome, entry| judged(facts(outcome), entry, Policy::default()).could_not_fail;
+    let could_not_fail = |outcome, entry| judged(&[outcome], entry, Policy::default()).could_not_fail;
     assert!(could_not_fail(Pass, MAY_FAIL) && could_not_fail(Mismatch, MAY_FAIL));
     assert!(
         !could_not_fail(Crash, MAY_FAIL)
@@ -182,12 +228,13 @@ fn upstreams_table_is_built_in() {
 }
 
 fn entry(outcome: Outcome) -> BaselineEntry {
-    BaselineEntry { outcome, delegation: None }
+    BaselineEntry { outcome, also: [].into(), delegation: None }
 }
 
 fn revised(policy: BaselinePolicy, before: Option<Outcome>, now: Outcome, bug: Option<&str>) -> Verdict {
-    let judgement = judged(facts(now), bug, Policy::default());
-    policy.revise(judgement, entry(now), before.map(entry), now != Invalid).0.verdict
+    Scene { outcomes: &[now], entry: bug, baseline: Some((policy, before.map(entry))), ..Scene::default() }
+        .judged()
+        .verdict
 }
 
 #[test]
@@ -204,7 +251,8 @@ fn against_a_baseline_only_changes_are_red() {
         (Some(Mismatch), Pass, None, UnexpectedPass),
         (Some(Mismatch), Pass, MAY_FAIL, Verdict::Ok),
         (Some(Invalid), Invalid, None, Failed),
-        (Some(Pass), Skipped, None, Verdict::Skipped),
+        (Some(Pass), Skipped, None, Failed),
+        (Some(Error), Skipped, None, Verdict::Skipped),
         (Some(Skipped), Pass, None, Verdict::Ok),
         (None, Pass, None, Verdict::Ok),
         (None, Error, None, Failed),
@@ -225,21 +273,27 @@ fn against_a_baseline_only_changes_are_red() {
 
 #[test]
 fn a_baseline_outranks_ignoring_and_leaves_flakes_alone() {
-    let revise = |judgement, before, now| {
-        BaselinePolicy::default().revise(judgement, entry(now), Some(entry(before)), true).0
+    let against = |before, outcomes, earlier| {
+        let (policy, observed) = (
+            Policy { ignore_unsupported: true, ..Policy::default() },
+            Observed { earlier, ..Observed::default() },
+        );
+        let baseline = Some((BaselinePolicy::default(), Some(entry(before))));
+        let judgement = Scene { outcomes, observed, policy, baseline, ..Scene::default() }.judged();
+        (judgement.verdict, judgement.fails_run)
     };
-    assert_eq!(revise(Verdict::Skipped.into(), Pass, Unsupported), Failed.into());
-    assert_eq!(revise(Verdict::Skipped.into(), Unsupported, Unsupported), Verdict::Skipped.into());
-    let flaky = Judgement { fails_run: true, ..Flaky.into() };
-    assert_eq!(revise(flaky, Pass, Pass), flaky);
+    assert_eq!(against(Pass, &[Unsupported], &[]), (Failed, true));
+    assert_eq!(against(Unsupported, &[Unsupported], &[]), (Verdict::Skipped, false));
+    assert_eq!(against(Pass, &[Pass], &[Mismatch]), (Flaky, true));
+    assert_eq!(against(Crash, &[Mismatch, Crash], &[]), (Failed, true));
 }
 
 #[test]
 fn leaving_the_delegate_is_a_change() {
     let verdict = |policy: BaselinePolicy, was, before, is, now| {
-        let [before, now] =
-            [(was, before), (is, now)].map(|(outcome, delegation)| BaselineEntry { outcome, delegation });
-        policy.revise(judged(facts(is), None, Policy::default()), now, Some(before), true).0.verdict
+        let baseline = Some((policy, Some(BaselineEntry { delegation: before, ..entry(was) })));
+        let observed = Observed { delegation: now, ..Observed::default() };
+        Scene { outcomes: &[is], observed, baseline, ..Scene::default() }.judged().verdict
     };
     let (usual, full, partial) = (BaselinePolicy::default(), Some(Extent::Full), Some(Extent::Partial));
     assert_eq!(verdict(usual, Pass, full, Pass, partial), Failed);
@@ -258,11 +312,15 @@ fn leaving_the_delegate_is_a_change() {
 fn a_baseline_reads_back_what_it_wrote() {
     let mut baseline = Baseline::default();
     (baseline.runtime, baseline.device) = ("2.23.0".into(), "linux".into());
-    baseline.set("add", "a\tb\n# c ", BaselineEntry { outcome: Mismatch, delegation: Some(Extent::Partial) });
+    baseline.set(
+        "add",
+        "a\tb\n# c ",
+        BaselineEntry { outcome: Crash, also: [Mismatch].into(), delegation: Some(Extent::Partial) },
+    );
     baseline.set("#add", "", entry(Pass));
     let read = Baseline::parse(&(baseline.to_text() + "# a comment\n")).unwrap();
     assert_eq!(read, baseline);
-    assert_eq!((read.get("#add", ""), read.get("add", "other")), (Some(entry(Pass)), None));
+    assert_eq!((read.get("#add", ""), read.get("add", "other")), (Some(&entry(Pass)), None));
 }
 
 #[test]

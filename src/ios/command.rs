@@ -1,22 +1,23 @@
 //! The runner's flags, less those that need a process of its own or a library's file.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::Parser;
 
 use super::runtime::LinkedRuntime;
 use crate::backend::tflite::Kernels;
-use crate::cli::flags::{
-    CaseFlags, CompareFlags, ExpectFlags, SelectionFlags, Switch, count_up_to, heading, one_of,
+use crate::cli::argv::Arguments;
+use crate::cli::logging;
+use crate::config::values::{Switch, count_up_to, heading, one_of};
+use crate::config::{
+    BaselineConfig, CasesConfig, CompareConfig, ExpectConfig, LimitsConfig, OutputPath, RunConfig,
+    SelectionConfig, defaults, prepare_outputs,
 };
-use crate::cli::given::Given;
-use crate::cli::{argv, logging};
-use crate::exec::{self, ExecOptions, Workload};
 use crate::outcome::ExitStatus;
 use crate::report::Reporter;
-use crate::run::{SessionOptions, run_locally};
+use crate::run::{self, Overrides, Setup};
 
 const PROGRAM: &str = "tflite_op_runner_run";
 
@@ -24,17 +25,20 @@ const PROGRAM: &str = "tflite_op_runner_run";
 #[command(name = PROGRAM, args_override_self = true)]
 struct Flags {
     #[command(flatten)]
-    cases: CaseFlags,
+    cases: CasesConfig,
     #[command(flatten)]
-    compare: CompareFlags,
+    limits: LimitsConfig,
     #[command(flatten)]
-    expect: ExpectFlags,
+    compare: CompareConfig,
     #[command(flatten)]
-    selection: SelectionFlags,
-    /// The CPU kernels
-    #[arg(long, default_value = "builtin", help_heading = heading::SIDE)]
-    #[arg(value_parser = one_of(&[Kernels::Builtin, Kernels::Xnnpack]))]
-    kernels: Kernels,
+    expect: ExpectConfig,
+    #[command(flatten)]
+    baseline: BaselineConfig,
+    #[command(flatten)]
+    selection: SelectionConfig,
+    /// The CPU kernels [default: builtin]
+    #[arg(long, value_parser = one_of(&[Kernels::Builtin, Kernels::Xnnpack]), help_heading = heading::SIDE)]
+    kernels: Option<Kernels>,
     /// Threads for each interpreter
     #[arg(long = "num_threads", default_value = "1", value_parser = count_up_to(1024), help_heading = heading::SIDE)]
     num_threads: usize,
@@ -43,37 +47,45 @@ struct Flags {
     retries: usize,
     /// A file that gets the events too, and outlasts a crash
     #[arg(long, help_heading = heading::OUTPUT)]
-    results: Option<PathBuf>,
+    results: Option<OutputPath>,
     /// Continue the run in that file
-    #[arg(long, switch = false, requires = "results", help_heading = heading::OUTPUT)]
+    #[arg(long, switch = false, help_heading = heading::OUTPUT)]
     resume: bool,
+}
+
+impl Flags {
+    fn into_config(self) -> RunConfig {
+        let Self { cases, limits, compare, expect, baseline, selection, .. } = self;
+        let mut config = RunConfig { cases, limits, compare, expect, baseline, selection, ..defaults() };
+        (config.side.tflite.kernels, config.side.num_threads) = (self.kernels, self.num_threads);
+        (config.output.results, config.output.resume) = (self.results, self.resume);
+        config.exec.retries = self.retries;
+        config
+    }
 }
 
 /// An error means that the run could not start.
 pub fn run(arguments: Vec<String>, reporter: Box<dyn Reporter>) -> Result<ExitStatus> {
     logging::init();
-    let words = argv::normalize([PROGRAM.to_owned()].into_iter().chain(arguments).map(OsString::from))?;
-    let mut definition = Flags::command();
-    let matches = definition
-        .try_get_matches_from_mut(words)
-        .map_err(|usage| anyhow!("{}", usage.to_string().trim_start_matches("error: ").trim_end()))?;
-    let flags = Flags::from_arg_matches(&matches)?;
-    ensure!(!flags.selection.gtest_list_tests, "a list of tests has no event; use the runner binary for it");
-
-    let (plan, shuffle_seed) = flags.selection.plan(flags.cases.open()?)?;
-    let expectations = flags.expect.expectations(&plan.suites, flags.compare.rule(), flags.retries)?;
-    let mut options = SessionOptions {
-        reporters: vec![reporter],
-        results: flags.results,
-        resume: flags.resume,
-        baseline: flags.expect.baseline()?,
-        max_failures: flags.selection.max_failures(),
-        settings: Given::new(&definition, &matches).settings(),
-        ..SessionOptions::default()
-    };
-    options.settings.extend(shuffle_seed.map(|seed| ("gtest_random_seed".into(), seed.to_string())));
-    let backend = LinkedRuntime::new(flags.kernels, flags.num_threads);
-    let workload = Workload::new(plan.suites.clone());
-    let mut executor = exec::start(std::sync::Arc::new(backend), workload, ExecOptions::IN_PROCESS)?;
-    Ok(run_locally(&plan, &mut *executor, crate::device::describe(), &expectations, options)?.1)
+    let arguments = Arguments::read([PROGRAM.to_owned()].into_iter().chain(arguments).map(OsString::from))?;
+    let parsed = Flags::try_parse_from(&arguments.words).inspect_err(|_| arguments.clear_old_results());
+    let mut config = parsed
+        .map_err(|usage| anyhow!("{}", usage.to_string().trim_start_matches("error: ").trim_end()))?
+        .into_config();
+    ensure!(!config.selection.gtest_list_tests, "a list of tests has no event; use the runner binary for it");
+    let flags = config.flags();
+    prepare_outputs(&[flags.all(), arguments.flag_files].concat(), config.output.resumed())?;
+    // An app's process has other threads, so it must not fork.
+    config.exec.isolate = false;
+    let plan = config.selection.plan(config.open_suites()?)?;
+    let setup = Setup { settings: flags.settings(), ..Setup::new(&config, &plan, vec![reporter])? };
+    let backend =
+        LinkedRuntime::new(config.side.tflite.kernels.unwrap_or(Kernels::Builtin), config.side.num_threads);
+    Ok(run::run(
+        &config,
+        &plan,
+        setup,
+        Overrides { backend: Some(Arc::new(backend)), ..Overrides::default() },
+    )?
+    .1)
 }

@@ -46,7 +46,7 @@ fn contain(mut callback: Callback, run: impl FnOnce() -> Result<ExitStatus>) -> 
         }
     };
     // A note always serializes, and there is nowhere else to tell it.
-    let _ = callback.report(&Event::Note { text });
+    let _ = callback.report(&Event::Note { text, warning: false });
     status
 }
 

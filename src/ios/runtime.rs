@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::backend::library::Library;
 use crate::backend::tflite::{Kernels, TfliteBackend};
-use crate::backend::{Backend, Runtime};
+use crate::backend::{Backend, Capabilities, Precision, Runtime};
 
 pub struct LinkedRuntime(TfliteBackend);
 
@@ -17,6 +17,7 @@ impl LinkedRuntime {
             library: "TensorFlowLiteC (linked)".into(),
             kernels,
             delegate: None,
+            precision: Precision::Fp32,
             num_threads,
         })
     }
@@ -25,6 +26,10 @@ impl LinkedRuntime {
 impl Backend for LinkedRuntime {
     fn open(&self) -> Result<Box<dyn Runtime>> {
         self.0.open_on(Library::Linked(address_of))
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.0.capabilities()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::tensor::{ElementType, Quantization, Value};
 impl Case {
     /// A case for a model file's bytes, judged as an op case is. It needs at least one invoke.
     pub fn new(model: impl Into<Vec<u8>>) -> Self {
-        Self { model: model.into().into(), tolerance: Tolerance::Op, steps: Vec::new() }
+        Self::from_steps(model.into().into(), Tolerance::Op, Vec::new())
     }
 
     /// Adds an invoke, with its inputs and every expected output in the model's order.

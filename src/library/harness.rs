@@ -48,7 +48,7 @@ impl Runner {
         let chosen = Filter::parse(&senders.keys().map(String::as_str).collect::<Vec<_>>().join(":"));
         let selection = Selection { filters: vec![chosen], ..Selection::default() };
         let plan = Plan::new(whole.suites.clone(), &selection, |_| true);
-        let forks = self.isolation.is_some();
+        let forks = self.config.exec.isolate;
         let execute = || {
             self.execute(&plan, move |event| {
                 if let Event::Case(case) = event

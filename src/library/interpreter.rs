@@ -61,7 +61,7 @@ impl Tflite {
         let has_accelerator = cpu.accelerator.take().is_some();
         match placement {
             Placement::PreferAccelerator if has_accelerator => {
-                self.validate()?;
+                self.side()?;
                 TestInterpreter::new(self, model).or_else(|refusal| {
                     let fallback = TestInterpreter::new(&cpu, model)?;
                     eprintln!("running on the CPU, because the accelerator failed: {refusal:#}");

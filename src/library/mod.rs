@@ -7,7 +7,7 @@ mod element;
 mod harness;
 mod interpreter;
 mod outline;
-mod prepared;
+
 mod runner;
 mod test_dir;
 mod tflite;

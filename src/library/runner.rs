@@ -7,19 +7,17 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
-use super::Tflite;
-use super::prepared::{Preparation, gather};
 use crate::backend::Backend;
 use crate::compare::Comparator;
-use crate::exec::{self, ExecOptions, Workload};
+use crate::config::{InputPath, RunConfig, defaults};
 use crate::expect::KnownBugs;
 use crate::outcome::{ExitStatus, Fault};
 use crate::report::text::{case_lines, summary_lines};
 use crate::report::{Event, Reporter, RunEnd, RunStart};
-use crate::run::{DelegationRequirement, Expectations, SessionOptions, run_locally};
-use crate::select::{Plan, Selection, model_kind};
-use crate::suite::onnx::{Curl, Download};
-use crate::suite::{self, Limits, ModelKind, Suite, Suites};
+use crate::run::{Overrides, Setup, run};
+use crate::select::{Plan, Selection, name_matches};
+use crate::suite::onnx::Download;
+use crate::suite::{Edit, Suite, Suites, case_names, edited};
 use crate::util::text::{counted, printable};
 
 const FAILURES_SHOWN: usize = 20;
@@ -27,24 +25,34 @@ const FAILURES_SHOWN: usize = 20;
 /// Runs cases as the `runner` binary does. Each part can be replaced alone.
 ///
 /// A pattern is a regex that is searched in a case's name.
-#[derive(Default)]
 #[must_use = "nothing runs until `run` is called"]
 pub struct Runner {
-    paths: Vec<PathBuf>,
-    suites: Vec<Suites>,
-    preparation: Option<Preparation>,
-    download: Option<Box<dyn Download>>,
-    backend: Option<Arc<dyn Backend>>,
-    comparator: Option<Arc<dyn Comparator>>,
+    pub(super) config: RunConfig,
+    overrides: Overrides,
+    suites: Vec<Arc<dyn Suite>>,
+    preparation: Option<Edit>,
     reporters: Vec<Box<dyn Reporter>>,
     included: Vec<String>,
     excluded: Vec<String>,
     expected_failures: Vec<String>,
-    known_bug_files: Vec<PathBuf>,
-    expectations: Expectations,
-    concurrency: Option<usize>,
-    /// The deadline of a case, if cases are isolated.
-    pub(super) isolation: Option<Duration>,
+}
+
+impl Default for Runner {
+    fn default() -> Self {
+        let mut config: RunConfig = defaults();
+        // A test's process has other threads, and shares the machine with other tests.
+        (config.exec.isolate, config.jobs.jobs) = (false, Some(1));
+        Self {
+            config,
+            overrides: Overrides::default(),
+            suites: Vec::new(),
+            preparation: None,
+            reporters: Vec::new(),
+            included: Vec::new(),
+            excluded: Vec::new(),
+            expected_failures: Vec::new(),
+        }
+    }
 }
 
 impl Runner {
@@ -55,25 +63,25 @@ impl Runner {
 
     /// Adds the cases of a zip, a tar or a folder.
     pub fn path(mut self, path: impl Into<PathBuf>) -> Self {
-        self.paths.push(path.into());
+        self.config.cases.paths.push(InputPath(path.into()));
         self
     }
 
     /// Adds cases of your own, which run after those of the paths.
     pub fn suite(mut self, suite: impl Suite + 'static) -> Self {
-        self.suites.push(Arc::new([Box::new(suite) as Box<dyn Suite>]));
+        self.suites.push(Arc::new(suite));
         self
     }
 
-    /// What computes. By default it is [`Tflite::new`], or ONNX Runtime for ONNX cases.
+    /// What computes. By default it is [`Tflite::new`](crate::Tflite::new), or ONNX Runtime for ONNX cases.
     pub fn backend(mut self, backend: impl Backend + 'static) -> Self {
-        self.backend = Some(Arc::new(backend));
+        self.overrides.backend = Some(Arc::new(backend));
         self
     }
 
     /// Replaces the comparison of outputs. Shapes that a spec gives are still checked.
     pub fn comparator(mut self, comparator: impl Comparator + 'static) -> Self {
-        self.comparator = Some(Arc::new(comparator));
+        self.overrides.comparator = Some(Arc::new(comparator));
         self
     }
 
@@ -82,13 +90,16 @@ impl Runner {
         mut self,
         prepare: impl Fn(&str, &[u8]) -> Result<Vec<u8>, Fault> + Send + Sync + 'static,
     ) -> Self {
-        self.preparation = Some(Arc::new(prepare));
+        self.preparation = Some(Arc::new(move |name, _, case| {
+            case.model = prepare(name, &case.model)?.into();
+            Ok(())
+        }));
         self
     }
 
     /// How a model that a case names by URL is fetched. By default it is with `curl`.
     pub fn download(mut self, download: impl Download + 'static) -> Self {
-        self.download = Some(Box::new(download));
+        self.overrides.download = Some(Box::new(download));
         self
     }
 
@@ -118,25 +129,25 @@ impl Runner {
 
     /// Adds a file of known bugs, as `--known_bugs` does.
     pub fn known_bugs(mut self, file: impl Into<PathBuf>) -> Self {
-        self.known_bug_files.push(file.into());
+        self.config.expect.known_bugs.push(InputPath(file.into()));
         self
     }
 
     /// Skips the cases whose op or type the backend lacks. A run that skips every case is red.
     pub fn ignore_unsupported(mut self) -> Self {
-        self.expectations.policy.ignore_unsupported = true;
+        self.config.expect.ignore_unsupported = true;
         self
     }
 
     /// Fails every case that does not run wholly on the backend's delegate.
     pub fn require_delegation(mut self) -> Self {
-        self.expectations.delegation = DelegationRequirement::All;
+        self.config.expect.require_delegation = true;
         self
     }
 
     /// Runs each case in this many interpreters of one model at once, to expose shared state.
     pub fn concurrency(mut self, interpreters: usize) -> Self {
-        self.concurrency = Some(interpreters);
+        self.config.exec.concurrency = interpreters;
         self
     }
 
@@ -145,7 +156,7 @@ impl Runner {
     /// The process must have no other thread, so this is for a `main` of your own, and is refused inside a
     /// `#[test]` thread. Windows and iOS cannot fork, and run cases in process all the same.
     pub fn isolate(mut self, timeout: Duration) -> Self {
-        self.isolation = Some(timeout);
+        (self.config.exec.isolate, self.config.exec.timeout) = (true, timeout);
         self
     }
 
@@ -171,24 +182,25 @@ impl Runner {
 
     /// The cases that the patterns leave. No runtime is loaded.
     pub(super) fn plan(&self) -> Result<Plan> {
-        let opened = (!self.paths.is_empty()).then(|| suite::open_all(&self.paths, Limits::default()));
-        let sources: Vec<Suites> = opened.transpose()?.into_iter().chain(self.suites.clone()).collect();
-        ensure!(!sources.is_empty(), "no cases were given; call `path` or `suite`");
-        let suites = gather(&sources, self.preparation.as_ref());
+        let opened = (!self.config.cases.paths.is_empty()).then(|| self.config.open_suites()).transpose()?;
+        let mut suites: Suites = [&opened.unwrap_or_default()[..], &self.suites].concat().into();
+        ensure!(!suites.is_empty(), "no cases were given; call `path` or `suite`");
+        if let Some(preparation) = &self.preparation {
+            suites = edited(&suites, preparation).into();
+        }
 
         let compile_all =
             |patterns: &[String]| patterns.iter().map(|one| compile(one)).collect::<Result<Vec<_>>>();
         let (included, excluded) = (compile_all(&self.included)?, compile_all(&self.excluded)?);
-        // As in known-bug files, a pattern may start with the slash that upstream puts before a name.
-        let finds = |regex: &Regex, name: &str| regex.is_match(name) || regex.is_match(&format!("/{name}"));
         for regex in &included {
-            let mut names =
-                suites.iter().flat_map(|suite| (0..suite.case_count()).map(|i| suite.case_name(i)));
-            ensure!(names.any(|name| finds(regex, name)), "the included pattern `{regex}` matches no case");
+            ensure!(
+                case_names(&suites).any(|name| name_matches(regex, name)),
+                "the included pattern `{regex}` matches no case"
+            );
         }
         let plan = Plan::new(suites, &Selection::default(), |name| {
-            (included.is_empty() || included.iter().any(|regex| finds(regex, name)))
-                && !excluded.iter().any(|regex| finds(regex, name))
+            let any_matches = |patterns: &[Regex]| patterns.iter().any(|regex| name_matches(regex, name));
+            (included.is_empty() || any_matches(&included)) && !any_matches(&excluded)
         });
         ensure!(plan.len() > 0, "there is no case to run: the suites are empty, or every case is excluded");
         Ok(plan)
@@ -199,22 +211,14 @@ impl Runner {
         plan: &Plan,
         watch: impl FnMut(&Event) + 'static,
     ) -> Result<(RunEnd, ExitStatus)> {
-        self.expectations.bugs = self.bugs()?;
-        let options = self.exec_options();
-        let concurrency = self.concurrency.unwrap_or(1);
-        ensure!(concurrency > 0, "the concurrency must be 1 or more");
-
-        let backend = self.backend.map_or_else(|| default_backend(plan), Ok)?;
-        plan.prepare(self.download.as_deref().unwrap_or(&Curl::default()));
-        let workload =
-            Workload { comparator: self.comparator, concurrency, ..Workload::new(plan.suites.clone()) };
-        let mut executor = exec::start(backend, workload, options)?;
+        let mut bugs = self.expected_failures()?;
         self.reporters.push(Box::new(Watcher(watch)));
-        let session = SessionOptions { reporters: self.reporters, ..SessionOptions::default() };
-        run_locally(plan, &mut *executor, crate::device::describe(), &self.expectations, session)
+        let setup = Setup::new(&self.config, plan, self.reporters)?;
+        bugs.extend(setup.bugs);
+        run(&self.config, plan, Setup { bugs, ..setup }, self.overrides)
     }
 
-    fn bugs(&self) -> Result<KnownBugs> {
+    fn expected_failures(&self) -> Result<KnownBugs> {
         let mut bugs = KnownBugs::default();
         let anchor = Regex::new(r"(^|[|(])\^")?;
         for pattern in &self.expected_failures {
@@ -223,29 +227,7 @@ impl Runner {
             let cases = format!("(?:{})", anchor.replace_all(pattern, "$1^/?"));
             bugs.extend(KnownBugs::failing(format!("expect_failure({pattern:?})"), cases)?);
         }
-        for file in &self.known_bug_files {
-            bugs.extend(KnownBugs::read(file)?);
-        }
-        bugs.extend(KnownBugs::builtin()?);
         Ok(bugs)
-    }
-
-    fn exec_options(&self) -> ExecOptions {
-        let Some(timeout) = self.isolation else { return ExecOptions::IN_PROCESS };
-        ExecOptions { isolate: true, checks_threads: true, timeout, ..ExecOptions::IN_PROCESS }
-    }
-}
-
-fn default_backend(plan: &Plan) -> Result<Arc<dyn Backend>> {
-    match model_kind(plan)? {
-        ModelKind::Tflite => Ok(Arc::new(Tflite::new())),
-        #[cfg(feature = "onnx")]
-        ModelKind::Onnx => {
-            let library = crate::runtime::locate(&crate::runtime::ONNX_RUNTIME, None, false)?;
-            Ok(Arc::new(crate::backend::onnx::OnnxBackend { library, provider: None, num_threads: 1 }))
-        }
-        #[cfg(not(feature = "onnx"))]
-        ModelKind::Onnx => bail!(suite::onnx::LEFT_OUT),
     }
 }
 

@@ -4,18 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use crate::backend::compiled::{self, CompiledBackend};
-use crate::backend::tflite::{DelegateChoice, Kernels, TfliteBackend};
-use crate::backend::{Backend, Precision, Runtime};
-use crate::runtime::{TFLITE, locate};
+use crate::backend::tflite::Kernels;
+use crate::backend::{Backend, Capabilities, Runtime, compiled};
+use crate::config::values::KeyValues;
+use crate::config::{InputPath, Side, defaults};
+use crate::suite::ModelKind;
 
 /// A TFLite library, loaded at run time: the binary's own backend.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Tflite {
-    library: Option<PathBuf>,
-    kernels: Kernels,
-    threads: usize,
+    /// Everything but the accelerator, which a test may leave out.
+    cpu: Side,
     pub(super) accelerator: Option<Accelerator>,
 }
 
@@ -35,7 +35,7 @@ pub enum Accelerator {
 
 impl Default for Tflite {
     fn default() -> Self {
-        Self { library: None, kernels: Kernels::Builtin, threads: 1, accelerator: None }
+        Self { cpu: defaults(), accelerator: None }
     }
 }
 
@@ -47,18 +47,21 @@ impl Tflite {
     }
 
     /// The library under test.
-    pub fn library(self, path: impl Into<PathBuf>) -> Self {
-        Self { library: Some(path.into()), ..self }
+    pub fn library(mut self, path: impl Into<PathBuf>) -> Self {
+        self.cpu.runtime = Some(InputPath(path.into()));
+        self
     }
 
     /// The CPU kernels.
-    pub fn kernels(self, kernels: Kernels) -> Self {
-        Self { kernels, ..self }
+    pub fn kernels(mut self, kernels: Kernels) -> Self {
+        self.cpu.tflite.kernels = Some(kernels).filter(|kernels| *kernels != Kernels::Builtin);
+        self
     }
 
     /// The threads of each interpreter.
-    pub fn threads(self, threads: usize) -> Self {
-        Self { threads, ..self }
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.cpu.num_threads = threads;
+        self
     }
 
     /// What is offered the graph before the CPU kernels.
@@ -67,40 +70,31 @@ impl Tflite {
     }
 
     /// Refuses settings that no machine could run.
-    pub(super) fn validate(&self) -> Result<()> {
-        ensure!((1..=1024).contains(&self.threads), "the threads must number from 1 to 1024");
-        ensure!(
-            self.accelerator.is_none() || self.kernels != Kernels::Xnnpack,
-            "XNNPACK is a delegate too, and results could not tell which one computed; test one at a time"
-        );
-        ensure!(
-            !matches!(self.accelerator, Some(Accelerator::Gpu | Accelerator::Npu))
-                || self.kernels == Kernels::Builtin,
-            "the GPU and NPU leave ops only to the builtin kernels"
-        );
-        Ok(())
+    pub(super) fn side(&self) -> Result<Side> {
+        let mut side = self.cpu.clone();
+        ensure!((1..=1024).contains(&side.num_threads), "the threads must number from 1 to 1024");
+        match self.accelerator.clone() {
+            None => {}
+            Some(Accelerator::Gpu) => side.tflite.accelerator = Some(compiled::Accelerator::Gpu),
+            Some(Accelerator::Npu) => side.tflite.accelerator = Some(compiled::Accelerator::Npu),
+            Some(Accelerator::Nnapi) => side.tflite.use_nnapi = true,
+            Some(Accelerator::External(library, options)) => {
+                side.tflite.external_delegate_path = Some(InputPath(library));
+                side.tflite.external_delegate_options = Some(KeyValues(options));
+            }
+        }
+        side.validate(ModelKind::Tflite).map(|()| side)
     }
 }
 
 impl Backend for Tflite {
     fn open(&self) -> Result<Box<dyn Runtime>> {
-        self.validate()?;
-        let (library, num_threads) = (locate(&TFLITE, self.library.as_deref(), false)?, self.threads);
-        let classic = |delegate| {
-            TfliteBackend { library: library.clone(), kernels: self.kernels, delegate, num_threads }.open()
-        };
-        let compiled = |accelerator| {
-            let (library, precision) = (library.clone(), Precision::Fp32);
-            CompiledBackend { library, accelerator, precision, plugin_dir: None, num_threads }.open()
-        };
-        match self.accelerator.clone() {
-            None => classic(None),
-            Some(Accelerator::Gpu) => compiled(compiled::Accelerator::Gpu),
-            Some(Accelerator::Npu) => compiled(compiled::Accelerator::Npu),
-            Some(Accelerator::Nnapi) => classic(Some(DelegateChoice::Nnapi)),
-            Some(Accelerator::External(library, options)) => {
-                classic(Some(DelegateChoice::External { library, options }))
-            }
-        }
+        self.side()?.backend(ModelKind::Tflite, false)?.open()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let backend = self.side().and_then(|side| side.backend(ModelKind::Tflite, false));
+        // If there is no backend, opening it will say why.
+        backend.map(|backend| backend.capabilities()).unwrap_or_default()
     }
 }

@@ -1,17 +1,21 @@
 //! What a run tells. Serialized, one to a line, these are the results file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{Delegation, Extent, RuntimeInfo};
 use crate::compare::{Difference, LargestError};
-use crate::exec::{Observation, Timing};
+use crate::exec::{Observation, Problem, Timing};
+use crate::expect::{BaselineEntry, Judgement};
 use crate::outcome::{Outcome, Phase, Verdict};
 use crate::select::{CaseId, Shard};
 
 /// The version of the results format. Adding a field or an event does not change it.
 pub const FORMAT_VERSION: u32 = 1;
+
+/// The one key of [`RunStart::settings`] that is not a flag.
+pub const SUITES_CHECKSUM: &str = "the checksum of the suites";
 
 /// One thing that happened in a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +33,9 @@ pub enum Event {
     Note {
         /// One sentence.
         text: String,
+        /// A green run may have tested less than it seems to, so the summary says this too.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        warning: bool,
     },
     /// The last event. A stream without it is an incomplete run.
     RunEnd(RunEnd),
@@ -153,6 +160,9 @@ pub struct CaseResult {
     /// What went wrong; empty on a pass.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
+    /// Left empty where `outcome`, `message` and `phase` are those of the case's only problem.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) problems: Vec<Problem>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) phase: Option<Phase>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -198,6 +208,9 @@ pub struct CaseResult {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub outcome: Outcome,
+    /// The outcomes of its other problems.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub also: BTreeSet<Outcome>,
     pub message: String,
     pub duration_us: u64,
 }
@@ -216,6 +229,12 @@ pub struct RunEnd {
     /// Why the run is incomplete, or red with no failed case.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The text of each note that was a warning.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<String>,
+    /// The suites of which `diff` compared no case, if they are the `reason`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) never_compared: Vec<String>,
     pub(crate) could_not_fail: usize,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) delegation: BTreeMap<Extent, usize>,
@@ -232,12 +251,13 @@ impl CaseResult {
             name: id.name,
             test: id.test,
             index: 0,
-            outcome: seen.outcome,
+            outcome: seen.outcome(),
             verdict: Verdict::Failed,
             fails_run: true,
             duration_us: seen.duration_us,
-            message: seen.message,
-            phase: seen.phase,
+            message: seen.message(),
+            phase: seen.phase(),
+            problems: if seen.problems.len() > 1 { seen.problems } else { Vec::new() },
             signal: seen.signal,
             output: seen.output,
             largest: seen.largest,
@@ -255,6 +275,28 @@ impl CaseResult {
             rerun: None,
             part: None,
         }
+    }
+
+    pub(crate) fn all_problems(&self) -> Vec<Problem> {
+        if self.outcome == Outcome::Pass || !self.problems.is_empty() {
+            return self.problems.clone();
+        }
+        vec![Problem { outcome: self.outcome, message: self.message.clone(), phase: self.phase }]
+    }
+
+    pub(crate) fn baseline_entry(&self) -> BaselineEntry {
+        BaselineEntry::new(&self.all_problems(), self.delegation.as_ref().map(|delegation| delegation.extent))
+    }
+
+    pub(crate) fn set_judgement(&mut self, judgement: Judgement) {
+        Judgement {
+            verdict: self.verdict,
+            fails_run: self.fails_run,
+            could_not_fail: self.could_not_fail,
+            bug: self.bug,
+            change: self.change,
+            ..
+        } = judgement;
     }
 
     /// Also true to the verdict alone, for files that other programs wrote.

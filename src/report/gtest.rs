@@ -132,7 +132,7 @@ impl<W: Write> Reporter for Gtest<W> {
                 Ok(())
             }
             Event::Case(case) => self.case(case),
-            Event::Note { text } => self.free_text("Note: ", &printable(text)),
+            Event::Note { text, warning: false } => self.free_text("Note: ", &printable(text)),
             Event::RunEnd(end) => self.end(end),
             _ => Ok(()),
         }

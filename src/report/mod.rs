@@ -12,7 +12,9 @@ pub(crate) mod text;
 
 use std::io;
 
-pub use event::{Attempt, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart};
+pub use event::{
+    Attempt, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart, SUITES_CHECKSUM,
+};
 pub use gtest::{Gtest, GtestStyle};
 pub use joined::{Joined, Repeats, Row};
 pub use jsonl::{Jsonl, parse_results, write_json};

@@ -82,12 +82,15 @@ impl<W: Write> Pretty<W> {
     }
 
     fn close_suite(&mut self) {
-        let counts: Vec<String> = std::mem::take(&mut self.suite_counts)
-            .iter()
-            .map(|(verdict, count)| format!("{count} {verdict}"))
-            .collect();
-        let (word, colour) =
-            if std::mem::take(&mut self.suite_is_red) { ("red", Color::Red) } else { ("ok", Color::Green) };
+        let counts = std::mem::take(&mut self.suite_counts);
+        let (word, colour) = if std::mem::take(&mut self.suite_is_red) {
+            ("red", Color::Red)
+        } else if counts.keys().eq([&Verdict::Skipped]) {
+            ("skipped", Color::Yellow)
+        } else {
+            ("ok", Color::Green)
+        };
+        let counts = Vec::from_iter(counts.iter().map(|(verdict, count)| format!("{count} {verdict}")));
         if !counts.is_empty() {
             self.headline(word, colour, &self.suite.clone(), &counts.join(", "));
         }
@@ -104,7 +107,7 @@ impl<W: Write> Reporter for Pretty<W> {
             }
             Event::CaseStart(case) => self.bar.set_message(printable(&case.name).into_owned()),
             Event::Case(case) => self.case(case),
-            Event::Note { text } => {
+            Event::Note { text, warning: false } => {
                 self.pending += &format!("{} {}\n", self.paint("note:", Color::Yellow), printable(text))
             }
             Event::RunEnd(end) => {

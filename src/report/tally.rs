@@ -25,32 +25,45 @@ impl Tally {
         }
     }
 
-    /// The counts alone.
+    pub fn warn(&mut self, text: String) {
+        self.totals.warnings.push(text);
+    }
+
+    /// The counts and the warnings.
     pub fn totals(&self) -> RunEnd {
         self.totals.clone()
     }
 
-    /// `trouble` is why the run stopped short or could not save its work, if it did.
-    pub fn end(&self, start: &RunStart, trouble: Option<String>, duration: Duration) -> (RunEnd, ExitStatus) {
+    /// `trouble` is why the run stopped short or could not save its work, if it did. `never_compared` names the
+    /// suites that `diff` had to skip altogether.
+    pub fn end(
+        &self,
+        start: &RunStart,
+        trouble: Option<String>,
+        never_compared: Vec<String>,
+        duration: Duration,
+    ) -> (RunEnd, ExitStatus) {
         let missing = start.cases.saturating_sub(self.reported);
         let all_skipped = self.totals.counts.get(&Verdict::Skipped) == Some(&start.cases);
         let is_sharded = start.shard.is_some_and(|shard| shard.total > 1);
+        let mut end = self.totals.clone();
         let (status, reason) = if self.red > 0 {
             (ExitStatus::Red, trouble)
         } else if missing > 0 || trouble.is_some() {
             (ExitStatus::Incomplete, trouble)
         } else if all_skipped && !is_sharded {
             (ExitStatus::Red, Some("every case was skipped, so nothing was tested".into()))
+        } else if !never_compared.is_empty() {
+            let names = never_compared.join(", ");
+            end.never_compared = never_compared;
+            let reason =
+                format!("the sides were never compared on {names}; --ignore_unsupported accepts that");
+            (ExitStatus::Incomplete, Some(reason))
         } else {
             (ExitStatus::Green, None)
         };
-        let mut end = RunEnd {
-            missing,
-            reason,
-            duration_ms: duration.as_millis() as u64,
-            exit_status: status.code(),
-            ..self.totals.clone()
-        };
+        (end.missing, end.reason) = (missing, reason);
+        (end.duration_ms, end.exit_status) = (duration.as_millis() as u64, status.code());
         if start.runtime.delegate.is_some() {
             Extent::ALL.iter().for_each(|extent| _ = end.delegation.entry(*extent).or_default());
         }

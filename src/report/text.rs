@@ -7,6 +7,7 @@ use crate::outcome::{ExitStatus, Outcome, Verdict};
 use crate::util::text::{counted, printable};
 
 const OUTPUT_LINES_SHOWN: usize = 12;
+const WARNINGS_SHOWN: usize = 20;
 
 fn safe(lines: Vec<String>) -> Vec<String> {
     lines.iter().flat_map(|text| text.lines()).map(|line| printable(line).into_owned()).collect()
@@ -94,6 +95,7 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
     if !failures.is_empty() {
         lines.push(format!("outcomes other than pass: {}", failures.join(", ")));
     }
+    lines.extend(warning_lines(&end.warnings));
     lines.extend(end.reason.clone());
 
     lines.push(format!(
@@ -104,6 +106,17 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
         end.duration_ms as f64 / 1e3
     ));
     safe(lines)
+}
+
+pub fn warning_lines(warnings: &[String]) -> Vec<String> {
+    let mut lines = Vec::from_iter(
+        warnings.iter().take(WARNINGS_SHOWN).map(|text| format!("warning: {}", printable(text))),
+    );
+    let hidden = warnings.len() - lines.len();
+    lines.extend(
+        (hidden > 0).then(|| format!("and {}, which --format=jsonl shows", counted(hidden, "more warning"))),
+    );
+    lines
 }
 
 /// Such as ` (49 ok, 1 failed)`, or nothing if there were no cases.

@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::expect::{Baseline, BaselineEntry, BaselinePolicy, Judgement};
-use crate::outcome::Outcome;
+use crate::expect::{Baseline, BaselineEntry, BaselinePolicy};
 use crate::report::{CaseResult, Device, RunStart};
+use crate::select::{Plan, Selection};
 use crate::util::files::{folder_of, write_atomically};
 use crate::util::text::{self, counted};
 
+const SUITES_NAMED: usize = 5;
+
 pub struct Baselines {
-    policy: BaselinePolicy,
+    pub policy: BaselinePolicy,
     files: Vec<BaselineFile>,
 }
 
@@ -21,6 +23,7 @@ struct BaselineFile {
     path: PathBuf,
     devices: Vec<String>,
     stored: Baseline,
+    /// What this run would write.
     seen: Baseline,
 }
 
@@ -32,8 +35,9 @@ fn read(path: &Path, may_be_absent: bool) -> Result<Baseline> {
     Baseline::parse(&text::read(path)?).with_context(|| path.display().to_string())
 }
 
-fn file_name_for(device: &Device) -> String {
-    device.name.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_")
+fn path_for(pattern: &Path, device: &Device) -> PathBuf {
+    let name = device.name.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_");
+    pattern.to_str().map_or(pattern.into(), |text| text.replace("{device}", &name).into())
 }
 
 impl Baselines {
@@ -51,12 +55,8 @@ impl Baselines {
             runtime.version, runtime.kernels, runtime.precision
         );
         let mut files: Vec<BaselineFile> = Vec::new();
-        for device in
-            if start.devices.is_empty() { std::slice::from_ref(&start.device) } else { &start.devices }
-        {
-            let path = pattern.to_str().map_or(pattern.into(), |text| {
-                PathBuf::from(text.replace("{device}", &file_name_for(device)))
-            });
+        for device in start.all_devices() {
+            let path = path_for(pattern, device);
             if let Some(file) = files.iter_mut().find(|file| file.path == path) {
                 ensure!(
                     !(repeats_cases && policy.update),
@@ -66,16 +66,10 @@ impl Baselines {
                 file.devices.push(device.name.clone());
                 continue;
             }
+            let build = device.fingerprint.as_deref().unwrap_or_default();
             let mut seen = Baseline::default();
             seen.runtime = runtime.clone();
-            seen.device = format!(
-                "{} {} {}",
-                device.os,
-                device.arch,
-                device.fingerprint.as_deref().unwrap_or_default()
-            )
-            .trim()
-            .into();
+            seen.device = format!("{} {} {build}", device.os, device.arch).trim().into();
             files.push(BaselineFile {
                 stored: read(&path, policy.update)?,
                 path,
@@ -104,62 +98,61 @@ impl Baselines {
         notes
     }
 
-    /// Keeps a result for the update, and returns what was stored for its case.
-    pub fn note(&mut self, case: &CaseResult) -> Option<BaselineEntry> {
-        let is_its = |file: &&mut BaselineFile| {
-            case.device.as_ref().is_none_or(|device| file.devices.contains(device))
+    /// Warnings of entries that guard nothing, because their cases are gone or have other names now.
+    pub fn unmatched(&self, plan: &Plan) -> Vec<String> {
+        let every = Plan::new(plan.suites.clone(), &Selection::default(), |_| true);
+        let warning = |BaselineFile { path, stored, .. }: &BaselineFile| {
+            let by_suite =
+                stored.unmatched((0..every.len()).map(|case| every.id(case)).map(|id| (id.suite, id.name)));
+            let (path, missing) = (path.display(), by_suite.values().sum::<usize>());
+            let mut suites = Vec::from_iter(
+                by_suite.iter().take(SUITES_NAMED).map(|(suite, count)| format!("{count} of {suite}")),
+            );
+            suites.extend((by_suite.len() > SUITES_NAMED).then(|| "and more".into()));
+            let (cases, suites) = (counted(missing, "case"), suites.join(", "));
+            if missing == stored.len() {
+                let listed = if missing == 0 { "no case".into() } else { format!("{cases} ({suites})") };
+                return Some(format!(
+                    "the baseline {path} matches no case of this run: it lists {listed}; check that no zip was renamed"
+                ));
+            }
+            (missing > 0 && plan.selected == every.len())
+                .then(|| format!("the baseline {path} lists {cases} that this run is missing ({suites})"))
         };
-        let file = self.files.iter_mut().find(is_its)?;
-        file.seen.set(&case.suite, &case.name, entry(case));
-        file.stored.get(&case.suite, &case.name)
+        self.files.iter().filter(|_| !self.policy.update).filter_map(warning).collect()
     }
 
-    pub fn revise(&mut self, case: &mut CaseResult) {
-        let before = self.note(case);
-        let judgement = Judgement {
-            verdict: case.verdict,
-            fails_run: case.fails_run,
-            could_not_fail: case.could_not_fail,
-        };
-        let excusable = case.outcome != Outcome::Invalid && !case.delegation_unmet;
-        let (revised, change) = self.policy.revise(judgement, entry(case), before, excusable);
-        (case.verdict, case.fails_run, case.could_not_fail, case.change) =
-            (revised.verdict, revised.fails_run, revised.could_not_fail, change);
+    fn file_of(&self, case: &CaseResult) -> Option<usize> {
+        self.files
+            .iter()
+            .position(|file| case.device.as_ref().is_none_or(|device| file.devices.contains(device)))
+    }
+
+    pub fn entry_for(&self, case: &CaseResult) -> Option<&BaselineEntry> {
+        self.files[self.file_of(case)?].stored.get(&case.suite, &case.name)
+    }
+
+    /// Keeps a result for the update.
+    pub fn remember(&mut self, case: &CaseResult) {
+        if let Some(file) = self.file_of(case).filter(|_| self.policy.update) {
+            self.files[file].seen.set(&case.suite, &case.name, case.baseline_entry());
+        }
     }
 
     /// Writes the files if that was asked for. Returns notes for the user.
     pub fn finish(&self, is_complete: bool, whole_suites: bool) -> Result<Vec<String>> {
-        let mut notes = Vec::new();
-        for BaselineFile { path, stored, seen, .. } in &self.files {
-            let whole_suites = whole_suites && is_complete;
-            if !self.policy.update {
-                let gone = if whole_suites { stored.dropped_by(seen).len() } else { 0 };
-                notes.extend((gone > 0).then(|| {
-                    format!(
-                        "{} lists {} that the suites no longer have",
-                        path.display(),
-                        counted(gone, "case")
-                    )
-                }));
-            } else if is_complete {
-                // Shards may update one file at once, so it is read again under a lock, where there are locks.
-                let _ = std::fs::create_dir_all(folder_of(path));
-                let _lock = File::open(folder_of(path)).inspect(|folder| _ = folder.lock());
-                let mut baseline = read(path, true)?;
-                baseline.absorb(seen, whole_suites);
-                write_atomically(path, |file| Ok(file.write_all(baseline.to_text().as_bytes())?))?;
-                notes.push(format!("updated the baseline {}", path.display()));
-            } else {
-                notes.push(format!("the run is incomplete, so {} was left as it was", path.display()));
+        let update = |BaselineFile { path, seen, .. }: &BaselineFile| {
+            if !is_complete {
+                return Ok(format!("the run is incomplete, so {} was left as it was", path.display()));
             }
-        }
-        Ok(notes)
-    }
-}
-
-fn entry(case: &CaseResult) -> BaselineEntry {
-    BaselineEntry {
-        outcome: case.outcome,
-        delegation: case.delegation.as_ref().map(|delegation| delegation.extent),
+            // Shards may update one file at once, so it is read again under a lock, where there are locks.
+            let _ = std::fs::create_dir_all(folder_of(path));
+            let _lock = File::open(folder_of(path)).inspect(|folder| _ = folder.lock());
+            let mut baseline = read(path, true)?;
+            baseline.absorb(seen, whole_suites);
+            write_atomically(path, |file| Ok(file.write_all(baseline.to_text().as_bytes())?))?;
+            Ok(format!("updated the baseline {}", path.display()))
+        };
+        self.files.iter().filter(|_| self.policy.update).map(update).collect()
     }
 }

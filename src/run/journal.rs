@@ -6,9 +6,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::report::{CaseResult, Event, Jsonl, Reporter, RunStart, parse_results};
+use super::Setup;
+use crate::backend::{LibraryFile, RuntimeInfo};
+use crate::config::{RunConfig, respell_setting};
+use crate::report::{
+    CaseResult, Event, FORMAT_VERSION, Jsonl, Reporter, RunStart, SUITES_CHECKSUM, parse_results,
+};
+use crate::select::Plan;
 use crate::util::files::{folder_of, write_atomically};
 use crate::util::text;
+
+/// A shuffled run records its seed, even if the user gave none.
+const SEED_SETTING: &str = "gtest_random_seed";
 
 pub struct Journal {
     path: PathBuf,
@@ -23,6 +32,51 @@ pub struct Earlier {
     pub in_flight: BTreeMap<usize, bool>,
     /// The machine has been restarted since, so what was not synced may be lost.
     pub rebooted: bool,
+    pub warnings: Vec<String>,
+}
+
+/// The first event of a run, with all that a resumed run must have in common with it. `devices` describes the
+/// runtime and the device, for each device that will run cases.
+pub fn describe_run(config: &RunConfig, plan: &Plan, setup: &Setup, devices: Vec<RunStart>) -> RunStart {
+    let copies = if setup.each_device { devices.len() } else { 1 };
+    let mut devices = devices.into_iter();
+    let first = devices.next().unwrap_or_default();
+    let mut start = RunStart {
+        format: FORMAT_VERSION,
+        cases: plan.len() * copies,
+        shard: plan.shard,
+        selected: plan.selected,
+        selection: format!("{:08x}", plan.selection),
+        settings: setup.settings.clone(),
+        runner: env!("CARGO_PKG_VERSION").into(),
+        boot: None,
+        ..first
+    };
+    for other in devices {
+        start.devices.extend(other.devices);
+        for (side, other) in sides(&mut start).zip([other.runtime].into_iter().chain(other.baseline_side)) {
+            side.libraries.extend(other.libraries);
+            side.libraries.sort();
+            side.libraries.dedup();
+        }
+    }
+    start.settings.extend(plan.shuffle_seed.map(|seed| (SEED_SETTING.into(), seed.to_string())));
+    if config.output.results.is_some() {
+        let contents: Vec<u8> =
+            plan.suites.iter().flat_map(|suite| suite.fingerprint().to_le_bytes()).collect();
+        start.settings.insert(SUITES_CHECKSUM.into(), format!("{:08x}", crc32fast::hash(&contents)));
+        start.boot =
+            std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok().map(|id| id.trim().into());
+    }
+    // The runner on another device reads its own libraries, for the host that keeps the results file.
+    if start.devices.is_empty() && (config.output.results.is_some() || config.output.announce_starts) {
+        sides(&mut start).flat_map(|side| &mut side.libraries).for_each(LibraryFile::read_content);
+    }
+    start
+}
+
+fn sides(start: &mut RunStart) -> impl Iterator<Item = &mut RuntimeInfo> {
+    [&mut start.runtime].into_iter().chain(&mut start.baseline_side)
 }
 
 impl Journal {
@@ -44,8 +98,10 @@ impl Journal {
             journal.write(&Event::RunStart(Box::new(start.clone())), true)?;
             return Ok((journal, earlier));
         }
-        // Written anew, the file loses its torn line and its old ending.
-        let is_kept = |event: &&Event| !matches!(event, Event::RunEnd(_) | Event::Unknown);
+        // Written anew, the file loses its torn line and its old ending. Its warnings are given again.
+        let is_kept = |event: &&Event| {
+            !matches!(event, Event::RunEnd(_) | Event::Note { warning: true, .. } | Event::Unknown)
+        };
         write_atomically(path, |file| {
             let mut writer = Jsonl::new(file);
             Ok(events.iter().filter(is_kept).try_for_each(|event| writer.report(event))?)
@@ -70,6 +126,10 @@ impl Earlier {
                 Event::RunStart(then) => {
                     check_same_run(then, now)?;
                     earlier.rebooted = then.boot != now.boot;
+                    if then.runtime.libraries.is_empty() && !now.runtime.libraries.is_empty() {
+                        let text = "the results file is from an older runner, so a library that was rebuilt since then goes unnoticed";
+                        earlier.warnings.push(text.into());
+                    }
                 }
                 Event::CaseStart(case) if case.index < now.cases => {
                     _ = earlier.in_flight.insert(case.index, case.alone)
@@ -77,6 +137,7 @@ impl Earlier {
                 Event::Case(case) if case.index < now.cases => {
                     drop(earlier.results.insert(case.index, (**case).clone()))
                 }
+                Event::Note { text, warning: true } => earlier.warnings.push(text.clone()),
                 // It was stopped in good order, which is no case's fault.
                 Event::RunEnd(_) => earlier.in_flight.values_mut().for_each(|alone| *alone = false),
                 _ => {}
@@ -93,14 +154,28 @@ fn check_same_run(then: &RunStart, now: &RunStart) -> Result<()> {
         bail!("it is from other suites, or another filter or shard; {WAY_OUT}");
     }
     for name in then.settings.keys().chain(now.settings.keys()) {
-        let [was, is] = [then, now].map(|start| start.settings.get(name).map_or("not set", String::as_str));
-        if was != is {
+        let [was, is] = [then, now].map(|start| start.settings.get(name));
+        let respelt = |value: Option<&String>| respell_setting(name, value?);
+        if was != is && (name == SEED_SETTING || respelt(was) != respelt(is)) {
+            let [was, is] = [was, is].map(|value| value.map_or("not set", String::as_str));
             bail!("it is from other settings: {name} was {was}, and is {is} now; {WAY_OUT}");
         }
     }
     let tested = |start: &RunStart| format!("{} on {}", start.runtime, start.device.arch);
     if tested(then) != tested(now) {
         bail!("it tested {}, and this is {}; {WAY_OUT}", tested(then), tested(now));
+    }
+    let sides =
+        [(&then.runtime, &now.runtime)].into_iter().chain(then.baseline_side.iter().zip(&now.baseline_side));
+    for (then, now) in sides.filter(|(then, _)| !then.libraries.is_empty()) {
+        if let Some(changed) =
+            now.libraries.iter().find(|now| !then.libraries.iter().any(|then| then.is_same_as(now)))
+        {
+            bail!(
+                "the library {} has changed since then, so the earlier results do not hold for it; start afresh without --resume",
+                changed.path
+            );
+        }
     }
     Ok(())
 }

@@ -1,76 +1,26 @@
-//! Applies a run's expectations to each case: before it runs, and after.
+//! Applies a run's expectations to each case on one device: before the case runs, and after.
 
-use regex::Regex;
-
+use super::baselines::Baselines;
 use crate::backend::{Extent, RuntimeInfo};
 use crate::compare::Rule;
-use crate::exec::Observation;
-use crate::expect::{Bug, Environment, Facts, KnownBugs, Policy, judge};
-use crate::outcome::{Outcome, Phase, Verdict};
-use crate::report::{Attempt, CaseResult, Device};
-use crate::select::Plan;
-use crate::util::text::shell_word;
+use crate::config::{ExpectConfig, RunConfig};
+use crate::exec::{Observation, Problem};
+use crate::expect::{Bug, Environment, Expected, KnownBugs, Observed, Policy, judge};
+use crate::outcome::Outcome;
+use crate::report::{CaseResult, Device};
 
-#[derive(Clone, Debug, Default)]
-pub struct Expectations {
-    pub rule: Rule,
-    pub bugs: KnownBugs,
-    pub policy: Policy,
-    pub delegation: DelegationRequirement,
-    pub retries: usize,
-}
-
-/// The cases that must run wholly on the delegate.
-#[derive(Clone, Debug, Default)]
-pub enum DelegationRequirement {
-    #[default]
-    None,
-    All,
-    Matching(Regex),
-}
-
-impl DelegationRequirement {
-    /// A regex may be written for the bare name or, as in known bugs, for `/` and the name.
-    pub fn covers(&self, case_name: &str) -> bool {
-        match self {
-            Self::None => false,
-            Self::All => true,
-            Self::Matching(regex) => regex.is_match(case_name) || regex.is_match(&format!("/{case_name}")),
-        }
-    }
-}
-
-/// The command that runs one case again.
-#[derive(Clone, Debug, Default)]
-pub struct Rerun {
-    /// The program, and its subcommand if any.
-    pub command: Vec<String>,
-    /// The paths that the run was given.
-    pub paths: Vec<String>,
-    pub flags: Vec<String>,
-}
-
-impl Rerun {
-    pub fn line(&self, plan: &Plan, position: usize) -> String {
-        let own_path = plan.suite(position).path().filter(|_| !plan.is_twin(position));
-        let paths = own_path.map_or_else(|| self.paths.clone(), |path| vec![path.display().to_string()]);
-        let words: Vec<_> =
-            self.command.iter().chain(&paths).chain(&self.flags).map(|word| shell_word(word)).collect();
-        let test = plan.id(position).test;
-        format!("{} --gtest_filter='*/{}'", words.join(" "), test.rsplit('/').next().unwrap_or_default())
-    }
-}
-
-/// Expectations, narrowed to one runtime on one device.
-pub struct Judge<'a> {
-    plan: &'a Plan,
-    expectations: Expectations,
-    /// Some entry skips or loosens. Few do, so most runs search the known bugs only once a case.
+pub struct Judge {
+    rule: Rule,
+    /// The entries whose conditions hold on this device.
+    bugs: KnownBugs,
+    policy: Policy,
+    /// Some entry skips or loosens. Few do, so most runs search the known bugs only once for each case.
     acts_before_running: bool,
 }
 
-impl<'a> Judge<'a> {
-    pub fn new(plan: &'a Plan, expectations: &Expectations, runtime: &RuntimeInfo, device: &Device) -> Self {
+impl Judge {
+    pub fn new(config: &RunConfig, bugs: &KnownBugs, runtime: &RuntimeInfo, device: &Device) -> Self {
+        let (mut rule, mut policy) = (config.compare.rule(), config.expect.policy());
         let described = [Some(&device.name), device.model.as_ref(), device.fingerprint.as_ref()];
         let environment = Environment {
             arch: device.arch.clone(),
@@ -81,89 +31,77 @@ impl<'a> Judge<'a> {
             delegate: runtime.delegate.clone().unwrap_or("none".into()),
             precision: runtime.precision.clone(),
             runtime: runtime.version.clone(),
-            compare: expectations.rule.mode.to_string(),
+            compare: rule.mode.to_string(),
         };
-        let mut expectations =
-            Expectations { bugs: expectations.bugs.under(&environment), ..expectations.clone() };
-        expectations.policy.ignore_failed_invoke &= environment.delegate == "nnapi";
-        expectations.rule.half_precision = environment.precision == "fp16";
-        Self { plan, acts_before_running: expectations.bugs.any_acts_before_running(), expectations }
+        policy.ignore_failed_invoke &= environment.delegate == "nnapi";
+        rule.half_precision = environment.precision == "fp16";
+        let bugs = bugs.under(&environment);
+        Self { rule, policy, acts_before_running: bugs.any_acts_before_running(), bugs }
     }
 
-    fn honoured_bug(&self, position: usize) -> Option<&Bug> {
-        let bugs = self.acts_before_running.then_some(&self.expectations.bugs)?;
-        bugs.find(self.plan.case_name(position), None).filter(|bug| self.expectations.policy.honours(bug))
+    fn honoured_bug(&self, case_name: &str) -> Option<&Bug> {
+        let bugs = self.acts_before_running.then_some(&self.bugs)?;
+        bugs.find(case_name, None).filter(|bug| self.policy.honours(bug))
     }
 
-    /// The result of a case that a known bug says not to run.
-    pub fn skipped(&self, position: usize) -> Option<CaseResult> {
-        let is_readable = self.plan.suite(position).model_kind().is_some();
-        let bug = self.honoured_bug(position).filter(|bug| bug.skips() && is_readable)?;
-        Some(self.conclude(
-            position,
-            Observation::new(Outcome::Skipped, format!("not run: {}", bug.id)),
-            Vec::new(),
-        ))
+    /// What to report of a case that a known bug says not to run.
+    pub fn skipped(&self, case_name: &str) -> Option<Observation> {
+        let bug = self.honoured_bug(case_name).filter(|bug| bug.skips())?;
+        Some(Observation::new(Outcome::Skipped, format!("not run: {}", bug.id)))
     }
 
-    pub fn rule(&self, position: usize) -> Rule {
-        let rule = self.expectations.rule;
-        self.honoured_bug(position).map_or(rule, |bug| bug.loosen(rule))
+    pub fn rule(&self, case_name: &str) -> Rule {
+        self.honoured_bug(case_name).map_or(self.rule, |bug| bug.loosen(self.rule))
     }
 
-    /// Only failures that could be chance are tried again.
-    pub fn wants_retry(&self, result: &CaseResult) -> bool {
-        let could_be_chance =
-            matches!(result.outcome, Outcome::Mismatch | Outcome::Error | Outcome::Crash | Outcome::Timeout);
-        could_be_chance
-            && result.verdict == Verdict::Failed
-            && result.attempts.len() < self.expectations.retries
-    }
-
-    /// `attempts` are those that failed before this observation.
-    pub fn conclude(&self, position: usize, observation: Observation, attempts: Vec<Attempt>) -> CaseResult {
-        let name = self.plan.case_name(position);
-        let mut case = CaseResult { attempts, ..CaseResult::unjudged(self.plan.id(position), observation) };
-        if self.expectations.delegation.covers(name)
-            && !matches!(case.outcome, Outcome::Skipped | Outcome::Invalid)
-        {
-            require_delegation(&mut case);
-        }
-        let failure = (!matches!(case.outcome, Outcome::Pass | Outcome::Skipped))
-            .then(|| format!("{}\n{}", case.message, case.output));
-        let bug = self.expectations.bugs.find(name, failure.as_deref());
-        let earlier: Vec<Outcome> = case.attempts.iter().map(|attempt| attempt.outcome).collect();
-        let facts = Facts {
-            outcome: case.outcome,
-            earlier: &earlier,
-            failed_in_invoke: case.phase == Some(Phase::Invoke),
+    /// Sets a result's verdict. Returns whether it is a failure that no known bug excuses.
+    pub fn give_verdict(
+        &self,
+        case_name: &str,
+        case: &mut CaseResult,
+        baselines: Option<&Baselines>,
+    ) -> bool {
+        let earlier = case.attempts.iter().flat_map(|attempt| attempt.also.iter().chain([&attempt.outcome]));
+        let observed = Observed {
+            name: case_name,
+            problems: &case.all_problems(),
+            output: &case.output,
+            earlier: &Vec::from_iter(earlier.copied()),
+            delegation: case.delegation.as_ref().map(|delegation| delegation.extent),
             delegation_unmet: case.delegation_unmet,
         };
-        let judgement = judge(facts, bug, &self.expectations.policy);
-        CaseResult {
-            verdict: judgement.verdict,
-            fails_run: judgement.fails_run,
-            could_not_fail: judgement.could_not_fail,
-            bug: bug.map(|bug| bug.id.clone()),
-            ..case
+        let baseline = baselines.map(|baselines| (baselines.policy, baselines.entry_for(case)));
+        let judgement = judge(&observed, &Expected { bugs: &self.bugs, policy: self.policy, baseline });
+        if let Some(bug) = &judgement.bug {
+            log::debug!("{case_name} matches the known bug \"{bug}\"; its verdict is {}", judgement.verdict);
         }
+        let is_unexcused = judgement.is_unexcused;
+        case.set_judgement(judgement);
+        is_unexcused
     }
 }
 
-fn require_delegation(case: &mut CaseResult) {
-    let shortfall = match &case.delegation {
+/// If a case had to run wholly on the delegate and did not, adds that to its problems and returns true.
+pub fn check_delegation(expect: &ExpectConfig, case_name: &str, seen: &mut Observation) -> bool {
+    if !expect.requires_delegation(case_name) || matches!(seen.outcome(), Outcome::Skipped | Outcome::Invalid)
+    {
+        return false;
+    }
+    let shortfall = match &seen.delegation {
         // A graph with no ops leaves nothing on the CPU.
-        Some(delegation) if delegation.extent == Extent::Full || delegation.ops == 0 => return,
+        Some(delegation) if delegation.extent == Extent::Full || delegation.ops == 0 => return false,
         Some(delegation) if delegation.cpu_ops.is_empty() => {
             "the delegate did not take the whole graph".into()
         }
         Some(delegation) => format!("these ops were left on the CPU: {}", delegation.cpu_ops.join(", ")),
-        None if case.outcome == Outcome::Pass => "no delegate is in use".into(),
+        None if seen.passed() => "no delegate is in use".into(),
         None => "the graph did not run on a delegate to its end".to_owned(),
     };
-    case.delegation_unmet = true;
-    case.message = format!("{}\ndelegation is required, and {shortfall}", case.message).trim_start().into();
-    if case.outcome == Outcome::Pass {
-        case.outcome = Outcome::Unsupported;
+    let message = format!("delegation is required, and {shortfall}");
+    if seen.passed() {
+        seen.problems.push(Problem::new(Outcome::Unsupported, message));
+    } else {
+        seen.remark(&message);
     }
+    true
 }

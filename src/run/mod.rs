@@ -1,13 +1,16 @@
-//! Joins the stages: a [`Session`] keeps the books of one run, and a driver feeds it results.
-//!
-//! [`run_locally`] is the driver for golden cases on this machine. `diff` and `device` have their own.
+//! Carries out a [`RunConfig`](crate::config::RunConfig): starts its sides, takes each case through one loop,
+//! and gives it one result.
 
 mod baselines;
 mod journal;
 mod judge;
-mod local;
+mod rerun;
+mod run_loop;
 mod session;
+mod start;
+#[cfg(test)]
+mod tests;
 
-pub use judge::{DelegationRequirement, Expectations, Judge, Rerun};
-pub use local::run_locally;
-pub use session::{Session, SessionOptions};
+pub use rerun::Rerun;
+pub use session::{Session, Setup};
+pub use start::{Overrides, run};

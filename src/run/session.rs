@@ -1,100 +1,121 @@
-//! The books of one run: every case gets one result, every writer gets every event.
+//! Keeps track of one run: every case gets one result, and every writer gets every event.
 
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Rerun;
 use super::baselines::Baselines;
-use super::journal::{Earlier, Journal};
+use super::journal::{Earlier, Journal, describe_run};
+use super::judge::{Judge, check_delegation};
+use crate::compare::Rule;
+use crate::config::{Mode, RunConfig};
 use crate::exec::Observation;
-use crate::expect::BaselinePolicy;
+use crate::expect::KnownBugs;
 use crate::outcome::{ExitStatus, Outcome};
-use crate::report::{CaseResult, CaseStart, Event, FORMAT_VERSION, Reporter, RunEnd, RunStart, Tally};
+use crate::report::{Attempt, CaseResult, CaseStart, Event, Reporter, RunEnd, RunStart, Tally};
 use crate::select::Plan;
 use crate::util::interrupt;
+use crate::util::text::counted;
 
-#[derive(Default)]
-pub struct SessionOptions {
+/// What a session needs besides its configuration. It is made first, so that mistakes show before any
+/// runtime or device is started.
+pub struct Setup {
+    pub bugs: KnownBugs,
     pub reporters: Vec<Box<dyn Reporter>>,
-    pub results: Option<PathBuf>,
-    pub resume: bool,
-    pub baseline: Option<(PathBuf, BaselinePolicy)>,
-    pub max_failures: Option<usize>,
-    pub rerun: Option<Rerun>,
     /// What results depend on, by flag name.
-    pub settings: std::collections::BTreeMap<String, String>,
+    pub settings: BTreeMap<String, String>,
     /// Things to tell the user as the run starts.
     pub notes: Vec<String>,
-    /// Someone acts on `case_start`, so it must be out before its case begins.
-    pub announce_starts: bool,
-    /// Every one of [`RunStart::devices`] runs every case.
+    /// The command that repeats a case, for each device. A library user's run has none.
+    pub reruns: Vec<Rerun>,
+    /// Every device runs every case.
     pub each_device: bool,
 }
 
-/// A slot is a place for one result: a position in the plan, plus the plan's length times the number of
-/// the device when each device runs everything.
+impl Setup {
+    pub fn new(config: &RunConfig, plan: &Plan, reporters: Vec<Box<dyn Reporter>>) -> Result<Self> {
+        let bugs = config.expect.read_known_bugs(matches!(config.mode, Mode::Check))?;
+        config.expect.validate(&plan.suites)?;
+        config.baseline.policy()?;
+        ensure!(
+            config.output.results.is_some() || !config.output.resume,
+            "--resume needs --results=FILE, the file to continue"
+        );
+        let notes = Vec::from_iter(
+            plan.shuffle_seed.map(|seed| format!("the order is shuffled with --gtest_random_seed={seed}")),
+        );
+        Ok(Self { bugs, reporters, settings: BTreeMap::new(), notes, reruns: Vec::new(), each_device: false })
+    }
+}
+
+/// A slot is a place for one result. It is a position in the plan, plus the plan's length times the device's
+/// number if every device runs every case.
 pub struct Session<'a> {
+    pub config: &'a RunConfig,
     pub plan: &'a Plan,
-    options: SessionOptions,
+    setup: Setup,
     start: RunStart,
+    /// One for each device.
+    judges: Vec<Judge>,
     journal: Option<Journal>,
     baselines: Option<Baselines>,
+    earlier: Earlier,
     tally: Tally,
     done: Vec<bool>,
-    in_flight_earlier: std::collections::BTreeMap<usize, bool>,
-    sync_every_start: bool,
+    /// For each device's copy of each suite: how many of its cases have a result, and how many of those `diff`
+    /// could not compare.
+    compared: BTreeMap<(usize, usize), (usize, usize)>,
+    /// Notes and warnings that have been given, so that none is repeated.
+    told: HashSet<String>,
     /// Why the run cannot be complete.
     trouble: Option<String>,
     began: Instant,
 }
 
 impl<'a> Session<'a> {
-    /// `start` describes the runtime and the devices; the rest of it is filled in here.
-    pub fn start(plan: &'a Plan, mut options: SessionOptions, mut start: RunStart) -> Result<Self> {
-        start.format = FORMAT_VERSION;
-        start.cases = plan.len() * if options.each_device { start.devices.len() } else { 1 };
-        (start.shard, start.selected, start.selection) =
-            (plan.shard, plan.selected, format!("{:08x}", plan.selection));
-        start.settings.append(&mut options.settings);
-        start.runner = env!("CARGO_PKG_VERSION").into();
-        if options.results.is_some() {
-            let contents: Vec<u8> =
-                plan.suites.iter().flat_map(|suite| suite.fingerprint().to_le_bytes()).collect();
-            start
-                .settings
-                .insert("the checksum of the suites".into(), format!("{:08x}", crc32fast::hash(&contents)));
-            start.boot =
-                std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok().map(|id| id.trim().into());
-        }
-        let open_baselines =
-            |(pattern, policy): &(PathBuf, _)| Baselines::open(pattern, *policy, &start, options.each_device);
-        let baselines = options.baseline.as_ref().map(open_baselines).transpose()?;
-        let (journal, earlier) = match &options.results {
-            Some(path) => Journal::open(path, options.resume, &start)
-                .map(|(journal, earlier)| (Some(journal), earlier))?,
-            None => (None, Earlier::default()),
+    /// `devices` describes the runtime and the device, for each device that will run cases.
+    pub fn start(
+        config: &'a RunConfig,
+        plan: &'a Plan,
+        mut setup: Setup,
+        devices: Vec<RunStart>,
+    ) -> Result<Self> {
+        let judges =
+            devices.iter().map(|own| Judge::new(config, &setup.bugs, &own.runtime, &own.device)).collect();
+        let start = describe_run(config, plan, &setup, devices);
+        let open_baselines = |pattern: &crate::config::InputPath| {
+            Baselines::open(&pattern.resolved(), config.baseline.policy()?, &start, setup.each_device)
         };
-        let mut notes = std::mem::take(&mut options.notes);
+        let baselines = config.baseline.baseline.as_ref().map(open_baselines).transpose()?;
+        let open_journal =
+            |path: &crate::config::OutputPath| Journal::open(&path.0, config.output.resume, &start);
+        let (journal, earlier) = config.output.results.as_ref().map(open_journal).transpose()?.unzip();
+        let mut notes = std::mem::take(&mut setup.notes);
         notes.extend(baselines.iter().flat_map(Baselines::differences));
+        let unmatched = baselines.as_ref().map(|baselines| baselines.unmatched(plan)).unwrap_or_default();
         let mut session = Self {
+            config,
             plan,
-            options,
+            setup,
             done: vec![false; start.cases],
             start,
+            judges,
             journal,
             baselines,
+            earlier: earlier.unwrap_or_default(),
             tally: Tally::default(),
-            in_flight_earlier: earlier.in_flight,
-            sync_every_start: earlier.rebooted,
+            compared: BTreeMap::new(),
+            told: HashSet::new(),
             trouble: None,
             began: Instant::now(),
         };
         session.show(&Event::RunStart(Box::new(session.start.clone())));
-        notes.into_iter().for_each(|note| session.note(note));
-        for case in earlier.results.into_values() {
-            session.baselines.as_mut().and_then(|baselines| baselines.note(&case));
+        notes.into_iter().for_each(|text| session.note(text));
+        let warnings = std::mem::take(&mut session.earlier.warnings);
+        warnings.into_iter().chain(unmatched).for_each(|text| session.warn(text));
+        for case in std::mem::take(&mut session.earlier.results).into_values() {
             session.count(&case);
             session.show(&Event::Case(Box::new(case)));
         }
@@ -106,65 +127,133 @@ impl<'a> Session<'a> {
         slot % self.plan.len()
     }
 
-    /// The slots that have no result yet.
-    pub fn pending(&self) -> Vec<usize> {
-        (0..self.done.len()).filter(|slot| !self.done[*slot]).collect()
+    fn case_name(&self, slot: usize) -> &'a str {
+        self.plan.case_name(self.position(slot))
     }
 
-    /// The pending slots that were in flight when an earlier try ended. They should run first, and alone.
-    pub fn suspects(&self) -> Vec<usize> {
-        self.in_flight_earlier.keys().copied().filter(|slot| !self.done[*slot]).collect()
+    pub fn rule(&self, slot: usize) -> Rule {
+        self.judges[0].rule(self.case_name(slot))
     }
 
-    /// What to conclude of a case that took the run down with it while it ran alone, so that it is not tried for ever.
-    pub fn lost_twice(&self, slot: usize) -> Option<Observation> {
-        let message =
-            "the whole run was lost twice with this case in flight, the second time while it ran alone";
-        (self.in_flight_earlier.get(&slot) == Some(&true)).then(|| Observation::new(Outcome::Crash, message))
+    pub fn cases_left(&self) -> usize {
+        self.start.cases - self.tally.reported
     }
 
+    /// Ends the cases that are not to be run, and returns the others. The first list holds those that were in
+    /// flight when an earlier try was lost. They should run first, and alone.
+    pub fn cases_to_run(&mut self) -> (VecDeque<usize>, VecDeque<usize>) {
+        let (mut suspects, mut others) = (VecDeque::new(), VecDeque::new());
+        for slot in 0..self.done.len() {
+            if self.done[slot] {
+                continue;
+            }
+            match self.reason_not_to_run(slot) {
+                Some(seen) => self.conclude(slot, seen, slot / self.plan.len()),
+                None if self.earlier.in_flight.contains_key(&slot) => suspects.push_back(slot),
+                None => others.push_back(slot),
+            }
+        }
+        (suspects, others)
+    }
+
+    fn reason_not_to_run(&self, slot: usize) -> Option<Observation> {
+        let suite = self.plan.suite(self.position(slot));
+        if suite.model_kind().is_none() {
+            return suite.load(0).err().map(|fault| Observation::new(fault.outcome, fault.message));
+        }
+        if self.earlier.in_flight.get(&slot) == Some(&true) {
+            let message =
+                "the whole run was lost twice with this case in flight, the second time while it ran alone";
+            return Some(Observation::new(Outcome::Crash, message));
+        }
+        // Another device decides for itself which cases a known bug skips there.
+        self.start.devices.is_empty().then(|| self.judges[0].skipped(self.case_name(slot)))?
+    }
+
+    /// Whether someone acts on `case_start`, so that it must be written before its case begins.
     pub fn announces_starts(&self) -> bool {
-        self.options.announce_starts || self.journal.is_some()
+        self.config.output.announce_starts || self.journal.is_some()
     }
 
-    pub fn case_started(&mut self, slot: usize, alone: bool, device: Option<&str>) {
+    fn device_name(&self, device: usize) -> Option<String> {
+        self.start.devices.get(device).map(|device| device.name.clone())
+    }
+
+    pub fn case_started(&mut self, slot: usize, alone: bool, device: usize) {
         let id = self.plan.id(self.position(slot));
         let start = CaseStart {
             suite: id.suite,
             name: id.name,
             index: slot,
             alone,
-            device: device.map(String::from),
+            device: self.device_name(device),
         };
-        self.emit(&Event::CaseStart(start), alone || self.sync_every_start);
+        self.emit(&Event::CaseStart(start), alone || self.earlier.rebooted);
+    }
+
+    /// The result of an observation, and whether it is a failure that no known bug excuses.
+    pub fn judge(
+        &mut self,
+        slot: usize,
+        mut seen: Observation,
+        attempts: Vec<Attempt>,
+        device: usize,
+    ) -> (CaseResult, bool) {
+        self.warn_of_case(slot, std::mem::take(&mut seen.warnings));
+        let delegation_unmet = check_delegation(&self.config.expect, self.case_name(slot), &mut seen);
+        let unjudged = CaseResult::unjudged(self.plan.id(self.position(slot)), seen);
+        let mut case = CaseResult { attempts, delegation_unmet, ..unjudged };
+        let is_unexcused = self.give_verdict(slot, &mut case, device);
+        (case, is_unexcused)
+    }
+
+    /// Also serves for a result from another device, whose runner does not have the baseline.
+    pub fn give_verdict(&self, slot: usize, case: &mut CaseResult, device: usize) -> bool {
+        case.device = self.device_name(device);
+        self.judges[device].give_verdict(self.case_name(slot), case, self.baselines.as_ref())
+    }
+
+    /// Judges and ends a case that will not be tried again.
+    pub fn conclude(&mut self, slot: usize, seen: Observation, device: usize) {
+        let (case, _) = self.judge(slot, seen, Vec::new(), device);
+        self.case_ended(slot, case, device);
     }
 
     /// Takes a judged result. A second one for the same slot is dropped.
-    pub fn case_ended(&mut self, slot: usize, mut case: CaseResult) {
-        if self.done[slot] {
+    pub fn case_ended(&mut self, slot: usize, mut case: CaseResult, device: usize) {
+        // Past the limit, results that were already on their way would make the output depend on timing.
+        if self.done[slot] || self.has_failed_enough() {
             return;
         }
         case.index = slot;
-        if let Some(baselines) = &mut self.baselines {
-            baselines.revise(&mut case);
-        }
-        if let Some(rerun) = self
-            .options
-            .rerun
-            .as_ref()
-            .filter(|_| case.rerun.is_none() && (case.is_red() || case.outcome != Outcome::Pass))
-        {
-            case.rerun = Some(rerun.line(self.plan, self.position(slot)));
-        }
-        // Past the limit, results that were already on their way would make the output depend on timing.
-        if !self.has_failed_enough() {
-            self.count(&case);
-            self.emit(&Event::Case(Box::new(case)), false);
-        }
+        let rerun = self.setup.reruns.get(device).filter(|_| case.is_red() || case.outcome != Outcome::Pass);
+        case.rerun = rerun.map(|rerun| rerun.line(self.plan, self.position(slot)));
+        self.count(&case);
+        self.emit(&Event::Case(Box::new(case)), false);
     }
 
     pub fn note(&mut self, text: String) {
-        self.emit(&Event::Note { text }, false);
+        if self.told.insert(text.clone()) {
+            self.emit(&Event::Note { text, warning: false }, false);
+        }
+    }
+
+    /// Gives a note that the summary repeats.
+    pub fn warn(&mut self, text: String) {
+        if self.told.insert(text.clone()) {
+            self.tally.warn(text.clone());
+            self.emit(&Event::Note { text, warning: true }, false);
+        }
+    }
+
+    /// The cases of a suite are made alike, so only the first to have a warning is named.
+    pub fn warn_of_case(&mut self, slot: usize, warnings: Vec<String>) {
+        let suite = self.plan.suite(self.position(slot)).name();
+        for text in warnings {
+            if self.told.insert(format!("{suite}: {text}")) {
+                self.warn(format!("in {suite}, first in the case {}: {text}", self.case_name(slot)));
+            }
+        }
     }
 
     /// Flushes the writers, and says whether more cases should run.
@@ -173,27 +262,32 @@ impl<'a> Session<'a> {
         self.trouble.is_none() && !interrupt::requested() && !self.has_failed_enough()
     }
 
-    /// `driven` is how the driver ended.
-    pub fn finish(mut self, driven: Result<()>) -> (RunEnd, ExitStatus) {
-        driven.unwrap_or_else(|error| self.troubled(format!("{error:#}")));
-        let is_complete = self.tally.reported == self.start.cases;
+    /// `ran` is how the running of the cases ended.
+    pub fn finish(mut self, ran: Result<()>) -> (RunEnd, ExitStatus) {
+        ran.unwrap_or_else(|error| self.fail(format!("{error:#}")));
+        let is_complete = self.cases_left() == 0;
         if !is_complete && self.trouble.is_none() {
-            let limit =
-                format!("stopped early, after {}", crate::util::text::counted(self.tally.red, "failure"));
+            let limit = format!("stopped early, after {}", counted(self.tally.red, "failure"));
             self.trouble = Some(if self.has_failed_enough() { limit } else { "interrupted".into() });
         }
-        let shares_cases = self.start.devices.len() > 1 && !self.options.each_device;
+        let shares_cases = self.start.devices.len() > 1 && !self.setup.each_device;
+        let whole_suites = self.plan.is_whole && !shares_cases;
         match self
             .baselines
             .take()
-            .map(|baselines| baselines.finish(is_complete, self.plan.is_whole && !shares_cases))
+            .map_or(Ok(Vec::new()), |baselines| baselines.finish(is_complete, whole_suites))
         {
-            Some(Ok(notes)) => notes.into_iter().for_each(|note| self.note(note)),
-            Some(Err(error)) => self.troubled(format!("{error:#}")),
-            None => {}
+            Ok(notes) => notes.into_iter().for_each(|text| self.note(text)),
+            Err(error) => self.fail(format!("{error:#}")),
         }
+        // Writing the end can fail too, which changes it.
         let end = |session: &Self| {
-            session.tally.end(&session.start, session.trouble.clone(), session.began.elapsed())
+            session.tally.end(
+                &session.start,
+                session.trouble.clone(),
+                session.never_compared(),
+                session.began.elapsed(),
+            )
         };
         self.record(&Event::RunEnd(end(&self).0), true);
         self.show(&Event::RunEnd(end(&self).0));
@@ -201,13 +295,36 @@ impl<'a> Session<'a> {
         end(&self)
     }
 
+    /// The suites of which `diff` compared no case. If only part of a zip ran, the rest may have been compared
+    /// in another shard; the trials of a bare model are all alike.
+    fn never_compared(&self) -> Vec<String> {
+        let skipped = self.compared.iter().filter(|(_, (all, skipped))| all == skipped);
+        let suites = skipped.map(|((_, suite), (all, _))| (&self.plan.suites[*suite], *all));
+        let whole = suites.filter(|(suite, ran)| {
+            *ran >= suite.case_count() || suite.path().is_some_and(crate::suite::is_model)
+        });
+        whole.map(|(suite, _)| suite.name().into()).collect()
+    }
+
     fn has_failed_enough(&self) -> bool {
-        self.options.max_failures.is_some_and(|limit| self.tally.red >= limit)
+        self.plan.max_failures.is_some_and(|limit| self.tally.red >= limit)
     }
 
     fn count(&mut self, case: &CaseResult) {
         self.done[case.index] = true;
         self.tally.add(case);
+        if let Some(baselines) = &mut self.baselines {
+            baselines.remember(case);
+        }
+        if matches!(self.config.mode, Mode::Diff(_)) && !self.config.expect.ignore_unsupported {
+            let suite = self.plan.source(self.position(case.index)).0;
+            // A known bug that says "do not run" is the user's own choice.
+            let is_chosen =
+                self.judges.iter().any(|judge| judge.skipped(self.case_name(case.index)).is_some());
+            let (all, skipped) = self.compared.entry((case.index / self.plan.len(), suite)).or_default();
+            *all += 1;
+            *skipped += usize::from(case.outcome == Outcome::Skipped && !is_chosen);
+        }
     }
 
     fn emit(&mut self, event: &Event, sync: bool) {
@@ -219,7 +336,7 @@ impl<'a> Session<'a> {
         if let Some(Err(error)) = self.journal.as_mut().map(|journal| journal.write(event, sync)) {
             // Nothing may follow a torn line, or the file could not be resumed.
             self.journal = None;
-            self.troubled(format!("{error:#}"));
+            self.fail(format!("{error:#}"));
         }
     }
 
@@ -230,13 +347,14 @@ impl<'a> Session<'a> {
     /// A reporter that fails is dropped, and the others still get the summary.
     fn tell_reporters(&mut self, mut tell: impl FnMut(&mut dyn Reporter) -> std::io::Result<()>) {
         let mut errors = Vec::new();
-        self.options
+        self.setup
             .reporters
             .retain_mut(|reporter| tell(&mut **reporter).map_err(|error| errors.push(error)).is_ok());
-        errors.into_iter().for_each(|error| self.troubled(format!("cannot write the output: {error}")));
+        errors.into_iter().for_each(|error| self.fail(format!("cannot write the output: {error}")));
     }
 
-    fn troubled(&mut self, trouble: String) {
+    /// Makes the run incomplete.
+    fn fail(&mut self, trouble: String) {
         log::error!("{trouble}");
         self.trouble.get_or_insert(trouble);
     }

@@ -9,19 +9,11 @@ use crate::util::files::binary_folder;
 
 /// `given`, then the product's variable, then beside the binary, then the cache, and then a download.
 pub fn locate(product: &Product, given: Option<&Path>, offline: bool) -> Result<PathBuf> {
-    let from_variable =
-        || std::env::var_os(product.variable).filter(|value| !value.is_empty()).map(PathBuf::from);
-    if let Some(path) = given.map(Path::to_owned).or_else(from_variable) {
+    given.inspect(|path| log::debug!("the {} library was named: {}", product.title, path.display()));
+    if let Some(path) = given.map(Path::to_owned).or_else(|| find_default(product)) {
         return super::library_in(&path, product.file_names);
     }
-    let beside = |name: &&str| Some(binary_folder()?.join(name)).filter(|path| path.is_file());
-    if let Some(path) = product.file_names.iter().find_map(beside) {
-        return Ok(path);
-    }
     let pin = product.pin(&host_platform())?;
-    if let Some(path) = product.cache_path(pin).filter(|path| pin.has_size_of(path)) {
-        return Ok(path);
-    }
     let (title, variable, platform) = (product.title, product.variable, pin.platform);
     if cfg!(target_os = "android") {
         bail!(
@@ -34,4 +26,17 @@ pub fn locate(product: &Product, given: Option<&Path>, offline: bool) -> Result<
         );
     }
     fetch(product, pin.platform)
+}
+
+/// The library that is used when no flag names one, if it needs no download.
+pub fn find_default(product: &Product) -> Option<PathBuf> {
+    let found = |place: &str, path: Option<PathBuf>| {
+        path.inspect(|path| log::debug!("found the {} library {place}: {}", product.title, path.display()))
+    };
+    let from_variable = std::env::var_os(product.variable).filter(|value| !value.is_empty());
+    let beside = |name: &&str| Some(binary_folder()?.join(name)).filter(|path| path.is_file());
+    let cached = |pin| product.cache_path(pin).filter(|path| pin.has_size_of(path));
+    found(&format!("through {}", product.variable), from_variable.map(PathBuf::from))
+        .or_else(|| found("beside the binary", product.file_names.iter().find_map(beside)))
+        .or_else(|| found("in the cache", product.pin(&host_platform()).ok().and_then(cached)))
 }

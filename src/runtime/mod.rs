@@ -8,6 +8,6 @@ mod pins;
 
 pub use diagnose::{check_whole, explain_refusal};
 pub use fetch::fetch;
-pub use locate::locate;
+pub use locate::{find_default, locate};
 pub use package::library_in;
 pub use pins::{ONNX_RUNTIME, Product, TFLITE, host_platform, is_default_library};

@@ -146,6 +146,10 @@ pub fn is_default_library(path: &Path) -> bool {
 }
 
 impl Product {
+    /// The runtime that runs this kind of model.
+    pub fn of(kind: crate::suite::ModelKind) -> &'static Self {
+        if kind == crate::suite::ModelKind::Onnx { &ONNX_RUNTIME } else { &TFLITE }
+    }
     pub fn pin(&self, platform: &str) -> Result<&Pin> {
         self.pins.iter().find(|pin| pin.platform == platform).ok_or_else(|| {
             let known: Vec<&str> = self.pins.iter().map(|pin| pin.platform).collect();

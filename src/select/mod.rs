@@ -7,5 +7,5 @@ mod plan;
 
 pub use filter::Filter;
 pub use kind::model_kind;
-pub use names::TEST_SUITE;
+pub use names::{TEST_SUITE, name_matches};
 pub use plan::{CaseId, Plan, Selection, Shard};

@@ -19,23 +19,49 @@ pub fn test_name(case_name: &str, twin: u32) -> String {
     String::from_utf8(name).unwrap_or_default()
 }
 
-/// For each of `count` items, the least number from 1 that makes `spell(item, number)` unique.
-/// A name that occurs naturally is never given to another item.
-pub fn number_twins<T: Hash>(count: usize, spell: impl Fn(usize, u32) -> T) -> Vec<u32> {
-    // Only hashes are kept, for memory's sake. A collision would cost no more than a needless number.
-    let hash = |item, twin| FixedState::default().hash_one(spell(item, twin));
-    let natural: Vec<u64> = (0..count).map(|item| hash(item, 1)).collect();
-    let mut taken: HashSet<u64> = natural.iter().copied().collect();
-    let mut last_twin: HashMap<u64, u32> = HashMap::default();
-    let number = |(item, name): (usize, &u64)| {
-        let twin = last_twin.entry(*name).or_default();
-        *twin += 1;
-        while *twin > 1 && !taken.insert(hash(item, *twin)) {
-            *twin += 1;
+/// Whether a pattern is found in a case's name. As in known bugs, it may also expect a `/` before the name.
+pub fn name_matches(pattern: &regex::Regex, case_name: &str) -> bool {
+    pattern.is_match(case_name) || pattern.is_match(&format!("/{case_name}"))
+}
+
+/// Whether a name ends as a numbered twin's does, so that a twin must not be given it.
+pub fn looks_numbered(case_name: &str) -> bool {
+    let stem = case_name.trim_end_matches(|c: char| c.is_ascii_digit());
+    stem.len() < case_name.len() && !stem.ends_with(|c: char| c.is_ascii_alphabetic())
+}
+
+/// Makes names unique, by numbering the later ones of each.
+///
+/// Only hashes are kept, to save memory. A collision would cost no more than a needless number.
+pub struct Twins {
+    taken: HashSet<u64>,
+    last_number: HashMap<u64, u32>,
+}
+
+impl Twins {
+    /// No twin is given one of the `reserved` names.
+    pub fn new(reserved: impl Iterator<Item = impl Hash>) -> Self {
+        Self { taken: reserved.map(|name| hash(&name)).collect(), last_number: HashMap::default() }
+    }
+
+    /// The least number from 1 for which `spell` gives a new name, and that name.
+    pub fn number<T: Hash>(&mut self, spell: impl Fn(u32) -> T) -> (u32, T) {
+        let mut name = spell(1);
+        let number = self.last_number.entry(hash(&name)).or_default();
+        *number += 1;
+        while *number > 1 {
+            name = spell(*number);
+            if self.taken.insert(hash(&name)) {
+                break;
+            }
+            *number += 1;
         }
-        *twin
-    };
-    natural.iter().enumerate().map(number).collect()
+        (*number, name)
+    }
+}
+
+fn hash(name: &impl Hash) -> u64 {
+    FixedState::default().hash_one(name)
 }
 
 #[cfg(test)]
@@ -45,8 +71,9 @@ mod tests {
     #[test]
     fn colliding_names_are_numbered_around_natural_ones() {
         let cases = ["a=1", "a-1", "a_1_2", "a.1"];
-        let twins = number_twins(cases.len(), |case, twin| test_name(cases[case], twin));
-        assert_eq!(twins, [1, 3, 1, 4]);
+        let reserved = cases.iter().filter(|case| looks_numbered(case)).map(|case| test_name(case, 1));
+        let mut twins = Twins::new(reserved);
+        assert_eq!(cases.map(|case| twins.number(|twin| test_name(case, twin)).0), [1, 3, 1, 4]);
         assert_eq!(test_name("neg_shape=[5]", 1), "tests/OpsTest.RunZipTests/_neg_shape__5_");
     }
 }

@@ -1,13 +1,14 @@
 //! The cases of one run, in order.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
 use super::Filter;
-use super::names::{number_twins, test_name};
+use super::names::{Twins, looks_numbered, test_name};
 use crate::suite::onnx::Download;
-use crate::suite::{Suite, Suites};
+use crate::suite::{Suite, Suites, case_names};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -17,6 +18,8 @@ pub struct Selection {
     /// How many more times than once each case runs.
     pub extra_rounds: usize,
     pub shuffle_seed: Option<u64>,
+    /// The run stops after this many failures.
+    pub max_failures: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,6 +38,8 @@ pub struct Plan {
     pub selection: u32,
     /// No case of the suites is left out.
     pub is_whole: bool,
+    pub shuffle_seed: Option<u64>,
+    pub max_failures: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -56,47 +61,50 @@ pub struct CaseId {
 impl Plan {
     /// `admit` is asked about each case's name, beside the selection's filters.
     pub fn new(suites: Suites, selection: &Selection, admit: impl Fn(&str) -> bool) -> Self {
-        let every = suites
-            .iter()
-            .enumerate()
-            .flat_map(|(suite, cases)| (0..cases.case_count()).map(move |index| (suite, index)));
-        let every: Vec<(usize, usize)> = every.collect();
-        let name = |case: usize| suites[every[case].0].case_name(every[case].1);
-        let test_twins = number_twins(every.len(), |case, twin| test_name(name(case), twin));
-        // Cases with the same name have the same test name too.
-        let name_twins = match test_twins.iter().any(|twin| *twin > 1) {
-            true => number_twins(every.len(), |case, twin| {
-                (suites[every[case].0].name(), unique_name(name(case), twin))
-            }),
-            false => test_twins.clone(),
-        };
-
-        let (mut cases, mut selected, mut checksum) = (Vec::new(), 0, crc32fast::Hasher::new());
-        for (case, &(suite, index)) in every.iter().enumerate() {
-            let test = test_name(name(case), test_twins[case]);
-            // An unreadable archive may have held cases that a glob would match, so it stays in.
-            let is_unreadable = suites[suite].model_kind().is_none();
-            let passes = admit(name(case)) && selection.filters.iter().all(|filter| filter.matches(&test));
-            if passes || (is_unreadable && !selection.filters.iter().any(|filter| filter.rules_out(&test))) {
-                if selection.shard.is_none_or(|shard| selected % shard.total == shard.index) {
-                    cases.push(Planned {
-                        suite,
-                        index,
-                        name_twin: name_twins[case],
-                        test_twin: test_twins[case],
-                    });
+        let numbered = case_names(&suites).filter(|name| looks_numbered(name));
+        let mut tests = Twins::new(numbered.map(|name| test_name(name, 1)));
+        let suite_names =
+            suites.iter().flat_map(|suite| std::iter::repeat_n(suite.name(), suite.case_count()));
+        let mut names =
+            Twins::new(suite_names.zip(case_names(&suites)).filter(|(_, name)| name.contains('#')));
+        let (mut cases, mut total, mut selected, mut checksum) = (Vec::new(), 0, 0, crc32fast::Hasher::new());
+        for (number, suite) in suites.iter().enumerate() {
+            // An unreadable archive is reported even under a filter, because its test names are unknown.
+            let is_unreadable = suite.model_kind().is_none();
+            total += suite.case_count();
+            for index in 0..suite.case_count() {
+                let name = suite.case_name(index);
+                let (test_twin, test) = tests.number(|twin| test_name(name, twin));
+                let (name_twin, _) = names.number(|twin| (suite.name(), unique_name(name, twin)));
+                let passes = admit(name) && selection.filters.iter().all(|filter| filter.matches(&test));
+                if passes
+                    || (is_unreadable && !selection.filters.iter().any(|filter| filter.rules_out(&test)))
+                {
+                    if selection.shard.is_none_or(|shard| selected % shard.total == shard.index) {
+                        cases.push(Planned { suite: number, index, name_twin, test_twin });
+                    }
+                    selected += 1;
+                    checksum.update(test.as_bytes());
                 }
-                selected += 1;
-                checksum.update(test.as_bytes());
             }
         }
-        let (is_whole, round) = (cases.len() == every.len(), cases.len());
+        let (is_whole, round) = (cases.len() == total, cases.len());
         cases = cases.repeat(selection.extra_rounds + 1);
         if let Some(seed) = selection.shuffle_seed {
             let mut random = fastrand::Rng::with_seed(seed);
             cases.chunks_mut(round.max(1)).for_each(|round| round.sort_by_cached_key(|_| random.u64(..)));
         }
-        Self { suites, cases, shard: selection.shard, selected, selection: checksum.finalize(), is_whole }
+        let Selection { shard, shuffle_seed, max_failures, .. } = *selection;
+        Self {
+            suites,
+            cases,
+            shard,
+            selected,
+            selection: checksum.finalize(),
+            is_whole,
+            shuffle_seed,
+            max_failures,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -121,7 +129,7 @@ impl Plan {
         let (case, name) = (self.cases[position], self.case_name(position));
         CaseId {
             suite: self.suite(position).name().into(),
-            name: unique_name(name, case.name_twin),
+            name: unique_name(name, case.name_twin).into(),
             test: test_name(name, case.test_twin),
         }
     }
@@ -147,6 +155,6 @@ impl Plan {
     }
 }
 
-fn unique_name(name: &str, twin: u32) -> String {
-    if twin > 1 { format!("{name}#{twin}") } else { name.into() }
+fn unique_name(name: &str, twin: u32) -> Cow<'_, str> {
+    if twin > 1 { format!("{name}#{twin}").into() } else { name.into() }
 }

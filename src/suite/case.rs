@@ -14,6 +14,8 @@ pub struct Case {
     pub(crate) model: Bytes,
     pub(crate) tolerance: Tolerance,
     pub(crate) steps: Vec<Step>,
+    /// What its reader ignored, which the user should hear of.
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,11 +52,24 @@ pub enum Data {
 }
 
 impl Case {
+    pub(crate) fn from_steps(model: Bytes, tolerance: Tolerance, steps: Vec<Step>) -> Self {
+        Self { model, tolerance, steps, warnings: Vec::new() }
+    }
     pub(crate) fn invokes(&self) -> impl Iterator<Item = &Invoke> {
         self.steps.iter().filter_map(|step| match step {
             Step::Invoke(invoke) => Some(invoke),
             _ => None,
         })
+    }
+
+    /// About how many bytes it holds.
+    pub(crate) fn size(&self) -> usize {
+        let bytes = |data: &Data| match data {
+            Data::Value(value) => value.as_tensor().map_or(0, |tensor| tensor.bytes().len()),
+            Data::Text(text) => text.len(),
+        };
+        let ports = self.invokes().flat_map(|invoke| invoke.inputs.iter().chain(&invoke.outputs));
+        self.model.len() + ports.map(|(_, data)| bytes(data)).sum::<usize>()
     }
 
     pub(crate) fn checks_something(&self) -> bool {

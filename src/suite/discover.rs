@@ -53,7 +53,7 @@ pub fn open_all(paths: &[PathBuf], limits: Limits) -> Result<Suites> {
     if search.suites.len() == search.complaints.len() {
         bail!("{}", search.complaints.join("\n"));
     }
-    Ok(search.suites.into())
+    Ok(search.suites.into_iter().map(Arc::from).collect())
 }
 
 struct Search {

@@ -1,8 +1,10 @@
 //! Turns zips, tars and folders into lazily read cases. Knows nothing of runtimes.
 
 pub(crate) mod archive;
+mod bare;
 mod case;
 mod discover;
+mod edited;
 pub(crate) mod manifest;
 pub(crate) mod onnx;
 mod op_suite;
@@ -12,8 +14,10 @@ pub(crate) mod write;
 use std::path::Path;
 use std::sync::Arc;
 
+pub(crate) use bare::{InputOptions, Named, is_model, open_with_models};
 pub use case::{Case, Data, Invoke, Port, Step};
 pub(crate) use discover::open_all;
+pub(crate) use edited::{Edit, edited};
 
 use crate::outcome::Fault;
 
@@ -57,7 +61,11 @@ pub trait Suite: Send + Sync {
 }
 
 /// The suites of one run, shared with its workers.
-pub(crate) type Suites = Arc<[Box<dyn Suite>]>;
+pub(crate) type Suites = Arc<[Arc<dyn Suite>]>;
+
+pub(crate) fn case_names(suites: &Suites) -> impl Iterator<Item = &str> {
+    suites.iter().flat_map(|suite| (0..suite.case_count()).map(|index| suite.case_name(index)))
+}
 
 /// A model file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

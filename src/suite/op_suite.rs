@@ -91,7 +91,12 @@ impl OpSuite {
         graph.check_sizes(reshapes.map(|(_, shape)| shape), self.limits.tensor_size)?;
         let by_label =
             if label.contains("fully_quantize=True") { Tolerance::QuantizedOp } else { Tolerance::Op };
-        Ok(Case { model, tolerance: spec.tolerance.unwrap_or(by_label), steps: spec.steps })
+        Ok(Case {
+            model,
+            tolerance: spec.tolerance.unwrap_or(by_label),
+            steps: spec.steps,
+            warnings: spec.warnings,
+        })
     }
 }
 

@@ -88,6 +88,16 @@ pub fn complex<F: fast_float2::FastFloat + Default>(text: &[u8]) -> Option<[F; 2
 
 /// Any decimal form of a whole number, read exactly: a double would lose the low bits of an int64.
 pub fn integer(text: &[u8]) -> Option<i128> {
+    whole_part(text).and_then(|(whole, has_fraction)| (!has_fraction).then_some(whole))
+}
+
+/// Any decimal number, cut off at the point.
+pub fn truncated(text: &[u8]) -> Option<i128> {
+    whole_part(text).map(|(whole, _)| whole)
+}
+
+/// The digits before the point, and whether any after it is not zero.
+fn whole_part(text: &[u8]) -> Option<(i128, bool)> {
     let text = std::str::from_utf8(text).ok()?;
     let (mantissa, exponent) = match text.split_once(['e', 'E']) {
         Some((mantissa, exponent)) => (mantissa, exponent.parse::<i32>().ok()?),
@@ -98,22 +108,22 @@ pub fn integer(text: &[u8]) -> Option<i128> {
     if whole.is_empty() && fraction.is_empty() {
         return None;
     }
-    let fraction = fraction.trim_end_matches('0');
-    let digits = whole
-        .chars()
-        .chain(fraction.chars())
-        .try_fold(0i128, |value, digit| value.checked_mul(10)?.checked_add(digit.to_digit(10)?.into()))?;
-    if digits == 0 {
-        return Some(0);
+    // The exponent moves the point, perhaps past either end of the digits.
+    let mut places_left = whole.len() as i64 + i64::from(exponent);
+    let (mut magnitude, mut has_fraction) = (0i128, false);
+    for digit in whole.chars().chain(fraction.chars()) {
+        let digit = digit.to_digit(10)?;
+        if places_left > 0 {
+            magnitude = magnitude.checked_mul(10)?.checked_add(digit.into())?;
+            places_left -= 1;
+        } else {
+            has_fraction |= digit != 0;
+        }
     }
-    let shift = exponent.checked_sub(fraction.len().try_into().ok()?)?;
-    let power = 10i128.checked_pow(shift.unsigned_abs())?;
-    let magnitude = if shift >= 0 {
-        digits.checked_mul(power)?
-    } else {
-        (digits % power == 0).then_some(digits / power)?
-    };
-    Some(if mantissa.starts_with('-') { -magnitude } else { magnitude })
+    if magnitude != 0 {
+        magnitude = magnitude.checked_mul(10i128.checked_pow(places_left.try_into().ok()?)?)?;
+    }
+    Some((if mantissa.starts_with('-') { -magnitude } else { magnitude }, has_fraction))
 }
 
 #[cfg(test)]
@@ -136,26 +146,29 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded(4096))]
+            #![proptest_config(seeded(4096))]
 
-        #[test]
-        fn the_fast_path_is_bit_identical(token in r"-?[0-9]{1,6}\.([0-9]{9}|[0-9]0{8})") {
-            prop_assert!(assert_agrees(&token));
-        }
-
-        #[test]
-        fn the_fast_path_takes_nothing_that_it_would_misread(token in r"[-+]?[0-9/:é]{0,8}[.,][0-9/:e]{8,10}") {
-            assert_agrees(&token);
-        }
-
-        #[test]
-        fn integers_are_exact(value: i64) {
-            for text in [format!("{value}.000000000"), format!("{value}00e-2"), format!("{value:e}")] {
-                prop_assert_eq!(integer(text.as_bytes()), Some(value.into()));
+            #[test]
+            fn the_fast_path_is_bit_identical(token in r"-?[0-9]{1,6}\.([0-9]{9}|[0-9]0{8})") {
+                prop_assert!(assert_agrees(&token));
             }
-            prop_assert_eq!(integer(format!("{value}.000000001").as_bytes()), None);
-        }
+
+            #[test]
+            fn the_fast_path_takes_nothing_that_it_would_misread(token in r"[-+]?[0-9/:é]{0,8}[.,][0-9/:e]{8,10}") {
+                assert_agrees(&token);
+            }
+
+            #[test]
+            fn integers_are_exact(value: i64) {
+                for text in [format!("{value}.000000000"), format!("{value}00e-2"), format!("{value:e}")] {
+                    prop_assert_eq!(integer(text.as_bytes()), Some(value.into()));
+                }
+                prop_assert_eq!(integer(format!("{value}.000000001").as_bytes()), None);
+    for text in [format!("{value}.999999999"), format!("{value}99e-2")] {
+    prop_assert_eq!(truncated(text.as_bytes()), Some(value.into()));
     }
+            }
+        }
 
     #[test]
     fn a_double_halfway_between_floats_is_left_to_the_general_path() {

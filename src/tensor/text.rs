@@ -8,10 +8,22 @@ use crate::util::text::excerpt;
 
 /// Reads `text` as a flat tensor of `element_type`, or says which value is not one.
 pub fn decode(text: &[u8], element_type: ElementType) -> Result<Tensor, String> {
+    decode_with(text, element_type, number::integer)
+}
+
+/// As [`decode`], but a fraction in an integer tensor is cut off at the point. Upstream's generator writes
+/// such inputs, and its reader does the same.
+pub fn decode_input(text: &[u8], element_type: ElementType) -> Result<Tensor, String> {
+    decode_with(text, element_type, number::truncated)
+}
+
+type ReadInteger = fn(&[u8]) -> Option<i128>;
+
+fn decode_with(text: &[u8], element_type: ElementType, integer: ReadInteger) -> Result<Tensor, String> {
     use ElementType::*;
     let text = text.trim_ascii();
     let count = if text.is_empty() { 0 } else { memchr::memchr_iter(b',', text).count() + 1 };
-    let list = List { text, count, element_type };
+    let list = List { text, count, element_type, integer };
     let data = match element_type {
         F32 => list.read(|n| n.to_f32().map(f32::to_le_bytes), |t| number::real(t).map(f32::to_le_bytes)),
         F64 => list.read(|n| Some(n.to_f64().to_le_bytes()), |t| number::real(t).map(f64::to_le_bytes)),
@@ -57,6 +69,7 @@ struct List<'a> {
     text: &'a [u8],
     count: usize,
     element_type: ElementType,
+    integer: ReadInteger,
 }
 
 impl List<'_> {
@@ -97,7 +110,7 @@ impl List<'_> {
             |token| match token {
                 b"true" | b"True" if is_bool => narrow(1),
                 b"false" | b"False" if is_bool => narrow(0),
-                _ => narrow(number::integer(token)?),
+                _ => narrow((self.integer)(token)?),
             },
         )
     }

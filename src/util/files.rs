@@ -46,6 +46,12 @@ pub fn cache_folder() -> Option<PathBuf> {
     Some(base.join("tflite-op-runner"))
 }
 
+/// `adb shell` starts in `/`, so a relative path that is not here is also looked for beside the binary.
+pub fn resolve_path(path: &Path) -> PathBuf {
+    let beside = || Some(binary_folder()?.join(path)).filter(|beside| beside.exists());
+    if path.exists() { path.into() } else { beside().unwrap_or_else(|| path.into()) }
+}
+
 /// The folder that holds the running binary.
 pub fn binary_folder() -> Option<PathBuf> {
     Some(std::env::current_exe().ok()?.parent()?.to_owned())

@@ -21,6 +21,8 @@
 //   after:OP        only in an op that reads the output of an op of this type, as a bad fusion would
 //   after_tensor:NAME   the same, by the name of that output; a model's input does not count
 //   counter:FILE    only for the first `times` delegates that get that far; each adds a byte to FILE
+//   then:F,F        what goes wrong instead for the delegates after those
+//   later:F,F       what goes wrong instead once a delegate has invoked a faulty op
 //   by:1  megabytes:16  status:0  times:1     the defaults
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -94,9 +96,9 @@ typedef struct {
 
 // Options.
 
-enum { TAKE, LEAVE, FAULT, PHASE, OP, TENSOR, AFTER, AFTER_TENSOR, COUNTER, BY, MEGABYTES, STATUS, TIMES, KEY_COUNT };
+enum { TAKE, LEAVE, FAULT, PHASE, OP, TENSOR, AFTER, AFTER_TENSOR, COUNTER, BY, MEGABYTES, STATUS, TIMES, THEN, LATER, KEY_COUNT };
 static const char *const KEYS[KEY_COUNT] = {"take",         "leave",   "fault", "phase",     "op",     "tensor", "after",
-                                            "after_tensor", "counter", "by",    "megabytes", "status", "times"};
+                                            "after_tensor", "counter", "by",    "megabytes", "status", "times",  "then", "later"};
 static const char *const DEFAULTS[KEY_COUNT] = {
     [PHASE] = "invoke", [BY] = "1", [MEGABYTES] = "16", [STATUS] = "0", [TIMES] = "1"};
 static const char FAULTS[] = "wrong,unwritten,race,flood,memory,refuse,segv,hang,abort,exit";
@@ -116,7 +118,7 @@ struct Delegate {
   void *newer_fields[8];
   // The runtime reads no further.
   char *option[KEY_COUNT];
-  long attempt;
+  long attempt, invokes;
 };
 
 static bool lists(const char *list, const char *word) {
@@ -136,7 +138,7 @@ static bool lists_op(const char *list, int code) {
 static bool is_valid(int key, const char *value) {
   if (key == PHASE) return lists("create,prepare,invoke", value);
   bool names_ops = key == TAKE || key == LEAVE || key == OP || key == AFTER, valid = true;
-  if (key != FAULT && !names_ops) return true;
+  if (key != FAULT && key != THEN && key != LATER && !names_ops) return true;
   char *words = strdup(value), *rest = words;
   for (char *word; (word = strsep(&rest, ","));) {
     bool known = names_ops ? word[strspn(word, "0123456789")] == 0 || !strcmp(word, "nothing") : lists(FAULTS, word);
@@ -149,7 +151,10 @@ static bool is_valid(int key, const char *value) {
 
 // Misbehaviour.
 
-static bool has_fault(const Delegate *self, const char *fault) { return lists(self->option[FAULT], fault); }
+static bool has_fault(const Delegate *self, const char *fault) {
+  if (self->invokes > 1 && self->option[LATER]) return lists(self->option[LATER], fault);
+  return lists(self->option[self->attempt > atol(self->option[TIMES]) ? THEN : FAULT], fault);
+}
 
 static bool is_due(Delegate *self, const char *phase) {
   if (!self->option[FAULT] || strcmp(self->option[PHASE], phase)) return false;
@@ -159,7 +164,7 @@ static bool is_due(Delegate *self, const char *phase) {
     self->attempt = lseek(file, 0, SEEK_CUR);
     close(file);
   }
-  return self->attempt <= atol(self->option[TIMES]);
+  return self->attempt <= atol(self->option[TIMES]) || self->option[THEN];
 }
 
 // The faults that need no tensor. False if the call is to fail.
@@ -292,6 +297,7 @@ static int invoke_kernel(Context *context, Node *outer) {
   Kernel *kernel = outer->user_data;
   Delegate *self = kernel->delegate;
   if (!kernel->is_chosen || !is_due(self, "invoke")) return kernel->invoke(context, &kernel->node);
+  self->invokes++;
   if (!misbehave(self)) return refuse(context);
   if (has_fault(self, "unwritten")) return OK;
   int status = kernel->invoke(context, &kernel->node);

@@ -139,3 +139,55 @@ fn what_cannot_start_says_what_to_do() {
     run("--gtest_list_tests").expect(0);
     run("--jobs=1").expect_refusal("no device is attached");
 }
+
+#[test]
+fn a_switch_that_is_off_in_any_spelling_is_off() {
+    let desk = desk("one\tdevice\n");
+    mixed_suite(1).zip(desk.path().join("a.zip"));
+    // The cache is a file, so a download fails at once, and the error tells that it was tried.
+    let without_library = |flag: &str| {
+        let mut command = bare_runner();
+        command
+            .current_dir(&desk)
+            .env("XDG_CACHE_HOME", desk.path().join("devices"))
+            .env_remove("ANDROID_SERIAL");
+        command.env("PATH", format!("{}:/usr/bin:/bin", desk.path().display()));
+        command
+            .args(["adb", "--device_binary=wrapper", "a.zip", flag])
+            .arg("--device_dir")
+            .arg(desk.path())
+            .run()
+    };
+    without_library("--offline=1").expect_refusal("--offline forbids");
+    for off in ["--offline=0", "--offline=no", "--offline=false"] {
+        without_library(off).expect_refusal("cannot write to the cache");
+    }
+}
+
+#[test]
+fn the_host_refuses_to_resume_after_a_pushed_library_was_rebuilt() {
+    let desk = desk(TWO);
+    mixed_suite(3).zip(desk.path().join("a.zip"));
+    let flags = ["a.zip", "--external_delegate_path=npu.so", "--results=r.jsonl", "--resume"];
+    let mut library = fs::read(delegate::path()).unwrap();
+    fs::write(desk.path().join("npu.so"), &library).unwrap();
+    adb(&desk, &flags).run().expect(0);
+    adb(&desk, &flags).arg("--serial=two").run().expect(0);
+    library.push(0);
+    fs::write(desk.path().join("npu.so"), &library).unwrap();
+    adb(&desk, &flags).run().expect_refusal("npu.so has changed");
+}
+
+#[test]
+fn flags_may_stand_on_either_side_of_a_subcommand_and_warnings_come_back() {
+    let desk = desk(TWO);
+    let steps = crate::common::invoke(&[("x", "1,2")], &[("y", "-1,-2")]) + "extra: 1";
+    Suite::new().case("a", &crate::common::model::neg(), &steps).zip(desk.path().join("a.zip"));
+    let run =
+        adb(&desk, &["-s", "two", "--kernels", "xnnpack", "diff", "a.zip", "--baseline_kernels=builtin"])
+            .jsonl()
+            .expect(0);
+    let start = &events(&run.stdout, "run_start")[0];
+    assert_eq!([&start["runtime"]["kernels"], &start["baseline_side"]["kernels"]], ["xnnpack", "builtin"]);
+    assert!(events(&run.stdout, "run_end")[0]["warnings"][0].to_string().contains("extra"));
+}

@@ -122,3 +122,15 @@ fn a_fault_between_quantized_ops_is_not_taken_for_drift() {
         &diff.args(delegate::flags("fault:wrong;tensor:t2;counter:count")).jsonl().expect(1).cases()[0];
     assert!(message(case).contains("more than drift"), "{case}");
 }
+
+#[test]
+fn a_mismatch_stands_if_the_model_cannot_run_with_its_tensors_exposed() {
+    for second_run in ["refuse", "abort"] {
+        // No op is wrong alone. The whole model is wrong the first time, and fails the next.
+        let options = format!("fault:wrong;after_tensor:t1;counter:count;then:{second_run}");
+        let folder = Folder::with(&int8_chain(3));
+        let run = folder.runner("diff m.tflite --trials=1").args(delegate::flags(&options)).jsonl().expect(1);
+        assert_eq!(run.column("outcome"), ["mismatch"]);
+        assert!(run.column("message")[0].contains("with every tensor exposed"), "{run:?}");
+    }
+}

@@ -37,12 +37,14 @@ fn a_side_against_itself_raises_no_alarm() {
     let mut random = one_op(RANDOM_UNIFORM, &[shape, floats("y", &[8])]);
     random.inputs.clear();
     folder.write("random.tflite", &random.build());
-    let integers = ["a", "b", "y"].map(|name| tensor(name, types::I32, &[1]));
-    folder.write("mod.tflite", &one_op(ops::FLOOR_MOD, &integers).build());
+
     // Built-in known bugs say that some of these must fail.
     let suites = ["local_response_norm", "gather", "div"].map(|op| repository(&format!("testdata/{op}.zip")));
     for kernels in ["builtin", "xnnpack"] {
-        let words = format!("diff . --edge_values --kernels={kernels} --baseline_kernels={kernels}");
+        // The random model can never be compared.
+        let words = format!(
+            "diff . --edge_values --ignore_unsupported --kernels={kernels} --baseline_kernels={kernels}"
+        );
         let finished = folder.runner(&words).args(&suites).jsonl().expect(0);
         assert!(finished.stdout.contains("warning: the two sides are the same"));
         assert!(finished.column("verdict").iter().all(|verdict| verdict == "ok" || verdict == "skipped"));
@@ -136,4 +138,86 @@ fn tflite_2_9_is_compared_with_the_default() {
     let start = &events(&finished.stdout, "run_start")[0];
     assert_ne!(start["runtime"]["version"], start["baseline_side"]["version"]);
     assert_eq!(finished.column("verdict"), ["ok"; 5]);
+}
+
+/// Only x86's division traps.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_crash_of_the_baseline_kernels_is_red() {
+    let model = one_op(ops::FLOOR_MOD, &["a", "b", "y"].map(|name| tensor(name, types::I32, &[1]))).build();
+    let steps = crate::common::invoke(&[("a", "-2147483648"), ("b", "-1")], &[("y", "0")]);
+    let folder = Folder::with(&float_chain(1));
+    crate::common::Suite::new().case("trap", &model, &steps).passing("neg").zip(folder.path().join("s.zip"));
+    let run = folder.runner("diff s.zip --ignore_unsupported").jsonl().expect(1);
+    assert_eq!(run.column("outcome"), ["crash", "pass"]);
+    assert!(run.column("message")[0].contains("on the baseline side (liblitert-lm"), "{run:?}");
+}
+
+#[test]
+fn the_baseline_side_can_have_a_delegate_whose_crash_or_hang_is_red() {
+    let folder = Folder::with(&float_chain(1));
+    let against = |options: &str| {
+        let twins = delegate::flags(options).map(|flag| flag.replacen("--", "--baseline_", 1));
+        folder.runner("diff m.tflite --trials=1 --timeout=2").args(twins).jsonl()
+    };
+    let start = events(&against("").expect(0).stdout, "run_start").remove(0);
+    assert!(
+        start["baseline_side"]["delegate"] == "libtest_delegate.so" && start["runtime"]["delegate"].is_null()
+    );
+    // The last is wrong at first, and crashes when it is asked to repeat that.
+    for (options, outcome) in [
+        ("fault:abort", "crash"),
+        ("fault:hang", "timeout"),
+        ("fault:wrong;counter:count;then:abort", "crash"),
+    ] {
+        let run = against(options).expect(1);
+        assert!(run.column("message")[0].contains(&format!("{outcome} on the baseline side")), "{run:?}");
+    }
+}
+
+#[test]
+fn a_model_that_was_never_compared_makes_the_run_incomplete() {
+    let folder = Folder::with(&float_chain(1));
+    folder.write("custom.tflite", &one_op(ops::CUSTOM, &[floats("x", &[2]), floats("y", &[2])]).build());
+    for words in ["m.tflite custom.tflite", ". --total_shards=2 --shard_index=1"] {
+        let printed = folder.runner(&format!("diff {words} --format=pretty")).run().expect(3).stdout;
+        assert!(
+            printed.contains("never compared on custom;") && !printed.contains("ok      custom"),
+            "{printed}"
+        );
+    }
+    folder.runner("diff m.tflite custom.tflite --ignore_unsupported").run().expect(0);
+    folder.runner("diff custom.tflite --ignore_unsupported").run().expect(1);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_killed_run_keeps_its_findings_and_a_resumed_one_adds_to_them() {
+    let folder = Folder::with(&float_chain(1));
+    // The first finding takes two runs on the delegate. The third run hangs, so the kill comes there.
+    let diff = || {
+        let mut diff =
+            folder.runner("diff m.tflite --trials=3 --results=r.jsonl --save_failures=f.zip --resume");
+        diff.args(delegate::flags("fault:wrong;counter:count;times:2;then:hang"));
+        diff
+    };
+    let mut killed = diff().stdout(std::process::Stdio::null()).spawn().unwrap();
+    while killed.try_wait().unwrap().is_none()
+        && std::fs::read(folder.path().join("count")).unwrap_or_default().len() < 3
+    {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    killed.kill().unwrap();
+    killed.wait().unwrap();
+    let saved = || folder.runner("f.zip").jsonl().expect(0).column("name");
+    assert_eq!(saved(), ["diff_m_seed=1"]);
+
+    // This time the first result is lost too, as if the kill had come just after its finding was saved.
+    let results = String::from_utf8(folder.read("r.jsonl")).unwrap();
+    folder.write("r.jsonl", results.lines().next().unwrap().as_bytes());
+    for failures in 1..=3 {
+        folder.write("count", b"");
+        diff().arg(format!("--max_failures={failures}")).run().expect(1);
+    }
+    assert_eq!(saved(), ["diff_m_seed=1", "diff_m_seed=2", "diff_m_seed=3"]);
 }

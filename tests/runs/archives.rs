@@ -115,3 +115,19 @@ fn a_space_in_a_manifest_starts_a_label_unless_the_path_has_it() {
     suite.manifest = "optest/with space\n/optest/short optest/a long label\n".into();
     assert_eq!(Scratch::new().run(&suite, &[]).expect(0).column("name"), ["with space", "a long label"]);
 }
+
+/// macOS refuses such names.
+#[cfg(target_os = "linux")]
+#[test]
+fn zips_and_folders_whose_names_are_not_utf8_are_run() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let scratch = Scratch::new();
+    let path = |name: &[u8]| scratch.path("").join(std::ffi::OsStr::from_bytes(name));
+    Suite::new().passing("a").zip(path(b"caf\xe8.zip"));
+    Suite::new().mismatching("b").zip(path(b"caf\xe9.zip"));
+    Suite::new().passing("c").folder(path(b"th\xe9"));
+    let run = scratch.runner(&["."]).jsonl().expect(1);
+    assert_eq!(["a", "b", "c"].map(|name| run.case(name)["outcome"].clone()), ["pass", "mismatch", "pass"]);
+    assert!(run.case("b")["rerun"].as_str().unwrap().contains("runner . "));
+}

@@ -70,3 +70,40 @@ fn each_device_gets_its_own_file() {
         .collect();
     assert!(files.len() == 1 && !files[0].contains('{'), "{files:?}");
 }
+
+#[test]
+fn a_case_that_passed_and_is_now_skipped_is_red() {
+    let scratch = Scratch::new();
+    let suite = Suite::new().passing("a").passing("b");
+    scratch.run(&suite, &UPDATE).expect(0);
+    scratch.write("bugs.toml", "[[bug]]\nid = 'slow'\ncases = '^/b'\nexpect = 'skipped'");
+    let run = scratch.run(&suite, &[UPDATE[0], "--known_bugs=bugs.toml", "--fail_on=regressions"]).expect(1);
+    assert_eq!(run.column("change"), ["", "no longer run: pass in the baseline"]);
+    scratch.run(&suite, &[UPDATE[0], UPDATE[1], "--known_bugs=bugs.toml"]).expect(0);
+    scratch.run(&suite, &[UPDATE[0], "--known_bugs=bugs.toml"]).expect(0);
+}
+
+#[test]
+fn a_baseline_that_a_spreadsheet_has_saved_is_read() {
+    let scratch = Scratch::new();
+    let suite = Suite::new().mismatching("a=1,b=2").mismatching("plain");
+    scratch.run(&suite, &UPDATE).expect(0);
+    let written = scratch.read("base.tsv");
+    let saved = |separator: &str, needs_quotes: fn(&str) -> bool| -> String {
+        let quoted = |cell: &str| if needs_quotes(cell) { format!("\"{cell}\"") } else { cell.into() };
+        let row = |line: &str| {
+            Vec::from_iter(line.split('\t').map(quoted).chain(["".into(), "".into()]))[..3].join(separator)
+        };
+        written.lines().map(|line| row(line) + "\r\n").collect()
+    };
+    for text in [saved("\t", |cell| cell.contains(',')), saved("\t", |_| true)] {
+        scratch.write("base.tsv", text);
+        let run = scratch.run(&suite, &UPDATE[..1]).expect(0);
+        assert!(
+            run.column("verdict") == ["known_bug"; 2] && events(&run.stdout, "note").is_empty(),
+            "{run:?}"
+        );
+    }
+    scratch.write("base.tsv", saved(",", |cell| cell.contains(',')));
+    scratch.run(&suite, &UPDATE[..1]).expect_refusal("save it as text with tabs");
+}

@@ -13,6 +13,9 @@ mod baselines;
 mod faults;
 mod known_bugs;
 mod output;
+mod overwriting;
+#[cfg(target_os = "linux")]
+mod problems;
 #[cfg(target_os = "linux")]
 mod processes;
 #[cfg(target_os = "linux")]
@@ -22,6 +25,7 @@ mod saved_files;
 mod selection;
 mod specs;
 mod testdata;
+mod warnings;
 
 use std::path::PathBuf;
 

@@ -1,7 +1,9 @@
 //! The results file, and runs that continue from it.
 
+use std::path::Path;
+
 use crate::Scratch;
-use crate::common::{Finished, Run, Suite, events, repository};
+use crate::common::{Finished, Run, Suite, events, repository, runtime};
 use crate::faults::{hanging, three_cases};
 use crate::processes::Running;
 
@@ -101,4 +103,67 @@ fn a_file_from_other_suites_or_settings_is_refused_and_kept() {
     scratch.run(&suite, &[RESUME[0], RESUME[1], "--jobs=7"]).expect(0);
     scratch.write("results.jsonl", "my notes\n");
     scratch.run(&suite, &RESUME).expect_refusal("line 1 is not an event");
+}
+
+#[test]
+fn a_library_that_was_rebuilt_at_the_same_path_is_refused() {
+    // Each is a small library that stands for a large one by depending on it.
+    let vendor =
+        |version: u8| crate::delegate::build(&format!("int vendor = {version};"), "libvendor.so", &[]);
+    let shim = |name: &str, real: &Path, version: u8| {
+        crate::delegate::build(&format!("int shim = {version};"), name, &[real, &vendor(1)])
+    };
+    let builds = |version| {
+        [
+            shim("libruntime.so", runtime(), version),
+            shim("libdelegate.so", crate::delegate::path(), version),
+            vendor(version),
+        ]
+    };
+    let scratch = Scratch::new();
+    let install =
+        |library: &Path| std::fs::copy(library, scratch.path("").join(library.file_name().unwrap())).unwrap();
+    builds(1)
+        .iter()
+        .map(|library| &**library)
+        .chain([crate::delegate::path()])
+        .for_each(|library| _ = install(library));
+
+    let suite = Suite::new().passing("a");
+    let flags = [RESUME[0], RESUME[1], "--runtime=libruntime.so", "--external_delegate_path=libdelegate.so"];
+    scratch.run(&suite, &flags).expect(0);
+    let written = scratch.read("results.jsonl");
+    for (old, new) in builds(1).iter().zip(&builds(2)) {
+        install(new);
+        scratch
+            .run(&suite, &flags)
+            .expect_refusal(&format!("{} has changed", new.file_name().unwrap().display()));
+        assert_eq!(scratch.read("results.jsonl"), written);
+        install(old);
+    }
+    scratch.run(&suite, &flags).expect(0);
+}
+
+#[test]
+fn a_file_of_the_first_release_resumes() {
+    let scratch = Scratch::new();
+    let sample = include_str!("../samples/unfinished-results-1.jsonl");
+    scratch.write("results.jsonl", sample.replace("x86_64", std::env::consts::ARCH));
+    let resume = |flags: &str| {
+        let mut runner = scratch.runner(&RESUME);
+        runner.arg(repository("tests/samples/recorded-1.zip")).args(flags.split(' ')).jsonl()
+    };
+    let as_before = "--gtest_repeat=2 --timeout=30 --max_memory=2G --rtol=1e-3 --use_xnnpack=0";
+    resume(&as_before.replace("2G", "3G")).expect_refusal("max_memory was 2G");
+    let run = resume(as_before).expect(0);
+    assert_eq!((run.cases().len(), events(&run.stdout, "case_start").len()), (2, 1));
+    assert!(run.stdout.contains("a library that was rebuilt since then goes unnoticed"));
+}
+
+#[test]
+fn a_shuffled_run_resumes_only_with_its_seed() {
+    let (scratch, suite) = (Scratch::new(), Suite::new().passing("a").passing("b"));
+    let shuffled = |seed: &str| scratch.run(&suite, &[RESUME[0], RESUME[1], "--gtest_shuffle", seed]);
+    shuffled("--gtest_random_seed=1").expect(0);
+    shuffled("--gtest_random_seed=2").expect_refusal("gtest_random_seed was 1");
 }

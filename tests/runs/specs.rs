@@ -151,3 +151,56 @@ fn comparison_flags_reach_the_verdict() {
     assert_eq!(outcomes(&["--atol=1"]), "pass mismatch mismatch");
     assert_eq!(scratch.run(&suite, &[]).case("two_steps_off")["max_error_steps"], 2.0);
 }
+
+#[test]
+fn a_fraction_is_cut_off_in_an_integer_input_and_invalid_in_an_output() {
+    let negation = one_op(ops::NEG, &["x", "y"].map(|name| tensor(name, types::I32, &[4]))).build();
+    let step = |x, y| invoke(&[("x", x)], &[("y", y)]);
+    let fractions = "-0.869931221,2.999999999,-7.500000000,1.25e1";
+    let suite = Suite::new()
+        .case("pass", &negation, &step(fractions, "0,-2,7,-12"))
+        .case("mismatch_if_rounded", &negation, &step(fractions, "1,-3,8,-12"))
+        .case("invalid_output", &negation, &step("1,2,3,4", "-1,-2,-3,-4.5"))
+        .case("invalid_not_a_number", &negation, &step("1,2,3,nan", "-1,-2,-3,0"));
+    assert_outcomes(&suite, &[]);
+}
+
+#[test]
+fn an_invoke_behind_invisible_characters_is_not_dropped() {
+    let [right, wrong] = ["-1,-2", "7,7"].map(|y| invoke(&[("x", "1,2")], &[("y", y)]));
+    let suite = Suite::new()
+        .case(
+            "mismatch_no_break_spaces",
+            &neg(),
+            &format!("{right}\u{a0}\u{a0}{}", wrong.replace(' ', "\u{a0}")),
+        )
+        .case("mismatch_only_indented", &neg(), &format!("{right}\u{a0}\u{a0}{wrong}"))
+        .case("mismatch_byte_order_mark", &neg(), &format!("{right}\u{feff}{wrong}"))
+        .case("invalid_zero_width_space", &neg(), &format!("{right}\u{200b}{wrong}"));
+    assert_outcomes(&suite, &[]);
+}
+
+#[test]
+fn after_a_reshape_an_input_is_zeros_or_what_it_was_last_set_to() {
+    let add = one_op(ops::ADD, &["a", "b", "y"].map(|name| tensor(name, types::F32, &[1]))).build();
+    let reshape = |a: usize, b: usize| format!("reshape {{ input: \"{a}\" input: \"{b}\" }}\n");
+    let list = |value: &str, count: usize| vec![value; count].join(",");
+    let only_a = |count: usize, y: &str| invoke(&[("a", &list("5", count))], &[("y", &list(y, count))]);
+    let never_set = reshape(256, 256) + &only_a(256, "5") + &reshape(64, 64) + &only_a(64, "5");
+    let both = invoke(&[("a", "5"), ("b", "2")], &[("y", "7")]);
+    let suite = Suite::new()
+        .case("pass_never_set", &add, &never_set)
+        .case("pass_same_shape", &add, &(both.clone() + &reshape(64, 1) + &only_a(64, "7")))
+        .case("pass_other_shape", &add, &(both + &reshape(64, 64) + &only_a(64, "5")));
+    assert_outcomes(&suite, &[]);
+}
+
+#[test]
+fn a_quantized_uint8_output_is_judged_in_steps() {
+    let x = Tensor { quantization: Some((0.5, 0)), ..tensor("x", types::U8, &[1]) };
+    let identity = Model { tensors: vec![x], inputs: vec![0], outputs: vec![0], ..Model::default() }.build();
+    let suite = Suite::new()
+        .case("mismatch_fully_quantize=True", &identity, &invoke(&[("x", "200")], &[("x", "249")]))
+        .case("pass_fully_quantize=True", &identity, &invoke(&[("x", "3")], &[("x", "2")]));
+    assert_outcomes(&suite, &[]);
+}

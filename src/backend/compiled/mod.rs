@@ -18,7 +18,7 @@ use self::environment::Environment;
 use self::interpreter::CompiledInterpreter;
 use super::checked::Checked;
 use super::tflite::{Aligned, Kernels, drivable_graph};
-use super::{Backend, Interpreter, Model, PortInfo, Precision, Runtime, RuntimeInfo};
+use super::{Backend, Capabilities, Interpreter, Machine, Model, PortInfo, Precision, Runtime, RuntimeInfo};
 use crate::model::Graph;
 use crate::outcome::{Fault, spelt_enum};
 
@@ -58,6 +58,11 @@ impl Backend for CompiledBackend {
             environment: None,
         }))
     }
+
+    fn capabilities(&self) -> Capabilities {
+        let machine = if self.accelerator == Accelerator::Cpu { Machine::Cpu } else { Machine::Accelerator };
+        Capabilities { strings: false, signatures: false, machine, ..Capabilities::default() }
+    }
 }
 
 impl Runtime for CompiledRuntime {
@@ -70,6 +75,7 @@ impl Runtime for CompiledRuntime {
             kernels: kernels.to_string(),
             delegate: Some(accelerator.to_string()),
             precision: self.settings.precision.to_string(),
+            ..RuntimeInfo::default()
         }
     }
 

@@ -23,7 +23,7 @@ use ort::sys::OrtApiBase;
 pub use provider::Provider;
 
 use super::library::Library;
-use super::{Backend, Model, Runtime, RuntimeInfo};
+use super::{Backend, Capabilities, Machine, Model, Runtime, RuntimeInfo};
 use crate::outcome::Fault;
 
 /// Calls a function of the C API that returns a status. To be used in an `unsafe` block.
@@ -71,6 +71,11 @@ impl Backend for OnnxBackend {
         *loaded = Some(file);
         let provider = self.provider.as_ref().map(Provider::resolve).transpose()?;
         Ok(Box::new(OnnxRuntime { settings: Self { provider, ..self.clone() }, library, version }))
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let machine = if self.provider.is_some() { Machine::Accelerator } else { Machine::Cpu };
+        Capabilities { machine, ..Capabilities::default() }
     }
 }
 

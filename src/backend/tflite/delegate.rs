@@ -22,7 +22,6 @@ pub enum DelegateChoice {
     /// `library` is where the delegate is, if neither in the runtime nor beside it.
     Gpu {
         library: Option<PathBuf>,
-        precision: Precision,
     },
     External {
         library: PathBuf,
@@ -120,13 +119,13 @@ impl DelegateFactory {
                             .then(|| xnnpack_options(runtime, settings.num_threads)),
                     }
                 }
-                DelegateChoice::Gpu { library, precision } => {
+                DelegateChoice::Gpu { library } => {
                     let beside = || {
                         GPU_LIBRARIES.iter().map(|name| path.with_file_name(name)).find(|file| file.is_file())
                     };
                     match library.clone().or_else(|| beside().filter(|_| !runtime.exports(CREATE_GPU))) {
-                        Some(apart) => Self::gpu(Library::open(&apart)?, &apart, *precision)?,
-                        None => Self::gpu(runtime, path, *precision)?,
+                        Some(apart) => Self::gpu(Library::open(&apart)?, &apart, settings.precision)?,
+                        None => Self::gpu(runtime, path, settings.precision)?,
                     }
                 }
                 DelegateChoice::Nnapi => {

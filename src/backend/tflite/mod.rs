@@ -21,7 +21,7 @@ pub(super) use self::plan::PlanWatcher;
 use self::resolver::Resolver;
 use super::checked::Checked;
 use super::library::Library;
-use super::{Backend, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
+use super::{Backend, Capabilities, Interpreter, Machine, Model, PortInfo, Precision, Runtime, RuntimeInfo};
 use crate::model::Graph;
 use crate::outcome::{Fault, spelt_enum};
 
@@ -42,6 +42,8 @@ pub struct TfliteBackend {
     pub library: PathBuf,
     pub kernels: Kernels,
     pub delegate: Option<DelegateChoice>,
+    /// What the user says that the delegate computes in. The classic API cannot be asked.
+    pub precision: Precision,
     pub num_threads: usize,
 }
 
@@ -56,6 +58,11 @@ struct TfliteRuntime {
 impl Backend for TfliteBackend {
     fn open(&self) -> Result<Box<dyn Runtime>> {
         self.open_on(Library::open(&self.library)?)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let machine = if self.delegate.is_some() { Machine::Accelerator } else { Machine::Cpu };
+        Capabilities { signatures: false, machine, ..Capabilities::default() }
     }
 }
 
@@ -87,7 +94,8 @@ impl Runtime for TfliteRuntime {
             version: self.api.version(),
             kernels: self.settings.kernels.to_string(),
             delegate: self.settings.delegate().map(|delegate| delegate.name()),
-            precision: "fp32".into(),
+            precision: self.settings.precision.to_string(),
+            ..RuntimeInfo::default()
         }
     }
 

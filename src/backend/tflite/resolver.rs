@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::api::{Api, FindBuiltinOp, FindCustomOp, Handle};
 use super::{Kernels, TfliteBackend};
 use crate::backend::library::Library;
+use crate::outcome::Fault;
 
 const BUILTIN_CONSTRUCTOR: &str = "_ZN6tflite3ops7builtin17BuiltinOpResolverC1Ev";
 const REFERENCE_CONSTRUCTOR: &str = "_ZN6tflite3ops7builtin20BuiltinRefOpResolverC1Ev";
@@ -29,9 +30,9 @@ impl Resolver {
         if settings.kernels == Kernels::Reference {
             let Some(resolver) = Self::construct(REFERENCE_CONSTRUCTOR, library, api) else {
                 let path = settings.library.display();
-                bail!(
+                bail!(Fault::unsupported(format!(
                     "{path} does not export BuiltinRefOpResolver, so it has no reference kernels; use --kernels=builtin"
-                );
+                )));
             };
             return Ok(Some(resolver));
         }

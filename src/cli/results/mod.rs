@@ -5,54 +5,38 @@ mod merge;
 mod report;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Subcommand;
+pub use coverage::CoverageArgs;
+pub use merge::MergeArgs;
+pub use report::ReportArgs;
 
-use super::Given;
+use crate::config::{InputPath, OutputPath};
 use crate::outcome::ExitStatus;
 use crate::report::Joined;
+use crate::report::text::warning_lines;
 use crate::util::files::write_atomically;
 use crate::util::text::printable;
 
-#[derive(Subcommand)]
-pub enum ResultsCommand {
-    /// Join the results of shards or devices, and fail if any is missing, doubled or incomplete
-    Merge(merge::MergeArgs),
-    /// Turn results into a web page, JUnit XML, CSV or Markdown
-    Report(report::ReportArgs),
-    /// Show which ops, versions and types the suites exercise, and which no case reaches
-    Coverage(Box<coverage::CoverageArgs>),
-}
-
-impl ResultsCommand {
-    pub fn execute(self, _given: &Given) -> Result<ExitStatus> {
-        match self {
-            Self::Merge(arguments) => arguments.execute(),
-            Self::Report(arguments) => arguments.execute(),
-            Self::Coverage(arguments) => arguments.execute(),
-        }
-    }
-}
-
 type Writer = fn(&Joined, &mut dyn Write) -> Result<()>;
 
-fn is_standard_output(path: &Path) -> bool {
-    path == Path::new("-")
+fn resolved(files: &[InputPath]) -> Vec<PathBuf> {
+    files.iter().map(InputPath::resolved).collect()
 }
 
 /// Writes each document, and then the summary, unless a document has gone to standard output.
-fn deliver(joined: &Joined, documents: &[(&Path, Writer)]) -> Result<ExitStatus> {
+fn deliver(joined: &Joined, documents: &[(&OutputPath, Writer)]) -> Result<ExitStatus> {
     let mut printed = Vec::new();
     for (path, write) in documents {
-        if is_standard_output(path) {
+        if path.is_standard_output() {
             write(joined, &mut printed)?;
         } else {
-            write_atomically(path, |file| write(joined, file))?;
+            write_atomically(&path.0, |file| write(joined, file))?;
         }
     }
     if printed.is_empty() {
+        warning_lines(&joined.end.warnings).iter().try_for_each(|line| writeln!(printed, "{line}"))?;
         for problem in &joined.problems {
             writeln!(printed, "{}", printable(&problem.text))?;
         }

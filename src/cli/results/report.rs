@@ -1,57 +1,61 @@
-use std::path::{Path, PathBuf};
+//! `runner report`.
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use serde::Serialize;
 
 use super::Writer;
+use crate::cli::command::Tool;
+use crate::config::{Flag, InputPath, OutputPath, flags_of};
 use crate::outcome::ExitStatus;
 use crate::report::documents::{write_csv, write_html, write_junit, write_markdown};
 use crate::report::{Joined, Repeats};
 
-#[derive(Args)]
+#[derive(Args, Serialize)]
 #[command(after_help = "A FILE of `-` is standard output. With no format, Markdown goes there.")]
 pub struct ReportArgs {
     /// Results files: shards, devices or configurations
     #[arg(value_name = "RESULTS", required = true)]
-    files: Vec<PathBuf>,
+    files: Vec<InputPath>,
     /// Write one web page, which opens offline
     #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    html: Option<OutputPath>,
     /// Write JUnit XML
     #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
+    junit: Option<OutputPath>,
     /// Write a row for each result
     #[arg(long, value_name = "FILE")]
-    csv: Option<PathBuf>,
+    csv: Option<OutputPath>,
     /// Write a short summary
     #[arg(long, value_name = "FILE")]
-    markdown: Option<PathBuf>,
+    markdown: Option<OutputPath>,
 }
 
-impl ReportArgs {
+impl Tool for ReportArgs {
+    fn subcommands(&self) -> &'static [&'static str] {
+        &["report"]
+    }
+
+    fn flags(&self) -> Vec<Flag> {
+        flags_of(self)
+    }
+
     /// Green once the documents are written, whatever they tell.
-    pub fn execute(&self) -> Result<ExitStatus> {
+    fn execute(&self) -> Result<ExitStatus> {
         let formats: [(_, Writer); 4] = [
             (&self.html, write_html),
             (&self.junit, write_junit),
             (&self.csv, write_csv),
             (&self.markdown, write_markdown),
         ];
-        let mut documents: Vec<(&Path, Writer)> = Vec::new();
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
-        for (path, write) in formats.into_iter().filter_map(|(path, write)| Some((path.as_deref()?, write))) {
-            let mut taken =
-                self.files.iter().map(PathBuf::as_path).chain(documents.iter().map(|(path, _)| *path));
-            ensure!(
-                taken.all(|other| real(other) != real(path)),
-                "{} is named twice, and would be overwritten; give each document a file of its own",
-                path.display()
-            );
-            documents.push((path, write));
-        }
+        let mut documents =
+            Vec::from_iter(formats.into_iter().filter_map(|(path, write)| Some((path.as_ref()?, write))));
+        let printed = documents.iter().filter(|(path, _)| path.is_standard_output()).count();
+        ensure!(printed <= 1, "- is named twice; only one document can go to standard output");
+        let standard_output = OutputPath("-".into());
         if documents.is_empty() {
-            documents.push((Path::new("-"), write_markdown));
+            documents.push((&standard_output, write_markdown));
         }
-        super::deliver(&Joined::read(&self.files, Repeats::SideBySide)?, &documents)
+        super::deliver(&Joined::read(&super::resolved(&self.files), Repeats::SideBySide)?, &documents)
     }
 }

@@ -142,7 +142,7 @@ fn quantized_outputs_count_steps_unless_a_limit_is_set() {
         both.parts_between("106", "107", "100");
         both.parts_between("10", "12", "10");
     }
-    Output(Rule::default(), Tolerance::Op, U8).parts_between("10", "11", "10");
+    Output(Rule::default(), Tolerance::Op, U8).parts_between("14", "15", "10");
 }
 
 #[test]

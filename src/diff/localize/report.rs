@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::compare::LargestError;
-use crate::diff::study::{Drift, Part, Study};
+use crate::diff::isolator::{Drift, OpIsolator, Part};
 use crate::model::op_options;
 use crate::outcome::Outcome;
 use crate::tensor::shape_text;
@@ -66,16 +66,16 @@ struct Growth {
 
 impl Localized {
     pub fn new(
-        study: &Study,
+        isolator: &OpIsolator,
         model: &[u8],
         part: Option<&Part>,
         drift: Vec<Drift>,
         outcome: Outcome,
     ) -> Self {
-        let graph = study.trace.cutter.graph;
+        let graph = isolator.trace.cutter.graph;
         let main = graph.main();
         let operand = |&tensor: &usize| {
-            let (element_type, shape) = study.trace.describe(tensor);
+            let (element_type, shape) = isolator.trace.describe(tensor);
             Operand { tensor, name: main.tensors[tensor].name.clone(), element_type, shape }
         };
         let ops = part.map(|part| part.ops.clone()).unwrap_or_default();
@@ -102,8 +102,8 @@ impl Localized {
             whole_model: part.is_none(),
             model_ops: main.ops.len(),
             growth: drift.into_iter().map(growth).collect(),
-            runs: study.runs,
-            model_lengths: (study.ops_run as f64 / main.ops.len().max(1) as f64 * 10.0).ceil() / 10.0,
+            runs: isolator.runs,
+            model_lengths: (isolator.ops_run as f64 / main.ops.len().max(1) as f64 * 10.0).ceil() / 10.0,
             culprit,
             ops,
             outcome,
@@ -153,7 +153,7 @@ impl fmt::Display for Localized {
                 if self.alone {
                     write!(
                         f,
-                        "\n  alone, on the baseline side's inputs, it ends in {outcome}, so it inherits nothing"
+                        "\n  this op also ends in {outcome} when it runs alone, on the baseline side's inputs"
                     )?;
                 } else {
                     let ops: Vec<String> = self.ops.iter().map(usize::to_string).collect();

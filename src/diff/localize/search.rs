@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::compare::{LargestError, Rule};
-use crate::diff::study::{Part, Probe, Study};
+use crate::diff::isolator::{OpIsolator, Part, Probe};
 use crate::outcome::Outcome;
 
 /// Trying to leave out each op of a range costs the square of its length.
@@ -22,19 +22,21 @@ pub struct Sweep {
 }
 
 /// `counts` says which outcomes are the failure that is sought.
-pub fn sweep(study: &mut Study, rule: Rule, counts: impl Fn(Outcome) -> bool) -> Result<Sweep> {
+pub fn sweep(isolator: &mut OpIsolator, rule: Rule, counts: impl Fn(Outcome) -> bool) -> Result<Sweep> {
     let mut sweep = Sweep::default();
-    for op in study.trace.cutter.checkable_ops() {
-        let why = match study.probe(&[op], rule)? {
+    for op in isolator.trace.cutter.checkable_ops() {
+        let why = match isolator.probe(&[op], rule)? {
             Probe::Agrees(error) => {
                 sweep.agreeing += 1;
                 sweep.largest.include(error);
                 continue;
             }
-            Probe::Fails(part) if counts(part.seen.outcome) => {
+            Probe::Fails(part) if counts(part.seen.outcome()) => {
                 return Ok(Sweep { failure: Some(*part), ..sweep });
             }
-            Probe::Fails(part) => format!("alone it ends in {}: {}", part.seen.outcome, part.seen.message),
+            Probe::Fails(part) => {
+                format!("alone it ends in {}: {}", part.seen.outcome(), part.seen.message())
+            }
             Probe::Unknown(why) => why,
         };
         sweep.unjudged.get_or_insert((op, why));
@@ -43,13 +45,13 @@ pub fn sweep(study: &mut Study, rule: Rule, counts: impl Fn(Outcome) -> bool) ->
 }
 
 /// For a failure that no op shows alone. `None` if no part of the model ends in `outcome`.
-pub fn smallest_part(study: &mut Study, rule: Rule, outcome: Outcome) -> Result<Option<Part>> {
-    let cutter = study.trace.cutter;
+pub fn smallest_part(isolator: &mut OpIsolator, rule: Rule, outcome: Outcome) -> Result<Option<Part>> {
+    let cutter = isolator.trace.cutter;
     let all = cutter.live_ops();
     let mut smallest = None;
     let mut fails = |ops: &[usize]| -> Result<bool> {
-        match study.probe(ops, rule)? {
-            Probe::Fails(part) if part.seen.outcome == outcome => smallest = Some(*part),
+        match isolator.probe(ops, rule)? {
+            Probe::Fails(part) if part.seen.outcome() == outcome => smallest = Some(*part),
             _ => return Ok(false),
         }
         Ok(true)
@@ -75,13 +77,13 @@ pub fn smallest_part(study: &mut Study, rule: Rule, outcome: Outcome) -> Result<
 }
 
 /// The op with the fewest of the ops before it that make it differ.
-pub fn with_neighbours(study: &mut Study, rule: Rule, op: usize) -> Result<Option<Part>> {
-    let cutter = study.trace.cutter;
+pub fn with_neighbours(isolator: &mut OpIsolator, rule: Rule, op: usize) -> Result<Option<Part>> {
+    let cutter = isolator.trace.cutter;
     let earlier: Vec<usize> = cutter.live_ops().into_iter().take_while(|other| *other <= op).collect();
     let ancestry = cutter.ancestry(&earlier);
     for length in 2..=ancestry.len().min(LONGEST_THINNED) {
-        match study.probe(&ancestry[ancestry.len() - length..], rule)? {
-            Probe::Fails(part) if part.seen.outcome == Outcome::Mismatch => return Ok(Some(*part)),
+        match isolator.probe(&ancestry[ancestry.len() - length..], rule)? {
+            Probe::Fails(part) if part.seen.outcome() == Outcome::Mismatch => return Ok(Some(*part)),
             _ => {}
         }
     }

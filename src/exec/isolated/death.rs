@@ -8,7 +8,7 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use crate::exec::Observation;
+use crate::exec::{Observation, Problem};
 use crate::outcome::{Outcome, Phase};
 
 /// A process that is stuck in a driver cannot be killed. It is left behind rather than waited for.
@@ -51,15 +51,15 @@ impl Death {
     }
 
     pub fn observation(self, phase: Phase) -> Observation {
-        let observation = if self.signal() == Some(Signal::SIGBUS) && phase == Phase::Read {
-            Observation::new(
+        let problem = if self.signal() == Some(Signal::SIGBUS) && phase == Phase::Read {
+            Problem::new(
                 Outcome::Invalid,
                 "the suite's file was cut short while it was being read; run again once it is whole",
             )
         } else {
-            Observation::new(Outcome::Crash, format!("the worker {self} in the {phase} phase"))
+            Problem::new(Outcome::Crash, format!("the worker {self} in the {phase} phase"))
         };
-        Observation { signal: self.signal().map(|signal| signal.to_string()), ..observation }
+        Observation { signal: self.signal().map(|signal| signal.to_string()), ..problem.into() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The parent's loop: hands out jobs, collects results, and replaces workers that die or overstay.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -14,8 +14,8 @@ use super::capture::Capture;
 use super::channel::Channel;
 use super::child;
 use super::death::Death;
-use super::server::{Server, await_start, failed_start};
-use super::worker::Board;
+use super::server::{Server, await_reply, failed_start};
+use super::worker::{Board, Reply, Request};
 use crate::backend::{Backend, RuntimeInfo};
 use crate::exec::{ExecOptions, Executor, Next, Observation, Pace, Schedule, Workload};
 use crate::outcome::{Outcome, Phase};
@@ -30,6 +30,7 @@ const MOST_JOBS_AHEAD: usize = 128;
 const NAP: Duration = Duration::from_millis(1);
 /// Loading a large library under an emulator can take longer than a case is allowed.
 const LEAST_TIME_TO_START: Duration = Duration::from_secs(15);
+const TIME_TO_EXIT: Duration = Duration::from_secs(10);
 /// How many times in a row the machinery may fail, through no case's fault, before the run gives up.
 const MOST_MISHAPS: usize = 10;
 
@@ -43,6 +44,7 @@ pub struct Pool {
     options: ExecOptions,
     info: RuntimeInfo,
     mishaps: usize,
+    warnings: Vec<String>,
 }
 
 struct Worker {
@@ -51,6 +53,8 @@ struct Worker {
     capture: Capture,
     /// The tickets that it was given; it is running the first.
     tickets: VecDeque<usize>,
+    /// What each interpreter has seen of the first so far, in case the worker dies before it is done.
+    so_far: BTreeMap<usize, Observation>,
     /// How long the first has run, as of `last_seen`.
     elapsed: Duration,
     last_seen: Instant,
@@ -62,14 +66,14 @@ struct Worker {
 /// The state of one call of [`Executor::run`].
 struct Batch<'a> {
     waiting: VecDeque<usize>,
-    /// Tickets whose start has been told, and which have not finished.
-    in_flight: HashSet<usize>,
+
     /// How often a worker died with this ticket next in line, before it had begun it or after it was done.
     near_misses: HashMap<usize, usize>,
     pace: Pace,
     schedule: &'a mut dyn Schedule,
 }
 
+#[derive(Debug)]
 enum Ending {
     Died,
     Overdue,
@@ -77,16 +81,9 @@ enum Ending {
 }
 
 impl Batch<'_> {
-    fn start(&mut self, ticket: usize) {
-        if self.in_flight.insert(ticket) {
-            self.schedule.started(ticket);
-        }
-    }
-
     fn finish(&mut self, ticket: usize, observation: Observation) {
-        match self.schedule.finished(ticket, observation) {
-            Next::Done => drop(self.in_flight.remove(&ticket)),
-            Next::Again => self.waiting.push_front(ticket),
+        if self.schedule.finished(ticket, observation) == Next::Again {
+            self.waiting.push_front(ticket);
         }
     }
 
@@ -96,17 +93,23 @@ impl Batch<'_> {
 }
 
 impl Pool {
-    pub fn start(backend: Arc<dyn Backend>, workload: Workload, mut options: ExecOptions) -> Result<Self> {
+    pub fn start(
+        backend: Arc<dyn Backend>,
+        workload: Workload,
+        jobs: usize,
+        mut options: ExecOptions,
+    ) -> Result<Self> {
         options.max_memory = options.max_memory.or_else(|| Some(child::machine_memory()? / 4 * 3));
         let mut pool = Self {
             server: None,
-            workers: (0..options.jobs).map(|_| None).collect(),
-            board: Board::new(options.jobs)?,
+            workers: (0..jobs).map(|_| None).collect(),
+            board: Board::new(jobs)?,
             backend,
             workload,
             options,
             info: RuntimeInfo::default(),
             mishaps: 0,
+            warnings: Vec::new(),
         };
         pool.hire(0)?;
         Ok(pool)
@@ -115,7 +118,7 @@ impl Pool {
     fn hire(&mut self, seat: usize) -> Result<()> {
         let patience = self.options.timeout.max(LEAST_TIME_TO_START);
         ensure!(
-            self.server.is_some() || !self.options.checks_threads || is_only_thread(),
+            self.server.is_some() || self.options.owns_process || is_only_thread(),
             "`isolate` forks, which is unsafe beside other threads; call it from a `main` that has started none, \
              as in a test with `harness = false`"
         );
@@ -129,7 +132,7 @@ impl Pool {
         self.board.seat(seat).set(None);
         let pid = server.spawn(seat, theirs, output, &capture)?;
         let mut channel = Channel::new(ours);
-        match await_start(&mut channel, &mut capture, patience) {
+        match await_reply(&mut channel, &mut capture, patience) {
             Ok(Ok(info)) => self.info = info,
             answer => {
                 let death = server.reap(pid).unwrap_or(Death::Unknown);
@@ -144,6 +147,7 @@ impl Pool {
             channel,
             capture,
             tickets,
+            so_far: BTreeMap::new(),
             elapsed,
             last_seen: Instant::now(),
             typical: WORK_AHEAD,
@@ -158,7 +162,7 @@ impl Pool {
         self.workers.iter_mut().filter_map(Option::take).for_each(|worker| batch.take_back(worker.tickets));
         self.mishaps += 1;
         ensure!(self.mishaps < MOST_MISHAPS, "workers can no longer be started: {mishap:#}");
-        log::warn!("restarting the workers: {mishap:#}");
+        self.warnings.push(format!("the workers had to be restarted: {mishap:#}"));
         Ok(())
     }
 
@@ -181,10 +185,10 @@ impl Pool {
                 && let Some(ticket) = batch.waiting.pop_front()
             {
                 if worker.tickets.is_empty() {
-                    batch.start(ticket);
+                    batch.schedule.started(ticket);
                 }
                 worker.tickets.push_back(ticket);
-                worker.channel.queue(&batch.schedule.job(ticket))?;
+                worker.channel.queue(&Request::Run(batch.schedule.job(ticket)))?;
             }
         }
         Ok(())
@@ -252,6 +256,13 @@ impl Pool {
         let phase = self.board.seat(seat).get();
         let Some(mut worker) = self.workers[seat].take() else { return Ok(()) };
         let killed_by_us = !matches!(ending, Ending::Died) && !death.by_own_doing();
+        log::debug!(
+            "replacing worker {}: {ending:?}, and then it {death}; its phase was {phase:?}",
+            worker.pid
+        );
+        if phase.is_none() && !killed_by_us {
+            self.warnings.push(worker.with_last_output(format!("a worker {death} between cases")));
+        }
         if let Some(&ticket) = worker.tickets.front() {
             let innocent = phase.is_none() || (killed_by_us && running != Some(ticket));
             let near_misses = batch.near_misses.entry(ticket).and_modify(|count| *count += 1).or_insert(1);
@@ -259,7 +270,7 @@ impl Pool {
                 worker.tickets.pop_front();
                 worker.capture.drain();
                 let phase = phase.unwrap_or(Phase::Read);
-                let observation = match ending {
+                let mut observation = match ending {
                     Ending::Overdue if killed_by_us => {
                         let seconds = self.options.timeout.as_secs_f64();
                         let message = format!(
@@ -275,8 +286,11 @@ impl Pool {
                     }
                     _ => death.observation(phase),
                 };
-                let (output, duration_us) = (worker.capture.take(), worker.elapsed.as_micros() as u64);
-                batch.finish(ticket, Observation { phase: Some(phase), output, duration_us, ..observation });
+                observation.problems[0].phase = Some(phase);
+                observation.output = worker.capture.take();
+                observation.duration_us = worker.elapsed.as_micros() as u64;
+                let seen = std::mem::take(&mut worker.so_far).into_values().chain([observation]);
+                batch.finish(ticket, seen.reduce(Observation::and).unwrap_or_default());
             }
         }
         batch.take_back(worker.tickets);
@@ -289,6 +303,14 @@ impl Pool {
 }
 
 impl Worker {
+    /// `event`, followed by the last line that the worker printed.
+    fn with_last_output(&mut self, event: String) -> String {
+        self.capture.drain();
+        match self.capture.take().lines().rfind(|line| !line.trim().is_empty()) {
+            Some(line) => format!("{event}; its last output was: {line}"),
+            None => event,
+        }
+    }
     fn send_jobs(&mut self) -> std::io::Result<()> {
         let sent = self.channel.flush();
         if self.elapsed.is_zero() {
@@ -301,17 +323,25 @@ impl Worker {
     fn collect(&mut self, batch: &mut Batch) -> std::io::Result<usize> {
         self.channel.fill()?;
         let mut count = 0;
-        while let Some(mut observation) = self.channel.next::<Observation>()? {
+        while let Some(reply) = self.channel.next()? {
+            let mut observation = match reply {
+                Reply::SoFar(interpreter, seen) => {
+                    self.so_far.insert(interpreter, seen);
+                    continue;
+                }
+                Reply::Done(observation) => observation,
+            };
+            self.so_far.clear();
             let ticket = self.tickets.pop_front().ok_or(std::io::ErrorKind::InvalidData)?;
             let printed_earlier = self.capture.take();
-            if observation.outcome != Outcome::Pass {
+            if !observation.passed() {
                 observation.output.insert_str(0, &printed_earlier);
             }
             self.typical = (self.typical * 3 + Duration::from_micros(observation.duration_us)) / 4;
             (self.elapsed, self.next_memory_check) = (Duration::ZERO, TICK);
             batch.finish(ticket, observation);
             if let Some(next) = self.tickets.front() {
-                batch.start(*next);
+                batch.schedule.started(*next);
             }
             count += 1;
         }
@@ -324,10 +354,13 @@ impl Executor for Pool {
         &self.info
     }
 
+    fn jobs(&self) -> usize {
+        self.workers.len()
+    }
+
     fn run(&mut self, tickets: &[usize], pace: Pace, schedule: &mut dyn Schedule) -> Result<()> {
         let waiting = tickets.iter().copied().collect();
-        let mut batch =
-            Batch { waiting, in_flight: HashSet::new(), near_misses: HashMap::new(), pace, schedule };
+        let mut batch = Batch { waiting, near_misses: HashMap::new(), pace, schedule };
         while (self.is_busy() || !batch.waiting.is_empty()) && batch.schedule.keep_going() {
             self.hand_out(&mut batch)?;
             if !batch.schedule.keep_going() {
@@ -351,5 +384,31 @@ impl Executor for Pool {
             self.workers.fill_with(|| None);
         }
         Ok(())
+    }
+
+    /// A library that crashes as it unloads would crash its users' programs too, so workers unload theirs.
+    fn shut_down(&mut self) -> Vec<String> {
+        let mut workers = Vec::from_iter(self.workers.iter_mut().filter_map(Option::take));
+        if let Some(server) = self.server.as_mut().filter(|_| self.options.owns_process) {
+            let asked =
+                Vec::from_iter(workers.iter_mut().map(|worker| worker.channel.send(&Request::Exit).is_ok()));
+            let deadline = Instant::now() + self.options.timeout.min(TIME_TO_EXIT);
+            for (worker, was_alive) in workers.iter_mut().zip(asked) {
+                let patience = deadline.saturating_duration_since(Instant::now()).max(TICK);
+                // It sends nothing more, so this returns when its end of the channel closes.
+                let closed = await_reply::<()>(&mut worker.channel, &mut worker.capture, patience);
+                let event = match (closed, server.reap(worker.pid)) {
+                    (Ok(_), _) | (_, Err(_)) => continue,
+                    (_, Ok(death)) if !was_alive => format!("a worker {death} between cases"),
+                    (Err(error), _) if error.kind() == std::io::ErrorKind::TimedOut => {
+                        "a worker hung while its libraries unloaded".into()
+                    }
+                    (_, Ok(Death::Exit(0))) => continue,
+                    (_, Ok(death)) => format!("a worker {death} while its libraries unloaded"),
+                };
+                self.warnings.push(worker.with_last_output(event));
+            }
+        }
+        std::mem::take(&mut self.warnings)
     }
 }

@@ -19,6 +19,7 @@ use super::death::Death;
 use super::worker::{self, Board};
 use crate::backend::{Backend, Runtime};
 use crate::exec::Workload;
+use crate::outcome::Fault;
 use crate::util::interrupt;
 
 /// A request is one of these, then a number: the worker's seat on the board, or its process id.
@@ -49,7 +50,7 @@ impl Server {
             serve(Channel::new(theirs), backend, workload, board)
         })?;
         let mut server = Self { pid: Some(pid), channel: Channel::new(ours), capture };
-        let answer = await_start(&mut server.channel, &mut server.capture, patience);
+        let answer = await_reply(&mut server.channel, &mut server.capture, patience);
         if let Ok(Ok(())) = answer {
             server.channel.socket.set_read_timeout(Some(REPLY_TIMEOUT))?;
             return Ok(server);
@@ -76,7 +77,7 @@ impl Server {
             MsgFlags::empty(),
             None,
         )?;
-        let forked: Result<i32, String> = self.channel.receive()?;
+        let forked: Result<i32, Fault> = self.channel.receive()?;
         forked.map(Pid::from_raw).map_err(|why| anyhow!("cannot fork a worker: {why}"))
     }
 
@@ -95,17 +96,17 @@ impl Drop for Server {
     }
 }
 
-/// Waits for a child's first message, which says whether it started, while keeping its output flowing.
-pub fn await_start<T: DeserializeOwned>(
+/// Waits for a child's next message, such as whether it started, while keeping its output flowing.
+pub fn await_reply<T: DeserializeOwned>(
     channel: &mut Channel,
     capture: &mut Capture,
     patience: Duration,
-) -> io::Result<Result<T, String>> {
+) -> io::Result<Result<T, Fault>> {
     use std::os::fd::AsFd;
     let began = Instant::now();
     while began.elapsed() < patience {
         if interrupt::requested() {
-            return Ok(Err("interrupted".into()));
+            return Ok(Err(Fault::error("interrupted")));
         }
         let mut watched =
             [channel.socket.as_fd(), capture.pipe.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
@@ -123,38 +124,38 @@ pub fn await_start<T: DeserializeOwned>(
 
 /// The error for a child that did not start, with its last words.
 pub fn failed_start<T>(
-    answer: io::Result<Result<T, String>>,
+    answer: io::Result<Result<T, Fault>>,
     death: Death,
     capture: &mut Capture,
     doing: &str,
 ) -> anyhow::Error {
-    let mut message = match answer {
-        Ok(answer) => answer.err().unwrap_or_default(),
+    let mut fault = match answer.map(Result::err) {
+        Ok(Some(fault)) => fault,
         Err(error) if error.kind() == io::ErrorKind::TimedOut => {
-            format!("the runtime hung while {doing}; a longer --timeout waits longer")
+            Fault::error(format!("the runtime hung while {doing}; a longer --timeout waits longer"))
         }
-        Err(_) => format!(
+        _ => Fault::error(format!(
             "the runtime {death} while {doing}; check that it was built for this device, or name another with --runtime"
-        ),
+        )),
     };
     if death == Death::Signal(libc::SIGILL) {
-        message.extend(
+        fault.message.extend(
             crate::runtime::diagnose::cpu::illegal_instruction_hint().map(|hint| format!("\n{hint}")),
         );
     }
     capture.drain();
     if let words @ [_, ..] = &capture.take().lines().collect::<Vec<_>>()[..] {
-        message += &format!("\nits last output:\n  {}", words.join("\n  "));
+        fault.message += &format!("\nits last output:\n  {}", words.join("\n  "));
     }
-    anyhow!(message)
+    fault.into()
 }
 
 fn serve(mut channel: Channel, backend: &dyn Backend, workload: &Workload, board: &Board) -> io::Result<()> {
     let mut runtime = match backend.open() {
         Ok(runtime) => runtime,
-        Err(error) => return channel.send(&Err::<(), _>(format!("{error:#}"))),
+        Err(error) => return channel.send(&Err::<(), _>(Fault::from_error(error))),
     };
-    channel.send(&Ok::<(), String>(()))?;
+    channel.send(&Ok::<(), Fault>(()))?;
     let mut workers = Vec::new();
     while let Ok((request, number, descriptors)) = next_request(&channel.socket) {
         let replied = if request == REAP {
@@ -164,7 +165,7 @@ fn serve(mut channel: Channel, backend: &dyn Backend, workload: &Workload, board
             let forked =
                 fork_worker(descriptors, &channel.socket, &mut *runtime, workload, board, number as usize);
             workers.extend(forked.as_ref().ok());
-            channel.send(&forked.map(Pid::as_raw).map_err(|error| error.to_string()))
+            channel.send(&forked.map(Pid::as_raw).map_err(|error| Fault::error(error.to_string())))
         };
         if replied.is_err() {
             break;

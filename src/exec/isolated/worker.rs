@@ -1,14 +1,31 @@
 //! A worker's life: take a job, run it, send back what was seen.
 
 use std::io;
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
 
 use super::capture::Capture;
 use super::channel::Channel;
 use super::child;
-use crate::backend::{Runtime, RuntimeInfo};
-use crate::exec::job::PhaseCell;
-use crate::exec::{Job, Workload};
-use crate::outcome::Outcome;
+use crate::backend::Runtime;
+use crate::exec::job::{PhaseCell, Progress};
+use crate::exec::{Job, Observation, Workload, start_runtime};
+use crate::outcome::Fault;
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Run(Job),
+    /// Run the libraries' exit handlers, and end.
+    Exit,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    /// What one interpreter has seen of a case that is still running.
+    SoFar(usize, Observation),
+    Done(Observation),
+}
 
 /// Memory that the parent and its workers share: a phase for each seat, on a cache line of its own.
 pub struct Board {
@@ -49,20 +66,28 @@ pub fn work(
 ) -> io::Result<()> {
     child::volunteer_for_oom_killer();
     child::keep_freed_memory();
-    let started: Result<RuntimeInfo, String> =
-        runtime.start().map(|()| runtime.info()).map_err(|error| format!("{error:#}"));
+    let started = start_runtime(runtime).map_err(Fault::from_error);
     channel.send(&started)?;
     while started.is_ok() {
-        let job: Job = channel.receive()?;
-        let mut observation = workload.run(runtime, &job, phase);
+        let Request::Run(job) = channel.receive()? else {
+            // SAFETY: this process has nothing left to do but to end as any program does.
+            unsafe { libc::exit(0) }
+        };
+        let shared = Mutex::new(&mut channel);
+        let report = |interpreter, seen: &Observation| {
+            // If the parent has gone, sending the result will tell.
+            let mut channel = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let _ = channel.send(&Reply::SoFar(interpreter, seen.clone()));
+        };
+        let mut observation = workload.run(runtime, &job, Progress { phase, report: &report });
         capture.drain();
         let printed = capture.take();
-        if observation.outcome != Outcome::Pass {
+        if !observation.passed() {
             observation.output = printed;
         }
         // From here on, a death is not the case's doing.
         phase.set(None);
-        channel.send(&observation)?;
+        channel.send(&Reply::Done(observation))?;
     }
     Ok(())
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::columns::{JUDGING, SUITES_CHECKSUM, facets};
+use super::columns::{JUDGING, facets};
 use super::read::Pile;
 use super::{Problem, Repeats};
 use crate::outcome::{ExitStatus, Verdict};
-use crate::report::{CaseResult, RunStart};
+use crate::report::{CaseResult, RunStart, SUITES_CHECKSUM};
 
 const SHARDS_NAMED: usize = 20;
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::read::Pile;
-use crate::report::{Device, RunStart};
+use crate::report::{Device, RunStart, SUITES_CHECKSUM};
 
 #[derive(Serialize)]
 pub struct Column {
@@ -37,7 +37,6 @@ pub const JUDGING: [&str; 9] = [
     "ignore_known_bugs",
     "ignore_unsupported",
 ];
-pub const SUITES_CHECKSUM: &str = "the checksum of the suites";
 
 const FILE: &str = "9 file";
 

@@ -95,6 +95,7 @@ impl Joined {
             reason: (!texts.is_empty()).then(|| texts.join("\n")),
             duration_ms: pile.parts.iter().fold(0, |sum, part| sum.saturating_add(part.duration_ms)),
             exit_status: status.code(),
+            warnings: pile.warnings,
             ..tally.totals()
         };
         let rows = pile.cases.into_iter().zip(placed).map(|(case, column)| Row { case, column }).collect();
@@ -138,7 +139,7 @@ impl Joined {
             ..RunStart::default()
         })))?;
         for text in &self.notes {
-            writer.report(&Event::Note { text: text.clone() })?;
+            writer.report(&Event::Note { text: text.clone(), warning: self.end.warnings.contains(text) })?;
         }
         for (index, Row { case, column }) in self.rows.iter().enumerate() {
             let device = Some(self.columns[*column].device.clone()).filter(|name| !name.is_empty());

@@ -16,6 +16,8 @@ pub struct Pile {
     /// Sorted by [`CaseResult::part`], which each has.
     pub cases: Vec<CaseResult>,
     pub notes: Vec<String>,
+    /// Those of the notes that a summary repeats.
+    pub warnings: Vec<String>,
 }
 
 /// The events from one `run_start` to the next.
@@ -44,7 +46,10 @@ impl Pile {
                     stream.cases.push(*case);
                     stream.end = None;
                 }
-                Event::Note { text } if !self.notes.contains(&text) => self.notes.push(text),
+                Event::Note { text, warning } if !self.notes.contains(&text) => {
+                    self.warnings.extend(warning.then(|| text.clone()));
+                    self.notes.push(text);
+                }
                 Event::RunEnd(end) => stream.end = Some(end),
                 _ => {}
             }

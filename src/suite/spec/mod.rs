@@ -13,7 +13,7 @@ use syntax::{Body, Field, Flaw};
 use super::{Data, Invoke, Port, Step};
 use crate::compare::Tolerance;
 use crate::tensor::text::decode_shape;
-use crate::util::text::{self, excerpt};
+use crate::util::text::{self, did_you_mean, excerpt};
 
 #[derive(Debug, PartialEq)]
 pub struct Spec {
@@ -22,7 +22,12 @@ pub struct Spec {
     /// Only where the spec names one.
     pub tolerance: Option<Tolerance>,
     pub steps: Vec<Step>,
+    /// One for each name of a field that was ignored.
+    pub warnings: Vec<String>,
 }
+
+/// A spec that is all unknown fields would otherwise bury the run in warnings.
+const MOST_WARNINGS: usize = 5;
 
 /// Values stay as slices of `bytes`. An error starts with the line number.
 pub fn parse(bytes: &Bytes) -> Result<Spec, String> {
@@ -57,7 +62,36 @@ fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, Flaw> {
         }
     }
     let model = model.ok_or_else(|| Flaw(0, "the spec has no load_model, so it names no model".into()))?;
-    Ok(Spec { model, tolerance, steps })
+    let mut warnings = Vec::new();
+    warn_of_unknown(
+        fields,
+        &["load_model", "init_state", "reshape", "invoke", tolerance::FIELD],
+        &mut warnings,
+    );
+    Ok(Spec { model, tolerance, steps, warnings })
+}
+
+/// Upstream ignores a field that it does not know. So do we, but it may be a misspelt check.
+fn warn_of_unknown(fields: &[Field], known: &[&str], warnings: &mut Vec<String>) {
+    for field in fields {
+        if known.iter().any(|name| name.as_bytes() == field.name) {
+            let inner: &[&str] = match field.name {
+                b"reshape" => &["input"],
+                b"invoke" => &["id", "input", "output", "output_shape"],
+                _ => &["key", "value"],
+            };
+            if let Body::Block(fields) = &field.body {
+                warn_of_unknown(fields, inner, warnings);
+            }
+        } else if warnings.len() < MOST_WARNINGS {
+            let hint = did_you_mean(&String::from_utf8_lossy(field.name), known.iter().copied());
+            let warning =
+                format!("the spec's field {} is unknown, and was ignored{hint}", excerpt(field.name));
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+    }
 }
 
 fn read_invoke(fields: &[Field], source: &Bytes) -> Result<Invoke, Flaw> {

@@ -35,6 +35,16 @@ pub fn parse(text: &[u8]) -> Result<Vec<Field<'_>>, Flaw> {
     Parser { text, at: 0, token_start: 0, fields: 0 }.fields(0)
 }
 
+/// The length of the white space character that `text` starts with. Text that was pasted from a web page has
+/// no-break spaces, and files that were joined have byte-order marks inside.
+fn space_at(text: &[u8]) -> Option<usize> {
+    let first = match *text.first()? {
+        byte if byte.is_ascii() => byte.into(),
+        _ => text[..text.len().min(3)].utf8_chunks().next()?.valid().chars().next()?,
+    };
+    (first.is_whitespace() || first == '\u{feff}').then_some(first.len_utf8())
+}
+
 struct Parser<'a> {
     text: &'a [u8],
     at: usize,
@@ -52,7 +62,10 @@ impl<'a> Parser<'a> {
     }
 
     fn token(&mut self) -> Result<Token<'a>, Flaw> {
-        let rest = self.text[self.at..].trim_ascii_start();
+        let mut rest = &self.text[self.at..];
+        while let Some(length) = space_at(rest) {
+            rest = &rest[length..];
+        }
         self.token_start = self.text.len() - rest.len();
         let (token, length) = match rest {
             [] => (Token::End, 0),
@@ -64,8 +77,9 @@ impl<'a> Parser<'a> {
                 (Token::Quoted(&inner[..length]), length + 2)
             }
             _ => {
-                let ends_word = |byte: &u8| byte.is_ascii_whitespace() || b"{}:\"".contains(byte);
-                let length = rest.iter().position(ends_word).unwrap_or(rest.len());
+                let ends_word =
+                    |at: &usize| b"{}:\"".contains(&rest[*at]) || space_at(&rest[*at..]).is_some();
+                let length = (0..rest.len()).find(ends_word).unwrap_or(rest.len());
                 (Token::Word(&rest[..length]), length)
             }
         };
@@ -80,7 +94,14 @@ impl<'a> Parser<'a> {
         let mut fields = Vec::new();
         loop {
             let name = match self.token()? {
-                Token::Word(name) => name,
+                Token::Word(name) if name.iter().all(u8::is_ascii_graphic) => name,
+                // It may be a known name with an invisible character in it, so it cannot be ignored.
+                Token::Word(name) => {
+                    let name = excerpt(name).escape_default().to_string().replace("\\\"", "\"");
+                    return Err(self.flaw(format!(
+                        "the field {name} has a character that is not plain ASCII; retype it"
+                    )));
+                }
                 Token::End if depth == 0 => return Ok(fields),
                 Token::Close if depth > 0 => return Ok(fields),
                 Token::End => return Err(self.cut_short("a block")),

@@ -28,7 +28,7 @@ fn the_older_form_binds_by_position() {
         Step::Reshape(vec![(Port::Position(0), vec![]), (Port::Position(1), vec![2, 3])]),
         Step::Invoke(invoke),
     ];
-    assert_eq!(spec, Ok(Spec { model: "a=[1,2].bin".into(), tolerance: None, steps }));
+    assert_eq!(spec, Ok(Spec { model: "a=[1,2].bin".into(), tolerance: None, steps, warnings: Vec::new() }));
 }
 
 #[test]
@@ -62,7 +62,7 @@ proptest! {
     #![proptest_config(seeded(256))]
 
     #[test]
-    fn spacing_and_unknown_fields_change_nothing(inputs in bindings(), outputs in bindings(), gap in "[ \t\r\n]{1,3}") {
+    fn spacing_and_unknown_fields_change_nothing(inputs in bindings(), outputs in bindings(), gap in "[ \t\r\n\u{a0}\u{2003}\u{feff}]{1,3}") {
         let bound = |list: &[(String, String)]| list.iter().map(|(k, v)| (Port::Name(k.clone()), text(v))).collect();
         let invoke = Invoke { inputs: bound(&inputs), outputs: bound(&outputs), ..Invoke::default() };
         prop_assert_eq!(parse_text(&written(&inputs, &outputs, &gap)).unwrap().steps, [Step::Invoke(invoke)]);

@@ -1,8 +1,8 @@
-//! A zip of cases, which takes its place only when it is whole. The same cases give the same bytes.
+//! Writes a zip of cases. The file at its path is always a whole zip, and the same cases give the same bytes.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -14,7 +14,7 @@ use super::spec_text::spec_text;
 use crate::suite::Case;
 use crate::suite::op_suite::{MANIFEST, SPEC_SUFFIX};
 use crate::util::files::{folder_of, write_atomically};
-use crate::util::text::{self, printable};
+use crate::util::text::{self, counted, printable};
 
 const FOLDER: &str = "cases";
 /// Leaves room for a suffix within the 255 bytes that a file's name may have.
@@ -24,8 +24,12 @@ const SHARED_MODEL_SIZE: usize = 1 << 20;
 
 pub struct SuiteZip {
     path: PathBuf,
-    draft: ZipWriter<File>,
+    /// Holds every entry but the manifest.
+    draft: File,
+    writer: Option<ZipWriter<File>>,
     manifest: Vec<String>,
+    /// The labels of the cases that an earlier try at this run saved.
+    earlier: HashSet<String>,
     /// In lower case, since some file systems cannot tell more apart.
     stems: HashSet<String>,
     shared_models: HashMap<[u8; 32], String>,
@@ -38,9 +42,12 @@ impl SuiteZip {
             ensure!(!path.is_dir(), "it is a folder; name a zip");
             // Beside the zip, since a phone has no folder for temporary files.
             std::fs::create_dir_all(folder_of(path))?;
+            let draft = tempfile::tempfile_in(folder_of(path))?;
             let mut zip = Self {
                 path: path.into(),
-                draft: ZipWriter::new(tempfile::tempfile_in(folder_of(path))?),
+                writer: Some(ZipWriter::new(draft.try_clone()?)),
+                draft,
+                earlier: HashSet::new(),
                 manifest: Vec::new(),
                 stems: HashSet::new(),
                 shared_models: HashMap::new(),
@@ -62,27 +69,51 @@ impl SuiteZip {
                 let mut bytes = Vec::new();
                 std::io::copy(&mut entry, &mut bytes)?;
                 self.manifest.extend(text::decode(&bytes).lines().map(String::from));
+                let label = |line: &String| line.rsplit('/').next().map(String::from);
+                self.earlier.extend(self.manifest.iter().filter_map(label));
                 continue;
             }
             let stem =
                 name.strip_prefix(&format!("{FOLDER}/")).and_then(|file| file.strip_suffix(SPEC_SUFFIX));
             self.stems.extend(stem.map(str::to_lowercase));
-            self.draft.raw_copy_file(entry)?;
+            self.writer()?.raw_copy_file(entry)?;
         }
         Ok(())
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    fn writer(&mut self) -> Result<&mut ZipWriter<File>> {
+        let writer = self.writer.take().map_or_else(|| ZipWriter::new_append(self.draft.try_clone()?), Ok)?;
+        Ok(self.writer.insert(writer))
     }
 
-    pub fn case_count(&self) -> usize {
-        self.manifest.len()
+    /// Removes an older zip, which would otherwise pass for this run's if the run adds no case.
+    pub fn remove_old(&self) -> Result<()> {
+        if self.manifest.is_empty() && self.path.is_file() {
+            std::fs::remove_file(&self.path)
+                .with_context(|| format!("cannot replace {}", self.path.display()))?;
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.manifest.is_empty()
+    }
+
+    /// A note for the end of the run.
+    pub fn summary(&self) -> String {
+        match self.manifest.len() {
+            0 => format!("there was no case to save, so there is no {}", self.path.display()),
+            count => format!("saved {} in {}", counted(count, "case"), self.path.display()),
+        }
     }
 
     /// `case` holds typed values, as a recorded one does. The inner error says why a spec cannot hold it.
     pub fn add(&mut self, name: &str, case: &Case) -> Result<Result<(), String>> {
         let label = printable(name).replace(['/', '\\'], "_");
+        // The earlier try was killed after it saved this case, and before it recorded the result.
+        if self.earlier.contains(&label) {
+            return Ok(Ok(()));
+        }
         let stem = self.free_stem(&label);
         let own_file = format!("{stem}.bin");
         let digest = (case.model.len() > SHARED_MODEL_SIZE).then(|| Sha256::digest(&case.model).into());
@@ -115,21 +146,27 @@ impl SuiteZip {
     }
 
     fn write(&mut self, name: &str, content: &[u8]) -> Result<()> {
-        // Random digits gain little from a harder search, which takes three times as long.
-        let options =
-            SimpleFileOptions::default().last_modified_time(DateTime::default()).compression_level(Some(2));
-        let started = self.draft.start_file(name, options).map_err(std::io::Error::from);
-        let written = started.and_then(|()| self.draft.write_all(content));
+        let written = self.writer().and_then(|writer| write_entry(writer, name, content));
         written.with_context(|| format!("cannot write {}", self.path.display()))
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    /// Puts the cases so far at the zip's path. More may be added afterwards.
+    pub fn save(&mut self) -> Result<()> {
         let manifest: String = self.manifest.iter().map(|line| format!("{line}\n")).collect();
-        self.write(MANIFEST, manifest.as_bytes())?;
         write_atomically(&self.path, |file| {
-            let mut draft = self.draft.finish()?;
-            draft.rewind()?;
-            Ok(std::io::copy(&mut draft, file).map(drop)?)
+            self.writer.take().map(ZipWriter::finish).transpose()?;
+            let mut whole = ZipWriter::new(file);
+            whole.merge_archive(ZipArchive::new(&self.draft)?)?;
+            write_entry(&mut whole, MANIFEST, manifest.as_bytes())?;
+            Ok(whole.finish().map(drop)?)
         })
     }
+}
+
+fn write_entry(zip: &mut ZipWriter<impl Write + std::io::Seek>, name: &str, content: &[u8]) -> Result<()> {
+    // Random digits gain little from a harder search, which takes three times as long.
+    let options =
+        SimpleFileOptions::default().last_modified_time(DateTime::default()).compression_level(Some(2));
+    zip.start_file(name, options)?;
+    Ok(zip.write_all(content)?)
 }

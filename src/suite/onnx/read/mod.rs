@@ -30,7 +30,7 @@ pub fn case(folder: &Folder) -> Result<Case, String> {
                 .map_err(|why| format!("{why}\nremove {} to download it again", entry.display()))?
         }
     };
-    Ok(Case { model: model.bytes, tolerance, steps })
+    Ok(Case::from_steps(model.bytes, tolerance, steps))
 }
 
 fn with_data_sets(folder: &Folder) -> Result<(Model, Vec<Step>), String> {

@@ -1,0 +1,33 @@
+//! What a backend can do, so that its callers need not know which backend it is.
+
+/// What a backend can do. A case that needs more is `unsupported`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// It can change the shape of an input.
+    pub resize: bool,
+    /// It can be fed strings.
+    pub strings: bool,
+    /// Interpreters of one model can run on several threads at once, as `--concurrency` needs.
+    pub threads: bool,
+    /// It can run a signature that is not the model's first subgraph.
+    pub signatures: bool,
+    /// Where it computes.
+    pub machine: Machine,
+}
+
+/// Where a backend computes.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Machine {
+    /// This machine's CPU, where each core can run a case.
+    Cpu,
+    /// One accelerator of this machine, for which workers would compete.
+    Accelerator,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self { resize: true, strings: true, threads: true, signatures: true, machine: Machine::Cpu }
+    }
+}

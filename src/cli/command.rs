@@ -1,0 +1,94 @@
+//! The subcommands that can run on this machine or, after `adb` or `ssh`, on another.
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use super::argv::Arguments;
+use super::results::{CoverageArgs, MergeArgs, ReportArgs};
+use super::runtime::RuntimeCommand;
+use crate::config::{DiffConfig, Flag, Mode, RecordConfig, RunConfig, prepare_outputs};
+use crate::outcome::ExitStatus;
+use crate::runtime::Product;
+
+#[derive(Subcommand)]
+pub enum LocalCommand {
+    /// Compare two sides on models or suites, with no golden data, and find the op where they part
+    #[command(mut_args = takes_models)]
+    Diff(Box<RunWith<DiffConfig>>),
+    /// Write what the reference kernels, or a chosen side, compute as cases to replay elsewhere
+    #[command(mut_args = takes_models)]
+    Record(Box<RunWith<RecordConfig>>),
+    /// Join the results of shards or devices, and fail if any is missing, doubled or incomplete
+    Merge(MergeArgs),
+    /// Turn results into a web page, JUnit XML, CSV or Markdown
+    Report(ReportArgs),
+    /// Show which ops, versions and types the suites exercise, and which no case reaches
+    Coverage(Box<CoverageArgs>),
+    /// Fetch the default library, or describe the one that would be used
+    #[command(subcommand)]
+    Runtime(RuntimeCommand),
+}
+
+#[derive(Args)]
+pub struct RunWith<M: Args> {
+    #[command(flatten)]
+    mode: M,
+    #[command(flatten)]
+    run: RunConfig,
+}
+
+fn takes_models(flag: clap::Arg) -> clap::Arg {
+    if flag.get_id() == "paths" { flag.help("Models, op zips, or folders of either") } else { flag }
+}
+
+pub enum Task {
+    Run(Box<RunConfig>),
+    Tool(Box<dyn Tool>),
+}
+
+/// A subcommand that runs no cases.
+pub trait Tool {
+    /// The words that name it.
+    fn subcommands(&self) -> &'static [&'static str];
+
+    fn flags(&self) -> Vec<Flag>;
+
+    /// The flags whose outputs must not overwrite their inputs.
+    fn files(&self) -> Vec<Flag> {
+        self.flags()
+    }
+
+    /// The runtime whose default library it loads, and whether it may not download that.
+    fn default_runtime(&self) -> Option<(&'static Product, bool)> {
+        None
+    }
+
+    fn execute(&self) -> Result<ExitStatus>;
+}
+
+impl Task {
+    /// With no subcommand, it is the plain run that `plain` describes.
+    pub fn new(command: Option<LocalCommand>, plain: RunConfig) -> Self {
+        let run = |run, mode| Self::Run(Box::new(RunConfig { mode, ..run }));
+        match command {
+            None => run(plain, Mode::Check),
+            Some(LocalCommand::Diff(diff)) => run(diff.run, Mode::Diff(Box::new(diff.mode))),
+            Some(LocalCommand::Record(record)) => run(record.run, Mode::Record(Box::new(record.mode))),
+            Some(LocalCommand::Merge(merge)) => Self::Tool(Box::new(merge)),
+            Some(LocalCommand::Report(report)) => Self::Tool(Box::new(report)),
+            Some(LocalCommand::Coverage(coverage)) => Self::Tool(coverage),
+            Some(LocalCommand::Runtime(RuntimeCommand::Fetch(fetch))) => Self::Tool(Box::new(fetch)),
+            Some(LocalCommand::Runtime(RuntimeCommand::Info(info))) => Self::Tool(info),
+        }
+    }
+
+    pub fn execute(&self, arguments: &Arguments) -> Result<ExitStatus> {
+        match self {
+            Self::Run(config) => super::run::execute(config, arguments),
+            Self::Tool(tool) => {
+                prepare_outputs(&[tool.files(), arguments.flag_files.clone()].concat(), None)?;
+                tool.execute()
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! `runner adb` and `runner ssh`: any other command, with flags that say where it runs.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::argv::Arguments;
+use super::command::{LocalCommand, Task, Tool};
+use super::{Cli, Command};
+use crate::config::{
+    DevicesConfig, ExecConfig, Flag, InputPath, RunConfig, defaults, prepare_outputs, settings_of,
+};
+use crate::outcome::ExitStatus;
+use crate::remote::{Fleet, RemoteJob, find_adb_devices, run_cases, run_command, ssh_boards};
+use crate::run::Rerun;
+use crate::runtime::Product;
+use crate::select::model_kind;
+use crate::suite::onnx::Curl;
+use crate::util::interrupt;
+
+#[derive(Args)]
+#[command(arg_required_else_help = true)]
+pub struct OnDevices<D: Args> {
+    #[command(subcommand)]
+    command: Option<LocalCommand>,
+    #[command(flatten)]
+    devices: D,
+    #[command(flatten)]
+    run: RunConfig,
+}
+
+enum Addresses {
+    Serials(Vec<String>),
+    Hosts(Vec<String>),
+}
+
+struct Request {
+    task: Task,
+    addresses: Addresses,
+    devices: DevicesConfig,
+}
+
+pub fn execute(cli: Cli, arguments: &Arguments) -> Result<ExitStatus> {
+    let request = Request::new(cli);
+    // Listing tests and finding mistakes need no device, unless a path depends on its ABI.
+    let flags = match &request.task {
+        Task::Run(config) => config.flags().all(),
+        Task::Tool(tool) => tool.flags(),
+    };
+    let patterns = flags.iter().filter(|flag| flag.path().is_some()).map(Flag::text);
+    let patterns = Vec::from_iter(patterns.filter(|path| path.contains("{abi}")));
+    let mut fleet = None;
+    // The host opens the files of the first device, and each device is sent its own.
+    let mut on_host = None;
+    if !patterns.is_empty() {
+        let fleet = fleet.insert(request.connect().inspect_err(|_| arguments.clear_old_results())?);
+        let filled = patterns
+            .iter()
+            .fold(arguments.clone(), |words, path| words.replace(path, &fleet.fill_in_abi(path)));
+        on_host = Some(Request::new(super::parse(&filled)?).task);
+    }
+    let connect = |request: &Request| fleet.map_or_else(|| request.connect(), Ok);
+    match (&request.task, on_host.as_ref().unwrap_or(&request.task)) {
+        (Task::Run(config), Task::Run(on_host)) => request.run_cases(config, on_host, arguments, connect),
+        (Task::Tool(tool), Task::Tool(on_host)) => {
+            prepare_outputs(
+                &[on_host.files(), request.devices.flags(), arguments.flag_files.clone()].concat(),
+                None,
+            )?;
+            run_command(connect(&request)?, &request.job_for(&**tool))
+        }
+        _ => unreachable!("filling in a path does not change the subcommand"),
+    }
+}
+
+impl Request {
+    fn new(cli: Cli) -> Self {
+        let (task, addresses, devices) = match cli.command {
+            Some(Command::Adb(adb)) => {
+                let OnDevices { command, devices: mut adb, run } = *adb;
+                if adb.serial.is_empty() {
+                    adb.serial
+                        .extend(std::env::var("ANDROID_SERIAL").ok().filter(|serial| !serial.is_empty()));
+                }
+                (Task::new(command, run), Addresses::Serials(adb.serial), adb.devices)
+            }
+            Some(Command::Ssh(ssh)) => {
+                (Task::new(ssh.command, ssh.run), Addresses::Hosts(ssh.devices.host), ssh.devices.devices)
+            }
+            _ => unreachable!("only adb and ssh run elsewhere"),
+        };
+        Self { task, addresses, devices }
+    }
+
+    fn timeout(&self) -> Duration {
+        match &self.task {
+            Task::Run(config) => config.exec.timeout,
+            Task::Tool(_) => defaults::<ExecConfig>().timeout,
+        }
+    }
+
+    fn connect(&self) -> Result<Fleet> {
+        interrupt::listen(ExitStatus::Incomplete.code())?;
+        let (transports, needs_all) = match &self.addresses {
+            Addresses::Serials(serials) => {
+                let needs_all = self.devices.each_device || !serials.is_empty();
+                (find_adb_devices(serials, needs_all)?, needs_all)
+            }
+            Addresses::Hosts(hosts) => (ssh_boards(hosts)?, true),
+        };
+        Fleet::connect(transports, needs_all, self.devices.install.device_dir.as_deref(), self.timeout())
+    }
+
+    fn job_for(&self, tool: &dyn Tool) -> RemoteJob {
+        RemoteJob::new(tool.subcommands(), Vec::new(), tool.flags(), &self.devices, tool.default_runtime())
+    }
+
+    /// `on_host` is `config` with `{abi}` filled in.
+    fn run_cases(
+        &self,
+        config: &RunConfig,
+        on_host: &RunConfig,
+        arguments: &Arguments,
+        connect: impl FnOnce(&Self) -> Result<Fleet>,
+    ) -> Result<ExitStatus> {
+        super::run::with_plan(
+            on_host,
+            &on_host.flags(),
+            arguments,
+            &self.devices.flags(),
+            |plan, mut setup| {
+                let kind = model_kind(plan)?;
+                ensure!(
+                    plan.suites.iter().all(|suite| suite.model_kind().is_none_or(|own| own == kind)),
+                    "the paths hold both TFLite and ONNX models; for a device, name only those of one kind"
+                );
+                let (flags, offline) = (config.flags(), config.fetch.offline);
+                let default_runtime =
+                    config.side.uses_default_runtime().then_some((Product::of(kind), offline));
+                let subcommand = config.mode.subcommand();
+                let mut job = RemoteJob::new(
+                    subcommand.as_slice(),
+                    flags.cases.clone(),
+                    flags.for_device(),
+                    &self.devices,
+                    default_runtime,
+                );
+
+                // A device may have no network, so the models that cases name by URL are fetched here and pushed.
+                plan.prepare(&Curl { offline });
+                let folder = |position| plan.suite(position).downloaded(plan.source(position).1);
+                let folders = BTreeSet::from_iter((0..plan.len()).filter_map(folder));
+                job.variables.extend((!folders.is_empty()).then(|| ("ONNX_MODELS".into(), ".".into())));
+                job.extras.extend(folders.into_iter().map(InputPath));
+
+                let mut rerun = Rerun::new(arguments.program(), config, &flags);
+                rerun
+                    .program
+                    .push(if matches!(self.addresses, Addresses::Hosts(_)) { "ssh" } else { "adb" }.into());
+                rerun.flags.extend(self.devices.flags());
+                setup.reruns = vec![rerun];
+                setup.settings = flags.settings();
+                setup.settings.extend(settings_of(&self.devices.settings()));
+                run_cases(connect(self)?, &job, on_host, plan, setup)
+            },
+        )
+    }
+}

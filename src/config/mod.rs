@@ -1,0 +1,156 @@
+//! [`RunConfig`] describes a run. The command line, the library and the iOS entry point each fill one in.
+//!
+//! Every field is also a flag, so a run can be written back as a command line. Rerun lines, `--resume` and
+//! runs on other devices all come from that.
+
+mod cases;
+mod compare;
+mod devices;
+mod execution;
+mod expect;
+mod files;
+mod flags;
+mod inputs;
+mod mode;
+mod output;
+mod selection;
+mod side;
+mod twin;
+pub(crate) mod values;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+pub use cases::{CasesConfig, LimitsConfig};
+use clap::Args;
+pub use compare::CompareConfig;
+pub use devices::{AdbConfig, DevicesConfig, SshConfig};
+pub use execution::{ExecConfig, FetchConfig, JobsConfig};
+pub use expect::{BaselineConfig, ExpectConfig};
+pub use files::{InputPath, OutputPath, clear_old_verdicts, prepare_outputs};
+pub use flags::{Flag, FlagValue, defaults, flags_of, settings_of};
+pub use mode::{DiffConfig, Mode, RecordConfig};
+pub use output::OutputConfig;
+pub use selection::SelectionConfig;
+pub use side::Side;
+
+use crate::suite::{self, Suites};
+
+#[derive(Args, Clone)]
+pub struct RunConfig {
+    #[command(flatten)]
+    pub cases: CasesConfig,
+    #[command(flatten)]
+    pub side: Side,
+    #[command(flatten)]
+    pub compare: CompareConfig,
+    #[command(flatten)]
+    pub expect: ExpectConfig,
+    #[command(flatten)]
+    pub baseline: BaselineConfig,
+    #[command(flatten)]
+    pub jobs: JobsConfig,
+    #[command(flatten)]
+    pub exec: ExecConfig,
+    #[command(flatten)]
+    pub limits: LimitsConfig,
+    #[command(flatten)]
+    pub fetch: FetchConfig,
+    #[command(flatten)]
+    pub selection: SelectionConfig,
+    #[command(flatten)]
+    pub output: OutputConfig,
+    #[arg(skip)]
+    pub mode: Mode,
+}
+
+/// The flags of a run that are not at their defaults, grouped by what depends on them.
+pub struct RunFlags {
+    pub cases: Vec<Flag>,
+    /// A case's outcome or verdict can depend on these.
+    pub results: Vec<Flag>,
+    /// Verdicts depend on these too, but the file stays on the host.
+    pub baseline: Vec<Flag>,
+    /// These change how the work is done, but no result.
+    pub resources: Vec<Flag>,
+    /// The zip that `diff` or `record` writes where the cases run.
+    pub saved: Vec<Flag>,
+    pub output: Vec<Flag>,
+}
+
+impl RunConfig {
+    pub fn open_suites(&self) -> Result<Suites> {
+        let (paths, limits) = (self.cases.paths()?, self.limits.limits());
+        match self.mode.input_options() {
+            Some(options) => suite::open_with_models(&paths, limits, &options),
+            None => suite::open_all(&paths, limits),
+        }
+    }
+
+    pub fn flags(&self) -> RunFlags {
+        // The selection is not needed: a resumed run compares the selected names, and a device is told them.
+        let Self {
+            cases,
+            side,
+            compare,
+            expect,
+            baseline,
+            jobs,
+            exec,
+            limits,
+            fetch,
+            selection: _,
+            output,
+            mode,
+        } = self;
+        let (of_mode, saved) = mode.flags();
+        RunFlags {
+            cases: flags_of(cases),
+            results: [
+                of_mode,
+                flags_of(side),
+                flags_of(compare),
+                flags_of(expect),
+                flags_of(exec),
+                flags_of(limits),
+            ]
+            .concat(),
+            baseline: flags_of(baseline),
+            resources: [flags_of(jobs), flags_of(fetch)].concat(),
+            saved,
+            output: [flags_of(output), output.junit_flag()].concat(),
+        }
+    }
+}
+
+impl RunFlags {
+    pub fn all(&self) -> Vec<Flag> {
+        [&self.cases[..], &self.results, &self.baseline, &self.resources, &self.saved, &self.output].concat()
+    }
+
+    /// What a resumed run must have in common with the first try.
+    pub fn settings(&self) -> BTreeMap<String, String> {
+        settings_of(self.results.iter().chain(&self.baseline))
+    }
+
+    /// What the runner on another device is given.
+    pub fn for_device(&self) -> Vec<Flag> {
+        [&self.results[..], &self.resources, &self.saved].concat()
+    }
+}
+
+/// A stored setting as [`RunFlags::settings`] would spell it, or `None` if it is the flag's default. Older
+/// results files hold settings as the user typed them, such as `200M`.
+pub fn respell_setting(name: &str, value: &str) -> Option<String> {
+    #[derive(Args)]
+    struct EveryFlag {
+        #[command(flatten)]
+        diff: DiffConfig,
+        #[command(flatten)]
+        run: RunConfig,
+    }
+    let Ok(EveryFlag { diff, run }) = flags::parse([format!("--{name}={value}")]) else {
+        return Some(value.into());
+    };
+    RunConfig { mode: Mode::Diff(Box::new(diff)), ..run }.flags().settings().remove(name)
+}

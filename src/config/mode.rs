@@ -1,0 +1,81 @@
+//! Where expected values come from, and the flags that `diff` and `record` add to a run.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::inputs::InputConfig;
+use super::twin::BaselineSide;
+use super::values::{Switch, heading};
+use super::{Flag, FlagValue, OutputPath, flags_of};
+use crate::suite::InputOptions;
+
+const DIFF_TRIALS: usize = 5;
+
+#[derive(Clone, Default)]
+pub enum Mode {
+    /// Each case brings its own expected values.
+    #[default]
+    Check,
+    /// A second side computes them.
+    Diff(Box<DiffConfig>),
+    /// What the side under test computes is stored as them.
+    Record(Box<RecordConfig>),
+}
+
+#[derive(Args, Clone, Serialize)]
+pub struct DiffConfig {
+    #[command(flatten)]
+    #[serde(skip)]
+    pub baseline_side: BaselineSide,
+    /// Name the first op at which the sides part
+    #[arg(long, switch = false, help_heading = heading::COMPARISON)]
+    pub localize: bool,
+    /// Write each finding as an ordinary case; with --localize, as the fewest ops that still fail
+    #[arg(long = "save_failures", value_name = "ZIP", help_heading = heading::OUTPUT)]
+    pub save_failures: Option<OutputPath>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    inputs: InputConfig,
+}
+
+#[derive(Args, Clone, Serialize)]
+pub struct RecordConfig {
+    /// The zip to write
+    #[arg(long, value_name = "ZIP", help_heading = heading::OUTPUT)]
+    pub output: OutputPath,
+    /// Write a case for each op, on the inputs that it gets within the model; suits quantized models
+    #[arg(long = "op_by_op", switch = false, help_heading = heading::COMPARISON)]
+    pub op_by_op: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    inputs: InputConfig,
+}
+
+impl Mode {
+    pub fn subcommand(&self) -> Option<&'static str> {
+        match self {
+            Self::Check => None,
+            Self::Diff(_) => Some("diff"),
+            Self::Record(_) => Some("record"),
+        }
+    }
+
+    /// How to make inputs for a bare model, in the modes that take one.
+    pub(super) fn input_options(&self) -> Option<InputOptions> {
+        match self {
+            Self::Check => None,
+            Self::Diff(diff) => Some(diff.inputs.options(DIFF_TRIALS)),
+            Self::Record(record) => Some(record.inputs.options(1)),
+        }
+    }
+
+    /// The flags that results depend on, and those that name a file to write.
+    pub(super) fn flags(&self) -> (Vec<Flag>, Vec<Flag>) {
+        let flags = match self {
+            Self::Check => Vec::new(),
+            Self::Diff(diff) => [diff.baseline_side.flags(), flags_of(&**diff)].concat(),
+            Self::Record(record) => flags_of(&**record),
+        };
+        flags.into_iter().partition(|flag| !matches!(flag.value, FlagValue::Output(_)))
+    }
+}

@@ -1,0 +1,69 @@
+//! The `--baseline_` twin of every flag of a [`Side`].
+
+use std::ffi::OsString;
+
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+
+use super::flags::{grammar, parse};
+use super::{Flag, Side, flags_of};
+
+const PREFIX: &str = "baseline_";
+
+/// The side that `diff` compares with, as the user gave it.
+#[derive(Clone)]
+pub struct BaselineSide(Side);
+
+impl BaselineSide {
+    /// It shares the runtime of the side under test unless it names its own. It never shares a delegate.
+    pub fn beside(&self, tested: &Side) -> Side {
+        Side { runtime: self.0.runtime.clone().or_else(|| tested.runtime.clone()), ..self.0.clone() }
+    }
+
+    pub fn flags(&self) -> Vec<Flag> {
+        let twin = |flag: Flag| Flag { name: flag.name.map(|name| format!("{PREFIX}{name}")), ..flag };
+        flags_of(&self.0).into_iter().map(twin).collect()
+    }
+}
+
+impl Args for BaselineSide {
+    fn augment_args(command: Command) -> Command {
+        let twin = |flag: &clap::Arg| {
+            let name = flag.get_long().unwrap_or_default();
+            let default = match name {
+                "runtime" => " [default: the one under test]",
+                "kernels" => " [default: reference, or builtin where the library has none]",
+                _ => "",
+            };
+            flag.clone()
+                .id(format!("{PREFIX}{name}"))
+                .long(format!("{PREFIX}{name}"))
+                .help(format!("As --{name}{default}"))
+                .help_heading("The baseline side")
+                .hide_short_help(default.is_empty())
+        };
+        command.args(grammar::<Side>().get_arguments().map(twin))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for BaselineSide {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut words = Vec::new();
+        for name in grammar::<Side>().get_arguments().filter_map(clap::Arg::get_long) {
+            let twin = format!("{PREFIX}{name}");
+            if matches.value_source(&twin) == Some(ValueSource::CommandLine) {
+                let word = |value| OsString::from_iter([format!("--{name}=").as_ref(), value]);
+                words.extend(matches.get_raw(&twin).into_iter().flatten().map(word));
+            }
+        }
+        parse(words).map(Self)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|side| *self = side)
+    }
+}

@@ -1,0 +1,55 @@
+//! The two sides of a `diff`, and the words that tell them apart.
+
+use crate::backend::RuntimeInfo;
+use crate::exec::{Executor, Observation, Problem};
+use crate::outcome::Outcome;
+
+pub struct Sides<'a> {
+    pub tested: &'a mut dyn Executor,
+    pub baseline: &'a mut dyn Executor,
+}
+
+impl Sides<'_> {
+    /// Rewrites what `seen` says of wrong values, with the sides' names in place of "got" and "expected".
+    pub(super) fn name_in(&self, seen: &mut Observation) {
+        let both = |word: fn(&RuntimeInfo) -> &String| {
+            Some([self.tested.info(), self.baseline.info()].map(|side| word(side).as_str()))
+                .filter(|[a, b]| a != b)
+        };
+        let [tested, baseline] = both(|info| info.delegate.as_ref().unwrap_or(&info.kernels))
+            .or_else(|| both(|info| &info.version))
+            .unwrap_or(["tested", "baseline"]);
+        for Problem { message, .. } in &mut seen.problems {
+            for difference in &seen.differences {
+                *message =
+                    message.replacen(&difference.to_string(), &difference.between(tested, baseline), 1);
+            }
+        }
+    }
+
+    /// The first line of a finding in which the side under test ended in `outcome`.
+    pub fn headline(&self, outcome: Outcome) -> String {
+        let (tested, baseline) = (self.tested.info(), self.baseline.info());
+        match outcome {
+            Outcome::Mismatch => {
+                format!("the sides differ, and either may be at fault: ({tested}) and ({baseline})")
+            }
+            _ => format!("it ends in {outcome} on one side ({tested}), and runs on the other ({baseline})"),
+        }
+    }
+
+    /// What to report of a case that failed on the baseline side. A refusal only means that the case cannot be
+    /// compared, but a crash or a hang is a fault on either side.
+    pub fn blame_baseline(&self, seen: Observation) -> Observation {
+        let (outcome, message, side) = (seen.outcome(), seen.message(), self.baseline.info());
+        let (outcome, message) = match outcome {
+            Outcome::Invalid => (outcome, message),
+            Outcome::Crash | Outcome::Timeout => {
+                (outcome, format!("it ends in {outcome} on the baseline side ({side}): {message}"))
+            }
+            _ => (Outcome::Skipped, format!("the baseline side cannot run it ({outcome}): {message}")),
+        };
+        let problems = vec![Problem { outcome, message, phase: seen.phase() }];
+        Observation { problems, delegation: None, ..seen }
+    }
+}

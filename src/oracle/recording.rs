@@ -1,0 +1,94 @@
+//! The oracle of `record`: what the side under test computes is stored as the expected values.
+
+use anyhow::Result;
+
+use super::{Judge, Oracle, Trial};
+use crate::compare::Tolerance;
+use crate::diff::{Trace, is_judged_op_by_op};
+use crate::exec::{Executor, Observation, Task};
+use crate::model::{Cutter, Expose, Graph};
+use crate::outcome::Outcome;
+use crate::report::CaseResult;
+use crate::suite::Case;
+use crate::suite::write::SuiteZip;
+
+pub struct Recording {
+    pub output: SuiteZip,
+    /// Write a case for each op, on the inputs that it gets within the model.
+    pub op_by_op: bool,
+    /// Replaces the default rule for whole models.
+    pub min_snr_db: Option<f64>,
+}
+
+impl Oracle for Recording {
+    fn task(&self) -> Task {
+        Task::Record
+    }
+
+    fn reviews(&self) -> bool {
+        true
+    }
+
+    fn review(&mut self, side: &mut dyn Executor, trial: Trial, judge: Judge) -> Result<Option<CaseResult>> {
+        let Trial { name, mut seen, .. } = trial;
+        if let Some(case) = seen.recorded.take()
+            && let Err(why) = self.write(side, &name, case, &mut seen.warnings)?
+        {
+            seen = Observation::new(Outcome::Invalid, format!("it cannot be recorded: {why}"));
+        }
+        Ok(judge(seen).map(|(result, _)| result))
+    }
+
+    fn finish(&mut self) -> Result<Option<String>> {
+        // A run that recorded nothing must not cost the user an earlier recording.
+        if self.output.is_empty() {
+            return Ok(None);
+        }
+        self.output.save()?;
+        Ok(Some(self.output.summary()))
+    }
+}
+
+impl Recording {
+    /// The inner error concerns only this case.
+    fn write(
+        &mut self,
+        side: &mut dyn Executor,
+        name: &str,
+        mut case: Case,
+        warnings: &mut Vec<String>,
+    ) -> Result<Result<(), String>> {
+        if let Some(min_snr_db) = self.min_snr_db {
+            case.tolerance = Tolerance::Model { min_snr_db, floor: 0.0 };
+        }
+        let graph = match Graph::read(&case.model) {
+            Ok(_) if !case.checks_something() => return Ok(Err("it has no output".into())),
+            Ok(graph) => graph,
+            Err(why) => return Ok(Err(format!("the model {why}"))),
+        };
+        let cutter = Cutter::new(&case.model, &graph);
+        if cutter.is_unseeded() {
+            return Ok(Err("the model draws random numbers with no seed, so no replay could match".into()));
+        }
+        if !self.op_by_op {
+            let warning = "the model is quantized, so healthy kernels of another kind may end far from this recording; --op_by_op records cases that hold for any";
+            warnings.extend(is_judged_op_by_op(&case, &cutter).then(|| warning.into()));
+            return self.output.add(name, &case);
+        }
+        let trace = match Trace::take(&cutter, &case, side)? {
+            Ok(trace) => trace,
+            Err(why) => return Ok(Err(why)),
+        };
+        for op in cutter.checkable_ops().into_iter().filter(|op| cutter.live_ops().contains(op)) {
+            let name = format!("{name},op{op}={}", graph.op_name(&graph.main().ops[op]));
+            let part = match cutter.cut(&[op], Expose::Ends) {
+                Ok(cut) => side.record(&trace.case(&cut, &[]))?.map_err(|problem| problem.to_string()),
+                Err(why) => Err(why),
+            };
+            if let Err(why) = part.map_or_else(|why| Ok(Err(why)), |part| self.output.add(&name, &part))? {
+                return Ok(Err(format!("op {op}: {why}")));
+            }
+        }
+        Ok(Ok(()))
+    }
+}

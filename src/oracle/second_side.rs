@@ -1,0 +1,101 @@
+//! The oracle of `diff`: the baseline side computes the expected values.
+
+use anyhow::Result;
+
+use super::{Judge, Oracle, Trial};
+use crate::compare::Rule;
+use crate::diff::{Finding, Sides};
+use crate::exec::Executor;
+use crate::outcome::Outcome;
+use crate::report::CaseResult;
+use crate::suite::write::{SuiteZip, as_saved};
+
+pub struct SecondSide {
+    pub baseline: Box<dyn Executor>,
+    /// Search each failure for the op where the sides first differ.
+    pub localize: bool,
+    pub failures: Option<SuiteZip>,
+}
+
+impl Oracle for SecondSide {
+    fn source(&mut self) -> Option<&mut dyn Executor> {
+        Some(&mut *self.baseline)
+    }
+
+    fn reviews(&self) -> bool {
+        true
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.failures.as_ref().map_or(Ok(()), SuiteZip::remove_old)
+    }
+
+    fn review(
+        &mut self,
+        tested: &mut dyn Executor,
+        trial: Trial,
+        judge: Judge,
+    ) -> Result<Option<CaseResult>> {
+        let mut sides = Sides { tested, baseline: &mut *self.baseline };
+        let Trial { name, rule, expected, seen } = trial;
+        let Some(case) = expected else {
+            return Ok(judge(sides.blame_baseline(seen)).map(|(result, _)| result));
+        };
+        let mut finding = Finding::examine(&mut sides, case, seen, rule)?;
+        let Some((mut result, is_unexcused)) = judge(finding.seen.clone()) else { return Ok(None) };
+        if !matches!(finding.outcome, Outcome::Pass | Outcome::Skipped | Outcome::Invalid) {
+            // The verdict is settled, and what follows only explains it. Known bugs match the plain problems.
+            result.problems = result.all_problems();
+            let mut lines = vec![sides.headline(finding.outcome), result.message];
+            if self.localize && is_unexcused {
+                lines.extend(finding.localize(&mut sides, rule)?);
+            }
+            if let Some(localized) = &finding.localized {
+                lines.push(localized.to_string());
+                finding.extra.insert("localized".into(), serde_json::to_value(localized)?);
+            }
+            if let Some(zip) = self.failures.as_mut().filter(|_| is_unexcused) {
+                lines.push(save(zip, &mut sides, &name, &mut finding, rule)?);
+            }
+            result.message = lines.join("\n");
+        }
+        Ok(Some(CaseResult { extra: finding.extra, ..result }))
+    }
+
+    fn finish(&mut self) -> Result<Option<String>> {
+        Ok(self.failures.as_ref().map(SuiteZip::summary))
+    }
+}
+
+/// Reruns the finding as it will be read back, saves it, and says how that went.
+fn save(
+    zip: &mut SuiteZip,
+    sides: &mut Sides,
+    name: &str,
+    finding: &mut Finding,
+    rule: Rule,
+) -> Result<String> {
+    let case = match as_saved(&finding.case) {
+        Ok(case) => case,
+        Err(why) => return Ok(format!("it could not be saved: {why}")),
+    };
+    let [tested, baseline] =
+        [sides.tested.check(&case, rule)?.outcome(), sides.baseline.check(&case, rule)?.outcome()];
+    let part = finding.localized.as_ref().and_then(|localized| localized.label());
+    // Known bugs match from the start of a name. The prefix keeps those for the original case from matching.
+    let name = format!("diff_{name}{}", part.map(|part| format!(",{part}")).unwrap_or_default());
+    zip.add(&name, &finding.case)?.map_err(anyhow::Error::msg)?;
+    // Saved before the result is reported, so that a killed run keeps every finding that it announced.
+    zip.save()?;
+    let reproduces = tested == finding.outcome && baseline == Outcome::Pass;
+    let saved =
+        serde_json::json!({ "name": name, "model_bytes": case.model.len(), "reproduces": reproduces });
+    finding.extra.insert("saved".into(), saved);
+    let rerun = match reproduces {
+        true => "rerun, it fails in the same way".into(),
+        false => format!(
+            "but rerun, it ends in {tested} on the side under test and {baseline} on the baseline side"
+        ),
+    };
+    Ok(format!("saved as {name}, with a model of {} bytes; {rerun}", case.model.len()))
+}

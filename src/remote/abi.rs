@@ -1,0 +1,78 @@
+//! The kinds of binary that devices run, by the names of their folders in `dist`.
+
+use std::path::{Path, PathBuf};
+
+/// A script whose `KEY=VALUE` lines are what [`Abi::all_of`] asks for.
+pub const QUESTIONS: &str = "{ echo abilist=$(getprop ro.product.cpu.abilist); echo abi=$(getprop ro.product.cpu.abi); \
+     echo machine=$(uname -m); echo bits=$(getconf LONG_BIT); } 2>/dev/null";
+
+pub struct Abi {
+    /// As Android or `uname -m` gives it.
+    reported: String,
+    /// `android` or `linux`.
+    pub os: &'static str,
+}
+
+impl Abi {
+    /// What a device can run, best first.
+    pub fn all_of<'a>(answer: impl Fn(&str) -> &'a str) -> Vec<Self> {
+        if let Some(list) = [answer("abilist"), answer("abi")].into_iter().find(|list| !list.is_empty()) {
+            return list.split(',').map(|name| Self { reported: name.into(), os: "android" }).collect();
+        }
+        // Raspberry Pi OS runs 32-bit programs on a 64-bit kernel.
+        let is_narrowed = answer("machine") == "aarch64" && answer("bits") == "32";
+        vec![Self { reported: if is_narrowed { "armv7l" } else { answer("machine") }.into(), os: "linux" }]
+    }
+
+    /// As `std::env::consts::ARCH` spells it.
+    pub fn arch(&self) -> &str {
+        match self.reported.as_str() {
+            "arm64-v8a" | "arm64" => "aarch64",
+            "i386" | "i586" | "i686" => "x86",
+            arm if arm.starts_with("arm") => "arm",
+            other => other,
+        }
+    }
+
+    /// As `runner runtime fetch --platform` spells it.
+    pub fn platform(&self) -> String {
+        let arch = self.arch();
+        format!("{}-{}", self.os, if arch == "arm" { "armv7" } else { arch }.replace("aarch64", "arm64"))
+    }
+
+    pub fn name(&self) -> String {
+        if self.os == "android" { self.reported.clone() } else { self.platform() }
+    }
+
+    /// What `{abi}` may stand for.
+    pub fn spellings(&self) -> [String; 2] {
+        [self.name(), self.reported.clone()]
+    }
+}
+
+/// Puts the first name for which the path exists in place of `{abi}`, or else the first of all.
+pub fn fill_in(pattern: &Path, abis: &[Abi]) -> PathBuf {
+    let filled = |name: String| Some(PathBuf::from(pattern.to_str()?.replace("{abi}", &name)));
+    let paths = || abis.iter().flat_map(Abi::spellings).filter_map(filled);
+    paths().find(|path| path.exists()).or_else(|| paths().next()).unwrap_or(pattern.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn platforms(answers: &[(&str, &'static str)]) -> Vec<String> {
+        let answer =
+            |key: &str| answers.iter().find(|(known, _)| *known == key).map_or("", |(_, value)| *value);
+        Abi::all_of(answer).iter().map(|abi| format!("{} {}", abi.name(), abi.platform())).collect()
+    }
+
+    #[test]
+    fn phones_and_boards_get_the_names_of_their_bundles() {
+        let phone = platforms(&[("abilist", "arm64-v8a,armeabi-v7a"), ("machine", "aarch64")]);
+        assert_eq!(phone, ["arm64-v8a android-arm64", "armeabi-v7a android-armv7"]);
+        assert_eq!(platforms(&[("abi", "x86_64")]), ["x86_64 android-x86_64"]);
+        assert_eq!(platforms(&[("machine", "aarch64"), ("bits", "64")]), ["linux-arm64 linux-arm64"]);
+        assert_eq!(platforms(&[("machine", "aarch64"), ("bits", "32")]), ["linux-armv7 linux-armv7"]);
+    }
+}

@@ -1,0 +1,110 @@
+//! Gets devices ready to run a plan, and starts its session on the host.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::dispatch::{DispatchOptions, dispatch};
+use super::fleet::{Fleet, on_each};
+use super::job::RemoteJob;
+use super::prepared::{Ending, Launch, PreparedDevice};
+use crate::config::{Mode, RunConfig};
+use crate::outcome::ExitStatus;
+use crate::report::{Event, RunStart};
+use crate::run::{Rerun, Session, Setup};
+use crate::select::Plan;
+
+const EVENT_FLAGS: [&str; 2] = ["--format=jsonl", "--announce_starts"];
+/// A shard with no cases makes a runner load its runtime, describe it and leave.
+const EMPTY_SHARD: [&str; 2] = ["--total_shards=2000000000", "--shard_index=1999999999"];
+/// A runner may take this long to open its suites and load its runtime.
+const TIME_TO_START: Duration = Duration::from_secs(30);
+
+/// An error means that the run could not start.
+pub fn run_cases(
+    fleet: Fleet,
+    job: &RemoteJob,
+    config: &RunConfig,
+    plan: &Plan,
+    mut setup: Setup,
+) -> Result<ExitStatus> {
+    // A runner that prints nothing for this many deadlines is given up. `diff` may run a model once for each op.
+    let deadlines =
+        if matches!(config.mode, Mode::Check) { config.exec.retries.saturating_add(2) } else { 200 };
+    let stall = config
+        .exec
+        .timeout
+        .saturating_mul(deadlines.try_into().unwrap_or(u32::MAX))
+        .saturating_add(TIME_TO_START);
+    let get_ready = |link| {
+        let device = PreparedDevice::set_up(link, job)?;
+        Ok((describe(&device, stall)?, device))
+    };
+    let (mut starts, devices): (Vec<RunStart>, Vec<PreparedDevice>) =
+        on_each(fleet.links, |link| &*link.transport, fleet.needs_all, get_ready)?.into_iter().unzip();
+    tell_apart(&mut starts, &devices, &mut setup.notes);
+
+    let mut flags = Vec::from(EVENT_FLAGS.map(String::from));
+    if let Some(seed) = plan.shuffle_seed {
+        flags.extend(["--gtest_shuffle".into(), format!("--gtest_random_seed={seed}")]);
+    }
+    // A runner that is stopped from here could not save its failures, so it has to stop by itself.
+    flags.extend(
+        plan.max_failures.filter(|_| job.saves_files()).map(|limit| format!("--max_failures={limit}")),
+    );
+    let on_device = |rerun: &Rerun, device: &PreparedDevice| {
+        let mut rerun = rerun.clone();
+        rerun.program.push(device.link.transport.selector());
+        rerun
+    };
+    setup.reruns =
+        setup.reruns.iter().flat_map(|rerun| devices.iter().map(|device| on_device(rerun, device))).collect();
+    setup.each_device = job.each_device;
+    let names = starts.iter().map(|start| start.device.name.clone()).collect();
+    let mut session = Session::start(config, plan, setup, starts)?;
+    let options =
+        DispatchOptions { flags, stall, each_device: job.each_device, saves_files: job.saves_files() };
+    let ran = dispatch(&mut session, &devices, names, options);
+    Ok(session.finish(ran).1)
+}
+
+/// Asks a device's runner what it would test.
+fn describe(device: &PreparedDevice, stall: Duration) -> Result<RunStart> {
+    let flags = EVENT_FLAGS.iter().chain(&EMPTY_SHARD).map(|flag| flag.to_string()).collect();
+    let (mut start, mut words) = (None, Vec::new());
+    let launch = Launch { flags, stall: Some(stall), ..Launch::default() };
+    let Ending { status, .. } = device.run(&launch, &mut |_, line| match serde_json::from_str(line) {
+        Ok(Event::RunStart(event)) => start = Some(*event),
+        Ok(_) => {}
+        Err(_) => words.push(line.strip_prefix("error: ").unwrap_or(line).to_owned()),
+    })?;
+    let words = words.join("\n");
+    match start {
+        Some(start) => Ok(start),
+        None if status == i32::from(ExitStatus::NotStarted.code()) => bail!("{}", words.trim()),
+        None => bail!(
+            "the runner did not start (status {status}); check that it was built for this device, and that programs may run in {}\n{}",
+            device.link.home,
+            words.trim()
+        ),
+    }
+}
+
+/// Adds their addresses to the names of devices that share one, and notes how the devices differ.
+fn tell_apart(starts: &mut [RunStart], devices: &[PreparedDevice], notes: &mut Vec<String>) {
+    let names: Vec<String> = starts.iter().map(|start| start.device.name.clone()).collect();
+    let first_runtime = starts[0].runtime.to_string();
+    for (start, device) in starts.iter_mut().zip(devices) {
+        if names.iter().filter(|name| **name == start.device.name).count() > 1 {
+            start.device.name += &format!("@{}", device.address());
+        }
+        start.devices = vec![start.device.clone()];
+        let name = &start.device.name;
+        if start.runtime.to_string() != first_runtime {
+            notes.push(format!("{name} tests another runtime: {}", start.runtime));
+        }
+        if start.runner != env!("CARGO_PKG_VERSION") {
+            notes.push(format!("{name} has runner {}, which is not this one's version", start.runner));
+        }
+    }
+}

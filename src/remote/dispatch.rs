@@ -1,0 +1,267 @@
+//! Hands batches to idle devices, relays their events, and decides what follows when a runner is lost.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::mpsc::{Sender, channel};
+use std::thread::Scope;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+
+use super::batch::{Batch, Queue};
+use super::link::{Broken, is_lost};
+use super::output::Saving;
+use super::prepared::{Ending, Launch, PreparedDevice};
+use super::watch::TICK;
+use crate::exec::Observation;
+use crate::outcome::{Outcome, Verdict};
+use crate::report::{Event, RunEnd};
+use crate::run::Session;
+use crate::util::interrupt;
+use crate::util::text::counted;
+
+pub struct DispatchOptions {
+    /// For every runner.
+    pub flags: Vec<String>,
+    pub stall: Duration,
+    pub each_device: bool,
+    pub saves_files: bool,
+}
+
+/// An error says why the run is incomplete.
+pub fn dispatch<'a>(
+    session: &mut Session<'a>,
+    devices: &'a [PreparedDevice],
+    names: Vec<String>,
+    options: DispatchOptions,
+) -> Result<()> {
+    let state = |(device, name)| DeviceState { device, name, work: None, is_retired: false };
+    let states: Vec<DeviceState> = devices.iter().zip(names).map(state).collect();
+    let backlog = |_| Backlog { extends_files: session.config.output.resume, ..Backlog::default() };
+    let backlogs = (0..if options.each_device { states.len() } else { 1 }).map(backlog).collect();
+    Dispatcher { session, states, backlogs, options, told: HashSet::new(), troubles: Vec::new() }.run()
+}
+
+struct Dispatcher<'s, 'a> {
+    session: &'s mut Session<'a>,
+    states: Vec<DeviceState<'a>>,
+    /// One that all the devices share, or one for each.
+    backlogs: Vec<Backlog>,
+    options: DispatchOptions,
+    /// What the runners have printed besides events, which every batch repeats.
+    told: HashSet<String>,
+    /// What makes the run incomplete, even if every case has a result.
+    troubles: Vec<String>,
+}
+
+#[derive(Default)]
+struct Backlog {
+    queue: Queue,
+    /// The saved files hold cases of this run already.
+    extends_files: bool,
+    /// Some cases wait for a second run, because what the first saved was lost.
+    owes_files: bool,
+}
+
+struct DeviceState<'a> {
+    device: &'a PreparedDevice,
+    name: String,
+    work: Option<Work>,
+    /// It was lost, and gets no more work.
+    is_retired: bool,
+}
+
+struct Work {
+    batch: Batch,
+    /// The device's shell has started on it.
+    has_begun: bool,
+    end: Option<RunEnd>,
+    /// What was printed besides events.
+    words: Vec<String>,
+}
+
+enum Message {
+    Line(String),
+    Ended(Result<Ending>),
+}
+
+impl<'a> Dispatcher<'_, 'a> {
+    fn run(&mut self) -> Result<()> {
+        self.fill_backlogs();
+        std::thread::scope(|scope| {
+            let (sender, messages) = channel();
+            loop {
+                if self.session.keep_going() {
+                    (0..self.states.len()).for_each(|index| self.hand_out(index, scope, &sender));
+                } else if !self.options.saves_files {
+                    self.states.iter().for_each(|index| index.device.link.stop());
+                }
+                if self.states.iter().all(|index| index.work.is_none()) {
+                    break;
+                }
+                for (index, message) in messages.recv_timeout(TICK).into_iter().chain(messages.try_iter()) {
+                    match message {
+                        Message::Line(line) => self.on_line(index, line),
+                        Message::Ended(ending) => self.on_runner_ended(index, ending),
+                    }
+                }
+            }
+        });
+        let left = self.session.cases_left();
+        if left > 0 && self.session.keep_going() {
+            let way_out = "with --results=FILE, --resume continues a run";
+            self.troubles.push(format!("no device was left to run {}; {way_out}", counted(left, "case")));
+        }
+        if self.backlogs.iter().any(|backlog| backlog.owes_files && !backlog.queue.is_empty()) {
+            self.troubles
+                .push("some cases have a result, but what was saved of them did not come back".into());
+        }
+        if self.troubles.is_empty() { Ok(()) } else { Err(anyhow!(self.troubles.join("\n"))) }
+    }
+
+    fn fill_backlogs(&mut self) {
+        let ((suspects, others), cases) = (self.session.cases_to_run(), self.session.plan.len());
+        suspects.into_iter().for_each(|slot| self.backlogs[slot / cases].queue.suspects.push_back(slot));
+        others.into_iter().for_each(|slot| self.backlogs[slot / cases].queue.waiting.push_back(slot));
+    }
+
+    fn backlog_of(&self, index: usize) -> usize {
+        index % self.backlogs.len()
+    }
+
+    fn hand_out<'scope>(
+        &mut self,
+        index: usize,
+        scope: &'scope Scope<'scope, 'a>,
+        sender: &Sender<(usize, Message)>,
+    ) {
+        let (backlog, is_shared) = (self.backlog_of(index), self.backlogs.len() == 1);
+        let is_busy = |index: &DeviceState| index.work.is_some();
+        // A file comes whole from one runner, so then the devices only stand in for each other.
+        let must_wait = self.options.saves_files && is_shared && self.states.iter().any(is_busy);
+        if must_wait || is_busy(&self.states[index]) || self.states[index].is_retired {
+            return;
+        }
+        let alive = self.states.iter().filter(|index| !index.is_retired).count();
+        let sharers = if is_shared && !self.options.saves_files { alive } else { 1 };
+        let Backlog { queue, extends_files, .. } = &mut self.backlogs[backlog];
+        let Some(batch) = queue.take(self.session.plan, sharers) else { return };
+        let DeviceState { device, work, .. } = &mut self.states[index];
+        if batch.alone {
+            // On the host's disk before the device hears of it.
+            batch.unfinished().into_iter().for_each(|slot| self.session.case_started(slot, true, index));
+        }
+        let launch = Launch {
+            flags: [&self.options.flags[..], &[format!("--gtest_repeat={}", batch.rounds)]].concat(),
+            flagfile: Some(batch.filter()),
+            stall: Some(self.options.stall),
+            saving: if *extends_files && self.options.saves_files { Saving::Extend } else { Saving::Replace },
+            output_suffix: if is_shared { String::new() } else { format!("-{}", device.address()) },
+        };
+        *work = Some(Work { batch, has_begun: false, end: None, words: Vec::new() });
+        let (device, sender) = (*device, sender.clone());
+        scope.spawn(move || {
+            let ending =
+                device.run(&launch, &mut |_, line| _ = sender.send((index, Message::Line(line.into()))));
+            let _ = sender.send((index, Message::Ended(ending)));
+        });
+    }
+
+    /// Old adb merges the two streams, so an event is known by its form.
+    fn on_line(&mut self, index: usize, line: String) {
+        let DeviceState { work: Some(work), .. } = &mut self.states[index] else { return };
+        match serde_json::from_str(&line) {
+            Ok(Event::CaseStart(case)) => {
+                if let Some(slot) = work.batch.start(case.suite, case.name).filter(|_| !work.batch.alone) {
+                    self.session.case_started(slot, false, index);
+                }
+            }
+            Ok(Event::Case(mut case)) => {
+                if let Some(slot) = work.batch.finish(case.suite.clone(), case.name.clone()) {
+                    self.session.give_verdict(slot, &mut case, index);
+                    self.session.case_ended(slot, *case, index);
+                }
+            }
+            Ok(Event::Note { text, warning: true }) => self.session.warn(text),
+            Ok(Event::Note { text, warning: false }) => self.session.note(text),
+            Ok(Event::RunEnd(end)) => work.end = Some(end),
+            Ok(_) => {}
+            Err(_) if line.is_empty() => work.has_begun = true,
+            Err(_) => work.words.push(line),
+        }
+    }
+
+    /// Decides what the end of a runner means for its device, and for the cases that it left.
+    fn on_runner_ended(&mut self, index: usize, ending: Result<Ending>) {
+        let Some(work) = self.states[index].work.take() else { return };
+        let (backlog, name) = (self.backlog_of(index), self.states[index].name.clone());
+        let has_ended_well = ending.is_ok() && work.end.is_some();
+        let has_results = !work.batch.finished().is_empty();
+        let must_redo = self.options.saves_files && has_results && !has_ended_well;
+        self.backlogs[backlog].extends_files |= ending.as_ref().is_ok_and(|ending| ending.saved);
+        if must_redo {
+            // Only for the files' sake: the session keeps each case's first result.
+            self.backlogs[backlog].queue.put_back(work.batch.finished().clone());
+            self.backlogs[backlog].owes_files = true;
+        }
+        if interrupt::requested() {
+            return;
+        }
+        for line in work.words.iter().filter(|line| self.told.insert(line.to_string())) {
+            log::info!("{name}: {line}");
+        }
+        let trouble = work.end.as_ref().and_then(own_trouble);
+        self.troubles.extend(trouble.map(|trouble| format!("{name}: {trouble}")));
+        if !self.session.keep_going() || (has_ended_well && work.batch.unfinished().is_empty()) {
+            return;
+        }
+
+        let is_lost = ending.as_ref().is_err_and(is_lost);
+        let mut suspects = work.batch.in_flight().clone();
+        // A case that takes a device down may do so before the news of its start has left.
+        if suspects.is_empty() && is_lost && work.has_begun {
+            suspects.extend(work.batch.unfinished().first());
+        }
+        // Each further try must bring the end nearer.
+        self.states[index].is_retired = is_lost || (suspects.is_empty() && (must_redo || !has_results));
+        let why = match &ending {
+            Ok(_) if has_ended_well => "its runner left cases out".to_owned(),
+            Ok(Ending { status, .. }) => format!("its runner died with status {status}"),
+            Err(error) => format!("{error:#}"),
+        };
+        self.note_loss(index, &why, &suspects);
+
+        let (queue, innocent) = (&mut self.backlogs[backlog].queue, &work.batch.unfinished() - &suspects);
+        if !work.batch.alone {
+            queue.put_back(innocent);
+            return queue.suspects.extend(suspects);
+        }
+        queue.suspects.extend(innocent);
+        let has_stalled = ending.is_err_and(|error| matches!(error.downcast_ref(), Some(Broken::Stalled(_))));
+        let outcome = if has_stalled { Outcome::Timeout } else { Outcome::Crash };
+        let victim = if is_lost { "device" } else { "runner" };
+        let message = format!(
+            "the {victim} was lost twice with this case in flight, the second time while it ran alone: {why}"
+        );
+        suspects
+            .into_iter()
+            .for_each(|slot| self.session.conclude(slot, Observation::new(outcome, &message), index));
+    }
+
+    fn note_loss(&mut self, index: usize, why: &str, suspects: &BTreeSet<usize>) {
+        let DeviceState { name, is_retired, .. } = &self.states[index];
+        let mut note = format!("lost {}{name}: {why}", if *is_retired { "" } else { "a runner on " });
+        let case_name = |slot: &usize| self.session.plan.id(self.session.position(*slot)).name;
+        if !suspects.is_empty() {
+            note +=
+                &format!("; it was running {}", Vec::from_iter(suspects.iter().map(case_name)).join(", "));
+        }
+        self.session.note(note);
+    }
+}
+
+/// Why a runner that gave every result still did not succeed, as when it could not save a file. It sees only
+/// a batch, so whether anything was left untested is for the host to say.
+fn own_trouble(end: &RunEnd) -> Option<&str> {
+    let has_tested = end.counts.keys().any(|verdict| *verdict != Verdict::Skipped);
+    end.reason.as_deref().filter(|_| end.missing == 0 && has_tested && end.never_compared.is_empty())
+}

@@ -1,0 +1,64 @@
+//! The devices of one command, worked on at once.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::abi::fill_in;
+use super::link::{Link, is_lost};
+use super::transport::Transport;
+
+/// What a device gets beyond `--timeout` before it counts as frozen, since a case may hog it that long.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub struct Fleet {
+    pub(super) links: Vec<Link>,
+    /// The user asked for these very devices, so the command does not start without one.
+    pub(super) needs_all: bool,
+}
+
+impl Fleet {
+    pub fn connect(
+        transports: Vec<Box<dyn Transport>>,
+        needs_all: bool,
+        folder: Option<&str>,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let connect = |transport| Link::connect(transport, folder, timeout.saturating_add(GRACE));
+        Ok(Self { links: on_each(transports, |transport| &**transport, needs_all, connect)?, needs_all })
+    }
+
+    /// A path as it is for the first device.
+    pub fn fill_in_abi(&self, pattern: &str) -> String {
+        fill_in(pattern.as_ref(), self.links.first().map_or(&[], |link| &link.abis)).display().to_string()
+    }
+}
+
+/// Takes each device through a step of getting ready. One that is lost is left out, unless all are needed.
+pub(super) fn on_each<D: Send, T: Send>(
+    devices: Vec<D>,
+    transport: impl Fn(&D) -> &dyn Transport,
+    needs_all: bool,
+    step: impl Fn(D) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (mut ready, mut losses, step) = (Vec::new(), Vec::new(), &step);
+    std::thread::scope(|scope| {
+        let start = |device: D| {
+            let (address, advice) = (transport(&device).address().to_owned(), transport(&device).advice());
+            (address, advice, scope.spawn(move || step(device)))
+        };
+        for (address, advice, thread) in devices.into_iter().map(start).collect::<Vec<_>>() {
+            match thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+                Ok(device) => ready.push(device),
+                Err(error) if is_lost(&error) => {
+                    losses.push(format!("cannot reach {address}: {error:#}; {advice}"))
+                }
+                Err(error) => return Err(anyhow!("{address}: {error:#}")),
+            }
+        }
+        Ok(())
+    })?;
+    ensure!(losses.is_empty() || !(needs_all || ready.is_empty()), "{}", losses.join("\n"));
+    losses.iter().for_each(|loss| log::warn!("{loss}; going on without it"));
+    Ok(ready)
+}

@@ -1,0 +1,117 @@
+//! A command to run on devices, in the host's terms, and the host files that it needs for one ABI.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, bail};
+
+use super::abi::{Abi, fill_in};
+use crate::config::{DevicesConfig, Flag, FlagValue, InputPath};
+use crate::runtime::diagnose::elf::Target;
+use crate::runtime::{Product, fetch};
+use crate::util::files::{binary_folder, folder_of};
+
+/// Every path is a host path, and may hold `{abi}`.
+pub struct RemoteJob {
+    pub subcommands: Vec<&'static str>,
+    /// The paths of the suites. One that is missing is not an error here, since the run reports it as a case.
+    pub cases: Vec<Flag>,
+    pub flags: Vec<Flag>,
+    binary: Option<InputPath>,
+    /// Files for the working folder and the library path.
+    pub extras: Vec<InputPath>,
+    pub variables: Vec<(String, String)>,
+    /// The runtime to push, since the command names none.
+    pub default_runtime: Option<&'static Product>,
+    offline: bool,
+    /// Every device does all of it.
+    pub each_device: bool,
+}
+
+impl RemoteJob {
+    /// `default_runtime` is the runtime that no flag names a library for, and whether downloads are forbidden.
+    pub fn new(
+        subcommands: &[&'static str],
+        cases: Vec<Flag>,
+        flags: Vec<Flag>,
+        devices: &DevicesConfig,
+        default_runtime: Option<(&'static Product, bool)>,
+    ) -> Self {
+        let variables = Vec::from_iter(devices.environment.env.iter().map(|variable| variable.value.clone()));
+        let (product, offline) = default_runtime.unzip();
+        Self {
+            subcommands: subcommands.into(),
+            cases,
+            flags,
+            binary: devices.install.device_binary.clone(),
+            extras: devices.environment.push.clone(),
+            default_runtime: product
+                .filter(|product| variables.iter().all(|(name, _)| name != product.variable)),
+            variables,
+            offline: offline == Some(true),
+            each_device: devices.each_device,
+        }
+    }
+
+    pub fn saves_files(&self) -> bool {
+        self.flags.iter().any(|flag| matches!(flag.value, FlagValue::Output(_)))
+    }
+
+    /// The runner for the first of a device's ABIs that has one.
+    pub(super) fn binary_for<'a>(&self, abis: &'a [Abi]) -> Result<(PathBuf, &'a Abi)> {
+        let mut misfit = None;
+        for abi in abis {
+            for path in self.binary_candidates(abi).into_iter().filter(|path| path.is_file()) {
+                let bytes =
+                    std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+                // What is not ELF may be a script that wraps the runner.
+                match Target::of(&bytes).filter(|target| !target.suits(abi.os, abi.arch())) {
+                    None => return Ok((path, abi)),
+                    Some(target) => _ = misfit.get_or_insert(format!("{} is for {target}", path.display())),
+                }
+            }
+        }
+        let abi = abis.first().context("it names no ABI")?.name();
+        let why = misfit.unwrap_or_else(|| {
+            let looked_for =
+                self.binary.as_ref().map_or("dist/{abi}/runner".into(), |path| path.0.to_string_lossy());
+            format!("{} does not exist", looked_for.replace("{abi}", &abi))
+        });
+        bail!(
+            "there is no runner for {abi}: {why}; build one with `android/build.sh {abi}`, or name one with --device_binary"
+        )
+    }
+
+    fn binary_candidates(&self, abi: &Abi) -> Vec<PathBuf> {
+        if let Some(pattern) = &self.binary {
+            return vec![fill_in(&pattern.0, std::slice::from_ref(abi))];
+        }
+        // Here, beside this binary, and at the top of the checkout when this is target/PROFILE/runner.
+        let near_binary = binary_folder().into_iter().flat_map(|folder| [folder.join("../.."), folder]);
+        let places = [PathBuf::new()].into_iter().chain(near_binary);
+        places
+            .flat_map(|place| abi.spellings().map(|name| place.join("dist").join(name).join("runner")))
+            .collect()
+    }
+
+    /// The library beside the device's binary, or else the pinned one.
+    pub(super) fn library_for(&self, product: &Product, binary: &Path, abi: &Abi) -> Result<PathBuf> {
+        let mut beside = product.file_names.iter().map(|name| folder_of(binary).join(name));
+        if let Some(path) = beside.find(|path| path.is_file()) {
+            return Ok(path);
+        }
+        // Devices are set up at once, and those of one ABI need one download.
+        static FETCHING: Mutex<()> = Mutex::new(());
+        let _turn = FETCHING.lock();
+        let pin = product.pin(&abi.platform())?;
+        match product.cache_path(pin).filter(|path| pin.has_size_of(path)) {
+            Some(path) => Ok(path),
+            None if self.offline => bail!(
+                "there is no {} library beside {}, and --offline forbids fetching one; name one with --runtime",
+                product.title,
+                binary.display()
+            ),
+            None => fetch(product, pin.platform),
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! Scripts and transfers on one device, each of which ends even if the device does not answer.
+//!
+//! No exit status of a remote shell is believed: adb gives 0 when a device vanishes, and old ones always
+//! do. A script ends by printing its own.
+
+use std::fmt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::abi::{self, Abi};
+use super::transport::Transport;
+use super::watch::{Heard, Stream, Watched};
+use crate::util::files::write_atomically;
+use crate::util::interrupt;
+use crate::util::text::shell_word;
+
+/// The runner escapes control characters, so these two can be told from its output anywhere in a line.
+const HEARTBEAT: u8 = 0o6;
+const EXIT_STATUS: char = '\x1e';
+/// Old adb takes 4 KB of command at most. A longer script is sent as a file.
+const LONGEST_INLINE_SCRIPT: usize = 3000;
+/// A transfer is given up at this many bytes a second, even if the device still answers.
+const SLOWEST_TRANSFER: u64 = 20_000;
+const TIME_TO_TIDY: Duration = Duration::from_secs(5);
+
+/// An error that is no fault of the command.
+#[derive(Debug, PartialEq)]
+pub enum Broken {
+    /// The device is gone, and this is how that showed.
+    Lost(String),
+    /// The device answers, and the runner on it has said nothing for this long.
+    Stalled(Duration),
+}
+
+impl fmt::Display for Broken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lost(how) => f.write_str(how),
+            Self::Stalled(time) => write!(f, "the runner made no progress for {} s", time.as_secs()),
+        }
+    }
+}
+
+impl std::error::Error for Broken {}
+
+pub fn is_lost(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Broken::Lost(_)))
+}
+
+pub struct Link {
+    pub transport: Box<dyn Transport>,
+    /// What the device can run, best first.
+    pub abis: Vec<Abi>,
+    /// The runner's folder on the device, which outlasts the run.
+    pub home: String,
+    /// This run's own folder, which is removed with the link.
+    pub scratch: String,
+    /// How long the device may be silent.
+    patience: Duration,
+    names_used: AtomicUsize,
+    stopped: AtomicBool,
+    lost: AtomicBool,
+}
+
+impl Link {
+    pub fn connect(transport: Box<dyn Transport>, folder: Option<&str>, patience: Duration) -> Result<Self> {
+        let folder = folder.map_or(transport.default_folder().into(), shell_word);
+        let run = format!("run-{:016x}", fastrand::u64(..));
+        let mut link = Self {
+            transport,
+            abis: Vec::new(),
+            home: String::new(),
+            scratch: String::new(),
+            patience,
+            names_used: AtomicUsize::new(0),
+            stopped: AtomicBool::new(false),
+            lost: AtomicBool::new(false),
+        };
+        let home = format!("{folder}/tflite-op-runner");
+        let script = format!("{}; mkdir -p {home}/{run} && cd {home} && echo \"home=$PWD\"", abi::QUESTIONS);
+        let answers = link.ask(&script).map_err(|error| match is_lost(&error) {
+            true => error,
+            false => anyhow!("{error:#}\n--device_dir names another folder to work in"),
+        })?;
+        // A login script may print too, so answers are picked out by their keys.
+        let answer =
+            |key: &str| answers.iter().rev().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+        link.abis = Abi::all_of(|key| answer(key).unwrap_or_default());
+        link.home = answer("home").context("its shell did not print the working folder")?.into();
+        link.scratch = format!("{}/{run}", link.home);
+        Ok(link)
+    }
+
+    /// A path in this run's folder that nothing has yet.
+    pub fn fresh_path(&self) -> String {
+        format!("{}/.{}", self.scratch, self.names_used.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// Makes the job that is running, and any later one, end with an error.
+    pub fn stop(&self) {
+        self.stopped.store(true, Ordering::Relaxed);
+    }
+
+    /// Runs a short script that must succeed, and returns its lines.
+    pub fn ask(&self, script: &str) -> Result<Vec<String>> {
+        let mut lines = Vec::new();
+        let status = self.run(script, Duration::MAX, &mut |_, line| lines.push(line.to_owned()))?;
+        ensure!(status == 0, "{}", format!("{} (status {status})", lines.join("\n")).trim());
+        Ok(lines)
+    }
+
+    /// Runs `prelude` and then one long command, which may go `stall` without printing a line.
+    ///
+    /// A heartbeat tells a slow command from a frozen device. Once the heartbeat cannot be sent, the host
+    /// has gone, and the command is killed: neither adb nor ssh would do that.
+    pub fn run_job(
+        &self,
+        prelude: &str,
+        command: &str,
+        stall: Duration,
+        on_line: &mut dyn FnMut(Stream, &str),
+    ) -> Result<i32> {
+        let beat = format!("while sleep 1 >/dev/null 2>&1 && printf '\\{HEARTBEAT:03o}\\n' >&2; do :; done");
+        let script = format!(
+            "{prelude} || exit 2; {command} </dev/null & job=$!; (trap '' HUP PIPE; {beat}; kill -9 $job) & \
+             heart=$!; wait $job; status=$?; kill $heart; exit $status"
+        );
+        self.run(&script, stall, on_line)
+    }
+
+    fn run(&self, script: &str, stall: Duration, on_line: &mut dyn FnMut(Stream, &str)) -> Result<i32> {
+        let script = if script.len() > LONGEST_INLINE_SCRIPT { &self.send_script(script)? } else { script };
+        let shell =
+            self.transport.shell(&format!("({script}); printf '\\{:03o}%s\\n' $?", EXIT_STATUS as u8));
+        let mut client = Watched::spawn(shell)?;
+        let (mut lines, mut status, mut last_words) = (Lines::default(), None, String::new());
+        let (mut silent, mut idle) = (Duration::ZERO, Duration::ZERO);
+        loop {
+            ensure!(!interrupt::requested() && !self.stopped.load(Ordering::Relaxed), "interrupted");
+            let (heard, passed) = client.listen();
+            (silent, idle) = (silent + passed, idle + passed);
+            match heard {
+                Heard::Bytes(stream, bytes) => {
+                    silent = Duration::ZERO;
+                    for line in lines.add(stream, &bytes) {
+                        idle = Duration::ZERO;
+                        let (text, ending) = line.split_once(EXIT_STATUS).unwrap_or((&line, ""));
+                        status = ending.parse().ok().or(status);
+                        if ending.is_empty() || !text.is_empty() {
+                            on_line(stream, text);
+                        }
+                        if stream == Stream::Err && !text.is_empty() {
+                            last_words = format!(" ({text})");
+                        }
+                    }
+                }
+                Heard::End => {
+                    return status.ok_or_else(|| self.lose(format!("the connection closed{last_words}")));
+                }
+                Heard::Nothing if silent > self.patience => {
+                    let how = format!("it has not answered for {} s", self.patience.as_secs());
+                    return status.ok_or_else(|| self.lose(how));
+                }
+                Heard::Nothing if idle > stall => bail!(Broken::Stalled(stall)),
+                Heard::Nothing => {}
+            }
+        }
+    }
+
+    fn lose(&self, how: String) -> anyhow::Error {
+        // Ctrl-C reaches the client too.
+        if interrupt::requested() {
+            return anyhow!("interrupted");
+        }
+        self.lost.store(true, Ordering::Relaxed);
+        Broken::Lost(how).into()
+    }
+
+    /// Returns the line that runs it.
+    fn send_script(&self, script: &str) -> Result<String> {
+        let (folder, to) = (tempfile::tempdir()?, self.fresh_path());
+        std::fs::write(folder.path().join("script"), script)?;
+        self.upload(folder.path(), &to, script.len() as u64)?;
+        Ok(format!(". {}/script", shell_word(&to)))
+    }
+
+    /// `size` is that of the folder's files together.
+    pub fn upload(&self, folder: &Path, to: &str, size: u64) -> Result<()> {
+        self.transfer(self.transport.upload(folder, to)?, size)
+    }
+
+    /// `None` if there is no such file.
+    pub fn size_of(&self, file: &str) -> Result<Option<u64>> {
+        let answers = self.ask(&format!("[ ! -e {0} ] || echo size=$(wc -c <{0})", shell_word(file)))?;
+        let size = answers.iter().find_map(|line| line.strip_prefix("size="));
+        size.map(|size| size.trim().parse().with_context(|| format!("{file} is not a file"))).transpose()
+    }
+
+    /// Either the whole of the file arrives, or `to` is left alone.
+    pub fn download(&self, file: &str, size: u64, to: &Path) -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let draft = folder.path().join("pulled");
+        self.transfer(self.transport.download(file, &draft)?, size)?;
+        let mut pulled = std::fs::File::open(&draft)?;
+        let arrived = pulled.metadata()?.len();
+        ensure!(arrived == size, "{arrived} bytes arrived in place of {size}; does a login script print?");
+        write_atomically(to, |out| Ok(std::io::copy(&mut pulled, out).map(drop)?))
+    }
+
+    /// A client is silent while it copies, so the device is asked whether it is still there.
+    fn transfer(&self, command: Command, size: u64) -> Result<()> {
+        let mut left = self.patience.saturating_add(Duration::from_secs(size / SLOWEST_TRANSFER));
+        let copied = Watched::spawn(command)?.finish(self.patience, || {
+            self.ask("true")?;
+            left = left.checked_sub(self.patience).ok_or_else(|| self.lose("a transfer got stuck".into()))?;
+            Ok(())
+        });
+        if copied.as_ref().is_err_and(|error| !is_lost(error)) {
+            self.ask("true")?;
+        }
+        copied.map(drop)
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        if self.scratch.is_empty() || *self.lost.get_mut() {
+            return;
+        }
+        // Not through `run`, since this is also wanted after Ctrl-C.
+        let tidy = self.transport.shell(&format!("rm -rf {}", shell_word(&self.scratch)));
+        let (Ok(mut client), mut waited) = (Watched::spawn(tidy), Duration::ZERO) else { return };
+        while waited < TIME_TO_TIDY
+            && let (Heard::Bytes(..) | Heard::Nothing, passed) = client.listen()
+        {
+            waited += passed;
+        }
+    }
+}
+
+/// Whole lines out of pieces, with no heartbeats, and no carriage returns from an old adb's terminal.
+#[derive(Default)]
+struct Lines {
+    unfinished: [Vec<u8>; 2],
+    /// A heartbeat ends in a line break, to get through whatever buffers lines, and that is dropped too.
+    in_heartbeat: [bool; 2],
+}
+
+impl Lines {
+    fn add(&mut self, stream: Stream, bytes: &[u8]) -> Vec<String> {
+        let (line, mut whole) = (&mut self.unfinished[stream as usize], Vec::new());
+        let in_heartbeat = &mut self.in_heartbeat[stream as usize];
+        for byte in bytes {
+            match *byte {
+                HEARTBEAT => *in_heartbeat = true,
+                byte if *in_heartbeat => *in_heartbeat = byte != b'\n',
+                b'\n' => {
+                    whole.push(String::from_utf8_lossy(&std::mem::take(line)).trim_end_matches('\r').into())
+                }
+                byte => line.push(byte),
+            }
+        }
+        whole
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_survive_heartbeats_terminals_and_any_cut() {
+        let bytes = "\x06\n{\"é\x06\r\n\":1}\r\r\nb\r\ntorn".as_bytes();
+        for size in 1..bytes.len() {
+            let mut lines = Lines::default();
+            let whole: Vec<String> =
+                bytes.chunks(size).flat_map(|piece| lines.add(Stream::Out, piece)).collect();
+            assert_eq!(whole, ["{\"é\":1}", "b"]);
+        }
+    }
+}

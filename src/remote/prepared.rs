@@ -1,0 +1,157 @@
+//! A device that has everything an job needs, and can run it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::abi::fill_in;
+use super::job::RemoteJob;
+use super::link::Link;
+use super::output::{Output, Saving};
+use super::store::{FileToPush, deliver};
+use super::watch::Stream;
+use crate::config::{Flag, FlagValue};
+use crate::util::text::shell_word;
+
+pub struct PreparedDevice {
+    pub link: Link,
+    /// The variables, the binary and the job's arguments but its outputs, as shell words.
+    command: String,
+    /// Each output's flag and host path.
+    outputs: Vec<(Flag, String)>,
+    /// Each pushed path as the device knows it, and as the user does.
+    aliases: Vec<(String, String)>,
+}
+
+/// One run of the job.
+#[derive(Default)]
+pub struct Launch {
+    pub flags: Vec<String>,
+    /// Flags with no limit on their length, and no backslash.
+    pub flagfile: Option<String>,
+    /// How long the runner may go without printing.
+    pub stall: Option<Duration>,
+    pub saving: Saving,
+    /// Goes before the extension of each output's name.
+    pub output_suffix: String,
+}
+
+pub struct Ending {
+    pub status: i32,
+    /// Whether a file was brought back.
+    pub saved: bool,
+}
+
+impl PreparedDevice {
+    pub fn set_up(link: Link, job: &RemoteJob) -> Result<Self> {
+        let (binary, abi) = job.binary_for(&link.abis)?;
+        let fill = |pattern: &Path| fill_in(pattern, std::slice::from_ref(abi));
+        let (mut pushed, mut aliases) = (Vec::new(), Vec::new());
+        let mut send = |path: &Path| -> Result<String> {
+            let item = FileToPush::read(path)?;
+            let there = item.path_on(&link);
+            aliases.push((there.clone(), path.display().to_string()));
+            pushed.push(item);
+            Ok(there)
+        };
+
+        let program = shell_word(&send(&binary)?).into_owned();
+        let mut words = vec![program.clone()];
+        words.extend(job.subcommands.iter().map(|word| word.to_string()));
+        let mut outputs = Vec::new();
+        for flag in job.cases.iter().chain(&job.flags) {
+            let path = flag.path().map(fill).unwrap_or_default();
+            let is_readable = || path.is_dir() || (path.is_file() && std::fs::File::open(&path).is_ok());
+            let value = match &flag.value {
+                FlagValue::Text(text) => text.clone(),
+                // The host reports it. It stays in the list, since test names depend on what is there.
+                FlagValue::Input(_) if job.cases.contains(flag) && !is_readable() => {
+                    format!("{}/{}", link.fresh_path(), path.file_name().unwrap_or_default().display())
+                }
+                FlagValue::Input(_) => send(&path)?,
+                FlagValue::Output(_) => {
+                    ensure!(!path.is_dir(), "cannot write {}: it is a folder; name a file", path.display());
+                    outputs.push((flag.clone(), path.display().to_string()));
+                    continue;
+                }
+            };
+            words.push(shell_word(&flag.word_with(&value)).into());
+        }
+
+        let mut variables = Vec::new();
+        if let Some(product) = job.default_runtime {
+            let library = send(&job.library_for(product, &binary, abi)?)?;
+            variables.push((product.variable.to_owned(), library));
+        }
+        variables.extend(job.variables.iter().cloned());
+        let mut finishing = format!("chmod 755 {program} && cd {}", shell_word(&link.scratch));
+        let mut library_path = vec![link.scratch.clone()];
+        for extra in job.extras.iter().map(|pattern| fill(&pattern.0)) {
+            let there = send(&extra)?;
+            finishing += &format!(" && ln -s {} .", shell_word(&there));
+            library_path.extend(extra.is_dir().then_some(there));
+        }
+        let mut assignments: String =
+            variables.iter().map(|(name, value)| format!("{name}={} ", shell_word(value))).collect();
+        if !job.extras.is_empty() {
+            let own = variables.iter().rfind(|(name, _)| name == "LD_LIBRARY_PATH");
+            library_path.extend(own.map(|(_, value)| value.clone()));
+            let inherited = if own.is_some() { "" } else { "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" };
+            assignments += &format!("LD_LIBRARY_PATH={}{inherited} ", shell_word(&library_path.join(":")));
+        }
+
+        deliver(&link, &pushed)?;
+        link.ask(&finishing)?;
+        Ok(Self { link, command: assignments + &words.join(" "), outputs, aliases })
+    }
+
+    pub fn address(&self) -> &str {
+        self.link.transport.address()
+    }
+
+    /// `on_line` first gets an empty line, when the device has begun. Paths in lines are the host's again.
+    pub fn run(&self, launch: &Launch, on_line: &mut dyn FnMut(Stream, &str)) -> Result<Ending> {
+        let mut prelude = format!("echo && cd {}", shell_word(&self.link.scratch));
+        let mut flags = launch.flags.clone();
+        if let Some(content) = &launch.flagfile {
+            let file = self.link.fresh_path();
+            prelude += &format!(" && echo {} >{}", shell_word(content), shell_word(&file));
+            flags.push(format!("--gtest_flagfile={file}"));
+        }
+        let mut outputs = Vec::new();
+        for (flag, path) in &self.outputs {
+            let output = Output::new(&self.link, path, &launch.output_suffix, launch.saving);
+            prelude += &format!(" && {}", output.prepare(&self.link)?);
+            flags.push(flag.word_with(&output.there));
+            outputs.push(output);
+        }
+        if launch.saving == Saving::Extend {
+            // A runner that resumes keeps the cases that its zip has.
+            flags.extend(["--resume".into(), format!("--results={}", self.link.fresh_path())]);
+        }
+        let flags: String = flags.iter().map(|flag| format!(" {}", shell_word(flag))).collect();
+        let (command, stall) = (format!("{}{flags}", self.command), launch.stall.unwrap_or(Duration::MAX));
+        let status = self.link.run_job(&prelude, &command, stall, &mut |stream, line| {
+            on_line(stream, &self.with_host_paths(line, &outputs))
+        })?;
+        let mut saved = false;
+        for output in &outputs {
+            saved |= output.collect(&self.link, status)?;
+        }
+        Ok(Ending { status, saved })
+    }
+
+    fn with_host_paths(&self, line: &str, outputs: &[Output]) -> String {
+        let spell = |path: &str| match serde_json::to_string(path) {
+            Ok(quoted) if line.starts_with('{') => quoted[1..quoted.len() - 1].to_owned(),
+            _ => path.to_owned(),
+        };
+        if !line.contains("/tflite-op-runner/") {
+            return line.into();
+        }
+        let outputs = outputs.iter().map(|output| (output.there.clone(), output.here.display().to_string()));
+        let aliases = self.aliases.iter().cloned().chain(outputs);
+        aliases.fold(line.into(), |line: String, (there, here)| line.replace(&spell(&there), &spell(&here)))
+    }
+}

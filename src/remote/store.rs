@@ -1,0 +1,160 @@
+//! The device's copies of host files, pushed only when they have changed.
+//!
+//! A copy is `files/PLACE-CONTENT/NAME`, from checksums of its host path and of its bytes. So it keeps
+//! its name, runs that overlap cannot get each other's version, and a new version replaces the old.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use super::link::Link;
+use crate::util::files::folder_of;
+use crate::util::text::{counted, shell_word};
+
+/// A file or folder on the host.
+pub struct FileToPush {
+    place: String,
+    id: String,
+    /// Its path in its own folder of the store. A folder keeps its parent, which may name its suite.
+    inner_path: String,
+    files: Vec<Packed>,
+}
+
+struct Packed {
+    source: PathBuf,
+    target: PathBuf,
+    size: u64,
+    checksum: u32,
+}
+
+impl FileToPush {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::list(path).with_context(|| format!("cannot push {}", path.display()))
+    }
+
+    fn list(path: &Path) -> Result<Self> {
+        let real_path = path.canonicalize()?;
+        ensure!(path.is_file() || path.is_dir(), "it is not a regular file; save it to one first");
+        let name = path.file_name().or(real_path.file_name()).context("it has no name")?.display();
+        let parent = folder_of(&real_path).file_name().filter(|_| path.is_dir());
+        let inner_path = parent.map_or(name.to_string(), |parent| format!("{}/{name}", parent.display()));
+        let mut files = pack(&real_path, &inner_path)?;
+        // ONNX's suite `real` takes its models from the folder `light` beside it.
+        for (real, beside) in real_path.ancestors().zip(Path::new(&inner_path).ancestors().skip(1)) {
+            let light = real.with_file_name("light");
+            if real.ends_with("real") && light.is_dir() {
+                files.extend(pack(&light, &beside.join("light").to_string_lossy())?);
+            }
+        }
+        let mut content = Sha256::new();
+        for Packed { target, size, checksum, .. } in &files {
+            content.update(format!("{target:?} {size} {checksum}"));
+        }
+        let place = hex::encode(&Sha256::digest(format!("{real_path:?} {inner_path}"))[..6]);
+        let id = format!("{place}-{}", hex::encode(&content.finalize()[..6]));
+        Ok(Self { place, id, inner_path, files })
+    }
+
+    fn name(&self) -> &str {
+        self.inner_path.rsplit('/').next().unwrap_or_default()
+    }
+
+    fn size(&self) -> u64 {
+        self.files.iter().map(|file| file.size).sum()
+    }
+
+    pub fn path_on(&self, link: &Link) -> String {
+        format!("{}/files/{}/{}", link.home, self.id, self.inner_path)
+    }
+
+    /// A shell test that the copy in the current folder was not cut short, as by a power loss.
+    fn is_whole(&self) -> String {
+        let id = &self.id;
+        if self.inner_path.contains('/') {
+            let count = self.files.iter().filter(|file| file.size > 0).count();
+            return format!("[ $(find {id} -type f -size +0 | wc -l) -ge {count} ]");
+        }
+        format!("[ -f {id}/{0} ] && [ $(wc -c <{id}/{0}) = {1} ]", shell_word(&self.inner_path), self.size())
+    }
+
+    fn stage(&self, staging: &Path) -> Result<()> {
+        for Packed { source, target, .. } in &self.files {
+            let target = staging.join(&self.id).join(target);
+            std::fs::create_dir_all(folder_of(&target))?;
+            std::fs::hard_link(source, &target).or_else(|_| std::fs::copy(source, &target).map(drop))?;
+        }
+        Ok(())
+    }
+}
+
+/// Lists a file, or the files in a folder that a local run could read.
+fn pack(real_path: &Path, inner_path: &str) -> Result<Vec<Packed>> {
+    let (mut files, mut block) = (Vec::new(), vec![0; 1 << 16]);
+    let is_hidden = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+    let walk = WalkDir::new(real_path).follow_links(true).sort_by_file_name().into_iter();
+    // What cannot be listed here is missing there, and whatever needs it says so.
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)).flatten() {
+        let source = entry.path().canonicalize()?;
+        let is_archive = crate::suite::archive::stem(&entry.file_name().to_string_lossy()).is_some();
+        if !entry.file_type().is_file() || !(is_archive || source.starts_with(real_path)) {
+            continue;
+        }
+        let mut target = PathBuf::from(inner_path);
+        target.extend(entry.path().strip_prefix(real_path)?);
+        let mut file = File::open(&source).with_context(|| entry.path().display().to_string())?;
+        let (mut size, mut checksum) = (0, crc32fast::Hasher::new());
+        while let length @ 1.. = file.read(&mut block)? {
+            checksum.update(&block[..length]);
+            size += length as u64;
+        }
+        files.push(Packed { source, target, size, checksum: checksum.finalize() });
+    }
+    Ok(files)
+}
+
+/// Makes sure that the device has every item, in one transfer.
+pub fn deliver(link: &Link, pushed: &[FileToPush]) -> Result<()> {
+    let store = shell_word(&link.home).into_owned() + "/files";
+    let mut pushed: Vec<&FileToPush> = pushed.iter().filter(|item| !item.files.is_empty()).collect();
+    pushed.sort_by_key(|item| &item.id);
+    pushed.dedup_by_key(|item| &item.id);
+    // The dots keep a slow device from seeming frozen.
+    let check = |item: &&FileToPush| {
+        let (id, is_whole) = (&item.id, item.is_whole());
+        format!(
+            "if [ ! -d {id} ]; then echo {id}; elif {is_whole}; then echo .; else rm -rf {id}; echo {id}; fi; "
+        )
+    };
+    let checks: String = pushed.iter().map(check).collect();
+    let absent = link.ask(&format!("mkdir -p {store} && cd {store} || exit; {checks}"))?;
+    pushed.retain(|item| absent.contains(&item.id));
+    if pushed.is_empty() {
+        return Ok(());
+    }
+
+    let size: u64 = pushed.iter().map(|item| item.size()).sum();
+    let what = match pushed.len() {
+        ..=4 => pushed.iter().map(|item| item.name()).collect::<Vec<_>>().join(", "),
+        many => counted(many, "path"),
+    };
+    log::info!("pushing {what} ({:.1} MB) to {}", size as f64 / 1e6, link.transport.address());
+    let (staging, arrivals) = (tempfile::tempdir()?, link.fresh_path());
+    pushed.iter().try_for_each(|item| item.stage(staging.path())).context("cannot gather the files")?;
+    let commit = |item: &&FileToPush| {
+        let (place, id, is_whole) = (&item.place, &item.id, item.is_whole());
+        format!(
+            "{is_whole} || {{ echo a copy is incomplete; exit 1; }}; \
+             for old in {store}/{place}-*; do [ \"$old\" = {store}/{id} ] || rm -rf \"$old\"; done; \
+             [ -d {store}/{id} ] || mv {id} {store}/ || [ -d {store}/{id} ] || exit; echo; "
+        )
+    };
+    let commits: String = pushed.iter().map(commit).collect();
+    link.upload(staging.path(), &arrivals, size)
+        .and_then(|()| link.ask(&format!("cd {} || exit; {commits}", shell_word(&arrivals))))
+        .with_context(|| format!("cannot push {what} into {}", link.home))?;
+    Ok(())
+}

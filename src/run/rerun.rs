@@ -1,0 +1,43 @@
+//! The command line that runs one case again.
+
+use crate::config::{Flag, RunConfig, RunFlags};
+use crate::select::Plan;
+use crate::util::text::shell_word;
+
+#[derive(Clone)]
+pub struct Rerun {
+    /// The program, and for another device the words that select it.
+    pub program: Vec<String>,
+    subcommand: Option<&'static str>,
+    paths: Vec<Flag>,
+    pub flags: Vec<Flag>,
+}
+
+impl Rerun {
+    pub fn new(program: String, config: &RunConfig, flags: &RunFlags) -> Self {
+        // A rerun must not rewrite the baseline, and the one that this run writes would excuse the failure.
+        let baseline = if config.baseline.update_baseline { &[][..] } else { &flags.baseline };
+        Self {
+            program: vec![program],
+            subcommand: config.mode.subcommand(),
+            paths: flags.cases.clone(),
+            flags: [&flags.results, baseline].concat(),
+        }
+    }
+
+    pub fn line(&self, plan: &Plan, position: usize) -> String {
+        // A twin's number depends on the other suites. A name that is not text is reached through its folder.
+        let own_path =
+            plan.suite(position).path().and_then(|path| path.to_str()).filter(|_| !plan.is_twin(position));
+        let mut words = self.program.clone();
+        words.extend(self.subcommand.map(String::from));
+        words.extend(
+            own_path
+                .map_or_else(|| self.paths.iter().map(Flag::text).collect(), |path| vec![path.to_owned()]),
+        );
+        words.extend(self.flags.iter().map(Flag::word));
+        let words = Vec::from_iter(words.iter().map(|word| shell_word(word)));
+        let test = plan.id(position).test;
+        format!("{} --gtest_filter='*/{}'", words.join(" "), test.rsplit('/').next().unwrap_or_default())
+    }
+}

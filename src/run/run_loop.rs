@@ -1,0 +1,201 @@
+//! The one loop that takes every case from the plan to its verdict, for a normal run, `diff` and `record`.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use anyhow::Result;
+
+use super::Session;
+use crate::exec::{Executor, Job, Next, Observation, Pace, Schedule, Source, Task};
+use crate::oracle::{Oracle, Trial};
+use crate::outcome::Outcome;
+use crate::report::{Attempt, CaseResult};
+use crate::suite::Case;
+use crate::util::interrupt;
+
+/// Cases that wait for review hold their values in memory, so a batch of them is kept to about this size.
+const BATCH_BYTES: usize = 64 << 20;
+const LARGEST_BATCH: usize = 64;
+
+/// An error says why the run is incomplete.
+pub fn run_cases(session: &mut Session, tested: &mut dyn Executor, oracle: &mut dyn Oracle) -> Result<()> {
+    let mut run = RunLoop::new(session, oracle.reviews());
+    let ran =
+        run.run(tested, oracle).or_else(|error| if interrupt::requested() { Ok(()) } else { Err(error) });
+    let baseline_mishaps = oracle.source().map(|source| source.shut_down()).unwrap_or_default();
+    tested.shut_down().into_iter().for_each(|text| session.warn(text));
+    baseline_mishaps.into_iter().for_each(|text| session.warn(format!("on the baseline side, {text}")));
+    let finished = oracle.finish().map(|note| note.into_iter().for_each(|text| session.note(text)));
+    ran.and(finished)
+}
+
+struct RunLoop<'s, 'a> {
+    session: &'s mut Session<'a>,
+    /// Cases that were in flight when an earlier try at the run was lost. They go first, one at a time.
+    suspects: VecDeque<usize>,
+    waiting: VecDeque<usize>,
+    in_flight: HashSet<usize>,
+    /// The failed attempts of the cases that are being tried again.
+    attempts: HashMap<usize, Vec<Attempt>>,
+    /// Whether observations are held for the oracle's review, or judged as they arrive.
+    holds: bool,
+    /// The suite of the last batch, and the size of its largest case.
+    largest: Option<(usize, usize)>,
+    // The rest describes the batch under way.
+    pace: Pace,
+    task: Task,
+    /// What the oracle's source saw of each case.
+    from_source: HashMap<usize, Observation>,
+    held: Vec<(usize, Observation)>,
+}
+
+impl<'s, 'a> RunLoop<'s, 'a> {
+    fn new(session: &'s mut Session<'a>, holds: bool) -> Self {
+        let (suspects, waiting) = session.cases_to_run();
+        Self {
+            session,
+            suspects,
+            waiting,
+            in_flight: HashSet::new(),
+            attempts: HashMap::new(),
+            holds,
+            largest: None,
+            pace: Pace::Alone,
+            task: Task::Check,
+            from_source: HashMap::new(),
+            held: Vec::new(),
+        }
+    }
+
+    fn run(&mut self, tested: &mut dyn Executor, oracle: &mut dyn Oracle) -> Result<()> {
+        oracle.begin()?;
+        while let Some(mut slots) = self.next_batch(tested.jobs()) {
+            // First the oracle's source computes the expected values. A case that it cannot run goes no further.
+            let mut stopped = Vec::new();
+            if let Some(source) = oracle.source() {
+                let seen = self.run_on(source, &slots, Task::Record)?;
+                let (recorded, failed): (Vec<_>, _) =
+                    seen.into_iter().partition(|(_, seen)| seen.recorded.is_some());
+                (self.from_source, stopped) = (recorded.into_iter().collect(), failed);
+                slots.retain(|slot| self.from_source.contains_key(slot));
+            }
+            // Then the side under test runs the cases, and the oracle reviews those that were held.
+            let mut held = self.run_on(tested, &slots, oracle.task())?;
+            held.append(&mut stopped);
+            held.sort_by_key(|(slot, _)| *slot);
+            for (slot, seen) in held {
+                if !self.session.keep_going() {
+                    break;
+                }
+                let (expected, baseline_timing) =
+                    self.from_source.remove(&slot).map(|seen| (seen.recorded, seen.timing)).unzip();
+                let (name, rule) = (self.session.plan.id(slot).name, self.session.rule(slot));
+                let trial = Trial { name, rule, expected: expected.flatten(), seen };
+                match oracle.review(tested, trial, &mut |seen| self.judge(slot, seen))? {
+                    Some(result) => {
+                        self.end(slot, CaseResult { baseline_timing: baseline_timing.flatten(), ..result })
+                    }
+                    None => self.waiting.push_front(slot),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` when the run is over.
+    fn next_batch(&mut self, jobs: usize) -> Option<Vec<usize>> {
+        let plan = self.session.plan;
+        let first = *self.suspects.front().or(self.waiting.front()).filter(|_| self.session.keep_going())?;
+        if let Some(suspect) = self.suspects.pop_front() {
+            self.pace = Pace::Alone;
+            return Some(vec![suspect]);
+        }
+        let announces = self.session.announces_starts();
+        self.pace = if announces || self.holds { Pace::Announced } else { Pace::Ahead };
+        if !self.holds {
+            return Some(self.waiting.drain(..).collect());
+        }
+        // A new suite's cases may be huge, and whoever waits on a `case_start` should soon hear its result.
+        let suite = plan.source(first).0;
+        let largest = self.largest.take().filter(|(last, _)| *last == suite && !announces);
+        let room = largest.map_or(0, |(_, bytes)| (BATCH_BYTES / bytes.max(1)).min(LARGEST_BATCH)).max(jobs);
+        let count = self.waiting.iter().take(room).take_while(|slot| plan.source(**slot).0 == suite).count();
+        Some(self.waiting.drain(..count).collect())
+    }
+
+    /// Returns the observations that were held.
+    fn run_on(
+        &mut self,
+        side: &mut dyn Executor,
+        slots: &[usize],
+        task: Task,
+    ) -> Result<Vec<(usize, Observation)>> {
+        self.task = task;
+        side.run(slots, self.pace, self)?;
+        Ok(std::mem::take(&mut self.held))
+    }
+
+    /// `None` if the case is to be tried again, which only a failure that could be chance is.
+    fn judge(&mut self, slot: usize, seen: Observation) -> Option<(CaseResult, bool)> {
+        let attempts = self.attempts.remove(&slot).unwrap_or_default();
+        let (mut result, is_unexcused) = self.session.judge(slot, seen, attempts, 0);
+        let could_be_chance =
+            matches!(result.outcome, Outcome::Mismatch | Outcome::Error | Outcome::Crash | Outcome::Timeout);
+        if !(could_be_chance && is_unexcused && result.attempts.len() < self.session.config.exec.retries) {
+            return Some((result, is_unexcused));
+        }
+        let also = result.baseline_entry().also;
+        result.attempts.push(Attempt {
+            outcome: result.outcome,
+            also,
+            message: result.message,
+            duration_us: result.duration_us,
+        });
+        self.attempts.insert(slot, result.attempts);
+        None
+    }
+
+    fn end(&mut self, slot: usize, result: CaseResult) {
+        self.in_flight.remove(&slot);
+        self.session.case_ended(slot, result, 0);
+    }
+}
+
+impl Schedule for RunLoop<'_, '_> {
+    fn job(&mut self, slot: usize) -> Job {
+        let (suite, index) = self.session.plan.source(slot);
+        let source = match self.from_source.get(&slot).and_then(|seen| seen.recorded.clone()) {
+            Some(case) => Source::Inline(Box::new(case)),
+            None => Source::Indexed { suite, index },
+        };
+        Job {
+            source,
+            rule: self.session.rule(slot),
+            task: self.task,
+            timed_runs: self.session.config.exec.timed_runs(),
+        }
+    }
+
+    fn started(&mut self, slot: usize) {
+        if self.in_flight.insert(slot) {
+            self.session.case_started(slot, self.pace == Pace::Alone, 0);
+        }
+    }
+
+    fn finished(&mut self, slot: usize, mut seen: Observation) -> Next {
+        if self.holds {
+            self.session.warn_of_case(slot, std::mem::take(&mut seen.warnings));
+            let size =
+                seen.recorded.as_ref().map(Case::size).map(|bytes| (self.session.plan.source(slot).0, bytes));
+            self.largest = self.largest.max(size);
+            self.held.push((slot, seen));
+            return Next::Done;
+        }
+        let Some((result, _)) = self.judge(slot, seen) else { return Next::Again };
+        self.end(slot, result);
+        Next::Done
+    }
+
+    fn keep_going(&mut self) -> bool {
+        self.session.keep_going()
+    }
+}

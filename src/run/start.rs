@@ -1,0 +1,161 @@
+//! Starts the sides and the oracle that a configuration asks for, and runs its cases on this machine.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::run_loop::run_cases;
+use super::{Session, Setup};
+use crate::backend::{Backend, RuntimeInfo};
+use crate::compare::Comparator;
+use crate::config::{DiffConfig, Mode, RecordConfig, RunConfig, Side, flags_of};
+use crate::exec::{self, ExecOptions, Executor};
+use crate::oracle::{Oracle, Recording, SecondSide, StoredValues};
+use crate::outcome::{ExitStatus, Fault, Outcome};
+use crate::report::{RunEnd, RunStart};
+use crate::select::{Plan, model_kind};
+use crate::suite::onnx::{Curl, Download};
+use crate::suite::write::SuiteZip;
+use crate::util::interrupt;
+
+/// The parts of a run that are code, so that no flag can describe them.
+#[derive(Default)]
+pub struct Overrides {
+    /// Computes in place of the configuration's side under test.
+    pub backend: Option<Arc<dyn Backend>>,
+    /// The same for the baseline side of `diff`.
+    pub baseline_backend: Option<Arc<dyn Backend>>,
+    pub comparator: Option<Arc<dyn Comparator>>,
+    pub download: Option<Box<dyn Download>>,
+    /// The run is the whole program, so it may take over signals and run exit handlers.
+    pub owns_process: bool,
+}
+
+/// An error means that the run could not start.
+pub fn run(
+    config: &RunConfig,
+    plan: &Plan,
+    mut setup: Setup,
+    overrides: Overrides,
+) -> Result<(RunEnd, ExitStatus)> {
+    let Overrides { backend, baseline_backend, comparator, download, owns_process } = overrides;
+    plan.prepare(download.as_deref().unwrap_or(&Curl { offline: config.fetch.offline }));
+    let options = ExecOptions {
+        isolate: config.exec.isolate,
+        // Cases that run at once would slow each other down.
+        jobs: if config.exec.timed_runs().is_some() { Some(1) } else { config.jobs.jobs },
+        timeout: config.exec.timeout,
+        max_memory: config.exec.max_memory,
+        owns_process,
+        concurrency: config.exec.concurrency,
+        comparator,
+    };
+    let mut starter = Starter { config, plan, options, owns_process, notes: &mut setup.notes };
+    let (mut tested, mut oracle): (_, Box<dyn Oracle>) = match &config.mode {
+        Mode::Check => (starter.start(&config.side, backend)?, Box::new(StoredValues)),
+        Mode::Record(record) => {
+            let recording = recording(config, record)?;
+            (starter.start_as_reference(&config.side, backend)?, Box::new(recording))
+        }
+        Mode::Diff(diff) => {
+            let tested = starter.start(&config.side, backend)?;
+            let second_side = starter.second_side(diff, &*tested, baseline_backend)?;
+            (tested, Box::new(second_side))
+        }
+    };
+    let start = RunStart {
+        runtime: tested.info().clone(),
+        baseline_side: oracle.source().map(|source| source.info().clone()),
+        device: crate::device::describe(),
+        ..RunStart::default()
+    };
+    let mut session = Session::start(config, plan, setup, vec![start])?;
+    let ran = run_cases(&mut session, &mut *tested, &mut *oracle);
+    Ok(session.finish(ran))
+}
+
+fn recording(config: &RunConfig, record: &RecordConfig) -> Result<Recording> {
+    let mut names = flags_of(&config.compare).into_iter().filter_map(|flag| flag.name);
+    if let Some(name) = names.find(|name| name != "min_snr" && name != "compare") {
+        bail!("a case can store --min_snr, but not --{name}; give that when you replay it");
+    }
+    ensure!(
+        !config.output.resume,
+        "a recording is written only at its end, so it cannot be resumed; leave --resume out"
+    );
+    let (output, min_snr_db) =
+        (SuiteZip::create(&record.output.0, false)?, config.compare.rule().whole.min_snr_db);
+    Ok(Recording { output, op_by_op: record.op_by_op, min_snr_db })
+}
+
+struct Starter<'a> {
+    config: &'a RunConfig,
+    plan: &'a Plan,
+    options: ExecOptions,
+    owns_process: bool,
+    notes: &'a mut Vec<String>,
+}
+
+impl Starter<'_> {
+    fn start(&mut self, side: &Side, backend: Option<Arc<dyn Backend>>) -> Result<Box<dyn Executor>> {
+        let backend =
+            backend.map_or_else(|| side.backend(model_kind(self.plan)?, self.config.fetch.offline), Ok)?;
+        // Not earlier, so that Ctrl-C still ends a download at once.
+        if std::mem::take(&mut self.owns_process) {
+            interrupt::listen(ExitStatus::Incomplete.code())?;
+        }
+        exec::start(backend, self.plan.suites.clone(), &self.options)
+    }
+
+    /// A side that supplies expected values uses the reference kernels, unless a flag has chosen otherwise.
+    fn start_as_reference(
+        &mut self,
+        side: &Side,
+        backend: Option<Arc<dyn Backend>>,
+    ) -> Result<Box<dyn Executor>> {
+        let Some(reference) = side.reference_unless_chosen().filter(|_| backend.is_none()) else {
+            return self.start(side, backend);
+        };
+        match self.start(&reference, None) {
+            Err(error) if error.downcast_ref().map(Fault::outcome) == Some(Outcome::Unsupported) => {
+                let builtin = self.start(side, None)?;
+                self.notes.push(format!(
+                    "{} has no reference kernels, so its builtin ones stand in",
+                    builtin.info().path
+                ));
+                Ok(builtin)
+            }
+            started => started,
+        }
+    }
+
+    fn second_side(
+        &mut self,
+        diff: &DiffConfig,
+        tested: &dyn Executor,
+        backend: Option<Arc<dyn Backend>>,
+    ) -> Result<SecondSide> {
+        let side = diff.baseline_side.beside(&self.config.side);
+        self.options.concurrency = 1;
+        let baseline = self.start_as_reference(&side, backend).context("the baseline side cannot start")?;
+        if are_alike((&self.config.side, tested.info()), (&side, baseline.info())) {
+            self.notes.push(format!(
+"warning: the two sides are the same ({}), so no fault can show; --kernels, a delegate or --baseline_runtime makes them differ",
+tested.info()
+));
+        }
+        let failures =
+            diff.save_failures.as_ref().map(|path| SuiteZip::create(&path.0, self.config.output.resume));
+        Ok(SecondSide { baseline, localize: diff.localize, failures: failures.transpose()? })
+    }
+}
+
+/// Whether two sides have the same library files, kernels, delegate and settings.
+fn are_alike(one: (&Side, &RuntimeInfo), other: (&Side, &RuntimeInfo)) -> bool {
+    // The resolved paths in `libraries` stand for the paths as the user typed them.
+    let [one, other] = [one, other].map(|(side, info)| {
+        let info = RuntimeInfo { path: String::new(), ..info.clone() };
+        (side.num_threads, &side.tflite.external_delegate_options, info)
+    });
+    one == other
+}
