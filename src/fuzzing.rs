@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use crate::model::{Cutter, Expose, Graph, op_options};
+use crate::model::{Cutter, Expose, Graph};
 use crate::suite::{Data, Step, archive, manifest::Manifest};
 use crate::tensor::{ElementType, text};
 
@@ -46,11 +46,11 @@ pub fn onnx(bytes: &[u8]) {
 }
 
 pub fn model(bytes: &[u8]) {
-    let Ok(graph) = Graph::read(bytes) else { return };
-    let _ = (graph.inputs(), graph.outputs());
-    let cutter = Cutter::new(bytes, &graph);
+    let Ok(graph) = Graph::read(&Bytes::copy_from_slice(bytes)) else { return };
+    let _ = (graph.inputs(), graph.outputs(), graph.write());
+    let cutter = Cutter::new(&graph);
     for op in cutter.checkable_ops().into_iter().take(3) {
-        op_options(bytes, op);
+        graph.main().ops[op].options_json();
         let _ = cutter.cut(&cutter.ancestry(&[op]), Expose::All);
     }
 }

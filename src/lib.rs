@@ -45,6 +45,12 @@ pub use suite::{Case, ModelKind, Suite};
 pub use tensor::{ElementType, Quantization, Tensor, Value};
 pub use {anyhow, half};
 
+/// The model type and its builder, for this project's tests. They may change in any release.
+#[doc(hidden)]
+pub mod __model {
+    pub use crate::model::*;
+}
+
 /// Property tests try the same cases on every run.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -11,11 +11,10 @@ use serde::Serialize;
 
 use self::probe::RuntimeOps;
 use crate::backend::RuntimeInfo;
-use crate::model::{Graph, builtin_name};
+use crate::model::{BuiltinOp, Graph};
 use crate::suite::{ModelKind, Suites};
 
 const FORMAT_VERSION: u32 = 1;
-const CUSTOM: i32 = 32;
 
 #[derive(Default, Serialize)]
 pub struct Coverage {
@@ -55,7 +54,7 @@ impl Coverage {
                 match suite
                     .load(index)
                     .map_err(|fault| fault.message)
-                    .and_then(|case| Graph::read(&case.model))
+                    .and_then(|case| Graph::read(&case.model).map_err(|why| why.to_string()))
                 {
                     Ok(graph) => coverage.add(&graph),
                     Err(why) => coverage.unreadable.push(format!("{}: {why}", suite.case_name(index))),
@@ -74,19 +73,20 @@ impl Coverage {
             // Constants and later operands are mostly axes and sizes, whose type says nothing of the kernel.
             let first_type = |tensors: &[usize]| {
                 let first =
-                    tensors.iter().map(|index| &subgraph.tensors[*index]).find(|own| !own.is_constant)?;
-                Some(first.element_type.map_or("other", |own| own.as_str()))
+                    tensors.iter().map(|index| &subgraph.tensors[*index]).find(|own| !own.is_constant())?;
+                Some(first.element_type().map_or("other", |own| own.as_str()))
             };
             for op in &subgraph.ops {
-                let code = &graph.op_codes[op.code];
-                let table = if code.builtin == CUSTOM { &mut self.custom_ops } else { &mut self.ops };
-                let entry = table.entry(code.name().into_owned()).or_default();
-                entry.cases += usize::from(counted.insert((code.builtin, &code.custom)));
-                entry.versions.insert(code.version);
-                entry.types.extend(match (first_type(&op.inputs), first_type(&op.outputs)) {
-                    (Some(input), Some(output)) if input != output => Some(format!("{input}->{output}")),
-                    (input, output) => input.or(output).map(String::from),
-                });
+                let table = if op.code == BuiltinOp::Custom { &mut self.custom_ops } else { &mut self.ops };
+                let entry = table.entry(op.name().into_owned()).or_default();
+                entry.cases += usize::from(counted.insert((op.code, &op.custom_name)));
+                entry.versions.insert(op.version);
+                entry.types.extend(
+                    match (first_type(&Vec::from_iter(op.present_inputs())), first_type(&op.outputs)) {
+                        (Some(input), Some(output)) if input != output => Some(format!("{input}->{output}")),
+                        (input, output) => input.or(output).map(String::from),
+                    },
+                );
             }
         }
     }
@@ -94,7 +94,7 @@ impl Coverage {
     pub fn compare_with(&mut self, runtime: RuntimeOps) {
         self.ops.values_mut().for_each(|op| op.unsupported_versions = op.versions.clone());
         for (code, versions) in &runtime.versions {
-            let op = self.ops.entry(builtin_name(*code).into_owned()).or_default();
+            let op = self.ops.entry(code.to_string()).or_default();
             (op.unreached_versions, op.unsupported_versions) =
                 (versions - &op.versions, &op.versions - versions);
         }

@@ -8,13 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset};
 
-use super::CUSTOM;
 use crate::backend::{Backend, RuntimeInfo};
 use crate::compare::{Rule, Tolerance};
 use crate::exec::{self, ExecOptions, Job, Next, Observation, Pace, Schedule, Source, Task, Workload};
-use crate::model::builtin_name;
+use crate::model::{BuiltinOp, model_listing};
 use crate::outcome::Outcome;
 use crate::suite::Case;
 
@@ -26,21 +24,21 @@ const MOST_ROUNDS: i32 = 16;
 
 pub struct RuntimeOps {
     pub info: RuntimeInfo,
-    /// By op code.
-    pub versions: BTreeMap<i32, BTreeSet<i32>>,
+    pub versions: BTreeMap<BuiltinOp, BTreeSet<i32>>,
 }
 
 struct Round {
     /// Op codes and versions.
-    questions: Vec<(i32, i32)>,
+    questions: Vec<(BuiltinOp, i32)>,
     answers: Vec<(usize, Observation)>,
 }
 
 pub fn probe(backend: Arc<dyn Backend>) -> Result<RuntimeOps> {
     let options = ExecOptions { isolate: true, timeout: Duration::from_secs(30), ..ExecOptions::IN_PROCESS };
     let mut executor = exec::start(backend, Workload::new(Arc::new([])), options)?;
-    let mut versions: BTreeMap<i32, BTreeSet<i32>> = BTreeMap::new();
-    let mut open: BTreeSet<i32> = (0..CODES).filter(|code| *code != CUSTOM).collect();
+    let mut versions: BTreeMap<BuiltinOp, BTreeSet<i32>> = BTreeMap::new();
+    let mut open: BTreeSet<BuiltinOp> =
+        (0..CODES).map(BuiltinOp::from_number).filter(|code| *code != BuiltinOp::Custom).collect();
     for first in (0..MOST_ROUNDS).map(|round| 1 + round * VERSIONS_PER_ROUND) {
         let ask = |code| (first..first + VERSIONS_PER_ROUND).map(move |version| (code, version));
         let questions: Vec<_> = std::mem::take(&mut open).into_iter().flat_map(ask).collect();
@@ -55,12 +53,15 @@ pub fn probe(backend: Arc<dyn Backend>) -> Result<RuntimeOps> {
                     open.insert(code);
                 }
                 Outcome::Unsupported => {}
-                other => bail!("{other} on {} version {version}: {}", builtin_name(code), seen.message),
+                other => bail!("{other} on {code} version {version}: {}", seen.message),
             }
         }
     }
     ensure!(!versions.is_empty(), "it refused every op");
-    ensure!(!versions.contains_key(&(CODES - 1)), "it accepts op codes that do not exist");
+    ensure!(
+        !versions.contains_key(&BuiltinOp::from_number(CODES - 1)),
+        "it accepts op codes that do not exist"
+    );
     Ok(RuntimeOps { info: executor.info().clone(), versions })
 }
 
@@ -76,33 +77,4 @@ impl Schedule for Round {
         self.answers.push((ticket, observation));
         Next::Done
     }
-}
-
-fn model_listing(code: i32, version: i32) -> Vec<u8> {
-    let slot = |field: u16| 4 + 2 * field;
-    let mut builder = FlatBufferBuilder::new();
-    let nothing = builder.create_vector::<i32>(&[]);
-    let mut list_of_one = |fill: &dyn Fn(&mut FlatBufferBuilder)| {
-        let start = builder.start_table();
-        fill(&mut builder);
-        let table: WIPOffset<TableFinishedWIPOffset> = builder.end_table(start);
-        builder.create_vector(&[table])
-    };
-    let op_codes = list_of_one(&|op_code| {
-        op_code.push_slot_always(slot(0), code.min(127) as i8);
-        op_code.push_slot_always(slot(2), version);
-        op_code.push_slot_always(slot(3), code);
-    });
-    // Its tensors, inputs, outputs and ops.
-    let subgraphs =
-        list_of_one(&|subgraph| (0..4).for_each(|field| subgraph.push_slot_always(slot(field), nothing)));
-    let buffers = list_of_one(&|_| {});
-    let start = builder.start_table();
-    builder.push_slot_always(slot(0), 3u32);
-    for (field, list) in [(1, op_codes), (2, subgraphs), (4, buffers)] {
-        builder.push_slot_always(slot(field), list);
-    }
-    let model = builder.end_table(start);
-    builder.finish(model, Some("TFL3"));
-    builder.finished_data().to_vec()
 }

@@ -37,7 +37,7 @@ impl Finding {
         let Some(graph) = (!is_plain_pass).then(|| Graph::read(&case.model).ok()).flatten() else {
             return Ok(finding);
         };
-        let cutter = Cutter::new(&case.model, &graph);
+        let cutter = Cutter::new(&graph);
         finding.seen.message = worded(&sides.labels(), &finding.seen);
         if is_judged_op_by_op(case, &cutter) && only_drifts(&finding.seen, rule) {
             finding.judge_op_by_op(sides, &cutter, case, rule)?;
@@ -132,7 +132,7 @@ impl Finding {
     pub fn localize(&mut self, sides: &mut Sides, rule: Rule) -> Result<()> {
         let case = self.case.clone();
         let (None, Ok(graph)) = (&self.localized, Graph::read(&case.model)) else { return Ok(()) };
-        let (cutter, labels) = (Cutter::new(&case.model, &graph), sides.labels());
+        let (cutter, labels) = (Cutter::new(&graph), sides.labels());
         let mut study = match Study::begin(&cutter, &case, sides)? {
             Ok(study) => study,
             Err(why) => {
@@ -155,7 +155,7 @@ impl Finding {
     fn narrow(&mut self, study: &mut Study, part: Option<Part>, rule: Rule) -> Result<()> {
         let outcome = self.seen.outcome;
         let drift = if outcome == Outcome::Mismatch { study.drift(rule)? } else { Vec::new() };
-        self.localized = Some(Localized::new(study, &self.case.model, part.as_ref(), drift, outcome));
+        self.localized = Some(Localized::new(study, part.as_ref(), drift, outcome));
         if let Some(part) = part {
             self.case = part.case;
         }

@@ -82,7 +82,7 @@ impl Recorder<'_> {
             Ok(graph) => graph,
             Err(why) => return Ok(Err(format!("the model {why}"))),
         };
-        let cutter = Cutter::new(&case.model, &graph);
+        let cutter = Cutter::new(&graph);
         if cutter.is_unseeded() {
             return Ok(Err("the model draws random numbers with no seed, so no replay could match".into()));
         }
@@ -99,10 +99,10 @@ impl Recorder<'_> {
             Err(why) => return Ok(Err(why)),
         };
         for op in cutter.checkable_ops().into_iter().filter(|op| cutter.live_ops().contains(op)) {
-            let name = format!("{name},op{op}={}", graph.op_name(&graph.main().ops[op]));
+            let name = format!("{name},op{op}={}", graph.main().ops[op].name());
             let part = match cutter.cut(&[op], Expose::Ends) {
                 Ok(cut) => self.options.side.record(&trace.case(&cut, &[]))?,
-                Err(why) => Err(why),
+                Err(why) => Err(why.to_string()),
             };
             if let Err(why) =
                 part.map_or_else(|why| Ok(Err(why)), |part| self.options.output.add(&name, &part))?

@@ -33,7 +33,7 @@ impl<'a> Trace<'a> {
     pub fn take(cutter: &'a Cutter, case: &Case, side: &mut Side) -> Result<Result<Self, String>> {
         let exposed = match cutter.cut(&cutter.live_ops(), Expose::All) {
             Ok(exposed) => exposed,
-            Err(why) => return Ok(Err(why)),
+            Err(why) => return Ok(Err(why.to_string())),
         };
         let ports = cutter.graph.inputs();
         let by_tensor =
@@ -63,7 +63,12 @@ impl<'a> Trace<'a> {
                     (got.get(tensor), expected.get(tensor))
                 {
                     let source = graph.dequantized_from(*tensor).unwrap_or(*tensor);
-                    comparison.values("", got, expected, graph.main().tensors[source].quantization);
+                    comparison.values(
+                        "",
+                        got,
+                        expected,
+                        graph.main().tensors[source].per_tensor_quantization(),
+                    );
                 }
             }
         }
@@ -109,7 +114,7 @@ impl<'a> Trace<'a> {
             Data::Value(value) => value.as_tensor(),
             Data::Text(_) => None,
         });
-        let element_type = declared.element_type.map_or("other", |own| own.as_str());
+        let element_type = declared.element_type().map_or("other", |own| own.as_str());
         (element_type.into(), seen.map_or(&declared.shape[..], |seen| seen.shape()).into())
     }
 }
@@ -170,7 +175,7 @@ impl<'a> Study<'a> {
         let cut = match self.trace.cutter.cut(ops, Expose::Ends) {
             Ok(cut) if cut.outputs.is_empty() => return Ok(Probe::Unknown("it has no result".into())),
             Ok(cut) => cut,
-            Err(why) => return Ok(Probe::Unknown(why)),
+            Err(why) => return Ok(Probe::Unknown(why.to_string())),
         };
         let traced = self.trace.case(&cut, &cut.outputs);
         let mut seen = None;

@@ -22,10 +22,11 @@ pub struct ModelOutline {
 impl ModelOutline {
     /// Reads a model file's bytes. A damaged one is an `invalid` case.
     pub fn read(model: &[u8]) -> Result<Self, Fault> {
-        let graph = Graph::read(model).map_err(|why| Fault::invalid(format!("the model {why}")))?;
+        let graph =
+            Graph::read_without_data(model).map_err(|why| Fault::invalid(format!("the model {why}")))?;
         let layout = |port: &GraphPort| {
             let tensor = &graph.main().tensors[port.tensor];
-            Some((tensor.element_type?, tensor.shape.clone()))
+            Some((tensor.element_type()?, tensor.shape.clone()))
         };
         let [inputs, outputs] =
             [graph.inputs(), graph.outputs()].map(|ports| ports.into_iter().map(PortInfo::from).collect());
@@ -33,7 +34,7 @@ impl ModelOutline {
             inputs,
             outputs,
             input_layouts: graph.inputs().iter().map(layout).collect(),
-            ops: graph.main().ops.iter().map(|op| graph.op_codes[op.code].name().into()).collect(),
+            ops: graph.main().ops.iter().map(|op| op.name().into()).collect(),
         })
     }
 }

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use bytes::Bytes;
 
-use super::graph::{Graph, Op};
-use super::op_options;
-use super::rebuild::rebuild;
+use super::{Graph, Op, WriteError};
 use crate::tensor::ElementType;
 
 /// A model made of some ops. All indices are those of the model that it was cut from.
@@ -28,7 +26,6 @@ pub enum Expose {
 }
 
 pub struct Cutter<'a> {
-    model: &'a [u8],
     pub graph: &'a Graph,
     /// By tensor.
     producers: Vec<Option<usize>>,
@@ -37,25 +34,24 @@ pub struct Cutter<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    pub fn new(model: &'a [u8], graph: &'a Graph) -> Self {
+    pub fn new(graph: &'a Graph) -> Self {
         let main = graph.main();
-        let mut cutter =
-            Self { model, graph, producers: vec![None; main.tensors.len()], is_static: Vec::new() };
+        let mut cutter = Self { graph, producers: vec![None; main.tensors.len()], is_static: Vec::new() };
         for (index, op) in main.ops.iter().enumerate() {
-            let reads_constants = op.inputs.iter().all(|input| cutter.is_constant(*input));
-            cutter.is_static.push(reads_constants && !op.inputs.is_empty() && !is_random(graph, op));
+            let reads_constants = op.present_inputs().all(|input| cutter.is_constant(input));
+            cutter.is_static.push(reads_constants && op.present_inputs().next().is_some() && !is_random(op));
             op.outputs.iter().for_each(|output| cutter.producers[*output] = Some(index));
         }
         cutter
     }
 
     fn is_constant(&self, tensor: usize) -> bool {
-        self.graph.main().tensors[tensor].is_constant
+        self.graph.main().tensors[tensor].is_constant()
             || self.producers[tensor].is_some_and(|op| self.is_static[op])
     }
 
     fn can_hold(&self, tensor: usize) -> bool {
-        self.graph.main().tensors[tensor].element_type.is_some()
+        self.graph.main().tensors[tensor].element_type().is_some()
     }
 
     /// The ops that have a result which a case can hold, in order.
@@ -72,28 +68,28 @@ impl<'a> Cutter<'a> {
     /// Whether an op rounds to few bits, in its result or on the way there.
     pub fn rounds_coarsely(&self, op: usize) -> bool {
         let main = self.graph.main();
-        self.is_hybrid(op) || main.ops[op].outputs.iter().any(|out| main.tensors[*out].quantization.is_some())
+        self.is_hybrid(op)
+            || main.ops[op].outputs.iter().any(|out| main.tensors[*out].per_tensor_quantization().is_some())
     }
 
     /// Whether an op has float values and integer weights, so that its kernel quantizes its input.
     pub fn is_hybrid(&self, op: usize) -> bool {
         let (tensors, op) = (&self.graph.main().tensors, &self.graph.main().ops[op]);
-        let is_float = |tensor: &usize| tensors[*tensor].element_type == Some(ElementType::F32);
-        let is_narrow = |tensor: &usize| {
-            let element_type = tensors[*tensor].element_type;
-            tensors[*tensor].is_constant
+        let is_float = |tensor: usize| tensors[tensor].element_type() == Some(ElementType::F32);
+        let is_narrow = |tensor: usize| {
+            let element_type = tensors[tensor].element_type();
+            tensors[tensor].is_constant()
                 && matches!(element_type, None | Some(ElementType::I8 | ElementType::U8))
         };
-        op.inputs.first().is_some_and(is_float) && op.inputs.iter().any(is_narrow)
+        op.present_inputs().next().is_some_and(is_float) && op.present_inputs().any(is_narrow)
     }
 
     /// Whether the model draws random numbers that no seed fixes.
     pub fn is_unseeded(&self) -> bool {
-        let has_seed = |index| op_options(self.model, index).values().any(|seed| *seed != 0);
+        let has_seed = |op: &Op| op.options_json().values().any(|seed| *seed != 0);
         let mut subgraphs = self.graph.subgraphs.iter().enumerate();
         subgraphs.any(|(number, subgraph)| {
-            let mut ops = subgraph.ops.iter().enumerate();
-            ops.any(|(index, op)| is_random(self.graph, op) && !(number == 0 && has_seed(index)))
+            subgraph.ops.iter().any(|op| is_random(op) && !(number == 0 && has_seed(op)))
         })
     }
 
@@ -103,7 +99,7 @@ impl<'a> Cutter<'a> {
         for op in ops.iter().rev() {
             if kept.contains(op) {
                 kept.extend(
-                    self.graph.main().ops[*op].inputs.iter().filter_map(|input| self.producers[*input]),
+                    self.graph.main().ops[*op].present_inputs().filter_map(|input| self.producers[input]),
                 );
             }
         }
@@ -111,12 +107,12 @@ impl<'a> Cutter<'a> {
     }
 
     /// The error says what could not be carried over.
-    pub fn cut(&self, chosen: &[usize], expose: Expose) -> Result<Cut, String> {
+    pub fn cut(&self, chosen: &[usize], expose: Expose) -> Result<Cut, WriteError> {
         let main = self.graph.main();
         let ops = self.with_support(chosen);
         let read_by = |inside: bool| -> BTreeSet<usize> {
             let readers = main.ops.iter().enumerate().filter(|(index, _)| ops.contains(index) == inside);
-            readers.flat_map(|(_, op)| op.inputs.iter().copied()).collect()
+            readers.flat_map(|(_, op)| op.present_inputs()).collect()
         };
         let (read_inside, read_outside) = (read_by(true), read_by(false));
         let is_fed = |tensor: &usize| {
@@ -131,7 +127,8 @@ impl<'a> Cutter<'a> {
             .filter(|tensor| self.can_hold(*tensor) && (expose == Expose::All || leaves(tensor)))
             .collect();
         let ops = Vec::from_iter(ops);
-        Ok(Cut { model: rebuild(self.model, &ops, &inputs, &outputs)?.into(), ops, inputs, outputs })
+        let model = self.graph.extract(&ops, &inputs, &outputs)?.write()?.into();
+        Ok(Cut { model, ops, inputs, outputs })
     }
 
     /// Adds the makers of what cannot be fed in: resources, and weights, which delegates want constant.
@@ -142,7 +139,7 @@ impl<'a> Cutter<'a> {
             if !ops.insert(op) {
                 continue;
             }
-            for &input in &all[op].inputs {
+            for input in all[op].present_inputs() {
                 let cannot_be_fed = self.is_constant(input) || !self.can_hold(input);
                 waiting.extend(self.producers[input].filter(|_| cannot_be_fed));
                 if !self.can_hold(input) && !self.is_constant(input) {
@@ -155,7 +152,7 @@ impl<'a> Cutter<'a> {
     }
 }
 
-fn is_random(graph: &Graph, op: &Op) -> bool {
-    let name = graph.op_name(op).to_uppercase();
+fn is_random(op: &Op) -> bool {
+    let name = op.name().to_uppercase();
     name.contains("RANDOM") || name.contains("MULTINOMIAL")
 }

@@ -1,17 +1,38 @@
-//! Reads a `.tflite` flatbuffer, and cuts smaller models out of it. Knows nothing of runtimes.
+//! A `.tflite` model as an owned value, [`Graph`], which is read, built, edited, cut and written.
+//! This folder knows nothing of runtimes.
 
+// Tests reach these items through `__model`, but they are no part of the documented library.
+#![allow(missing_docs)]
+
+mod builder;
 mod cut;
+mod error;
+mod extract;
+mod flatbuffer;
 mod graph;
-mod op_names;
+mod numbering;
+mod op;
 mod options;
-mod rebuild;
-mod table;
+mod ports;
+mod read;
+mod schema;
+mod tensor;
 #[cfg(test)]
 mod tests;
+mod verbatim;
+mod write;
 
+pub use builder::Constant;
 pub use cut::{Cut, Cutter, Expose};
-pub(crate) use graph::GraphPort;
-pub use graph::{Graph, TensorInfo};
-pub use op_names::builtin_name;
-pub use options::op_options;
-pub use rebuild::port_key;
+pub use error::{Loss, ReadError, WriteError};
+pub use extract::port_key;
+pub use graph::{Graph, Metadata, Signature, Subgraph};
+pub use op::Op;
+pub use options::{Options, OptionsTable};
+pub(crate) use ports::GraphPort;
+pub use schema::enums::*;
+pub use schema::ops::BuiltinOp;
+pub use schema::options::*;
+pub use schema::tensors::*;
+pub use tensor::GraphTensor;
+pub use write::{DataPlacement, model_listing};

@@ -1,150 +1,118 @@
-//! An op's builtin options: read for people, and copied byte for byte.
+//! An op's builtin options, whether or not the declaration knows all of them.
+
+use std::any::Any;
 
 use serde_json::{Map, Value};
 
-use super::table::{Buffer, Table};
+use super::flatbuffer::{Field, Slot, Table, TableBuilder, Union, Visitor, read_record, write_record};
+use super::schema::file::OPERATOR;
+use super::verbatim::Verbatim;
+use super::{Activation, BuiltinOptions, Loss, Padding, SubgraphIndex, TensorType};
 
-const LAYOUTS: &str = include_str!("options.txt");
-/// The last tag of each of the schema's two unions that `LAYOUTS` knows of.
-const LAST_TAGS: [usize; 2] = [126, 256 + 23];
-/// Where an operator keeps each union's tag; the table is in the next slot.
-const TAG_SLOTS: [usize; 2] = [3, 11];
+/// The slots of the file's two unions of options. A tag is 256 times the position here, plus the file's tag.
+const UNION_SLOTS: [usize; 2] = [OPERATOR.builtin_options.number, OPERATOR.builtin_options_2.number];
 
-const PADDINGS: &str = "SAME VALID";
-const ACTIVATIONS: &str = "NONE RELU RELU_N1_TO_1 RELU6 TANH SIGN_BIT";
-const TYPES: &str = "FLOAT32 FLOAT16 INT32 UINT8 INT64 STRING BOOL INT16 COMPLEX64 INT8 FLOAT64 COMPLEX128 \
-    UINT64 RESOURCE VARIANT UINT32 UINT16 INT4 BFLOAT16";
+/// One kind of builtin options, such as `Conv2dOptions`, or the enum `BuiltinOptions` for any kind.
+pub trait OptionsTable: Any + Clone + Default + Into<BuiltinOptions> {}
 
-struct Field {
-    name: &'static str,
-    kind: &'static str,
-    is_list: bool,
-    default: u8,
+impl<T: Any + Clone + Default + Into<BuiltinOptions>> OptionsTable for T {}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    declared: BuiltinOptions,
+    /// The tag and the original table, when `declared` does not hold all of it. This is then what is written.
+    verbatim: Option<Box<(u16, Verbatim)>>,
 }
 
-impl Field {
-    fn parse(text: &'static str) -> Option<Self> {
-        let (name, kind) = text.split_once(':')?;
-        let (kind, default) = kind.split_once('=').unwrap_or((kind, "0"));
-        let is_list = kind.starts_with('[') || kind == "text";
-        Some(Self { name, kind: kind.trim_matches(['[', ']']), is_list, default: default.parse().ok()? })
+impl Options {
+    pub fn new(options: impl OptionsTable) -> Self {
+        Self { declared: options.into(), verbatim: None }
     }
 
-    fn width(&self) -> usize {
-        match self.kind {
-            "i64" => 8,
-            "i32" | "f32" | "subgraph" => 4,
-            _ => 1,
+    /// The options, if they are of this kind.
+    pub fn get<T: OptionsTable>(&self) -> Option<&T> {
+        let (table, whole): (&dyn Any, &dyn Any) = (self.declared.selected()?.1, &self.declared);
+        table.downcast_ref().or(whole.downcast_ref())
+    }
+
+    /// Whether the file held more than [`get`](Self::get) shows, such as a field from a newer schema.
+    pub fn has_undeclared_parts(&self) -> bool {
+        self.verbatim.is_some()
+    }
+
+    /// Reads the options of an operator. Even on an error, `self` keeps the fields that could be read.
+    pub(super) fn read(&mut self, operator: &Table) -> Result<(), Loss> {
+        let mut filled = (0..).zip(UNION_SLOTS).filter(|(_, slot)| operator.position(*slot).is_some());
+        let Some((union, slot)) = filled.next() else { return Ok(()) };
+        let tag: u8 = operator.scalar(Slot::at(slot - 1)).ok_or(Loss::DamagedOptions)?;
+        let table = operator.child(slot).ok_or(Loss::DamagedOptions)?;
+        let tag = 256 * union + u16::from(tag);
+        match self.declared.select(tag).map(|record| read_record(record, &table)) {
+            Some(Ok(())) => {}
+            Some(Err(Loss::Damaged)) => return Err(Loss::DamagedOptions),
+            Some(Err(_)) | None => {
+                let declared = self.declared.selected().map(|(_, record)| record);
+                self.verbatim = Some(Box::new((tag, Verbatim::read(&table, declared)?)));
+            }
         }
+        // No op has options in both unions.
+        filled.next().map_or(Ok(()), |_| Err(Loss::DamagedOptions))
     }
 
-    fn value(&self, bytes: &[u8]) -> Value {
-        let mut wide = [if bytes.last() >= Some(&0x80) { 0xff } else { 0 }; 8];
-        wide[..bytes.len()].copy_from_slice(bytes);
-        let number = i64::from_le_bytes(wide);
-        let named = |names: &str| names.split(' ').nth(number as usize).map_or(number.into(), Value::from);
-        match self.kind {
-            "bool" => (number != 0).into(),
-            // By way of text, 0.1 does not become 0.10000000149.
-            "f32" => f32::from_bits(number as u32).to_string().parse::<f64>().ok().into(),
-            "padding" => named(PADDINGS),
-            "activation" => named(ACTIVATIONS),
-            "type" => named(TYPES),
-            _ => number.into(),
-        }
-    }
-}
-
-pub(super) struct Options<'a, 'b> {
-    table: Table<'a, 'b>,
-    fields: Vec<Field>,
-    is_known_kind: bool,
-}
-
-impl<'a, 'b> Options<'a, 'b> {
-    /// What an operator has in the first or second union. `Some(None)` if it has nothing there.
-    pub fn of(op: Table<'a, 'b>, union: usize) -> Option<Option<Self>> {
-        let tag = 256 * union + usize::from(op.scalar::<1>(TAG_SLOTS[union])?[0]);
-        let Some(table) = op.child(TAG_SLOTS[union] + 1)? else { return Some(None) };
-        let start = format!("{tag} ");
-        let layout = LAYOUTS.lines().find_map(|line| line.strip_prefix(&start)).unwrap_or_default();
-        let fields = layout.split(' ').filter_map(Field::parse).collect();
-        Some(Some(Self { table, fields, is_known_kind: tag <= LAST_TAGS[union] }))
+    pub(super) fn write(&self, operator: &mut TableBuilder) {
+        let (tag, table) = match (self.verbatim.as_deref(), self.declared.selected()) {
+            (Some((tag, verbatim)), _) => (*tag, verbatim.write(operator.builder)),
+            (None, Some((tag, record))) => (tag, write_record(record, operator.builder)),
+            (None, None) => return,
+        };
+        let slot = UNION_SLOTS[usize::from(tag / 256)];
+        operator.set_scalar(slot - 1, tag as u8);
+        operator.set_offset(slot, table);
     }
 
-    fn value(&self, slot: usize) -> Option<Value> {
-        let field = &self.fields[slot];
-        if field.kind == "text" {
-            return Some(self.table.text(slot)?.into());
-        }
-        if field.is_list {
-            let items = self.table.raw_vector(slot, field.width())?.chunks(field.width());
-            return Some(items.map(|item| field.value(item)).collect());
-        }
-        let stored = self.table.field(slot).map(|at| self.table.file().get(at..)?.get(..field.width()));
-        Some(field.value(stored.unwrap_or(Some(&[field.default]))?))
-    }
-
-    /// The subgraphs that the op calls. `None` if that cannot be told, so that it may call any.
-    pub fn subgraphs(&self) -> Option<Vec<usize>> {
+    /// The subgraphs that the declared fields name. A negative number names none.
+    pub(super) fn called_subgraphs(&self) -> Vec<usize> {
         let mut called = Vec::new();
-        for slot in (0..self.fields.len()).filter(|slot| self.fields[*slot].kind == "subgraph") {
-            let value = self.value(slot)?;
-            let numbers = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
-            called.extend(numbers.iter().filter_map(|number| Some(number.as_u64()? as usize)));
-        }
-        (self.is_known_kind && self.table.slots_from(self.fields.len()).next().is_none()).then_some(called)
+        self.visit(&mut |_, _, field| {
+            let field: &dyn Any = field;
+            let list = field.downcast_ref::<Vec<SubgraphIndex>>().into_iter().flatten();
+            let signed = list.chain(field.downcast_ref());
+            called.extend(signed.filter_map(|index| usize::try_from(index.0).ok()));
+            called.extend(field.downcast_ref::<SubgraphIndex<u32>>().map(|index| index.0 as usize));
+        });
+        called
     }
 
-    /// The table as one block, for an 8-byte boundary, and where in the block the table starts.
-    ///
-    /// Offsets are relative and lead forwards, so a stretch of the file that starts at the table and
-    /// takes in all that it points to means the same anywhere. That needs no schema: a field that is
-    /// newer than this program is taken to point at a vector whenever it could.
-    pub fn detached(&self) -> Result<(Vec<u8>, usize), &'static str> {
-        const DAMAGED: &str = "its options are damaged";
-        let (file, at) = (self.table.file(), self.table.at);
-        let (vtable, size) = self.table.vtable().ok_or(DAMAGED)?;
-        let mut end = at + size;
-        for slot in self.table.slots_from(0) {
-            match self.fields.get(slot) {
-                Some(field) if field.is_list => {
-                    end = end.max(self.table.vector_end(slot, field.width()).ok_or(DAMAGED)? + 1);
-                }
-                Some(_) => {}
-                None if self.table.could_be_table(slot) => {
-                    return Err("its options nest a table that is newer than this program");
-                }
-                None => {
-                    let ends = [8, 4, 2, 1].into_iter().find_map(|width| self.table.vector_end(slot, width));
-                    end = end.max(ends.map_or(0, |end| end + 1));
-                }
-            }
+    pub(super) fn json(&self) -> Map<String, Value> {
+        let mut json = Map::new();
+        self.visit(&mut |_, name, field| {
+            json.extend(field_json(field).map(|value| (name.trim_start_matches("r#").into(), value)));
+        });
+        json
+    }
+
+    fn visit(&self, visitor: Visitor) {
+        if let Some((_, record)) = self.declared.selected() {
+            record.visit(visitor);
         }
-        let mut block = vtable.to_vec();
-        block.resize(block.len().next_multiple_of(8) + at % 8, 0);
-        let start = block.len();
-        block.extend((start as i32).to_le_bytes());
-        block.extend(file.get(at + 4..end.min(file.len())).ok_or(DAMAGED)?);
-        Ok((block, start))
     }
 }
 
-/// The options of an op of the main subgraph, by their names in the schema.
-pub fn op_options(model: &[u8], op: usize) -> Map<String, Value> {
-    let read = || {
-        let buffer = Buffer::new(model);
-        let op = *buffer.root()?.list(2, Some)?.first()?.list(3, Some)?.get(op)?;
-        let mut all = Map::new();
-        for options in [Options::of(op, 0)?, Options::of(op, 1)?].into_iter().flatten() {
-            for (slot, field) in options.fields.iter().enumerate() {
-                all.insert(field.name.into(), options.value(slot)?);
-            }
-        }
-        if let custom @ [_, ..] = op.bytes(5)? {
-            all.insert("custom_options_bytes".into(), custom.len().into());
-        }
-        Some(all)
-    };
-    read().unwrap_or_default()
+/// Users' scripts rely on this form. Paddings, activations and the types up to BFLOAT16 are given by name,
+/// other enum values by number, and bytes as signed numbers.
+fn field_json(field: &dyn Field) -> Option<Value> {
+    let any: &dyn Any = field;
+    if let Some(padding) = any.downcast_ref().filter(|own| Padding::ALL.contains(own)) {
+        Some(padding.name().into())
+    } else if let Some(activation) = any.downcast_ref().filter(|own| Activation::ALL.contains(own)) {
+        Some(activation.name().into())
+    } else if let Some(tensor_type) =
+        any.downcast_ref::<TensorType>().filter(|own| **own <= TensorType::Bfloat16)
+    {
+        Some(tensor_type.name().into())
+    } else if let Some(bytes) = any.downcast_ref::<Vec<u8>>() {
+        Some(bytes.iter().map(|byte| byte.cast_signed()).collect())
+    } else {
+        field.json()
+    }
 }

@@ -1,6 +1,6 @@
-//! Builds small `.tflite` models, so that tests need neither TensorFlow nor stored binaries.
+//! A shorthand for small models whose ops need no options. For anything more, use `__model` itself.
 
-use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset};
+use tflite_op_runner::__model::{BuiltinOp, Graph, GraphTensor, Op, Subgraph, TensorType};
 
 /// The schema's `TensorType`.
 pub mod types {
@@ -80,100 +80,46 @@ pub fn neg() -> Vec<u8> {
     one_op(ops::NEG, &[tensor("x", types::F32, &[2]), tensor("y", types::F32, &[2])]).build()
 }
 
-type Table = WIPOffset<TableFinishedWIPOffset>;
-
-enum Field {
-    Byte(u8),
-    Int(i32),
-    Offset(u32),
-}
-
-fn table(builder: &mut FlatBufferBuilder, fields: &[(u16, Field)]) -> Table {
-    let start = builder.start_table();
-    for (slot, field) in fields {
-        let at = 4 + 2 * slot;
-        match *field {
-            Field::Byte(value) => builder.push_slot_always(at, value),
-            Field::Int(value) => builder.push_slot_always(at, value),
-            Field::Offset(value) => builder.push_slot_always(at, Table::new(value)),
-        }
-    }
-    builder.end_table(start)
-}
-
-fn vector<T>(builder: &mut FlatBufferBuilder, items: &[T]) -> Field
-where
-    T: flatbuffers::Push<Output: 'static> + 'static,
-{
-    Field::Offset(builder.create_vector(items).value())
-}
-
-fn string(builder: &mut FlatBufferBuilder, text: &str) -> Field {
-    Field::Offset(builder.create_string(text).value())
-}
-
 impl Model {
     pub fn build(&self) -> Vec<u8> {
-        let b = &mut FlatBufferBuilder::new();
-        let (mut buffers, mut tensors) = (vec![table(b, &[])], Vec::new());
-        for tensor in &self.tensors {
-            let mut fields = vec![
-                (0, vector(b, &tensor.shape)),
-                (1, Field::Byte(tensor.element_type)),
-                (3, string(b, &tensor.name)),
-            ];
-            fields.push((5, Field::Byte(tensor.is_variable.into())));
-            if !tensor.constant.is_empty() {
-                fields.push((2, Field::Int(buffers.len() as i32)));
-                let data = vector(b, &tensor.constant);
-                buffers.push(table(b, &[(0, data)]));
-            }
-            if let Some((scale, zero_point)) = tensor.quantization {
-                let parameters = [(2, vector(b, &[scale])), (3, vector(b, &[zero_point]))];
-                fields.push((4, Field::Offset(table(b, &parameters).value())));
-            }
-            tensors.push(table(b, &fields));
-        }
-        let (mut codes, mut operators) = (Vec::new(), Vec::new());
-        for (index, (op, inputs, outputs)) in self.ops.iter().enumerate() {
-            let mut fields = vec![(0, Field::Byte((*op).min(127) as u8)), (3, Field::Int(*op))];
-            fields.extend((*op == ops::CUSTOM).then(|| (1, string(b, "NoSuchOp"))));
-            codes.push(table(b, &fields));
-            let fields = [(0, Field::Int(index as i32)), (1, vector(b, inputs)), (2, vector(b, outputs))];
-            operators.push(table(b, &fields));
-        }
-        let fields = [
-            (0, vector(b, &tensors)),
-            (1, vector(b, &self.inputs)),
-            (2, vector(b, &self.outputs)),
-            (3, vector(b, &operators)),
-        ];
-        let subgraph = table(b, &fields);
-        let signatures: Vec<Table> =
-            (!self.without_signature).then(|| self.signature(b)).into_iter().collect();
-        let fields = [
-            (0, Field::Int(3)),
-            (1, vector(b, &codes)),
-            (2, vector(b, &[subgraph])),
-            (4, vector(b, &buffers)),
-            (7, vector(b, &signatures)),
-        ];
-        let root = table(b, &fields);
-        b.finish(root, Some("TFL3"));
-        b.finished_data().to_vec()
-    }
-
-    fn signature(&self, b: &mut FlatBufferBuilder) -> Table {
-        let mut keys = |tensors: &[i32]| {
-            let key = |index: &i32| {
-                let name = string(b, &self.tensors[*index as usize].name);
-                table(b, &[(0, name), (1, Field::Int(*index))])
-            };
-            let keys: Vec<Table> = tensors.iter().map(key).collect();
-            vector(b, &keys)
+        let mut main = Subgraph {
+            tensors: self.tensors.iter().map(Tensor::declare).collect(),
+            inputs: unsigned(&self.inputs),
+            outputs: unsigned(&self.outputs),
+            ..Subgraph::default()
         };
-        let (inputs, outputs) = (keys(&self.inputs), keys(&self.outputs));
-        let key = string(b, "serving_default");
-        table(b, &[(0, inputs), (1, outputs), (2, key)])
+        for (code, inputs, outputs) in &self.ops {
+            let op = match BuiltinOp::from_number(*code) {
+                BuiltinOp::Custom => Op::custom("NoSuchOp", Vec::new()),
+                builtin => Op::new(builtin),
+            };
+            let inputs = inputs.iter().map(|input| (*input != -1).then_some(*input as usize));
+            main.add_op(op, inputs, unsigned(outputs));
+        }
+        let graph = if self.without_signature {
+            Graph { subgraphs: vec![main], signatures: Vec::new(), metadata: Vec::new(), loss: None }
+        } else {
+            Graph::new(main)
+        };
+        graph.write().unwrap()
     }
+}
+
+impl Tensor {
+    fn declare(&self) -> GraphTensor {
+        let tensor_type = TensorType::from_number(self.element_type.cast_signed());
+        let tensor = GraphTensor {
+            data: (!self.constant.is_empty()).then(|| self.constant.clone().into()),
+            is_variable: self.is_variable,
+            ..GraphTensor::new(&self.name, tensor_type, &unsigned(&self.shape))
+        };
+        match self.quantization {
+            Some((scale, zero_point)) => tensor.quantized(scale, zero_point),
+            None => tensor,
+        }
+    }
+}
+
+fn unsigned(numbers: &[i32]) -> Vec<usize> {
+    numbers.iter().map(|number| *number as usize).collect()
 }

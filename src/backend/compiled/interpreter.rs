@@ -285,7 +285,7 @@ fn slots(source: &CompiledModel, names: &[String], ports: &[GraphPort]) -> Resul
             .ok_or_else(|| Fault::error(format!("the runtime lists {name:?}, which the model lacks")))?
             .tensor;
         let info = &source.graph.main().tensors[tensor];
-        let element_type = info.element_type.filter(|element_type| *element_type != ElementType::String);
+        let element_type = info.element_type().filter(|element_type| *element_type != ElementType::String);
         match element_type.filter(|_| info.shape.len() <= MAX_RANK) {
             Some(element_type) => Ok(Slot { tensor, element_type, shape: info.shape.clone(), buffer: None }),
             None => Err(Fault::unsupported(format!(

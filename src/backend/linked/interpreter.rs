@@ -9,7 +9,7 @@ use tflitec::tensor::{DataType, Shape};
 
 use super::reasons::explained;
 use crate::backend::{Interpreter, POISON};
-use crate::model::{Graph, TensorInfo};
+use crate::model::{Graph, GraphTensor};
 use crate::outcome::{Fault, Outcome};
 use crate::tensor::{ElementType, Tensor, Value};
 
@@ -36,7 +36,7 @@ impl<'a> TflitecInterpreter<'a> {
         Ok(Self { inner, graph, input_shapes, allocations: 0, invoked: false })
     }
 
-    fn input_info(&self, input: usize) -> &TensorInfo {
+    fn input_info(&self, input: usize) -> &GraphTensor {
         &self.graph.main().tensors[self.graph.main().inputs[input]]
     }
 
@@ -134,7 +134,7 @@ impl Interpreter for TflitecInterpreter<'_> {
 
     fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
         let main = self.graph.main();
-        let Some(info) = main.tensors.get(index).filter(|info| !info.is_constant) else {
+        let Some(info) = main.tensors.get(index).filter(|info| !info.is_constant()) else {
             return Err(Fault::invalid(format!("init_state names tensor {index}, which is no state")));
         };
         let Some(input) = main.inputs.iter().position(|input| *input == index) else {
@@ -152,9 +152,9 @@ fn computed_by_invoke(graph: &Graph) -> HashSet<usize> {
     let main = graph.main();
     let mut computed = HashSet::new();
     for op in &main.ops {
-        let reads_values = !NEEDS_ONLY_SHAPES.contains(&&*graph.op_codes[op.code].name());
+        let reads_values = !NEEDS_ONLY_SHAPES.contains(&&*op.name());
         if reads_values
-            && op.inputs.iter().any(|index| main.inputs.contains(index) || computed.contains(index))
+            && op.present_inputs().any(|index| main.inputs.contains(&index) || computed.contains(&index))
         {
             computed.extend(op.outputs.iter().copied());
         }
@@ -167,12 +167,12 @@ fn beyond_the_crate(action: &str, tensor: &str) -> Fault {
 }
 
 /// The crate panics on a name that is not UTF-8.
-fn has_readable_name(tensor: &TensorInfo) -> bool {
+fn has_readable_name(tensor: &GraphTensor) -> bool {
     !tensor.name.contains(char::REPLACEMENT_CHARACTER)
 }
 
-fn element_type(tensor: &TensorInfo) -> Result<ElementType, Fault> {
-    tensor.element_type.ok_or_else(|| {
+fn element_type(tensor: &GraphTensor) -> Result<ElementType, Fault> {
+    tensor.element_type().ok_or_else(|| {
         Fault::unsupported(format!(
             "cases cannot hold {:?}: a resource, a variant or a packed type",
             tensor.name

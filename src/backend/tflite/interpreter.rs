@@ -175,7 +175,7 @@ impl Interpreter for TfliteInterpreter<'_> {
         let among = |tensors: &[usize]| tensors.iter().position(|tensor| *tensor == index);
         let mut tensor = if let Some(input) = among(&main.inputs) {
             self.input(input)
-        } else if index >= main.tensors.len() || main.tensors[index].is_constant {
+        } else if index >= main.tensors.len() || main.tensors[index].is_constant() {
             return Err(Fault::invalid(format!(
                 "init_state names tensor {index}, which the model has no state in"
             )));

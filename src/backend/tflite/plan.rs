@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 
 use super::api::{Handle, Status};
 use crate::backend::{Delegation, Extent};
-use crate::model::builtin_name;
+use crate::model::BuiltinOp;
 
 const DELEGATE_OP: i32 = 51;
 const ALLOW_DYNAMIC_TENSORS: i64 = 1;
@@ -103,7 +103,7 @@ unsafe extern "C" fn read_plan(context: *mut Context, watcher: *const PlanWatche
             }
             match ((*registration).builtin_code, (*registration).custom_name) {
                 (DELEGATE_OP, _) => plan.partitions += 1,
-                (code, name) if name.is_null() => plan.cpu_ops.push(builtin_name(code).into()),
+                (code, name) if name.is_null() => plan.cpu_ops.push(BuiltinOp::from_number(code).to_string()),
                 (_, name) => plan.cpu_ops.push(CStr::from_ptr(name).to_string_lossy().into()),
             }
         }

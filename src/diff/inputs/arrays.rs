@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::model::TensorInfo;
+use crate::model::GraphTensor;
 use crate::suite::write::values_text;
 use crate::suite::{Limits, archive};
 use crate::tensor::{Tensor, element_count, npy, shape_text, text};
@@ -76,9 +76,9 @@ fn read_npz(bytes: &[u8], limits: Limits) -> Result<Vec<Array>> {
 
 impl Array {
     /// In the input's type. Real numbers for a quantized input are quantized, and a batch axis may be missing.
-    pub fn fitted(&self, input: &TensorInfo, shape: &[usize]) -> Result<Tensor, String> {
+    pub fn fitted(&self, input: &GraphTensor, shape: &[usize]) -> Result<Tensor, String> {
         let own = &self.tensor;
-        let element_type = input.element_type.ok_or("no array fits the input's type")?;
+        let element_type = input.element_type().ok_or("no array fits the input's type")?;
         let shape = match own.shape() {
             given if given.len() == shape.len() => given,
             _ if element_count(shape) == Some(own.element_count()) => shape,
@@ -88,7 +88,8 @@ impl Array {
             }
         };
         let is_real = own.element_type().integer_range().is_none();
-        let values = match (input.quantization.filter(|_| is_real), element_type.integer_range()) {
+        let values = match (input.per_tensor_quantization().filter(|_| is_real), element_type.integer_range())
+        {
             _ if own.element_type() == element_type => return own.clone().reshaped(shape.into()),
             (Some(quantization), Some((least, greatest))) => {
                 let mut reals = vec![0.0; own.element_count()];

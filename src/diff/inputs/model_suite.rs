@@ -63,11 +63,11 @@ impl Content {
     /// The error reads on from the model's name.
     fn read(path: &Path, limits: Limits, options: &InputOptions, sets: &[ArraySet]) -> Result<Self, String> {
         let model = archive::map(path)?;
-        let graph = Graph::read(&model)?;
-        let inputs = sets.iter().map(|set| Ports::new(&graph).inputs(&model, options, set, limits));
+        let graph = Graph::read(&model).map_err(|why| why.to_string())?;
+        let inputs = sets.iter().map(|set| Ports::new(&graph).inputs(options, set, limits));
         let seeds = (0..options.trials as u64).map(|trial| options.seed.wrapping_add(trial));
         // One huge value would drown every other in the rule for whole models.
-        let by_value = options.edge_values && Cutter::new(&model, &graph).live_ops().len() == 1;
+        let by_value = options.edge_values && Cutter::new(&graph).live_ops().len() == 1;
         Ok(Self {
             tolerance: if by_value { Tolerance::Op } else { Tolerance::MODEL },
             edge_values: options.edge_values,
@@ -131,13 +131,7 @@ impl<'a> Ports<'a> {
         Ok(assigned)
     }
 
-    fn inputs(
-        &self,
-        model: &[u8],
-        options: &InputOptions,
-        set: &ArraySet,
-        limits: Limits,
-    ) -> Result<Vec<Input>, String> {
+    fn inputs(&self, options: &InputOptions, set: &ArraySet, limits: Limits) -> Result<Vec<Input>, String> {
         let tensors = &self.graph.main().tensors;
         let shapes = options.shapes.iter().map(|(name, shape)| (name.as_deref(), shape)).collect();
         let shapes = self.assign(shapes, "--input_shape")?;
@@ -161,7 +155,7 @@ impl<'a> Ports<'a> {
         let sizes = self.graph.check_sizes(final_shapes.iter().map(|(_, shape)| shape), limits.tensor_size);
         sizes.map_err(|why| format!("is too large: {why}"))?;
 
-        let roles = Roles::new(model, self.graph, &final_shapes);
+        let roles = Roles::new(self.graph, &final_shapes);
         let mut roles: Vec<Role> = self.ports.iter().map(|port| roles.of(port.tensor)).collect();
         // A range with no name leaves indices and shapes alone.
         for (_, range) in options.ranges.iter().filter(|(name, _)| name.is_none()) {
@@ -178,7 +172,7 @@ impl<'a> Ports<'a> {
         }
         let inputs =
             given.into_iter().zip(final_shapes).zip(roles).map(|((given, (tensor, shape)), role)| {
-                let seeded = || Some(Input::Seeded(tensors[tensor].element_type?, shape, role));
+                let seeded = || Some(Input::Seeded(tensors[tensor].element_type()?, shape, role));
                 given.map(Input::Given).or_else(seeded).unwrap_or(Input::Unset)
             });
         Ok(inputs.collect())

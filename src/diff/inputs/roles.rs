@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::{Graph, op_options};
+use crate::model::Graph;
 use crate::tensor::{ElementType, element_count};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,15 +38,14 @@ impl Role {
 }
 
 pub struct Roles<'a> {
-    model: &'a [u8],
     graph: &'a Graph,
     /// The tensors whose shape is not the one in the model.
     resized: &'a [(usize, Vec<usize>)],
 }
 
 impl<'a> Roles<'a> {
-    pub fn new(model: &'a [u8], graph: &'a Graph, resized: &'a [(usize, Vec<usize>)]) -> Self {
-        Self { model, graph, resized }
+    pub fn new(graph: &'a Graph, resized: &'a [(usize, Vec<usize>)]) -> Self {
+        Self { graph, resized }
     }
 
     /// Follows the input through casts, reshapes and arithmetic for as long as it stays a whole number.
@@ -56,14 +55,14 @@ impl<'a> Roles<'a> {
         let mut carriers = HashSet::from([input]);
         for (index, op) in main.ops.iter().enumerate() {
             let mut passes_on = false;
-            for (operand, &tensor) in op.inputs.iter().enumerate() {
+            for (operand, tensor) in op.present_inputs().enumerate() {
                 if !carriers.contains(&tensor) {
                     continue;
                 }
                 let need =
                     self.need(index, operand).filter(|need| need.takes_edges() || self.is_whole(tensor));
                 passes_on |= need.as_ref().is_none_or(Role::takes_edges)
-                    && (self.is_whole(tensor) || self.graph.op_name(op) == "CAST");
+                    && (self.is_whole(tensor) || op.name() == "CAST");
                 role = match need {
                     Some(need) if tensor == input => role.and(need),
                     Some(Role::Fixed(_)) => role.and(Role::Bounded((1.0, 1.0))),
@@ -71,7 +70,7 @@ impl<'a> Roles<'a> {
                     _ => role,
                 };
             }
-            let reads_values = !["SHAPE", "RANK", "ARG_MAX", "ARG_MIN"].contains(&&*self.graph.op_name(op));
+            let reads_values = !["SHAPE", "RANK", "ARG_MAX", "ARG_MIN"].contains(&&*op.name());
             if passes_on && reads_values {
                 carriers.extend(op.outputs.iter().filter(|output| self.is_whole(**output)));
             }
@@ -82,7 +81,7 @@ impl<'a> Roles<'a> {
     fn is_whole(&self, tensor: usize) -> bool {
         let tensor = &self.graph.main().tensors[tensor];
         let is_integer = |own: ElementType| own.integer_range().is_some() && own != ElementType::Bool;
-        tensor.element_type.is_some_and(is_integer) && tensor.quantization.is_none()
+        tensor.element_type().is_some_and(is_integer) && tensor.per_tensor_quantization().is_none()
     }
 
     fn shape(&self, tensor: usize) -> &[usize] {
@@ -93,11 +92,11 @@ impl<'a> Roles<'a> {
     /// What one operand of an op must be.
     fn need(&self, index: usize, operand: usize) -> Option<Role> {
         let op = &self.graph.main().ops[index];
-        let input = |operand: usize| op.inputs.get(operand).map(|tensor| self.shape(*tensor));
+        let input = |operand: usize| op.present_inputs().nth(operand).map(|tensor| self.shape(tensor));
         let result = self.shape(*op.outputs.first()?);
         let length = element_count(input(operand)?)?;
         let axis = |shape: &[usize]| {
-            let axis = op_options(self.model, index).get("axis").and_then(|axis| axis.as_i64()).unwrap_or(0);
+            let axis = op.options_json().get("axis").and_then(|axis| axis.as_i64()).unwrap_or(0);
             shape
                 .get(usize::try_from(axis).unwrap_or(shape.len().wrapping_add_signed(axis as isize)))
                 .copied()
@@ -108,7 +107,7 @@ impl<'a> Roles<'a> {
             let padded = || [&vec![1; length.saturating_sub(last.len())][..], last].concat();
             Role::Fixed(if fits && result.len() == length { result.into() } else { padded() })
         };
-        Some(match (&*self.graph.op_name(op), operand) {
+        Some(match (&*op.name(), operand) {
             ("GATHER", 1) => Role::below(axis(input(0)?)?),
             ("EMBEDDING_LOOKUP", 0) => Role::below(*input(1)?.first()?),
             ("EMBEDDING_LOOKUP_SPARSE", 0) => Role::below(*input(4)?.first()?),
@@ -152,10 +151,10 @@ impl<'a> Roles<'a> {
             | ("STRIDED_SLICE", 3) => between(1, 1),
             // What these do with a number cannot be seen from here. It may well count a loop.
             ("WHILE" | "IF" | "STABLEHLO_WHILE", _) => between(0, 3),
-            ("DIV" | "FLOOR_DIV" | "FLOOR_MOD", 1) if self.is_whole(op.inputs[1]) => {
+            ("DIV" | "FLOOR_DIV" | "FLOOR_MOD", 1) if self.is_whole(op.present_inputs().nth(1)?) => {
                 Role::Data(Some((1.0, 9.0)))
             }
-            ("SQRT" | "RSQRT" | "LOG" | "POW", 0) if op.inputs.iter().all(|own| self.is_float(*own)) => {
+            ("SQRT" | "RSQRT" | "LOG" | "POW", 0) if op.present_inputs().all(|own| self.is_float(own)) => {
                 Role::Data(Some((0.01, 2.0)))
             }
             _ => return None,
@@ -163,6 +162,6 @@ impl<'a> Roles<'a> {
     }
 
     fn is_float(&self, tensor: usize) -> bool {
-        self.graph.main().tensors[tensor].element_type.is_some_and(|own| own.integer_range().is_none())
+        self.graph.main().tensors[tensor].element_type().is_some_and(|own| own.integer_range().is_none())
     }
 }

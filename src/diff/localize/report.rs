@@ -7,7 +7,6 @@ use serde_json::{Map, Value};
 
 use crate::compare::LargestError;
 use crate::diff::study::{Drift, Part, Study};
-use crate::model::op_options;
 use crate::outcome::Outcome;
 use crate::tensor::shape_text;
 use crate::util::text::counted;
@@ -65,13 +64,7 @@ struct Growth {
 }
 
 impl Localized {
-    pub fn new(
-        study: &Study,
-        model: &[u8],
-        part: Option<&Part>,
-        drift: Vec<Drift>,
-        outcome: Outcome,
-    ) -> Self {
+    pub fn new(study: &Study, part: Option<&Part>, drift: Vec<Drift>, outcome: Outcome) -> Self {
         let graph = study.trace.cutter.graph;
         let main = graph.main();
         let operand = |&tensor: &usize| {
@@ -82,17 +75,17 @@ impl Localized {
         let culprit = ops.last().map(|&index| {
             let op = &main.ops[index];
             Culprit {
-                op: graph.op_name(op).into(),
+                op: op.name().into(),
                 index,
-                version: graph.op_codes[op.code].version,
-                options: op_options(model, index),
-                inputs: op.inputs.iter().map(operand).collect(),
+                version: op.version,
+                options: op.options_json(),
+                inputs: op.inputs.iter().flatten().map(operand).collect(),
                 outputs: op.outputs.iter().map(operand).collect(),
             }
         });
         let growth = |Drift { op, error, differs, non_finite }| Growth {
             index: op,
-            op: graph.op_name(&main.ops[op]).into(),
+            op: main.ops[op].name().into(),
             differs,
             non_finite,
             error,
