@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# The declaration in src/model/schema agrees with the schema in LiteRT's wheel.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+cd "$ROOT"
+make_scratch
+python_tools pip
+
+wheel=$CI_CACHE/litert-2.4.1
+if [[ ! -d $wheel ]]; then
+  pip install --quiet --no-deps --target "$SCRATCH/litert" ai-edge-litert==2.4.1
+  mv -T "$SCRATCH/litert" "$wheel"
+fi
+schema=$wheel/ai_edge_litert/schema_py_generated.py
+
+python3 .ci/check_schema.py src/model/schema "$schema"
+
+step "a wrong slot is noticed"
+cp -r src/model/schema "$SCRATCH/wrong"
+sed -i 's/0 keep_dims/1 keep_dims/' "$SCRATCH/wrong/options.rs"
+if python3 .ci/check_schema.py "$SCRATCH/wrong" "$schema" >"$SCRATCH/report" 2>&1; then
+  die "the check passes a declaration with a wrong slot"
+fi
+grep -q 'slot 1 keepDims' "$SCRATCH/report" || die "the check does not name the wrong slot"
