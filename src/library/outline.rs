@@ -22,8 +22,7 @@ pub struct ModelOutline {
 impl ModelOutline {
     /// Reads a model file's bytes. A damaged one is an `invalid` case.
     pub fn read(model: &[u8]) -> Result<Self, Fault> {
-        let graph =
-            Graph::read_without_data(model).map_err(|why| Fault::invalid(format!("the model {why}")))?;
+        let graph = Graph::read_outline(model).map_err(|why| Fault::invalid(format!("the model {why}")))?;
         let layout = |port: &GraphPort| {
             let tensor = &graph.main().tensors[port.tensor];
             Some((tensor.element_type()?, tensor.shape.clone()))

@@ -35,8 +35,8 @@ pub enum Loss {
     /// The index -1, anywhere but among an op's inputs.
     OmittedTensor,
     NotUtf8,
-    /// The model came from [`Graph::read_without_data`](super::Graph::read_without_data).
-    DataNotRead,
+    /// The model came from [`Graph::read_outline`](super::Graph::read_outline).
+    OnlyOutline,
 }
 
 impl fmt::Display for ReadError {
@@ -73,7 +73,7 @@ impl fmt::Display for Loss {
             Self::ExternalWeights => "its weights are in another file",
             Self::OmittedTensor => "it leaves out a tensor that is not an optional input",
             Self::NotUtf8 => "its text is not UTF-8",
-            Self::DataNotRead => "it was read without its weights",
+            Self::OnlyOutline => "only its outline was read",
         })
     }
 }

@@ -11,7 +11,7 @@ use super::flatbuffer::{Field, File, Slot, Table};
 use super::schema::file::{
     BUFFER, IDENTIFIER, METADATA, MODEL, OPERATOR, OPERATOR_CODE, SIGNATURE, SUBGRAPH, TENSOR, TENSOR_MAP,
 };
-use super::{BuiltinOp, Graph, GraphTensor, Loss, Metadata, Op, Options, ReadError, Signature, Subgraph};
+use super::{BuiltinOp, Graph, GraphTensor, Loss, Metadata, Op, ReadError, Signature, Subgraph};
 
 /// The index that stands for a tensor which is left out.
 const OMITTED: i32 = -1;
@@ -22,10 +22,13 @@ impl Graph {
         read_file(&File::new(file, Some(file)))
     }
 
-    /// Reads a model from borrowed bytes, to describe it. Its constants and custom options are empty, so it
-    /// cannot be cut or written.
-    pub fn read_without_data(file: &[u8]) -> Result<Self, ReadError> {
-        Ok(Self { loss: Some(Loss::DataNotRead), ..read_file(&File::new(file, None))? })
+    /// Reads only what it takes to drive a model on a runtime. This is faster, and needs no `Bytes`.
+    ///
+    /// An outline has the signatures, each op's code and operands, and each tensor's name, type, shape and
+    /// quantization. Constants are empty, and all else is at its default. So an outline must not be
+    /// evaluated, and cutting or writing it is refused.
+    pub fn read_outline(file: &[u8]) -> Result<Self, ReadError> {
+        Ok(Self { loss: Some(Loss::OnlyOutline), ..read_file(&File::new(file, None))? })
     }
 }
 
@@ -34,6 +37,10 @@ fn read_file(file: &File) -> Result<Graph, ReadError> {
         return Err(ReadError::NotTflite);
     }
     file.root().and_then(read_model).ok_or(ReadError::Damaged { file_size: file.bytes.len() })
+}
+
+fn is_outline(table: &Table) -> bool {
+    !table.file.can_share()
 }
 
 /// Reads the details of one table, and remembers the first that could not be kept.
@@ -47,6 +54,7 @@ impl<'a> Details<'a> {
         Self { table: table.for_details(), loss: None }
     }
 
+    #[inline]
     fn get<T: Field>(&mut self, slot: Slot<T>) -> T {
         let mut value = (slot.default)();
         if self.table.position(slot.number).is_some() {
@@ -92,13 +100,18 @@ fn read_model(model: Table) -> Option<Graph> {
     if drop_dangling_indices(&mut signatures, &subgraphs) {
         details.note(Some(Loss::Damaged));
     }
-    let metadata = details.table.list(MODEL.metadata, |entry| {
-        let buffer = buffers.get(entry.scalar(METADATA.buffer)? as usize)?;
-        Some(Metadata { name: entry.text(METADATA.name)?, data: entry.file.share(buffer.data) })
-    });
-    let metadata = details.or_damaged(metadata);
+    let mut metadata = Vec::new();
+    if !is_outline(&model) {
+        let entries = details.table.list(MODEL.metadata, |entry| read_metadata(entry, &buffers));
+        metadata = details.or_damaged(entries);
+    }
     let loss = details.finish(MODEL.slot_count);
     (!subgraphs.is_empty()).then_some(Graph { subgraphs, signatures, metadata, loss })
+}
+
+fn read_metadata(table: Table, buffers: &[Buffer]) -> Option<Metadata> {
+    let buffer = buffers.get(table.scalar(METADATA.buffer)? as usize)?;
+    Some(Metadata { name: table.text(METADATA.name)?, data: table.file.share(buffer.data) })
 }
 
 fn read_op_code(table: Table) -> Option<OpCode> {
@@ -149,8 +162,9 @@ fn read_subgraph(table: Table, op_codes: &[OpCode], buffers: &[Buffer]) -> Optio
         }
     }
     let mut details = Details::of(table);
+    let name = if is_outline(&table) { None } else { details.table.text(SUBGRAPH.name) };
     Some(Subgraph {
-        name: details.table.text(SUBGRAPH.name).unwrap_or_default(),
+        name: name.unwrap_or_default(),
         tensors,
         inputs: required_tensors(table, SUBGRAPH.inputs, count, &mut details)?,
         outputs: required_tensors(table, SUBGRAPH.outputs, count, &mut details)?,
@@ -160,72 +174,73 @@ fn read_subgraph(table: Table, op_codes: &[OpCode], buffers: &[Buffer]) -> Optio
 }
 
 fn read_tensor(table: Table, buffers: &[Buffer]) -> Option<GraphTensor> {
-    let mut details = Details::of(table);
-    if details.get(TENSOR.external_buffer) != 0 {
-        details.note(Some(Loss::ExternalWeights));
-    }
-    // Buffer 0 stands for no data.
-    let data = match table.scalar(TENSOR.buffer)? as usize {
-        0 => &[][..],
-        index => {
-            let buffer = buffers.get(index).unwrap_or(&Buffer { data: &[], loss: Some(Loss::Damaged) });
-            details.note(buffer.loss);
-            buffer.data
-        }
+    let buffer = match table.scalar(TENSOR.buffer)? as usize {
+        // Buffer 0 stands for no data.
+        0 => &Buffer { data: &[], loss: None },
+        index => buffers.get(index).unwrap_or(&Buffer { data: &[], loss: Some(Loss::Damaged) }),
     };
-    Some(GraphTensor {
+    let mut details = Details::of(table);
+    let mut tensor = GraphTensor {
         name: table.text(TENSOR.name)?,
         tensor_type: table.scalar(TENSOR.r#type)?,
         shape: table.scalars(TENSOR.shape)?.map(|size| usize::try_from(size).unwrap_or(1)).collect(),
-        shape_signature: details.get(TENSOR.shape_signature),
-        has_rank: details.get(TENSOR.has_rank),
-        data: (!data.is_empty()).then(|| table.file.share(data)),
-        is_variable: details.get(TENSOR.is_variable),
+        data: (!buffer.data.is_empty()).then(|| table.file.share(buffer.data)),
         quantization: details.get(TENSOR.quantization),
-        sparsity: details.get(TENSOR.sparsity),
-        variant_tensors: details.get(TENSOR.variant_tensors),
-        loss: details.finish(TENSOR.slot_count),
-    })
+        ..GraphTensor::default()
+    };
+    if is_outline(&table) {
+        return Some(tensor);
+    }
+
+    if details.get(TENSOR.external_buffer) != 0 {
+        details.note(Some(Loss::ExternalWeights));
+    }
+    details.note(buffer.loss);
+    tensor.shape_signature = details.get(TENSOR.shape_signature);
+    tensor.has_rank = details.get(TENSOR.has_rank);
+    tensor.is_variable = details.get(TENSOR.is_variable);
+    tensor.sparsity = details.get(TENSOR.sparsity);
+    tensor.variant_tensors = details.get(TENSOR.variant_tensors);
+    tensor.loss = details.finish(TENSOR.slot_count);
+    Some(tensor)
 }
 
 fn read_op(table: Table, op_codes: &[OpCode], tensor_count: usize) -> Option<Op> {
     let op_code = op_codes.get(table.scalar(OPERATOR.opcode_index)? as usize)?;
     let mut details = Details::of(table);
     details.note(op_code.loss);
+    let mut op = Op {
+        version: op_code.version,
+        custom_name: op_code.custom_name.clone(),
+        inputs: optional_tensors(&table, OPERATOR.inputs, tensor_count)?,
+        outputs: required_tensors(table, OPERATOR.outputs, tensor_count, &mut details)?,
+        ..Op::new(op_code.code)
+    };
+    if is_outline(&table) {
+        return Some(op);
+    }
 
-    let mut builtin_options = Options::default();
-    let options_read = builtin_options.read(&details.table);
-    details.note(options_read.err());
+    details.note(op.builtin_options.read(&table.for_details()).err());
     let offset = details.get(OPERATOR.large_custom_options_offset);
     let size = details.get(OPERATOR.large_custom_options_size);
-    let custom_options =
-        details.or_damaged(inline_or_appended(&table, OPERATOR.custom_options, offset, size));
+    let custom_options = inline_or_appended(&table, OPERATOR.custom_options, offset, size);
+    op.custom_options = table.file.share(details.or_damaged(custom_options));
+    op.custom_options_format = details.get(OPERATOR.custom_options_format);
     let intermediates = required_tensors(details.table, OPERATOR.intermediates, tensor_count, &mut details);
-
-    Some(Op {
-        code: op_code.code,
-        version: op_code.version,
-        inputs: optional_tensors(&table, OPERATOR.inputs, tensor_count)?.collect(),
-        outputs: required_tensors(table, OPERATOR.outputs, tensor_count, &mut details)?,
-        intermediates: details.or_damaged(intermediates),
-        mutating_variable_inputs: details.get(OPERATOR.mutating_variable_inputs),
-        builtin_options,
-        custom_name: op_code.custom_name.clone(),
-        custom_options: table.file.share(custom_options),
-        custom_options_format: details.get(OPERATOR.custom_options_format),
-        loss: details.finish(OPERATOR.slot_count),
-    })
+    op.intermediates = details.or_damaged(intermediates);
+    op.mutating_variable_inputs = details.get(OPERATOR.mutating_variable_inputs);
+    op.loss = details.finish(OPERATOR.slot_count);
+    Some(op)
 }
 
 /// Reads tensor indices, each of which must be left out or be below `count`.
-fn optional_tensors(
-    table: &Table,
-    slot: Slot<Vec<i32>>,
-    count: usize,
-) -> Option<impl Iterator<Item = Option<usize>>> {
+fn optional_tensors(table: &Table, slot: Slot<Vec<i32>>, count: usize) -> Option<Vec<Option<usize>>> {
     let indices = table.scalars(slot)?;
-    let is_valid = |index| index == OMITTED || usize::try_from(index).is_ok_and(|index| index < count);
-    indices.clone().all(is_valid).then(|| indices.map(|index| usize::try_from(index).ok()))
+    let mut tensors = Vec::with_capacity(indices.len());
+    for index in indices {
+        tensors.push(if index == OMITTED { None } else { Some(index_below(count, index)?) });
+    }
+    Some(tensors)
 }
 
 /// Reads tensor indices where a `Graph` has no way to say that one is left out.
@@ -235,13 +250,19 @@ fn required_tensors(
     count: usize,
     details: &mut Details,
 ) -> Option<Vec<usize>> {
-    let indices = optional_tensors(&table, slot, count)?;
-    Some(
-        indices
-            .inspect(|index| details.note(index.is_none().then_some(Loss::OmittedTensor)))
-            .flatten()
-            .collect(),
-    )
+    let indices = table.scalars(slot)?;
+    let mut tensors = Vec::with_capacity(indices.len());
+    for index in indices {
+        match index {
+            OMITTED => details.note(Some(Loss::OmittedTensor)),
+            _ => tensors.push(index_below(count, index)?),
+        }
+    }
+    Some(tensors)
+}
+
+fn index_below(count: usize, index: i32) -> Option<usize> {
+    usize::try_from(index).ok().filter(|index| *index < count)
 }
 
 fn read_signature(table: Table) -> Option<Signature> {

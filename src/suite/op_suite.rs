@@ -83,7 +83,7 @@ impl OpSuite {
         let folder = &path[..path.len() - last_part(path).len()];
         let model_path = format!("{folder}{}", spec.model);
         let model = self.read(&model_path)?;
-        let graph = Graph::read(&model).map_err(|why| format!("{model_path} {why}"))?;
+        let graph = Graph::read_outline(&model).map_err(|why| format!("{model_path} {why}"))?;
         let reshapes = spec.steps.iter().flat_map(|step| match step {
             Step::Reshape(shapes) => shapes.as_slice(),
             _ => &[],

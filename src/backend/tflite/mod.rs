@@ -115,7 +115,7 @@ pub(super) const REFUSED_BY_VERIFIER: &str =
 
 /// The graph of a model that can be driven by tensor index.
 pub(super) fn drivable_graph(bytes: &[u8]) -> Result<Graph, Fault> {
-    let graph = Graph::read_without_data(bytes).map_err(|why| Fault::invalid(format!("the model {why}")))?;
+    let graph = Graph::read_outline(bytes).map_err(|why| Fault::invalid(format!("the model {why}")))?;
     if !graph.signature_is_main() {
         return Err(Fault::unsupported(
             "serving_default is not the model's first subgraph, the only one that is driven",

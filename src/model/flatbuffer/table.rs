@@ -32,11 +32,17 @@ impl<'a> File<'a> {
         Table::at(self, &self.budget, self.follow(0)?)
     }
 
-    /// Keeps a part of the file without copying it. The result is empty if the file has no owner.
-    pub fn share(&self, part: &[u8]) -> Bytes {
-        self.owner.map_or(Bytes::new(), |owner| owner.slice_ref(part))
+    pub fn can_share(&self) -> bool {
+        self.owner.is_some()
     }
 
+    /// Keeps a part of the file without copying it. The result is empty if the file has no owner.
+    #[inline]
+    pub fn share(&self, part: &[u8]) -> Bytes {
+        self.owner.map_or_else(Bytes::new, |owner| owner.slice_ref(part))
+    }
+
+    #[inline]
     pub fn range(&self, start: u64, size: u64) -> Option<&'a [u8]> {
         self.bytes.get(usize::try_from(start).ok()?..)?.get(..usize::try_from(size).ok()?)
     }
@@ -46,11 +52,13 @@ impl<'a> File<'a> {
     }
 
     /// Where the offset that is stored at `at` leads.
+    #[inline]
     pub fn follow(&self, at: usize) -> Option<usize> {
         at.checked_add(self.scalar::<u32>(at)? as usize)
     }
 
     /// The contents of the vector at `at`, whose elements are `width` bytes each.
+    #[inline]
     pub fn vector(&self, at: usize, width: usize) -> Option<&'a [u8]> {
         let size = (self.scalar::<u32>(at)? as usize).checked_mul(width)?;
         self.bytes.get(at + 4..)?.get(..size)
@@ -69,6 +77,7 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
+    #[inline]
     fn at(file: &'a File<'a>, budget: &'a Cell<usize>, start: usize) -> Option<Self> {
         let vtable = start.checked_add_signed((file.scalar::<i32>(start)? as isize).checked_neg()?)?;
         let vtable = file.bytes.get(vtable..)?.get(..file.scalar::<u16>(vtable)?.into())?;
@@ -89,6 +98,7 @@ impl<'a> Table<'a> {
     }
 
     /// Where a field is in the file, if the table has it.
+    #[inline]
     pub fn position(&self, slot: usize) -> Option<usize> {
         let offset = u16::decode(self.vtable.get(4 + 2 * slot..6 + 2 * slot)?);
         (offset != 0).then(|| self.start + usize::from(offset))
@@ -101,30 +111,39 @@ impl<'a> Table<'a> {
     }
 
     /// Fails if the table has a field beyond its `declared` slots.
+    #[inline]
     pub fn check_nothing_newer(&self, declared: usize) -> Result<(), Loss> {
+        if self.slot_count() <= declared {
+            return Ok(());
+        }
         let newer = self.filled_slots(declared).ok_or(Loss::Damaged)?.next();
         newer.map_or(Ok(()), |slot| Err(Loss::NewerField(slot as u16)))
     }
 
+    #[inline]
     pub fn scalar<T: Scalar>(&self, slot: Slot<T>) -> Option<T> {
         self.position(slot.number).map_or_else(|| Some((slot.default)()), |at| self.file.scalar(at))
     }
 
     /// The table that a field points to. The field must be present.
+    #[inline]
     pub fn child(&self, slot: usize) -> Option<Self> {
         Self::at(self.file, self.budget, self.file.follow(self.position(slot)?)?)
     }
 
     /// An absent vector reads as an empty one.
+    #[inline]
     fn vector(&self, slot: usize, width: usize) -> Option<&'a [u8]> {
         self.position(slot).map_or(Some(&[]), |at| self.file.vector(self.file.follow(at)?, width))
     }
 
     /// This costs no budget, so the caller must share the bytes and not copy them.
+    #[inline]
     pub fn bytes(&self, slot: Slot<Vec<u8>>) -> Option<&'a [u8]> {
         self.vector(slot.number, 1)
     }
 
+    #[inline]
     pub fn text_bytes(&self, slot: Slot<String>) -> Option<&'a [u8]> {
         let bytes = self.vector(slot.number, 1)?;
         self.spend(bytes.len())?;
@@ -132,16 +151,19 @@ impl<'a> Table<'a> {
     }
 
     /// Bytes that are not UTF-8 become replacement characters.
+    #[inline]
     pub fn text(&self, slot: Slot<String>) -> Option<String> {
-        let bytes = self.text_bytes(slot)?;
+        let bytes @ [_, ..] = self.text_bytes(slot)? else { return Some(String::new()) };
         // The strict check is several times faster than the lossy one.
         Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), String::from))
     }
 
-    pub fn scalars<T: Scalar>(&self, slot: Slot<Vec<T>>) -> Option<impl Iterator<Item = T> + Clone> {
-        let elements = self.vector(slot.number, T::WIDTH)?.chunks_exact(T::WIDTH);
-        self.spend(elements.len())?;
-        Some(elements.map(T::decode))
+    #[inline]
+    pub fn scalars<T: Scalar>(&self, slot: Slot<Vec<T>>) -> Option<impl ExactSizeIterator<Item = T>> {
+        let bytes = self.vector(slot.number, T::WIDTH)?;
+        let length = bytes.len() / T::WIDTH;
+        self.spend(length)?;
+        Some((0..length).map(|index| T::decode(&bytes[index * T::WIDTH..][..T::WIDTH])))
     }
 
     /// Reads each table of a vector with `read`.

@@ -86,7 +86,7 @@ fn data_can_follow_the_flatbuffer() {
     assert_eq!(inline.concat(), b"text", "only the metadata stays inside");
     let ops = root.list(MODEL.subgraphs, Some).unwrap()[0].list(SUBGRAPH.operators, Some).unwrap();
     assert_eq!(ops[1].scalar(OPERATOR.large_custom_options_size), Some(21));
-    assert!(Graph::read_without_data(&bytes[..bytes.len() - 32]).is_err());
+    assert!(Graph::read_outline(&bytes[..bytes.len() - 32]).is_err());
 }
 
 #[test]
@@ -149,11 +149,11 @@ fn options_keep_their_form_in_results_files() {
 }
 
 #[test]
-fn a_model_read_without_data_is_described_but_not_written() {
-    let graph = Graph::read_without_data(&file_of(&elaborate())).unwrap();
+fn an_outline_describes_a_model_but_is_not_written() {
+    let graph = Graph::read_outline(&file_of(&elaborate())).unwrap();
     assert!(graph.main().tensors[1].is_constant() && !graph.main().tensors[0].is_constant());
-    assert_eq!(graph.write(), Err(WriteError::Model(Loss::DataNotRead)));
-    assert_eq!(graph.extract(&[0], &[0], &[2]), Err(WriteError::Model(Loss::DataNotRead)));
+    assert_eq!(graph.write(), Err(WriteError::Model(Loss::OnlyOutline)));
+    assert_eq!(graph.extract(&[0], &[0], &[2]), Err(WriteError::Model(Loss::OnlyOutline)));
 }
 
 #[test]
