@@ -1,6 +1,7 @@
 //! An op's builtin options, whether or not the declaration knows all of them.
 
 use std::any::Any;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
@@ -17,27 +18,36 @@ pub trait OptionsTable: Any + Clone + Default + Into<BuiltinOptions> {}
 
 impl<T: Any + Clone + Default + Into<BuiltinOptions>> OptionsTable for T {}
 
+/// Options are only ever replaced whole, so clones share them. That keeps an op small, and saves the binary
+/// the code to clone every kind.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Options {
+pub struct Options(Option<Arc<Contents>>);
+
+#[derive(Debug, PartialEq)]
+struct Contents {
     declared: BuiltinOptions,
     /// The tag and the original table, when `declared` does not hold all of it. This is then what is written.
-    verbatim: Option<Box<(u16, Verbatim)>>,
+    verbatim: Option<(u16, Verbatim)>,
 }
 
 impl Options {
     pub fn new(options: impl OptionsTable) -> Self {
-        Self { declared: options.into(), verbatim: None }
+        match options.into() {
+            BuiltinOptions::None => Self(None),
+            declared => Self(Some(Arc::new(Contents { declared, verbatim: None }))),
+        }
     }
 
     /// The options, if they are of this kind.
     pub fn get<T: OptionsTable>(&self) -> Option<&T> {
-        let (table, whole): (&dyn Any, &dyn Any) = (self.declared.selected()?.1, &self.declared);
+        let declared = &self.0.as_ref()?.declared;
+        let (table, whole): (&dyn Any, &dyn Any) = (declared.selected()?.1, declared);
         table.downcast_ref().or(whole.downcast_ref())
     }
 
     /// Whether the file held more than [`get`](Self::get) shows, such as a field from a newer schema.
     pub fn has_undeclared_parts(&self) -> bool {
-        self.verbatim.is_some()
+        self.0.as_ref().is_some_and(|contents| contents.verbatim.is_some())
     }
 
     /// Reads the options of an operator. Even on an error, `self` keeps the fields that could be read.
@@ -47,20 +57,24 @@ impl Options {
         let tag: u8 = operator.scalar(Slot::at(slot - 1)).ok_or(Loss::DamagedOptions)?;
         let table = operator.child(slot).ok_or(Loss::DamagedOptions)?;
         let tag = 256 * union + u16::from(tag);
-        match self.declared.select(tag).map(|record| read_record(record, &table)) {
-            Some(Ok(())) => {}
-            Some(Err(Loss::Damaged)) => return Err(Loss::DamagedOptions),
+        let mut declared = BuiltinOptions::None;
+        let verbatim = match declared.select(tag).map(|record| read_record(record, &table)) {
+            Some(Ok(())) => Ok(None),
+            Some(Err(Loss::Damaged)) => Err(Loss::DamagedOptions),
             Some(Err(_)) | None => {
-                let declared = self.declared.selected().map(|(_, record)| record);
-                self.verbatim = Some(Box::new((tag, Verbatim::read(&table, declared)?)));
+                let record = declared.selected().map(|(_, record)| record);
+                Verbatim::read(&table, record).map(|verbatim| Some((tag, verbatim)))
             }
-        }
+        };
+        self.0 = Some(Arc::new(Contents { declared, verbatim: verbatim.clone().unwrap_or_default() }));
+        verbatim?;
         // No op has options in both unions.
         filled.next().map_or(Ok(()), |_| Err(Loss::DamagedOptions))
     }
 
     pub(super) fn write(&self, operator: &mut TableBuilder) {
-        let (tag, table) = match (self.verbatim.as_deref(), self.declared.selected()) {
+        let Some(contents) = &self.0 else { return };
+        let (tag, table) = match (&contents.verbatim, contents.declared.selected()) {
             (Some((tag, verbatim)), _) => (*tag, verbatim.write(operator.builder)),
             (None, Some((tag, record))) => (tag, write_record(record, operator.builder)),
             (None, None) => return,
@@ -92,7 +106,7 @@ impl Options {
     }
 
     fn visit(&self, visitor: Visitor) {
-        if let Some((_, record)) = self.declared.selected() {
+        if let Some((_, record)) = self.0.as_ref().and_then(|contents| contents.declared.selected()) {
             record.visit(visitor);
         }
     }

@@ -10,6 +10,8 @@ use crate::model::Loss;
 /// Offsets may repeat, so a small file could pose as an enormous one. The reader therefore takes only this
 /// many vector elements for each byte of the file.
 const ELEMENTS_PER_BYTE: usize = 4;
+/// A table takes far more memory than a number does, so it counts as this many elements.
+const ELEMENTS_PER_TABLE: usize = 8;
 /// A list's length is not trusted further than this until its items have been read.
 const MAX_RESERVED: usize = 1024;
 
@@ -175,7 +177,7 @@ impl<'a> Table<'a> {
         let Some(at) = self.position(slot.number) else { return Some(Vec::new()) };
         let vector = self.file.follow(at)?;
         let length = self.file.vector(vector, 4)?.len() / 4;
-        self.spend(length)?;
+        self.spend(length.checked_mul(ELEMENTS_PER_TABLE)?)?;
         let mut items = Vec::with_capacity(length.min(MAX_RESERVED));
         for index in 0..length {
             items.push(read(Self::at(self.file, self.budget, self.file.follow(vector + 4 + 4 * index)?)?)?);

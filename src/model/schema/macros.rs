@@ -95,34 +95,35 @@ macro_rules! unions {
 
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq)]
+        #[allow(clippy::large_enum_variant)]
         pub enum $name {
             #[default]
             None,
-            $($table(Box<$table>),)*
+            $($table($table),)*
         }
 
         $(impl From<$table> for $name {
             fn from(table: $table) -> Self {
-                Self::$table(Box::new(table))
+                Self::$table(table)
             }
         })*
 
         impl $crate::model::flatbuffer::Union for $name {
             fn select(&mut self, tag: u16) -> Option<&mut dyn $crate::model::flatbuffer::Record> {
                 *self = match tag {
-                    $($tag => Self::$table(Box::default()),)*
+                    $($tag => Self::$table(Default::default()),)*
                     _ => Self::None,
                 };
                 match self {
                     Self::None => None,
-                    $(Self::$table(table) => Some(&mut **table),)*
+                    $(Self::$table(table) => Some(table),)*
                 }
             }
 
             fn selected(&self) -> Option<(u16, &dyn $crate::model::flatbuffer::Record)> {
                 match self {
                     Self::None => None,
-                    $(Self::$table(table) => Some(($tag, &**table)),)*
+                    $(Self::$table(table) => Some(($tag, table)),)*
                 }
             }
         }
