@@ -41,7 +41,7 @@ impl Finding {
         let Some(graph) = (!is_plain_pass).then(|| Graph::read(&case.model).ok()).flatten() else {
             return Ok(finding);
         };
-        let cutter = Cutter::new(&case.model, &graph);
+        let cutter = Cutter::new(&graph);
         sides.name_in(&mut finding.seen);
         if is_judged_op_by_op(&case, &cutter) && only_drifts(&finding.seen, rule) {
             finding.judge_op_by_op(sides, &cutter, &case, rule)?;
@@ -161,7 +161,7 @@ impl Finding {
     pub fn localize(&mut self, sides: &mut Sides, rule: Rule) -> Result<Option<String>> {
         let (case, outcome) = (self.case.clone(), self.outcome);
         let (None, Ok(graph)) = (&self.localized, Graph::read(&case.model)) else { return Ok(None) };
-        let cutter = Cutter::new(&case.model, &graph);
+        let cutter = Cutter::new(&graph);
         let mut isolator = match OpIsolator::begin(&cutter, &case, sides)? {
             Ok(isolator) => isolator,
             Err(why) => return Ok(Some(format!("it could not be localized: {why}"))),
@@ -181,7 +181,7 @@ impl Finding {
 
     fn narrow(&mut self, isolator: &mut OpIsolator, part: Option<Part>, rule: Rule) -> Result<()> {
         let drift = if self.outcome == Outcome::Mismatch { isolator.drift(rule)? } else { Vec::new() };
-        self.localized = Some(Localized::new(isolator, &self.case.model, part.as_ref(), drift, self.outcome));
+        self.localized = Some(Localized::new(isolator, part.as_ref(), drift, self.outcome));
         if let Some(part) = part {
             self.case = part.case;
         }

@@ -183,7 +183,7 @@ impl Interpreter for TfliteInterpreter<'_> {
     fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
         let main = self.graph.main();
         let among = |tensors: &[usize]| tensors.iter().position(|tensor| *tensor == index);
-        if main.tensors.get(index).is_none_or(|tensor| tensor.is_constant) {
+        if main.tensors.get(index).is_none_or(|tensor| tensor.is_constant()) {
             return Err(Fault::invalid(format!(
                 "init_state names tensor {index}, which the model has no state in"
             )));

@@ -127,7 +127,7 @@ pub(super) const REFUSED_BY_VERIFIER: &str =
 
 /// The graph of a model that can be driven by tensor index.
 pub(super) fn drivable_graph(bytes: &[u8]) -> Result<Graph, Fault> {
-    let graph = Graph::read(bytes).map_err(|why| Fault::invalid(format!("the model {why}")))?;
+    let graph = Graph::read_outline(bytes).map_err(|why| Fault::invalid(format!("the model {why}")))?;
     if !graph.signature_is_main() {
         return Err(Fault::unsupported(
             "serving_default is not the model's first subgraph, the only one that is driven",
@@ -139,7 +139,7 @@ pub(super) fn drivable_graph(bytes: &[u8]) -> Result<Graph, Fault> {
 /// Refuses an input that is also a constant. Its memory is the model's bytes, which must not be written.
 pub(super) fn check_writable(graph: &Graph, input: usize) -> Result<(), Fault> {
     let main = graph.main();
-    if main.tensors[main.inputs[input]].is_constant {
+    if main.tensors[main.inputs[input]].is_constant() {
         return Err(Fault::invalid(format!("input {input} is a constant of the model, so it cannot be set")));
     }
     Ok(())
