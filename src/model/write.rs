@@ -1,4 +1,4 @@
-//! Turns a [`Graph`] into a file. Equal models give equal bytes, on every architecture.
+//! Turns a [`Graph`] into a file. A model gives the same bytes on every architecture.
 
 use foldhash::HashMap;
 
@@ -62,22 +62,21 @@ type OpCode<'a> = (BuiltinOp, i32, Option<&'a str>);
 struct Writer<'a> {
     builder: Builder,
     op_codes: Numbering<OpCode<'a>>,
-    constants: Numbering<&'a [u8]>,
-    /// The index of each constant by its address, so that one which many tensors share is hashed once.
-    constant_at: HashMap<*const [u8], usize>,
+    /// The contents of the file's buffers.
+    constants: Vec<&'a [u8]>,
+    /// Each constant's buffer, by its address. Tensors share a buffer exactly when they share their data.
+    buffer_at: HashMap<*const [u8], usize>,
     data: DataWriter<'a>,
 }
 
 impl<'a> Writer<'a> {
     fn new(appended_from: Option<usize>) -> Self {
-        let mut constants = Numbering::default();
-        // Buffer 0 stands for no data.
-        constants.index_of(&[][..]);
         Self {
             builder: Builder::default(),
             op_codes: Numbering::default(),
-            constants,
-            constant_at: HashMap::default(),
+            // Buffer 0 stands for no data.
+            constants: vec![&[]],
+            buffer_at: HashMap::default(),
             data: DataWriter { next_offset: appended_from.map(|start| start as u64), appended: Vec::new() },
         }
     }
@@ -140,8 +139,13 @@ impl<'a> Writer<'a> {
         if let Some(loss) = tensor.loss {
             return Err(WriteError::Tensor { index, loss });
         }
-        let data = tensor.data.as_deref().unwrap_or_default();
-        let buffer = *self.constant_at.entry(data).or_insert_with(|| self.constants.index_of(data));
+        let buffer = match tensor.data.as_deref() {
+            None | Some([]) => 0,
+            Some(data) => *self.buffer_at.entry(data).or_insert_with(|| {
+                self.constants.push(data);
+                self.constants.len() - 1
+            }),
+        };
 
         let mut table = self.builder.table();
         table.set(TENSOR.name, &tensor.name);
@@ -179,11 +183,11 @@ impl<'a> Writer<'a> {
 
     fn constant_buffers(&mut self) -> Result<Vec<Offset>> {
         // Finding this out now saves copying two gigabytes in vain.
-        let total: u64 = self.constants.items.iter().map(|data| data.len() as u64).sum();
+        let total: u64 = self.constants.iter().map(|data| data.len() as u64).sum();
         if self.data.next_offset.is_none() && total > MAX_SIZE as u64 {
             return Err(WriteError::TooLarge);
         }
-        let buffers = self.constants.items.iter().map(|data| {
+        let buffers = self.constants.iter().map(|data| {
             let mut table = self.builder.table();
             self.data.place(data, &mut table, BUFFER.data, [BUFFER.offset, BUFFER.size]);
             table.finish()

@@ -90,12 +90,13 @@ fn data_can_follow_the_flatbuffer() {
 }
 
 #[test]
-fn equal_op_codes_and_constants_are_shared_and_both_code_fields_are_set() {
+fn op_codes_and_shared_data_are_written_once_and_both_code_fields_are_set() {
     let mut graph = two_ops(Op::new(BuiltinOp::Add));
     graph.main_mut().add_op(Op::new(BuiltinOp::Add).with_version(2), [0], [2]);
     graph.main_mut().add_op(Op::new(BuiltinOp::Gelu), [0], [2]);
     graph.main_mut().add_op(Op::new(BuiltinOp::Mul), [0], [2]);
-    graph.main_mut().add_tensor(GraphTensor::constant("again", &[3], &[1u8, 2, 3]));
+    let shares_its_data = graph.main().tensors[3].clone();
+    graph.main_mut().add_tensor(shares_its_data);
     let bytes = file_of(&graph);
     let file = File::new(&bytes, None);
     let root = file.root().unwrap();
