@@ -11,6 +11,7 @@ pub(crate) mod linked;
 mod loaded;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;
+mod outline;
 pub(crate) mod tflite;
 mod transcript;
 
@@ -18,7 +19,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::capabilities::{Capabilities, Machine};
 pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
-use crate::model::GraphPort;
+pub(crate) use self::outline::{Outline, check_signature_is_main};
+use crate::model::ModelFile;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Quantization, Value};
 
@@ -47,6 +49,12 @@ pub trait Runtime: Send + Sync {
 
     /// Loads a model file's bytes.
     fn load<'a>(&'a self, model: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault>;
+
+    /// Loads a case's model, whose outline may have been parsed already.
+    #[doc(hidden)]
+    fn load_file<'a>(&'a self, model: &'a ModelFile) -> Result<Box<dyn Model + 'a>, Fault> {
+        self.load(model)
+    }
 }
 
 /// A loaded model.
@@ -118,12 +126,6 @@ pub struct PortInfo {
     pub names: Vec<String>,
     /// The tensor's own or, for a float, that of the tensor which it is dequantized from.
     pub quantization: Option<Quantization>,
-}
-
-impl From<GraphPort> for PortInfo {
-    fn from(port: GraphPort) -> Self {
-        Self { names: port.names, quantization: port.quantization }
-    }
 }
 
 /// What was tested.

@@ -8,7 +8,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::{Observation, Problem, steps};
-use crate::backend::{Capabilities, Model, Runtime};
+use crate::backend::{Capabilities, Model, Runtime, check_signature_is_main};
 use crate::compare::{Comparator, Rule};
 use crate::outcome::{Fault, Outcome, Phase};
 use crate::suite::{Case, Suites};
@@ -100,7 +100,12 @@ impl Workload {
                 ));
             }
             progress.phase.set(Some(Phase::Load));
-            Ok(self.run_model(&*runtime.load(&case.model)?, case, job, progress))
+            if !self.capabilities.signatures
+                && let Ok(graph) = case.model.outline()
+            {
+                check_signature_is_main(&graph)?;
+            }
+            Ok(self.run_model(&*runtime.load_file(&case.model)?, case, job, progress))
         });
         Observation { duration_us: began.elapsed().as_micros() as u64, ..read.and(seen.unwrap_or_default()) }
     }

@@ -1,5 +1,7 @@
 //! How other crates make the values that their suites and backends hand over.
 
+use bytes::Bytes;
+
 use crate::backend::{Delegation, Extent, PortInfo, RuntimeInfo};
 use crate::compare::Tolerance;
 use crate::suite::{Case, Data, Invoke, Port, Step};
@@ -8,7 +10,7 @@ use crate::tensor::{ElementType, Quantization, Value};
 impl Case {
     /// A case for a model file's bytes, judged as an op case is. It needs at least one invoke.
     pub fn new(model: impl Into<Vec<u8>>) -> Self {
-        Self::from_steps(model.into().into(), Tolerance::Op, Vec::new())
+        Self::from_steps(Bytes::from(model.into()), Tolerance::Op, Vec::new())
     }
 
     /// Adds an invoke, with its inputs and every expected output in the model's order.

@@ -1,6 +1,6 @@
 //! As much of a `.tflite` file as a backend needs to answer the runner's questions.
 
-use crate::backend::PortInfo;
+use crate::backend::{Outline, PortInfo};
 use crate::model::{Graph, GraphPort};
 use crate::outcome::Fault;
 use crate::tensor::ElementType;
@@ -22,13 +22,11 @@ pub struct ModelOutline {
 impl ModelOutline {
     /// Reads a model file's bytes. A damaged one is an `invalid` case.
     pub fn read(model: &[u8]) -> Result<Self, Fault> {
-        let graph = Graph::read_outline(model).map_err(|why| Fault::invalid(format!("the model {why}")))?;
+        let Outline { graph, inputs, outputs } = Outline::new(Graph::read_outline(model)?.into());
         let layout = |port: &GraphPort| {
             let tensor = &graph.main().tensors[port.tensor];
             Some((tensor.element_type()?, tensor.shape.clone()))
         };
-        let [inputs, outputs] =
-            [graph.inputs(), graph.outputs()].map(|ports| ports.into_iter().map(PortInfo::from).collect());
         Ok(Self {
             inputs,
             outputs,

@@ -91,7 +91,7 @@ impl Runner {
         prepare: impl Fn(&str, &[u8]) -> Result<Vec<u8>, Fault> + Send + Sync + 'static,
     ) -> Self {
         self.preparation = Some(Arc::new(move |name, _, case| {
-            case.model = prepare(name, &case.model)?.into();
+            case.model = bytes::Bytes::from(prepare(name, &case.model)?).into();
             Ok(())
         }));
         self

@@ -6,12 +6,13 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::compare::Tolerance;
+use crate::model::ModelFile;
 use crate::tensor::Value;
 
 /// A model, how closely it must match, and what to do with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Case {
-    pub(crate) model: Bytes,
+    pub(crate) model: ModelFile,
     pub(crate) tolerance: Tolerance,
     pub(crate) steps: Vec<Step>,
     /// What its reader ignored, which the user should hear of.
@@ -52,9 +53,10 @@ pub enum Data {
 }
 
 impl Case {
-    pub(crate) fn from_steps(model: Bytes, tolerance: Tolerance, steps: Vec<Step>) -> Self {
-        Self { model, tolerance, steps, warnings: Vec::new() }
+    pub(crate) fn from_steps(model: impl Into<ModelFile>, tolerance: Tolerance, steps: Vec<Step>) -> Self {
+        Self { model: model.into(), tolerance, steps, warnings: Vec::new() }
     }
+
     pub(crate) fn invokes(&self) -> impl Iterator<Item = &Invoke> {
         self.steps.iter().filter_map(|step| match step {
             Step::Invoke(invoke) => Some(invoke),

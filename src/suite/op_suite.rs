@@ -9,7 +9,7 @@ use super::discover::{Found, Unreadable};
 use super::manifest::Manifest;
 use super::{Case, Limits, Step, Suite, spec};
 use crate::compare::Tolerance;
-use crate::model::Graph;
+use crate::model::ModelFile;
 use crate::outcome::Fault;
 
 pub(super) const MANIFEST: &str = "manifest.txt";
@@ -82,8 +82,8 @@ impl OpSuite {
         let spec = spec::parse(&self.read(&spec_path)?).map_err(|why| format!("{spec_path}, {why}"))?;
         let folder = &path[..path.len() - last_part(path).len()];
         let model_path = format!("{folder}{}", spec.model);
-        let model = self.read(&model_path)?;
-        let graph = Graph::read_outline(&model).map_err(|why| format!("{model_path} {why}"))?;
+        let model = ModelFile::from(self.read(&model_path)?);
+        let graph = model.outline().map_err(|why| format!("{model_path} {why}"))?;
         let reshapes = spec.steps.iter().flat_map(|step| match step {
             Step::Reshape(shapes) => shapes.as_slice(),
             _ => &[],

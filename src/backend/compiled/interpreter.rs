@@ -49,8 +49,8 @@ impl<'a> CompiledInterpreter<'a> {
         })?;
         let (signature, [input_names, output_names]) =
             attempt("find the model's signature", || main_signature(api, model.handle))?;
-        let inputs = slots(source, &input_names, &source.graph.inputs())?;
-        let outputs = slots(source, &output_names, &source.graph.outputs())?;
+        let inputs = slots(source, &input_names, &source.outline.graph.inputs())?;
+        let outputs = slots(source, &output_names, &source.outline.graph.outputs())?;
         let watcher = PlanWatcher::new();
         // SAFETY: `Self` drops the model and the watcher last.
         let compiled =
@@ -78,7 +78,7 @@ impl<'a> CompiledInterpreter<'a> {
     }
 
     fn input(&self, port: usize) -> Result<usize, Fault> {
-        slot_of(&self.inputs, self.source.graph.main().inputs[port])
+        slot_of(&self.inputs, self.source.outline.graph.main().inputs[port])
     }
 
     /// Given two buffers for an output that is also an input, the runtime would never read the input's.
@@ -212,7 +212,7 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
-        let index = slot_of(&self.outputs, self.source.graph.main().outputs[output])?;
+        let index = slot_of(&self.outputs, self.source.outline.graph.main().outputs[output])?;
         let slot = &self.outputs[index];
         // If the shape changed during the invoke, the runtime may have put the values outside the buffer.
         if attempt("tell an output's shape", || self.output_layouts(false))?[index].shape() != slot.shape {
@@ -227,7 +227,7 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn output_layout(&self, output: usize) -> Option<(ElementType, Vec<usize>)> {
-        let index = slot_of(&self.outputs, self.source.graph.main().outputs[output]).ok()?;
+        let index = slot_of(&self.outputs, self.source.outline.graph.main().outputs[output]).ok()?;
         let layouts = attempt("tell an output's shape", || self.output_layouts(false)).ok()?;
         Some((self.outputs[index].element_type, layouts[index].shape()))
     }
@@ -240,7 +240,7 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn delegation(&self) -> Option<Delegation> {
-        let mut delegation = self.watcher.delegation(self.source.graph.ops().count());
+        let mut delegation = self.watcher.delegation(self.source.outline.graph.ops().count());
         let ask = self.api.LiteRtCompiledModelIsNonCpuFullyAccelerated;
         // SAFETY: the compiled model is live.
         let is_off_cpu = unsafe { answer(|out| ask(self.compiled.handle, out)) } == Ok(true);
@@ -291,7 +291,7 @@ fn slots(source: &CompiledModel, names: &[String], ports: &[GraphPort]) -> Resul
         let tensor = port
             .ok_or_else(|| Fault::error(format!("the runtime lists {name:?}, which the model lacks")))?
             .tensor;
-        let info = &source.graph.main().tensors[tensor];
+        let info = &source.outline.graph.main().tensors[tensor];
         let element_type = info.element_type().filter(|element_type| *element_type != ElementType::String);
         match element_type.filter(|_| info.shape.len() <= MAX_RANK) {
             Some(element_type) => Ok(Slot { tensor, element_type, shape: info.shape.clone(), buffer: None }),

@@ -17,9 +17,11 @@ use self::api::Api;
 use self::environment::Environment;
 use self::interpreter::CompiledInterpreter;
 use super::checked::Checked;
-use super::tflite::{Aligned, Kernels, drivable_graph};
-use super::{Backend, Capabilities, Interpreter, Machine, Model, PortInfo, Precision, Runtime, RuntimeInfo};
-use crate::model::Graph;
+use super::tflite::{Aligned, Kernels};
+use super::{
+    Backend, Capabilities, Interpreter, Machine, Model, Outline, PortInfo, Precision, Runtime, RuntimeInfo,
+};
+use crate::model::{Graph, ModelFile};
 use crate::outcome::{Fault, spelt_enum};
 
 spelt_enum! {
@@ -94,16 +96,23 @@ impl Runtime for CompiledRuntime {
     }
 
     fn load<'a>(&'a self, bytes: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
+        self.load_with(bytes, Outline::drivable(Graph::read_outline(bytes)?.into())?)
+    }
+
+    fn load_file<'a>(&'a self, model: &'a ModelFile) -> Result<Box<dyn Model + 'a>, Fault> {
+        self.load_with(model, Outline::drivable(model.outline()?)?)
+    }
+}
+
+impl CompiledRuntime {
+    fn load_with<'a>(&'a self, bytes: &'a [u8], outline: Outline) -> Result<Box<dyn Model + 'a>, Fault> {
         let environment =
             self.environment.as_ref().ok_or_else(|| Fault::error("the runtime was not started"))?;
-        let graph = drivable_graph(bytes)?;
         Ok(Box::new(CompiledModel {
             api: &self.api,
             environment,
             accelerator: self.settings.accelerator,
-            inputs: graph.inputs().into_iter().map(PortInfo::from).collect(),
-            outputs: graph.outputs().into_iter().map(PortInfo::from).collect(),
-            graph,
+            outline,
             bytes: Aligned::new(bytes),
         }))
     }
@@ -113,19 +122,17 @@ struct CompiledModel<'a> {
     api: &'a Api,
     environment: &'a Environment,
     accelerator: Accelerator,
-    graph: Graph,
-    inputs: Vec<PortInfo>,
-    outputs: Vec<PortInfo>,
+    outline: Outline,
     bytes: Aligned<'a>,
 }
 
 impl Model for CompiledModel<'_> {
     fn inputs(&self) -> &[PortInfo] {
-        &self.inputs
+        &self.outline.inputs
     }
 
     fn outputs(&self) -> &[PortInfo] {
-        &self.outputs
+        &self.outline.outputs
     }
 
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {

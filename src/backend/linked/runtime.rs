@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::interpreter::TflitecInterpreter;
 use crate::backend::checked::Checked;
-use crate::backend::tflite::{Aligned, Kernels, REFUSED_BY_VERIFIER, drivable_graph};
-use crate::backend::{Backend, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
-use crate::model::Graph;
+use crate::backend::tflite::{Aligned, Kernels, REFUSED_BY_VERIFIER};
+use crate::backend::{Backend, Capabilities, Interpreter, Model, Outline, PortInfo, Runtime, RuntimeInfo};
+use crate::model::{Graph, ModelFile};
 use crate::outcome::Fault;
 
 /// The system has loaded the library already, so these settings are also the opened runtime.
@@ -18,6 +18,11 @@ pub struct Tflitec {
 impl Backend for Tflitec {
     fn open(&self) -> Result<Box<dyn Runtime>> {
         Ok(Box::new(*self))
+    }
+
+    /// String inputs are left for the interpreter to refuse, because its message names a backend that takes them.
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { signatures: false, ..Capabilities::default() }
     }
 }
 
@@ -33,7 +38,16 @@ impl Runtime for Tflitec {
     }
 
     fn load<'a>(&'a self, bytes: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
-        let graph = drivable_graph(bytes)?;
+        self.load_with(bytes, Outline::drivable(Graph::read_outline(bytes)?.into())?)
+    }
+
+    fn load_file<'a>(&'a self, model: &'a ModelFile) -> Result<Box<dyn Model + 'a>, Fault> {
+        self.load_with(model, Outline::drivable(model.outline()?)?)
+    }
+}
+
+impl Tflitec {
+    fn load_with<'a>(&'a self, bytes: &'a [u8], outline: Outline) -> Result<Box<dyn Model + 'a>, Fault> {
         let bytes = Aligned::new(bytes);
         // SAFETY: moving an `Aligned` does not move its bytes, and `TflitecModel` drops it after the model.
         let kept: &'a [u8] = unsafe { &*std::ptr::from_ref(bytes.get()) };
@@ -41,9 +55,7 @@ impl Runtime for Tflitec {
             model: tflitec::model::Model::from_bytes(kept)
                 .map_err(|_| Fault::invalid(REFUSED_BY_VERIFIER))?,
             _bytes: bytes,
-            inputs: graph.inputs().into_iter().map(PortInfo::from).collect(),
-            outputs: graph.outputs().into_iter().map(PortInfo::from).collect(),
-            graph,
+            outline,
             num_threads: self.num_threads,
         }))
     }
@@ -53,23 +65,21 @@ struct TflitecModel<'a> {
     // Fields are dropped in this order.
     model: tflitec::model::Model<'a>,
     _bytes: Aligned<'a>,
-    graph: Graph,
-    inputs: Vec<PortInfo>,
-    outputs: Vec<PortInfo>,
+    outline: Outline,
     num_threads: usize,
 }
 
 impl Model for TflitecModel<'_> {
     fn inputs(&self) -> &[PortInfo] {
-        &self.inputs
+        &self.outline.inputs
     }
 
     fn outputs(&self) -> &[PortInfo] {
-        &self.outputs
+        &self.outline.outputs
     }
 
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
-        let interpreter = TflitecInterpreter::new(&self.model, &self.graph, self.num_threads)?;
+        let interpreter = TflitecInterpreter::new(&self.model, &self.outline.graph, self.num_threads)?;
         Ok(Box::new(Checked::new(interpreter, self)))
     }
 }

@@ -59,7 +59,15 @@ impl<'a> TfliteInterpreter<'a> {
         if handle.is_null() {
             return Err(messages.fault("build an interpreter"));
         }
-        Ok(Self { api, graph: &model.graph, handle, allocations: 0, messages, watcher, _delegate: delegate })
+        Ok(Self {
+            api,
+            graph: &model.outline.graph,
+            handle,
+            allocations: 0,
+            messages,
+            watcher,
+            _delegate: delegate,
+        })
     }
 
     /// Runs one call, so that a failure is judged by that call's words alone.

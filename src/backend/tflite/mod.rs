@@ -21,8 +21,10 @@ pub(super) use self::plan::PlanWatcher;
 use self::resolver::Resolver;
 use super::checked::Checked;
 use super::library::Library;
-use super::{Backend, Capabilities, Interpreter, Machine, Model, PortInfo, Precision, Runtime, RuntimeInfo};
-use crate::model::Graph;
+use super::{
+    Backend, Capabilities, Interpreter, Machine, Model, Outline, PortInfo, Precision, Runtime, RuntimeInfo,
+};
+use crate::model::{Graph, ModelFile};
 use crate::outcome::{Fault, spelt_enum};
 
 spelt_enum! {
@@ -106,35 +108,31 @@ impl Runtime for TfliteRuntime {
     }
 
     fn load<'a>(&'a self, bytes: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
+        self.load_with(bytes, Outline::drivable(Graph::read_outline(bytes)?.into())?)
+    }
+
+    fn load_file<'a>(&'a self, model: &'a ModelFile) -> Result<Box<dyn Model + 'a>, Fault> {
+        self.load_with(model, Outline::drivable(model.outline()?)?)
+    }
+}
+
+impl TfliteRuntime {
+    fn load_with<'a>(&'a self, bytes: &'a [u8], outline: Outline) -> Result<Box<dyn Model + 'a>, Fault> {
         if self.delegate.is_none() && self.settings.delegate().is_some() {
             return Err(Fault::error("the runtime was not started, so it has no delegate yet"));
         }
-        let graph = drivable_graph(bytes)?;
         let bytes = Aligned::new(bytes);
         // SAFETY: the model borrows `bytes`, which `TfliteModel` keeps until after it is deleted.
         let handle = unsafe { (self.api.TfLiteModelCreate)(bytes.get().as_ptr().cast(), bytes.get().len()) };
         if handle.is_null() {
             return Err(Fault::invalid(REFUSED_BY_VERIFIER));
         }
-        let inputs = graph.inputs().into_iter().map(PortInfo::from).collect();
-        let outputs = graph.outputs().into_iter().map(PortInfo::from).collect();
-        Ok(Box::new(TfliteModel { runtime: self, handle, graph, inputs, outputs, _bytes: bytes }))
+        Ok(Box::new(TfliteModel { runtime: self, handle, outline, _bytes: bytes }))
     }
 }
 
 pub(super) const REFUSED_BY_VERIFIER: &str =
     "the model is cut short or damaged: the runtime's verifier refused it";
-
-/// The graph of a model that can be driven by tensor index.
-pub(super) fn drivable_graph(bytes: &[u8]) -> Result<Graph, Fault> {
-    let graph = Graph::read_outline(bytes).map_err(|why| Fault::invalid(format!("the model {why}")))?;
-    if !graph.signature_is_main() {
-        return Err(Fault::unsupported(
-            "serving_default is not the model's first subgraph, the only one that is driven",
-        ));
-    }
-    Ok(graph)
-}
 
 /// Refuses an input that is also a constant. Its memory is the model's bytes, which must not be written.
 pub(super) fn check_writable(graph: &Graph, input: usize) -> Result<(), Fault> {
@@ -148,9 +146,7 @@ pub(super) fn check_writable(graph: &Graph, input: usize) -> Result<(), Fault> {
 struct TfliteModel<'a> {
     runtime: &'a TfliteRuntime,
     handle: Handle,
-    graph: Graph,
-    inputs: Vec<PortInfo>,
-    outputs: Vec<PortInfo>,
+    outline: Outline,
     _bytes: Aligned<'a>,
 }
 
@@ -159,11 +155,11 @@ unsafe impl Sync for TfliteModel<'_> {}
 
 impl Model for TfliteModel<'_> {
     fn inputs(&self) -> &[PortInfo] {
-        &self.inputs
+        &self.outline.inputs
     }
 
     fn outputs(&self) -> &[PortInfo] {
-        &self.outputs
+        &self.outline.outputs
     }
 
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {

@@ -116,7 +116,7 @@ impl SuiteZip {
         }
         let stem = self.free_stem(&label);
         let own_file = format!("{stem}.bin");
-        let digest = (case.model.len() > SHARED_MODEL_SIZE).then(|| Sha256::digest(&case.model).into());
+        let digest = (case.model.len() > SHARED_MODEL_SIZE).then(|| Sha256::digest(&*case.model).into());
         let shared = digest.and_then(|digest| self.shared_models.get(&digest)).cloned();
         let spec = match spec_text(case, shared.as_ref().unwrap_or(&own_file)) {
             Ok(spec) => spec,
