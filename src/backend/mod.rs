@@ -6,6 +6,7 @@
 mod capabilities;
 mod checked;
 pub(crate) mod compiled;
+mod diagnosis;
 pub(crate) mod library;
 pub(crate) mod linked;
 mod loaded;

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int};
 
 use super::api::{Api, Handle, Layout, MAX_RANK, Owned, Status, TensorType, answer, checked, text};
-use super::calls::{NO_DYNAMIC_TENSORS, attempt, gave_no_reason};
+use super::calls::{NO_DYNAMIC_TENSORS, attempt, attempt_or_explain};
 use super::environment::Environment;
 use super::{Accelerator, CompiledModel};
 use crate::backend::tflite::{PlanWatcher, type_code};
@@ -53,15 +53,12 @@ impl<'a> CompiledInterpreter<'a> {
         let outputs = slots(source, &output_names, &source.outline.graph.outputs())?;
         let watcher = PlanWatcher::new();
         // SAFETY: `Self` drops the model and the watcher last.
-        let compiled =
-            attempt("compile the model", || unsafe { environment.compile(api, model.handle, &watcher) });
-        // A graph that cannot be prepared is refused in the same way, but in words.
-        let is_dynamic = |fault: &Fault| {
+        let compile = || unsafe { environment.compile(api, model.handle, &watcher) };
+        // A graph with dynamic shapes is refused without a word, unlike one that cannot be prepared.
+        let (compiled, _options) = attempt_or_explain("compile the model", compile, || {
             // SAFETY: the model is live.
-            gave_no_reason(fault) && unsafe { environment.is_dynamic(api, model.handle) }
-        };
-        let (compiled, _options) = compiled.map_err(|fault| {
-            if is_dynamic(&fault) { Fault::unsupported(NO_DYNAMIC_TENSORS) } else { fault }
+            unsafe { environment.is_dynamic(api, model.handle) }
+                .then(|| Fault::unsupported(NO_DYNAMIC_TENSORS))
         })?;
         Ok(Self {
             api,

@@ -7,7 +7,8 @@ use tflitec::ErrorKind;
 use tflitec::interpreter::Options;
 use tflitec::tensor::{DataType, Shape};
 
-use super::reasons::explained;
+use crate::backend::compiled::capture::capture;
+use crate::backend::diagnosis::{TFLITE_ERROR_PREFIX, printed_tflite_fault};
 use crate::backend::tflite::check_writable;
 use crate::backend::{Interpreter, POISON};
 use crate::model::{Graph, GraphTensor};
@@ -29,9 +30,8 @@ impl<'a> TflitecInterpreter<'a> {
         num_threads: usize,
     ) -> Result<Self, Fault> {
         let options = Options { thread_count: num_threads as i32 };
-        let inner = explained("build an interpreter", || {
-            tflitec::interpreter::Interpreter::new(model, Some(options))
-        })?;
+        let inner =
+            attempt("build an interpreter", || tflitec::interpreter::Interpreter::new(model, Some(options)))?;
         let main = graph.main();
         let input_shapes = main.inputs.iter().map(|index| main.tensors[*index].shape.clone()).collect();
         Ok(Self { inner, graph, input_shapes, allocations: 0, invoked: false })
@@ -44,7 +44,7 @@ impl<'a> TflitecInterpreter<'a> {
     fn set_shape(&self, input: usize, shape: &[usize]) -> Result<(), Fault> {
         // The crate would let a larger size wrap around.
         let sizes: Vec<usize> = shape.iter().map(|size| (*size).min(i32::MAX as usize)).collect();
-        explained("resize an input", || self.inner.resize_input(input, Shape::new(sizes.clone())))
+        attempt("resize an input", || self.inner.resize_input(input, Shape::new(sizes.clone())))
     }
 }
 
@@ -65,7 +65,7 @@ impl Interpreter for TflitecInterpreter<'_> {
 
     fn allocate(&mut self) -> Result<(), Fault> {
         self.allocations += 1;
-        explained("allocate tensors", || self.inner.allocate_tensors())
+        attempt("allocate tensors", || self.inner.allocate_tensors())
     }
 
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
@@ -86,7 +86,7 @@ impl Interpreter for TflitecInterpreter<'_> {
 
     fn invoke(&mut self) -> Result<(), Fault> {
         self.invoked = true;
-        explained("invoke", || self.inner.invoke())
+        attempt("invoke", || self.inner.invoke())
     }
 
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
@@ -145,6 +145,17 @@ impl Interpreter for TflitecInterpreter<'_> {
         let zeros = Tensor::zeros(element_type(info)?, self.input_shapes[input].clone());
         self.set_input(input, &zeros.map_err(Fault::invalid)?.into())
     }
+}
+
+/// Makes a call and, only if it fails, makes it again with standard error captured, since the crate has no error
+/// reporter. Capturing the first try would keep concurrent interpreters from overlapping.
+fn attempt<T>(action: &str, call: impl Fn() -> tflitec::Result<T>) -> Result<T, Fault> {
+    call().map_err(|_| {
+        // Calls take turns here, so that each gets only its own reasons.
+        let _turn = std::io::stderr().lock();
+        let ((), printed) = capture(&[TFLITE_ERROR_PREFIX], || drop(call())).unwrap_or_default();
+        printed_tflite_fault(action, &printed)
+    })
 }
 
 /// The tensors that depend on an input's values. Kernels may compute any other while they are prepared,

@@ -3,8 +3,6 @@
 #[cfg(feature = "tflitec")]
 mod interpreter;
 #[cfg(feature = "tflitec")]
-mod reasons;
-#[cfg(feature = "tflitec")]
 mod runtime;
 
 use std::sync::Arc;

@@ -3,7 +3,6 @@
 //! `ort` opens the library and its sessions. Values and runs go through its bindings of the C API, since
 //! its own wrappers have no empty optionals or sequences, and do not let threads share a session.
 
-mod failure;
 mod provider;
 mod sequence;
 mod session;

@@ -1,9 +1,10 @@
-//! The runtime's own words, and what kind of failure they describe.
+//! Collects what the runtime reports through an interpreter's error reporter.
 
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::{Mutex, PoisonError};
 
 use super::api::Handle;
+use crate::backend::diagnosis::tflite_fault;
 use crate::backend::transcript::Transcript;
 use crate::outcome::Fault;
 
@@ -36,36 +37,8 @@ impl Messages {
 
     /// The fault for a call that failed to do `action`.
     pub fn fault(&self, action: &str) -> Fault {
-        fault_from_words(action, &self.take())
+        tflite_fault(action, &self.take())
     }
-}
-
-/// The fault for a call that failed to do `action`, and reported `words`.
-pub fn fault_from_words(action: &str, words: &str) -> Fault {
-    let message = match words.trim_end() {
-        "" => format!("the runtime failed to {action}, and gave no reason"),
-        words => format!("the runtime failed to {action}: {words}"),
-    };
-    if lacks_op_or_type(words) { Fault::unsupported(message) } else { Fault::error(message) }
-}
-
-/// Narrow on purpose: `--ignore_unsupported` turns whatever matches green.
-pub fn lacks_op_or_type(words: &str) -> bool {
-    const NO_SUCH_OP: [&str; 4] = [
-        "didn't find op for builtin opcode",
-        "unresolved custom op",
-        "op builtin_code out of range",
-        "select tensorflow op",
-    ];
-    const REFUSALS: [&str; 4] = ["unsupported", "not currently supported", "not support", "n't support"];
-    const TYPE_WORDS: [&str; 7] = ["type", "float", "int8", "int16", "int32", "int64", "complex"];
-    words.to_lowercase().lines().any(|line| {
-        // Failed assertions start with their source file, whose path says nothing of the failure.
-        let line = line.split_once(".cc:").map_or(line, |(_, rest)| rest);
-        let has = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
-        let refuses = has(&REFUSALS) || (has(&["only"]) && has(&["support"]));
-        has(&NO_SUCH_OP) || (refuses && has(&TYPE_WORDS))
-    })
 }
 
 #[cfg(test)]
@@ -82,15 +55,5 @@ mod tests {
             unsafe { report(messages, format.as_ptr(), no_arguments.as_mut_ptr().cast()) };
         }
         assert_eq!(messages.fault("invoke").outcome, crate::outcome::Outcome::Unsupported);
-    }
-
-    #[test]
-    fn only_a_missing_op_or_type_is_unsupported() {
-        assert!(lacks_op_or_type("Didn't find op for builtin opcode 'ARG_MAX' version '3'."));
-        assert!(lacks_op_or_type("Type 'BOOL' is not supported by gather."));
-        assert!(lacks_op_or_type("Neg only currently supports int64, int32, and float32, got 6."));
-        assert!(!lacks_op_or_type("gather index out of bounds\nNode number 0 (GATHER) failed to invoke."));
-        assert!(!lacks_op_or_type("add.cc:112 input1->type != input2->type (FLOAT32 != INT32)"));
-        assert!(!lacks_op_or_type("Transpose op only supports 1D-6D input arrays."));
     }
 }

@@ -3,7 +3,7 @@
 mod api;
 mod delegate;
 mod interpreter;
-pub(super) mod messages;
+mod messages;
 mod plan;
 mod resolver;
 

@@ -1,0 +1,137 @@
+//! Tells from a runtime's own words what kind of failure it had. No other file matches those words.
+
+use crate::outcome::Fault;
+
+/// The fault for a TFLite call that failed to do `action`, and reported `words`.
+pub fn tflite_fault(action: &str, words: &str) -> Fault {
+    let message = match words.trim_end() {
+        "" => format!("the runtime failed to {action}, and gave no reason"),
+        words => format!("the runtime failed to {action}: {words}"),
+    };
+    if lacks_op_or_type(words) { Fault::unsupported(message) } else { Fault::error(message) }
+}
+
+/// Narrow on purpose: `--ignore_unsupported` turns whatever matches green.
+fn lacks_op_or_type(words: &str) -> bool {
+    const NO_SUCH_OP: [&str; 4] = [
+        "didn't find op for builtin opcode",
+        "unresolved custom op",
+        "op builtin_code out of range",
+        "select tensorflow op",
+    ];
+    const REFUSALS: [&str; 4] = ["unsupported", "not currently supported", "not support", "n't support"];
+    const TYPE_WORDS: [&str; 7] = ["type", "float", "int8", "int16", "int32", "int64", "complex"];
+    words.to_lowercase().lines().any(|line| {
+        // Failed assertions start with their source file, whose path says nothing of the failure.
+        let line = line.split_once(".cc:").map_or(line, |(_, rest)| rest);
+        let has = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
+        let refuses = has(&REFUSALS) || (has(&["only"]) && has(&["support"]));
+        has(&NO_SUCH_OP) || (refuses && has(&TYPE_WORDS))
+    })
+}
+
+/// How TFLite marks an error when it has no reporter, and prints to standard error instead.
+#[cfg(feature = "tflitec")]
+pub const TFLITE_ERROR_PREFIX: &str = "ERROR: ";
+
+/// As [`tflite_fault`], for words that were printed to standard error.
+#[cfg(feature = "tflitec")]
+pub fn printed_tflite_fault(action: &str, printed: &str) -> Fault {
+    let lines = printed.lines().filter(|line| !line.starts_with("INFO: "));
+    let words: Vec<&str> = lines.map(|line| line.strip_prefix(TFLITE_ERROR_PREFIX).unwrap_or(line)).collect();
+    tflite_fault(action, &words.join("\n"))
+}
+
+/// WebGPU reports these on standard error, and the call that caused them succeeds.
+pub const GPU_ERRORS: [&str; 4] =
+    ["Validation error", "Out of memory error", "Internal error", "Device lost"];
+
+/// The start of the first GPU error in what LiteRT printed.
+pub fn gpu_error(printed: &str) -> Option<String> {
+    let start = GPU_ERRORS.iter().filter_map(|error| printed.find(error)).min()?;
+    Some(first_lines(printed[start..].lines()))
+}
+
+/// Why a call of LiteRT's CompiledModel API failed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// An output's shape is only found during the invoke.
+    DynamicOutput,
+    MissingOpOrType,
+    Other,
+    /// It printed nothing but routine log lines.
+    Unexplained,
+}
+
+/// The cause of a failed LiteRT call, and the lines of `printed` that are worth showing.
+pub fn litert_cause(printed: &str) -> (Cause, String) {
+    let is_routine =
+        |line: &&str| ["INFO", "VERBOSE", "I0000", "WARNING"].iter().any(|start| line.starts_with(start));
+    let words = first_lines(printed.lines().filter(|line| !is_routine(line)));
+    let cause = if printed.contains("Failed to set custom allocation for output") {
+        Cause::DynamicOutput
+    } else if lacks_op_or_type(&words) {
+        Cause::MissingOpOrType
+    } else if words.is_empty() {
+        Cause::Unexplained
+    } else {
+        Cause::Other
+    };
+    (cause, words)
+}
+
+/// Each line comes after a line break, so that the result can be appended to a message.
+fn first_lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    const KEPT_LINES: usize = 8;
+    lines.filter(|line| !line.trim().is_empty()).take(KEPT_LINES).flat_map(|line| ["\n", line]).collect()
+}
+
+#[cfg(feature = "onnx")]
+impl From<ort::Error> for Fault {
+    fn from(error: ort::Error) -> Self {
+        /// How ONNX Runtime says that it lacks an op, a version or a type, under a status with other meanings too.
+        const LACKS: &[&str] = &[
+            "No Op registered for",
+            "is not a registered function/op",
+            "Unsupported model IR version",
+            "support for models stamped with",
+            "is not currently registered or supported",
+            "fallback to CPU EP has been explicitly disabled",
+        ];
+        let words = error.message().trim_end();
+        if error.code() == ort::ErrorCode::NotImplemented || LACKS.iter().any(|phrase| words.contains(phrase))
+        {
+            Self::unsupported(words)
+        } else {
+            Self::error(words)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_missing_op_or_type_is_unsupported() {
+        assert!(lacks_op_or_type("Didn't find op for builtin opcode 'ARG_MAX' version '3'."));
+        assert!(lacks_op_or_type("Type 'BOOL' is not supported by gather."));
+        assert!(lacks_op_or_type("Neg only currently supports int64, int32, and float32, got 6."));
+        assert!(!lacks_op_or_type("gather index out of bounds\nNode number 0 (GATHER) failed to invoke."));
+        assert!(!lacks_op_or_type("add.cc:112 input1->type != input2->type (FLOAT32 != INT32)"));
+        assert!(!lacks_op_or_type("Transpose op only supports 1D-6D input arrays."));
+    }
+
+    #[test]
+    fn routine_log_lines_explain_nothing() {
+        assert_eq!(
+            litert_cause("INFO: type not supported\n\nWARNING: slow"),
+            (Cause::Unexplained, "".into())
+        );
+        assert_eq!(
+            litert_cause("INFO: start\nERROR: no memory"),
+            (Cause::Other, "\nERROR: no memory".into())
+        );
+        assert_eq!(litert_cause("Type BOOL is not supported").0, Cause::MissingOpOrType);
+    }
+}
