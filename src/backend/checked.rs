@@ -55,7 +55,7 @@ impl<I: Interpreter> Checked<I> {
             if self.filled[input].is_none()
                 && let Ok(Some((element_type, shape))) = self.inner.input_layout(input)
             {
-                let zeros = Tensor::zeros(element_type, shape).map_err(Fault::invalid)?;
+                let zeros = Tensor::zeros(element_type, shape)?;
                 match self.set_input(input, &zeros.into()) {
                     // The input is a constant, which has its value already.
                     Err(fault) if fault.outcome == Outcome::Invalid => {}

@@ -43,7 +43,7 @@ fn split_name<'a>(text: &'a str, separators: &[char]) -> Named<&'a str> {
 fn shape(text: &str) -> Result<Named<Vec<usize>>> {
     let (name, shape) = split_name(text, &['=', ':']);
     let shape = decode_shape(shape.trim_matches(['[', ']']).replace('x', ",").as_bytes());
-    Ok((name, shape.map_err(|why| anyhow!("{why}; write it as 1,224,224,3"))?))
+    Ok((name, shape.map_err(|why| anyhow!("{why:#}; write it as 1,224,224,3"))?))
 }
 
 fn range(text: &str) -> Result<Named<(f64, f64)>> {

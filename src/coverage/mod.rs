@@ -50,14 +50,11 @@ impl Coverage {
                 log::warn!("left out {}, whose models are not TFLite's", suite.name());
                 continue;
             }
+            let graph_of = |index| anyhow::Ok(Graph::read(&suite.load(index)?.model)?);
             for index in 0..suite.case_count() {
-                match suite
-                    .load(index)
-                    .map_err(|fault| fault.message)
-                    .and_then(|case| Graph::read(&case.model).map_err(|why| why.to_string()))
-                {
+                match graph_of(index) {
                     Ok(graph) => coverage.add(&graph),
-                    Err(why) => coverage.unreadable.push(format!("{}: {why}", suite.case_name(index))),
+                    Err(why) => coverage.unreadable.push(format!("{}: {why:#}", suite.case_name(index))),
                 }
             }
         }

@@ -77,7 +77,7 @@ impl Finding {
         let mut isolator = match OpIsolator::begin(cutter, case, sides)? {
             Ok(isolator) => isolator,
             Err(why) => {
-                self.could_not_judge_ops(&why);
+                self.could_not_judge_ops(&format!("{why:#}"));
                 return Ok(());
             }
         };
@@ -164,7 +164,7 @@ impl Finding {
         let cutter = Cutter::new(&graph);
         let mut isolator = match OpIsolator::begin(&cutter, &case, sides)? {
             Ok(isolator) => isolator,
-            Err(why) => return Ok(Some(format!("it could not be localized: {why}"))),
+            Err(why) => return Ok(Some(format!("it could not be localized: {why:#}"))),
         };
         let part = match sweep(&mut isolator, rule, |other| other == outcome)?.failure {
             Some(part) => Some(part),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::Sides;
 use crate::compare::{Comparison, LargestError, Rule, Tolerance};
@@ -30,10 +30,10 @@ pub struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     /// `case` has been recorded. The inner error says why there is no trace.
-    pub fn take(cutter: &'a Cutter, case: &Case, side: &mut dyn Executor) -> Result<Result<Self, String>> {
+    pub fn take(cutter: &'a Cutter, case: &Case, side: &mut dyn Executor) -> Result<Result<Self>> {
         let exposed = match cutter.cut(&cutter.live_ops(), Expose::All) {
             Ok(exposed) => exposed,
-            Err(why) => return Ok(Err(why.to_string())),
+            Err(why) => return Ok(Err(why.into())),
         };
         let ports = cutter.graph.inputs();
         let by_tensor =
@@ -75,7 +75,7 @@ impl<'a> Trace<'a> {
         comparison
     }
 
-    fn results_on(&self, side: &mut dyn Executor) -> Result<Result<Vec<Values>, String>> {
+    fn results_on(&self, side: &mut dyn Executor) -> Result<Result<Vec<Values>>> {
         let by_tensor = |invoke: &Invoke| {
             self.exposed
                 .outputs
@@ -87,7 +87,7 @@ impl<'a> Trace<'a> {
         let recorded = side.record(&self.case(&self.exposed, &[]))?;
         Ok(recorded
             .map(|recorded| recorded.invokes().map(by_tensor).collect())
-            .map_err(|why| format!("with every tensor exposed, the model ends in {why}")))
+            .map_err(|why| anyhow!("with every tensor exposed, the model ends in {why:#}")))
     }
 
     /// The cut with its inputs, expecting those of `outputs` that were traced.
@@ -164,7 +164,7 @@ pub struct OpIsolator<'a> {
 }
 
 impl<'a> OpIsolator<'a> {
-    pub fn begin(cutter: &'a Cutter, case: &Case, sides: &'a mut Sides) -> Result<Result<Self, String>> {
+    pub fn begin(cutter: &'a Cutter, case: &Case, sides: &'a mut Sides) -> Result<Result<Self>> {
         let sides = Sides { tested: &mut *sides.tested, baseline: &mut *sides.baseline };
         let trace = Trace::take(cutter, case, sides.baseline)?;
         Ok(trace.map(|trace| Self { runs: 1, ops_run: trace.exposed.ops.len(), trace, sides }))
@@ -227,7 +227,7 @@ impl<'a> OpIsolator<'a> {
         self.count(self.trace.exposed.ops.len());
         let results = match self.trace.results_on(self.sides.tested)? {
             Ok(results) => results,
-            Err(why) => return Ok(Within::Unknown(why)),
+            Err(why) => return Ok(Within::Unknown(format!("{why:#}"))),
         };
         let cutter = self.trace.cutter;
         let end_to_end = self.trace.compare(&results, &cutter.graph.main().outputs, rule).largest;

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use anyhow::anyhow;
+
 use super::job::PhaseCell;
 use super::{Job, Observation, Problem, Task, Timing, Workload};
 use crate::backend::{Interpreter, Model, POISON, PortInfo};
@@ -158,8 +160,7 @@ impl<'a> Stepper<'a> {
     fn zero_input(&mut self, input: usize) -> Result<(), Fault> {
         // An input that cases cannot describe, such as a resource, is left as it is.
         if let Ok(Some((element_type, shape))) = self.interpreter.input_layout(input) {
-            self.interpreter
-                .set_input(input, &Tensor::zeros(element_type, shape).map_err(Fault::invalid)?.into())?;
+            self.interpreter.set_input(input, &Tensor::zeros(element_type, shape)?.into())?;
         }
         self.inputs[input] = InputState { filled: true, last_set: None };
         Ok(())
@@ -214,27 +215,27 @@ impl<'a> Stepper<'a> {
 
     /// The value to feed. A typed one brings its own shape, to which the input is resized.
     fn input_value(&mut self, input: usize, port: &Port, data: &Data) -> Result<Value, Fault> {
-        let invalid = |why: String| Fault::invalid(format!("input {port}: {why}"));
+        let invalid = |why: anyhow::Error| Fault::invalid(format!("input {port}: {why:#}"));
         match (data, self.interpreter.input_layout(input)?) {
             (_, Some((ElementType::String, _))) if !self.run.workload.capabilities.strings => {
                 Err(Fault::unsupported(format!("this backend cannot feed a string input ({port})")))
             }
             (Data::Text(_), None) => {
-                Err(invalid("the backend does not tell its type, which a spec needs".into()))
+                Err(invalid(anyhow!("the backend does not tell its type, which a spec needs")))
             }
             (Data::Text(values), Some((element_type, shape))) => {
                 let flat = text::decode_input(values, element_type).map_err(invalid)?;
                 let (given, wanted) = (flat.element_count(), element_count(&shape));
                 if wanted != Some(given) {
                     let (given, shape) = (counted(given, "value"), shape_text(&shape));
-                    return Err(invalid(format!("the spec gives {given} for a tensor of {shape}")));
+                    return Err(invalid(anyhow!("the spec gives {given} for a tensor of {shape}")));
                 }
                 Ok(flat.reshaped(shape).map_err(invalid)?.into())
             }
             (Data::Value(value), layout) => {
                 if let (Some(tensor), Some((element_type, shape))) = (value.as_tensor(), layout) {
                     if tensor.element_type() != element_type {
-                        return Err(invalid(format!(
+                        return Err(invalid(anyhow!(
                             "it is {}, and the model takes {element_type}",
                             tensor.element_type()
                         )));
@@ -303,7 +304,7 @@ impl<'a> Stepper<'a> {
             (Data::Value(value), _) => value.clone(),
             (Data::Text(values), Value::Tensor(got)) => {
                 let flat = text::decode(values, expected_type(got.element_type(), port.quantization));
-                let flat = flat.map_err(|why| Fault::invalid(format!("{output}: {why}")))?;
+                let flat = flat.map_err(|why| Fault::invalid(format!("{output}: {why:#}")))?;
                 // A spec gives shapes apart, so only the number of values can differ here.
                 flat.clone().reshaped(got.shape().into()).unwrap_or(flat).into()
             }

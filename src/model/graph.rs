@@ -1,5 +1,6 @@
 //! A model, its subgraphs and its signatures.
 
+use anyhow::{Result, bail};
 use bytes::Bytes;
 
 use super::{BuiltinOp, GraphTensor, Loss, Op, SubgraphIndex};
@@ -75,7 +76,7 @@ impl Graph {
         &'a self,
         input_shapes: impl Iterator<Item = &'a Vec<usize>>,
         limit: u64,
-    ) -> Result<(), String> {
+    ) -> Result<()> {
         let main = self.main();
         let width =
             |tensor: &GraphTensor| tensor.element_type().and_then(|own| own.byte_size(1)).unwrap_or(4);
@@ -88,9 +89,7 @@ impl Graph {
                 .is_none_or(|size| size as u64 > limit)
             {
                 let shape = shape_text(shape);
-                return Err(format!(
-                    "a tensor of {shape} is over the limit of {limit} bytes; --max_tensor_size raises it"
-                ));
+                bail!("a tensor of {shape} is over the limit of {limit} bytes; --max_tensor_size raises it");
             }
         }
         Ok(())

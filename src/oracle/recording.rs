@@ -1,13 +1,13 @@
 //! The oracle of `record`: what the side under test computes is stored as the expected values.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::{Judge, Oracle, Trial};
 use crate::compare::Tolerance;
 use crate::diff::{Trace, is_judged_op_by_op};
 use crate::exec::{Executor, Observation, Task};
 use crate::model::{Cutter, Expose, Graph};
-use crate::outcome::Outcome;
+use crate::outcome::{Fault, Outcome};
 use crate::report::CaseResult;
 use crate::suite::Case;
 use crate::suite::write::SuiteZip;
@@ -34,7 +34,7 @@ impl Oracle for Recording {
         if let Some(case) = seen.recorded.take()
             && let Err(why) = self.write(side, &name, case, &mut seen.warnings)?
         {
-            seen = Observation::new(Outcome::Invalid, format!("it cannot be recorded: {why}"));
+            seen = Observation::new(Outcome::Invalid, format!("it cannot be recorded: {why:#}"));
         }
         Ok(judge(seen).map(|(result, _)| result))
     }
@@ -57,18 +57,18 @@ impl Recording {
         name: &str,
         mut case: Case,
         warnings: &mut Vec<String>,
-    ) -> Result<Result<(), String>> {
+    ) -> Result<Result<()>> {
         if let Some(min_snr_db) = self.min_snr_db {
             case.tolerance = Tolerance::Model { min_snr_db, floor: 0.0 };
         }
         let graph = match Graph::read(&case.model) {
-            Ok(_) if !case.checks_something() => return Ok(Err("it has no output".into())),
+            Ok(_) if !case.checks_something() => return Ok(Err(anyhow!("it has no output"))),
             Ok(graph) => graph,
-            Err(why) => return Ok(Err(format!("the model {why}"))),
+            Err(why) => return Ok(Err(Fault::from(why).into())),
         };
         let cutter = Cutter::new(&graph);
         if cutter.is_unseeded() {
-            return Ok(Err("the model draws random numbers with no seed, so no replay could match".into()));
+            return Ok(Err(anyhow!("the model draws random numbers with no seed, so no replay could match")));
         }
         if !self.op_by_op {
             let warning = "the model is quantized, so healthy kernels of another kind may end far from this recording; --op_by_op records cases that hold for any";
@@ -81,12 +81,15 @@ impl Recording {
         };
         for op in cutter.checkable_ops().into_iter().filter(|op| cutter.live_ops().contains(op)) {
             let name = format!("{name},op{op}={}", graph.main().ops[op].name());
-            let part = match cutter.cut(&[op], Expose::Ends) {
-                Ok(cut) => side.record(&trace.case(&cut, &[]))?.map_err(|problem| problem.to_string()),
-                Err(why) => Err(why.to_string()),
+            let added = match cutter.cut(&[op], Expose::Ends) {
+                Ok(cut) => match side.record(&trace.case(&cut, &[]))? {
+                    Ok(part) => self.output.add(&name, &part)?,
+                    Err(problem) => Err(anyhow!(problem)),
+                },
+                Err(why) => Err(why.into()),
             };
-            if let Err(why) = part.map_or_else(|why| Ok(Err(why)), |part| self.output.add(&name, &part))? {
-                return Ok(Err(format!("op {op}: {why}")));
+            if let Err(why) = added {
+                return Ok(Err(why.context(format!("op {op}"))));
             }
         }
         Ok(Ok(()))

@@ -77,14 +77,14 @@ fn save(
 ) -> Result<String> {
     let case = match as_saved(&finding.case) {
         Ok(case) => case,
-        Err(why) => return Ok(format!("it could not be saved: {why}")),
+        Err(why) => return Ok(format!("it could not be saved: {why:#}")),
     };
     let [tested, baseline] =
         [sides.tested.check(&case, rule)?.outcome(), sides.baseline.check(&case, rule)?.outcome()];
     let part = finding.localized.as_ref().and_then(|localized| localized.label());
     // Known bugs match from the start of a name. The prefix keeps those for the original case from matching.
     let name = format!("diff_{name}{}", part.map(|part| format!(",{part}")).unwrap_or_default());
-    zip.add(&name, &finding.case)?.map_err(anyhow::Error::msg)?;
+    zip.add(&name, &finding.case)??;
     // Saved before the result is reported, so that a killed run keeps every finding that it announced.
     zip.save()?;
     let reproduces = tested == finding.outcome && baseline == Outcome::Pass;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::archive::{self, Archive};
 use super::{Case, Limits, ModelKind, Suite, Suites, op_suite};
@@ -48,19 +48,23 @@ impl Found<'_> {
 
 /// Opens every path. One that cannot be read becomes one `invalid` case, unless nothing can be read.
 pub fn open_all(paths: &[PathBuf], limits: Limits) -> Result<Suites> {
-    let mut search = Search { limits, suites: Vec::new(), complaints: Vec::new(), held: 0 };
+    let mut search = Search { limits, suites: Vec::new(), held: 0 };
     paths.iter().for_each(|path| search.open_path(path));
-    if search.suites.len() == search.complaints.len() {
-        bail!("{}", search.complaints.join("\n"));
+    ensure_any_readable(search.suites.into_iter().map(Arc::from).collect())
+}
+
+/// If no suite can be read, the error says why for each of them.
+pub(super) fn ensure_any_readable(suites: Suites) -> Result<Suites> {
+    if suites.iter().all(|suite| suite.model_kind().is_none()) {
+        let reasons = suites.iter().filter_map(|suite| suite.load(0).err()).map(|fault| fault.message);
+        bail!(Vec::from_iter(reasons).join("\n"));
     }
-    Ok(search.suites.into_iter().map(Arc::from).collect())
+    Ok(suites)
 }
 
 struct Search {
     limits: Limits,
     suites: Vec<Box<dyn Suite>>,
-    /// Why each of the unreadable ones among `suites` is so.
-    complaints: Vec<String>,
     /// The bytes of inner archives that were inflated for the file at hand.
     held: u64,
 }
@@ -76,7 +80,7 @@ impl Search {
 
     fn search(
         &mut self,
-        opened: Result<Arc<dyn Archive>, String>,
+        opened: Result<Arc<dyn Archive>>,
         name: &str,
         path: &Path,
         shown: &str,
@@ -87,9 +91,7 @@ impl Search {
             let entries = archive.entries()?;
             let found =
                 Found { archive: &archive, entries: &entries, name, path, shown, limits: self.limits };
-            for suite in FORMATS.iter().flat_map(|format| format(&found)) {
-                self.add(suite);
-            }
+            self.suites.extend(FORMATS.iter().flat_map(|format| format(&found)));
             self.open_inner_archives(&found, depth);
             Ok(())
         });
@@ -97,13 +99,13 @@ impl Search {
             Err(why) => why,
             Ok(()) if self.suites.len() > before => return,
             Ok(()) => {
-                "holds no cases: there is no manifest.txt or model.onnx in it, and no zip or tar".into()
+                anyhow!("holds no cases: there is no manifest.txt or model.onnx in it, and no zip or tar")
             }
         };
-        self.add(Box::new(Unreadable {
+        self.suites.push(Box::new(Unreadable {
             name: name.into(),
             path: path.into(),
-            why: format!("{shown} {why}"),
+            why: format!("{shown} {why:#}"),
         }));
     }
 
@@ -115,13 +117,13 @@ impl Search {
                 continue;
             }
             let opened = if depth >= MAX_NESTING {
-                Err(format!(
+                Err(anyhow!(
                     "is nested deeper than the limit of {MAX_NESTING} archives; unpack the outer ones"
                 ))
             } else if self.held > self.limits.held_in_memory() {
-                Err("does not fit in memory beside the archives before it; unpack the outer one".into())
+                Err(anyhow!("does not fit in memory beside the archives before it; unpack the outer one"))
             } else {
-                outer.archive.read(entry).map_err(|why| format!("cannot be read: {why}")).and_then(|bytes| {
+                outer.archive.read(entry).context("cannot be read").and_then(|bytes| {
                     self.held += bytes.len() as u64;
                     archive::open_bytes(bytes, None, self.limits)
                 })
@@ -129,13 +131,6 @@ impl Search {
             let name = stem.rsplit('/').next().unwrap_or(stem);
             self.search(opened, name, outer.path, &format!("{}/{entry}", outer.shown), depth + 1);
         }
-    }
-
-    fn add(&mut self, suite: Box<dyn Suite>) {
-        if suite.model_kind().is_none() {
-            self.complaints.extend(suite.load(0).err().map(|fault| fault.message));
-        }
-        self.suites.push(suite);
     }
 }
 

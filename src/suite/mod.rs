@@ -67,6 +67,11 @@ pub(crate) fn case_names(suites: &Suites) -> impl Iterator<Item = &str> {
     suites.iter().flat_map(|suite| (0..suite.case_count()).map(|index| suite.case_name(index)))
 }
 
+/// The fault of a case that cannot be read from the suite at `path`.
+fn unreadable_case(path: &Path, why: anyhow::Error) -> Fault {
+    Fault::invalid(format!("{}: {why:#}", path.display()))
+}
+
 /// A model file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::{Result, anyhow, ensure};
+
 use super::archive::{Archive, entry_name};
 use super::discover::{Found, Unreadable};
 use super::manifest::Manifest;
-use super::{Case, Limits, Step, Suite, spec};
+use super::{Case, Limits, Step, Suite, spec, unreadable_case};
 use crate::compare::Tolerance;
 use crate::model::ModelFile;
 use crate::outcome::Fault;
@@ -35,18 +37,16 @@ pub(super) fn find(found: &Found) -> Vec<Box<dyn Suite>> {
         let (name, path) = found.identify(root, roots.len() == 1);
         match OpSuite::open(found, root, &name, &path) {
             Ok(suite) => Box::new(suite),
-            Err(why) => Box::new(Unreadable { name, path, why: format!("{}: {why}", found.shown) }),
+            Err(why) => Box::new(Unreadable { name, path, why: format!("{}: {why:#}", found.shown) }),
         }
     };
     roots.iter().map(open).collect()
 }
 
 impl OpSuite {
-    fn open(found: &Found, root: &str, name: &str, path: &Path) -> Result<Self, String> {
+    fn open(found: &Found, root: &str, name: &str, path: &Path) -> Result<Self> {
         let manifest = Manifest::parse(&found.archive.read(&format!("{root}{MANIFEST}"))?);
-        if manifest.len() == 0 {
-            return Err(format!("{root}{MANIFEST} lists no cases; generate the suite again"));
-        }
+        ensure!(manifest.len() != 0, "{root}{MANIFEST} lists no cases; generate the suite again");
         let is_spaced_path = |&index: &usize| {
             let line = manifest.line(index);
             let has_spec = |path| found.has(&format!("{root}{}{SPEC_SUFFIX}", entry_name(path)));
@@ -68,22 +68,20 @@ impl OpSuite {
         if self.spaced_paths.contains(&index) { (line.whole(), line.whole()) } else { line.split() }
     }
 
-    fn read(&self, path: &str) -> Result<bytes::Bytes, String> {
+    fn read(&self, path: &str) -> Result<bytes::Bytes> {
         let name = entry_name(path);
-        if name.starts_with("../") {
-            return Err(format!("{path} is outside the suite, where a case may not read"));
-        }
+        ensure!(!name.starts_with("../"), "{path} is outside the suite, where a case may not read");
         self.archive.read(&format!("{}{name}", self.root))
     }
 
-    fn read_case(&self, index: usize) -> Result<Case, String> {
+    fn read_case(&self, index: usize) -> Result<Case> {
         let (path, label) = self.path_and_label(index);
         let spec_path = format!("{path}{SPEC_SUFFIX}");
-        let spec = spec::parse(&self.read(&spec_path)?).map_err(|why| format!("{spec_path}, {why}"))?;
+        let spec = spec::parse(&self.read(&spec_path)?).map_err(|why| anyhow!("{spec_path}, {why:#}"))?;
         let folder = &path[..path.len() - last_part(path).len()];
         let model_path = format!("{folder}{}", spec.model);
         let model = ModelFile::from(self.read(&model_path)?);
-        let graph = model.outline().map_err(|why| format!("{model_path} {why}"))?;
+        let graph = model.outline().map_err(|why| anyhow!("{model_path} {why:#}"))?;
         let reshapes = spec.steps.iter().flat_map(|step| match step {
             Step::Reshape(shapes) => shapes.as_slice(),
             _ => &[],
@@ -118,7 +116,7 @@ impl Suite for OpSuite {
     }
 
     fn load(&self, index: usize) -> Result<Case, Fault> {
-        self.read_case(index).map_err(|why| Fault::invalid(format!("{}: {why}", self.path.display())))
+        self.read_case(index).map_err(|why| unreadable_case(&self.path, why))
     }
 
     fn path(&self) -> Option<&Path> {

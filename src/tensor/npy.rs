@@ -1,42 +1,43 @@
 //! NumPy's `.npy` format, versions 1 to 3.
 
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
 use super::{ElementType, Tensor, element_count, shape_text};
 use crate::util::text::excerpt;
 
 /// The array in a `.npy` file. The error reads on from the file's name.
-pub fn read(bytes: &[u8]) -> Result<Tensor, String> {
+pub fn read(bytes: &[u8]) -> Result<Tensor> {
     let (header, data) = split(bytes)?;
     let Header { descr, fortran_order, shape } = Header::parse(header)?;
     let dtype = Dtype::parse(descr)?;
     let size = element_count(&shape).and_then(|count| count.checked_mul(dtype.width));
-    if size != Some(data.len()) {
-        return Err(format!(
-            "has {} bytes of data, which do not make a {} {}; save or copy it again",
-            data.len(),
-            dtype.element_type,
-            shape_text(&shape)
-        ));
-    }
+    ensure!(
+        size == Some(data.len()),
+        "has {} bytes of data, which do not make a {} {}; save or copy it again",
+        data.len(),
+        dtype.element_type,
+        shape_text(&shape)
+    );
     let mut data = if fortran_order { to_row_major(data, &shape, dtype.width) } else { data.to_vec() };
     if dtype.big_endian {
         data.chunks_exact_mut(dtype.word).for_each(<[u8]>::reverse);
     }
     if dtype.element_type != ElementType::String {
-        return Tensor::from_bytes(dtype.element_type, shape, data);
+        return Tensor::new(dtype.element_type, shape, data);
     }
     let strings: Option<Vec<Vec<u8>>> =
         data.chunks_exact(dtype.width).map(|padded| string(padded, dtype.word)).collect();
-    Tensor::from_strings(shape, &strings.ok_or("has a string that is not valid Unicode")?)
+    Tensor::new_strings(shape, &strings.context("has a string that is not valid Unicode")?)
 }
 
 /// The header's text and the data.
-fn split(bytes: &[u8]) -> Result<(&[u8], &[u8]), String> {
+fn split(bytes: &[u8]) -> Result<(&[u8], &[u8])> {
     let (length, rest) = match bytes.strip_prefix(b"\x93NUMPY") {
         Some([1, _, a, b, rest @ ..]) => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
         Some([2 | 3, _, a, b, c, d, rest @ ..]) => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
-        _ => return Err("is not a .npy file of version 1 to 3; write it with numpy.save".into()),
+        _ => bail!("is not a .npy file of version 1 to 3; write it with numpy.save"),
     };
-    rest.split_at_checked(length as usize).ok_or_else(|| "ends inside its header; copy it again".into())
+    rest.split_at_checked(length as usize).context("ends inside its header; copy it again")
 }
 
 struct Header<'a> {
@@ -47,15 +48,16 @@ struct Header<'a> {
 
 impl<'a> Header<'a> {
     /// Reads a Python literal such as `{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }`.
-    fn parse(header: &'a [u8]) -> Result<Self, String> {
+    fn parse(header: &'a [u8]) -> Result<Self> {
         let text = std::str::from_utf8(header).unwrap_or_default();
         let value = |key: &str| {
             let after_key = text.split_once(key)?.1.strip_prefix(['\'', '"'])?;
             Some(after_key.trim_start().strip_prefix(':')?.trim_start())
         };
-        if value("descr").is_some_and(|descr| descr.starts_with('[')) {
-            return Err("holds records; save one plain array for each field".into());
-        }
+        ensure!(
+            !value("descr").is_some_and(|descr| descr.starts_with('[')),
+            "holds records; save one plain array for each field"
+        );
         let parsed = || {
             let descr = value("descr")?.strip_prefix(['\'', '"'])?.split_once(['\'', '"'])?.0;
             let fortran_order = match value("fortran_order")? {
@@ -69,7 +71,7 @@ impl<'a> Header<'a> {
             let shape = dimensions.split_terminator(',').map(dimension).collect::<Option<_>>()?;
             Some(Self { descr, fortran_order, shape })
         };
-        parsed().ok_or_else(|| format!("has a header that cannot be read: {}", excerpt(header)))
+        parsed().with_context(|| format!("has a header that cannot be read: {}", excerpt(header)))
     }
 }
 
@@ -83,14 +85,12 @@ struct Dtype {
 }
 
 impl Dtype {
-    fn parse(descr: &str) -> Result<Self, String> {
+    fn parse(descr: &str) -> Result<Self> {
         use ElementType::*;
-        let unknown = || format!("has the dtype {}, which no tensor has", excerpt(descr.as_bytes()));
+        let unknown = || anyhow!("has the dtype {}, which no tensor has", excerpt(descr.as_bytes()));
         let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
         let (kind, size) = code.split_at_checked(1).ok_or_else(unknown)?;
-        if kind == "O" {
-            return Err("holds pickled objects, which are never loaded; save plain arrays".into());
-        }
+        ensure!(kind != "O", "holds pickled objects, which are never loaded; save plain arrays");
         let size: usize = size.parse().map_err(|_| unknown())?;
         let element_type = match (kind, size) {
             ("b", 1) => Bool,
@@ -187,7 +187,7 @@ mod tests {
             (npy("'|S0'", "False", "1000000000,", &[]), "dtype"),
             (npy("'<f4'", "False", "-1,", &[]), "header"),
         ] {
-            let error = read(&file).unwrap_err();
+            let error = read(&file).unwrap_err().to_string();
             assert!(error.contains(words), "{error}");
         }
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use anyhow::{Context, Result};
 use bytes::Bytes;
 
 use super::ElementType::{self, F4E2M1, I2, I4, U2, U4};
@@ -21,17 +22,18 @@ pub fn size(element_type: ElementType, count: usize) -> Option<usize> {
     shared_bits(element_type).map_or(element_type.byte_size(count), |bits| Some(count.div_ceil(8 / bits)))
 }
 
-pub fn unpack(element_type: ElementType, shape: Vec<usize>, data: Bytes) -> Result<Tensor, String> {
-    let Some(bits) = shared_bits(element_type) else { return Tensor::from_bytes(element_type, shape, data) };
+pub fn unpack(element_type: ElementType, shape: Vec<usize>, data: Bytes) -> Result<Tensor> {
+    let Some(bits) = shared_bits(element_type) else { return Tensor::new(element_type, shape, data) };
     let count = element_count(&shape).filter(|count| size(element_type, *count) == Some(data.len()));
-    let count = count
-        .ok_or_else(|| format!("{} bytes do not make a {element_type} {}", data.len(), shape_text(&shape)))?;
+    let count = count.with_context(|| {
+        format!("{} bytes do not make a {element_type} {}", data.len(), shape_text(&shape))
+    })?;
     let (per_byte, spare) = (8 / bits, 8 - bits);
     let element = |index: usize| {
         let at_top = data[index / per_byte] << (spare - index % per_byte * bits);
         if matches!(element_type, I4 | I2) { (at_top as i8 >> spare) as u8 } else { at_top >> spare }
     };
-    Tensor::from_bytes(element_type, shape, (0..count).map(element).collect::<Vec<u8>>())
+    Tensor::new(element_type, shape, (0..count).map(element).collect::<Vec<u8>>())
 }
 
 pub fn pack(tensor: &Tensor) -> Cow<'_, [u8]> {

@@ -1,5 +1,6 @@
 //! Tensors as specs write them: comma-separated numbers, or the hex of a string buffer.
 
+use anyhow::{Context, Result, anyhow};
 use half::{bf16, f16};
 
 use super::number::{self, NineDecimals};
@@ -7,19 +8,19 @@ use super::{ElementType, Tensor, minifloat, strings};
 use crate::util::text::excerpt;
 
 /// Reads `text` as a flat tensor of `element_type`, or says which value is not one.
-pub fn decode(text: &[u8], element_type: ElementType) -> Result<Tensor, String> {
+pub fn decode(text: &[u8], element_type: ElementType) -> Result<Tensor> {
     decode_with(text, element_type, number::integer)
 }
 
 /// As [`decode`], but a fraction in an integer tensor is cut off at the point. Upstream's generator writes
 /// such inputs, and its reader does the same.
-pub fn decode_input(text: &[u8], element_type: ElementType) -> Result<Tensor, String> {
+pub fn decode_input(text: &[u8], element_type: ElementType) -> Result<Tensor> {
     decode_with(text, element_type, number::truncated)
 }
 
 type ReadInteger = fn(&[u8]) -> Option<i128>;
 
-fn decode_with(text: &[u8], element_type: ElementType, integer: ReadInteger) -> Result<Tensor, String> {
+fn decode_with(text: &[u8], element_type: ElementType, integer: ReadInteger) -> Result<Tensor> {
     use ElementType::*;
     let text = text.trim_ascii();
     let count = if text.is_empty() { 0 } else { memchr::memchr_iter(b',', text).count() + 1 };
@@ -40,29 +41,29 @@ fn decode_with(text: &[u8], element_type: ElementType, integer: ReadInteger) -> 
         I64 | U64 => list.read_integers::<8>(),
         String => return decode_strings(text),
     }?;
-    Tensor::from_bytes(element_type, vec![count], data)
+    Tensor::new(element_type, vec![count], data)
 }
 
 fn joined<const PART: usize, const N: usize>(parts: &[[u8; PART]]) -> Option<[u8; N]> {
     parts.as_flattened().try_into().ok()
 }
 
-fn decode_strings(text: &[u8]) -> Result<Tensor, String> {
-    let buffer = hex::decode(text).map_err(|error| format!("{} is not hex: {error}", excerpt(text)))?;
+fn decode_strings(text: &[u8]) -> Result<Tensor> {
+    let buffer = hex::decode(text).map_err(|error| anyhow!("{} is not hex: {error}", excerpt(text)))?;
     let strings = strings::unpack(&buffer)
-        .ok_or_else(|| format!("{} is not a string buffer: its offsets do not fit it", excerpt(text)))?;
-    Tensor::from_strings(vec![strings.len()], &strings)
+        .with_context(|| format!("{} is not a string buffer: its offsets do not fit it", excerpt(text)))?;
+    Tensor::new_strings(vec![strings.len()], &strings)
 }
 
 /// A shape such as `1,3`; nothing at all for a scalar.
-pub fn decode_shape(text: &[u8]) -> Result<Vec<usize>, String> {
+pub fn decode_shape(text: &[u8]) -> Result<Vec<usize>> {
     if text.trim_ascii().is_empty() {
         return Ok(Vec::new());
     }
     let dimension =
         |token: &[u8]| usize::try_from(i32::try_from(number::integer(token.trim_ascii())?).ok()?).ok();
     let shape: Option<Vec<usize>> = text.split(|byte| *byte == b',').map(dimension).collect();
-    shape.ok_or_else(|| format!("{} is not a shape", excerpt(text)))
+    shape.with_context(|| format!("{} is not a shape", excerpt(text)))
 }
 
 struct List<'a> {
@@ -77,9 +78,9 @@ impl List<'_> {
         &self,
         fast: impl Fn(NineDecimals) -> Option<[u8; N]>,
         general: impl Fn(&[u8]) -> Option<[u8; N]>,
-    ) -> Result<Vec<u8>, String> {
+    ) -> Result<Vec<u8>> {
         let mut elements: Vec<[u8; N]> = Vec::new();
-        elements.try_reserve_exact(self.count).map_err(|_| format!("no memory for {} values", self.count))?;
+        elements.try_reserve_exact(self.count).map_err(|_| anyhow!("no memory for {} values", self.count))?;
         let mut rest = self.text;
         for position in 0..self.count {
             if let Some((number, after)) = NineDecimals::split(rest)
@@ -91,7 +92,7 @@ impl List<'_> {
             }
             let end = memchr::memchr(b',', rest).unwrap_or(rest.len());
             let token = rest[..end].trim_ascii();
-            elements.push(general(token).ok_or_else(|| {
+            elements.push(general(token).with_context(|| {
                 format!("value {position}, {}, is not a valid {}", excerpt(token), self.element_type)
             })?);
             rest = rest.get(end + 1..).unwrap_or_default();
@@ -99,7 +100,7 @@ impl List<'_> {
         Ok(elements.into_flattened())
     }
 
-    fn read_integers<const N: usize>(&self) -> Result<Vec<u8>, String> {
+    fn read_integers<const N: usize>(&self) -> Result<Vec<u8>> {
         let (least, greatest) = self.element_type.integer_range().unwrap_or_default();
         let narrow = |value: i128| {
             value.to_le_bytes().first_chunk::<N>().copied().filter(|_| (least..=greatest).contains(&value))
@@ -160,7 +161,7 @@ mod tests {
     #[test]
     fn a_value_that_the_type_cannot_hold_is_named() {
         let error = decode(b"1,256", ElementType::U8).unwrap_err();
-        assert_eq!(error, "value 1, \"256\", is not a valid uint8");
+        assert_eq!(error.to_string(), "value 1, \"256\", is not a valid uint8");
         for (text, element_type) in
             [("2", ElementType::Bool), ("0.5", ElementType::I32), ("1,,2", ElementType::F32)]
         {

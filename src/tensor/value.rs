@@ -1,8 +1,10 @@
+use anyhow::{Result, ensure};
 use bytes::Bytes;
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
 use super::{ElementType, minifloat, strings};
+use crate::outcome::Fault;
 
 /// What goes into or comes out of a model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,29 +49,36 @@ impl Tensor {
         shape: Vec<usize>,
         data: impl Into<Bytes>,
     ) -> Result<Self, String> {
+        Self::new(element_type, shape, data).map_err(|why| why.to_string())
+    }
+
+    /// As [`from_bytes`](Self::from_bytes), with the error type that this crate uses inside.
+    pub(crate) fn new(element_type: ElementType, shape: Vec<usize>, data: impl Into<Bytes>) -> Result<Self> {
         let data = data.into();
         let fits = element_count(&shape).is_some_and(|count| match element_type {
             ElementType::String => strings::unpack(&data).is_some_and(|strings| strings.len() == count),
             _ => element_type.byte_size(count) == Some(data.len()),
         });
-        if !fits {
-            return Err(format!("{} bytes do not make a {element_type} {}", data.len(), shape_text(&shape)));
-        }
+        ensure!(fits, "{} bytes do not make a {element_type} {}", data.len(), shape_text(&shape));
         Ok(Self { element_type, shape, data })
     }
 
     /// A tensor of byte strings.
     pub fn from_strings(shape: Vec<usize>, strings: &[impl AsRef<[u8]>]) -> Result<Self, String> {
-        Self::from_bytes(ElementType::String, shape, strings::pack(strings))
+        Self::new_strings(shape, strings).map_err(|why| why.to_string())
+    }
+
+    pub(crate) fn new_strings(shape: Vec<usize>, strings: &[impl AsRef<[u8]>]) -> Result<Self> {
+        Self::new(ElementType::String, shape, strings::pack(strings))
     }
 
     /// Zeros, or empty strings.
-    pub(crate) fn zeros(element_type: ElementType, shape: Vec<usize>) -> Result<Self, String> {
-        let count = element_count(&shape).ok_or("the shape overflows")?;
-        match element_type.byte_size(count) {
-            Some(size) => Self::from_bytes(element_type, shape, vec![0; size]),
-            None => Self::from_strings(shape, &vec![[]; count]),
-        }
+    pub(crate) fn zeros(element_type: ElementType, shape: Vec<usize>) -> Result<Self, Fault> {
+        let count = element_count(&shape).ok_or_else(|| Fault::invalid("the shape overflows"))?;
+        let data = element_type
+            .byte_size(count)
+            .map_or_else(|| strings::pack(&vec![[]; count]), |size| vec![0; size]);
+        Self::from_bytes(element_type, shape, data).map_err(Fault::invalid)
     }
 
     /// The type of the elements.
@@ -98,8 +107,8 @@ impl Tensor {
         buffer.and_then(strings::unpack).unwrap_or_default()
     }
 
-    pub(crate) fn reshaped(self, shape: Vec<usize>) -> Result<Self, String> {
-        Self::from_bytes(self.element_type, shape, self.data)
+    pub(crate) fn reshaped(self, shape: Vec<usize>) -> Result<Self> {
+        Self::new(self.element_type, shape, self.data)
     }
 
     /// `float32 1x3x4x3`.

@@ -142,8 +142,8 @@ impl Interpreter for TflitecInterpreter<'_> {
         let Some(input) = main.inputs.iter().position(|input| *input == index) else {
             return Err(beyond_the_crate("zero a tensor that is not an input", &info.name));
         };
-        let zeros = Tensor::zeros(element_type(info)?, self.input_shapes[input].clone());
-        self.set_input(input, &zeros.map_err(Fault::invalid)?.into())
+        let zeros = Tensor::zeros(element_type(info)?, self.input_shapes[input].clone())?;
+        self.set_input(input, &zeros.into())
     }
 }
 

@@ -159,7 +159,7 @@ impl OrtValue {
             None => {
                 let strings =
                     (0..count).map(|index| self.read_string(index)).collect::<ort::Result<Vec<_>>>()?;
-                Tensor::from_strings(shape, &strings)
+                Tensor::new_strings(shape, &strings)
             }
             Some(0) => packed::unpack(element_type, shape, Bytes::new()),
             Some(size) => {
@@ -168,7 +168,7 @@ impl OrtValue {
                 packed::unpack(element_type, shape, Bytes::copy_from_slice(data))
             }
         };
-        tensor.map_err(Fault::error)
+        tensor.map_err(Fault::from_error)
     }
 
     /// The element type comes as a number, since a newer library may give one that the enum lacks.

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use anyhow::{Result, anyhow, bail, ensure};
 use bytes::Bytes;
 use unicode_normalization::UnicodeNormalization;
 use walkdir::WalkDir;
@@ -22,8 +23,8 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn open(path: &Path, limits: Limits) -> Result<Self, String> {
-        let real_path = path.canonicalize().map_err(|error| format!("cannot be read: {error}"))?;
+    pub fn open(path: &Path, limits: Limits) -> Result<Self> {
+        let real_path = path.canonicalize().map_err(|error| anyhow!("cannot be read: {error}"))?;
         Ok(Self { path: path.into(), real_path, renamed: OnceLock::new(), limits })
     }
 
@@ -42,7 +43,7 @@ impl Folder {
 }
 
 impl Archive for Folder {
-    fn entries(&self) -> Result<Vec<String>, String> {
+    fn entries(&self) -> Result<Vec<String>> {
         let hidden = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         let walk = WalkDir::new(&self.path).min_depth(1).follow_links(true).sort_by_file_name();
         let mut folders = HashMap::from([(self.path.clone(), String::new())]);
@@ -54,7 +55,7 @@ impl Archive for Folder {
                 // A dangling link is listed, so that whatever needs it says that it is missing.
                 Err(error) => match error.path().filter(|path| !path.is_dir()) {
                     Some(path) => (false, path.into()),
-                    None => return Err(format!("cannot be searched: {error}")),
+                    None => bail!("cannot be searched: {error}"),
                 },
             };
             let folder = path.parent().and_then(|parent| folders.get(parent)).map_or("", String::as_str);
@@ -78,14 +79,13 @@ impl Archive for Folder {
         Ok(names)
     }
 
-    fn read(&self, name: &str) -> Result<Bytes, String> {
+    fn read(&self, name: &str) -> Result<Bytes> {
         let path = self.locate(name).canonicalize().map_err(|_| missing(name))?;
-        if !path.starts_with(&self.real_path) {
-            return Err(format!(
-                "{name} leads outside the suite, where a case may not read; copy the file in"
-            ));
-        }
-        let bytes = map(&path).map_err(|why| format!("{name} {why}"))?;
+        ensure!(
+            path.starts_with(&self.real_path),
+            "{name} leads outside the suite, where a case may not read; copy the file in"
+        );
+        let bytes = map(&path).map_err(|why| anyhow!("{name} {why:#}"))?;
         check_size(name, bytes.len() as u64, self.limits)?;
         Ok(bytes)
     }

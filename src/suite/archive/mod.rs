@@ -9,18 +9,20 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::{Result, anyhow, bail, ensure};
 use bytes::Bytes;
 pub use names::{entry_name, stem};
 
 use super::Limits;
+use crate::outcome::Fault;
 
 /// Files by name. Names are as [`entry_name`] leaves them.
 pub trait Archive: Send + Sync {
     /// The files that a case could need, sorted. The error reads on from the archive's name.
-    fn entries(&self) -> Result<Vec<String>, String>;
+    fn entries(&self) -> Result<Vec<String>>;
 
     /// A whole file, with its checksum verified where it has one. The error names the entry.
-    fn read(&self, name: &str) -> Result<Bytes, String>;
+    fn read(&self, name: &str) -> Result<Bytes>;
 
     /// Where an entry is on disk, if this is a folder.
     fn path_of(&self, _name: &str) -> Option<PathBuf> {
@@ -43,7 +45,7 @@ pub trait Archive: Send + Sync {
 }
 
 /// The error reads on from the path.
-pub fn open(path: &Path, limits: Limits) -> Result<Arc<dyn Archive>, String> {
+pub fn open(path: &Path, limits: Limits) -> Result<Arc<dyn Archive>> {
     if path.is_dir() {
         return Ok(Arc::new(folder::Folder::open(path, limits)?));
     }
@@ -51,59 +53,63 @@ pub fn open(path: &Path, limits: Limits) -> Result<Arc<dyn Archive>, String> {
 }
 
 /// Goes by the content rather than the extension. `path` is where the bytes can be mapped from again.
-pub fn open_bytes(bytes: Bytes, path: Option<&Path>, limits: Limits) -> Result<Arc<dyn Archive>, String> {
+pub fn open_bytes(bytes: Bytes, path: Option<&Path>, limits: Limits) -> Result<Arc<dyn Archive>> {
     match bytes.as_ref() {
         [b'P', b'K', 1..=7, ..] => Ok(Arc::new(zip::Zip::open(bytes, path, limits)?)),
         [0x1f, 0x8b, ..] => Ok(Arc::new(tar::Tar::inflate(&bytes, limits)?)),
         start if start.get(257..262) == Some(b"ustar") => Ok(Arc::new(tar::Tar::in_place(&bytes, limits)?)),
-        [] => Err("is empty; the copy was cut short, so download or push it again".into()),
+        [] => bail!("is empty; the copy was cut short, so download or push it again"),
         [_, _, _, _, b'T', b'F', b'L', b'3', ..] => {
-            Err("is a model, with no expected values; use `runner diff` or `runner record` on it".into())
+            bail!("is a model, with no expected values; use `runner diff` or `runner record` on it")
         }
         start if start.starts_with(b"version https://git-lfs") => {
-            Err("is a Git LFS pointer, not the file itself; run `git lfs pull`".into())
+            bail!("is a Git LFS pointer, not the file itself; run `git lfs pull`")
         }
-        _ => Err("is not a zip, a tar or a gzipped tar; give one of those, or a folder".into()),
+        _ => bail!("is not a zip, a tar or a gzipped tar; give one of those, or a folder"),
     }
 }
 
 /// Memory-maps a file. The error reads on from its name.
-pub fn map(path: &Path) -> Result<Bytes, String> {
+pub fn map(path: &Path) -> Result<Bytes> {
     let refused = |error: std::io::Error| match error.kind() {
-        std::io::ErrorKind::NotFound => "does not exist".to_owned(),
-        _ => format!("cannot be read: {error}"),
+        std::io::ErrorKind::NotFound => anyhow!("does not exist"),
+        _ => anyhow!("cannot be read: {error}"),
     };
     // Opening a pipe could block for ever.
-    if !path.metadata().map_err(refused)?.is_file() {
-        return Err("is not a regular file, so it cannot be mapped; save it to one first".into());
-    }
+    ensure!(
+        path.metadata().map_err(refused)?.is_file(),
+        "is not a regular file, so it cannot be mapped; save it to one first"
+    );
     // SAFETY: another process could change the file under the map. Every read is bounds-checked, zip
     // entries are checksummed, and a SIGBUS from truncation ends one worker, whose case is reported.
     let map = unsafe { memmap2::Mmap::map(&File::open(path).map_err(refused)?) };
     Ok(Bytes::from_owner(map.map_err(refused)?))
 }
 
-fn missing(name: &str) -> String {
-    format!("{name} is missing; generate or copy the suite again")
+// These give a `Fault`, because a tar stores it for each entry that cannot be read.
+
+fn missing(name: &str) -> Fault {
+    Fault::invalid(format!("{name} is missing; generate or copy the suite again"))
 }
 
-fn ambiguous(name: &str) -> String {
-    format!("{name} is in the archive twice, with different content; pack the suite again")
+fn ambiguous(name: &str) -> Fault {
+    Fault::invalid(format!("{name} is in the archive twice, with different content; pack the suite again"))
 }
 
-fn check_size(name: &str, size: u64, limits: Limits) -> Result<(), String> {
+fn check_size(name: &str, size: u64, limits: Limits) -> Result<(), Fault> {
     let limit = limits.entry_size;
     if size > limit {
-        return Err(format!("{name} is {size} bytes, over the limit of {limit}; --max_entry_size raises it"));
+        let why = format!("{name} is {size} bytes, over the limit of {limit}; --max_entry_size raises it");
+        return Err(Fault::invalid(why));
     }
     Ok(())
 }
 
 /// Room for an entry. Untouched pages cost nothing, so a header that overstates the size does no harm.
-fn reserve(name: &str, size: u64) -> Result<Vec<u8>, String> {
+fn reserve(name: &str, size: u64) -> Result<Vec<u8>, Fault> {
     let mut buffer = Vec::new();
     let reserved = usize::try_from(size).ok().and_then(|size| buffer.try_reserve_exact(size).ok());
     reserved
         .map(|()| buffer)
-        .ok_or_else(|| format!("{name} is {size} bytes, more than the memory that is free"))
+        .ok_or_else(|| Fault::invalid(format!("{name} is {size} bytes, more than the memory that is free")))
 }

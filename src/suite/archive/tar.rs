@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 
+use anyhow::{Result, anyhow};
 use bytes::Bytes;
 
 use super::names::is_clutter;
 use super::{Archive, Limits, ambiguous, check_size, entry_name, missing, reserve};
+use crate::outcome::Fault;
 
 pub struct Tar {
-    files: BTreeMap<String, Result<Bytes, String>>,
+    files: BTreeMap<String, Result<Bytes, Fault>>,
 }
 
-fn damaged(error: io::Error) -> String {
-    format!("is cut short or damaged ({error}); download or push it again")
+fn damaged(error: io::Error) -> anyhow::Error {
+    anyhow!("is cut short or damaged ({error}); download or push it again")
 }
 
 fn ends_early() -> io::Error {
@@ -21,7 +23,7 @@ fn ends_early() -> io::Error {
 }
 
 impl Tar {
-    pub fn in_place(bytes: &Bytes, limits: Limits) -> Result<Self, String> {
+    pub fn in_place(bytes: &Bytes, limits: Limits) -> Result<Self> {
         let mut archive = tar::Archive::new(io::Cursor::new(bytes));
         let entries = archive.entries_with_seek().map_err(damaged)?;
         let tar = Self::index(entries, limits, |_, entry| {
@@ -34,15 +36,14 @@ impl Tar {
         if closed { Ok(tar) } else { Err(damaged(ends_early())) }
     }
 
-    pub fn inflate(bytes: &[u8], limits: Limits) -> Result<Self, String> {
+    pub fn inflate(bytes: &[u8], limits: Limits) -> Result<Self> {
         let mut archive = tar::Archive::new(flate2::bufread::MultiGzDecoder::new(bytes));
         let mut held = 0;
         let tar = Self::index(archive.entries().map_err(damaged)?, limits, |name, entry| {
             let size = entry.size();
             if held + size > limits.held_in_memory() {
-                return Ok(Err(format!(
-                    "{name} does not fit in memory beside the rest; gunzip the tar first"
-                )));
+                let why = format!("{name} does not fit in memory beside the rest; gunzip the tar first");
+                return Ok(Err(Fault::invalid(why)));
             }
             let mut buffer = match reserve(name, size) {
                 Ok(buffer) => buffer,
@@ -61,9 +62,9 @@ impl Tar {
     fn index<R: Read>(
         entries: tar::Entries<R>,
         limits: Limits,
-        mut content: impl FnMut(&str, &mut tar::Entry<R>) -> io::Result<Result<Bytes, String>>,
-    ) -> Result<Self, String> {
-        let mut files: BTreeMap<String, Result<Bytes, String>> = BTreeMap::new();
+        mut content: impl FnMut(&str, &mut tar::Entry<R>) -> io::Result<Result<Bytes, Fault>>,
+    ) -> Result<Self> {
+        let mut files: BTreeMap<String, Result<Bytes, Fault>> = BTreeMap::new();
         let spelt = |bytes: &[u8]| entry_name(&String::from_utf8_lossy(bytes)).into_owned();
         for entry in entries {
             let mut entry = entry.map_err(damaged)?;
@@ -89,11 +90,11 @@ impl Tar {
 }
 
 impl Archive for Tar {
-    fn entries(&self) -> Result<Vec<String>, String> {
+    fn entries(&self) -> Result<Vec<String>> {
         Ok(self.files.keys().cloned().collect())
     }
 
-    fn read(&self, name: &str) -> Result<Bytes, String> {
-        self.files.get(name).cloned().unwrap_or_else(|| Err(missing(name)))
+    fn read(&self, name: &str) -> Result<Bytes> {
+        Ok(self.files.get(name).ok_or_else(|| missing(name))?.clone()?)
     }
 }

@@ -5,6 +5,7 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use anyhow::{Result, anyhow, bail};
 use bytes::Bytes;
 use flate2::{Decompress, FlushDecompress, Status};
 use zip::CompressionMethod;
@@ -46,12 +47,12 @@ struct Entry {
 }
 
 impl Zip {
-    pub fn open(bytes: Bytes, path: Option<&Path>, limits: Limits) -> Result<Self, String> {
+    pub fn open(bytes: Bytes, path: Option<&Path>, limits: Limits) -> Result<Self> {
         let source = path.map_or_else(|| Source::Memory(bytes.clone()), |path| Source::File(path.into()));
         Ok(Self { source, directory: Mutex::new(Arc::downgrade(&Directory::read(bytes)?)), limits })
     }
 
-    fn directory(&self) -> Result<Arc<Directory>, String> {
+    fn directory(&self) -> Result<Arc<Directory>> {
         let mut known = self.directory.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(directory) = known.upgrade() {
             return Ok(directory);
@@ -66,12 +67,12 @@ impl Zip {
 }
 
 impl Directory {
-    fn read(bytes: Bytes) -> Result<Arc<Self>, String> {
-        let damaged = |error| format!("is damaged ({error}); download or push it again");
+    fn read(bytes: Bytes) -> Result<Arc<Self>> {
+        let damaged = |error| anyhow!("is damaged ({error}); download or push it again");
         let tail = &bytes[bytes.len().saturating_sub(usize::from(u16::MAX) + 22)..];
         let cut_short = || {
             let size = bytes.len();
-            format!(
+            anyhow!(
                 "ends before its directory ({size} bytes); the copy was cut short, so download or push it again"
             )
         };
@@ -113,15 +114,15 @@ impl Directory {
         Ok(directory)
     }
 
-    fn find(&self, name: &str) -> Result<&Entry, String> {
+    fn find(&self, name: &str) -> Result<&Entry> {
         let first = self.entries.partition_point(|entry| entry.name.as_str() < name);
         let mut named = self.entries[first..].iter().take_while(|entry| entry.name == name);
         let entry = named.next().ok_or_else(|| missing(name))?;
-        if named.any(|twin| twin.crc != entry.crc) { Err(ambiguous(name)) } else { Ok(entry) }
+        if named.any(|twin| twin.crc != entry.crc) { Err(ambiguous(name).into()) } else { Ok(entry) }
     }
 
-    fn extract(&self, name: &str, limits: Limits) -> Result<Bytes, String> {
-        let damaged = |how: &str| format!("{name} is damaged: {how}; download or push the zip again");
+    fn extract(&self, name: &str, limits: Limits) -> Result<Bytes> {
+        let damaged = |how: &str| anyhow!("{name} is damaged: {how}; download or push the zip again");
         let entry = self.find(name)?;
         check_size(name, entry.size, limits)?;
         let packed = self.packed(entry).ok_or_else(|| damaged("it is not where the directory says"))?;
@@ -131,9 +132,9 @@ impl Directory {
                 inflate(packed, reserve(name, entry.size)?).map_err(damaged)?.into()
             }
             Some(other) => {
-                return Err(format!("{name} is packed with {other}; zip the suite again with plain deflate"));
+                bail!("{name} is packed with {other}; zip the suite again with plain deflate");
             }
-            None => return Err(format!("{name} is encrypted; zip the suite again with no password")),
+            None => bail!("{name} is encrypted; zip the suite again with no password"),
         };
         if content.len() as u64 != entry.size || crc32fast::hash(&content) != entry.crc {
             return Err(damaged("its CRC-32 or size is wrong"));
@@ -170,16 +171,16 @@ fn inflate(packed: &[u8], mut buffer: Vec<u8>) -> Result<Vec<u8>, &'static str> 
 }
 
 impl Archive for Zip {
-    fn entries(&self) -> Result<Vec<String>, String> {
+    fn entries(&self) -> Result<Vec<String>> {
         let mut names: Vec<String> =
             self.directory()?.entries.iter().map(|entry| entry.name.clone()).collect();
         names.dedup();
         Ok(names)
     }
 
-    fn read(&self, name: &str) -> Result<Bytes, String> {
+    fn read(&self, name: &str) -> Result<Bytes> {
         self.directory()
-            .map_err(|why| format!("the zip changed during the run, and now {why}"))?
+            .map_err(|why| anyhow!("the zip changed during the run, and now {why:#}"))?
             .extract(name, self.limits)
     }
 

@@ -3,7 +3,7 @@
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::model::GraphTensor;
 use crate::suite::write::values_text;
@@ -30,7 +30,7 @@ pub struct Array {
 pub fn read_sets(paths: &[PathBuf], limits: Limits) -> Result<Vec<ArraySet>> {
     let (mut sets, mut loose) = (Vec::new(), ArraySet::default());
     for path in paths {
-        let unreadable = |why| anyhow!("{} {why}", path.display());
+        let unreadable = |why| anyhow!("{} {why:#}", path.display());
         let bytes = archive::map(path).map_err(unreadable)?;
         if bytes.starts_with(b"PK") {
             let arrays =
@@ -67,7 +67,7 @@ fn read_npz(bytes: &[u8], limits: Limits) -> Result<Vec<Array>> {
         );
         let mut content = Vec::new();
         entry.take(limit).read_to_end(&mut content)?;
-        let tensor = npy::read(&content).map_err(|why| anyhow!("{file} {why}"))?;
+        let tensor = npy::read(&content).map_err(|why| anyhow!("{file} {why:#}"))?;
         arrays.push(Array { name: name.into(), is_keyed: !name.starts_with("arr_"), tensor });
     }
     ensure!(!arrays.is_empty(), "it holds no array; write it with numpy.savez");
@@ -76,15 +76,15 @@ fn read_npz(bytes: &[u8], limits: Limits) -> Result<Vec<Array>> {
 
 impl Array {
     /// In the input's type. Real numbers for a quantized input are quantized, and a batch axis may be missing.
-    pub fn fitted(&self, input: &GraphTensor, shape: &[usize]) -> Result<Tensor, String> {
+    pub fn fitted(&self, input: &GraphTensor, shape: &[usize]) -> Result<Tensor> {
         let own = &self.tensor;
-        let element_type = input.element_type().ok_or("no array fits the input's type")?;
+        let element_type = input.element_type().context("no array fits the input's type")?;
         let shape = match own.shape() {
             given if given.len() == shape.len() => given,
             _ if element_count(shape) == Some(own.element_count()) => shape,
             given => {
                 let [given, shape] = [given, shape].map(shape_text);
-                return Err(format!("it is {given}, and the input is {shape}; --input_shape changes that"));
+                bail!("it is {given}, and the input is {shape}; --input_shape changes that");
             }
         };
         let is_real = own.element_type().integer_range().is_none();
@@ -104,7 +104,6 @@ impl Array {
         };
         let converted =
             text::decode(values.as_bytes(), element_type).and_then(|flat| flat.reshaped(shape.into()));
-        converted
-            .map_err(|why| format!("it is {}, and the input is {element_type}: {why}", own.element_type()))
+        converted.with_context(|| format!("it is {}, and the input is {element_type}", own.element_type()))
     }
 }

@@ -11,7 +11,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
+use self::arrays::stem;
 use self::model_suite::ModelSuite;
+use super::discover::{Unreadable, ensure_any_readable};
 use crate::suite::{Edit, Limits, ModelKind, Suite, Suites, archive, edited, open_all};
 
 pub struct InputOptions {
@@ -37,28 +39,27 @@ pub fn open_with_models(paths: &[PathBuf], limits: Limits, options: &InputOption
         edges::mix_in_edges(case, seed.wrapping_add(index as u64));
         Ok(())
     });
+    let unreadable = |path: &Path, why| Arc::new(Unreadable { name: stem(path), path: path.into(), why });
     for path in paths {
         let opened =
             if is_model(path) { Ok([].into()) } else { open_all(std::slice::from_ref(path), limits) };
         let found =
             if opened.as_ref().is_ok_and(|suites| !suites.is_empty()) { vec![] } else { models_in(path) };
         match opened {
-            Err(why) if found.is_empty() => {
-                suites.push(Arc::new(ModelSuite::unreadable(path, why.to_string())))
-            }
+            Err(why) if found.is_empty() => suites.push(unreadable(path, format!("{why:#}"))),
             Err(_) => {}
             Ok(opened) if options.edge_values => suites.extend(edited(&opened, &add_edges)),
             Ok(opened) => suites.extend_from_slice(&opened),
         }
         for model in found {
-            suites.push(Arc::new(ModelSuite::open(&model, limits, options, &arrays)));
+            suites.push(match ModelSuite::open(&model, limits, options, &arrays) {
+                Ok(suite) => Arc::new(suite),
+                Err(why) => unreadable(&model, format!("{} {why:#}", model.display())),
+            });
             models.push(model);
         }
     }
-    if suites.iter().all(|suite| suite.model_kind().is_none()) {
-        let complaints = suites.iter().filter_map(|suite| suite.load(0).err()).map(|fault| fault.message);
-        bail!("{}", complaints.collect::<Vec<_>>().join("\n"));
-    }
+    let suites = ensure_any_readable(suites.into())?;
     if let Some(onnx) = suites.iter().find(|suite| suite.model_kind() == Some(ModelKind::Onnx)) {
         bail!("{} holds ONNX cases, and this command takes only TFLite models; leave it out", onnx.name());
     }
@@ -68,7 +69,7 @@ pub fn open_with_models(paths: &[PathBuf], limits: Limits, options: &InputOption
         !models.is_empty() || !shapes_inputs,
         "--input, --input_shape and --input_range are for bare models, and a suite has its own inputs; name a .tflite file"
     );
-    Ok(suites.into())
+    Ok(suites)
 }
 
 fn has_model_extension(path: &Path) -> bool {

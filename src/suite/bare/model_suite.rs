@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use bytes::Bytes;
+use anyhow::{Context, Result, bail};
 
 use super::InputOptions;
 use super::arrays::{ArraySet, stem};
 use super::roles::{Role, Roles};
 use super::values::Source;
 use crate::compare::Tolerance;
-use crate::model::{Cutter, Graph, GraphPort};
+use crate::model::{Cutter, Graph, GraphPort, ModelFile};
 use crate::outcome::Fault;
-use crate::suite::{Case, Data, Invoke, Limits, ModelKind, Port, Step, Suite, archive};
+use crate::suite::{Case, Data, Invoke, Limits, Port, Step, Suite, archive, unreadable_case};
 use crate::tensor::{ElementType, Tensor};
 use crate::util::text::{counted, did_you_mean};
 
@@ -19,11 +19,7 @@ pub struct ModelSuite {
     name: String,
     path: PathBuf,
     case_names: Vec<String>,
-    content: Result<Content, String>,
-}
-
-struct Content {
-    model: Bytes,
+    model: ModelFile,
     tolerance: Tolerance,
     edge_values: bool,
     /// For each set of arrays, the model's inputs in order.
@@ -40,44 +36,34 @@ enum Input {
 }
 
 impl ModelSuite {
-    pub fn open(path: &Path, limits: Limits, options: &InputOptions, sets: &[ArraySet]) -> Self {
-        let content = match Content::read(path, limits, options, sets) {
-            Ok(content) => content,
-            Err(why) => return Self::unreadable(path, format!("{} {why}", path.display())),
-        };
+    /// The error reads on from the model's name.
+    pub fn open(path: &Path, limits: Limits, options: &InputOptions, sets: &[ArraySet]) -> Result<Self> {
+        let model = ModelFile::from(archive::map(path)?);
+        let graph = Graph::read(&model)?;
+        let inputs = sets.iter().map(|set| Ports::new(&graph).inputs(options, set, limits));
+        let seeds = (0..options.trials as u64).map(|trial| options.seed.wrapping_add(trial));
+        // One huge value would drown every other in the rule for whole models.
+        let by_value = options.edge_values && Cutter::new(&graph).live_ops().len() == 1;
+        let trials =
+            Vec::from_iter((0..sets.len()).flat_map(|set| seeds.clone().map(move |seed| (set, seed))));
         let name = stem(path);
         let case_name = |(set, seed): &(usize, u64)| match &sets[*set].name {
             Some(arrays) => format!("{name}_input={arrays},seed={seed}"),
             None => format!("{name}_seed={seed}"),
         };
-        let case_names = content.trials.iter().map(case_name).collect();
-        Self { name, path: path.into(), case_names, content: Ok(content) }
-    }
-
-    pub fn unreadable(path: &Path, why: String) -> Self {
-        Self { name: stem(path), path: path.into(), case_names: vec![stem(path)], content: Err(why) }
-    }
-}
-
-impl Content {
-    /// The error reads on from the model's name.
-    fn read(path: &Path, limits: Limits, options: &InputOptions, sets: &[ArraySet]) -> Result<Self, String> {
-        let model = archive::map(path)?;
-        let graph = Graph::read(&model).map_err(|why| why.to_string())?;
-        let inputs = sets.iter().map(|set| Ports::new(&graph).inputs(options, set, limits));
-        let seeds = (0..options.trials as u64).map(|trial| options.seed.wrapping_add(trial));
-        // One huge value would drown every other in the rule for whole models.
-        let by_value = options.edge_values && Cutter::new(&graph).live_ops().len() == 1;
         Ok(Self {
+            case_names: trials.iter().map(case_name).collect(),
+            name,
+            path: path.into(),
             tolerance: if by_value { Tolerance::Op } else { Tolerance::MODEL },
             edge_values: options.edge_values,
-            sets: inputs.collect::<Result<_, _>>()?,
-            trials: (0..sets.len()).flat_map(|set| seeds.clone().map(move |seed| (set, seed))).collect(),
+            sets: inputs.collect::<Result<_>>()?,
+            trials,
             model,
         })
     }
 
-    fn case(&self, index: usize) -> Result<Case, String> {
+    fn case(&self, index: usize) -> Result<Case> {
         let (set, seed) = self.trials[index];
         let mut invoke = Invoke::default();
         for (position, input) in self.sets[set].iter().enumerate() {
@@ -109,29 +95,29 @@ impl<'a> Ports<'a> {
         Self { graph, ports }
     }
 
-    fn find(&self, name: &str) -> Result<usize, String> {
-        self.ports.iter().position(|port| port.names.iter().any(|own| own == name)).ok_or_else(|| {
+    fn find(&self, name: &str) -> Result<usize> {
+        self.ports.iter().position(|port| port.names.iter().any(|own| own == name)).with_context(|| {
             let names: Vec<&str> = self.ports.iter().map(|port| port.names[0].as_str()).collect();
             format!("has no input {name:?}; it has {names:?}{}", did_you_mean(name, names.clone()))
         })
     }
 
     /// Items with a name go to that input, and the others to the inputs that are left, in order.
-    fn assign<T>(&self, items: Vec<(Option<&str>, T)>, flag: &str) -> Result<Vec<Option<T>>, String> {
+    fn assign<T>(&self, items: Vec<(Option<&str>, T)>, flag: &str) -> Result<Vec<Option<T>>> {
         let mut assigned: Vec<Option<T>> = self.ports.iter().map(|_| None).collect();
         let (named, unnamed): (Vec<_>, Vec<_>) = items.into_iter().partition(|(name, _)| name.is_some());
         for (name, item) in named.into_iter().chain(unnamed) {
             let too_many = || format!("has {}, and {flag} gives more", counted(assigned.len(), "input"));
-            let free = || assigned.iter().position(Option::is_none).ok_or_else(too_many);
+            let free = || assigned.iter().position(Option::is_none).with_context(too_many);
             let position = name.map_or_else(free, |name| self.find(name))?;
             if assigned[position].replace(item).is_some() {
-                return Err(format!("gets its input {:?} twice from {flag}", self.ports[position].names[0]));
+                bail!("gets its input {:?} twice from {flag}", self.ports[position].names[0]);
             }
         }
         Ok(assigned)
     }
 
-    fn inputs(&self, options: &InputOptions, set: &ArraySet, limits: Limits) -> Result<Vec<Input>, String> {
+    fn inputs(&self, options: &InputOptions, set: &ArraySet, limits: Limits) -> Result<Vec<Input>> {
         let tensors = &self.graph.main().tensors;
         let shapes = options.shapes.iter().map(|(name, shape)| (name.as_deref(), shape)).collect();
         let shapes = self.assign(shapes, "--input_shape")?;
@@ -144,16 +130,15 @@ impl<'a> Ports<'a> {
         for ((port, shape), array) in self.ports.iter().zip(shapes).zip(arrays) {
             let shape = shape.unwrap_or(&tensors[port.tensor].shape);
             let tensor = array.map(|array| {
-                let misfit =
-                    |why| format!("cannot take {} as its input {:?}: {why}", array.name, port.names[0]);
-                array.fitted(&tensors[port.tensor], shape).map_err(misfit)
+                let misfit = || format!("cannot take {} as its input {:?}", array.name, port.names[0]);
+                array.fitted(&tensors[port.tensor], shape).with_context(misfit)
             });
             let tensor = tensor.transpose()?;
             final_shapes.push((port.tensor, tensor.as_ref().map_or(&shape[..], Tensor::shape).to_vec()));
             given.push(tensor);
         }
         let sizes = self.graph.check_sizes(final_shapes.iter().map(|(_, shape)| shape), limits.tensor_size);
-        sizes.map_err(|why| format!("is too large: {why}"))?;
+        sizes.context("is too large")?;
 
         let roles = Roles::new(self.graph, &final_shapes);
         let mut roles: Vec<Role> = self.ports.iter().map(|port| roles.of(port.tensor)).collect();
@@ -193,12 +178,7 @@ impl Suite for ModelSuite {
     }
 
     fn load(&self, index: usize) -> Result<Case, Fault> {
-        let content = self.content.as_ref().map_err(Fault::invalid)?;
-        content.case(index).map_err(|why| Fault::invalid(format!("{}: {why}", self.path.display())))
-    }
-
-    fn model_kind(&self) -> Option<ModelKind> {
-        self.content.is_ok().then_some(ModelKind::Tflite)
+        self.case(index).map_err(|why| unreadable_case(&self.path, why))
     }
 
     fn path(&self) -> Option<&Path> {
@@ -206,10 +186,9 @@ impl Suite for ModelSuite {
     }
 
     fn fingerprint(&self) -> u32 {
-        let Ok(content) = &self.content else { return 0 };
         let mut checksum = crc32fast::Hasher::new();
-        checksum.update(&content.model);
-        for input in content.sets.iter().flatten() {
+        checksum.update(&self.model);
+        for input in self.sets.iter().flatten() {
             if let Input::Given(tensor) = input {
                 checksum.update(tensor.bytes());
             }

@@ -1,5 +1,6 @@
 //! Seeded values. Only whole 64-bit draws are used, so a seed gives the same values on every device.
 
+use anyhow::{Context, Result, ensure};
 use half::{bf16, f16};
 
 use super::roles::Role;
@@ -29,17 +30,12 @@ impl Source {
         (u128::from(self.random.u64(..)) * count) >> 64
     }
 
-    pub fn tensor(
-        &mut self,
-        element_type: ElementType,
-        shape: &[usize],
-        role: &Role,
-    ) -> Result<Tensor, String> {
-        let count = element_count(shape).ok_or("the shape overflows")?;
+    pub fn tensor(&mut self, element_type: ElementType, shape: &[usize], role: &Role) -> Result<Tensor> {
+        let count = element_count(shape).context("the shape overflows")?;
         if element_type == ElementType::String {
             let mut word =
                 || -> Vec<u8> { (0..=self.below(8)).map(|_| b'a' + self.below(26) as u8).collect() };
-            return Tensor::from_strings(shape.into(), &(0..count).map(|_| word()).collect::<Vec<_>>());
+            return Tensor::new_strings(shape.into(), &(0..count).map(|_| word()).collect::<Vec<_>>());
         }
         let range = match role {
             Role::Data(range) => *range,
@@ -58,16 +54,14 @@ impl Source {
                 Some((low, high)) => (least.max(low.ceil() as i128), greatest.min(high.floor() as i128)),
                 None => (least, greatest),
             };
-            if low > high {
-                return Err(format!("--input_range leaves no {element_type} value"));
-            }
+            ensure!(low <= high, "--input_range leaves no {element_type} value");
             let value = match role {
                 Role::Fixed(values) => values.get(index).map_or(1, |value| *value as i128),
                 _ => low + self.below((high - low + 1) as u128) as i128,
             };
             push_integer(&mut bytes, element_type, value);
         }
-        Tensor::from_bytes(element_type, shape.into(), bytes)
+        Tensor::new(element_type, shape.into(), bytes)
     }
 
     /// Replaces up to half of the numbers.
@@ -84,7 +78,7 @@ impl Source {
             let edge = self.first_edge.wrapping_add(turn as u64) % edges.len() as u64;
             bytes[places[turn] * width..][..width].copy_from_slice(&edges[edge as usize]);
         }
-        Tensor::from_bytes(tensor.element_type(), tensor.shape().into(), bytes).unwrap_or(tensor)
+        Tensor::new(tensor.element_type(), tensor.shape().into(), bytes).unwrap_or(tensor)
     }
 }
 

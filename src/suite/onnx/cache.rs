@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Download;
 use super::folder::Folder;
@@ -75,8 +75,7 @@ fn draft_beside(entry: &Path) -> Result<tempfile::TempDir> {
 
 /// Writes the plain files of the archive's folder `model_name`. Archives list no links or devices.
 fn unpack(file: &Path, model_name: &str, to: &Path, limits: Limits) -> Result<()> {
-    let whole = Folder::open(file, limits)
-        .map_err(|why| anyhow!(why.replace(&file.display().to_string(), "the download")))?;
+    let whole = Folder::open_as(file, "the download", limits)?;
     let folder = whole.inner(&format!("{model_name}/"));
     if let Some(stray) = whole.files().chain(folder.files()).find(|name| !stays_inside(name)) {
         bail!("the download has the entry {stray:?}, which leads out of its folder");
@@ -84,7 +83,7 @@ fn unpack(file: &Path, model_name: &str, to: &Path, limits: Limits) -> Result<()
     ensure!(folder.has(MODEL), "the download has no {}", folder.name_of(MODEL));
     let mut room = limits.held_in_memory();
     for name in folder.files() {
-        let content = folder.read(name).map_err(|why| anyhow!(why))?;
+        let content = folder.read(name)?;
         room = room
             .checked_sub(content.len() as u64)
             .context("the download unpacks to more than the limit; --max_entry_size raises it")?;

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 
 use crate::suite::Limits;
@@ -23,9 +24,14 @@ impl Folder {
         Self { archive, entries, root: String::new(), limits }
     }
 
-    pub fn open(path: &Path, limits: Limits) -> Result<Self, String> {
+    pub fn open(path: &Path, limits: Limits) -> Result<Self> {
+        Self::open_as(path, &path.to_string_lossy(), limits)
+    }
+
+    /// `shown` is how an error refers to it.
+    pub fn open_as(path: &Path, shown: &str, limits: Limits) -> Result<Self> {
         let opened = archive::open(path, limits).and_then(|archive| Ok((archive.entries()?, archive)));
-        let (entries, archive) = opened.map_err(|why| format!("{} {why}", path.display()))?;
+        let (entries, archive) = opened.map_err(|why| anyhow!("{shown} {why:#}"))?;
         Ok(Self::new(archive, entries.into(), limits))
     }
 
@@ -35,16 +41,13 @@ impl Folder {
     }
 
     /// The folder `name` beside this one's parent, even if the user named only that parent.
-    pub fn beside_parent(&self, name: &str) -> Result<Self, String> {
+    pub fn beside_parent(&self, name: &str) -> Result<Self> {
         let root = entry_name(&format!("{}../../{name}", self.root)).into_owned();
         if !root.starts_with("../") {
             return Ok(Self { root: root + "/", ..self.clone() });
         }
-        let path = self.archive.path_of(&root);
-        Self::open(
-            &path.ok_or(format!("the folder {name} is missing; pack it beside the suite"))?,
-            self.limits,
-        )
+        let missing = || format!("the folder {name} is missing; pack it beside the suite");
+        Self::open(&self.archive.path_of(&root).with_context(missing)?, self.limits)
     }
 
     /// How messages refer to a file in it.
@@ -62,10 +65,10 @@ impl Folder {
         self.entries.binary_search(&self.name_of(file)).is_ok()
     }
 
-    pub fn read(&self, file: &str) -> Result<Bytes, String> {
+    pub fn read(&self, file: &str) -> Result<Bytes> {
         let name = entry_name(file);
         if name.starts_with("../") || file.starts_with(['/', '\\']) {
-            return Err(format!("{file} is outside the case's folder, where it may not read"));
+            bail!("{file} is outside the case's folder, where it may not read");
         }
         self.archive.read(&self.name_of(&name))
     }

@@ -9,7 +9,7 @@ use super::settings::{MODEL, SETTINGS, Settings, Source, is_data_set};
 use super::{Download, cache};
 use crate::outcome::Fault;
 use crate::suite::discover::Found;
-use crate::suite::{Case, ModelKind, Suite};
+use crate::suite::{Case, ModelKind, Suite, unreadable_case};
 
 struct OnnxSuite {
     name: String,
@@ -20,7 +20,7 @@ struct OnnxSuite {
 struct Listed {
     name: String,
     folder: Folder,
-    download: OnceLock<Result<(), String>>,
+    download: OnceLock<Result<(), Fault>>,
 }
 
 pub fn find(found: &Found) -> Vec<Box<dyn Suite>> {
@@ -92,7 +92,7 @@ impl Suite for OnnxSuite {
             && let Ok(Settings { source: Source::Url { model_name, url }, .. }) = Settings::read(folder)
         {
             let fetch = || cache::fill(&model_name, &url, download, folder.limits);
-            result.get_or_init(|| fetch().map_err(|error| format!("{error:#}")));
+            result.get_or_init(|| fetch().map_err(Fault::from_error));
         }
     }
 
@@ -107,13 +107,13 @@ impl Suite for OnnxSuite {
     fn load(&self, index: usize) -> Result<Case, Fault> {
         let case = &self.cases[index];
         let read = match case.download.get() {
-            Some(Err(why)) => Err(why.clone()),
+            Some(Err(why)) => Err(why.clone().into()),
             #[cfg(feature = "onnx")]
             _ => super::read::case(&case.folder),
             #[cfg(not(feature = "onnx"))]
-            _ => Err(super::LEFT_OUT.into()),
+            _ => Err(anyhow::anyhow!(super::LEFT_OUT)),
         };
-        read.map_err(|why| Fault::invalid(format!("{}: {why}", self.path.display())))
+        read.map_err(|why| unreadable_case(&self.path, why))
     }
 
     fn model_kind(&self) -> Option<ModelKind> {

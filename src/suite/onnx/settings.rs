@@ -1,5 +1,6 @@
 //! The names of a case's files, and its `data.json`: how closely it must match, and where its model is.
 
+use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 
 use super::folder::Folder;
@@ -39,19 +40,19 @@ struct Written {
 }
 
 impl Settings {
-    pub fn read(folder: &Folder) -> Result<Self, String> {
+    pub fn read(folder: &Folder) -> Result<Self> {
         let text = folder.has(SETTINGS).then(|| folder.read(SETTINGS)).transpose()?;
         Self::parse(text.as_deref().unwrap_or(b"{}"), folder.has(MODEL))
-            .map_err(|why| format!("{} {why}", folder.name_of(SETTINGS)))
+            .map_err(|why| anyhow!("{} {why:#}", folder.name_of(SETTINGS)))
     }
 
     /// The error reads on from the file's name.
-    pub fn parse(text: &[u8], has_model: bool) -> Result<Self, String> {
+    pub fn parse(text: &[u8], has_model: bool) -> Result<Self> {
         let written: Written = serde_json::from_str(&crate::util::text::decode(text))
-            .map_err(|error| format!("cannot be read: {error}"))?;
+            .map_err(|error| anyhow!("cannot be read: {error}"))?;
         let (rtol, atol) = (written.rtol.unwrap_or(1e-3), written.atol.unwrap_or(1e-7));
         if rtol < 0.0 || atol < 0.0 {
-            return Err("has a negative tolerance; rtol and atol are zero or more".into());
+            bail!("has a negative tolerance; rtol and atol are zero or more");
         }
         let source = match (written.url.filter(|_| !has_model), written.model_name) {
             (None, _) => Source::Here,
@@ -59,7 +60,7 @@ impl Settings {
                 Source::Light(url[LIGHT_MODELS.len()..].into())
             }
             (Some(url), Some(model_name)) => Source::Url { model_name, url },
-            (Some(_), None) => return Err("has a url but no model_name to cache it under; add one".into()),
+            (Some(_), None) => bail!("has a url but no model_name to cache it under; add one"),
         };
         Ok(Self { tolerance: Tolerance::Numpy { rtol, atol }, source })
     }

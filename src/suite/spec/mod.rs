@@ -7,6 +7,7 @@ pub(super) mod tolerance;
 
 use std::borrow::Cow;
 
+use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use syntax::{Body, Field, Flaw};
 
@@ -30,13 +31,13 @@ pub struct Spec {
 const MOST_WARNINGS: usize = 5;
 
 /// Values stay as slices of `bytes`. An error starts with the line number.
-pub fn parse(bytes: &Bytes) -> Result<Spec, String> {
+pub fn parse(bytes: &Bytes) -> Result<Spec> {
     let source = match text::decode(bytes) {
         Cow::Borrowed(text) => bytes.slice_ref(text.as_bytes()),
         Cow::Owned(text) => Bytes::from(text),
     };
     syntax::parse(&source).and_then(|fields| read_spec(&fields, &source)).map_err(|Flaw(at, message)| {
-        format!("line {}: {message}", memchr::memchr_iter(b'\n', &source[..at]).count() + 1)
+        anyhow!("line {}: {message}", memchr::memchr_iter(b'\n', &source[..at]).count() + 1)
     })
 }
 
@@ -109,14 +110,14 @@ fn read_invoke(fields: &[Field], source: &Bytes) -> Result<Invoke, Flaw> {
 fn bindings<T>(
     fields: &[Field],
     name: &[u8],
-    read: impl Fn(&[u8]) -> Result<T, String>,
+    read: impl Fn(&[u8]) -> Result<T>,
 ) -> Result<Vec<(Port, T)>, Flaw> {
     let binding = |(position, field): (usize, &Field)| {
         let (port, text) = match field.body {
             Body::Text(text) => (Port::Position(position), text),
             Body::Block(_) => (Port::Name(field.only("key")?.string()?), field.only("value")?.text()?),
         };
-        Ok((port, read(text).map_err(|why| Flaw(field.at, why))?))
+        Ok((port, read(text).map_err(|why| Flaw(field.at, format!("{why:#}")))?))
     };
     fields.iter().filter(|field| field.name == name).enumerate().map(binding).collect()
 }

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::seeded;
 
-fn parse_text(text: &str) -> Result<Spec, String> {
+fn parse_text(text: &str) -> Result<Spec> {
     parse(&Bytes::from(text.to_owned()))
 }
 
@@ -28,7 +28,10 @@ fn the_older_form_binds_by_position() {
         Step::Reshape(vec![(Port::Position(0), vec![]), (Port::Position(1), vec![2, 3])]),
         Step::Invoke(invoke),
     ];
-    assert_eq!(spec, Ok(Spec { model: "a=[1,2].bin".into(), tolerance: None, steps, warnings: Vec::new() }));
+    assert_eq!(
+        spec.unwrap(),
+        Spec { model: "a=[1,2].bin".into(), tolerance: None, steps, warnings: Vec::new() }
+    );
 }
 
 #[test]
@@ -40,7 +43,7 @@ fn flaws_are_named_with_their_line() {
         ("invoke { }", "line 1: the spec has no load_model, so it names no model"),
         (&"a {".repeat(10_000), "line 1: blocks nest deeper than the limit of 16"),
     ] {
-        assert_eq!(parse_text(spec), Err(want.into()));
+        assert_eq!(parse_text(spec).unwrap_err().to_string(), want);
     }
 }
 
@@ -79,7 +82,7 @@ proptest! {
     #[test]
     fn token_soup_is_read_or_refused_with_a_line(soup in r#"(invoke|input|key|load_model|[{}:" \n1é]){0,30}"#) {
         if let Err(message) = parse_text(&soup) {
-            prop_assert!(message.starts_with("line "));
+            prop_assert!(message.to_string().starts_with("line "));
         }
     }
 }

@@ -1,22 +1,24 @@
 //! A case as the text of a spec.
 
+use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 
 use crate::compare::expected_type;
 use crate::model::{Graph, GraphPort};
+use crate::outcome::Fault;
 use crate::suite::spec::{self, tolerance};
 use crate::suite::{Case, Data, Invoke, Port, Step};
 use crate::tensor::text::real_text;
 use crate::tensor::{ElementType, Quantization, Tensor};
 
 /// The case as it will be read back from a file.
-pub fn as_saved(case: &Case) -> Result<Case, String> {
+pub fn as_saved(case: &Case) -> Result<Case> {
     let steps = spec::parse(&Bytes::from(spec_text(case, "model.bin")?))?.steps;
     Ok(Case { steps, ..case.clone() })
 }
 
-pub(super) fn spec_text(case: &Case, model_file: &str) -> Result<String, String> {
-    let graph = Graph::read(&case.model).map_err(|why| format!("the model {why}"))?;
+pub(super) fn spec_text(case: &Case, model_file: &str) -> Result<String> {
+    let graph = Graph::read(&case.model).map_err(Fault::from)?;
     let (inputs, outputs) = (graph.inputs(), graph.outputs());
     // A spec's strings have no escapes.
     let has_key = |port: &GraphPort| port.names.first().is_some_and(|name| !name.contains('"'));
@@ -67,7 +69,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn reshape(&mut self, shapes: &[(Port, Vec<usize>)]) -> Result<(), String> {
+    fn reshape(&mut self, shapes: &[(Port, Vec<usize>)]) -> Result<()> {
         for (position, shape) in in_order(self.inputs, shapes)? {
             self.shapes[position] = shape.clone();
         }
@@ -79,12 +81,12 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn invoke(&mut self, invoke: &Invoke, with_shapes: bool) -> Result<(), String> {
+    fn invoke(&mut self, invoke: &Invoke, with_shapes: bool) -> Result<()> {
         let (inputs, outputs) =
             (in_order(self.inputs, &invoke.inputs)?, in_order(self.outputs, &invoke.outputs)?);
         let has_gap = |list: &[(usize, &Data)]| list.iter().enumerate().any(|(i, entry)| i != entry.0);
         if !self.by_key && (has_gap(&inputs) || has_gap(&outputs)) {
-            return Err("a spec cannot name this model's inputs and outputs".into());
+            bail!("a spec cannot name this model's inputs and outputs");
         }
         let mut new_shapes = Vec::new();
         for (position, data) in &inputs {
@@ -123,19 +125,19 @@ impl Writer<'_> {
     }
 }
 
-fn in_order<'a, T>(ports: &[GraphPort], bound: &'a [(Port, T)]) -> Result<Vec<(usize, &'a T)>, String> {
+fn in_order<'a, T>(ports: &[GraphPort], bound: &'a [(Port, T)]) -> Result<Vec<(usize, &'a T)>> {
     let place = |(port, value): &'a (Port, T)| {
-        Ok((port_position(ports, port).ok_or_else(|| format!("the model has no port {port}"))?, value))
+        Ok((port_position(ports, port).with_context(|| format!("the model has no port {port}"))?, value))
     };
-    let mut placed = bound.iter().map(place).collect::<Result<Vec<_>, String>>()?;
+    let mut placed = bound.iter().map(place).collect::<Result<Vec<_>>>()?;
     placed.sort_by_key(|(position, _)| *position);
     Ok(placed)
 }
 
-fn tensor(data: &Data) -> Result<&Tensor, &'static str> {
+fn tensor(data: &Data) -> Result<&Tensor> {
     match data {
-        Data::Value(value) => value.as_tensor().ok_or("a spec holds only tensors"),
-        Data::Text(_) => Err("the case has not been recorded"),
+        Data::Value(value) => value.as_tensor().context("a spec holds only tensors"),
+        Data::Text(_) => bail!("the case has not been recorded"),
     }
 }
 

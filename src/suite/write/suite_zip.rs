@@ -108,7 +108,7 @@ impl SuiteZip {
     }
 
     /// `case` holds typed values, as a recorded one does. The inner error says why a spec cannot hold it.
-    pub fn add(&mut self, name: &str, case: &Case) -> Result<Result<(), String>> {
+    pub fn add(&mut self, name: &str, case: &Case) -> Result<Result<()>> {
         let label = printable(name).replace(['/', '\\'], "_");
         // The earlier try was killed after it saved this case, and before it recorded the result.
         if self.earlier.contains(&label) {

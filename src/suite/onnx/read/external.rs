@@ -1,5 +1,6 @@
 //! Tensor data that is kept in another file. A model's is copied into it, so the runtime opens no file.
 
+use anyhow::{Context, Result, anyhow, ensure};
 use bytes::{Buf, Bytes};
 use prost::encoding::{self, DecodeContext, WireType};
 
@@ -12,25 +13,27 @@ const EXTERNAL_DATA: u32 = 13;
 const DATA_LOCATION: u32 = 14;
 
 /// The bytes that a tensor has elsewhere, if it does. The error reads on from its own file's name.
-pub fn data(tensor: &proto::Tensor, folder: &Folder) -> Result<Option<Bytes>, String> {
+pub fn data(tensor: &proto::Tensor, folder: &Folder) -> Result<Option<Bytes>> {
     if !tensor.is_external {
         return Ok(None);
     }
     let entry = |key| tensor.external_data.iter().rfind(|entry| entry.key == key).map(|entry| &entry.value);
     let number = |key| {
-        let parse = |text: &String| text.parse().map_err(|_| format!("has the external data {key} {text:?}"));
+        let parse = |text: &String| text.parse().map_err(|_| anyhow!("has the external data {key} {text:?}"));
         entry(key).map(parse).transpose()
     };
-    let location = entry("location").ok_or("has external data with no location")?;
-    let file = folder.read(location).map_err(|why| format!("has external data, but {why}"))?;
+    let location = entry("location").context("has external data with no location")?;
+    let file = folder.read(location).map_err(|why| anyhow!("has external data, but {why:#}"))?;
     let start: usize = number("offset")?.unwrap_or(0);
     let end = number("length")?.map_or(file.len(), |length| start.saturating_add(length));
-    let part = file.get(start..end).ok_or(format!("has data past the end of {location}; copy that again"))?;
+    let part = file
+        .get(start..end)
+        .with_context(|| format!("has data past the end of {location}; copy that again"))?;
     Ok(Some(file.slice_ref(part)))
 }
 
 /// The model with all of its data inside it.
-pub fn inline(model: Bytes, folder: &Folder) -> Result<Bytes, String> {
+pub fn inline(model: Bytes, folder: &Folder) -> Result<Bytes> {
     if memchr::memmem::find(&model, b"location").is_none() {
         return Ok(model);
     }
@@ -75,11 +78,9 @@ struct Inliner<'a> {
 
 impl Inliner<'_> {
     /// Works on the wire format, so that fields which are unknown here reach the runtime unchanged.
-    fn rewrite(&mut self, bytes: Bytes, message: Message, depth: usize) -> Result<Vec<u8>, String> {
-        if depth > MAX_NESTING {
-            return Err(format!("is nested deeper than the limit of {MAX_NESTING} messages"));
-        }
-        let damaged = |error| format!("is not a whole model ({error}); save or copy it again");
+    fn rewrite(&mut self, bytes: Bytes, message: Message, depth: usize) -> Result<Vec<u8>> {
+        ensure!(depth <= MAX_NESTING, "is nested deeper than the limit of {MAX_NESTING} messages");
+        let damaged = |error| anyhow!("is not a whole model ({error}); save or copy it again");
         let (mut rest, mut written) = (bytes.clone(), Vec::new());
         while rest.has_remaining() {
             let start = bytes.len() - rest.len();
@@ -100,7 +101,7 @@ impl Inliner<'_> {
             && let Some(data) = data(&proto::decode(bytes, "model")?, self.folder)?
         {
             let too_large = "has more external data than the limit; --max_entry_size raises it";
-            self.room = self.room.checked_sub(data.len() as u64).ok_or(too_large)?;
+            self.room = self.room.checked_sub(data.len() as u64).context(too_large)?;
             encoding::bytes::encode(RAW_DATA, &data, &mut written);
         }
         Ok(written)

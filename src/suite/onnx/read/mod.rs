@@ -9,6 +9,7 @@ mod value;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use anyhow::{Result, anyhow, ensure};
 use bytes::Bytes;
 
 use self::model::Model;
@@ -19,21 +20,21 @@ use crate::suite::archive::Archive;
 use crate::suite::{Case, Data, Invoke, Limits, Port, Step};
 use crate::tensor::{Value, npy};
 
-pub fn case(folder: &Folder) -> Result<Case, String> {
+pub fn case(folder: &Folder) -> Result<Case> {
     let Settings { tolerance, source } = Settings::read(folder)?;
     let (model, steps) = match source {
         Source::Here => with_data_sets(folder)?,
         Source::Light(file) => light(&folder.beside_parent("light")?, &file)?,
         Source::Url { model_name, .. } => {
-            let entry = cache::entry(&model_name).map_err(|error| error.to_string())?;
+            let entry = cache::entry(&model_name)?;
             with_data_sets(&Folder::open(&entry, folder.limits)?)
-                .map_err(|why| format!("{why}\nremove {} to download it again", entry.display()))?
+                .map_err(|why| anyhow!("{why:#}\nremove {} to download it again", entry.display()))?
         }
     };
     Ok(Case::from_steps(model.bytes, tolerance, steps))
 }
 
-fn with_data_sets(folder: &Folder) -> Result<(Model, Vec<Step>), String> {
+fn with_data_sets(folder: &Folder) -> Result<(Model, Vec<Step>)> {
     let model = parse_file(folder, MODEL, |bytes| Model::parse(bytes, folder))?;
     let data_set = |file| match str::split_once(file, '/') {
         Some((name, _)) => Some(name).filter(|name| is_data_set(name)),
@@ -42,9 +43,7 @@ fn with_data_sets(folder: &Folder) -> Result<(Model, Vec<Step>), String> {
     // Shorter names first, so that 2 comes before 10.
     let names: BTreeSet<(usize, &str)> =
         folder.files().filter_map(data_set).map(|name| (name.len(), name)).collect();
-    if names.is_empty() {
-        return Err(format!("{} is missing, so nothing is checked", folder.name_of("test_data_set_0")));
-    }
+    ensure!(!names.is_empty(), "{} is missing, so nothing is checked", folder.name_of("test_data_set_0"));
     let step = |(_, name): (usize, &str)| {
         let values = |kind: &str, ports: &[proto::ValueInfo]| match folder.has(name) {
             true => parse_file(folder, name, |file| {
@@ -54,11 +53,11 @@ fn with_data_sets(folder: &Folder) -> Result<(Model, Vec<Step>), String> {
         };
         invoke(&model, values("input", &model.inputs)?, values("output", &model.outputs)?, folder, name)
     };
-    let steps = names.into_iter().map(step).collect::<Result<_, _>>()?;
+    let steps = names.into_iter().map(step).collect::<Result<_>>()?;
     Ok((model, steps))
 }
 
-fn light(folder: &Folder, file: &str) -> Result<(Model, Vec<Step>), String> {
+fn light(folder: &Folder, file: &str) -> Result<(Model, Vec<Step>)> {
     let model = parse_file(folder, file, |bytes| Model::parse(bytes, folder))?;
     let prefix = format!("{}_output_", file.strip_suffix(".onnx").unwrap_or(file));
     let outputs = numbered(folder, &prefix, &model.outputs)?;
@@ -67,7 +66,7 @@ fn light(folder: &Folder, file: &str) -> Result<(Model, Vec<Step>), String> {
 }
 
 /// Reads `PREFIX0.pb`, `PREFIX1.pb` and so on. A gap is a missing file.
-fn numbered(folder: &Folder, prefix: &str, ports: &[proto::ValueInfo]) -> Result<Vec<Value>, String> {
+fn numbered(folder: &Folder, prefix: &str, ports: &[proto::ValueInfo]) -> Result<Vec<Value>> {
     let number = |file: &str| file.strip_prefix(prefix)?.strip_suffix(".pb")?.parse::<usize>().ok();
     let tensor = proto::Type::default();
     let read = |position: usize| {
@@ -83,11 +82,9 @@ fn invoke(
     outputs: Vec<Value>,
     folder: &Folder,
     name: &str,
-) -> Result<Step, String> {
-    model.check_inputs(&inputs).map_err(|why| format!("{} {why}", folder.name_of(name)))?;
-    if outputs.is_empty() {
-        return Err(format!("{} has no expected output, so it checks nothing", folder.name_of(name)));
-    }
+) -> Result<Step> {
+    model.check_inputs(&inputs).map_err(|why| anyhow!("{} {why:#}", folder.name_of(name)))?;
+    ensure!(!outputs.is_empty(), "{} has no expected output, so it checks nothing", folder.name_of(name));
     let by_position =
         |values: Vec<Value>| (0..).map(Port::Position).zip(values.into_iter().map(Data::Value)).collect();
     Ok(Step::Invoke(Invoke {
@@ -99,12 +96,8 @@ fn invoke(
     }))
 }
 
-fn parse_file<T>(
-    folder: &Folder,
-    file: &str,
-    parse: impl FnOnce(Bytes) -> Result<T, String>,
-) -> Result<T, String> {
-    parse(folder.read(file)?).map_err(|why| format!("{} {why}", folder.name_of(file)))
+fn parse_file<T>(folder: &Folder, file: &str, parse: impl FnOnce(Bytes) -> Result<T>) -> Result<T> {
+    parse(folder.read(file)?).map_err(|why| anyhow!("{} {why:#}", folder.name_of(file)))
 }
 
 /// For fuzzing: gives `bytes` to each reader of ONNX data, and returns how many took them.
@@ -113,11 +106,11 @@ pub fn read_as_every_format(bytes: &[u8]) -> usize {
     /// Has these bytes under every name, so that external data is found.
     struct Everywhere(Bytes);
     impl Archive for Everywhere {
-        fn entries(&self) -> Result<Vec<String>, String> {
+        fn entries(&self) -> Result<Vec<String>> {
             Ok(Vec::new())
         }
 
-        fn read(&self, _: &str) -> Result<Bytes, String> {
+        fn read(&self, _: &str) -> Result<Bytes> {
             Ok(self.0.clone())
         }
     }

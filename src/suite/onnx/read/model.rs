@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 
 use super::{external, proto, value};
@@ -19,9 +20,9 @@ pub struct Model {
 
 impl Model {
     /// The error reads on from the file's name.
-    pub fn parse(bytes: Bytes, folder: &Folder) -> Result<Self, String> {
+    pub fn parse(bytes: Bytes, folder: &Folder) -> Result<Self> {
         let model: proto::Model = proto::decode(bytes.clone(), "model")?;
-        let mut graph = model.graph.ok_or("has no graph; save or copy it again")?;
+        let mut graph = model.graph.context("has no graph; save or copy it again")?;
         let sparse = graph.sparse_initializers.iter().filter_map(|sparse| sparse.values.as_ref());
         let initialized: HashSet<&Bytes> =
             graph.initializers.iter().chain(sparse).map(|one| &one.name).collect();
@@ -31,11 +32,11 @@ impl Model {
 
     /// A runtime would refuse such inputs too, but as an `error`, which a known bug can excuse.
     /// The error reads on from the data set's name.
-    pub fn check_inputs(&self, values: &[Value]) -> Result<(), String> {
+    pub fn check_inputs(&self, values: &[Value]) -> Result<()> {
         let left_out = self.inputs.get(values.len()..);
         if !left_out.is_some_and(|inputs| inputs.iter().all(|input| input.kind.optional.is_some())) {
             let given = counted(values.len(), "input");
-            return Err(format!("has {given}, and the model takes {}", self.inputs.len()));
+            bail!("has {given}, and the model takes {}", self.inputs.len());
         }
         for (input, value) in self.inputs.iter().zip(values) {
             let wanted =
@@ -43,22 +44,22 @@ impl Model {
             if let (Some(wanted), Some(given)) = (wanted, value.as_tensor().map(Tensor::element_type))
                 && given != wanted
             {
-                return Err(format!("gives {given} for the {wanted} input {}", excerpt(&input.name)));
+                bail!("gives {given} for the {wanted} input {}", excerpt(&input.name));
             }
         }
         Ok(())
     }
 
     /// What a light model is fed: `arange(n) / n` as float32, unknown dimensions being 1.
-    pub fn ramps(&self, limits: Limits) -> Result<Vec<Value>, String> {
+    pub fn ramps(&self, limits: Limits) -> Result<Vec<Value>> {
         let ramp = |input: &proto::ValueInfo| {
             let dimensions = input.kind.tensor.iter().flat_map(|tensor| &tensor.shape.dimensions);
             let sizes = dimensions.map(|dimension| dimension.size.unwrap_or(1));
             let shape = value::shape(ElementType::F32, sizes, limits)
-                .map_err(|why| format!("the input {} {why}", excerpt(&input.name)))?;
+                .map_err(|why| anyhow!("the input {} {why:#}", excerpt(&input.name)))?;
             let count = element_count(&shape).unwrap_or_default();
             let numbers = (0..count).flat_map(|index| ((index as f64 / count as f64) as f32).to_le_bytes());
-            Tensor::from_bytes(ElementType::F32, shape, numbers.collect::<Vec<u8>>()).map(Value::Tensor)
+            Tensor::new(ElementType::F32, shape, numbers.collect::<Vec<u8>>()).map(Value::Tensor)
         };
         self.inputs.iter().map(ramp).collect()
     }

@@ -1,5 +1,6 @@
 //! The fields of ONNX's protobuf messages that cases need. `prost` refuses nesting past 100 levels.
 
+use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use prost::Message;
 
@@ -126,6 +127,6 @@ pub struct Container {
 }
 
 /// The error reads on from the file's name.
-pub fn decode<M: Message + Default>(bytes: Bytes, what: &str) -> Result<M, String> {
-    M::decode(bytes).map_err(|error| format!("is not a whole {what} ({error}); save or copy it again"))
+pub fn decode<M: Message + Default>(bytes: Bytes, what: &str) -> Result<M> {
+    M::decode(bytes).map_err(|error| anyhow!("is not a whole {what} ({error}); save or copy it again"))
 }
