@@ -5,30 +5,24 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// Declares an enum whose variants have one fixed spelling in files, messages and flags.
+/// Serde and strum each need to be told the spelling, and this tells both.
 macro_rules! spelt_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
         #[non_exhaustive]
         pub enum $name {
-            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)*
+            $($(#[$variant_doc])* #[serde(rename = $word)] #[strum(serialize = $word)] $variant,)*
         }
 
         impl $name {
             #[allow(dead_code, reason = "not every enum is enumerated")]
-            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
             /// The spelling used in files and messages.
             pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
+                self.into()
             }
         }
     };

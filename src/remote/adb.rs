@@ -34,11 +34,12 @@ pub fn find_adb_devices(serials: &[String], needs_all: bool) -> Result<Vec<Box<d
 
 /// Android Studio installs adb without putting it on PATH.
 fn program() -> PathBuf {
-    let name = format!("adb{}", std::env::consts::EXE_SUFFIX);
-    let path = std::env::var_os("PATH").unwrap_or_default();
     let sdks = ["ANDROID_HOME", "ANDROID_SDK_ROOT"].into_iter().filter_map(std::env::var_os);
-    let folders = std::env::split_paths(&path).chain(sdks.map(|sdk| Path::new(&sdk).join("platform-tools")));
-    folders.map(|folder| folder.join(&name)).find(|file| file.is_file()).unwrap_or(name.into())
+    let in_sdks = sdks.map(|sdk| Path::new(&sdk).join("platform-tools/adb"));
+    std::iter::once("adb".into())
+        .chain(in_sdks)
+        .find_map(|path| which::which(path).ok())
+        .unwrap_or("adb".into())
 }
 
 fn choose(listing: &str, serials: &[String], needs_all: bool) -> Result<Vec<String>> {

@@ -1,4 +1,7 @@
 //! NumPy's `.npy` format, versions 1 to 3.
+//!
+//! The `npyz` crate would add a C dependency, which this program otherwise lacks: on desktop targets, its parser
+//! of headers pulls in `stacker` and `psm`, which are built with a C compiler.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 

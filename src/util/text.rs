@@ -45,6 +45,9 @@ pub fn excerpt(bytes: &[u8]) -> String {
 }
 
 /// One word of a POSIX shell line.
+///
+/// The `shlex` crate quotes any word that has `=` or `,`, so it would change rerun lines: `--kernels=xnnpack`
+/// would become `'--kernels=xnnpack'`.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-+./:,@%=".contains(&byte);
     if !word.is_empty() && word.bytes().all(plain) {
