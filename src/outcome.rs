@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Declares an enum whose variants have one fixed spelling in files, messages and flags.
 /// Serde and strum each need to be told the spelling, and this tells both.
-macro_rules! spelt_enum {
+macro_rules! named_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -27,9 +27,9 @@ macro_rules! spelt_enum {
         }
     };
 }
-pub(crate) use spelt_enum;
+pub(crate) use named_enum;
 
-spelt_enum! {
+named_enum! {
     /// What was observed when a case ran.
     Outcome {
         /// Every expectation held, and there was at least one.
@@ -51,7 +51,7 @@ spelt_enum! {
     }
 }
 
-spelt_enum! {
+named_enum! {
     /// What an outcome means, given the known bugs and the baseline.
     Verdict {
         /// Passed, as expected.
@@ -69,7 +69,7 @@ spelt_enum! {
     }
 }
 
-spelt_enum! {
+named_enum! {
     /// The part of a case that was under way.
     Phase {
         /// Reading the case from its suite.
@@ -129,6 +129,10 @@ impl Fault {
     /// The case is at fault. Nothing excuses this outcome.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self { outcome: Outcome::Invalid, message: message.into() }
+    }
+
+    pub(crate) fn mismatch(message: String) -> Self {
+        Self { outcome: Outcome::Mismatch, message }
     }
 
     /// An error's whole text. It keeps its kind if it was a fault, and is an `error` otherwise.

@@ -13,6 +13,7 @@ mod loaded;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;
 mod outline;
+mod tensor_io;
 pub(crate) mod tflite;
 mod transcript;
 
@@ -176,7 +177,7 @@ pub struct Delegation {
     pub cpu_ops: Vec<String>,
 }
 
-crate::outcome::spelt_enum! {
+crate::outcome::named_enum! {
 /// The width of the floats that a delegate computes with.
 Precision {
 /// Single precision.
@@ -186,7 +187,7 @@ Fp16 = "fp16",
 }
 }
 
-crate::outcome::spelt_enum! {
+crate::outcome::named_enum! {
     /// How much of a graph ran on a delegate, from least to most.
     Extent {
         /// Nothing.

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::whole::WholeLimits;
-use crate::outcome::spelt_enum;
+use crate::outcome::named_enum;
 use crate::tensor::{ElementType, Quantization};
 
-spelt_enum! {
+named_enum! {
     /// The family of tolerances for op cases.
     Mode {
         /// Upstream's tolerances with their holes closed.

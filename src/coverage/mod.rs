@@ -98,7 +98,7 @@ impl Coverage {
         self.runtime = Some(runtime.info);
     }
 
-    pub fn is_whole(&self) -> bool {
+    pub fn read_every_case(&self) -> bool {
         self.unreadable.is_empty()
     }
 

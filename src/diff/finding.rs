@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::Sides;
-use super::isolator::{OpIsolator, Part, Within};
+use super::isolator::{ContextCheck, OpIsolator, Part};
 use super::localize::{Localized, smallest_part, sweep, with_neighbours};
 use crate::compare::{Difference, Rule, WholeLimits};
 use crate::exec::Observation;
@@ -112,24 +112,24 @@ impl Finding {
     /// Every op is right when it runs alone. The drift is healthy unless it comes from ops running together.
     fn explain_drift(&mut self, isolator: &mut OpIsolator, rule: Rule) -> Result<()> {
         let snr_db = self.seen.largest.snr_db;
-        let (part, why) = match isolator.look_within(rule)? {
-            Within::Unknown(why) => {
+        let (part, why) = match isolator.check_in_context(rule)? {
+            ContextCheck::Unknown(why) => {
                 self.could_not_judge_ops(&why);
                 return Ok(());
             }
-            Within::DependsOnNeighbours(op) => (
+            ContextCheck::DependsOnNeighbours(op) => (
                 with_neighbours(isolator, rule, op)?,
                 format!(
                     "op {op} computes one thing alone and another inside the model, from the same inputs"
                 ),
             ),
-            Within::Consistent(exposed) if snr_db < exposed.snr_db.map(|snr| snr - UNEXPLAINED_DB) => {
+            ContextCheck::Consistent(exposed) if snr_db < exposed.snr_db.map(|snr| snr - UNEXPLAINED_DB) => {
                 let whole =
                     WholeLimits { min_snr_db: snr_db.map(|snr| snr + UNEXPLAINED_DB / 2.0), ..rule.whole };
                 let part = smallest_part(isolator, Rule { whole, ..rule }, Outcome::Mismatch)?;
                 (part, "the sides end far closer when every tensor is exposed".into())
             }
-            Within::Consistent(_) => {
+            ContextCheck::Consistent(_) => {
                 self.forget_difference();
                 self.outcome = Outcome::Pass;
                 return Ok(());

@@ -145,7 +145,7 @@ pub struct Drift {
 }
 
 /// What the side under test does inside the model, when every tensor is an output.
-pub enum Within {
+pub enum ContextCheck {
     /// Each op computes the same as it does alone. The model's outputs are this far from the baseline side's.
     Consistent(LargestError),
     /// The first op that computes something else than it does alone, from the same inputs.
@@ -223,11 +223,11 @@ impl<'a> OpIsolator<'a> {
     }
 
     /// Compares the side under test with itself: each op inside the model, and alone.
-    pub fn look_within(&mut self, rule: Rule) -> Result<Within> {
+    pub fn check_in_context(&mut self, rule: Rule) -> Result<ContextCheck> {
         self.count(self.trace.exposed.ops.len());
         let results = match self.trace.results_on(self.sides.tested)? {
             Ok(results) => results,
-            Err(why) => return Ok(Within::Unknown(format!("{why:#}"))),
+            Err(why) => return Ok(ContextCheck::Unknown(format!("{why:#}"))),
         };
         let cutter = self.trace.cutter;
         let end_to_end = self.trace.compare(&results, &cutter.graph.main().outputs, rule).largest;
@@ -243,10 +243,10 @@ impl<'a> OpIsolator<'a> {
             self.count(cut.ops.len());
             match self.sides.tested.check(&alone, rule)?.outcome() {
                 Outcome::Pass => {}
-                Outcome::Mismatch => return Ok(Within::DependsOnNeighbours(op)),
-                other => return Ok(Within::Unknown(format!("op {op} alone ends in {other}"))),
+                Outcome::Mismatch => return Ok(ContextCheck::DependsOnNeighbours(op)),
+                other => return Ok(ContextCheck::Unknown(format!("op {op} alone ends in {other}"))),
             }
         }
-        Ok(Within::Consistent(end_to_end))
+        Ok(ContextCheck::Consistent(end_to_end))
     }
 }

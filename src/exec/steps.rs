@@ -252,12 +252,8 @@ impl<'a> Stepper<'a> {
     fn check(&mut self, invoke: &Invoke, prefix: &str) -> Result<(), Fault> {
         let ports = self.run.model.outputs();
         if invoke.lists_every_output && invoke.outputs.len() != ports.len() {
-            let message = format!(
-                "the model has {}, expected {}",
-                counted(ports.len(), "output"),
-                invoke.outputs.len()
-            );
-            return Err(Fault { outcome: Outcome::Mismatch, message });
+            let has = counted(ports.len(), "output");
+            return Err(Fault::mismatch(format!("the model has {has}, expected {}", invoke.outputs.len())));
         }
         let mut outputs: Vec<Option<Value>> = vec![None; ports.len()];
         // An output whose values are out of reach must not hide a wrong shape, or another output that is wrong.

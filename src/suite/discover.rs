@@ -10,14 +10,14 @@ use super::{Case, Limits, ModelKind, Suite, Suites, op_suite};
 use crate::outcome::Fault;
 
 /// Each format picks its own suites out of an archive or folder.
-type Format = fn(&Found) -> Vec<Box<dyn Suite>>;
+type Format = fn(&OpenedArchive) -> Vec<Box<dyn Suite>>;
 const FORMATS: &[Format] = &[op_suite::find, super::onnx::find];
 
 /// An op zip in a CI artifact in a tar is three.
 const MAX_NESTING: usize = 4;
 
 /// An open archive or folder, as formats see it.
-pub(super) struct Found<'a> {
+pub(super) struct OpenedArchive<'a> {
     pub archive: &'a Arc<dyn Archive>,
     /// The names of its files, sorted.
     pub entries: &'a [String],
@@ -30,7 +30,7 @@ pub(super) struct Found<'a> {
     pub limits: Limits,
 }
 
-impl Found<'_> {
+impl OpenedArchive<'_> {
     pub fn has(&self, entry: &str) -> bool {
         self.entries.binary_search_by(|other| other.as_str().cmp(entry)).is_ok()
     }
@@ -89,8 +89,14 @@ impl Search {
         let before = self.suites.len();
         let searched = opened.and_then(|archive| {
             let entries = archive.entries()?;
-            let found =
-                Found { archive: &archive, entries: &entries, name, path, shown, limits: self.limits };
+            let found = OpenedArchive {
+                archive: &archive,
+                entries: &entries,
+                name,
+                path,
+                shown,
+                limits: self.limits,
+            };
             self.suites.extend(FORMATS.iter().flat_map(|format| format(&found)));
             self.open_inner_archives(&found, depth);
             Ok(())
@@ -102,14 +108,14 @@ impl Search {
                 anyhow!("holds no cases: there is no manifest.txt or model.onnx in it, and no zip or tar")
             }
         };
-        self.suites.push(Box::new(Unreadable {
+        self.suites.push(Box::new(UnreadableSuite {
             name: name.into(),
             path: path.into(),
             why: format!("{shown} {why:#}"),
         }));
     }
 
-    fn open_inner_archives(&mut self, outer: &Found, depth: usize) {
+    fn open_inner_archives(&mut self, outer: &OpenedArchive, depth: usize) {
         for entry in outer.entries {
             let Some(stem) = archive::stem(entry) else { continue };
             if let Some(path) = outer.archive.path_of(entry) {
@@ -120,7 +126,7 @@ impl Search {
                 Err(anyhow!(
                     "is nested deeper than the limit of {MAX_NESTING} archives; unpack the outer ones"
                 ))
-            } else if self.held > self.limits.held_in_memory() {
+            } else if self.held > self.limits.inflate_limit() {
                 Err(anyhow!("does not fit in memory beside the archives before it; unpack the outer one"))
             } else {
                 outer.archive.read(entry).context("cannot be read").and_then(|bytes| {
@@ -135,13 +141,13 @@ impl Search {
 }
 
 /// Stands in for a suite that cannot be read, so that it fails the run without stopping it.
-pub(super) struct Unreadable {
+pub(super) struct UnreadableSuite {
     pub name: String,
     pub path: PathBuf,
     pub why: String,
 }
 
-impl Suite for Unreadable {
+impl Suite for UnreadableSuite {
     fn name(&self) -> &str {
         &self.name
     }

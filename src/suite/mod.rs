@@ -97,7 +97,7 @@ impl Default for Limits {
 
 impl Limits {
     /// How much of one file may be inflated up front: a gzipped tar, or the archives inside an archive.
-    fn held_in_memory(&self) -> u64 {
+    fn inflate_limit(&self) -> u64 {
         self.entry_size.max(Self::default().entry_size)
     }
 }

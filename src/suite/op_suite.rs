@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 
 use super::archive::{Archive, entry_name};
-use super::discover::{Found, Unreadable};
+use super::discover::{OpenedArchive, UnreadableSuite};
 use super::manifest::Manifest;
 use super::{Case, Limits, Step, Suite, spec, unreadable_case};
 use crate::compare::Tolerance;
@@ -30,21 +30,21 @@ struct OpSuite {
 }
 
 /// A suite for each manifest, at any depth, since re-zipping often adds a top folder.
-pub(super) fn find(found: &Found) -> Vec<Box<dyn Suite>> {
+pub(super) fn find(found: &OpenedArchive) -> Vec<Box<dyn Suite>> {
     let roots = found.entries.iter().filter_map(|entry| entry.strip_suffix(MANIFEST));
     let roots: Vec<&str> = roots.filter(|root| root.is_empty() || root.ends_with('/')).collect();
     let open = |root: &&str| -> Box<dyn Suite> {
         let (name, path) = found.identify(root, roots.len() == 1);
         match OpSuite::open(found, root, &name, &path) {
             Ok(suite) => Box::new(suite),
-            Err(why) => Box::new(Unreadable { name, path, why: format!("{}: {why:#}", found.shown) }),
+            Err(why) => Box::new(UnreadableSuite { name, path, why: format!("{}: {why:#}", found.shown) }),
         }
     };
     roots.iter().map(open).collect()
 }
 
 impl OpSuite {
-    fn open(found: &Found, root: &str, name: &str, path: &Path) -> Result<Self> {
+    fn open(found: &OpenedArchive, root: &str, name: &str, path: &Path) -> Result<Self> {
         let manifest = Manifest::parse(&found.archive.read(&format!("{root}{MANIFEST}"))?);
         ensure!(manifest.len() != 0, "{root}{MANIFEST} lists no cases; generate the suite again");
         let is_spaced_path = |&index: &usize| {

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::spelt_enum;
+use crate::outcome::named_enum;
 
-spelt_enum! {
+named_enum! {
     /// The type of a tensor's elements.
     ElementType {
         /// IEEE half precision.

@@ -6,11 +6,12 @@ use super::api::{Api, Handle, Layout, MAX_RANK, Owned, Status, TensorType, answe
 use super::calls::{NO_DYNAMIC_TENSORS, attempt, attempt_or_explain};
 use super::environment::Environment;
 use super::{Accelerator, CompiledModel};
+use crate::backend::tensor_io::{c_dimensions, copy_input, output_value};
 use crate::backend::tflite::{PlanWatcher, type_code};
 use crate::backend::{Delegation, Extent, Interpreter, POISON};
 use crate::model::GraphPort;
-use crate::outcome::{Fault, Outcome};
-use crate::tensor::{ElementType, Tensor, Value, shape_text};
+use crate::outcome::Fault;
+use crate::tensor::{ElementType, Value, shape_text};
 
 const READ: c_int = 0;
 const WRITE: c_int = 1;
@@ -155,8 +156,7 @@ impl Interpreter for CompiledInterpreter<'_> {
             let shape = shape_text(shape);
             return Err(Fault::unsupported(format!("CompiledModel cannot resize an input to {shape}")));
         }
-        let dims: Vec<c_int> =
-            shape.iter().map(|size| c_int::try_from(*size).unwrap_or(c_int::MAX)).collect();
+        let dims = c_dimensions(shape);
         let resize = self.api.LiteRtCompiledModelResizeInputTensorNonStrict;
         // SAFETY: `dims` is copied during the call.
         attempt("resize an input", || unsafe {
@@ -178,16 +178,8 @@ impl Interpreter for CompiledInterpreter<'_> {
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
         let source =
             value.as_tensor().ok_or_else(|| Fault::unsupported("LiteRT takes only tensors as inputs"))?;
-        let size = source.bytes().len();
         self.with_bytes(&self.inputs[self.input(input)?], WRITE, "fill an input", |bytes| {
-            if bytes.len() != size {
-                return Err(Fault::error(format!(
-                    "the runtime has {} bytes for an input of {size}",
-                    bytes.len()
-                )));
-            }
-            bytes.copy_from_slice(source.bytes());
-            Ok(())
+            copy_input(source, bytes)
         })?
     }
 
@@ -216,11 +208,7 @@ impl Interpreter for CompiledInterpreter<'_> {
             return Err(Fault::unsupported(NO_DYNAMIC_TENSORS));
         }
         let bytes = self.with_bytes(slot, READ, "read an output", |bytes| bytes.to_vec())?;
-        let malformed = |why| Fault {
-            outcome: Outcome::Mismatch,
-            message: format!("output {output} is malformed: {why}"),
-        };
-        Tensor::from_bytes(slot.element_type, slot.shape.clone(), bytes).map(Value::from).map_err(malformed)
+        output_value(output, slot.element_type, slot.shape.clone(), bytes)
     }
 
     fn output_layout(&self, output: usize) -> Option<(ElementType, Vec<usize>)> {

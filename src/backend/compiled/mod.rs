@@ -22,9 +22,9 @@ use super::{
     Backend, Capabilities, Interpreter, Machine, Model, Outline, PortInfo, Precision, Runtime, RuntimeInfo,
 };
 use crate::model::{Graph, ModelFile};
-use crate::outcome::{Fault, spelt_enum};
+use crate::outcome::{Fault, named_enum};
 
-spelt_enum! {
+named_enum! {
     /// The hardware that is asked to compute. The builtin kernels get what it leaves.
     Accelerator {
         /// LiteRT's CPU accelerator, which is XNNPACK.

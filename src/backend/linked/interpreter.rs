@@ -9,10 +9,11 @@ use tflitec::tensor::{DataType, Shape};
 
 use crate::backend::compiled::capture::capture;
 use crate::backend::diagnosis::{TFLITE_ERROR_PREFIX, printed_tflite_fault};
+use crate::backend::tensor_io::{malformed_output, output_value};
 use crate::backend::tflite::check_writable;
 use crate::backend::{Interpreter, POISON};
 use crate::model::{Graph, GraphTensor};
-use crate::outcome::{Fault, Outcome};
+use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
 
 pub struct TflitecInterpreter<'a> {
@@ -72,9 +73,9 @@ impl Interpreter for TflitecInterpreter<'_> {
         check_writable(self.graph, input)?;
         let name = &self.input_info(input).name;
         match value.as_tensor() {
-            None => Err(beyond_the_crate("feed a sequence or an optional", name)),
+            None => Err(unsupported_by_crate("feed a sequence or an optional", name)),
             Some(tensor) if tensor.element_type() == ElementType::String => {
-                Err(beyond_the_crate("feed a string input", name))
+                Err(unsupported_by_crate("feed a string input", name))
             }
             Some(tensor) if tensor.bytes().is_empty() => Ok(()),
             Some(tensor) => self
@@ -93,21 +94,16 @@ impl Interpreter for TflitecInterpreter<'_> {
         let info = &self.graph.main().tensors[self.graph.main().outputs[output]];
         element_type(info)?;
         if !has_readable_name(info) {
-            return Err(beyond_the_crate("read a tensor whose name is not UTF-8", &info.name));
+            return Err(unsupported_by_crate("read a tensor whose name is not UTF-8", &info.name));
         }
         let tensor = self.inner.output(output).map_err(|error| match error.kind() {
             // Its word for a tensor that has no memory, even after an invoke.
-            ErrorKind::InvokeInterpreterRequired => beyond_the_crate("read an empty tensor", &info.name),
+            ErrorKind::InvokeInterpreterRequired => unsupported_by_crate("read an empty tensor", &info.name),
             _ => Fault::error(format!("cannot read the output {:?}: {error}", info.name)),
         })?;
-        let malformed = |why| Fault {
-            outcome: Outcome::Mismatch,
-            message: format!("output {output} is malformed: {why}"),
-        };
         let element_type =
-            from_data_type(tensor.data_type()).ok_or_else(|| malformed("it is packed".into()))?;
-        let (shape, bytes) = (tensor.shape().dimensions().clone(), tensor.data::<u8>().to_vec());
-        Tensor::from_bytes(element_type, shape, bytes).map(Value::from).map_err(malformed)
+            from_data_type(tensor.data_type()).ok_or_else(|| malformed_output(output, "it is packed"))?;
+        output_value(output, element_type, tensor.shape().dimensions().clone(), tensor.data::<u8>().to_vec())
     }
 
     /// The crate does not tell how a tensor is allocated, so this is done only where the graph proves it safe.
@@ -140,7 +136,7 @@ impl Interpreter for TflitecInterpreter<'_> {
             return Err(Fault::invalid(format!("init_state names tensor {index}, which is no state")));
         };
         let Some(input) = main.inputs.iter().position(|input| *input == index) else {
-            return Err(beyond_the_crate("zero a tensor that is not an input", &info.name));
+            return Err(unsupported_by_crate("zero a tensor that is not an input", &info.name));
         };
         let zeros = Tensor::zeros(element_type(info)?, self.input_shapes[input].clone())?;
         self.set_input(input, &zeros.into())
@@ -175,7 +171,7 @@ fn computed_by_invoke(graph: &Graph) -> HashSet<usize> {
     computed
 }
 
-fn beyond_the_crate(action: &str, tensor: &str) -> Fault {
+fn unsupported_by_crate(action: &str, tensor: &str) -> Fault {
     Fault::unsupported(format!("the tflitec crate cannot {action} ({tensor:?}); use the default backend"))
 }
 

@@ -7,10 +7,11 @@ use super::delegate::{Delegate, DelegateFactory};
 use super::messages::{self, Messages};
 use super::plan::PlanWatcher;
 use super::{TfliteModel, check_writable};
+use crate::backend::tensor_io::{c_dimensions, copy_input, output_value};
 use crate::backend::{Delegation, Interpreter, POISON};
 use crate::model::Graph;
-use crate::outcome::{Fault, Outcome};
-use crate::tensor::{ElementType, Tensor, Value};
+use crate::outcome::Fault;
+use crate::tensor::{ElementType, Value};
 
 pub struct TfliteInterpreter<'a> {
     api: &'a Api,
@@ -106,8 +107,7 @@ impl Interpreter for TfliteInterpreter<'_> {
     }
 
     fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault> {
-        let dims: Vec<c_int> =
-            shape.iter().map(|size| c_int::try_from(*size).unwrap_or(c_int::MAX)).collect();
+        let dims = c_dimensions(shape);
         // SAFETY: `dims` is copied during the call.
         self.call("resize an input", || unsafe {
             (self.api.TfLiteInterpreterResizeInputTensor)(
@@ -141,16 +141,7 @@ impl Interpreter for TfliteInterpreter<'_> {
             // SAFETY: the tensor is live, and string tensors own their buffers.
             unsafe { self.api.TfLiteTensorRealloc.ok_or_else(lacking)?(size, target.handle) };
         }
-        match target.bytes() {
-            bytes if bytes.len() == size => bytes.copy_from_slice(source.bytes()),
-            bytes => {
-                return Err(Fault::error(format!(
-                    "the runtime has {} bytes for an input of {size}",
-                    bytes.len()
-                )));
-            }
-        }
-        Ok(())
+        copy_input(source, target.bytes())
     }
 
     fn invoke(&mut self) -> Result<(), Fault> {
@@ -160,12 +151,7 @@ impl Interpreter for TfliteInterpreter<'_> {
 
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
         let mut tensor = self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output);
-        let read = Tensor::from_bytes(tensor.element_type()?, tensor.shape(), tensor.bytes().to_vec());
-        let contradicts = |why| Fault {
-            outcome: Outcome::Mismatch,
-            message: format!("output {output} is malformed: {why}"),
-        };
-        read.map(Value::from).map_err(contradicts)
+        output_value(output, tensor.element_type()?, tensor.shape(), tensor.bytes().to_vec())
     }
 
     fn poison_outputs(&mut self) {

@@ -25,9 +25,9 @@ use super::{
     Backend, Capabilities, Interpreter, Machine, Model, Outline, PortInfo, Precision, Runtime, RuntimeInfo,
 };
 use crate::model::{Graph, ModelFile};
-use crate::outcome::{Fault, spelt_enum};
+use crate::outcome::{Fault, named_enum};
 
-spelt_enum! {
+named_enum! {
     /// The CPU kernels that compute.
     Kernels {
         /// The optimized kernels, with no delegate.

@@ -67,6 +67,6 @@ impl Tool for CoverageArgs {
             Format::Text => coverage.to_text(),
             Format::Json => coverage.to_json()?,
         })?;
-        Ok(if coverage.is_whole() { printed } else { ExitStatus::Incomplete })
+        Ok(if coverage.read_every_case() { printed } else { ExitStatus::Incomplete })
     }
 }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use unicode_normalization::UnicodeNormalization;
 use walkdir::WalkDir;
 
-use super::names::is_clutter;
+use super::names::is_ignored;
 use super::{Archive, Limits, check_size, entry_name, map, missing};
 
 pub struct Folder {
@@ -70,7 +70,7 @@ impl Archive for Folder {
             }
             if is_folder {
                 folders.insert(path, name + "/");
-            } else if !is_clutter(&name) {
+            } else if !is_ignored(&name) {
                 names.push(name);
             }
         }

@@ -27,10 +27,10 @@ pub fn entry_name(name: &str) -> Cow<'_, str> {
 }
 
 /// Finder's side files, and upstream's second copy of the inputs, are never read.
-pub(super) fn is_clutter(name: &str) -> bool {
-    let is_finders = |part: &str| part.starts_with("__MACOSX") || part.starts_with("._");
+pub(super) fn is_ignored(name: &str) -> bool {
+    let is_finder_file = |part: &str| part.starts_with("__MACOSX") || part.starts_with("._");
     let mut separators = memchr::memchr2_iter(b'/', b'\\', name.as_bytes());
-    name.ends_with(".inputs") || is_finders(name) || separators.any(|at| is_finders(&name[at + 1..]))
+    name.ends_with(".inputs") || is_finder_file(name) || separators.any(|at| is_finder_file(&name[at + 1..]))
 }
 
 /// The name with no extension, if it has an archive's.

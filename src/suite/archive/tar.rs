@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
 
-use super::names::is_clutter;
+use super::names::is_ignored;
 use super::{Archive, Limits, ambiguous, check_size, entry_name, missing, reserve};
 use crate::outcome::Fault;
 
@@ -41,7 +41,7 @@ impl Tar {
         let mut held = 0;
         let tar = Self::index(archive.entries().map_err(damaged)?, limits, |name, entry| {
             let size = entry.size();
-            if held + size > limits.held_in_memory() {
+            if held + size > limits.inflate_limit() {
                 let why = format!("{name} does not fit in memory beside the rest; gunzip the tar first");
                 return Ok(Err(Fault::invalid(why)));
             }
@@ -69,7 +69,7 @@ impl Tar {
         for entry in entries {
             let mut entry = entry.map_err(damaged)?;
             let (name, kind) = (spelt(&entry.path_bytes()), entry.header().entry_type());
-            let file = if is_clutter(&name) {
+            let file = if is_ignored(&name) {
                 continue;
             } else if kind.is_hard_link() {
                 let target = spelt(&entry.link_name_bytes().unwrap_or_default());

@@ -11,7 +11,7 @@ use flate2::{Decompress, FlushDecompress, Status};
 use zip::CompressionMethod;
 use zip::unstable::read::ZipIterable;
 
-use super::names::is_clutter;
+use super::names::is_ignored;
 use super::{Archive, Limits, ambiguous, check_size, entry_name, map, missing, reserve};
 
 /// Only the directories that were used last stay in memory, so that a run's size does not grow with
@@ -91,7 +91,7 @@ impl Directory {
                 Ok(name) => name.into(),
                 Err(_) => entry.name().map_err(damaged)?,
             };
-            if !written.ends_with(['/', '\\']) && !is_clutter(&written) {
+            if !written.ends_with(['/', '\\']) && !is_ignored(&written) {
                 entries.push(Entry {
                     name: entry_name(&written).into_owned(),
                     header_start: entry.header_start(),

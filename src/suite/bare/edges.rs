@@ -1,7 +1,7 @@
 //! Mixes edge values into the inputs of an ordinary suite's case.
 
 use super::roles::Roles;
-use super::values::Source;
+use super::values::ValueGenerator;
 use crate::model::Graph;
 
 use crate::suite::write::{port_position, values_text};
@@ -19,7 +19,9 @@ pub fn mix_in_edges(case: &mut Case, seed: u64) -> Option<()> {
             let tensor = ports[position].tensor;
             if roles.of(tensor).takes_edges() {
                 let flat = text::decode_input(values, graph.main().tensors[tensor].element_type()?).ok()?;
-                *data = Data::Text(values_text(&Source::new(seed, position).with_edges(flat), None).into());
+                *data = Data::Text(
+                    values_text(&ValueGenerator::new(seed, position).with_edges(flat), None).into(),
+                );
             }
         }
     }

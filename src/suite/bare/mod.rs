@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 
 use self::arrays::stem;
 use self::model_suite::ModelSuite;
-use super::discover::{Unreadable, ensure_any_readable};
+use super::discover::{UnreadableSuite, ensure_any_readable};
 use crate::suite::{Edit, Limits, ModelKind, Suite, Suites, archive, edited, open_all};
 
 pub struct InputOptions {
@@ -39,7 +39,8 @@ pub fn open_with_models(paths: &[PathBuf], limits: Limits, options: &InputOption
         edges::mix_in_edges(case, seed.wrapping_add(index as u64));
         Ok(())
     });
-    let unreadable = |path: &Path, why| Arc::new(Unreadable { name: stem(path), path: path.into(), why });
+    let unreadable =
+        |path: &Path, why| Arc::new(UnreadableSuite { name: stem(path), path: path.into(), why });
     for path in paths {
         let opened =
             if is_model(path) { Ok([].into()) } else { open_all(std::slice::from_ref(path), limits) };

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::InputOptions;
 use super::arrays::{ArraySet, stem};
 use super::roles::{Role, Roles};
-use super::values::Source;
+use super::values::ValueGenerator;
 use crate::compare::Tolerance;
 use crate::model::{Cutter, Graph, GraphPort, ModelFile};
 use crate::outcome::Fault;
@@ -40,7 +40,7 @@ impl ModelSuite {
     pub fn open(path: &Path, limits: Limits, options: &InputOptions, sets: &[ArraySet]) -> Result<Self> {
         let model = ModelFile::from(archive::map(path)?);
         let graph = Graph::read(&model)?;
-        let inputs = sets.iter().map(|set| Ports::new(&graph).inputs(options, set, limits));
+        let inputs = sets.iter().map(|set| InputMatcher::new(&graph).inputs(options, set, limits));
         let seeds = (0..options.trials as u64).map(|trial| options.seed.wrapping_add(trial));
         // One huge value would drown every other in the rule for whole models.
         let by_value = options.edge_values && Cutter::new(&graph).live_ops().len() == 1;
@@ -67,13 +67,13 @@ impl ModelSuite {
         let (set, seed) = self.trials[index];
         let mut invoke = Invoke::default();
         for (position, input) in self.sets[set].iter().enumerate() {
-            let mut source = Source::new(seed, position);
+            let mut generator = ValueGenerator::new(seed, position);
             let tensor = match input {
                 Input::Unset => continue,
                 Input::Given(tensor) => tensor.clone(),
                 Input::Seeded(element_type, shape, role) => {
-                    let tensor = source.tensor(*element_type, shape, role)?;
-                    if self.edge_values && role.takes_edges() { source.with_edges(tensor) } else { tensor }
+                    let tensor = generator.tensor(*element_type, shape, role)?;
+                    if self.edge_values && role.takes_edges() { generator.with_edges(tensor) } else { tensor }
                 }
             };
             invoke.inputs.push((Port::Position(position), Data::Value(tensor.into())));
@@ -83,12 +83,12 @@ impl ModelSuite {
 }
 
 /// Matches the user's settings to a model's inputs. Errors read on from the model's name.
-struct Ports<'a> {
+struct InputMatcher<'a> {
     graph: &'a Graph,
     ports: Vec<GraphPort>,
 }
 
-impl<'a> Ports<'a> {
+impl<'a> InputMatcher<'a> {
     fn new(graph: &'a Graph) -> Self {
         let mut ports = graph.inputs();
         ports.iter_mut().for_each(|port| port.names.push(graph.main().tensors[port.tensor].name.clone()));

@@ -13,13 +13,13 @@ const FLOATS: (f64, f64) = (-1.0, 1.0);
 const MANY_EDGES: usize = 128;
 
 /// The values of one input in one trial.
-pub struct Source {
+pub struct ValueGenerator {
     random: fastrand::Rng,
     /// Where the turn through the edge values starts, so that trials of a tiny tensor get to them all.
     first_edge: u64,
 }
 
-impl Source {
+impl ValueGenerator {
     pub fn new(seed: u64, input: usize) -> Self {
         let mixed = fastrand::Rng::with_seed(seed).u64(..).wrapping_add(input as u64);
         let random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(mixed).u64(..));

@@ -81,7 +81,7 @@ fn unpack(file: &Path, model_name: &str, to: &Path, limits: Limits) -> Result<()
         bail!("the download has the entry {stray:?}, which leads out of its folder");
     }
     ensure!(folder.has(MODEL), "the download has no {}", folder.name_of(MODEL));
-    let mut room = limits.held_in_memory();
+    let mut room = limits.inflate_limit();
     for name in folder.files() {
         let content = folder.read(name)?;
         room = room

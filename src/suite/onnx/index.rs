@@ -5,40 +5,40 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::folder::Folder;
-use super::settings::{MODEL, SETTINGS, Settings, Source, is_data_set};
+use super::settings::{MODEL, ModelSource, SETTINGS, Settings, is_data_set};
 use super::{Download, cache};
 use crate::outcome::Fault;
-use crate::suite::discover::Found;
+use crate::suite::discover::OpenedArchive;
 use crate::suite::{Case, ModelKind, Suite, unreadable_case};
 
 struct OnnxSuite {
     name: String,
     path: PathBuf,
-    cases: Vec<Listed>,
+    cases: Vec<OnnxCase>,
 }
 
-struct Listed {
+struct OnnxCase {
     name: String,
     folder: Folder,
     download: OnceLock<Result<(), Fault>>,
 }
 
-pub fn find(found: &Found) -> Vec<Box<dyn Suite>> {
+pub fn find(found: &OpenedArchive) -> Vec<Box<dyn Suite>> {
     let roots: BTreeSet<&str> = found.entries.iter().filter_map(|entry| case_root(found, entry)).collect();
     if roots.is_empty() {
         return Vec::new();
     }
     let top = Folder::new(Arc::clone(found.archive), found.entries.into(), found.limits);
-    let mut suites: BTreeMap<Option<&str>, Vec<Listed>> = BTreeMap::new();
+    let mut suites: BTreeMap<Option<&str>, Vec<OnnxCase>> = BTreeMap::new();
     for root in roots {
         let (parent, name) = match root.strip_suffix('/').map(split_last) {
             Some((parent, name)) => (Some(parent), name),
             None => (None, found.name),
         };
-        let case = Listed { name: name.into(), folder: top.inner(root), download: OnceLock::new() };
+        let case = OnnxCase { name: name.into(), folder: top.inner(root), download: OnceLock::new() };
         suites.entry(parent).or_default().push(case);
     }
-    let suite = |(parent, cases): (Option<&str>, Vec<Listed>)| -> Box<dyn Suite> {
+    let suite = |(parent, cases): (Option<&str>, Vec<OnnxCase>)| -> Box<dyn Suite> {
         let (name, path) = found.identify(parent.unwrap_or_default(), false);
         let name = parent.is_none().then(|| name_of_parent(found)).flatten().unwrap_or(name);
         Box::new(OnnxSuite { name, path, cases })
@@ -53,7 +53,7 @@ fn split_last(path: &str) -> (&str, &str) {
 
 /// The case that a file shows there to be. Any one of its parts will do, so that a case which has lost
 /// the others is reported.
-fn case_root<'a>(found: &Found, entry: &'a str) -> Option<&'a str> {
+fn case_root<'a>(found: &OpenedArchive, entry: &'a str) -> Option<&'a str> {
     let (folder, file) = split_last(entry);
     let (parent, folder_name) = split_last(folder.strip_suffix('/').unwrap_or_default());
     // Other programs write a data.json too.
@@ -68,7 +68,7 @@ fn case_root<'a>(found: &Found, entry: &'a str) -> Option<&'a str> {
 }
 
 /// A case that is named by itself keeps the suite that it has when its parent is named.
-fn name_of_parent(found: &Found) -> Option<String> {
+fn name_of_parent(found: &OpenedArchive) -> Option<String> {
     let path = found.archive.path_of("")?.canonicalize().ok()?;
     Some(path.parent()?.file_name()?.to_string_lossy().into_owned())
 }
@@ -87,9 +87,9 @@ impl Suite for OnnxSuite {
     }
 
     fn prepare(&self, index: usize, download: &dyn Download) {
-        let Listed { folder, download: result, .. } = &self.cases[index];
+        let OnnxCase { folder, download: result, .. } = &self.cases[index];
         if !folder.has(MODEL)
-            && let Ok(Settings { source: Source::Url { model_name, url }, .. }) = Settings::read(folder)
+            && let Ok(Settings { source: ModelSource::Url { model_name, url }, .. }) = Settings::read(folder)
         {
             let fetch = || cache::fill(&model_name, &url, download, folder.limits);
             result.get_or_init(|| fetch().map_err(Fault::from_error));
@@ -99,7 +99,7 @@ impl Suite for OnnxSuite {
     fn downloaded(&self, index: usize) -> Option<PathBuf> {
         self.cases[index].download.get()?.as_ref().ok()?;
         match Settings::read(&self.cases[index].folder).ok()?.source {
-            Source::Url { model_name, .. } => cache::entry(&model_name).ok(),
+            ModelSource::Url { model_name, .. } => cache::entry(&model_name).ok(),
             _ => None,
         }
     }

@@ -17,10 +17,10 @@ pub fn is_data_set(folder_name: &str) -> bool {
 
 pub struct Settings {
     pub tolerance: Tolerance,
-    pub source: Source,
+    pub source: ModelSource,
 }
 
-pub enum Source {
+pub enum ModelSource {
     /// The model and the data are in the case's folder.
     Here,
     /// A file of the folder `light`, with no inputs.
@@ -32,7 +32,7 @@ pub enum Source {
 }
 
 #[derive(Deserialize)]
-struct Written {
+struct SettingsFile {
     rtol: Option<f64>,
     atol: Option<f64>,
     model_name: Option<String>,
@@ -48,18 +48,18 @@ impl Settings {
 
     /// The error reads on from the file's name.
     pub fn parse(text: &[u8], has_model: bool) -> Result<Self> {
-        let written: Written = serde_json::from_str(&crate::util::text::decode(text))
+        let written: SettingsFile = serde_json::from_str(&crate::util::text::decode(text))
             .map_err(|error| anyhow!("cannot be read: {error}"))?;
         let (rtol, atol) = (written.rtol.unwrap_or(1e-3), written.atol.unwrap_or(1e-7));
         if rtol < 0.0 || atol < 0.0 {
             bail!("has a negative tolerance; rtol and atol are zero or more");
         }
         let source = match (written.url.filter(|_| !has_model), written.model_name) {
-            (None, _) => Source::Here,
+            (None, _) => ModelSource::Here,
             (Some(url), _) if url.starts_with(LIGHT_MODELS) => {
-                Source::Light(url[LIGHT_MODELS.len()..].into())
+                ModelSource::Light(url[LIGHT_MODELS.len()..].into())
             }
-            (Some(url), Some(model_name)) => Source::Url { model_name, url },
+            (Some(url), Some(model_name)) => ModelSource::Url { model_name, url },
             (Some(_), None) => bail!("has a url but no model_name to cache it under; add one"),
         };
         Ok(Self { tolerance: Tolerance::Numpy { rtol, atol }, source })

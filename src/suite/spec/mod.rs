@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
-use syntax::{Body, Field, Flaw};
+use syntax::{Body, Field, SpecError};
 
 use super::{Data, Invoke, Port, Step};
 use crate::compare::Tolerance;
@@ -36,17 +36,17 @@ pub fn parse(bytes: &Bytes) -> Result<Spec> {
         Cow::Borrowed(text) => bytes.slice_ref(text.as_bytes()),
         Cow::Owned(text) => Bytes::from(text),
     };
-    syntax::parse(&source).and_then(|fields| read_spec(&fields, &source)).map_err(|Flaw(at, message)| {
+    syntax::parse(&source).and_then(|fields| read_spec(&fields, &source)).map_err(|SpecError(at, message)| {
         anyhow!("line {}: {message}", memchr::memchr_iter(b'\n', &source[..at]).count() + 1)
     })
 }
 
-fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, Flaw> {
+fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, SpecError> {
     let (mut model, mut tolerance, mut steps) = (None, None, Vec::new());
     for field in fields {
         match field.name {
             b"load_model" if model.is_some() => {
-                return Err(field.flaw("is given twice; a case has one model"));
+                return Err(field.error("is given twice; a case has one model"));
             }
             b"load_model" => model = Some(field.string()?),
             b"init_state" => {
@@ -57,12 +57,13 @@ fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, Flaw> {
             b"reshape" => steps.push(Step::Reshape(bindings(field.block()?, b"input", decode_shape)?)),
             b"invoke" => steps.push(Step::Invoke(read_invoke(field.block()?, source)?)),
             name if name == tolerance::FIELD.as_bytes() => {
-                tolerance = Some(tolerance::parse(&field.string()?).map_err(|why| field.flaw(why))?);
+                tolerance = Some(tolerance::parse(&field.string()?).map_err(|why| field.error(why))?);
             }
             _ => {}
         }
     }
-    let model = model.ok_or_else(|| Flaw(0, "the spec has no load_model, so it names no model".into()))?;
+    let model =
+        model.ok_or_else(|| SpecError(0, "the spec has no load_model, so it names no model".into()))?;
     let mut warnings = Vec::new();
     warn_of_unknown(
         fields,
@@ -95,7 +96,7 @@ fn warn_of_unknown(fields: &[Field], known: &[&str], warnings: &mut Vec<String>)
     }
 }
 
-fn read_invoke(fields: &[Field], source: &Bytes) -> Result<Invoke, Flaw> {
+fn read_invoke(fields: &[Field], source: &Bytes) -> Result<Invoke, SpecError> {
     let data = |text: &[u8]| Ok(Data::Text(source.slice_ref(text)));
     Ok(Invoke {
         id: fields.iter().find(|field| field.name == b"id").map(Field::string).transpose()?,
@@ -111,46 +112,46 @@ fn bindings<T>(
     fields: &[Field],
     name: &[u8],
     read: impl Fn(&[u8]) -> Result<T>,
-) -> Result<Vec<(Port, T)>, Flaw> {
+) -> Result<Vec<(Port, T)>, SpecError> {
     let binding = |(position, field): (usize, &Field)| {
         let (port, text) = match field.body {
             Body::Text(text) => (Port::Position(position), text),
             Body::Block(_) => (Port::Name(field.only("key")?.string()?), field.only("value")?.text()?),
         };
-        Ok((port, read(text).map_err(|why| Flaw(field.at, format!("{why:#}")))?))
+        Ok((port, read(text).map_err(|why| SpecError(field.at, format!("{why:#}")))?))
     };
     fields.iter().filter(|field| field.name == name).enumerate().map(binding).collect()
 }
 
 impl<'a> Field<'a> {
-    fn flaw(&self, what: &str) -> Flaw {
-        Flaw(self.at, format!("{} {what}", excerpt(self.name)))
+    fn error(&self, what: &str) -> SpecError {
+        SpecError(self.at, format!("{} {what}", excerpt(self.name)))
     }
 
-    fn text(&self) -> Result<&'a [u8], Flaw> {
+    fn text(&self) -> Result<&'a [u8], SpecError> {
         match self.body {
             Body::Text(text) => Ok(text),
-            Body::Block(_) => Err(self.flaw("takes a value, not a block")),
+            Body::Block(_) => Err(self.error("takes a value, not a block")),
         }
     }
 
-    fn string(&self) -> Result<String, Flaw> {
+    fn string(&self) -> Result<String, SpecError> {
         Ok(String::from_utf8_lossy(self.text()?).into_owned())
     }
 
-    fn block(&self) -> Result<&[Field<'a>], Flaw> {
+    fn block(&self) -> Result<&[Field<'a>], SpecError> {
         match &self.body {
             Body::Block(fields) => Ok(fields),
-            Body::Text(_) => Err(self.flaw("takes a block in braces, not a value")),
+            Body::Text(_) => Err(self.error("takes a block in braces, not a value")),
         }
     }
 
     /// The one field of this block that has this name.
-    fn only(&self, name: &str) -> Result<&Field<'a>, Flaw> {
+    fn only(&self, name: &str) -> Result<&Field<'a>, SpecError> {
         let mut named = self.block()?.iter().filter(|field| field.name == name.as_bytes());
         match (named.next(), named.next()) {
             (Some(field), None) => Ok(field),
-            _ => Err(self.flaw(&format!("needs exactly one {name}"))),
+            _ => Err(self.error(&format!("needs exactly one {name}"))),
         }
     }
 }

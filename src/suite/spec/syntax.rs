@@ -20,7 +20,7 @@ pub enum Body<'a> {
 }
 
 /// What is wrong, and at which offset.
-pub struct Flaw(pub usize, pub String);
+pub struct SpecError(pub usize, pub String);
 
 enum Token<'a> {
     Open,
@@ -31,7 +31,7 @@ enum Token<'a> {
     End,
 }
 
-pub fn parse(text: &[u8]) -> Result<Vec<Field<'_>>, Flaw> {
+pub fn parse(text: &[u8]) -> Result<Vec<Field<'_>>, SpecError> {
     Parser { text, at: 0, token_start: 0, fields: 0 }.fields(0)
 }
 
@@ -53,15 +53,15 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn flaw(&self, message: impl Into<String>) -> Flaw {
-        Flaw(self.token_start, message.into())
+    fn error(&self, message: impl Into<String>) -> SpecError {
+        SpecError(self.token_start, message.into())
     }
 
-    fn cut_short(&self, inside: &str) -> Flaw {
-        self.flaw(format!("the spec is cut short inside {inside}; generate or copy it again"))
+    fn cut_short(&self, inside: &str) -> SpecError {
+        self.error(format!("the spec is cut short inside {inside}; generate or copy it again"))
     }
 
-    fn token(&mut self) -> Result<Token<'a>, Flaw> {
+    fn token(&mut self) -> Result<Token<'a>, SpecError> {
         let mut rest = &self.text[self.at..];
         while let Some(length) = space_at(rest) {
             rest = &rest[length..];
@@ -87,9 +87,9 @@ impl<'a> Parser<'a> {
         Ok(token)
     }
 
-    fn fields(&mut self, depth: usize) -> Result<Vec<Field<'a>>, Flaw> {
+    fn fields(&mut self, depth: usize) -> Result<Vec<Field<'a>>, SpecError> {
         if depth > MAX_DEPTH {
-            return Err(self.flaw(format!("blocks nest deeper than the limit of {MAX_DEPTH}")));
+            return Err(self.error(format!("blocks nest deeper than the limit of {MAX_DEPTH}")));
         }
         let mut fields = Vec::new();
         loop {
@@ -98,7 +98,7 @@ impl<'a> Parser<'a> {
                 // It may be a known name with an invisible character in it, so it cannot be ignored.
                 Token::Word(name) => {
                     let name = excerpt(name).escape_default().to_string().replace("\\\"", "\"");
-                    return Err(self.flaw(format!(
+                    return Err(self.error(format!(
                         "the field {name} has a character that is not plain ASCII; retype it"
                     )));
                 }
@@ -107,19 +107,19 @@ impl<'a> Parser<'a> {
                 Token::End => return Err(self.cut_short("a block")),
                 _ => {
                     let found = excerpt(&self.text[self.token_start..self.at]);
-                    return Err(self.flaw(format!("expected the name of a field, found {found}")));
+                    return Err(self.error(format!("expected the name of a field, found {found}")));
                 }
             };
             self.fields += 1;
             if self.fields > MAX_FIELDS {
-                return Err(self.flaw(format!("there are more fields than the limit of {MAX_FIELDS}")));
+                return Err(self.error(format!("there are more fields than the limit of {MAX_FIELDS}")));
             }
             let at = self.token_start;
             fields.push(Field { name, body: self.body(name, depth)?, at });
         }
     }
 
-    fn body(&mut self, name: &[u8], depth: usize) -> Result<Body<'a>, Flaw> {
+    fn body(&mut self, name: &[u8], depth: usize) -> Result<Body<'a>, SpecError> {
         let mut token = self.token()?;
         let has_colon = matches!(token, Token::Colon);
         if has_colon {
@@ -129,7 +129,9 @@ impl<'a> Parser<'a> {
             Token::Open => Ok(Body::Block(self.fields(depth + 1)?)),
             Token::Word(text) | Token::Quoted(text) if has_colon => Ok(Body::Text(text)),
             Token::End => Err(self.cut_short(&format!("the field {}", excerpt(name)))),
-            _ => Err(self.flaw(format!("expected a colon and a value, or a block, after {}", excerpt(name)))),
+            _ => {
+                Err(self.error(format!("expected a colon and a value, or a block, after {}", excerpt(name))))
+            }
         }
     }
 }

@@ -35,7 +35,7 @@ fn the_older_form_binds_by_position() {
 }
 
 #[test]
-fn flaws_are_named_with_their_line() {
+fn errors_are_named_with_their_line() {
     for (spec, want) in [
         ("load_model: m\ninvoke {\n output { key: \"y\" } }", "line 3: \"output\" needs exactly one value"),
         ("load_model: m\n}", "line 2: expected the name of a field, found \"}\""),

@@ -53,14 +53,14 @@ impl SuiteZip {
                 shared_models: HashMap::new(),
             };
             if keep && path.exists() {
-                zip.take_over()?;
+                zip.copy_existing_cases()?;
             }
             Ok(zip)
         };
         create().with_context(|| format!("cannot write {}", path.display()))
     }
 
-    fn take_over(&mut self) -> Result<()> {
+    fn copy_existing_cases(&mut self) -> Result<()> {
         let mut earlier = ZipArchive::new(File::open(&self.path)?)?;
         for index in 0..earlier.len() {
             let mut entry = earlier.by_index(index)?;

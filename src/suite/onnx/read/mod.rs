@@ -15,7 +15,7 @@ use bytes::Bytes;
 use self::model::Model;
 use super::cache;
 use super::folder::Folder;
-use super::settings::{MODEL, Settings, Source, is_data_set};
+use super::settings::{MODEL, ModelSource, Settings, is_data_set};
 use crate::suite::archive::Archive;
 use crate::suite::{Case, Data, Invoke, Limits, Port, Step};
 use crate::tensor::{Value, npy};
@@ -23,9 +23,9 @@ use crate::tensor::{Value, npy};
 pub fn case(folder: &Folder) -> Result<Case> {
     let Settings { tolerance, source } = Settings::read(folder)?;
     let (model, steps) = match source {
-        Source::Here => with_data_sets(folder)?,
-        Source::Light(file) => light(&folder.beside_parent("light")?, &file)?,
-        Source::Url { model_name, .. } => {
+        ModelSource::Here => with_data_sets(folder)?,
+        ModelSource::Light(file) => light(&folder.beside_parent("light")?, &file)?,
+        ModelSource::Url { model_name, .. } => {
             let entry = cache::entry(&model_name)?;
             with_data_sets(&Folder::open(&entry, folder.limits)?)
                 .map_err(|why| anyhow!("{why:#}\nremove {} to download it again", entry.display()))?
@@ -61,7 +61,7 @@ fn light(folder: &Folder, file: &str) -> Result<(Model, Vec<Step>)> {
     let model = parse_file(folder, file, |bytes| Model::parse(bytes, folder))?;
     let prefix = format!("{}_output_", file.strip_suffix(".onnx").unwrap_or(file));
     let outputs = numbered(folder, &prefix, &model.outputs)?;
-    let step = invoke(&model, model.ramps(folder.limits)?, outputs, folder, file)?;
+    let step = invoke(&model, model.ramp_inputs(folder.limits)?, outputs, folder, file)?;
     Ok((model, vec![step]))
 }
 
@@ -123,7 +123,7 @@ pub fn read_as_every_format(bytes: &[u8]) -> usize {
         as_value(proto::Type { sequence: Some(()), ..Default::default() }),
         as_value(proto::Type { optional: Some(()), ..Default::default() }),
         Model::parse(bytes.clone(), &folder)
-            .and_then(|model| model.check_inputs(&model.ramps(limits)?))
+            .and_then(|model| model.check_inputs(&model.ramp_inputs(limits)?))
             .is_ok(),
         npz::rows(bytes.clone(), "inputs", 8, limits).is_ok(),
         npy::read(&bytes).is_ok(),

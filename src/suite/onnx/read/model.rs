@@ -51,7 +51,7 @@ impl Model {
     }
 
     /// What a light model is fed: `arange(n) / n` as float32, unknown dimensions being 1.
-    pub fn ramps(&self, limits: Limits) -> Result<Vec<Value>> {
+    pub fn ramp_inputs(&self, limits: Limits) -> Result<Vec<Value>> {
         let ramp = |input: &proto::ValueInfo| {
             let dimensions = input.kind.tensor.iter().flat_map(|tensor| &tensor.shape.dimensions);
             let sizes = dimensions.map(|dimension| dimension.size.unwrap_or(1));

@@ -1,0 +1,35 @@
+//! Tensors on their way into and out of TFLite's C APIs.
+
+use std::ffi::c_int;
+
+use crate::outcome::Fault;
+use crate::tensor::{ElementType, Tensor, Value};
+
+/// A size that is too large becomes the largest there is, so that it cannot wrap around to a small one.
+pub fn c_dimensions(shape: &[usize]) -> Vec<c_int> {
+    shape.iter().map(|size| c_int::try_from(*size).unwrap_or(c_int::MAX)).collect()
+}
+
+pub fn copy_input(source: &Tensor, target: &mut [u8]) -> Result<(), Fault> {
+    let (size, room) = (source.bytes().len(), target.len());
+    if room != size {
+        return Err(Fault::error(format!("the runtime has {room} bytes for an input of {size}")));
+    }
+    target.copy_from_slice(source.bytes());
+    Ok(())
+}
+
+pub fn output_value(
+    output: usize,
+    element_type: ElementType,
+    shape: Vec<usize>,
+    bytes: Vec<u8>,
+) -> Result<Value, Fault> {
+    Tensor::from_bytes(element_type, shape, bytes)
+        .map(Value::from)
+        .map_err(|why| malformed_output(output, &why))
+}
+
+pub fn malformed_output(output: usize, why: &str) -> Fault {
+    Fault::mismatch(format!("output {output} is malformed: {why}"))
+}
