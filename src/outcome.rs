@@ -10,19 +10,19 @@ macro_rules! named_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+        #[derive(strum::Display, strum::VariantArray, strum::VariantNames)]
         #[non_exhaustive]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $word)] #[strum(serialize = $word)] $variant,)*
         }
 
+        #[allow(dead_code, reason = "not every enum needs both")]
         impl $name {
-            #[allow(dead_code, reason = "not every enum is enumerated")]
             pub(crate) const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
             /// The spelling used in files and messages.
             pub fn as_str(self) -> &'static str {
-                self.into()
+                <Self as strum::VariantNames>::VARIANTS[self as usize]
             }
         }
     };

@@ -149,3 +149,17 @@ fn a_thread_named_main_may_not_fork_beside_others() {
     let result = std::thread::Builder::new().name("main".into()).spawn(run).unwrap().join().unwrap();
     assert!(result.unwrap_err().to_string().contains("other threads"));
 }
+
+#[test]
+fn a_signature_of_another_subgraph_is_refused_with_or_without_a_runner() {
+    let mut graph = tflite_op_runner::__model::Graph::read(&model::neg().into()).unwrap();
+    graph.subgraphs.push(graph.main().clone());
+    graph.signatures[0].subgraph = 1;
+    let (model, backend) = (graph.write().unwrap(), Tflite::new().library(common::runtime()));
+    assert_refused(backend.open().unwrap().load(&model), "not the model's first subgraph");
+
+    // The suite has parsed each case's own model by the time that this one replaces it.
+    let runner = Runner::new().path(common::repository("testdata/neg.zip")).backend(backend);
+    let end = runner.prepare_model(move |_, _| Ok(model.clone())).run().unwrap();
+    assert_eq!(Vec::from_iter(end.outcomes.into_keys()), [tflite_op_runner::Outcome::Unsupported]);
+}
