@@ -160,6 +160,6 @@ fn a_signature_of_another_subgraph_is_refused_with_or_without_a_runner() {
 
     // The suite has parsed each case's own model by the time that this one replaces it.
     let runner = Runner::new().path(common::repository("testdata/neg.zip")).backend(backend);
-    let end = runner.prepare_model(move |_, _| Ok(model.clone())).run().unwrap();
-    assert_eq!(Vec::from_iter(end.outcomes.into_keys()), [tflite_op_runner::Outcome::Unsupported]);
+    let failures = runner.prepare_model(move |_, _| Ok(model.clone())).run().unwrap_err().to_string();
+    assert!(failures.contains("not the model's first subgraph"), "{failures}");
 }
