@@ -5,37 +5,31 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// Declares an enum whose variants have one fixed spelling in files, messages and flags.
-macro_rules! spelt_enum {
+/// Serde and strum each need to be told the spelling, and this tells both.
+macro_rules! named_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(strum::Display, strum::VariantArray, strum::VariantNames)]
         #[non_exhaustive]
         pub enum $name {
-            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)*
+            $($(#[$variant_doc])* #[serde(rename = $word)] #[strum(serialize = $word)] $variant,)*
         }
 
+        #[allow(dead_code, reason = "not every enum needs both")]
         impl $name {
-            #[allow(dead_code, reason = "not every enum is enumerated")]
-            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
             /// The spelling used in files and messages.
             pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
+                <Self as strum::VariantNames>::VARIANTS[self as usize]
             }
         }
     };
 }
-pub(crate) use spelt_enum;
+pub(crate) use named_enum;
 
-spelt_enum! {
+named_enum! {
     /// What was observed when a case ran.
     Outcome {
         /// Every expectation held, and there was at least one.
@@ -57,7 +51,7 @@ spelt_enum! {
     }
 }
 
-spelt_enum! {
+named_enum! {
     /// What an outcome means, given the known bugs and the baseline.
     Verdict {
         /// Passed, as expected.
@@ -75,7 +69,7 @@ spelt_enum! {
     }
 }
 
-spelt_enum! {
+named_enum! {
     /// The part of a case that was under way.
     Phase {
         /// Reading the case from its suite.
@@ -135,6 +129,10 @@ impl Fault {
     /// The case is at fault. Nothing excuses this outcome.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self { outcome: Outcome::Invalid, message: message.into() }
+    }
+
+    pub(crate) fn mismatch(message: String) -> Self {
+        Self { outcome: Outcome::Mismatch, message }
     }
 
     /// An error's whole text. It keeps its kind if it was a fault, and is an `error` otherwise.

@@ -6,11 +6,14 @@
 mod capabilities;
 mod checked;
 pub(crate) mod compiled;
+mod diagnosis;
 pub(crate) mod library;
 pub(crate) mod linked;
 mod loaded;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;
+mod outline;
+mod tensor_io;
 pub(crate) mod tflite;
 mod transcript;
 
@@ -18,7 +21,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::capabilities::{Capabilities, Machine};
 pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
-use crate::model::GraphPort;
+pub(crate) use self::outline::{Outline, check_signature_is_main};
+use crate::model::ModelFile;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Quantization, Value};
 
@@ -47,6 +51,12 @@ pub trait Runtime: Send + Sync {
 
     /// Loads a model file's bytes.
     fn load<'a>(&'a self, model: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault>;
+
+    /// Loads a case's model, whose outline may have been parsed already.
+    #[doc(hidden)]
+    fn load_file<'a>(&'a self, model: &'a ModelFile) -> Result<Box<dyn Model + 'a>, Fault> {
+        self.load(model)
+    }
 }
 
 /// A loaded model.
@@ -120,12 +130,6 @@ pub struct PortInfo {
     pub quantization: Option<Quantization>,
 }
 
-impl From<GraphPort> for PortInfo {
-    fn from(port: GraphPort) -> Self {
-        Self { names: port.names, quantization: port.quantization }
-    }
-}
-
 /// What was tested.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -173,7 +177,7 @@ pub struct Delegation {
     pub cpu_ops: Vec<String>,
 }
 
-crate::outcome::spelt_enum! {
+crate::outcome::named_enum! {
 /// The width of the floats that a delegate computes with.
 Precision {
 /// Single precision.
@@ -183,7 +187,7 @@ Fp16 = "fp16",
 }
 }
 
-crate::outcome::spelt_enum! {
+crate::outcome::named_enum! {
     /// How much of a graph ran on a delegate, from least to most.
     Extent {
         /// Nothing.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::Sides;
 use crate::compare::{Comparison, LargestError, Rule, Tolerance};
@@ -30,10 +30,10 @@ pub struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     /// `case` has been recorded. The inner error says why there is no trace.
-    pub fn take(cutter: &'a Cutter, case: &Case, side: &mut dyn Executor) -> Result<Result<Self, String>> {
+    pub fn take(cutter: &'a Cutter, case: &Case, side: &mut dyn Executor) -> Result<Result<Self>> {
         let exposed = match cutter.cut(&cutter.live_ops(), Expose::All) {
             Ok(exposed) => exposed,
-            Err(why) => return Ok(Err(why.to_string())),
+            Err(why) => return Ok(Err(why.into())),
         };
         let ports = cutter.graph.inputs();
         let by_tensor =
@@ -75,7 +75,7 @@ impl<'a> Trace<'a> {
         comparison
     }
 
-    fn results_on(&self, side: &mut dyn Executor) -> Result<Result<Vec<Values>, String>> {
+    fn results_on(&self, side: &mut dyn Executor) -> Result<Result<Vec<Values>>> {
         let by_tensor = |invoke: &Invoke| {
             self.exposed
                 .outputs
@@ -87,7 +87,7 @@ impl<'a> Trace<'a> {
         let recorded = side.record(&self.case(&self.exposed, &[]))?;
         Ok(recorded
             .map(|recorded| recorded.invokes().map(by_tensor).collect())
-            .map_err(|why| format!("with every tensor exposed, the model ends in {why}")))
+            .map_err(|why| anyhow!("with every tensor exposed, the model ends in {why:#}")))
     }
 
     /// The cut with its inputs, expecting those of `outputs` that were traced.
@@ -145,7 +145,7 @@ pub struct Drift {
 }
 
 /// What the side under test does inside the model, when every tensor is an output.
-pub enum Within {
+pub enum ContextCheck {
     /// Each op computes the same as it does alone. The model's outputs are this far from the baseline side's.
     Consistent(LargestError),
     /// The first op that computes something else than it does alone, from the same inputs.
@@ -164,7 +164,7 @@ pub struct OpIsolator<'a> {
 }
 
 impl<'a> OpIsolator<'a> {
-    pub fn begin(cutter: &'a Cutter, case: &Case, sides: &'a mut Sides) -> Result<Result<Self, String>> {
+    pub fn begin(cutter: &'a Cutter, case: &Case, sides: &'a mut Sides) -> Result<Result<Self>> {
         let sides = Sides { tested: &mut *sides.tested, baseline: &mut *sides.baseline };
         let trace = Trace::take(cutter, case, sides.baseline)?;
         Ok(trace.map(|trace| Self { runs: 1, ops_run: trace.exposed.ops.len(), trace, sides }))
@@ -223,11 +223,11 @@ impl<'a> OpIsolator<'a> {
     }
 
     /// Compares the side under test with itself: each op inside the model, and alone.
-    pub fn look_within(&mut self, rule: Rule) -> Result<Within> {
+    pub fn check_in_context(&mut self, rule: Rule) -> Result<ContextCheck> {
         self.count(self.trace.exposed.ops.len());
         let results = match self.trace.results_on(self.sides.tested)? {
             Ok(results) => results,
-            Err(why) => return Ok(Within::Unknown(why)),
+            Err(why) => return Ok(ContextCheck::Unknown(format!("{why:#}"))),
         };
         let cutter = self.trace.cutter;
         let end_to_end = self.trace.compare(&results, &cutter.graph.main().outputs, rule).largest;
@@ -243,10 +243,10 @@ impl<'a> OpIsolator<'a> {
             self.count(cut.ops.len());
             match self.sides.tested.check(&alone, rule)?.outcome() {
                 Outcome::Pass => {}
-                Outcome::Mismatch => return Ok(Within::DependsOnNeighbours(op)),
-                other => return Ok(Within::Unknown(format!("op {op} alone ends in {other}"))),
+                Outcome::Mismatch => return Ok(ContextCheck::DependsOnNeighbours(op)),
+                other => return Ok(ContextCheck::Unknown(format!("op {op} alone ends in {other}"))),
             }
         }
-        Ok(Within::Consistent(end_to_end))
+        Ok(ContextCheck::Consistent(end_to_end))
     }
 }

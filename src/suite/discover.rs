@@ -3,21 +3,21 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::archive::{self, Archive};
 use super::{Case, Limits, ModelKind, Suite, Suites, op_suite};
 use crate::outcome::Fault;
 
 /// Each format picks its own suites out of an archive or folder.
-type Format = fn(&Found) -> Vec<Box<dyn Suite>>;
+type Format = fn(&OpenedArchive) -> Vec<Box<dyn Suite>>;
 const FORMATS: &[Format] = &[op_suite::find, super::onnx::find];
 
 /// An op zip in a CI artifact in a tar is three.
 const MAX_NESTING: usize = 4;
 
 /// An open archive or folder, as formats see it.
-pub(super) struct Found<'a> {
+pub(super) struct OpenedArchive<'a> {
     pub archive: &'a Arc<dyn Archive>,
     /// The names of its files, sorted.
     pub entries: &'a [String],
@@ -30,7 +30,7 @@ pub(super) struct Found<'a> {
     pub limits: Limits,
 }
 
-impl Found<'_> {
+impl OpenedArchive<'_> {
     pub fn has(&self, entry: &str) -> bool {
         self.entries.binary_search_by(|other| other.as_str().cmp(entry)).is_ok()
     }
@@ -48,19 +48,23 @@ impl Found<'_> {
 
 /// Opens every path. One that cannot be read becomes one `invalid` case, unless nothing can be read.
 pub fn open_all(paths: &[PathBuf], limits: Limits) -> Result<Suites> {
-    let mut search = Search { limits, suites: Vec::new(), complaints: Vec::new(), held: 0 };
+    let mut search = Search { limits, suites: Vec::new(), held: 0 };
     paths.iter().for_each(|path| search.open_path(path));
-    if search.suites.len() == search.complaints.len() {
-        bail!("{}", search.complaints.join("\n"));
+    ensure_any_readable(search.suites.into_iter().map(Arc::from).collect())
+}
+
+/// If no suite can be read, the error says why for each of them.
+pub(super) fn ensure_any_readable(suites: Suites) -> Result<Suites> {
+    if suites.iter().all(|suite| suite.model_kind().is_none()) {
+        let reasons = suites.iter().filter_map(|suite| suite.load(0).err()).map(|fault| fault.message);
+        bail!(Vec::from_iter(reasons).join("\n"));
     }
-    Ok(search.suites.into_iter().map(Arc::from).collect())
+    Ok(suites)
 }
 
 struct Search {
     limits: Limits,
     suites: Vec<Box<dyn Suite>>,
-    /// Why each of the unreadable ones among `suites` is so.
-    complaints: Vec<String>,
     /// The bytes of inner archives that were inflated for the file at hand.
     held: u64,
 }
@@ -76,7 +80,7 @@ impl Search {
 
     fn search(
         &mut self,
-        opened: Result<Arc<dyn Archive>, String>,
+        opened: Result<Arc<dyn Archive>>,
         name: &str,
         path: &Path,
         shown: &str,
@@ -85,11 +89,15 @@ impl Search {
         let before = self.suites.len();
         let searched = opened.and_then(|archive| {
             let entries = archive.entries()?;
-            let found =
-                Found { archive: &archive, entries: &entries, name, path, shown, limits: self.limits };
-            for suite in FORMATS.iter().flat_map(|format| format(&found)) {
-                self.add(suite);
-            }
+            let found = OpenedArchive {
+                archive: &archive,
+                entries: &entries,
+                name,
+                path,
+                shown,
+                limits: self.limits,
+            };
+            self.suites.extend(FORMATS.iter().flat_map(|format| format(&found)));
             self.open_inner_archives(&found, depth);
             Ok(())
         });
@@ -97,17 +105,17 @@ impl Search {
             Err(why) => why,
             Ok(()) if self.suites.len() > before => return,
             Ok(()) => {
-                "holds no cases: there is no manifest.txt or model.onnx in it, and no zip or tar".into()
+                anyhow!("holds no cases: there is no manifest.txt or model.onnx in it, and no zip or tar")
             }
         };
-        self.add(Box::new(Unreadable {
+        self.suites.push(Box::new(UnreadableSuite {
             name: name.into(),
             path: path.into(),
-            why: format!("{shown} {why}"),
+            why: format!("{shown} {why:#}"),
         }));
     }
 
-    fn open_inner_archives(&mut self, outer: &Found, depth: usize) {
+    fn open_inner_archives(&mut self, outer: &OpenedArchive, depth: usize) {
         for entry in outer.entries {
             let Some(stem) = archive::stem(entry) else { continue };
             if let Some(path) = outer.archive.path_of(entry) {
@@ -115,13 +123,13 @@ impl Search {
                 continue;
             }
             let opened = if depth >= MAX_NESTING {
-                Err(format!(
+                Err(anyhow!(
                     "is nested deeper than the limit of {MAX_NESTING} archives; unpack the outer ones"
                 ))
-            } else if self.held > self.limits.held_in_memory() {
-                Err("does not fit in memory beside the archives before it; unpack the outer one".into())
+            } else if self.held > self.limits.inflate_limit() {
+                Err(anyhow!("does not fit in memory beside the archives before it; unpack the outer one"))
             } else {
-                outer.archive.read(entry).map_err(|why| format!("cannot be read: {why}")).and_then(|bytes| {
+                outer.archive.read(entry).context("cannot be read").and_then(|bytes| {
                     self.held += bytes.len() as u64;
                     archive::open_bytes(bytes, None, self.limits)
                 })
@@ -130,23 +138,16 @@ impl Search {
             self.search(opened, name, outer.path, &format!("{}/{entry}", outer.shown), depth + 1);
         }
     }
-
-    fn add(&mut self, suite: Box<dyn Suite>) {
-        if suite.model_kind().is_none() {
-            self.complaints.extend(suite.load(0).err().map(|fault| fault.message));
-        }
-        self.suites.push(suite);
-    }
 }
 
 /// Stands in for a suite that cannot be read, so that it fails the run without stopping it.
-pub(super) struct Unreadable {
+pub(super) struct UnreadableSuite {
     pub name: String,
     pub path: PathBuf,
     pub why: String,
 }
 
-impl Suite for Unreadable {
+impl Suite for UnreadableSuite {
     fn name(&self) -> &str {
         &self.name
     }

@@ -3,14 +3,15 @@
 use std::ffi::{c_char, c_int};
 
 use super::api::{Api, Handle, Layout, MAX_RANK, Owned, Status, TensorType, answer, checked, text};
-use super::calls::{NO_DYNAMIC_TENSORS, attempt, gave_no_reason};
+use super::calls::{NO_DYNAMIC_TENSORS, attempt, attempt_or_explain};
 use super::environment::Environment;
 use super::{Accelerator, CompiledModel};
+use crate::backend::tensor_io::{c_dimensions, copy_input, output_value};
 use crate::backend::tflite::{PlanWatcher, type_code};
 use crate::backend::{Delegation, Extent, Interpreter, POISON};
 use crate::model::GraphPort;
-use crate::outcome::{Fault, Outcome};
-use crate::tensor::{ElementType, Tensor, Value, shape_text};
+use crate::outcome::Fault;
+use crate::tensor::{ElementType, Value, shape_text};
 
 const READ: c_int = 0;
 const WRITE: c_int = 1;
@@ -49,19 +50,16 @@ impl<'a> CompiledInterpreter<'a> {
         })?;
         let (signature, [input_names, output_names]) =
             attempt("find the model's signature", || main_signature(api, model.handle))?;
-        let inputs = slots(source, &input_names, &source.graph.inputs())?;
-        let outputs = slots(source, &output_names, &source.graph.outputs())?;
+        let inputs = slots(source, &input_names, &source.outline.graph.inputs())?;
+        let outputs = slots(source, &output_names, &source.outline.graph.outputs())?;
         let watcher = PlanWatcher::new();
         // SAFETY: `Self` drops the model and the watcher last.
-        let compiled =
-            attempt("compile the model", || unsafe { environment.compile(api, model.handle, &watcher) });
-        // A graph that cannot be prepared is refused in the same way, but in words.
-        let is_dynamic = |fault: &Fault| {
+        let compile = || unsafe { environment.compile(api, model.handle, &watcher) };
+        // A graph with dynamic shapes is refused without a word, unlike one that cannot be prepared.
+        let (compiled, _options) = attempt_or_explain("compile the model", compile, || {
             // SAFETY: the model is live.
-            gave_no_reason(fault) && unsafe { environment.is_dynamic(api, model.handle) }
-        };
-        let (compiled, _options) = compiled.map_err(|fault| {
-            if is_dynamic(&fault) { Fault::unsupported(NO_DYNAMIC_TENSORS) } else { fault }
+            unsafe { environment.is_dynamic(api, model.handle) }
+                .then(|| Fault::unsupported(NO_DYNAMIC_TENSORS))
         })?;
         Ok(Self {
             api,
@@ -78,7 +76,7 @@ impl<'a> CompiledInterpreter<'a> {
     }
 
     fn input(&self, port: usize) -> Result<usize, Fault> {
-        slot_of(&self.inputs, self.source.graph.main().inputs[port])
+        slot_of(&self.inputs, self.source.outline.graph.main().inputs[port])
     }
 
     /// Given two buffers for an output that is also an input, the runtime would never read the input's.
@@ -158,8 +156,7 @@ impl Interpreter for CompiledInterpreter<'_> {
             let shape = shape_text(shape);
             return Err(Fault::unsupported(format!("CompiledModel cannot resize an input to {shape}")));
         }
-        let dims: Vec<c_int> =
-            shape.iter().map(|size| c_int::try_from(*size).unwrap_or(c_int::MAX)).collect();
+        let dims = c_dimensions(shape);
         let resize = self.api.LiteRtCompiledModelResizeInputTensorNonStrict;
         // SAFETY: `dims` is copied during the call.
         attempt("resize an input", || unsafe {
@@ -181,16 +178,8 @@ impl Interpreter for CompiledInterpreter<'_> {
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
         let source =
             value.as_tensor().ok_or_else(|| Fault::unsupported("LiteRT takes only tensors as inputs"))?;
-        let size = source.bytes().len();
         self.with_bytes(&self.inputs[self.input(input)?], WRITE, "fill an input", |bytes| {
-            if bytes.len() != size {
-                return Err(Fault::error(format!(
-                    "the runtime has {} bytes for an input of {size}",
-                    bytes.len()
-                )));
-            }
-            bytes.copy_from_slice(source.bytes());
-            Ok(())
+            copy_input(source, bytes)
         })?
     }
 
@@ -212,22 +201,18 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
-        let index = slot_of(&self.outputs, self.source.graph.main().outputs[output])?;
+        let index = slot_of(&self.outputs, self.source.outline.graph.main().outputs[output])?;
         let slot = &self.outputs[index];
         // If the shape changed during the invoke, the runtime may have put the values outside the buffer.
         if attempt("tell an output's shape", || self.output_layouts(false))?[index].shape() != slot.shape {
             return Err(Fault::unsupported(NO_DYNAMIC_TENSORS));
         }
         let bytes = self.with_bytes(slot, READ, "read an output", |bytes| bytes.to_vec())?;
-        let malformed = |why| Fault {
-            outcome: Outcome::Mismatch,
-            message: format!("output {output} is malformed: {why}"),
-        };
-        Tensor::from_bytes(slot.element_type, slot.shape.clone(), bytes).map(Value::from).map_err(malformed)
+        output_value(output, slot.element_type, slot.shape.clone(), bytes)
     }
 
     fn output_layout(&self, output: usize) -> Option<(ElementType, Vec<usize>)> {
-        let index = slot_of(&self.outputs, self.source.graph.main().outputs[output]).ok()?;
+        let index = slot_of(&self.outputs, self.source.outline.graph.main().outputs[output]).ok()?;
         let layouts = attempt("tell an output's shape", || self.output_layouts(false)).ok()?;
         Some((self.outputs[index].element_type, layouts[index].shape()))
     }
@@ -240,7 +225,7 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn delegation(&self) -> Option<Delegation> {
-        let mut delegation = self.watcher.delegation(self.source.graph.ops().count());
+        let mut delegation = self.watcher.delegation(self.source.outline.graph.ops().count());
         let ask = self.api.LiteRtCompiledModelIsNonCpuFullyAccelerated;
         // SAFETY: the compiled model is live.
         let is_off_cpu = unsafe { answer(|out| ask(self.compiled.handle, out)) } == Ok(true);
@@ -291,7 +276,7 @@ fn slots(source: &CompiledModel, names: &[String], ports: &[GraphPort]) -> Resul
         let tensor = port
             .ok_or_else(|| Fault::error(format!("the runtime lists {name:?}, which the model lacks")))?
             .tensor;
-        let info = &source.graph.main().tensors[tensor];
+        let info = &source.outline.graph.main().tensors[tensor];
         let element_type = info.element_type().filter(|element_type| *element_type != ElementType::String);
         match element_type.filter(|_| info.shape.len() <= MAX_RANK) {
             Some(element_type) => Ok(Slot { tensor, element_type, shape: info.shape.clone(), buffer: None }),

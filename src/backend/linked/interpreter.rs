@@ -7,11 +7,13 @@ use tflitec::ErrorKind;
 use tflitec::interpreter::Options;
 use tflitec::tensor::{DataType, Shape};
 
-use super::reasons::explained;
+use crate::backend::compiled::capture::capture;
+use crate::backend::diagnosis::{TFLITE_ERROR_PREFIX, printed_tflite_fault};
+use crate::backend::tensor_io::{malformed_output, output_value};
 use crate::backend::tflite::check_writable;
 use crate::backend::{Interpreter, POISON};
 use crate::model::{Graph, GraphTensor};
-use crate::outcome::{Fault, Outcome};
+use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
 
 pub struct TflitecInterpreter<'a> {
@@ -29,9 +31,8 @@ impl<'a> TflitecInterpreter<'a> {
         num_threads: usize,
     ) -> Result<Self, Fault> {
         let options = Options { thread_count: num_threads as i32 };
-        let inner = explained("build an interpreter", || {
-            tflitec::interpreter::Interpreter::new(model, Some(options))
-        })?;
+        let inner =
+            attempt("build an interpreter", || tflitec::interpreter::Interpreter::new(model, Some(options)))?;
         let main = graph.main();
         let input_shapes = main.inputs.iter().map(|index| main.tensors[*index].shape.clone()).collect();
         Ok(Self { inner, graph, input_shapes, allocations: 0, invoked: false })
@@ -44,7 +45,7 @@ impl<'a> TflitecInterpreter<'a> {
     fn set_shape(&self, input: usize, shape: &[usize]) -> Result<(), Fault> {
         // The crate would let a larger size wrap around.
         let sizes: Vec<usize> = shape.iter().map(|size| (*size).min(i32::MAX as usize)).collect();
-        explained("resize an input", || self.inner.resize_input(input, Shape::new(sizes.clone())))
+        attempt("resize an input", || self.inner.resize_input(input, Shape::new(sizes.clone())))
     }
 }
 
@@ -65,16 +66,16 @@ impl Interpreter for TflitecInterpreter<'_> {
 
     fn allocate(&mut self) -> Result<(), Fault> {
         self.allocations += 1;
-        explained("allocate tensors", || self.inner.allocate_tensors())
+        attempt("allocate tensors", || self.inner.allocate_tensors())
     }
 
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
         check_writable(self.graph, input)?;
         let name = &self.input_info(input).name;
         match value.as_tensor() {
-            None => Err(beyond_the_crate("feed a sequence or an optional", name)),
+            None => Err(unsupported_by_crate("feed a sequence or an optional", name)),
             Some(tensor) if tensor.element_type() == ElementType::String => {
-                Err(beyond_the_crate("feed a string input", name))
+                Err(unsupported_by_crate("feed a string input", name))
             }
             Some(tensor) if tensor.bytes().is_empty() => Ok(()),
             Some(tensor) => self
@@ -86,28 +87,23 @@ impl Interpreter for TflitecInterpreter<'_> {
 
     fn invoke(&mut self) -> Result<(), Fault> {
         self.invoked = true;
-        explained("invoke", || self.inner.invoke())
+        attempt("invoke", || self.inner.invoke())
     }
 
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
         let info = &self.graph.main().tensors[self.graph.main().outputs[output]];
         element_type(info)?;
         if !has_readable_name(info) {
-            return Err(beyond_the_crate("read a tensor whose name is not UTF-8", &info.name));
+            return Err(unsupported_by_crate("read a tensor whose name is not UTF-8", &info.name));
         }
         let tensor = self.inner.output(output).map_err(|error| match error.kind() {
             // Its word for a tensor that has no memory, even after an invoke.
-            ErrorKind::InvokeInterpreterRequired => beyond_the_crate("read an empty tensor", &info.name),
+            ErrorKind::InvokeInterpreterRequired => unsupported_by_crate("read an empty tensor", &info.name),
             _ => Fault::error(format!("cannot read the output {:?}: {error}", info.name)),
         })?;
-        let malformed = |why| Fault {
-            outcome: Outcome::Mismatch,
-            message: format!("output {output} is malformed: {why}"),
-        };
         let element_type =
-            from_data_type(tensor.data_type()).ok_or_else(|| malformed("it is packed".into()))?;
-        let (shape, bytes) = (tensor.shape().dimensions().clone(), tensor.data::<u8>().to_vec());
-        Tensor::from_bytes(element_type, shape, bytes).map(Value::from).map_err(malformed)
+            from_data_type(tensor.data_type()).ok_or_else(|| malformed_output(output, "it is packed"))?;
+        output_value(output, element_type, tensor.shape().dimensions().clone(), tensor.data::<u8>().to_vec())
     }
 
     /// The crate does not tell how a tensor is allocated, so this is done only where the graph proves it safe.
@@ -140,11 +136,22 @@ impl Interpreter for TflitecInterpreter<'_> {
             return Err(Fault::invalid(format!("init_state names tensor {index}, which is no state")));
         };
         let Some(input) = main.inputs.iter().position(|input| *input == index) else {
-            return Err(beyond_the_crate("zero a tensor that is not an input", &info.name));
+            return Err(unsupported_by_crate("zero a tensor that is not an input", &info.name));
         };
-        let zeros = Tensor::zeros(element_type(info)?, self.input_shapes[input].clone());
-        self.set_input(input, &zeros.map_err(Fault::invalid)?.into())
+        let zeros = Tensor::zeros(element_type(info)?, self.input_shapes[input].clone())?;
+        self.set_input(input, &zeros.into())
     }
+}
+
+/// Makes a call and, only if it fails, makes it again with standard error captured, since the crate has no error
+/// reporter. Capturing the first try would keep concurrent interpreters from overlapping.
+fn attempt<T>(action: &str, call: impl Fn() -> tflitec::Result<T>) -> Result<T, Fault> {
+    call().map_err(|_| {
+        // Calls take turns here, so that each gets only its own reasons.
+        let _turn = std::io::stderr().lock();
+        let ((), printed) = capture(&[TFLITE_ERROR_PREFIX], || drop(call())).unwrap_or_default();
+        printed_tflite_fault(action, &printed)
+    })
 }
 
 /// The tensors that depend on an input's values. Kernels may compute any other while they are prepared,
@@ -164,7 +171,7 @@ fn computed_by_invoke(graph: &Graph) -> HashSet<usize> {
     computed
 }
 
-fn beyond_the_crate(action: &str, tensor: &str) -> Fault {
+fn unsupported_by_crate(action: &str, tensor: &str) -> Fault {
     Fault::unsupported(format!("the tflitec crate cannot {action} ({tensor:?}); use the default backend"))
 }
 

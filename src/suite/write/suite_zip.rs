@@ -53,14 +53,14 @@ impl SuiteZip {
                 shared_models: HashMap::new(),
             };
             if keep && path.exists() {
-                zip.take_over()?;
+                zip.copy_existing_cases()?;
             }
             Ok(zip)
         };
         create().with_context(|| format!("cannot write {}", path.display()))
     }
 
-    fn take_over(&mut self) -> Result<()> {
+    fn copy_existing_cases(&mut self) -> Result<()> {
         let mut earlier = ZipArchive::new(File::open(&self.path)?)?;
         for index in 0..earlier.len() {
             let mut entry = earlier.by_index(index)?;
@@ -108,7 +108,7 @@ impl SuiteZip {
     }
 
     /// `case` holds typed values, as a recorded one does. The inner error says why a spec cannot hold it.
-    pub fn add(&mut self, name: &str, case: &Case) -> Result<Result<(), String>> {
+    pub fn add(&mut self, name: &str, case: &Case) -> Result<Result<()>> {
         let label = printable(name).replace(['/', '\\'], "_");
         // The earlier try was killed after it saved this case, and before it recorded the result.
         if self.earlier.contains(&label) {
@@ -116,7 +116,7 @@ impl SuiteZip {
         }
         let stem = self.free_stem(&label);
         let own_file = format!("{stem}.bin");
-        let digest = (case.model.len() > SHARED_MODEL_SIZE).then(|| Sha256::digest(&case.model).into());
+        let digest = (case.model.len() > SHARED_MODEL_SIZE).then(|| Sha256::digest(&*case.model).into());
         let shared = digest.and_then(|digest| self.shared_models.get(&digest)).cloned();
         let spec = match spec_text(case, shared.as_ref().unwrap_or(&own_file)) {
             Ok(spec) => spec,
