@@ -73,7 +73,8 @@ impl Arguments {
         self
     }
 
-    /// For a command line that cannot be parsed. It must not leave an earlier run's results to pass for its own.
+    /// Empties the results files of a command line that cannot be parsed, so that an earlier run's results
+    /// are not taken for this one's.
     pub fn clear_old_results(&self) {
         let words = Vec::from_iter(self.words.iter().map(|word| word.to_string_lossy()));
         let is_named = |name: &str| {

@@ -35,7 +35,7 @@ pub fn with_plan(
     setup.settings = flags.settings();
     setup.reruns = vec![Rerun::new(arguments.program(), config, flags)];
 
-    // Bazel takes a file that is still there for a test that exited before its end.
+    // If this file still exists after the run, Bazel concludes that the test exited early.
     let marker =
         std::env::var_os("TEST_PREMATURE_EXIT_FILE").filter(|path| !path.is_empty()).map(PathBuf::from);
     if let Some(path) = &marker {

@@ -171,7 +171,8 @@ impl Baseline {
             .collect()
     }
 
-    /// Takes over a run's entries. After a run of whole suites, cases that they no longer have are dropped.
+    /// Copies in a run's entries. After a run of whole suites, cases that those suites no longer have are
+    /// dropped.
     pub fn absorb(&mut self, run: &Self, whole_suites: bool) {
         if whole_suites {
             self.dropped_by(run).iter().for_each(|key| _ = self.entries.remove(key));

@@ -46,9 +46,9 @@ struct File {
 struct Entry {
     id: String,
     cases: String,
-    expect: Option<Words>,
+    expect: Option<OneOrMany>,
     #[serde(default)]
-    when: BTreeMap<String, Words>,
+    when: BTreeMap<String, OneOrMany>,
     #[serde(default)]
     always_ignore: bool,
     message: Option<String>,
@@ -59,16 +59,16 @@ struct Entry {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a string or a list of strings")]
-enum Words {
+enum OneOrMany {
     One(String),
     Several(Vec<String>),
 }
 
-impl From<Words> for Vec<String> {
-    fn from(words: Words) -> Self {
+impl From<OneOrMany> for Vec<String> {
+    fn from(words: OneOrMany) -> Self {
         match words {
-            Words::One(word) => vec![word],
-            Words::Several(words) => words,
+            OneOrMany::One(word) => vec![word],
+            OneOrMany::Several(words) => words,
         }
     }
 }

@@ -42,7 +42,7 @@ pub struct Policy {
 pub struct Judgement {
     pub verdict: Verdict,
     pub fails_run: bool,
-    /// It would fail the run if there were no baseline. Retries and searches go by this.
+    /// It would fail the run if there were no baseline. Only such a case is retried or localized.
     pub is_unexcused: bool,
     /// Its known bug accepts both a pass and a wrong answer.
     pub could_not_fail: bool,

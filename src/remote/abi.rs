@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// A script whose `KEY=VALUE` lines are what [`Abi::all_of`] asks for.
-pub const QUESTIONS: &str = "{ echo abilist=$(getprop ro.product.cpu.abilist); echo abi=$(getprop ro.product.cpu.abi); \
+pub const PROBE_SCRIPT: &str = "{ echo abilist=$(getprop ro.product.cpu.abilist); echo abi=$(getprop ro.product.cpu.abi); \
      echo machine=$(uname -m); echo bits=$(getconf LONG_BIT); } 2>/dev/null";
 
 pub struct Abi {
@@ -20,8 +20,8 @@ impl Abi {
             return list.split(',').map(|name| Self { reported: name.into(), os: "android" }).collect();
         }
         // Raspberry Pi OS runs 32-bit programs on a 64-bit kernel.
-        let is_narrowed = answer("machine") == "aarch64" && answer("bits") == "32";
-        vec![Self { reported: if is_narrowed { "armv7l" } else { answer("machine") }.into(), os: "linux" }]
+        let runs_32_bit = answer("machine") == "aarch64" && answer("bits") == "32";
+        vec![Self { reported: if runs_32_bit { "armv7l" } else { answer("machine") }.into(), os: "linux" }]
     }
 
     /// As `std::env::consts::ARCH` spells it.
@@ -50,7 +50,7 @@ impl Abi {
     }
 }
 
-/// Puts the first name for which the path exists in place of `{abi}`, or else the first of all.
+/// Replaces `{abi}` with the first name for which the path exists, or with the first name if none does.
 pub fn fill_in(pattern: &Path, abis: &[Abi]) -> PathBuf {
     let filled = |name: String| Some(PathBuf::from(pattern.to_str()?.replace("{abi}", &name)));
     let paths = || abis.iter().flat_map(Abi::spellings).filter_map(filled);

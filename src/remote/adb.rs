@@ -7,11 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::transport::{Transport, client};
-use super::watch::Watched;
+use super::watch::WatchedChild;
 use crate::util::text::did_you_mean;
 
 /// The first call may have to start adb's server.
-const TIME_TO_LIST: Duration = Duration::from_secs(30);
+const LIST_TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Adb {
     program: PathBuf,
@@ -24,9 +24,9 @@ pub fn find_adb_devices(serials: &[String], needs_all: bool) -> Result<Vec<Box<d
     let program = program();
     let mut list = client(&program);
     list.arg("devices");
-    let listing = Watched::spawn(list)
+    let listing = WatchedChild::spawn(list)
         .context("install Android's platform tools, and put adb on PATH or set ANDROID_HOME")?
-        .finish(TIME_TO_LIST, || bail!("it does not answer; try `adb kill-server`"))
+        .finish(LIST_TIMEOUT, || bail!("it does not answer; try `adb kill-server`"))
         .context("`adb devices` failed")?;
     let adb = |serial| Box::new(Adb { program: program.clone(), serial }) as Box<dyn Transport>;
     Ok(choose(&listing, serials, needs_all)?.into_iter().map(adb).collect())
@@ -55,22 +55,22 @@ fn choose(listing: &str, serials: &[String], needs_all: bool) -> Result<Vec<Stri
         !attached.is_empty(),
         "no device is attached; plug one in with USB debugging on, start an emulator, or `adb connect HOST:PORT`"
     );
-    let (mut ready, mut complaints) = (Vec::new(), Vec::new());
+    let (mut ready, mut problems) = (Vec::new(), Vec::new());
     for (serial, state) in attached {
         if serials.is_empty() || serials.iter().any(|wanted| wanted == serial) {
-            match complaint(state) {
+            match problem(state) {
                 None => ready.push(serial.to_owned()),
-                Some(complaint) => complaints.push(format!("the device {serial} {complaint}")),
+                Some(problem) => problems.push(format!("the device {serial} {problem}")),
             }
         }
     }
     let can_go_without = serials.is_empty() && !needs_all && !ready.is_empty();
-    ensure!(complaints.is_empty() || can_go_without, "{}", complaints.join("\n"));
-    complaints.iter().for_each(|complaint| log::warn!("{complaint}; going on without it"));
+    ensure!(problems.is_empty() || can_go_without, "{}", problems.join("\n"));
+    problems.iter().for_each(|problem| log::warn!("{problem}; going on without it"));
     Ok(ready)
 }
 
-fn complaint(state: &str) -> Option<String> {
+fn problem(state: &str) -> Option<String> {
     Some(match state {
         "device" => return None,
         "unauthorized" => "is unauthorized: unlock it and accept the USB debugging prompt".into(),

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use crate::select::Plan;
 
-/// Each batch starts a runner, so no device gets many more than this.
-const MOST_BATCHES_EACH: usize = 8;
+/// Starting a runner for a batch takes time, so a device gets about this many batches at most.
+const MAX_BATCHES_PER_DEVICE: usize = 8;
 
 /// Slots that wait for a device.
 #[derive(Default)]
@@ -33,7 +33,8 @@ impl Queue {
         let suspect = self.suspects.pop_front();
         let size = match devices {
             ..=1 => self.waiting.len(),
-            _ => (self.waiting.len() / (2 * devices)).max(plan.len().div_ceil(MOST_BATCHES_EACH * devices)),
+            _ => (self.waiting.len() / (2 * devices))
+                .max(plan.len().div_ceil(MAX_BATCHES_PER_DEVICE * devices)),
         };
         let slots: Vec<usize> = match suspect {
             Some(slot) => vec![slot],
@@ -46,9 +47,10 @@ impl Queue {
             tests.extend(copies.is_empty().then_some(id.test));
             copies.push_back(slot);
         }
-        // A runner repeats all of its tests equally often, so the odd copies wait.
+        // A runner repeats all of its tests equally often, so any further copies of a test wait for another
+        // batch.
         let rounds = open.values().map(VecDeque::len).min()?;
-        self.put_back(open.values_mut().flat_map(|copies| copies.split_off(rounds)).collect());
+        self.requeue(open.values_mut().flat_map(|copies| copies.split_off(rounds)).collect());
         Some(Batch {
             alone: suspect.is_some(),
             rounds,
@@ -63,7 +65,7 @@ impl Queue {
         self.suspects.is_empty() && self.waiting.is_empty()
     }
 
-    pub fn put_back(&mut self, slots: BTreeSet<usize>) {
+    pub fn requeue(&mut self, slots: BTreeSet<usize>) {
         slots.into_iter().rev().for_each(|slot| self.waiting.push_front(slot));
     }
 }
@@ -78,7 +80,7 @@ impl Batch {
         self.open.get(&(suite, name))?.iter().copied().find(|slot| self.started.insert(*slot))
     }
 
-    /// The slot for a result. `None` if that case was not asked for, or has its result.
+    /// The slot for a result. It is `None` if that case was not asked for, or already has a result.
     pub fn finish(&mut self, suite: String, name: String) -> Option<usize> {
         let slot = self.open.get_mut(&(suite, name))?.pop_front()?;
         self.started.remove(&slot);

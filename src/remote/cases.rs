@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::dispatch::{DispatchOptions, dispatch};
 use super::fleet::{Fleet, on_each};
 use super::job::RemoteJob;
-use super::prepared::{Ending, Launch, PreparedDevice};
+use super::prepared::{Launch, PreparedDevice, RunnerExit};
 use crate::config::{Mode, RunConfig};
 use crate::outcome::ExitStatus;
 use crate::report::{Event, RunStart};
@@ -18,7 +18,7 @@ const EVENT_FLAGS: [&str; 2] = ["--format=jsonl", "--announce_starts"];
 /// A shard with no cases makes a runner load its runtime, describe it and leave.
 const EMPTY_SHARD: [&str; 2] = ["--total_shards=2000000000", "--shard_index=1999999999"];
 /// A runner may take this long to open its suites and load its runtime.
-const TIME_TO_START: Duration = Duration::from_secs(30);
+const START_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An error means that the run could not start.
 pub fn run_cases(
@@ -28,21 +28,22 @@ pub fn run_cases(
     plan: &Plan,
     mut setup: Setup,
 ) -> Result<ExitStatus> {
-    // A runner that prints nothing for this many deadlines is given up. `diff` may run a model once for each op.
+    // A runner is given up if it prints nothing for this many timeouts. `diff` may run a model once for each
+    // op.
     let deadlines =
         if matches!(config.mode, Mode::Check) { config.exec.retries.saturating_add(2) } else { 200 };
-    let stall = config
+    let stall_timeout = config
         .exec
         .timeout
         .saturating_mul(deadlines.try_into().unwrap_or(u32::MAX))
-        .saturating_add(TIME_TO_START);
+        .saturating_add(START_TIMEOUT);
     let get_ready = |link| {
         let device = PreparedDevice::set_up(link, job)?;
-        Ok((describe(&device, stall)?, device))
+        Ok((describe(&device, stall_timeout)?, device))
     };
     let (mut starts, devices): (Vec<RunStart>, Vec<PreparedDevice>) =
         on_each(fleet.links, |link| &*link.transport, fleet.needs_all, get_ready)?.into_iter().unzip();
-    tell_apart(&mut starts, &devices, &mut setup.notes);
+    name_devices(&mut starts, &devices, &mut setup.notes);
 
     let mut flags = Vec::from(EVENT_FLAGS.map(String::from));
     if let Some(seed) = plan.shuffle_seed {
@@ -62,36 +63,40 @@ pub fn run_cases(
     setup.each_device = job.each_device;
     let names = starts.iter().map(|start| start.device.name.clone()).collect();
     let mut session = Session::start(config, plan, setup, starts)?;
-    let options =
-        DispatchOptions { flags, stall, each_device: job.each_device, saves_files: job.saves_files() };
+    let options = DispatchOptions {
+        flags,
+        stall_timeout,
+        each_device: job.each_device,
+        saves_files: job.saves_files(),
+    };
     let ran = dispatch(&mut session, &devices, names, options);
     Ok(session.finish(ran).1)
 }
 
 /// Asks a device's runner what it would test.
-fn describe(device: &PreparedDevice, stall: Duration) -> Result<RunStart> {
+fn describe(device: &PreparedDevice, stall_timeout: Duration) -> Result<RunStart> {
     let flags = EVENT_FLAGS.iter().chain(&EMPTY_SHARD).map(|flag| flag.to_string()).collect();
-    let (mut start, mut words) = (None, Vec::new());
-    let launch = Launch { flags, stall: Some(stall), ..Launch::default() };
-    let Ending { status, .. } = device.run(&launch, &mut |_, line| match serde_json::from_str(line) {
+    let (mut start, mut other_lines) = (None, Vec::new());
+    let launch = Launch { flags, stall_timeout: Some(stall_timeout), ..Launch::default() };
+    let RunnerExit { status, .. } = device.run(&launch, &mut |_, line| match serde_json::from_str(line) {
         Ok(Event::RunStart(event)) => start = Some(*event),
         Ok(_) => {}
-        Err(_) => words.push(line.strip_prefix("error: ").unwrap_or(line).to_owned()),
+        Err(_) => other_lines.push(line.strip_prefix("error: ").unwrap_or(line).to_owned()),
     })?;
-    let words = words.join("\n");
+    let other_lines = other_lines.join("\n");
     match start {
         Some(start) => Ok(start),
-        None if status == i32::from(ExitStatus::NotStarted.code()) => bail!("{}", words.trim()),
+        None if status == i32::from(ExitStatus::NotStarted.code()) => bail!("{}", other_lines.trim()),
         None => bail!(
             "the runner did not start (status {status}); check that it was built for this device, and that programs may run in {}\n{}",
             device.link.home,
-            words.trim()
+            other_lines.trim()
         ),
     }
 }
 
 /// Adds their addresses to the names of devices that share one, and notes how the devices differ.
-fn tell_apart(starts: &mut [RunStart], devices: &[PreparedDevice], notes: &mut Vec<String>) {
+fn name_devices(starts: &mut [RunStart], devices: &[PreparedDevice], notes: &mut Vec<String>) {
     let names: Vec<String> = starts.iter().map(|start| start.device.name.clone()).collect();
     let first_runtime = starts[0].runtime.to_string();
     for (start, device) in starts.iter_mut().zip(devices) {

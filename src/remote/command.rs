@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use super::fleet::Fleet;
 use super::job::RemoteJob;
-use super::output::Saving;
-use super::prepared::{Ending, Launch, PreparedDevice};
+use super::output::OutputMode;
+use super::prepared::{Launch, PreparedDevice, RunnerExit};
 use super::watch::Stream;
 use crate::outcome::ExitStatus;
 use crate::util::text::printable;
@@ -25,14 +25,14 @@ pub fn run_command(mut fleet: Fleet, job: &RemoteJob) -> Result<ExitStatus> {
         log::info!("running on {address}");
         let suffix = if is_only { String::new() } else { format!("-{address}") };
         let (mut has_begun, mut written) = (false, Ok(()));
-        let launch = Launch { saving: Saving::Replace, output_suffix: suffix, ..Launch::default() };
-        let ending = device.run(&launch, &mut |stream, line| match stream {
+        let launch = Launch { output_mode: OutputMode::Replace, output_suffix: suffix, ..Launch::default() };
+        let exit = device.run(&launch, &mut |stream, line| match stream {
             Stream::Out if !has_begun => has_begun = line.is_empty(),
             Stream::Out if written.is_ok() => written = writeln!(std::io::stdout(), "{}", printable(line)),
             Stream::Out => {}
             Stream::Err => _ = writeln!(std::io::stderr(), "{}", printable(line)),
         });
-        let status = ending.and_then(|Ending { status, .. }| {
+        let status = exit.and_then(|RunnerExit { status, .. }| {
             written.context("cannot write the output")?;
             let known = [Green, Red, NotStarted, Incomplete]
                 .into_iter()

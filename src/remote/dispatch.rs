@@ -8,9 +8,9 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use super::batch::{Batch, Queue};
-use super::link::{Broken, is_lost};
-use super::output::Saving;
-use super::prepared::{Ending, Launch, PreparedDevice};
+use super::link::{DeviceError, is_lost};
+use super::output::OutputMode;
+use super::prepared::{Launch, PreparedDevice, RunnerExit};
 use super::watch::TICK;
 use crate::exec::Observation;
 use crate::outcome::{Outcome, Verdict};
@@ -20,9 +20,9 @@ use crate::util::interrupt;
 use crate::util::text::counted;
 
 pub struct DispatchOptions {
-    /// For every runner.
+    /// The flags that every runner is given.
     pub flags: Vec<String>,
-    pub stall: Duration,
+    pub stall_timeout: Duration,
     pub each_device: bool,
     pub saves_files: bool,
 }
@@ -34,23 +34,24 @@ pub fn dispatch<'a>(
     names: Vec<String>,
     options: DispatchOptions,
 ) -> Result<()> {
-    let state = |(device, name)| DeviceState { device, name, work: None, is_retired: false };
+    let state = |(device, name)| DeviceState { device, name, work: None, is_dropped: false };
     let states: Vec<DeviceState> = devices.iter().zip(names).map(state).collect();
     let backlog = |_| Backlog { extends_files: session.config.output.resume, ..Backlog::default() };
     let backlogs = (0..if options.each_device { states.len() } else { 1 }).map(backlog).collect();
-    Dispatcher { session, states, backlogs, options, told: HashSet::new(), troubles: Vec::new() }.run()
+    Dispatcher { session, states, backlogs, options, logged: HashSet::new(), errors: Vec::new() }.run()
 }
 
 struct Dispatcher<'s, 'a> {
     session: &'s mut Session<'a>,
     states: Vec<DeviceState<'a>>,
-    /// One that all the devices share, or one for each.
+    /// The devices share one backlog. With `--each_device`, each has its own.
     backlogs: Vec<Backlog>,
     options: DispatchOptions,
-    /// What the runners have printed besides events, which every batch repeats.
-    told: HashSet<String>,
+    /// The lines other than events that have been logged. Every batch prints them again, and they are logged
+    /// once.
+    logged: HashSet<String>,
     /// What makes the run incomplete, even if every case has a result.
-    troubles: Vec<String>,
+    errors: Vec<String>,
 }
 
 #[derive(Default)]
@@ -59,7 +60,7 @@ struct Backlog {
     /// The saved files hold cases of this run already.
     extends_files: bool,
     /// Some cases wait for a second run, because what the first saved was lost.
-    owes_files: bool,
+    lost_files: bool,
 }
 
 struct DeviceState<'a> {
@@ -67,7 +68,7 @@ struct DeviceState<'a> {
     name: String,
     work: Option<Work>,
     /// It was lost, and gets no more work.
-    is_retired: bool,
+    is_dropped: bool,
 }
 
 struct Work {
@@ -76,12 +77,12 @@ struct Work {
     has_begun: bool,
     end: Option<RunEnd>,
     /// What was printed besides events.
-    words: Vec<String>,
+    other_lines: Vec<String>,
 }
 
 enum Message {
     Line(String),
-    Ended(Result<Ending>),
+    Ended(Result<RunnerExit>),
 }
 
 impl<'a> Dispatcher<'_, 'a> {
@@ -91,17 +92,17 @@ impl<'a> Dispatcher<'_, 'a> {
             let (sender, messages) = channel();
             loop {
                 if self.session.keep_going() {
-                    (0..self.states.len()).for_each(|index| self.hand_out(index, scope, &sender));
+                    (0..self.states.len()).for_each(|index| self.assign_batch(index, scope, &sender));
                 } else if !self.options.saves_files {
-                    self.states.iter().for_each(|index| index.device.link.stop());
+                    self.states.iter().for_each(|state| state.device.link.stop());
                 }
-                if self.states.iter().all(|index| index.work.is_none()) {
+                if self.states.iter().all(|state| state.work.is_none()) {
                     break;
                 }
                 for (index, message) in messages.recv_timeout(TICK).into_iter().chain(messages.try_iter()) {
                     match message {
                         Message::Line(line) => self.on_line(index, line),
-                        Message::Ended(ending) => self.on_runner_ended(index, ending),
+                        Message::Ended(exit) => self.on_runner_ended(index, exit),
                     }
                 }
             }
@@ -109,13 +110,12 @@ impl<'a> Dispatcher<'_, 'a> {
         let left = self.session.cases_left();
         if left > 0 && self.session.keep_going() {
             let way_out = "with --results=FILE, --resume continues a run";
-            self.troubles.push(format!("no device was left to run {}; {way_out}", counted(left, "case")));
+            self.errors.push(format!("no device was left to run {}; {way_out}", counted(left, "case")));
         }
-        if self.backlogs.iter().any(|backlog| backlog.owes_files && !backlog.queue.is_empty()) {
-            self.troubles
-                .push("some cases have a result, but what was saved of them did not come back".into());
+        if self.backlogs.iter().any(|backlog| backlog.lost_files && !backlog.queue.is_empty()) {
+            self.errors.push("some cases have a result, but what was saved of them did not come back".into());
         }
-        if self.troubles.is_empty() { Ok(()) } else { Err(anyhow!(self.troubles.join("\n"))) }
+        if self.errors.is_empty() { Ok(()) } else { Err(anyhow!(self.errors.join("\n"))) }
     }
 
     fn fill_backlogs(&mut self) {
@@ -128,45 +128,50 @@ impl<'a> Dispatcher<'_, 'a> {
         index % self.backlogs.len()
     }
 
-    fn hand_out<'scope>(
+    fn assign_batch<'scope>(
         &mut self,
         index: usize,
         scope: &'scope Scope<'scope, 'a>,
         sender: &Sender<(usize, Message)>,
     ) {
         let (backlog, is_shared) = (self.backlog_of(index), self.backlogs.len() == 1);
-        let is_busy = |index: &DeviceState| index.work.is_some();
-        // A file comes whole from one runner, so then the devices only stand in for each other.
+        let is_busy = |state: &DeviceState| state.work.is_some();
+        // An output file must come from one runner, so only one device runs at a time, and the others are
+        // spares.
         let must_wait = self.options.saves_files && is_shared && self.states.iter().any(is_busy);
-        if must_wait || is_busy(&self.states[index]) || self.states[index].is_retired {
+        if must_wait || is_busy(&self.states[index]) || self.states[index].is_dropped {
             return;
         }
-        let alive = self.states.iter().filter(|index| !index.is_retired).count();
-        let sharers = if is_shared && !self.options.saves_files { alive } else { 1 };
+        let alive = self.states.iter().filter(|state| !state.is_dropped).count();
+        let device_count = if is_shared && !self.options.saves_files { alive } else { 1 };
         let Backlog { queue, extends_files, .. } = &mut self.backlogs[backlog];
-        let Some(batch) = queue.take(self.session.plan, sharers) else { return };
+        let Some(batch) = queue.take(self.session.plan, device_count) else { return };
         let DeviceState { device, work, .. } = &mut self.states[index];
         if batch.alone {
-            // On the host's disk before the device hears of it.
+            // The start is synced to the host's disk before the device is given the case.
             batch.unfinished().into_iter().for_each(|slot| self.session.case_started(slot, true, index));
         }
         let launch = Launch {
             flags: [&self.options.flags[..], &[format!("--gtest_repeat={}", batch.rounds)]].concat(),
             flagfile: Some(batch.filter()),
-            stall: Some(self.options.stall),
-            saving: if *extends_files && self.options.saves_files { Saving::Extend } else { Saving::Replace },
+            stall_timeout: Some(self.options.stall_timeout),
+            output_mode: if *extends_files && self.options.saves_files {
+                OutputMode::Extend
+            } else {
+                OutputMode::Replace
+            },
             output_suffix: if is_shared { String::new() } else { format!("-{}", device.address()) },
         };
-        *work = Some(Work { batch, has_begun: false, end: None, words: Vec::new() });
+        *work = Some(Work { batch, has_begun: false, end: None, other_lines: Vec::new() });
         let (device, sender) = (*device, sender.clone());
         scope.spawn(move || {
-            let ending =
+            let exit =
                 device.run(&launch, &mut |_, line| _ = sender.send((index, Message::Line(line.into()))));
-            let _ = sender.send((index, Message::Ended(ending)));
+            let _ = sender.send((index, Message::Ended(exit)));
         });
     }
 
-    /// Old adb merges the two streams, so an event is known by its form.
+    /// An old adb merges the two streams, so any line that parses as an event is taken for one.
     fn on_line(&mut self, index: usize, line: String) {
         let DeviceState { work: Some(work), .. } = &mut self.states[index] else { return };
         match serde_json::from_str(&line) {
@@ -186,70 +191,72 @@ impl<'a> Dispatcher<'_, 'a> {
             Ok(Event::RunEnd(end)) => work.end = Some(end),
             Ok(_) => {}
             Err(_) if line.is_empty() => work.has_begun = true,
-            Err(_) => work.words.push(line),
+            Err(_) => work.other_lines.push(line),
         }
     }
 
     /// Decides what the end of a runner means for its device, and for the cases that it left.
-    fn on_runner_ended(&mut self, index: usize, ending: Result<Ending>) {
+    fn on_runner_ended(&mut self, index: usize, exit: Result<RunnerExit>) {
         let Some(work) = self.states[index].work.take() else { return };
         let (backlog, name) = (self.backlog_of(index), self.states[index].name.clone());
-        let has_ended_well = ending.is_ok() && work.end.is_some();
+        let has_ended_well = exit.is_ok() && work.end.is_some();
         let has_results = !work.batch.finished().is_empty();
         let must_redo = self.options.saves_files && has_results && !has_ended_well;
-        self.backlogs[backlog].extends_files |= ending.as_ref().is_ok_and(|ending| ending.saved);
+        self.backlogs[backlog].extends_files |= exit.as_ref().is_ok_and(|exit| exit.saved);
         if must_redo {
-            // Only for the files' sake: the session keeps each case's first result.
-            self.backlogs[backlog].queue.put_back(work.batch.finished().clone());
-            self.backlogs[backlog].owes_files = true;
+            // The cases run again only to save their files. The session keeps each case's first result.
+            self.backlogs[backlog].queue.requeue(work.batch.finished().clone());
+            self.backlogs[backlog].lost_files = true;
         }
         if interrupt::requested() {
             return;
         }
-        for line in work.words.iter().filter(|line| self.told.insert(line.to_string())) {
+        for line in work.other_lines.iter().filter(|line| self.logged.insert(line.to_string())) {
             log::info!("{name}: {line}");
         }
-        let trouble = work.end.as_ref().and_then(own_trouble);
-        self.troubles.extend(trouble.map(|trouble| format!("{name}: {trouble}")));
+        let error = work.end.as_ref().and_then(runner_error);
+        self.errors.extend(error.map(|error| format!("{name}: {error}")));
         if !self.session.keep_going() || (has_ended_well && work.batch.unfinished().is_empty()) {
             return;
         }
 
-        let is_lost = ending.as_ref().is_err_and(is_lost);
+        let is_lost = exit.as_ref().is_err_and(is_lost);
         let mut suspects = work.batch.in_flight().clone();
-        // A case that takes a device down may do so before the news of its start has left.
+        // A case may take its device down before its `case_start` has reached the host.
         if suspects.is_empty() && is_lost && work.has_begun {
             suspects.extend(work.batch.unfinished().first());
         }
-        // Each further try must bring the end nearer.
-        self.states[index].is_retired = is_lost || (suspects.is_empty() && (must_redo || !has_results));
-        let why = match &ending {
+        // A device that has made no progress and has no case to blame is dropped, or it would be retried
+        // forever.
+        self.states[index].is_dropped = is_lost || (suspects.is_empty() && (must_redo || !has_results));
+        let why = match &exit {
             Ok(_) if has_ended_well => "its runner left cases out".to_owned(),
-            Ok(Ending { status, .. }) => format!("its runner died with status {status}"),
+            Ok(RunnerExit { status, .. }) => format!("its runner died with status {status}"),
             Err(error) => format!("{error:#}"),
         };
         self.note_loss(index, &why, &suspects);
 
-        let (queue, innocent) = (&mut self.backlogs[backlog].queue, &work.batch.unfinished() - &suspects);
+        let (queue, not_started) = (&mut self.backlogs[backlog].queue, &work.batch.unfinished() - &suspects);
         if !work.batch.alone {
-            queue.put_back(innocent);
+            queue.requeue(not_started);
             return queue.suspects.extend(suspects);
         }
-        queue.suspects.extend(innocent);
-        let has_stalled = ending.is_err_and(|error| matches!(error.downcast_ref(), Some(Broken::Stalled(_))));
+        queue.suspects.extend(not_started);
+        let has_stalled =
+            exit.is_err_and(|error| matches!(error.downcast_ref(), Some(DeviceError::Stalled(_))));
         let outcome = if has_stalled { Outcome::Timeout } else { Outcome::Crash };
-        let victim = if is_lost { "device" } else { "runner" };
+        let what_was_lost = if is_lost { "device" } else { "runner" };
         let message = format!(
-            "the {victim} was lost twice with this case in flight, the second time while it ran alone: {why}"
+            "the {what_was_lost} was lost twice with this case in flight, the second time while it ran alone: {why}"
         );
         suspects
             .into_iter()
-            .for_each(|slot| self.session.conclude(slot, Observation::new(outcome, &message), index));
+            .for_each(|slot| self.session.judge_and_end(slot, Observation::new(outcome, &message), index));
     }
 
     fn note_loss(&mut self, index: usize, why: &str, suspects: &BTreeSet<usize>) {
-        let DeviceState { name, is_retired, .. } = &self.states[index];
-        let mut note = format!("lost {}{name}: {why}", if *is_retired { "" } else { "a runner on " });
+        let DeviceState { name, is_dropped, .. } = &self.states[index];
+        let mut note = format!("lost {}{name}: {why}", if *is_dropped { "" } else { "a runner on " });
         let case_name = |slot: &usize| self.session.plan.id(self.session.position(*slot)).name;
         if !suspects.is_empty() {
             note +=
@@ -259,9 +266,9 @@ impl<'a> Dispatcher<'_, 'a> {
     }
 }
 
-/// Why a runner that gave every result still did not succeed, as when it could not save a file. It sees only
-/// a batch, so whether anything was left untested is for the host to say.
-fn own_trouble(end: &RunEnd) -> Option<&str> {
+/// Why a runner failed although it gave every result, for example because it could not save a file. Reasons
+/// about untested cases are ignored, because the runner sees only one batch and the host sees them all.
+fn runner_error(end: &RunEnd) -> Option<&str> {
     let has_tested = end.counts.keys().any(|verdict| *verdict != Verdict::Skipped);
     end.reason.as_deref().filter(|_| end.missing == 0 && has_tested && end.never_compared.is_empty())
 }

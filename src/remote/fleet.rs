@@ -1,4 +1,4 @@
-//! The devices of one command, worked on at once.
+//! The devices that one command uses. They are prepared in parallel.
 
 use std::time::Duration;
 
@@ -8,12 +8,13 @@ use super::abi::fill_in;
 use super::link::{Link, is_lost};
 use super::transport::Transport;
 
-/// What a device gets beyond `--timeout` before it counts as frozen, since a case may hog it that long.
+/// A device counts as frozen after `--timeout` and this much more, since one case may keep it busy until
+/// `--timeout`.
 const GRACE: Duration = Duration::from_secs(10);
 
 pub struct Fleet {
     pub(super) links: Vec<Link>,
-    /// The user asked for these very devices, so the command does not start without one.
+    /// The user asked for exactly these devices, so the command does not start if one is missing.
     pub(super) needs_all: bool,
 }
 
@@ -28,7 +29,7 @@ impl Fleet {
         Ok(Self { links: on_each(transports, |transport| &**transport, needs_all, connect)?, needs_all })
     }
 
-    /// A path as it is for the first device.
+    /// Fills in `{abi}` for the first device.
     pub fn fill_in_abi(&self, pattern: &str) -> String {
         fill_in(pattern.as_ref(), self.links.first().map_or(&[], |link| &link.abis)).display().to_string()
     }

@@ -24,12 +24,13 @@ pub struct RemoteJob {
     /// The runtime to push, since the command names none.
     pub default_runtime: Option<&'static Product>,
     offline: bool,
-    /// Every device does all of it.
+    /// Every device runs the whole job.
     pub each_device: bool,
 }
 
 impl RemoteJob {
-    /// `default_runtime` is the runtime that no flag names a library for, and whether downloads are forbidden.
+    /// If no flag names a library, `default_runtime` is the runtime to push, and whether downloads are
+    /// forbidden.
     pub fn new(
         subcommands: &[&'static str],
         cases: Vec<Flag>,
@@ -59,7 +60,7 @@ impl RemoteJob {
 
     /// The runner for the first of a device's ABIs that has one.
     pub(super) fn binary_for<'a>(&self, abis: &'a [Abi]) -> Result<(PathBuf, &'a Abi)> {
-        let mut misfit = None;
+        let mut wrong_target = None;
         for abi in abis {
             for path in self.binary_candidates(abi).into_iter().filter(|path| path.is_file()) {
                 let bytes =
@@ -67,12 +68,14 @@ impl RemoteJob {
                 // What is not ELF may be a script that wraps the runner.
                 match Target::of(&bytes).filter(|target| !target.suits(abi.os, abi.arch())) {
                     None => return Ok((path, abi)),
-                    Some(target) => _ = misfit.get_or_insert(format!("{} is for {target}", path.display())),
+                    Some(target) => {
+                        _ = wrong_target.get_or_insert(format!("{} is for {target}", path.display()))
+                    }
                 }
             }
         }
         let abi = abis.first().context("it names no ABI")?.name();
-        let why = misfit.unwrap_or_else(|| {
+        let why = wrong_target.unwrap_or_else(|| {
             let looked_for =
                 self.binary.as_ref().map_or("dist/{abi}/runner".into(), |path| path.0.to_string_lossy());
             format!("{} does not exist", looked_for.replace("{abi}", &abi))
@@ -86,7 +89,7 @@ impl RemoteJob {
         if let Some(pattern) = &self.binary {
             return vec![fill_in(&pattern.0, std::slice::from_ref(abi))];
         }
-        // Here, beside this binary, and at the top of the checkout when this is target/PROFILE/runner.
+        // Look in the working folder, beside this binary, and at the top of the checkout that built it.
         let near_binary = binary_folder().into_iter().flat_map(|folder| [folder.join("../.."), folder]);
         let places = [PathBuf::new()].into_iter().chain(near_binary);
         places
@@ -102,7 +105,7 @@ impl RemoteJob {
         }
         // Devices are set up at once, and those of one ABI need one download.
         static FETCHING: Mutex<()> = Mutex::new(());
-        let _turn = FETCHING.lock();
+        let _guard = FETCHING.lock();
         let pin = product.pin(&abi.platform())?;
         match product.cache_path(pin).filter(|path| pin.has_size_of(path)) {
             Some(path) => Ok(path),

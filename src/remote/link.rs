@@ -1,7 +1,8 @@
-//! Scripts and transfers on one device, each of which ends even if the device does not answer.
+//! Runs scripts and copies files on one device. Every call has a deadline, in case the device does not
+//! answer.
 //!
-//! No exit status of a remote shell is believed: adb gives 0 when a device vanishes, and old ones always
-//! do. A script ends by printing its own.
+//! The exit status of a remote shell cannot be trusted: adb gives 0 when a device vanishes, and old versions
+//! always give 0. So each script ends by printing its own status.
 
 use std::fmt;
 use std::path::Path;
@@ -13,7 +14,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::abi::{self, Abi};
 use super::transport::Transport;
-use super::watch::{Heard, Stream, Watched};
+use super::watch::{Received, Stream, WatchedChild};
 use crate::util::files::write_atomically;
 use crate::util::interrupt;
 use crate::util::text::shell_word;
@@ -25,18 +26,18 @@ const EXIT_STATUS: char = '\x1e';
 const LONGEST_INLINE_SCRIPT: usize = 3000;
 /// A transfer is given up at this many bytes a second, even if the device still answers.
 const SLOWEST_TRANSFER: u64 = 20_000;
-const TIME_TO_TIDY: Duration = Duration::from_secs(5);
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// An error that is no fault of the command.
+/// A failure of the device or of its runner, rather than of the command.
 #[derive(Debug, PartialEq)]
-pub enum Broken {
+pub enum DeviceError {
     /// The device is gone, and this is how that showed.
     Lost(String),
     /// The device answers, and the runner on it has said nothing for this long.
     Stalled(Duration),
 }
 
-impl fmt::Display for Broken {
+impl fmt::Display for DeviceError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Lost(how) => f.write_str(how),
@@ -45,10 +46,10 @@ impl fmt::Display for Broken {
     }
 }
 
-impl std::error::Error for Broken {}
+impl std::error::Error for DeviceError {}
 
 pub fn is_lost(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(Broken::Lost(_)))
+    matches!(error.downcast_ref(), Some(DeviceError::Lost(_)))
 }
 
 pub struct Link {
@@ -60,14 +61,14 @@ pub struct Link {
     /// This run's own folder, which is removed with the link.
     pub scratch: String,
     /// How long the device may be silent.
-    patience: Duration,
+    timeout: Duration,
     names_used: AtomicUsize,
     stopped: AtomicBool,
     lost: AtomicBool,
 }
 
 impl Link {
-    pub fn connect(transport: Box<dyn Transport>, folder: Option<&str>, patience: Duration) -> Result<Self> {
+    pub fn connect(transport: Box<dyn Transport>, folder: Option<&str>, timeout: Duration) -> Result<Self> {
         let folder = folder.map_or(transport.default_folder().into(), shell_word);
         let run = format!("run-{:016x}", fastrand::u64(..));
         let mut link = Self {
@@ -75,14 +76,15 @@ impl Link {
             abis: Vec::new(),
             home: String::new(),
             scratch: String::new(),
-            patience,
+            timeout,
             names_used: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
             lost: AtomicBool::new(false),
         };
         let home = format!("{folder}/tflite-op-runner");
-        let script = format!("{}; mkdir -p {home}/{run} && cd {home} && echo \"home=$PWD\"", abi::QUESTIONS);
-        let answers = link.ask(&script).map_err(|error| match is_lost(&error) {
+        let script =
+            format!("{}; mkdir -p {home}/{run} && cd {home} && echo \"home=$PWD\"", abi::PROBE_SCRIPT);
+        let answers = link.run_checked(&script).map_err(|error| match is_lost(&error) {
             true => error,
             false => anyhow!("{error:#}\n--device_dir names another folder to work in"),
         })?;
@@ -95,7 +97,7 @@ impl Link {
         Ok(link)
     }
 
-    /// A path in this run's folder that nothing has yet.
+    /// An unused path in this run's folder.
     pub fn fresh_path(&self) -> String {
         format!("{}/.{}", self.scratch, self.names_used.fetch_add(1, Ordering::Relaxed))
     }
@@ -106,14 +108,14 @@ impl Link {
     }
 
     /// Runs a short script that must succeed, and returns its lines.
-    pub fn ask(&self, script: &str) -> Result<Vec<String>> {
+    pub fn run_checked(&self, script: &str) -> Result<Vec<String>> {
         let mut lines = Vec::new();
         let status = self.run(script, Duration::MAX, &mut |_, line| lines.push(line.to_owned()))?;
         ensure!(status == 0, "{}", format!("{} (status {status})", lines.join("\n")).trim());
         Ok(lines)
     }
 
-    /// Runs `prelude` and then one long command, which may go `stall` without printing a line.
+    /// Runs `prelude` and then one long command, which may go `stall_timeout` without printing a line.
     ///
     /// A heartbeat tells a slow command from a frozen device. Once the heartbeat cannot be sent, the host
     /// has gone, and the command is killed: neither adb nor ssh would do that.
@@ -121,7 +123,7 @@ impl Link {
         &self,
         prelude: &str,
         command: &str,
-        stall: Duration,
+        stall_timeout: Duration,
         on_line: &mut dyn FnMut(Stream, &str),
     ) -> Result<i32> {
         let beat = format!("while sleep 1 >/dev/null 2>&1 && printf '\\{HEARTBEAT:03o}\\n' >&2; do :; done");
@@ -129,44 +131,50 @@ impl Link {
             "{prelude} || exit 2; {command} </dev/null & job=$!; (trap '' HUP PIPE; {beat}; kill -9 $job) & \
              heart=$!; wait $job; status=$?; kill $heart; exit $status"
         );
-        self.run(&script, stall, on_line)
+        self.run(&script, stall_timeout, on_line)
     }
 
-    fn run(&self, script: &str, stall: Duration, on_line: &mut dyn FnMut(Stream, &str)) -> Result<i32> {
+    fn run(
+        &self,
+        script: &str,
+        stall_timeout: Duration,
+        on_line: &mut dyn FnMut(Stream, &str),
+    ) -> Result<i32> {
         let script = if script.len() > LONGEST_INLINE_SCRIPT { &self.send_script(script)? } else { script };
         let shell =
             self.transport.shell(&format!("({script}); printf '\\{:03o}%s\\n' $?", EXIT_STATUS as u8));
-        let mut client = Watched::spawn(shell)?;
-        let (mut lines, mut status, mut last_words) = (Lines::default(), None, String::new());
+        let mut client = WatchedChild::spawn(shell)?;
+        let (mut lines, mut status, mut last_error_line) = (Lines::default(), None, String::new());
         let (mut silent, mut idle) = (Duration::ZERO, Duration::ZERO);
         loop {
             ensure!(!interrupt::requested() && !self.stopped.load(Ordering::Relaxed), "interrupted");
-            let (heard, passed) = client.listen();
+            let (received, passed) = client.receive();
             (silent, idle) = (silent + passed, idle + passed);
-            match heard {
-                Heard::Bytes(stream, bytes) => {
+            match received {
+                Received::Bytes(stream, bytes) => {
                     silent = Duration::ZERO;
                     for line in lines.add(stream, &bytes) {
                         idle = Duration::ZERO;
-                        let (text, ending) = line.split_once(EXIT_STATUS).unwrap_or((&line, ""));
-                        status = ending.parse().ok().or(status);
-                        if ending.is_empty() || !text.is_empty() {
+                        let (text, status_text) = line.split_once(EXIT_STATUS).unwrap_or((&line, ""));
+                        status = status_text.parse().ok().or(status);
+                        if status_text.is_empty() || !text.is_empty() {
                             on_line(stream, text);
                         }
                         if stream == Stream::Err && !text.is_empty() {
-                            last_words = format!(" ({text})");
+                            last_error_line = format!(" ({text})");
                         }
                     }
                 }
-                Heard::End => {
-                    return status.ok_or_else(|| self.lose(format!("the connection closed{last_words}")));
+                Received::End => {
+                    return status
+                        .ok_or_else(|| self.lose(format!("the connection closed{last_error_line}")));
                 }
-                Heard::Nothing if silent > self.patience => {
-                    let how = format!("it has not answered for {} s", self.patience.as_secs());
+                Received::Nothing if silent > self.timeout => {
+                    let how = format!("it has not answered for {} s", self.timeout.as_secs());
                     return status.ok_or_else(|| self.lose(how));
                 }
-                Heard::Nothing if idle > stall => bail!(Broken::Stalled(stall)),
-                Heard::Nothing => {}
+                Received::Nothing if idle > stall_timeout => bail!(DeviceError::Stalled(stall_timeout)),
+                Received::Nothing => {}
             }
         }
     }
@@ -177,10 +185,10 @@ impl Link {
             return anyhow!("interrupted");
         }
         self.lost.store(true, Ordering::Relaxed);
-        Broken::Lost(how).into()
+        DeviceError::Lost(how).into()
     }
 
-    /// Returns the line that runs it.
+    /// Copies a script to the device, and returns the command that runs it.
     fn send_script(&self, script: &str) -> Result<String> {
         let (folder, to) = (tempfile::tempdir()?, self.fresh_path());
         std::fs::write(folder.path().join("script"), script)?;
@@ -195,7 +203,8 @@ impl Link {
 
     /// `None` if there is no such file.
     pub fn size_of(&self, file: &str) -> Result<Option<u64>> {
-        let answers = self.ask(&format!("[ ! -e {0} ] || echo size=$(wc -c <{0})", shell_word(file)))?;
+        let answers =
+            self.run_checked(&format!("[ ! -e {0} ] || echo size=$(wc -c <{0})", shell_word(file)))?;
         let size = answers.iter().find_map(|line| line.strip_prefix("size="));
         size.map(|size| size.trim().parse().with_context(|| format!("{file} is not a file"))).transpose()
     }
@@ -213,14 +222,14 @@ impl Link {
 
     /// A client is silent while it copies, so the device is asked whether it is still there.
     fn transfer(&self, command: Command, size: u64) -> Result<()> {
-        let mut left = self.patience.saturating_add(Duration::from_secs(size / SLOWEST_TRANSFER));
-        let copied = Watched::spawn(command)?.finish(self.patience, || {
-            self.ask("true")?;
-            left = left.checked_sub(self.patience).ok_or_else(|| self.lose("a transfer got stuck".into()))?;
+        let mut left = self.timeout.saturating_add(Duration::from_secs(size / SLOWEST_TRANSFER));
+        let copied = WatchedChild::spawn(command)?.finish(self.timeout, || {
+            self.run_checked("true")?;
+            left = left.checked_sub(self.timeout).ok_or_else(|| self.lose("a transfer got stuck".into()))?;
             Ok(())
         });
         if copied.as_ref().is_err_and(|error| !is_lost(error)) {
-            self.ask("true")?;
+            self.run_checked("true")?;
         }
         copied.map(drop)
     }
@@ -231,22 +240,22 @@ impl Drop for Link {
         if self.scratch.is_empty() || *self.lost.get_mut() {
             return;
         }
-        // Not through `run`, since this is also wanted after Ctrl-C.
-        let tidy = self.transport.shell(&format!("rm -rf {}", shell_word(&self.scratch)));
-        let (Ok(mut client), mut waited) = (Watched::spawn(tidy), Duration::ZERO) else { return };
-        while waited < TIME_TO_TIDY
-            && let (Heard::Bytes(..) | Heard::Nothing, passed) = client.listen()
+        // This does not use `run`, because that refuses to work after Ctrl-C.
+        let cleanup = self.transport.shell(&format!("rm -rf {}", shell_word(&self.scratch)));
+        let (Ok(mut client), mut waited) = (WatchedChild::spawn(cleanup), Duration::ZERO) else { return };
+        while waited < CLEANUP_TIMEOUT
+            && let (Received::Bytes(..) | Received::Nothing, passed) = client.receive()
         {
             waited += passed;
         }
     }
 }
 
-/// Whole lines out of pieces, with no heartbeats, and no carriage returns from an old adb's terminal.
+/// Joins chunks of output into lines. It drops heartbeats, and the carriage returns that an old adb adds.
 #[derive(Default)]
 struct Lines {
     unfinished: [Vec<u8>; 2],
-    /// A heartbeat ends in a line break, to get through whatever buffers lines, and that is dropped too.
+    /// A heartbeat ends in a line break so that it gets through line buffers. That line break is dropped too.
     in_heartbeat: [bool; 2],
 }
 

@@ -1,4 +1,4 @@
-//! A device that has everything an job needs, and can run it.
+//! A device that has every file that a job needs, and can run it.
 
 use std::path::Path;
 use std::time::Duration;
@@ -8,15 +8,15 @@ use anyhow::{Result, ensure};
 use super::abi::fill_in;
 use super::job::RemoteJob;
 use super::link::Link;
-use super::output::{Output, Saving};
-use super::store::{FileToPush, deliver};
+use super::output::{Output, OutputMode};
+use super::store::{FileToPush, push_missing};
 use super::watch::Stream;
 use crate::config::{Flag, FlagValue};
 use crate::util::text::shell_word;
 
 pub struct PreparedDevice {
     pub link: Link,
-    /// The variables, the binary and the job's arguments but its outputs, as shell words.
+    /// The variables, the binary and the job's arguments, as shell words. Each launch adds the outputs.
     command: String,
     /// Each output's flag and host path.
     outputs: Vec<(Flag, String)>,
@@ -28,16 +28,16 @@ pub struct PreparedDevice {
 #[derive(Default)]
 pub struct Launch {
     pub flags: Vec<String>,
-    /// Flags with no limit on their length, and no backslash.
+    /// The content of a flag file, for flags that are too long for a command line. It must have no backslash.
     pub flagfile: Option<String>,
     /// How long the runner may go without printing.
-    pub stall: Option<Duration>,
-    pub saving: Saving,
+    pub stall_timeout: Option<Duration>,
+    pub output_mode: OutputMode,
     /// Goes before the extension of each output's name.
     pub output_suffix: String,
 }
 
-pub struct Ending {
+pub struct RunnerExit {
     pub status: i32,
     /// Whether a file was brought back.
     pub saved: bool,
@@ -47,16 +47,16 @@ impl PreparedDevice {
     pub fn set_up(link: Link, job: &RemoteJob) -> Result<Self> {
         let (binary, abi) = job.binary_for(&link.abis)?;
         let fill = |pattern: &Path| fill_in(pattern, std::slice::from_ref(abi));
-        let (mut pushed, mut aliases) = (Vec::new(), Vec::new());
-        let mut send = |path: &Path| -> Result<String> {
-            let item = FileToPush::read(path)?;
-            let there = item.path_on(&link);
-            aliases.push((there.clone(), path.display().to_string()));
-            pushed.push(item);
-            Ok(there)
+        let (mut to_push, mut aliases) = (Vec::new(), Vec::new());
+        let mut push_later = |path: &Path| -> Result<String> {
+            let file = FileToPush::read(path)?;
+            let device_path = file.path_on(&link);
+            aliases.push((device_path.clone(), path.display().to_string()));
+            to_push.push(file);
+            Ok(device_path)
         };
 
-        let program = shell_word(&send(&binary)?).into_owned();
+        let program = shell_word(&push_later(&binary)?).into_owned();
         let mut words = vec![program.clone()];
         words.extend(job.subcommands.iter().map(|word| word.to_string()));
         let mut outputs = Vec::new();
@@ -65,11 +65,12 @@ impl PreparedDevice {
             let is_readable = || path.is_dir() || (path.is_file() && std::fs::File::open(&path).is_ok());
             let value = match &flag.value {
                 FlagValue::Text(text) => text.clone(),
-                // The host reports it. It stays in the list, since test names depend on what is there.
+                // The host reports an unreadable suite. Its path stays in the list, because test names depend
+                // on the list.
                 FlagValue::Input(_) if job.cases.contains(flag) && !is_readable() => {
                     format!("{}/{}", link.fresh_path(), path.file_name().unwrap_or_default().display())
                 }
-                FlagValue::Input(_) => send(&path)?,
+                FlagValue::Input(_) => push_later(&path)?,
                 FlagValue::Output(_) => {
                     ensure!(!path.is_dir(), "cannot write {}: it is a folder; name a file", path.display());
                     outputs.push((flag.clone(), path.display().to_string()));
@@ -81,16 +82,16 @@ impl PreparedDevice {
 
         let mut variables = Vec::new();
         if let Some(product) = job.default_runtime {
-            let library = send(&job.library_for(product, &binary, abi)?)?;
+            let library = push_later(&job.library_for(product, &binary, abi)?)?;
             variables.push((product.variable.to_owned(), library));
         }
         variables.extend(job.variables.iter().cloned());
-        let mut finishing = format!("chmod 755 {program} && cd {}", shell_word(&link.scratch));
+        let mut set_up_script = format!("chmod 755 {program} && cd {}", shell_word(&link.scratch));
         let mut library_path = vec![link.scratch.clone()];
         for extra in job.extras.iter().map(|pattern| fill(&pattern.0)) {
-            let there = send(&extra)?;
-            finishing += &format!(" && ln -s {} .", shell_word(&there));
-            library_path.extend(extra.is_dir().then_some(there));
+            let device_path = push_later(&extra)?;
+            set_up_script += &format!(" && ln -s {} .", shell_word(&device_path));
+            library_path.extend(extra.is_dir().then_some(device_path));
         }
         let mut assignments: String =
             variables.iter().map(|(name, value)| format!("{name}={} ", shell_word(value))).collect();
@@ -101,8 +102,8 @@ impl PreparedDevice {
             assignments += &format!("LD_LIBRARY_PATH={}{inherited} ", shell_word(&library_path.join(":")));
         }
 
-        deliver(&link, &pushed)?;
-        link.ask(&finishing)?;
+        push_missing(&link, &to_push)?;
+        link.run_checked(&set_up_script)?;
         Ok(Self { link, command: assignments + &words.join(" "), outputs, aliases })
     }
 
@@ -110,8 +111,9 @@ impl PreparedDevice {
         self.link.transport.address()
     }
 
-    /// `on_line` first gets an empty line, when the device has begun. Paths in lines are the host's again.
-    pub fn run(&self, launch: &Launch, on_line: &mut dyn FnMut(Stream, &str)) -> Result<Ending> {
+    /// `on_line` first gets an empty line, which means that the device has begun. In the lines after it,
+    /// device paths are replaced by host paths.
+    pub fn run(&self, launch: &Launch, on_line: &mut dyn FnMut(Stream, &str)) -> Result<RunnerExit> {
         let mut prelude = format!("echo && cd {}", shell_word(&self.link.scratch));
         let mut flags = launch.flags.clone();
         if let Some(content) = &launch.flagfile {
@@ -121,25 +123,26 @@ impl PreparedDevice {
         }
         let mut outputs = Vec::new();
         for (flag, path) in &self.outputs {
-            let output = Output::new(&self.link, path, &launch.output_suffix, launch.saving);
+            let output = Output::new(&self.link, path, &launch.output_suffix, launch.output_mode);
             prelude += &format!(" && {}", output.prepare(&self.link)?);
-            flags.push(flag.word_with(&output.there));
+            flags.push(flag.word_with(&output.device_path));
             outputs.push(output);
         }
-        if launch.saving == Saving::Extend {
+        if launch.output_mode == OutputMode::Extend {
             // A runner that resumes keeps the cases that its zip has.
             flags.extend(["--resume".into(), format!("--results={}", self.link.fresh_path())]);
         }
         let flags: String = flags.iter().map(|flag| format!(" {}", shell_word(flag))).collect();
-        let (command, stall) = (format!("{}{flags}", self.command), launch.stall.unwrap_or(Duration::MAX));
-        let status = self.link.run_job(&prelude, &command, stall, &mut |stream, line| {
+        let (command, stall_timeout) =
+            (format!("{}{flags}", self.command), launch.stall_timeout.unwrap_or(Duration::MAX));
+        let status = self.link.run_job(&prelude, &command, stall_timeout, &mut |stream, line| {
             on_line(stream, &self.with_host_paths(line, &outputs))
         })?;
         let mut saved = false;
         for output in &outputs {
             saved |= output.collect(&self.link, status)?;
         }
-        Ok(Ending { status, saved })
+        Ok(RunnerExit { status, saved })
     }
 
     fn with_host_paths(&self, line: &str, outputs: &[Output]) -> String {
@@ -150,8 +153,11 @@ impl PreparedDevice {
         if !line.contains("/tflite-op-runner/") {
             return line.into();
         }
-        let outputs = outputs.iter().map(|output| (output.there.clone(), output.here.display().to_string()));
+        let outputs =
+            outputs.iter().map(|output| (output.device_path.clone(), output.host_path.display().to_string()));
         let aliases = self.aliases.iter().cloned().chain(outputs);
-        aliases.fold(line.into(), |line: String, (there, here)| line.replace(&spell(&there), &spell(&here)))
+        aliases.fold(line.into(), |line: String, (device_path, host_path)| {
+            line.replace(&spell(&device_path), &spell(&host_path))
+        })
     }
 }

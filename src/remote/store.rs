@@ -1,7 +1,8 @@
 //! The device's copies of host files, pushed only when they have changed.
 //!
-//! A copy is `files/PLACE-CONTENT/NAME`, from checksums of its host path and of its bytes. So it keeps
-//! its name, runs that overlap cannot get each other's version, and a new version replaces the old.
+//! A copy is stored as `files/PATH-CONTENT/NAME`, where `PATH` and `CONTENT` are checksums of its host path
+//! and of its bytes. So a file keeps its name, two runs at once cannot get each other's version, and a new
+//! version replaces the old one.
 
 use std::fs::File;
 use std::io::Read;
@@ -17,14 +18,14 @@ use crate::util::text::{counted, shell_word};
 
 /// A file or folder on the host.
 pub struct FileToPush {
-    place: String,
+    path_hash: String,
     id: String,
     /// Its path in its own folder of the store. A folder keeps its parent, which may name its suite.
     inner_path: String,
-    files: Vec<Packed>,
+    files: Vec<HostFile>,
 }
 
-struct Packed {
+struct HostFile {
     source: PathBuf,
     target: PathBuf,
     size: u64,
@@ -42,21 +43,21 @@ impl FileToPush {
         let name = path.file_name().or(real_path.file_name()).context("it has no name")?.display();
         let parent = folder_of(&real_path).file_name().filter(|_| path.is_dir());
         let inner_path = parent.map_or(name.to_string(), |parent| format!("{}/{name}", parent.display()));
-        let mut files = pack(&real_path, &inner_path)?;
+        let mut files = list_files(&real_path, &inner_path)?;
         // ONNX's suite `real` takes its models from the folder `light` beside it.
         for (real, beside) in real_path.ancestors().zip(Path::new(&inner_path).ancestors().skip(1)) {
             let light = real.with_file_name("light");
             if real.ends_with("real") && light.is_dir() {
-                files.extend(pack(&light, &beside.join("light").to_string_lossy())?);
+                files.extend(list_files(&light, &beside.join("light").to_string_lossy())?);
             }
         }
         let mut content = Sha256::new();
-        for Packed { target, size, checksum, .. } in &files {
+        for HostFile { target, size, checksum, .. } in &files {
             content.update(format!("{target:?} {size} {checksum}"));
         }
-        let place = hex::encode(&Sha256::digest(format!("{real_path:?} {inner_path}"))[..6]);
-        let id = format!("{place}-{}", hex::encode(&content.finalize()[..6]));
-        Ok(Self { place, id, inner_path, files })
+        let path_hash = hex::encode(&Sha256::digest(format!("{real_path:?} {inner_path}"))[..6]);
+        let id = format!("{path_hash}-{}", hex::encode(&content.finalize()[..6]));
+        Ok(Self { path_hash, id, inner_path, files })
     }
 
     fn name(&self) -> &str {
@@ -72,7 +73,7 @@ impl FileToPush {
     }
 
     /// A shell test that the copy in the current folder was not cut short, as by a power loss.
-    fn is_whole(&self) -> String {
+    fn is_complete(&self) -> String {
         let id = &self.id;
         if self.inner_path.contains('/') {
             let count = self.files.iter().filter(|file| file.size > 0).count();
@@ -82,7 +83,7 @@ impl FileToPush {
     }
 
     fn stage(&self, staging: &Path) -> Result<()> {
-        for Packed { source, target, .. } in &self.files {
+        for HostFile { source, target, .. } in &self.files {
             let target = staging.join(&self.id).join(target);
             std::fs::create_dir_all(folder_of(&target))?;
             std::fs::hard_link(source, &target).or_else(|_| std::fs::copy(source, &target).map(drop))?;
@@ -92,11 +93,11 @@ impl FileToPush {
 }
 
 /// Lists a file, or the files in a folder that a local run could read.
-fn pack(real_path: &Path, inner_path: &str) -> Result<Vec<Packed>> {
+fn list_files(real_path: &Path, inner_path: &str) -> Result<Vec<HostFile>> {
     let (mut files, mut block) = (Vec::new(), vec![0; 1 << 16]);
     let is_hidden = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
     let walk = WalkDir::new(real_path).follow_links(true).sort_by_file_name().into_iter();
-    // What cannot be listed here is missing there, and whatever needs it says so.
+    // A file that cannot be listed is left out. The case that needs it will report that it is missing.
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)).flatten() {
         let source = entry.path().canonicalize()?;
         let is_archive = crate::suite::archive::stem(&entry.file_name().to_string_lossy()).is_some();
@@ -111,50 +112,50 @@ fn pack(real_path: &Path, inner_path: &str) -> Result<Vec<Packed>> {
             checksum.update(&block[..length]);
             size += length as u64;
         }
-        files.push(Packed { source, target, size, checksum: checksum.finalize() });
+        files.push(HostFile { source, target, size, checksum: checksum.finalize() });
     }
     Ok(files)
 }
 
-/// Makes sure that the device has every item, in one transfer.
-pub fn deliver(link: &Link, pushed: &[FileToPush]) -> Result<()> {
+/// Pushes the files and folders that the device does not have yet, in one transfer.
+pub fn push_missing(link: &Link, entries: &[FileToPush]) -> Result<()> {
     let store = shell_word(&link.home).into_owned() + "/files";
-    let mut pushed: Vec<&FileToPush> = pushed.iter().filter(|item| !item.files.is_empty()).collect();
-    pushed.sort_by_key(|item| &item.id);
-    pushed.dedup_by_key(|item| &item.id);
+    let mut entries: Vec<&FileToPush> = entries.iter().filter(|entry| !entry.files.is_empty()).collect();
+    entries.sort_by_key(|entry| &entry.id);
+    entries.dedup_by_key(|entry| &entry.id);
     // The dots keep a slow device from seeming frozen.
-    let check = |item: &&FileToPush| {
-        let (id, is_whole) = (&item.id, item.is_whole());
+    let check = |entry: &&FileToPush| {
+        let (id, is_complete) = (&entry.id, entry.is_complete());
         format!(
-            "if [ ! -d {id} ]; then echo {id}; elif {is_whole}; then echo .; else rm -rf {id}; echo {id}; fi; "
+            "if [ ! -d {id} ]; then echo {id}; elif {is_complete}; then echo .; else rm -rf {id}; echo {id}; fi; "
         )
     };
-    let checks: String = pushed.iter().map(check).collect();
-    let absent = link.ask(&format!("mkdir -p {store} && cd {store} || exit; {checks}"))?;
-    pushed.retain(|item| absent.contains(&item.id));
-    if pushed.is_empty() {
+    let checks: String = entries.iter().map(check).collect();
+    let absent = link.run_checked(&format!("mkdir -p {store} && cd {store} || exit; {checks}"))?;
+    entries.retain(|entry| absent.contains(&entry.id));
+    if entries.is_empty() {
         return Ok(());
     }
 
-    let size: u64 = pushed.iter().map(|item| item.size()).sum();
-    let what = match pushed.len() {
-        ..=4 => pushed.iter().map(|item| item.name()).collect::<Vec<_>>().join(", "),
+    let size: u64 = entries.iter().map(|entry| entry.size()).sum();
+    let what = match entries.len() {
+        ..=4 => entries.iter().map(|entry| entry.name()).collect::<Vec<_>>().join(", "),
         many => counted(many, "path"),
     };
     log::info!("pushing {what} ({:.1} MB) to {}", size as f64 / 1e6, link.transport.address());
-    let (staging, arrivals) = (tempfile::tempdir()?, link.fresh_path());
-    pushed.iter().try_for_each(|item| item.stage(staging.path())).context("cannot gather the files")?;
-    let commit = |item: &&FileToPush| {
-        let (place, id, is_whole) = (&item.place, &item.id, item.is_whole());
+    let (staging, incoming) = (tempfile::tempdir()?, link.fresh_path());
+    entries.iter().try_for_each(|entry| entry.stage(staging.path())).context("cannot gather the files")?;
+    let commit = |entry: &&FileToPush| {
+        let (path_hash, id, is_complete) = (&entry.path_hash, &entry.id, entry.is_complete());
         format!(
-            "{is_whole} || {{ echo a copy is incomplete; exit 1; }}; \
-             for old in {store}/{place}-*; do [ \"$old\" = {store}/{id} ] || rm -rf \"$old\"; done; \
+            "{is_complete} || {{ echo a copy is incomplete; exit 1; }}; \
+             for old in {store}/{path_hash}-*; do [ \"$old\" = {store}/{id} ] || rm -rf \"$old\"; done; \
              [ -d {store}/{id} ] || mv {id} {store}/ || [ -d {store}/{id} ] || exit; echo; "
         )
     };
-    let commits: String = pushed.iter().map(commit).collect();
-    link.upload(staging.path(), &arrivals, size)
-        .and_then(|()| link.ask(&format!("cd {} || exit; {commits}", shell_word(&arrivals))))
+    let commits: String = entries.iter().map(commit).collect();
+    link.upload(staging.path(), &incoming, size)
+        .and_then(|()| link.run_checked(&format!("cd {} || exit; {commits}", shell_word(&incoming))))
         .with_context(|| format!("cannot push {what} into {}", link.home))?;
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::util::interrupt;
 
 pub const TICK: Duration = Duration::from_millis(100);
 /// A server that the child started may keep its pipes open, so their end is awaited only this long.
-const TIME_TO_DRAIN: Duration = Duration::from_secs(2);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stream {
@@ -19,20 +19,20 @@ pub enum Stream {
     Err,
 }
 
-pub enum Heard {
+pub enum Received {
     Bytes(Stream, Vec<u8>),
     Nothing,
     End,
 }
 
-/// Killed when dropped.
-pub struct Watched {
+/// The child is killed when this is dropped.
+pub struct WatchedChild {
     child: Child,
     output: Receiver<(Stream, Vec<u8>)>,
     quiet_since_exit: Duration,
 }
 
-impl Watched {
+impl WatchedChild {
     pub fn spawn(mut command: Command) -> Result<Self> {
         log::debug!("running {command:?}");
         let mut child =
@@ -43,42 +43,43 @@ impl Watched {
         Ok(Self { child, output, quiet_since_exit: Duration::ZERO })
     }
 
-    /// Waits up to a tick. Also returns how long to count that as, which leaves out a suspension of ours.
-    pub fn listen(&mut self) -> (Heard, Duration) {
+    /// Waits up to a tick. Also returns the time that passed, which is capped in case this process was
+    /// suspended.
+    pub fn receive(&mut self) -> (Received, Duration) {
         let began = Instant::now();
-        let received = self.output.recv_timeout(TICK);
+        let message = self.output.recv_timeout(TICK);
         let has_exited = !matches!(self.child.try_wait(), Ok(None));
-        let heard = match received {
-            Ok((stream, bytes)) => Heard::Bytes(stream, bytes),
-            Err(RecvTimeoutError::Disconnected) if has_exited => Heard::End,
+        let received = match message {
+            Ok((stream, bytes)) => Received::Bytes(stream, bytes),
+            Err(RecvTimeoutError::Disconnected) if has_exited => Received::End,
             Err(RecvTimeoutError::Disconnected) => {
                 std::thread::sleep(Duration::from_millis(1));
-                Heard::Nothing
+                Received::Nothing
             }
             Err(RecvTimeoutError::Timeout) if has_exited => {
                 self.quiet_since_exit += TICK;
-                if self.quiet_since_exit > TIME_TO_DRAIN { Heard::End } else { Heard::Nothing }
+                if self.quiet_since_exit > DRAIN_TIMEOUT { Received::End } else { Received::Nothing }
             }
-            Err(RecvTimeoutError::Timeout) => Heard::Nothing,
+            Err(RecvTimeoutError::Timeout) => Received::Nothing,
         };
-        (heard, began.elapsed().min(TICK * 2))
+        (received, began.elapsed().min(TICK * 2))
     }
 
-    /// Returns all that it printed, as an error if it failed. Each time that `patience` runs out,
-    /// `overdue` may end the wait with an error.
-    pub fn finish(mut self, patience: Duration, mut overdue: impl FnMut() -> Result<()>) -> Result<String> {
+    /// Returns all that it printed, as an error if it failed. Each time that `timeout` runs out,
+    /// `on_timeout` may end the wait with an error.
+    pub fn finish(mut self, timeout: Duration, mut on_timeout: impl FnMut() -> Result<()>) -> Result<String> {
         let (mut printed, mut waited) = (Vec::new(), Duration::ZERO);
         loop {
             ensure!(!interrupt::requested(), "interrupted");
-            let (heard, passed) = self.listen();
-            match heard {
-                Heard::Bytes(_, bytes) => printed.extend(bytes),
-                Heard::Nothing => {}
-                Heard::End => break,
+            let (received, passed) = self.receive();
+            match received {
+                Received::Bytes(_, bytes) => printed.extend(bytes),
+                Received::Nothing => {}
+                Received::End => break,
             }
             waited += passed;
-            if waited > patience {
-                overdue()?;
+            if waited > timeout {
+                on_timeout()?;
                 waited = Duration::ZERO;
             }
         }
@@ -88,7 +89,7 @@ impl Watched {
     }
 }
 
-impl Drop for Watched {
+impl Drop for WatchedChild {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();

@@ -1,4 +1,4 @@
-//! What a run tells. Serialized, one to a line, these are the results file.
+//! The events of a run. The results file holds them as JSON, one to a line.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -299,7 +299,7 @@ impl CaseResult {
         } = judgement;
     }
 
-    /// Also true to the verdict alone, for files that other programs wrote.
+    /// The verdict is checked too, because files from other programs may not have `fails_run`.
     pub(crate) fn is_red(&self) -> bool {
         self.fails_run || matches!(self.verdict, Verdict::Failed | Verdict::UnexpectedPass)
     }

@@ -46,7 +46,7 @@ impl<W: Write> Gtest<W> {
     }
 
     fn free_text(&mut self, indent: &str, line: &str) -> io::Result<()> {
-        writeln!(self.out, "{indent}{}", without_statuses(line))
+        writeln!(self.out, "{indent}{}", escape_statuses(line))
     }
 
     fn took(&self, milliseconds: u64, suffix: &str) -> String {
@@ -100,15 +100,16 @@ impl<W: Write> Gtest<W> {
     }
 }
 
-/// deqp-runner takes any `]` before white space for the end of a status, and others look for `[ WORD ]`
-/// anywhere in a line. In a rerun line these occur only inside quotes, where a shell drops the `''`.
-fn without_statuses(line: &str) -> String {
-    let wedge = if line.starts_with("rerun: ") { "''" } else { "\\" };
+/// Breaks up text that a parser could take for a status. deqp-runner looks for `]` before white space, and
+/// others look for `[ WORD ]` anywhere in a line. A rerun line has these only inside quotes, so it is broken
+/// up with `''`, which a shell drops.
+fn escape_statuses(line: &str) -> String {
+    let separator = if line.starts_with("rerun: ") { "''" } else { "\\" };
     let mut text = String::with_capacity(line.len());
     let mut last = '\0';
     for c in line.chars() {
         if (last == ']' && c.is_whitespace()) || (c == ']' && matches!(last, ' ' | '=' | '-')) {
-            text += wedge;
+            text += separator;
         }
         text.push(c);
         last = c;

@@ -33,7 +33,7 @@ impl<R: Reporter> Reporter for Ordered<R> {
                 }
                 Ok(())
             }
-            // What waits behind a case that never ended is not lost.
+            // Results that are still waiting for an unfinished case are reported before the end.
             Event::RunEnd(_) => std::mem::take(&mut self.early)
                 .values()
                 .chain([event])

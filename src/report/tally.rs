@@ -34,12 +34,12 @@ impl Tally {
         self.totals.clone()
     }
 
-    /// `trouble` is why the run stopped short or could not save its work, if it did. `never_compared` names the
+    /// `error` is why the run stopped short or could not save its work, if it did. `never_compared` names the
     /// suites that `diff` had to skip altogether.
     pub fn end(
         &self,
         start: &RunStart,
-        trouble: Option<String>,
+        error: Option<String>,
         never_compared: Vec<String>,
         duration: Duration,
     ) -> (RunEnd, ExitStatus) {
@@ -48,9 +48,9 @@ impl Tally {
         let is_sharded = start.shard.is_some_and(|shard| shard.total > 1);
         let mut end = self.totals.clone();
         let (status, reason) = if self.red > 0 {
-            (ExitStatus::Red, trouble)
-        } else if missing > 0 || trouble.is_some() {
-            (ExitStatus::Incomplete, trouble)
+            (ExitStatus::Red, error)
+        } else if missing > 0 || error.is_some() {
+            (ExitStatus::Incomplete, error)
         } else if all_skipped && !is_sharded {
             (ExitStatus::Red, Some("every case was skipped, so nothing was tested".into()))
         } else if !never_compared.is_empty() {

@@ -9,7 +9,7 @@ use crate::util::text::{counted, printable};
 const OUTPUT_LINES_SHOWN: usize = 12;
 const WARNINGS_SHOWN: usize = 20;
 
-fn safe(lines: Vec<String>) -> Vec<String> {
+fn printable_lines(lines: Vec<String>) -> Vec<String> {
     lines.iter().flat_map(|text| text.lines()).map(|line| printable(line).into_owned()).collect()
 }
 
@@ -58,7 +58,7 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
         lines.extend(case.device.as_ref().map(|device| format!("on {device}")));
         lines.extend(case.rerun.as_ref().map(|line| format!("rerun: {line}")));
     }
-    safe(lines)
+    printable_lines(lines)
 }
 
 /// The first line names what was tested, and the last is the result.
@@ -105,7 +105,7 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
         verdict_counts(end),
         end.duration_ms as f64 / 1e3
     ));
-    safe(lines)
+    printable_lines(lines)
 }
 
 pub fn warning_lines(warnings: &[String]) -> Vec<String> {

@@ -12,7 +12,7 @@ use crate::select::{Plan, Selection};
 use crate::util::files::{folder_of, write_atomically};
 use crate::util::text::{self, counted};
 
-const SUITES_NAMED: usize = 5;
+const MAX_SUITES_NAMED: usize = 5;
 
 pub struct Baselines {
     pub policy: BaselinePolicy,
@@ -98,7 +98,7 @@ impl Baselines {
         notes
     }
 
-    /// Warnings of entries that guard nothing, because their cases are gone or have other names now.
+    /// Warns of entries that check nothing, because their cases are gone or have been renamed.
     pub fn unmatched(&self, plan: &Plan) -> Vec<String> {
         let every = Plan::new(plan.suites.clone(), &Selection::default(), |_| true);
         let warning = |BaselineFile { path, stored, .. }: &BaselineFile| {
@@ -106,9 +106,9 @@ impl Baselines {
                 stored.unmatched((0..every.len()).map(|case| every.id(case)).map(|id| (id.suite, id.name)));
             let (path, missing) = (path.display(), by_suite.values().sum::<usize>());
             let mut suites = Vec::from_iter(
-                by_suite.iter().take(SUITES_NAMED).map(|(suite, count)| format!("{count} of {suite}")),
+                by_suite.iter().take(MAX_SUITES_NAMED).map(|(suite, count)| format!("{count} of {suite}")),
             );
-            suites.extend((by_suite.len() > SUITES_NAMED).then(|| "and more".into()));
+            suites.extend((by_suite.len() > MAX_SUITES_NAMED).then(|| "and more".into()));
             let (cases, suites) = (counted(missing, "case"), suites.join(", "));
             if missing == stored.len() {
                 let listed = if missing == 0 { "no case".into() } else { format!("{cases} ({suites})") };

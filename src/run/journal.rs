@@ -1,4 +1,4 @@
-//! The results file: flushed per event, and read back to resume.
+//! The results file. Each event is written to it at once, and it is read back to resume a run.
 
 use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
@@ -26,7 +26,7 @@ pub struct Journal {
 
 /// What an earlier try at the same run left behind.
 #[derive(Default)]
-pub struct Earlier {
+pub struct PreviousRun {
     pub results: BTreeMap<usize, CaseResult>,
     /// The cases that were in flight, and whether each was running alone when the run was lost.
     pub in_flight: BTreeMap<usize, bool>,
@@ -80,14 +80,14 @@ fn sides(start: &mut RunStart) -> impl Iterator<Item = &mut RuntimeInfo> {
 }
 
 impl Journal {
-    pub fn open(path: &Path, resume: bool, start: &RunStart) -> Result<(Self, Earlier)> {
+    pub fn open(path: &Path, resume: bool, start: &RunStart) -> Result<(Self, PreviousRun)> {
         let shown = path.display();
         let cannot_resume = || format!("cannot resume from {shown}");
         let mut events = Vec::new();
         if resume && path.exists() {
             events = parse_results(&text::read(path)?).with_context(cannot_resume)?;
         }
-        let earlier = Earlier::read(&events, start).with_context(cannot_resume)?;
+        let previous = PreviousRun::read(&events, start).with_context(cannot_resume)?;
         let cannot_write = || format!("cannot write the results to {shown}");
         std::fs::create_dir_all(folder_of(path)).with_context(cannot_write)?;
         if events.is_empty() {
@@ -96,9 +96,10 @@ impl Journal {
                 writer: Jsonl::new(File::create(path).with_context(cannot_write)?),
             };
             journal.write(&Event::RunStart(Box::new(start.clone())), true)?;
-            return Ok((journal, earlier));
+            return Ok((journal, previous));
         }
-        // Written anew, the file loses its torn line and its old ending. Its warnings are given again.
+        // The file is rewritten without a torn last line and without its old `run_end`. Its warnings are left
+        // out too, because the session gives them again.
         let is_kept = |event: &&Event| {
             !matches!(event, Event::RunEnd(_) | Event::Note { warning: true, .. } | Event::Unknown)
         };
@@ -107,7 +108,7 @@ impl Journal {
             Ok(events.iter().filter(is_kept).try_for_each(|event| writer.report(event))?)
         })?;
         let file = OpenOptions::new().append(true).open(path).with_context(cannot_write)?;
-        Ok((Self { path: path.into(), writer: Jsonl::new(file) }, earlier))
+        Ok((Self { path: path.into(), writer: Jsonl::new(file) }, previous))
     }
 
     /// With `sync`, the event is on the disk when this returns.
@@ -118,52 +119,52 @@ impl Journal {
     }
 }
 
-impl Earlier {
+impl PreviousRun {
     fn read(events: &[Event], now: &RunStart) -> Result<Self> {
-        let mut earlier = Self::default();
+        let mut previous = Self::default();
         for event in events {
             match event {
                 Event::RunStart(then) => {
                     check_same_run(then, now)?;
-                    earlier.rebooted = then.boot != now.boot;
+                    previous.rebooted = then.boot != now.boot;
                     if then.runtime.libraries.is_empty() && !now.runtime.libraries.is_empty() {
                         let text = "the results file is from an older runner, so a library that was rebuilt since then goes unnoticed";
-                        earlier.warnings.push(text.into());
+                        previous.warnings.push(text.into());
                     }
                 }
                 Event::CaseStart(case) if case.index < now.cases => {
-                    _ = earlier.in_flight.insert(case.index, case.alone)
+                    _ = previous.in_flight.insert(case.index, case.alone)
                 }
                 Event::Case(case) if case.index < now.cases => {
-                    drop(earlier.results.insert(case.index, (**case).clone()))
+                    drop(previous.results.insert(case.index, (**case).clone()))
                 }
-                Event::Note { text, warning: true } => earlier.warnings.push(text.clone()),
-                // It was stopped in good order, which is no case's fault.
-                Event::RunEnd(_) => earlier.in_flight.values_mut().for_each(|alone| *alone = false),
+                Event::Note { text, warning: true } => previous.warnings.push(text.clone()),
+                // The run was stopped cleanly, so no case that was in flight is to blame.
+                Event::RunEnd(_) => previous.in_flight.values_mut().for_each(|alone| *alone = false),
                 _ => {}
             }
         }
-        earlier.in_flight.retain(|index, _| !earlier.results.contains_key(index));
-        Ok(earlier)
+        previous.in_flight.retain(|index, _| !previous.results.contains_key(index));
+        Ok(previous)
     }
 }
 
 fn check_same_run(then: &RunStart, now: &RunStart) -> Result<()> {
-    const WAY_OUT: &str = "run as before, or start afresh without --resume";
+    const ADVICE: &str = "run as before, or start afresh without --resume";
     if (then.cases, &then.selection, then.shard) != (now.cases, &now.selection, now.shard) {
-        bail!("it is from other suites, or another filter or shard; {WAY_OUT}");
+        bail!("it is from other suites, or another filter or shard; {ADVICE}");
     }
     for name in then.settings.keys().chain(now.settings.keys()) {
         let [was, is] = [then, now].map(|start| start.settings.get(name));
         let respelt = |value: Option<&String>| respell_setting(name, value?);
         if was != is && (name == SEED_SETTING || respelt(was) != respelt(is)) {
             let [was, is] = [was, is].map(|value| value.map_or("not set", String::as_str));
-            bail!("it is from other settings: {name} was {was}, and is {is} now; {WAY_OUT}");
+            bail!("it is from other settings: {name} was {was}, and is {is} now; {ADVICE}");
         }
     }
     let tested = |start: &RunStart| format!("{} on {}", start.runtime, start.device.arch);
     if tested(then) != tested(now) {
-        bail!("it tested {}, and this is {}; {WAY_OUT}", tested(then), tested(now));
+        bail!("it tested {}, and this is {}; {ADVICE}", tested(then), tested(now));
     }
     let sides =
         [(&then.runtime, &now.runtime)].into_iter().chain(then.baseline_side.iter().zip(&now.baseline_side));

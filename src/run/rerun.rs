@@ -26,9 +26,13 @@ impl Rerun {
     }
 
     pub fn line(&self, plan: &Plan, position: usize) -> String {
-        // A twin's number depends on the other suites. A name that is not text is reached through its folder.
-        let own_path =
-            plan.suite(position).path().and_then(|path| path.to_str()).filter(|_| !plan.is_twin(position));
+        // A numbered test name depends on the other suites, so then every path is repeated. The same goes for
+        // a path that is not UTF-8, which can only be reached through its folder.
+        let own_path = plan
+            .suite(position)
+            .path()
+            .and_then(|path| path.to_str())
+            .filter(|_| !plan.has_numbered_name(position));
         let mut words = self.program.clone();
         words.extend(self.subcommand.map(String::from));
         words.extend(

@@ -21,9 +21,9 @@ pub fn run_cases(session: &mut Session, tested: &mut dyn Executor, oracle: &mut 
     let mut run = RunLoop::new(session, oracle.reviews());
     let ran =
         run.run(tested, oracle).or_else(|error| if interrupt::requested() { Ok(()) } else { Err(error) });
-    let baseline_mishaps = oracle.source().map(|source| source.shut_down()).unwrap_or_default();
+    let baseline_warnings = oracle.source().map(|source| source.shut_down()).unwrap_or_default();
     tested.shut_down().into_iter().for_each(|text| session.warn(text));
-    baseline_mishaps.into_iter().for_each(|text| session.warn(format!("on the baseline side, {text}")));
+    baseline_warnings.into_iter().for_each(|text| session.warn(format!("on the baseline side, {text}")));
     let finished = oracle.finish().map(|note| note.into_iter().for_each(|text| session.note(text)));
     ran.and(finished)
 }
@@ -37,7 +37,7 @@ struct RunLoop<'s, 'a> {
     /// The failed attempts of the cases that are being tried again.
     attempts: HashMap<usize, Vec<Attempt>>,
     /// Whether observations are held for the oracle's review, or judged as they arrive.
-    holds: bool,
+    needs_review: bool,
     /// The suite of the last batch, and the size of its largest case.
     largest: Option<(usize, usize)>,
     // The rest describes the batch under way.
@@ -49,7 +49,7 @@ struct RunLoop<'s, 'a> {
 }
 
 impl<'s, 'a> RunLoop<'s, 'a> {
-    fn new(session: &'s mut Session<'a>, holds: bool) -> Self {
+    fn new(session: &'s mut Session<'a>, needs_review: bool) -> Self {
         let (suspects, waiting) = session.cases_to_run();
         Self {
             session,
@@ -57,7 +57,7 @@ impl<'s, 'a> RunLoop<'s, 'a> {
             waiting,
             in_flight: HashSet::new(),
             attempts: HashMap::new(),
-            holds,
+            needs_review,
             largest: None,
             pace: Pace::Alone,
             task: Task::Check,
@@ -110,11 +110,12 @@ impl<'s, 'a> RunLoop<'s, 'a> {
             return Some(vec![suspect]);
         }
         let announces = self.session.announces_starts();
-        self.pace = if announces || self.holds { Pace::Announced } else { Pace::Ahead };
-        if !self.holds {
+        self.pace = if announces || self.needs_review { Pace::Announced } else { Pace::Ahead };
+        if !self.needs_review {
             return Some(self.waiting.drain(..).collect());
         }
-        // A new suite's cases may be huge, and whoever waits on a `case_start` should soon hear its result.
+        // The first batch of a suite is small, because its cases may be huge. Batches also stay small while
+        // starts are announced, so that each result soon follows its `case_start`.
         let suite = plan.source(first).0;
         let largest = self.largest.take().filter(|(last, _)| *last == suite && !announces);
         let room = largest.map_or(0, |(_, bytes)| (BATCH_BYTES / bytes.max(1)).min(LARGEST_BATCH)).max(jobs);
@@ -134,13 +135,13 @@ impl<'s, 'a> RunLoop<'s, 'a> {
         Ok(std::mem::take(&mut self.held))
     }
 
-    /// `None` if the case is to be tried again, which only a failure that could be chance is.
+    /// Returns `None` if the case is to be tried again. Only a failure that may be flaky is retried.
     fn judge(&mut self, slot: usize, seen: Observation) -> Option<(CaseResult, bool)> {
         let attempts = self.attempts.remove(&slot).unwrap_or_default();
         let (mut result, is_unexcused) = self.session.judge(slot, seen, attempts, 0);
-        let could_be_chance =
+        let may_be_flaky =
             matches!(result.outcome, Outcome::Mismatch | Outcome::Error | Outcome::Crash | Outcome::Timeout);
-        if !(could_be_chance && is_unexcused && result.attempts.len() < self.session.config.exec.retries) {
+        if !(may_be_flaky && is_unexcused && result.attempts.len() < self.session.config.exec.retries) {
             return Some((result, is_unexcused));
         }
         let also = result.baseline_entry().also;
@@ -182,7 +183,7 @@ impl Schedule for RunLoop<'_, '_> {
     }
 
     fn finished(&mut self, slot: usize, mut seen: Observation) -> Next {
-        if self.holds {
+        if self.needs_review {
             self.session.warn_of_case(slot, std::mem::take(&mut seen.warnings));
             let size =
                 seen.recorded.as_ref().map(Case::size).map(|bytes| (self.session.plan.source(slot).0, bytes));

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::Rerun;
 use super::baselines::Baselines;
-use super::journal::{Earlier, Journal, describe_run};
+use super::journal::{Journal, PreviousRun, describe_run};
 use super::judge::{Judge, check_delegation};
 use crate::compare::Rule;
 use crate::config::{Mode, RunConfig};
@@ -61,16 +61,16 @@ pub struct Session<'a> {
     judges: Vec<Judge>,
     journal: Option<Journal>,
     baselines: Option<Baselines>,
-    earlier: Earlier,
+    previous: PreviousRun,
     tally: Tally,
     done: Vec<bool>,
     /// For each device's copy of each suite: how many of its cases have a result, and how many of those `diff`
     /// could not compare.
     compared: BTreeMap<(usize, usize), (usize, usize)>,
     /// Notes and warnings that have been given, so that none is repeated.
-    told: HashSet<String>,
+    notes_given: HashSet<String>,
     /// Why the run cannot be complete.
-    trouble: Option<String>,
+    error: Option<String>,
     began: Instant,
 }
 
@@ -91,7 +91,7 @@ impl<'a> Session<'a> {
         let baselines = config.baseline.baseline.as_ref().map(open_baselines).transpose()?;
         let open_journal =
             |path: &crate::config::OutputPath| Journal::open(&path.0, config.output.resume, &start);
-        let (journal, earlier) = config.output.results.as_ref().map(open_journal).transpose()?.unzip();
+        let (journal, previous) = config.output.results.as_ref().map(open_journal).transpose()?.unzip();
         let mut notes = std::mem::take(&mut setup.notes);
         notes.extend(baselines.iter().flat_map(Baselines::differences));
         let unmatched = baselines.as_ref().map(|baselines| baselines.unmatched(plan)).unwrap_or_default();
@@ -104,18 +104,18 @@ impl<'a> Session<'a> {
             judges,
             journal,
             baselines,
-            earlier: earlier.unwrap_or_default(),
+            previous: previous.unwrap_or_default(),
             tally: Tally::default(),
             compared: BTreeMap::new(),
-            told: HashSet::new(),
-            trouble: None,
+            notes_given: HashSet::new(),
+            error: None,
             began: Instant::now(),
         };
         session.show(&Event::RunStart(Box::new(session.start.clone())));
         notes.into_iter().for_each(|text| session.note(text));
-        let warnings = std::mem::take(&mut session.earlier.warnings);
+        let warnings = std::mem::take(&mut session.previous.warnings);
         warnings.into_iter().chain(unmatched).for_each(|text| session.warn(text));
-        for case in std::mem::take(&mut session.earlier.results).into_values() {
+        for case in std::mem::take(&mut session.previous.results).into_values() {
             session.count(&case);
             session.show(&Event::Case(Box::new(case)));
         }
@@ -148,8 +148,8 @@ impl<'a> Session<'a> {
                 continue;
             }
             match self.reason_not_to_run(slot) {
-                Some(seen) => self.conclude(slot, seen, slot / self.plan.len()),
-                None if self.earlier.in_flight.contains_key(&slot) => suspects.push_back(slot),
+                Some(seen) => self.judge_and_end(slot, seen, slot / self.plan.len()),
+                None if self.previous.in_flight.contains_key(&slot) => suspects.push_back(slot),
                 None => others.push_back(slot),
             }
         }
@@ -161,7 +161,7 @@ impl<'a> Session<'a> {
         if suite.model_kind().is_none() {
             return suite.load(0).err().map(|fault| Observation::new(fault.outcome, fault.message));
         }
-        if self.earlier.in_flight.get(&slot) == Some(&true) {
+        if self.previous.in_flight.get(&slot) == Some(&true) {
             let message =
                 "the whole run was lost twice with this case in flight, the second time while it ran alone";
             return Some(Observation::new(Outcome::Crash, message));
@@ -188,7 +188,7 @@ impl<'a> Session<'a> {
             alone,
             device: self.device_name(device),
         };
-        self.emit(&Event::CaseStart(start), alone || self.earlier.rebooted);
+        self.emit(&Event::CaseStart(start), alone || self.previous.rebooted);
     }
 
     /// The result of an observation, and whether it is a failure that no known bug excuses.
@@ -214,7 +214,7 @@ impl<'a> Session<'a> {
     }
 
     /// Judges and ends a case that will not be tried again.
-    pub fn conclude(&mut self, slot: usize, seen: Observation, device: usize) {
+    pub fn judge_and_end(&mut self, slot: usize, seen: Observation, device: usize) {
         let (case, _) = self.judge(slot, seen, Vec::new(), device);
         self.case_ended(slot, case, device);
     }
@@ -222,7 +222,7 @@ impl<'a> Session<'a> {
     /// Takes a judged result. A second one for the same slot is dropped.
     pub fn case_ended(&mut self, slot: usize, mut case: CaseResult, device: usize) {
         // Past the limit, results that were already on their way would make the output depend on timing.
-        if self.done[slot] || self.has_failed_enough() {
+        if self.done[slot] || self.reached_max_failures() {
             return;
         }
         case.index = slot;
@@ -233,14 +233,14 @@ impl<'a> Session<'a> {
     }
 
     pub fn note(&mut self, text: String) {
-        if self.told.insert(text.clone()) {
+        if self.notes_given.insert(text.clone()) {
             self.emit(&Event::Note { text, warning: false }, false);
         }
     }
 
     /// Gives a note that the summary repeats.
     pub fn warn(&mut self, text: String) {
-        if self.told.insert(text.clone()) {
+        if self.notes_given.insert(text.clone()) {
             self.tally.warn(text.clone());
             self.emit(&Event::Note { text, warning: true }, false);
         }
@@ -250,7 +250,7 @@ impl<'a> Session<'a> {
     pub fn warn_of_case(&mut self, slot: usize, warnings: Vec<String>) {
         let suite = self.plan.suite(self.position(slot)).name();
         for text in warnings {
-            if self.told.insert(format!("{suite}: {text}")) {
+            if self.notes_given.insert(format!("{suite}: {text}")) {
                 self.warn(format!("in {suite}, first in the case {}: {text}", self.case_name(slot)));
             }
         }
@@ -259,16 +259,16 @@ impl<'a> Session<'a> {
     /// Flushes the writers, and says whether more cases should run.
     pub fn keep_going(&mut self) -> bool {
         self.tell_reporters(|reporter| reporter.flush());
-        self.trouble.is_none() && !interrupt::requested() && !self.has_failed_enough()
+        self.error.is_none() && !interrupt::requested() && !self.reached_max_failures()
     }
 
     /// `ran` is how the running of the cases ended.
     pub fn finish(mut self, ran: Result<()>) -> (RunEnd, ExitStatus) {
         ran.unwrap_or_else(|error| self.fail(format!("{error:#}")));
         let is_complete = self.cases_left() == 0;
-        if !is_complete && self.trouble.is_none() {
+        if !is_complete && self.error.is_none() {
             let limit = format!("stopped early, after {}", counted(self.tally.red, "failure"));
-            self.trouble = Some(if self.has_failed_enough() { limit } else { "interrupted".into() });
+            self.error = Some(if self.reached_max_failures() { limit } else { "interrupted".into() });
         }
         let shares_cases = self.start.devices.len() > 1 && !self.setup.each_device;
         let whole_suites = self.plan.is_whole && !shares_cases;
@@ -284,7 +284,7 @@ impl<'a> Session<'a> {
         let end = |session: &Self| {
             session.tally.end(
                 &session.start,
-                session.trouble.clone(),
+                session.error.clone(),
                 session.never_compared(),
                 session.began.elapsed(),
             )
@@ -306,7 +306,7 @@ impl<'a> Session<'a> {
         whole.map(|(suite, _)| suite.name().into()).collect()
     }
 
-    fn has_failed_enough(&self) -> bool {
+    fn reached_max_failures(&self) -> bool {
         self.plan.max_failures.is_some_and(|limit| self.tally.red >= limit)
     }
 
@@ -354,8 +354,8 @@ impl<'a> Session<'a> {
     }
 
     /// Makes the run incomplete.
-    fn fail(&mut self, trouble: String) {
-        log::error!("{trouble}");
-        self.trouble.get_or_insert(trouble);
+    fn fail(&mut self, error: String) {
+        log::error!("{error}");
+        self.error.get_or_insert(error);
     }
 }

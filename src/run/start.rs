@@ -100,7 +100,7 @@ impl Starter<'_> {
     fn start(&mut self, side: &Side, backend: Option<Arc<dyn Backend>>) -> Result<Box<dyn Executor>> {
         let backend =
             backend.map_or_else(|| side.backend(model_kind(self.plan)?, self.config.fetch.offline), Ok)?;
-        // Not earlier, so that Ctrl-C still ends a download at once.
+        // Signals are not handled before this point, so that Ctrl-C still ends a download at once.
         if std::mem::take(&mut self.owns_process) {
             interrupt::listen(ExitStatus::Incomplete.code())?;
         }

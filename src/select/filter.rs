@@ -37,8 +37,8 @@ impl Filter {
         self.positive.matches(test) && !self.negative.matches(test)
     }
 
-    /// Whether it rules a test out whatever that test stands for: by a negative pattern, or by listing
-    /// others by their whole names, as a scheduler does.
+    /// Whether it excludes a test on purpose: by a negative pattern, or by listing other tests by their whole
+    /// names, as a scheduler does.
     pub fn rules_out(&self, test: &str) -> bool {
         self.negative.matches(test) || (self.positive.globs.is_empty() && !self.positive.matches(test))
     }

@@ -9,12 +9,12 @@ pub const TEST_SUITE: &str = "tests/OpsTest";
 pub const TEST_CASE: &str = "RunZipTests";
 
 /// Upstream's name for a case, with `_2` and so on after it for the later ones of the same name.
-pub fn test_name(case_name: &str, twin: u32) -> String {
+pub fn test_name(case_name: &str, number: u32) -> String {
     let mut name = Vec::with_capacity(case_name.len() + 40);
     [TEST_SUITE, ".", TEST_CASE, "/_"].iter().for_each(|part| name.extend(part.as_bytes()));
     name.extend(case_name.bytes().map(|byte| if byte.is_ascii_alphanumeric() { byte } else { b'_' }));
-    if twin > 1 {
-        name.extend(format!("_{twin}").bytes());
+    if number > 1 {
+        name.extend(format!("_{number}").bytes());
     }
     String::from_utf8(name).unwrap_or_default()
 }
@@ -24,7 +24,8 @@ pub fn name_matches(pattern: &regex::Regex, case_name: &str) -> bool {
     pattern.is_match(case_name) || pattern.is_match(&format!("/{case_name}"))
 }
 
-/// Whether a name ends as a numbered twin's does, so that a twin must not be given it.
+/// Whether a name already ends in a number, as `a_2` does. Numbering a duplicate must not produce such a
+/// name.
 pub fn looks_numbered(case_name: &str) -> bool {
     let stem = case_name.trim_end_matches(|c: char| c.is_ascii_digit());
     stem.len() < case_name.len() && !stem.ends_with(|c: char| c.is_ascii_alphabetic())
@@ -33,13 +34,13 @@ pub fn looks_numbered(case_name: &str) -> bool {
 /// Makes names unique, by numbering the later ones of each.
 ///
 /// Only hashes are kept, to save memory. A collision would cost no more than a needless number.
-pub struct Twins {
+pub struct UniqueNames {
     taken: HashSet<u64>,
     last_number: HashMap<u64, u32>,
 }
 
-impl Twins {
-    /// No twin is given one of the `reserved` names.
+impl UniqueNames {
+    /// No duplicate is given one of the `reserved` names.
     pub fn new(reserved: impl Iterator<Item = impl Hash>) -> Self {
         Self { taken: reserved.map(|name| hash(&name)).collect(), last_number: HashMap::default() }
     }
@@ -72,8 +73,8 @@ mod tests {
     fn colliding_names_are_numbered_around_natural_ones() {
         let cases = ["a=1", "a-1", "a_1_2", "a.1"];
         let reserved = cases.iter().filter(|case| looks_numbered(case)).map(|case| test_name(case, 1));
-        let mut twins = Twins::new(reserved);
-        assert_eq!(cases.map(|case| twins.number(|twin| test_name(case, twin)).0), [1, 3, 1, 4]);
+        let mut names = UniqueNames::new(reserved);
+        assert_eq!(cases.map(|case| names.number(|number| test_name(case, number)).0), [1, 3, 1, 4]);
         assert_eq!(test_name("neg_shape=[5]", 1), "tests/OpsTest.RunZipTests/_neg_shape__5_");
     }
 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::Filter;
-use super::names::{Twins, looks_numbered, test_name};
+use super::names::{UniqueNames, looks_numbered, test_name};
 use crate::suite::onnx::Download;
 use crate::suite::{Suite, Suites, case_names};
 
@@ -46,8 +46,8 @@ pub struct Plan {
 struct Planned {
     suite: usize,
     index: usize,
-    name_twin: u32,
-    test_twin: u32,
+    name_number: u32,
+    test_number: u32,
 }
 
 /// The names that a case goes by. `test` is unique in a run, and so are `suite` and `name` together.
@@ -62,26 +62,26 @@ impl Plan {
     /// `admit` is asked about each case's name, beside the selection's filters.
     pub fn new(suites: Suites, selection: &Selection, admit: impl Fn(&str) -> bool) -> Self {
         let numbered = case_names(&suites).filter(|name| looks_numbered(name));
-        let mut tests = Twins::new(numbered.map(|name| test_name(name, 1)));
+        let mut tests = UniqueNames::new(numbered.map(|name| test_name(name, 1)));
         let suite_names =
             suites.iter().flat_map(|suite| std::iter::repeat_n(suite.name(), suite.case_count()));
         let mut names =
-            Twins::new(suite_names.zip(case_names(&suites)).filter(|(_, name)| name.contains('#')));
+            UniqueNames::new(suite_names.zip(case_names(&suites)).filter(|(_, name)| name.contains('#')));
         let (mut cases, mut total, mut selected, mut checksum) = (Vec::new(), 0, 0, crc32fast::Hasher::new());
-        for (number, suite) in suites.iter().enumerate() {
+        for (suite_index, suite) in suites.iter().enumerate() {
             // An unreadable archive is reported even under a filter, because its test names are unknown.
             let is_unreadable = suite.model_kind().is_none();
             total += suite.case_count();
             for index in 0..suite.case_count() {
                 let name = suite.case_name(index);
-                let (test_twin, test) = tests.number(|twin| test_name(name, twin));
-                let (name_twin, _) = names.number(|twin| (suite.name(), unique_name(name, twin)));
+                let (test_number, test) = tests.number(|number| test_name(name, number));
+                let (name_number, _) = names.number(|number| (suite.name(), unique_name(name, number)));
                 let passes = admit(name) && selection.filters.iter().all(|filter| filter.matches(&test));
                 if passes
                     || (is_unreadable && !selection.filters.iter().any(|filter| filter.rules_out(&test)))
                 {
                     if selection.shard.is_none_or(|shard| selected % shard.total == shard.index) {
-                        cases.push(Planned { suite: number, index, name_twin, test_twin });
+                        cases.push(Planned { suite: suite_index, index, name_number, test_number });
                     }
                     selected += 1;
                     checksum.update(test.as_bytes());
@@ -129,14 +129,14 @@ impl Plan {
         let (case, name) = (self.cases[position], self.case_name(position));
         CaseId {
             suite: self.suite(position).name().into(),
-            name: unique_name(name, case.name_twin).into(),
-            test: test_name(name, case.test_twin),
+            name: unique_name(name, case.name_number).into(),
+            test: test_name(name, case.test_number),
         }
     }
 
     /// Whether the test's name has a number that depends on which other suites are in the run.
-    pub fn is_twin(&self, position: usize) -> bool {
-        self.cases[position].test_twin > 1
+    pub fn has_numbered_name(&self, position: usize) -> bool {
+        self.cases[position].test_number > 1
     }
 
     /// Downloads the models that the cases need. It comes before the workers, so that no deadline runs.
@@ -155,6 +155,6 @@ impl Plan {
     }
 }
 
-fn unique_name(name: &str, twin: u32) -> Cow<'_, str> {
-    if twin > 1 { format!("{name}#{twin}").into() } else { name.into() }
+fn unique_name(name: &str, number: u32) -> Cow<'_, str> {
+    if number > 1 { format!("{name}#{number}").into() } else { name.into() }
 }

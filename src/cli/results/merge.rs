@@ -44,7 +44,7 @@ impl Tool for MergeArgs {
 
     fn execute(&self) -> Result<ExitStatus> {
         let joined = Joined::read(&super::resolved(&self.files), Repeats::Doubled)?;
-        let delivered = super::deliver(&joined, &[(&self.output, Joined::write_merged)])?;
+        let delivered = super::write_documents(&joined, &[(&self.output, Joined::write_merged)])?;
         Ok(if joined.status == ExitStatus::Green { delivered } else { joined.status })
     }
 }

@@ -26,7 +26,7 @@ fn resolved(files: &[InputPath]) -> Vec<PathBuf> {
 }
 
 /// Writes each document, and then the summary, unless a document has gone to standard output.
-fn deliver(joined: &Joined, documents: &[(&OutputPath, Writer)]) -> Result<ExitStatus> {
+fn write_documents(joined: &Joined, documents: &[(&OutputPath, Writer)]) -> Result<ExitStatus> {
     let mut printed = Vec::new();
     for (path, write) in documents {
         if path.is_standard_output() {

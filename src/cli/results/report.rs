@@ -40,7 +40,7 @@ impl Tool for ReportArgs {
         flags_of(self)
     }
 
-    /// Green once the documents are written, whatever they tell.
+    /// The status is green once the documents are written, even if they report failures.
     fn execute(&self) -> Result<ExitStatus> {
         let formats: [(_, Writer); 4] = [
             (&self.html, write_html),
@@ -56,6 +56,6 @@ impl Tool for ReportArgs {
         if documents.is_empty() {
             documents.push((&standard_output, write_markdown));
         }
-        super::deliver(&Joined::read(&super::resolved(&self.files), Repeats::SideBySide)?, &documents)
+        super::write_documents(&Joined::read(&super::resolved(&self.files), Repeats::SideBySide)?, &documents)
     }
 }

@@ -1,4 +1,4 @@
-//! The end of what a child prints.
+//! Keeps the last few kilobytes that a child prints.
 
 use std::io::{self, PipeReader, PipeWriter, Read};
 
@@ -13,7 +13,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// The capture, and the end to make a child's descriptors 1 and 2.
+    /// Also returns the pipe's other end, which becomes the child's standard output and standard error.
     pub fn open() -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = io::pipe()?;
         fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
@@ -24,7 +24,7 @@ impl Capture {
         Self { pipe, tail: Vec::new(), dropped_some: false }
     }
 
-    /// Reads what is there now, up to a bound, since a flood never runs dry.
+    /// Reads what is in the pipe now. The amount is limited, because a child may print without end.
     pub fn drain(&mut self) {
         let mut block = [0; KEPT_BYTES];
         for _ in 0..256 {

@@ -18,14 +18,14 @@ pub fn spawn(output: PipeWriter, body: impl FnOnce() -> io::Result<()>) -> io::R
         dup2_stderr(&output)?;
         dup2_stdin(File::open("/dev/null")?)?;
         drop(output);
-        follow_parent()?;
+        set_up_signals()?;
         body()
     }));
     // SAFETY: leaves without running the destructors and buffers that are the parent's.
     unsafe { libc::_exit(i32::from(!matches!(ended, Ok(Ok(()))))) }
 }
 
-fn follow_parent() -> io::Result<()> {
+fn set_up_signals() -> io::Result<()> {
     // SAFETY: no handler is installed; these only set dispositions and flags of this process.
     unsafe {
         // A terminal signals the whole group. It is for the parent to decide what stops.
@@ -45,7 +45,7 @@ fn follow_parent() -> io::Result<()> {
 }
 
 /// When memory runs out, the system should take a worker rather than the process that reports.
-pub fn volunteer_for_oom_killer() {
+pub fn raise_oom_score() {
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
 }
 

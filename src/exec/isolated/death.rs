@@ -12,7 +12,7 @@ use crate::exec::{Observation, Problem};
 use crate::outcome::{Outcome, Phase};
 
 /// A process that is stuck in a driver cannot be killed. It is left behind rather than waited for.
-const PATIENCE: Duration = Duration::from_secs(3);
+const KILL_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Death {
@@ -25,7 +25,7 @@ impl Death {
     /// Waits for a child to end by itself for `grace`, and kills it if it has not.
     pub fn reap(pid: Pid, grace: Duration) -> Self {
         let began = Instant::now();
-        while began.elapsed() < grace + PATIENCE {
+        while began.elapsed() < grace + KILL_TIMEOUT {
             if began.elapsed() >= grace {
                 // It is our child and has not been waited for, so the id is still its own.
                 let _ = kill(pid, Signal::SIGKILL);
@@ -46,7 +46,7 @@ impl Death {
         if let Self::Signal(number) = self { Signal::try_from(number).ok() } else { None }
     }
 
-    pub fn by_own_doing(self) -> bool {
+    pub fn ended_by_itself(self) -> bool {
         self != Self::Unknown && self.signal() != Some(Signal::SIGKILL)
     }
 

@@ -16,18 +16,19 @@ use super::capture::Capture;
 use super::channel::Channel;
 use super::child;
 use super::death::Death;
-use super::worker::{self, Board};
+use super::worker::{self, SharedPhases};
 use crate::backend::{Backend, Runtime};
 use crate::exec::Workload;
 use crate::outcome::Fault;
 use crate::util::interrupt;
 
-/// A request is one of these, then a number: the worker's seat on the board, or its process id.
+/// A request is one of these codes and a number. The number is the worker's index, or its process id for
+/// `REAP`.
 const SPAWN: i32 = 0;
 const REAP: i32 = 1;
 const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The parent's end.
+/// The parent's handle on the fork server.
 pub struct Server {
     pid: Option<Pid>,
     channel: Channel,
@@ -38,19 +39,20 @@ impl Server {
     pub fn start(
         backend: &dyn Backend,
         workload: &Workload,
-        board: &Board,
-        patience: Duration,
+        phases: &SharedPhases,
+        timeout: Duration,
     ) -> Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let (capture, output) = Capture::open()?;
         let parents_end = ours.as_raw_fd();
         let pid = child::spawn(output, || {
-            // SAFETY: the child never returns to the frame that owns it. Closed, it lets the server see the parent go.
+            // SAFETY: the child never returns to the frame that owns it. Closing it lets the server notice
+            // that the parent has exited.
             drop(unsafe { OwnedFd::from_raw_fd(parents_end) });
-            serve(Channel::new(theirs), backend, workload, board)
+            serve(Channel::new(theirs), backend, workload, phases)
         })?;
         let mut server = Self { pid: Some(pid), channel: Channel::new(ours), capture };
-        let answer = await_reply(&mut server.channel, &mut server.capture, patience);
+        let answer = await_reply(&mut server.channel, &mut server.capture, timeout);
         if let Ok(Ok(())) = answer {
             server.channel.socket.set_read_timeout(Some(REPLY_TIMEOUT))?;
             return Ok(server);
@@ -62,13 +64,13 @@ impl Server {
     /// The worker gets `socket`, prints into `output`, and shares `capture`'s pipe to collect what it printed.
     pub fn spawn(
         &mut self,
-        seat: usize,
+        index: usize,
         socket: UnixStream,
         output: PipeWriter,
         capture: &Capture,
     ) -> Result<Pid> {
         let descriptors = [socket.as_raw_fd(), output.as_raw_fd(), capture.pipe.as_raw_fd()];
-        let request = [SPAWN, seat as i32].map(i32::to_le_bytes);
+        let request = [SPAWN, index as i32].map(i32::to_le_bytes);
         let rights = [ControlMessage::ScmRights(&descriptors)];
         sendmsg::<()>(
             self.channel.socket.as_raw_fd(),
@@ -90,7 +92,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        // At the end of its input it kills its workers and leaves.
+        // When its input ends, the server kills its workers and exits.
         let _ = self.channel.socket.shutdown(std::net::Shutdown::Both);
         self.pid.map(|pid| Death::reap(pid, Duration::from_secs(1)));
     }
@@ -100,11 +102,11 @@ impl Drop for Server {
 pub fn await_reply<T: DeserializeOwned>(
     channel: &mut Channel,
     capture: &mut Capture,
-    patience: Duration,
+    timeout: Duration,
 ) -> io::Result<Result<T, Fault>> {
     use std::os::fd::AsFd;
     let began = Instant::now();
-    while began.elapsed() < patience {
+    while began.elapsed() < timeout {
         if interrupt::requested() {
             return Ok(Err(Fault::error("interrupted")));
         }
@@ -122,7 +124,7 @@ pub fn await_reply<T: DeserializeOwned>(
     Err(io::ErrorKind::TimedOut.into())
 }
 
-/// The error for a child that did not start, with its last words.
+/// The error for a child that did not start, with the last lines that it printed.
 pub fn failed_start<T>(
     answer: io::Result<Result<T, Fault>>,
     death: Death,
@@ -150,7 +152,12 @@ pub fn failed_start<T>(
     fault.into()
 }
 
-fn serve(mut channel: Channel, backend: &dyn Backend, workload: &Workload, board: &Board) -> io::Result<()> {
+fn serve(
+    mut channel: Channel,
+    backend: &dyn Backend,
+    workload: &Workload,
+    phases: &SharedPhases,
+) -> io::Result<()> {
     let mut runtime = match backend.open() {
         Ok(runtime) => runtime,
         Err(error) => return channel.send(&Err::<(), _>(Fault::from_error(error))),
@@ -163,7 +170,7 @@ fn serve(mut channel: Channel, backend: &dyn Backend, workload: &Workload, board
             channel.send(&Death::reap(Pid::from_raw(number), Duration::ZERO))
         } else {
             let forked =
-                fork_worker(descriptors, &channel.socket, &mut *runtime, workload, board, number as usize);
+                fork_worker(descriptors, &channel.socket, &mut *runtime, workload, phases, number as usize);
             workers.extend(forked.as_ref().ok());
             channel.send(&forked.map(Pid::as_raw).map_err(|error| Fault::error(error.to_string())))
         };
@@ -187,16 +194,17 @@ fn fork_worker(
     control: &UnixStream,
     runtime: &mut dyn Runtime,
     workload: &Workload,
-    board: &Board,
-    seat: usize,
+    phases: &SharedPhases,
+    index: usize,
 ) -> io::Result<Pid> {
     let [socket, output, capture] =
         descriptors.try_into().map_err(|_| io::Error::other("too many open files"))?;
     child::spawn(output.into(), || {
-        // SAFETY: the child never returns to the frame that owns it. Closed, it lets the parent see the server go.
+        // SAFETY: the child never returns to the frame that owns it. Closing it lets the parent notice that
+        // the server has exited.
         drop(unsafe { OwnedFd::from_raw_fd(control.as_raw_fd()) });
         let capture = Capture::of(PipeReader::from(capture));
-        worker::work(Channel::new(socket.into()), capture, runtime, workload, board.seat(seat))
+        worker::work(Channel::new(socket.into()), capture, runtime, workload, phases.of(index))
     })
 }
 

@@ -1,4 +1,4 @@
-//! A worker's life: take a job, run it, send back what was seen.
+//! A worker takes a job, runs it, and sends back what it observed.
 
 use std::io;
 use std::sync::{Mutex, PoisonError};
@@ -23,37 +23,43 @@ pub enum Request {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     /// What one interpreter has seen of a case that is still running.
-    SoFar(usize, Observation),
+    Partial(usize, Observation),
     Done(Observation),
 }
 
-/// Memory that the parent and its workers share: a phase for each seat, on a cache line of its own.
-pub struct Board {
+/// The phase that each worker is in. The memory is shared, so the parent can read it after a worker has died.
+pub struct SharedPhases {
     start: *mut libc::c_void,
-    seats: usize,
+    worker_count: usize,
 }
 
-const SEAT_SIZE: usize = 128;
+/// Each worker's phase has a cache line of its own.
+const CELL_SIZE: usize = 128;
 
-impl Board {
-    pub fn new(seats: usize) -> io::Result<Self> {
+impl SharedPhases {
+    pub fn new(worker_count: usize) -> io::Result<Self> {
         let (access, sharing) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
         // SAFETY: a fresh mapping, at an address of the kernel's choosing.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), seats * SEAT_SIZE, access, sharing, -1, 0) };
-        if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(Self { start, seats }) }
+        let start =
+            unsafe { libc::mmap(std::ptr::null_mut(), worker_count * CELL_SIZE, access, sharing, -1, 0) };
+        if start == libc::MAP_FAILED {
+            Err(io::Error::last_os_error())
+        } else {
+            Ok(Self { start, worker_count })
+        }
     }
 
-    pub fn seat(&self, seat: usize) -> &PhaseCell {
-        assert!(seat < self.seats);
+    pub fn of(&self, index: usize) -> &PhaseCell {
+        assert!(index < self.worker_count);
         // SAFETY: it is inside the mapping, and any byte is a valid atomic.
-        unsafe { &*self.start.byte_add(seat * SEAT_SIZE).cast() }
+        unsafe { &*self.start.byte_add(index * CELL_SIZE).cast() }
     }
 }
 
-impl Drop for Board {
+impl Drop for SharedPhases {
     fn drop(&mut self) {
-        // SAFETY: seats borrow the board, so none is left.
-        unsafe { libc::munmap(self.start, self.seats * SEAT_SIZE) };
+        // SAFETY: every cell borrows `self`, so none is still in use.
+        unsafe { libc::munmap(self.start, self.worker_count * CELL_SIZE) };
     }
 }
 
@@ -64,7 +70,7 @@ pub fn work(
     workload: &Workload,
     phase: &PhaseCell,
 ) -> io::Result<()> {
-    child::volunteer_for_oom_killer();
+    child::raise_oom_score();
     child::keep_freed_memory();
     let started = start_runtime(runtime).map_err(Fault::from_error);
     channel.send(&started)?;
@@ -75,9 +81,9 @@ pub fn work(
         };
         let shared = Mutex::new(&mut channel);
         let report = |interpreter, seen: &Observation| {
-            // If the parent has gone, sending the result will tell.
+            // An error can be ignored here, because sending the final result will fail too.
             let mut channel = shared.lock().unwrap_or_else(PoisonError::into_inner);
-            let _ = channel.send(&Reply::SoFar(interpreter, seen.clone()));
+            let _ = channel.send(&Reply::Partial(interpreter, seen.clone()));
         };
         let mut observation = workload.run(runtime, &job, Progress { phase, report: &report });
         capture.drain();

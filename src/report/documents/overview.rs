@@ -14,7 +14,7 @@ use crate::report::{CaseResult, Joined};
 pub struct Group<'a> {
     pub suite: &'a str,
     pub kind: &'static str,
-    /// The columns in which exactly these cases failed so.
+    /// The columns in which exactly these cases failed in this way.
     pub columns: Vec<usize>,
     /// Indices into [`Joined::rows`], column after column.
     pub rows: Vec<usize>,
@@ -47,7 +47,8 @@ pub fn cells(joined: &Joined) -> BTreeMap<(&str, usize), Vec<usize>> {
     cells
 }
 
-/// The largest first, but an op that the runtime lacks is less news than one that it gets wrong.
+/// The largest group comes first. Unsupported ops come last, since a missing op matters less than a wrong
+/// one.
 pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
     let case = |row: &usize| &joined.rows[*row].case;
     let mut groups: Vec<Group> = Vec::new();
@@ -64,15 +65,15 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
             for pattern in find(&cases, failures) {
                 let (lead, remark) = pattern.wording();
                 let own: Vec<usize> = pattern.failures.iter().map(|position| rows[*position]).collect();
-                let is_twin = |other: &&mut Group| {
+                let is_same_group = |other: &&mut Group| {
                     (other.kind, &other.lead, &other.remark, other.cases_in_each_column())
                         == (kind, &lead, &remark, own.len())
                         && own.iter().zip(&other.rows).all(|(a, b)| case(a).name == case(b).name)
                 };
-                match groups.iter_mut().rev().take_while(|other| other.suite == suite).find(is_twin) {
-                    Some(twin) => {
-                        twin.columns.push(column);
-                        twin.rows.extend(own);
+                match groups.iter_mut().rev().take_while(|other| other.suite == suite).find(is_same_group) {
+                    Some(same) => {
+                        same.columns.push(column);
+                        same.rows.extend(own);
                     }
                     None => {
                         let (columns, shared) = (vec![column], pattern.shared);

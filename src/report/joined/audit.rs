@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::columns::{JUDGING, facets};
-use super::read::Pile;
+use super::columns::{JUDGING_SETTINGS, facets};
+use super::read::ResultSet;
 use super::{Problem, Repeats};
 use crate::outcome::{ExitStatus, Verdict};
 use crate::report::{CaseResult, RunStart, SUITES_CHECKSUM};
 
-const SHARDS_NAMED: usize = 20;
+const MAX_SHARDS_NAMED: usize = 20;
 
-pub fn each_part(pile: &Pile) -> Vec<Problem> {
+pub fn check_parts(results: &ResultSet) -> Vec<Problem> {
     let problem = |number: usize| {
-        let (part, cases) = (&pile.parts[number], pile.cases_of(number));
+        let (part, cases) = (&results.parts[number], results.cases_of(number));
         let (file, expected) = (&part.file, part.start.cases);
         let is_red = part.exit_status == ExitStatus::Red.code();
         let missing = expected.saturating_sub(cases.len());
@@ -27,13 +27,13 @@ pub fn each_part(pile: &Pile) -> Vec<Problem> {
         let state = if is_red && missing == 0 { "failed" } else { "is incomplete" };
         (!why.is_empty()).then(|| Problem { text: format!("{file} {state}: {}", why.join("; ")), is_red })
     };
-    (0..pile.parts.len()).filter_map(problem).collect()
+    (0..results.parts.len()).filter_map(problem).collect()
 }
 
 /// What the shards of one run have in common, even on machines that keep their files in other places.
 fn run_identity(start: &RunStart) -> String {
     let setting = |name: &str| start.settings.get(name).map_or("", String::as_str);
-    let mut settings = JUDGING.map(setting).join("\n") + setting(SUITES_CHECKSUM);
+    let mut settings = JUDGING_SETTINGS.map(setting).join("\n") + setting(SUITES_CHECKSUM);
     if start.settings.contains_key("each_device") {
         settings.extend(start.devices.iter().map(|device| device.name.as_str()).collect::<BTreeSet<_>>());
     }
@@ -43,9 +43,9 @@ fn run_identity(start: &RunStart) -> String {
 }
 
 /// Shards of one run may be spread over devices. Where a shard occurs twice, each device must have them all.
-pub fn shards(pile: &Pile) -> Vec<Problem> {
+pub fn check_shards(results: &ResultSet) -> Vec<Problem> {
     let mut runs: BTreeMap<(String, usize), Vec<(usize, usize)>> = BTreeMap::new();
-    for (number, part) in pile.parts.iter().enumerate() {
+    for (number, part) in results.parts.iter().enumerate() {
         if let Some(shard) = part.start.shard {
             runs.entry((run_identity(&part.start), shard.total)).or_default().push((shard.index, number));
         }
@@ -55,13 +55,13 @@ pub fn shards(pile: &Pile) -> Vec<Problem> {
         let repeats = members.iter().map(|(index, _)| index).collect::<BTreeSet<_>>().len() < members.len();
         let mut by_device: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (index, number) in members {
-            let start = &pile.parts[number].start;
+            let start = &results.parts[number].start;
             by_device.entry(repeats.then(|| facets(start, &start.device))).or_default().push((index, number));
         }
         sets.extend(by_device.into_values().map(|members| (total, members)));
     }
     let mut problems: Vec<Problem> =
-        sets.iter().flat_map(|(total, members)| one_set(pile, *total, members)).collect();
+        sets.iter().flat_map(|(total, members)| check_shard_set(results, *total, members)).collect();
     if problems.iter().filter(|problem| !problem.is_red).count() > 1 {
         let text = "shards belong together only if they had the same suites, filter, runtime and settings";
         problems.push(Problem { text: text.into(), is_red: false });
@@ -70,21 +70,21 @@ pub fn shards(pile: &Pile) -> Vec<Problem> {
 }
 
 /// `members` pairs a shard's index with its part.
-fn one_set(pile: &Pile, total: usize, members: &[(usize, usize)]) -> Vec<Problem> {
+fn check_shard_set(results: &ResultSet, total: usize, members: &[(usize, usize)]) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut files: BTreeMap<usize, &str> = BTreeMap::new();
     for &(index, number) in members {
-        let file = &pile.parts[number].file;
+        let file = &results.parts[number].file;
         if let Some(other) = files.insert(index, file) {
             let text = format!("shard {index} of {total} is doubled: it is in {other} and in {file}");
             problems.push(Problem { text, is_red: true });
         }
     }
-    let file = &pile.parts[members[0].1].file;
-    let absent = (0..total).filter(|index| !files.contains_key(index)).take(SHARDS_NAMED + 1);
+    let file = &results.parts[members[0].1].file;
+    let absent = (0..total).filter(|index| !files.contains_key(index)).take(MAX_SHARDS_NAMED + 1);
     let mut absent: Vec<String> = absent.map(|index| index.to_string()).collect();
-    absent.iter_mut().skip(SHARDS_NAMED).for_each(|last| *last = "...".into());
-    let mut cases = members.iter().flat_map(|(_, number)| pile.cases_of(*number)).peekable();
+    absent.iter_mut().skip(MAX_SHARDS_NAMED).for_each(|last| *last = "...".into());
+    let mut cases = members.iter().flat_map(|(_, number)| results.cases_of(*number)).peekable();
     if !absent.is_empty() {
         let (noun, verb) = if absent.len() == 1 { ("shard", "is") } else { ("shards", "are") };
         let text =
@@ -97,21 +97,21 @@ fn one_set(pile: &Pile, total: usize, members: &[(usize, usize)]) -> Vec<Problem
     problems
 }
 
-/// `found` is [`Placing::repeats`](super::columns::Placing::repeats).
-pub fn repeated_cases(
-    pile: &Pile,
+/// `found` is [`ColumnAssignment::repeats`](super::columns::Placing::repeats).
+pub fn check_repeated_cases(
+    results: &ResultSet,
     found: &BTreeMap<usize, (usize, usize)>,
     repeats: Repeats,
 ) -> Vec<Problem> {
     let problem = |(&later, &(earlier, case)): (&usize, &(usize, usize))| {
-        let [a, b] = [earlier, later].map(|number| &pile.parts[number]);
+        let [a, b] = [earlier, later].map(|number| &results.parts[number]);
         let is_doubled_shard = a.start.shard.is_some()
             && a.start.shard == b.start.shard
             && run_identity(&a.start) == run_identity(&b.start);
-        let is_mistake = repeats == Repeats::Doubled || pile.inputs[earlier] == pile.inputs[later];
+        let is_mistake = repeats == Repeats::Doubled || results.inputs[earlier] == results.inputs[later];
         let text = format!(
             "cases are doubled: {} and {} both have {}, from the same device and configuration",
-            a.file, b.file, pile.cases[case].name
+            a.file, b.file, results.cases[case].name
         );
         (is_mistake && !is_doubled_shard).then_some(Problem { text, is_red: true })
     };

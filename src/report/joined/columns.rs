@@ -1,10 +1,10 @@
-//! One column for each device and configuration, labelled by what tells it from the others.
+//! Makes a column for each device and configuration, and labels it with what sets it apart from the others.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::read::Pile;
+use super::read::ResultSet;
 use crate::report::{Device, RunStart, SUITES_CHECKSUM};
 
 #[derive(Serialize)]
@@ -15,18 +15,19 @@ pub struct Column {
     pub description: String,
 }
 
-pub struct Placing {
+pub struct ColumnAssignment {
     /// The column of each case.
     pub columns: Vec<usize>,
     /// For a part that has cases of an earlier one: that part, and the first such case.
     pub repeats: BTreeMap<usize, (usize, usize)>,
 }
 
-/// Each facet as it would read in a label, under a key that sorts the most telling first.
+/// The properties in which columns can differ, such as the device. Each value reads as it would in a label,
+/// and the keys sort the most useful property first.
 pub type Facets = BTreeMap<String, String>;
 
 /// The settings that change what a case computes, or how that is judged.
-pub const JUDGING: [&str; 9] = [
+pub const JUDGING_SETTINGS: [&str; 9] = [
     "compare",
     "rtol",
     "atol",
@@ -41,7 +42,8 @@ pub const JUDGING: [&str; 9] = [
 const FILE: &str = "9 file";
 
 pub fn facets(start: &RunStart, device: &Device) -> Facets {
-    // The first two differ between the pieces of one run, and other facets say what the rest do.
+    // The first two settings differ between the shards of one run, and the others are already among the
+    // facets.
     const LEFT_OUT: [&str; 5] = ["gtest_random_seed", SUITES_CHECKSUM, "runtime", "kernels", "use_xnnpack"];
     let runtime = &start.runtime;
     let against = start.baseline_side.as_ref().map(|side| format!("against {side}"));
@@ -58,28 +60,28 @@ pub fn facets(start: &RunStart, device: &Device) -> Facets {
     ];
     let settings = start.settings.iter().filter(|(name, _)| !LEFT_OUT.contains(&name.as_str()));
     let settings = settings.map(|(name, value)| {
-        let rank = if JUDGING.contains(&name.as_str()) { "7a" } else { "7b" };
+        let rank = if JUDGING_SETTINGS.contains(&name.as_str()) { "7a" } else { "7b" };
         (format!("{rank} {name}"), format!("{name}={value}"))
     });
     let fixed = fixed.into_iter().filter(|(_, value)| !value.is_empty());
     fixed.map(|(key, value)| (key.to_owned(), value.to_owned())).chain(settings).collect()
 }
 
-pub fn arrange(pile: &Pile) -> (Vec<Column>, Placing) {
+pub fn arrange(results: &ResultSet) -> (Vec<Column>, ColumnAssignment) {
     let mut known: Vec<(Facets, Column)> = Vec::new();
-    let mut placing = Placing { columns: vec![0; pile.cases.len()], repeats: BTreeMap::new() };
+    let mut assignment = ColumnAssignment { columns: vec![0; results.cases.len()], repeats: BTreeMap::new() };
     let mut owners: HashMap<(usize, &str, &str), usize> = HashMap::new();
-    for (number, part) in pile.parts.iter().enumerate() {
+    for (number, part) in results.parts.iter().enumerate() {
         let mut by_device: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        for position in pile.span(number) {
-            let name = pile.cases[position].device.as_ref().unwrap_or(&part.start.device.name);
+        for position in results.span(number) {
+            let name = results.cases[position].device.as_ref().unwrap_or(&part.start.device.name);
             by_device.entry(name).or_default().push(position);
         }
         for (name, positions) in by_device {
             let listed = part.start.all_devices().iter().find(|device| device.name == name);
             let device = listed.cloned().unwrap_or_else(|| Device { name: name.into(), ..Device::default() });
             let key = |column, position: usize| {
-                (column, pile.cases[position].suite.as_str(), pile.cases[position].name.as_str())
+                (column, results.cases[position].suite.as_str(), results.cases[position].name.as_str())
             };
             let mut own = facets(&part.start, &device);
             let mut column = known.iter().position(|(facets, _)| *facets == own);
@@ -87,8 +89,8 @@ pub fn arrange(pile: &Pile) -> (Vec<Column>, Placing) {
                 positions.iter().find_map(|&position| Some((*owners.get(&key(column, position))?, position)))
             };
             if let Some((earlier, repeat)) = column.and_then(|column| Some((column, overlap(column)?))) {
-                placing.repeats.insert(number, repeat);
-                known[earlier].1.label = pile.parts[repeat.0].file.clone();
+                assignment.repeats.insert(number, repeat);
+                known[earlier].1.label = results.parts[repeat.0].file.clone();
                 own.insert(FILE.into(), part.file.clone());
                 column = None;
             }
@@ -98,12 +100,12 @@ pub fn arrange(pile: &Pile) -> (Vec<Column>, Placing) {
                 known.len() - 1
             });
             for position in positions {
-                placing.columns[position] = column;
+                assignment.columns[position] = column;
                 owners.insert(key(column, position), number);
             }
         }
     }
-    (labelled(known), placing)
+    (labelled(known), assignment)
 }
 
 fn describe(start: &RunStart, device: &Device) -> String {
@@ -122,12 +124,12 @@ fn describe(start: &RunStart, device: &Device) -> String {
         _ => start.runtime.to_string(),
     };
     let setting = |name: &&str| Some(format!(", --{name}={}", start.settings.get(*name)?));
-    let settings: String = JUDGING.iter().filter_map(setting).collect();
+    let settings: String = JUDGING_SETTINGS.iter().filter_map(setting).collect();
     format!("{runtime}{settings}, on {}{against}", words.join(", "))
 }
 
-/// Takes facets in turn, and keeps those that tell more columns apart. A column whose cases were
-/// repeated comes with its file as its label.
+/// Builds labels from those facets that tell more columns apart. A column whose cases were repeated in a
+/// later file already has its file's name as its label, which becomes one more facet.
 fn labelled(mut known: Vec<(Facets, Column)>) -> Vec<Column> {
     for (facets, column) in known.iter_mut().filter(|(_, column)| !column.label.is_empty()) {
         facets.insert(FILE.into(), std::mem::take(&mut column.label));

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 pub use self::columns::Column;
-use self::read::Pile;
+use self::read::ResultSet;
 use super::{
     CaseResult, Device, Event, FORMAT_VERSION, Jsonl, Part, Reporter, RunEnd, RunStart, Tally, parse_results,
 };
@@ -38,7 +38,7 @@ pub struct Row {
 
 pub struct Problem {
     pub text: String,
-    /// It fails the run, where other problems leave it incomplete.
+    /// It fails the run. Other problems only make the run incomplete.
     is_red: bool,
 }
 
@@ -53,33 +53,38 @@ pub enum Repeats {
 
 impl Joined {
     pub fn read(paths: &[PathBuf], repeats: Repeats) -> Result<Self> {
-        let mut pile = Pile::default();
+        let mut results = ResultSet::default();
         for path in paths {
             let file = path.display().to_string();
             ensure!(!path.is_dir(), "{file} is a folder; name the results files in it");
             let events = parse_results(&text::read(path)?)
                 .with_context(|| format!("{file} is not a results file, as --results=FILE writes"))?;
-            pile.add(&file, events)?;
+            results.add(&file, events)?;
         }
-        let (columns, placing) = columns::arrange(&pile);
-        let mut problems = audit::each_part(&pile);
-        problems.extend(audit::shards(&pile));
-        problems.extend(audit::repeated_cases(&pile, &placing.repeats, repeats));
-        Ok(Self::new(pile, columns, placing.columns, problems))
+        let (columns, assignment) = columns::arrange(&results);
+        let mut problems = audit::check_parts(&results);
+        problems.extend(audit::check_shards(&results));
+        problems.extend(audit::check_repeated_cases(&results, &assignment.repeats, repeats));
+        Ok(Self::new(results, columns, assignment.columns, problems))
     }
 
-    /// One run by itself, which is not asked for its other shards.
+    /// Reads one run by itself, and does not check that its other shards are there.
     pub fn of_one_run(events: Vec<Event>) -> Result<Self> {
-        let mut pile = Pile::default();
-        pile.add("the run", events)?;
-        let (columns, placing) = columns::arrange(&pile);
-        let problems = audit::each_part(&pile);
-        Ok(Self::new(pile, columns, placing.columns, problems))
+        let mut results = ResultSet::default();
+        results.add("the run", events)?;
+        let (columns, assignment) = columns::arrange(&results);
+        let problems = audit::check_parts(&results);
+        Ok(Self::new(results, columns, assignment.columns, problems))
     }
 
-    fn new(pile: Pile, columns: Vec<Column>, placed: Vec<usize>, mut problems: Vec<Problem>) -> Self {
+    fn new(
+        results: ResultSet,
+        columns: Vec<Column>,
+        case_columns: Vec<usize>,
+        mut problems: Vec<Problem>,
+    ) -> Self {
         let mut tally = Tally::default();
-        pile.cases.iter().for_each(|case| tally.add(case));
+        results.cases.iter().for_each(|case| tally.add(case));
         let mut seen = BTreeSet::new();
         problems.retain(|problem| seen.insert(problem.text.clone()));
         let texts: Vec<&str> = problems.iter().map(|problem| problem.text.as_str()).collect();
@@ -91,15 +96,16 @@ impl Joined {
             ExitStatus::Incomplete
         };
         let end = RunEnd {
-            missing: expected_cases(&pile.parts).saturating_sub(tally.reported),
+            missing: expected_cases(&results.parts).saturating_sub(tally.reported),
             reason: (!texts.is_empty()).then(|| texts.join("\n")),
-            duration_ms: pile.parts.iter().fold(0, |sum, part| sum.saturating_add(part.duration_ms)),
+            duration_ms: results.parts.iter().fold(0, |sum, part| sum.saturating_add(part.duration_ms)),
             exit_status: status.code(),
-            warnings: pile.warnings,
+            warnings: results.warnings,
             ..tally.totals()
         };
-        let rows = pile.cases.into_iter().zip(placed).map(|(case, column)| Row { case, column }).collect();
-        Self { parts: pile.parts, rows, columns, notes: pile.notes, problems, end, status }
+        let rows =
+            results.cases.into_iter().zip(case_columns).map(|(case, column)| Row { case, column }).collect();
+        Self { parts: results.parts, rows, columns, notes: results.notes, problems, end, status }
     }
 
     /// `PASSED`, `FAILED` or `INCOMPLETE`.

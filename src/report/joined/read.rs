@@ -1,4 +1,4 @@
-//! Events to parts and cases. A merged file falls apart again into the runs that went into it.
+//! Turns events into parts and cases. A merged file is split into the runs that went into it.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -8,12 +8,13 @@ use anyhow::{Context, Result};
 use crate::outcome::ExitStatus;
 use crate::report::{CaseResult, Event, Part, RunEnd, RunStart};
 
+/// The content of all the results files that have been read. A part is one run, such as one shard.
 #[derive(Default)]
-pub struct Pile {
+pub struct ResultSet {
     pub parts: Vec<Part>,
     /// For each part, the number of the file that it was read from this time.
     pub inputs: Vec<usize>,
-    /// Sorted by [`CaseResult::part`], which each has.
+    /// Sorted by [`CaseResult::part`], which is set in every case.
     pub cases: Vec<CaseResult>,
     pub notes: Vec<String>,
     /// Those of the notes that a summary repeats.
@@ -28,8 +29,8 @@ struct Stream {
     end: Option<RunEnd>,
 }
 
-impl Pile {
-    /// Files that were joined with `cat` hold several streams, and an empty one counts as an unfinished one.
+impl ResultSet {
+    /// A file that was made with `cat` holds several streams. An empty file counts as an unfinished run.
     pub fn add(&mut self, file: &str, events: Vec<Event>) -> Result<()> {
         let input = self.inputs.last().map_or(0, |last| last + 1);
         let mut stream = Stream::default();
@@ -63,7 +64,7 @@ impl Pile {
         let first = self.parts.len();
         let mut parts = std::mem::take(&mut start.parts);
         let is_merged = !parts.is_empty();
-        let twice = second_result(&start, &cases);
+        let twice = find_doubled_result(&start, &cases);
         if !is_merged {
             let counted = end.iter().flat_map(|end| end.counts.values());
             start.cases = start.cases.max(counted.fold(0, |sum, count| count.saturating_add(sum)));
@@ -100,8 +101,8 @@ impl Pile {
     }
 }
 
-/// Only the runner's own files, whose cases have a `test`, are known to number their cases.
-fn second_result(start: &RunStart, cases: &[CaseResult]) -> Option<String> {
+/// Only the runner's own files, whose cases have a `test`, are known to give each case its own index.
+fn find_doubled_result(start: &RunStart, cases: &[CaseResult]) -> Option<String> {
     let mut seen = HashSet::new();
     let twice = cases.iter().find(|case| !case.test.is_empty() && !seen.insert(case.index));
     let surplus = start.cases > 0 && cases.len() > start.cases;
