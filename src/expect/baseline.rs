@@ -65,6 +65,7 @@ impl BaselineEntry {
         let also = problems.iter().map(|problem| problem.outcome).filter(|other| *other != outcome).collect();
         Self { outcome, also, delegation }
     }
+
     /// Such as `crash and mismatch`.
     pub fn outcomes_text(&self) -> String {
         Vec::from_iter([&self.outcome].into_iter().chain(&self.also).map(|outcome| outcome.as_str()))
@@ -159,23 +160,12 @@ impl Baseline {
         self.entries.insert(key(suite, name), entry);
     }
 
-    /// The entries that `run` lacks, although it has others of their suites.
-    fn dropped_by(&self, run: &Self) -> Vec<(String, String)> {
-        let has_suite = |suite: &String| {
-            run.entries.range((suite.clone(), String::new())..).next().is_some_and(|(key, _)| key.0 == *suite)
-        };
-        self.entries
-            .keys()
-            .filter(|key| !run.entries.contains_key(key) && has_suite(&key.0))
-            .cloned()
-            .collect()
-    }
-
     /// Copies in a run's entries. After a run of whole suites, cases that those suites no longer have are
     /// dropped.
     pub fn absorb(&mut self, run: &Self, whole_suites: bool) {
         if whole_suites {
-            self.dropped_by(run).iter().for_each(|key| _ = self.entries.remove(key));
+            let suites = BTreeSet::from_iter(run.entries.keys().map(|(suite, _)| suite));
+            self.entries.retain(|(suite, _), _| !suites.contains(suite));
         }
         self.entries.extend(run.entries.clone());
         (self.runtime, self.device) = (run.runtime.clone(), run.device.clone());

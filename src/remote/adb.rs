@@ -1,5 +1,6 @@
 //! Devices that the user's `adb` knows.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -83,9 +84,9 @@ fn problem(state: &str) -> Option<String> {
 }
 
 impl Adb {
-    fn command(&self, verb: &str) -> Command {
+    fn command(&self, verb: &str, arguments: &[&OsStr]) -> Command {
         let mut command = client(&self.program);
-        command.args(["-s", &self.serial, verb]);
+        command.args(["-s", &self.serial, verb]).args(arguments);
         command
     }
 }
@@ -108,21 +109,15 @@ impl Transport for Adb {
     }
 
     fn shell(&self, script: &str) -> Command {
-        let mut command = self.command("shell");
-        command.arg(script);
-        command
+        self.command("shell", &[script.as_ref()])
     }
 
     fn upload(&self, folder: &Path, to: &str) -> Result<Command> {
-        let mut command = self.command("push");
-        command.arg(folder).arg(to);
-        Ok(command)
+        Ok(self.command("push", &[folder.as_ref(), to.as_ref()]))
     }
 
     fn download(&self, file: &str, to: &Path) -> Result<Command> {
-        let mut command = self.command("pull");
-        command.arg(file).arg(to);
-        Ok(command)
+        Ok(self.command("pull", &[file.as_ref(), to.as_ref()]))
     }
 }
 

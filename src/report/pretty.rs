@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use console::{Color, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::text::{case_lines, summary_lines};
+use super::text::{case_lines, summary_lines, verdict_counts};
 use super::{CaseResult, Event, Reporter, RunStart};
 use crate::outcome::Verdict;
 use crate::util::text::printable;
@@ -90,7 +90,7 @@ impl<W: Write> Pretty<W> {
         } else {
             ("ok", Color::Green)
         };
-        let counts = Vec::from_iter(counts.iter().map(|(verdict, count)| format!("{count} {verdict}")));
+        let counts = verdict_counts(&counts);
         if !counts.is_empty() {
             self.headline(word, colour, &self.suite.clone(), &counts.join(", "));
         }

@@ -1,5 +1,7 @@
 //! The lines that people read about a case and about a run, for every writer. Each is safe to print.
 
+use std::collections::BTreeMap;
+
 use super::{CaseResult, RunEnd, RunStart};
 use crate::backend::Extent;
 use crate::exec::Timing;
@@ -97,14 +99,7 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
     }
     lines.extend(warning_lines(&end.warnings));
     lines.extend(end.reason.clone());
-
-    lines.push(format!(
-        "{}: {}{} in {:.2} s",
-        status_word(end.exit_status),
-        counted(start.cases, "case"),
-        verdict_counts(end),
-        end.duration_ms as f64 / 1e3
-    ));
+    lines.push(format!("{} in {:.2} s", headline(start.cases, end), end.duration_ms as f64 / 1e3));
     printable_lines(lines)
 }
 
@@ -119,12 +114,17 @@ pub fn warning_lines(warnings: &[String]) -> Vec<String> {
     lines
 }
 
-/// Such as ` (49 ok, 1 failed)`, or nothing if there were no cases.
-pub fn verdict_counts(end: &RunEnd) -> String {
-    let mut counts: Vec<String> =
-        end.counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+/// The status and the totals of a run, such as `FAILED: 50 cases (49 ok, 1 failed)`.
+pub fn headline(cases: usize, end: &RunEnd) -> String {
+    let mut counts = verdict_counts(&end.counts);
     counts.extend((end.missing > 0).then(|| format!("{} not run", end.missing)));
-    if counts.is_empty() { String::new() } else { format!(" ({})", counts.join(", ")) }
+    let counts = if counts.is_empty() { String::new() } else { format!(" ({})", counts.join(", ")) };
+    format!("{}: {}{counts}", status_word(end.exit_status), counted(cases, "case"))
+}
+
+/// A phrase for each verdict, such as `49 ok`.
+pub fn verdict_counts(counts: &BTreeMap<Verdict, usize>) -> Vec<String> {
+    counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect()
 }
 
 pub fn status_word(exit_status: u8) -> &'static str {

@@ -40,7 +40,7 @@ fn write_documents(joined: &Joined, documents: &[(&OutputPath, Writer)]) -> Resu
         for problem in &joined.problems {
             writeln!(printed, "{}", printable(&problem.text))?;
         }
-        writeln!(printed, "{}: {}", joined.word(), joined.totals())?;
+        writeln!(printed, "{}", joined.headline())?;
     }
     super::print(&String::from_utf8_lossy(&printed))
 }

@@ -56,7 +56,7 @@ pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     for problem in &joined.problems {
         table.write_record(HEADER.map(|heading| match heading {
             "name" => "the run as a whole".into(),
-            "verdict" => joined.word().to_lowercase(),
+            "verdict" => joined.status_word().to_lowercase(),
             "fails_run" => "true".into(),
             "message" => cell(&problem.text),
             _ => String::new(),

@@ -13,7 +13,7 @@ const MOST_LISTED: usize = 25;
 const EXAMPLES: usize = 3;
 
 pub fn write_markdown(joined: &Joined, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "# {}: {}\n", joined.word(), joined.totals())?;
+    writeln!(out, "# {}\n", joined.headline())?;
     list(out, &joined.problems, MOST_LISTED, "", |problem| format!("**Problem:** {}", code(&problem.text)))?;
     list(out, &joined.columns, MOST_LISTED, "", |column| {
         format!("{}: {}", code(&column.label), code(&column.description))

@@ -16,7 +16,7 @@ use super::{
     CaseResult, Device, Event, FORMAT_VERSION, Jsonl, Part, Reporter, RunEnd, RunStart, Tally, parse_results,
 };
 use crate::outcome::ExitStatus;
-use crate::util::text::{self, counted};
+use crate::util::text;
 
 pub struct Joined {
     parts: Vec<Part>,
@@ -109,13 +109,13 @@ impl Joined {
     }
 
     /// `PASSED`, `FAILED` or `INCOMPLETE`.
-    pub fn word(&self) -> &'static str {
+    pub fn status_word(&self) -> &'static str {
         super::text::status_word(self.end.exit_status)
     }
 
-    /// The totals, such as `50 cases (49 ok, 1 failed)`.
-    pub fn totals(&self) -> String {
-        format!("{}{}", counted(expected_cases(&self.parts), "case"), super::text::verdict_counts(&self.end))
+    /// The status and the totals, such as `FAILED: 50 cases (49 ok, 1 failed)`.
+    pub fn headline(&self) -> String {
+        super::text::headline(expected_cases(&self.parts), &self.end)
     }
 
     pub fn had_baseline(&self) -> bool {

@@ -34,7 +34,7 @@ type Case<'a> =
 
 pub fn write_html(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     let page = Page {
-        status: joined.word(),
+        status: joined.status_word(),
         problems: joined.problems.iter().map(|problem| problem.text.as_str()).collect(),
         notes: &joined.notes,
         missing: joined.end.missing,
@@ -48,8 +48,7 @@ pub fn write_html(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     let mut json = Vec::new();
     write_json(&mut json, &page, true)?;
     // Only the program's own words go into the markup.
-    let markup =
-        include_str!("page.html").replace("{summary}", &format!("{}: {}", joined.word(), joined.totals()));
+    let markup = include_str!("page.html").replace("{summary}", &joined.headline());
     write!(out, "{markup}<style>\n{}</style>\n", include_str!("page.css"))?;
     out.write_all(br#"<script type="application/json" id="results">"#)?;
     out.write_all(&json)?;
