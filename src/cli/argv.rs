@@ -9,6 +9,8 @@ use crate::config::{Flag, FlagValue, clear_old_verdicts};
 use crate::util::text;
 
 const FLAGFILE: &str = "--gtest_flagfile";
+/// The values that turn a switch off, as clap reads them.
+const SWITCH_OFF: [&str; 6] = ["false", "f", "no", "n", "off", "0"];
 
 #[derive(Clone, Default)]
 pub struct Arguments {
@@ -78,7 +80,8 @@ impl Arguments {
     pub fn clear_old_results(&self) {
         let words = Vec::from_iter(self.words.iter().map(|word| word.to_string_lossy()));
         let is_named = |name: &str| {
-            words.iter().any(|word| word.split('=').next() == Some(name) && !word.ends_with("=false"))
+            let mut flags = words.iter().map(|word| word.split_once('=').unwrap_or((word, "")));
+            flags.any(|(own, value)| own == name && !SWITCH_OFF.contains(&value.to_lowercase().as_str()))
         };
         // These commands read results files, and a refused `--resume` must leave its file as it was.
         if ["merge", "report", "coverage", "--resume"].into_iter().any(is_named) {
