@@ -28,6 +28,8 @@ mod runtime;
 mod select;
 mod suite;
 mod tensor;
+#[cfg(test)]
+mod testing;
 mod util;
 
 pub use backend::tflite::Kernels;

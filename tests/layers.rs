@@ -18,7 +18,7 @@ fn a_folder_imports_only_from_those_above_it() {
         let relative = file.strip_prefix(root.join("src")).unwrap().with_extension("");
         let folder = relative.iter().next().unwrap_or_default().to_str().unwrap();
         if file.extension().is_none_or(|extension| extension != "rs")
-            || ["lib", "main", "fuzzing"].contains(&folder)
+            || ["lib", "main", "fuzzing", "testing"].contains(&folder)
         {
             continue;
         }

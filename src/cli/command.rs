@@ -82,6 +82,14 @@ impl Task {
         }
     }
 
+    /// `None` for a command that runs no cases.
+    pub fn config(&self) -> Option<&RunConfig> {
+        match self {
+            Self::Run(config) => Some(config),
+            Self::Tool(_) => None,
+        }
+    }
+
     pub fn execute(&self, arguments: &Arguments) -> Result<ExitStatus> {
         match self {
             Self::Run(config) => super::run::execute(config, arguments),

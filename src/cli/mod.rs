@@ -90,6 +90,18 @@ fn parse(arguments: &Arguments) -> Result<Cli, clap::Error> {
     Cli::from_arg_matches(&grammar.try_get_matches_from(words)?)
 }
 
+/// The configuration of a local run, from the words after the program's name.
+#[cfg(test)]
+pub fn config_of(words: impl IntoIterator<Item = impl Into<std::ffi::OsString>>) -> RunConfig {
+    let words = ["runner".into()].into_iter().chain(words.into_iter().map(Into::into)).collect();
+    let cli = parse(&Arguments { words, flag_files: Vec::new() }).unwrap_or_else(|usage| panic!("{usage}"));
+    let command = cli.command.map(|command| match command {
+        Command::Local(command) => command,
+        _ => panic!("it is not a local command"),
+    });
+    Task::new(command, cli.run).config().expect("it runs cases").clone()
+}
+
 /// CI templates leave variables such as `GTEST_SHUFFLE=` set and empty, which clap would refuse as a value.
 fn without_empty_variables(command: clap::Command) -> clap::Command {
     let is_empty = |name| std::env::var_os(name).is_some_and(|value| value.is_empty());

@@ -17,6 +17,7 @@ use crate::remote::{Fleet, RemoteJob, find_adb_devices, run_cases, run_command, 
 use crate::run::Rerun;
 use crate::runtime::Product;
 use crate::select::model_kind;
+use crate::suite::ModelKind;
 use crate::suite::onnx::Curl;
 use crate::util::interrupt;
 
@@ -36,8 +37,8 @@ enum Addresses {
     Hosts(Vec<String>),
 }
 
-struct Request {
-    task: Task,
+pub struct Request {
+    pub task: Task,
     addresses: Addresses,
     devices: DevicesConfig,
 }
@@ -69,14 +70,14 @@ pub fn execute(cli: Cli, arguments: &Arguments) -> Result<ExitStatus> {
                 &[on_host.files(), request.devices.flags(), arguments.flag_files.clone()].concat(),
                 None,
             )?;
-            run_command(connect(&request)?, &request.job_for(&**tool))
+            run_command(connect(&request)?, &request.job_for_tool(&**tool))
         }
         _ => unreachable!("filling in a path does not change the subcommand"),
     }
 }
 
 impl Request {
-    fn new(cli: Cli) -> Self {
+    pub fn new(cli: Cli) -> Self {
         let (task, addresses, devices) = match cli.command {
             Some(Command::Adb(adb)) => {
                 let OnDevices { command, devices: mut adb, run } = *adb;
@@ -95,10 +96,7 @@ impl Request {
     }
 
     fn timeout(&self) -> Duration {
-        match &self.task {
-            Task::Run(config) => config.exec.timeout,
-            Task::Tool(_) => defaults::<ExecConfig>().timeout,
-        }
+        self.task.config().map_or_else(|| defaults::<ExecConfig>().timeout, |config| config.exec.timeout)
     }
 
     fn connect(&self) -> Result<Fleet> {
@@ -113,8 +111,21 @@ impl Request {
         Fleet::connect(transports, needs_all, self.devices.install.device_dir.as_deref(), self.timeout())
     }
 
-    fn job_for(&self, tool: &dyn Tool) -> RemoteJob {
+    fn job_for_tool(&self, tool: &dyn Tool) -> RemoteJob {
         RemoteJob::new(tool.subcommands(), Vec::new(), tool.flags(), &self.devices, tool.default_runtime())
+    }
+
+    pub fn job_for_cases(&self, config: &RunConfig, kind: ModelKind) -> RemoteJob {
+        let (flags, subcommand) = (config.flags(), config.mode.subcommand());
+        let default_runtime =
+            config.side.uses_default_runtime().then_some((Product::of(kind), config.fetch.offline));
+        RemoteJob::new(
+            subcommand.as_slice(),
+            flags.cases.clone(),
+            flags.for_device(),
+            &self.devices,
+            default_runtime,
+        )
     }
 
     /// `on_host` is `config` with `{abi}` filled in.
@@ -125,46 +136,31 @@ impl Request {
         arguments: &Arguments,
         connect: impl FnOnce(&Self) -> Result<Fleet>,
     ) -> Result<ExitStatus> {
-        super::run::with_plan(
-            on_host,
-            &on_host.flags(),
-            arguments,
-            &self.devices.flags(),
-            |plan, mut setup| {
-                let kind = model_kind(plan)?;
-                ensure!(
-                    plan.suites.iter().all(|suite| suite.model_kind().is_none_or(|own| own == kind)),
-                    "the paths hold both TFLite and ONNX models; for a device, name only those of one kind"
-                );
-                let (flags, offline) = (config.flags(), config.fetch.offline);
-                let default_runtime =
-                    config.side.uses_default_runtime().then_some((Product::of(kind), offline));
-                let subcommand = config.mode.subcommand();
-                let mut job = RemoteJob::new(
-                    subcommand.as_slice(),
-                    flags.cases.clone(),
-                    flags.for_device(),
-                    &self.devices,
-                    default_runtime,
-                );
+        super::run::with_plan(on_host, arguments, &self.devices.flags(), |plan, mut setup| {
+            let kind = model_kind(plan)?;
+            ensure!(
+                plan.suites.iter().all(|suite| suite.model_kind().is_none_or(|own| own == kind)),
+                "the paths hold both TFLite and ONNX models; for a device, name only those of one kind"
+            );
+            let mut job = self.job_for_cases(config, kind);
 
-                // A device may have no network, so the models that cases name by URL are fetched here and pushed.
-                plan.prepare(&Curl { offline });
-                let folder = |position| plan.suite(position).downloaded(plan.source(position).1);
-                let folders = BTreeSet::from_iter((0..plan.len()).filter_map(folder));
-                job.variables.extend((!folders.is_empty()).then(|| ("ONNX_MODELS".into(), ".".into())));
-                job.extras.extend(folders.into_iter().map(InputPath));
+            // A device may have no network, so the models that cases name by URL are fetched here and pushed.
+            plan.prepare(&Curl { offline: config.fetch.offline });
+            let folder = |position| plan.suite(position).downloaded(plan.source(position).1);
+            let folders = BTreeSet::from_iter((0..plan.len()).filter_map(folder));
+            job.variables.extend((!folders.is_empty()).then(|| ("ONNX_MODELS".into(), ".".into())));
+            job.extras.extend(folders.into_iter().map(InputPath));
 
-                let mut rerun = Rerun::new(arguments.program(), config, &flags);
-                rerun
-                    .program
-                    .push(if matches!(self.addresses, Addresses::Hosts(_)) { "ssh" } else { "adb" }.into());
-                rerun.flags.extend(self.devices.flags());
-                setup.reruns = vec![rerun];
-                setup.settings = flags.settings();
-                setup.settings.extend(settings_of(&self.devices.settings()));
-                run_cases(connect(self)?, &job, on_host, plan, setup)
-            },
-        )
+            let flags = config.flags();
+            let mut rerun = Rerun::new(arguments.program(), config, &flags);
+            rerun
+                .program
+                .push(if matches!(self.addresses, Addresses::Hosts(_)) { "ssh" } else { "adb" }.into());
+            rerun.flags.extend(self.devices.flags());
+            setup.reruns = vec![rerun];
+            setup.settings = flags.settings();
+            setup.settings.extend(settings_of(&self.devices.settings()));
+            run_cases(connect(self)?, &job, on_host, plan, setup)
+        })
     }
 }

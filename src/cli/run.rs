@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::argv::Arguments;
-use crate::config::{Flag, RunConfig, RunFlags, prepare_outputs};
+use crate::config::{Flag, RunConfig, prepare_outputs};
 use crate::outcome::ExitStatus;
-use crate::run::{Overrides, Rerun, Setup, run};
+use crate::run::{Overrides, Setup, run};
 use crate::select::{Plan, TEST_SUITE};
 
 pub fn execute(config: &RunConfig, arguments: &Arguments) -> Result<ExitStatus> {
-    with_plan(config, &config.flags(), arguments, &[], |plan, setup| {
+    with_plan(config, arguments, &[], |plan, setup| {
         Ok(run(config, plan, setup, Overrides { owns_process: true, ..Overrides::default() })?.1)
     })
 }
@@ -19,7 +19,6 @@ pub fn execute(config: &RunConfig, arguments: &Arguments) -> Result<ExitStatus> 
 /// What a run does before and after its cases, wherever those run. `more_files` are read or written too.
 pub fn with_plan(
     config: &RunConfig,
-    flags: &RunFlags,
     arguments: &Arguments,
     more_files: &[Flag],
     run_cases: impl FnOnce(&Plan, Setup) -> Result<ExitStatus>,
@@ -27,13 +26,12 @@ pub fn with_plan(
     if config.selection.gtest_list_tests {
         return super::print(&listing(&config.selection.plan(config.open_suites()?)?));
     }
+    let flags = config.flags();
     prepare_outputs(&[&flags.all(), &arguments.flag_files, more_files].concat(), config.output.resumed())?;
     let plan = config.selection.plan(config.open_suites()?)?;
-    let mut setup = Setup::new(config, &plan, Vec::new())?;
+    let mut setup = Setup::for_command(arguments.program(), config, &flags, &plan)?;
     setup.reporters = config.output.reporters()?;
     setup.reporters.extend(crate::device::system_log());
-    setup.settings = flags.settings();
-    setup.reruns = vec![Rerun::new(arguments.program(), config, flags)];
 
     // If this file still exists after the run, Bazel concludes that the test exited early.
     let marker =

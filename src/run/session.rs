@@ -10,7 +10,7 @@ use super::baselines::Baselines;
 use super::journal::{Journal, PreviousRun, describe_run};
 use super::judge::{Judge, check_delegation};
 use crate::compare::Rule;
-use crate::config::{Mode, RunConfig};
+use crate::config::{Mode, RunConfig, RunFlags};
 use crate::exec::Observation;
 use crate::expect::KnownBugs;
 use crate::outcome::{ExitStatus, Outcome};
@@ -35,6 +35,12 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// For a run from the command line, which can be resumed and has rerun lines. It has no reporters yet.
+    pub fn for_command(program: String, config: &RunConfig, flags: &RunFlags, plan: &Plan) -> Result<Self> {
+        let (settings, reruns) = (flags.settings(), vec![Rerun::new(program, config, flags)]);
+        Ok(Self { settings, reruns, ..Self::new(config, plan, Vec::new())? })
+    }
+
     pub fn new(config: &RunConfig, plan: &Plan, reporters: Vec<Box<dyn Reporter>>) -> Result<Self> {
         let bugs = config.expect.read_known_bugs(matches!(config.mode, Mode::Check))?;
         config.expect.validate(&plan.suites)?;
