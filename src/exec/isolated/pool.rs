@@ -77,12 +77,21 @@ struct Batch<'a> {
 }
 
 /// Why a worker has to be replaced.
-#[derive(Debug)]
 enum StopReason {
     Died,
     TimedOut,
     /// It held more than this many bytes.
     OverMemoryLimit(u64),
+}
+
+impl StopReason {
+    fn describe(&self) -> &'static str {
+        match self {
+            Self::Died => "its connection closed",
+            Self::TimedOut => "it timed out",
+            Self::OverMemoryLimit(_) => "it held too much memory",
+        }
+    }
 }
 
 impl Batch<'_> {
@@ -267,10 +276,8 @@ impl Pool {
         let phase = self.phases.of(index).get();
         let Some(mut worker) = self.workers[index].take() else { return Ok(()) };
         let killed_by_us = !matches!(reason, StopReason::Died) && !death.ended_by_itself();
-        log::debug!(
-            "replacing worker {}: {reason:?}, and then it {death}; its phase was {phase:?}",
-            worker.pid
-        );
+        let when = phase.map_or("between cases".into(), |phase| format!("in the {phase} phase"));
+        log::debug!("replacing worker {} because {}; it {death} {when}", worker.pid, reason.describe());
         if phase.is_none() && !killed_by_us {
             self.warnings.push(worker.with_last_output(format!("a worker {death} between cases")));
         }
