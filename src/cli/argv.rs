@@ -9,6 +9,8 @@ use crate::config::{Flag, FlagValue, clear_old_verdicts};
 use crate::util::text;
 
 const FLAGFILE: &str = "--gtest_flagfile";
+/// The values that turn a switch off, as clap reads them.
+const SWITCH_OFF: [&str; 6] = ["false", "f", "no", "n", "off", "0"];
 
 #[derive(Clone, Default)]
 pub struct Arguments {
@@ -73,11 +75,13 @@ impl Arguments {
         self
     }
 
-    /// For a command line that cannot be parsed. It must not leave an earlier run's results to pass for its own.
+    /// Empties the results files of a command line that cannot be parsed, so that an earlier run's results
+    /// are not taken for this one's.
     pub fn clear_old_results(&self) {
         let words = Vec::from_iter(self.words.iter().map(|word| word.to_string_lossy()));
         let is_named = |name: &str| {
-            words.iter().any(|word| word.split('=').next() == Some(name) && !word.ends_with("=false"))
+            let mut flags = words.iter().map(|word| word.split_once('=').unwrap_or((word, "")));
+            flags.any(|(own, value)| own == name && !SWITCH_OFF.contains(&value.to_lowercase().as_str()))
         };
         // These commands read results files, and a refused `--resume` must leave its file as it was.
         if ["merge", "report", "coverage", "--resume"].into_iter().any(is_named) {

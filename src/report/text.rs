@@ -1,5 +1,7 @@
 //! The lines that people read about a case and about a run, for every writer. Each is safe to print.
 
+use std::collections::BTreeMap;
+
 use super::{CaseResult, RunEnd, RunStart};
 use crate::backend::Extent;
 use crate::exec::Timing;
@@ -9,7 +11,7 @@ use crate::util::text::{counted, printable};
 const OUTPUT_LINES_SHOWN: usize = 12;
 const WARNINGS_SHOWN: usize = 20;
 
-fn safe(lines: Vec<String>) -> Vec<String> {
+fn printable_lines(lines: Vec<String>) -> Vec<String> {
     lines.iter().flat_map(|text| text.lines()).map(|line| printable(line).into_owned()).collect()
 }
 
@@ -58,7 +60,7 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
         lines.extend(case.device.as_ref().map(|device| format!("on {device}")));
         lines.extend(case.rerun.as_ref().map(|line| format!("rerun: {line}")));
     }
-    safe(lines)
+    printable_lines(lines)
 }
 
 /// The first line names what was tested, and the last is the result.
@@ -97,15 +99,8 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
     }
     lines.extend(warning_lines(&end.warnings));
     lines.extend(end.reason.clone());
-
-    lines.push(format!(
-        "{}: {}{} in {:.2} s",
-        status_word(end.exit_status),
-        counted(start.cases, "case"),
-        verdict_counts(end),
-        end.duration_ms as f64 / 1e3
-    ));
-    safe(lines)
+    lines.push(format!("{} in {:.2} s", headline(start.cases, end), end.duration_ms as f64 / 1e3));
+    printable_lines(lines)
 }
 
 pub fn warning_lines(warnings: &[String]) -> Vec<String> {
@@ -119,12 +114,17 @@ pub fn warning_lines(warnings: &[String]) -> Vec<String> {
     lines
 }
 
-/// Such as ` (49 ok, 1 failed)`, or nothing if there were no cases.
-pub fn verdict_counts(end: &RunEnd) -> String {
-    let mut counts: Vec<String> =
-        end.counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+/// The status and the totals of a run, such as `FAILED: 50 cases (49 ok, 1 failed)`.
+pub fn headline(cases: usize, end: &RunEnd) -> String {
+    let mut counts = verdict_counts(&end.counts);
     counts.extend((end.missing > 0).then(|| format!("{} not run", end.missing)));
-    if counts.is_empty() { String::new() } else { format!(" ({})", counts.join(", ")) }
+    let counts = if counts.is_empty() { String::new() } else { format!(" ({})", counts.join(", ")) };
+    format!("{}: {}{counts}", status_word(end.exit_status), counted(cases, "case"))
+}
+
+/// A phrase for each verdict, such as `49 ok`.
+pub fn verdict_counts(counts: &BTreeMap<Verdict, usize>) -> Vec<String> {
+    counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect()
 }
 
 pub fn status_word(exit_status: u8) -> &'static str {
