@@ -10,6 +10,7 @@ mod config;
 mod coverage;
 mod device;
 mod diff;
+mod exact;
 mod exec;
 mod expect;
 #[cfg(fuzzing)]

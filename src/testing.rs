@@ -9,7 +9,7 @@ use anyhow::Result;
 use bytes::Bytes;
 use tempfile::TempDir;
 
-use crate::backend::{Backend, Capabilities, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
+use crate::backend::{Backend, Capabilities, Interpreter, Model, Outline, PortInfo, Runtime, RuntimeInfo};
 use crate::cli::config_of;
 use crate::model::{BuiltinOp, Graph, GraphTensor, Op, Subgraph, TensorType};
 use crate::outcome::{ExitStatus, Fault, Outcome, Verdict};
@@ -81,8 +81,7 @@ impl Runtime for MemoryBackend {
 
     fn load<'a>(&'a self, model: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
         let graph = Graph::read(&Bytes::copy_from_slice(model)).unwrap();
-        let [inputs, outputs] =
-            [graph.inputs(), graph.outputs()].map(|ports| ports.into_iter().map(PortInfo::from).collect());
+        let Outline { graph, inputs, outputs } = Outline::new(Arc::new(graph));
         Ok(Box::new(MemoryModel { backend: self, graph: graph.main().clone(), inputs, outputs }))
     }
 }

@@ -7,6 +7,7 @@ mod capabilities;
 mod checked;
 pub(crate) mod compiled;
 mod diagnosis;
+pub(crate) mod exact;
 pub(crate) mod library;
 pub(crate) mod linked;
 mod loaded;
@@ -148,6 +149,13 @@ pub struct RuntimeInfo {
     pub precision: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) libraries: Vec<LibraryFile>,
+}
+
+impl RuntimeInfo {
+    /// Whether this is the exact evaluator, whose results carry their bounds.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.kernels == tflite::Kernels::Exact.as_str()
+    }
 }
 
 impl std::fmt::Display for RuntimeInfo {

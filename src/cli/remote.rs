@@ -118,7 +118,7 @@ impl Request {
     pub fn job_for_cases(&self, config: &RunConfig, kind: ModelKind) -> RemoteJob {
         let (flags, subcommand) = (config.flags(), config.mode.subcommand());
         let default_runtime =
-            config.side.uses_default_runtime().then_some((Product::of(kind), config.fetch.offline));
+            config.uses_default_runtime().then_some((Product::of(kind), config.fetch.offline));
         RemoteJob::new(
             subcommand.as_slice(),
             flags.cases.clone(),

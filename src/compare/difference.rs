@@ -20,6 +20,10 @@ pub struct Difference {
     /// The output still holds the bytes that it was filled with before the invoke.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unwritten: bool,
+    /// Where the expected values are exact: whether the output is within their bounds, and breaks only the case's
+    /// ordinary rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within_bounds: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub worst: Vec<WrongValue>,
     /// The largest error in each of up to 64 equal stretches of the output; `null` where it is not finite.
@@ -48,6 +52,9 @@ pub struct LargestError {
     /// Over the quantized outputs alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_error_steps: Option<f64>,
+    /// The largest error divided by its bound, where the expected values are exact.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_ratio: Option<f64>,
     /// This and the two after it are those of the worst output, where outputs are judged as a whole.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean_error: Option<f64>,
@@ -62,6 +69,7 @@ impl LargestError {
         let larger = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::max);
         self.max_error = larger(self.max_error, other.max_error);
         self.max_error_steps = larger(self.max_error_steps, other.max_error_steps);
+        self.error_ratio = larger(self.error_ratio, other.error_ratio);
         self.mean_error = larger(self.mean_error, other.mean_error);
         let smaller = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::min);
         self.cosine = smaller(self.cosine, other.cosine);

@@ -1,6 +1,8 @@
 //! Got against expected, with a description of the difference. Knows nothing of where tensors came from.
 
+mod bounded;
 mod difference;
+mod distribution;
 mod rule;
 mod scan;
 #[cfg(test)]

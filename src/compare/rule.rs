@@ -23,6 +23,8 @@ pub struct Rule {
     pub rtol: Option<f64>,
     pub atol: Option<f64>,
     pub quantized_steps: Option<f64>,
+    /// Multiplies the bounds of the exact evaluator.
+    pub bound_scale: Option<f64>,
     /// The side under test computes in fp16.
     pub half_precision: bool,
     pub whole: WholeLimits,
@@ -35,6 +37,7 @@ impl Default for Rule {
             rtol: None,
             atol: None,
             quantized_steps: None,
+            bound_scale: None,
             half_precision: false,
             whole: WholeLimits::default(),
         }
@@ -49,6 +52,8 @@ pub enum Tolerance {
     Op,
     /// The rule for single ops whose label says `fully_quantize=True`.
     QuantizedOp,
+    /// The bounds of the exact evaluator alone. Expected values that have none get the rule for single ops.
+    Bounds,
     /// |got − expected| ≤ atol + rtol × |expected|.
     Numpy {
         /// The relative part.
@@ -134,6 +139,18 @@ impl Rule {
             return Slack::Numpy { rtol: self.rtol.unwrap_or(rtol), atol: self.atol.unwrap_or(atol) };
         }
         Slack::Upstream { rel, abs }
+    }
+
+    pub fn has_own_limits(&self) -> bool {
+        self.rtol.or(self.atol).or(self.quantized_steps).is_some() || self.whole.is_set()
+    }
+
+    /// Whether the user has set a limit of their own for such an output, which replaces its bounds.
+    pub(super) fn replaces_bounds(&self, got: ElementType, is_quantized: bool) -> bool {
+        let is_float = got.integer_range().is_none() && got != ElementType::String;
+        (is_quantized && self.quantized_steps.is_some())
+            || (is_float && self.rtol.or(self.atol).is_some())
+            || ((is_float || is_quantized) && self.whole.is_set())
     }
 
     /// Extra absolute slack for floats, as a share of the output's largest finite expected magnitude.

@@ -6,8 +6,8 @@ use crate::tensor::text::real_text;
 use crate::tensor::{ElementType, Quantization, Tensor};
 use crate::util::text::excerpt;
 
-const WORST_SHOWN: usize = 5;
-const PROFILE_STRETCHES: usize = 64;
+pub(super) const WORST_SHOWN: usize = 5;
+pub(super) const PROFILE_STRETCHES: usize = 64;
 /// Numbers are widened to `f64` a block at a time, so that a large output costs no extra memory.
 const BLOCK: usize = 128;
 /// Independent running maxima, which lets the compiler use vector instructions.

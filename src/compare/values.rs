@@ -3,8 +3,8 @@
 use super::difference::{Difference, LargestError};
 use super::rule::{Mode, Rule, Slack, Tolerance};
 use super::scan::Scan;
-use super::whole;
-use crate::tensor::{ElementType, Quantization, Tensor, Value, shape_text};
+use super::{bounded, whole};
+use crate::tensor::{Bounds, ElementType, Freedom, Quantization, Tensor, Value, shape_text};
 
 /// A replacement for the built-in comparison of outputs.
 pub trait Comparator: Send + Sync {
@@ -44,8 +44,13 @@ impl Comparison {
     ) {
         match (got, expected) {
             (Value::Tensor(tensor), Value::Tensor(expected)) => {
-                if self.shape(output, got, expected.shape()) {
-                    self.elements(output, tensor, expected, quantization);
+                let is_replaced = self.rule.replaces_bounds(tensor.element_type(), quantization.is_some());
+                match expected
+                    .bounds()
+                    .filter(|_| !is_replaced && tensor.element_type() == expected.element_type())
+                {
+                    Some(bounds) => self.within_bounds(output, tensor, expected, bounds, quantization),
+                    None => self.tensors(output, tensor, expected, quantization),
                 }
             }
             (Value::Sequence(got), Value::Sequence(expected)) if got.len() == expected.len() => {
@@ -59,6 +64,42 @@ impl Comparison {
             (_, Value::Optional(Some(expected))) => self.values(output, got, expected, quantization),
             _ => self.differs(output, got, format!("expected {}", describe(expected))),
         }
+    }
+
+    fn tensors(&mut self, output: &str, got: &Tensor, expected: &Tensor, quantization: Option<Quantization>) {
+        if self.shape(output, &got.clone().into(), expected.shape()) {
+            self.elements(output, got, expected, quantization);
+        }
+    }
+
+    /// Bounds grow along a graph until they allow anything. So the case's ordinary rule is applied too, and a
+    /// difference that only it finds is marked, for `diff` to look into op by op.
+    fn within_bounds(
+        &mut self,
+        output: &str,
+        got: &Tensor,
+        expected: &Tensor,
+        bounds: &Bounds,
+        quantization: Option<Quantization>,
+    ) {
+        let known = self.differences.len();
+        if bounds.freedom != Freedom::Anything && self.shape(output, &got.clone().into(), expected.shape()) {
+            let (largest, difference) =
+                bounded::judge(got, expected, bounds, self.rule.bound_scale.unwrap_or(1.0));
+            self.largest.include(largest);
+            self.differences.extend(difference.map(|difference| Difference {
+                output: output.into(),
+                tensor: got.describe(),
+                ..difference
+            }));
+        }
+        let is_within = self.differences.len() == known;
+        if is_within && self.tolerance != Tolerance::Bounds && !matches!(bounds.freedom, Freedom::Random(_)) {
+            self.tensors(output, got, expected, quantization);
+        }
+        self.differences[known..]
+            .iter_mut()
+            .for_each(|difference| difference.within_bounds = Some(is_within));
     }
 
     /// Whether `got` has this shape; a difference is recorded if not.

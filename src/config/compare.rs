@@ -22,6 +22,9 @@ pub struct CompareConfig {
     /// Allow quantized outputs this many raw steps
     #[arg(long = "quantized_steps", value_name = "N", value_parser = non_negative)]
     quantized_steps: Option<f64>,
+    /// Multiply the exact evaluator's bounds by this
+    #[arg(long = "bound_scale", value_name = "X", value_parser = non_negative, hide_short_help = true)]
+    bound_scale: Option<f64>,
     /// Judge each output as a whole: its signal must be this far above its error
     #[arg(long = "min_snr", value_name = "DB", value_parser = non_negative)]
     min_snr: Option<f64>,
@@ -46,6 +49,7 @@ impl CompareConfig {
             rtol: self.rtol,
             atol: self.atol,
             quantized_steps: self.quantized_steps,
+            bound_scale: self.bound_scale,
             whole: WholeLimits {
                 min_snr_db: self.min_snr,
                 min_cosine: self.min_cosine,

@@ -79,6 +79,12 @@ pub struct RunFlags {
 }
 
 impl RunConfig {
+    /// Whether either side needs the default library.
+    pub fn uses_default_runtime(&self) -> bool {
+        let baseline_does = matches!(&self.mode, Mode::Diff(diff) if diff.baseline_side.beside(&self.side).uses_default_runtime());
+        self.side.uses_default_runtime() || baseline_does
+    }
+
     pub fn open_suites(&self) -> Result<Suites> {
         let (paths, limits) = (self.cases.paths()?, self.limits.limits());
         match self.mode.input_options() {

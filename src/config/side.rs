@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::values::{KeyValues, Switch, count_up_to, heading, one_of};
 use super::{InputPath, defaults, flags_of};
 use crate::backend::compiled::{Accelerator, CompiledBackend};
+use crate::backend::exact::ExactBackend;
 use crate::backend::tflite::{DelegateChoice, GPU_LIBRARIES, Kernels, TfliteBackend};
 use crate::backend::{Backend, Precision};
 use crate::runtime::{Product, library_in, locate};
@@ -39,7 +40,7 @@ pub struct TfliteSide {
     /// `tflitec` uses the runtime that was linked in, in builds with that feature
     #[arg(long, default_value = "dynamic", value_parser = ["dynamic", "tflitec"], hide_short_help = true)]
     backend: String,
-    /// The CPU kernels [default: builtin]
+    /// The CPU kernels; `exact` is this program's own evaluator, and needs no library [default: builtin]
     #[arg(long, value_parser = one_of(Kernels::ALL))]
     pub kernels: Option<Kernels>,
     /// Run through LiteRT's CompiledModel API, on this hardware
@@ -90,7 +91,9 @@ impl Side {
         self.validate(kind)?;
         let Self { runtime, tflite, num_threads, .. } = self;
         let (num_threads, precision, kernels) = (*num_threads, tflite.precision, tflite.kernels());
-        if self.is_linked() {
+        if self.is_exact() {
+            return Ok(Arc::new(ExactBackend { precision }));
+        } else if self.is_linked() {
             return crate::backend::linked::backend(kernels, num_threads);
         }
         let library =
@@ -120,7 +123,11 @@ impl Side {
     }
 
     pub fn uses_default_runtime(&self) -> bool {
-        self.runtime.is_none() && !self.is_linked()
+        self.runtime.is_none() && !self.is_linked() && !self.is_exact()
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.tflite.kernels() == Kernels::Exact
     }
 
     /// Whether the runtime is the one that was linked into the binary.
@@ -174,6 +181,10 @@ impl TfliteSide {
         ensure!(
             delegates + usize::from(kernels == Kernels::Xnnpack) + usize::from(has_accelerator) <= 1,
             "two delegates were chosen, and results could not tell which one computed; test one at a time"
+        );
+        ensure!(
+            kernels != Kernels::Exact || delegates == 0,
+            "the exact evaluator takes no delegate; to judge one by it, use `diff --baseline_kernels=exact`"
         );
         ensure!(
             !has_accelerator || self.kernels.is_none(),

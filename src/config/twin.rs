@@ -32,7 +32,9 @@ impl Args for BaselineSide {
             let name = flag.get_long().unwrap_or_default();
             let default = match name {
                 "runtime" => " [default: the one under test]",
-                "kernels" => " [default: reference, or builtin where the library has none]",
+                "kernels" => {
+                    " [default: reference; builtin if the library has none, or beside a --baseline_ flag other than --baseline_runtime]"
+                }
                 _ => "",
             };
             flag.clone()

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::Sides;
 use super::isolator::{ContextCheck, OpIsolator, Part};
 use super::localize::{Localized, smallest_part, sweep, with_neighbours};
-use crate::compare::{Difference, Rule, WholeLimits};
+use crate::compare::{Difference, LargestError, Rule, WholeLimits};
 use crate::exec::Observation;
 use crate::model::{Cutter, Graph};
 use crate::outcome::Outcome;
@@ -37,19 +37,42 @@ impl Finding {
     pub fn examine(sides: &mut Sides, case: Case, seen: Observation, rule: Rule) -> Result<Self> {
         let mut finding =
             Self { outcome: seen.outcome(), seen, case: case.clone(), localized: None, extra: Map::new() };
-        let is_plain_pass = finding.seen.passed() && !case.tolerance.is_for_models();
+        let is_exact = sides.baseline.info().is_exact();
+        let is_plain_pass = finding.seen.passed() && !case.tolerance.is_for_models() && !is_exact;
         let Some(graph) = (!is_plain_pass).then(|| Graph::read(&case.model).ok()).flatten() else {
             return Ok(finding);
         };
         let cutter = Cutter::new(&graph);
         sides.name_in(&mut finding.seen);
-        if is_judged_op_by_op(&case, &cutter) && only_drifts(&finding.seen, rule) {
+        // The exact bounds are tight only for one op, whose inputs are known.
+        let needs_ops =
+            is_exact && !rule.has_own_limits() && (cutter.live_ops().len() > 1 || !finding.seen.passed());
+        if (needs_ops || is_judged_op_by_op(&case, &cutter)) && only_drifts(&finding.seen, rule) {
             finding.judge_op_by_op(sides, &cutter, &case, rule)?;
         }
-        if finding.outcome == Outcome::Mismatch {
+        if finding.outcome == Outcome::Mismatch && !finding.is_outside_bounds() {
             finding.check_repeatable(sides, &cutter, rule)?;
         }
+        let could_fail = finding.seen.largest.error_ratio.is_some() || finding.extra.contains_key("op_by_op");
+        if is_exact && finding.seen.passed() && !could_fail && !rule.has_own_limits() {
+            finding.skip("on these inputs, any answer is right");
+        }
         Ok(finding)
+    }
+
+    fn is_outside_bounds(&self) -> bool {
+        self.seen.differences.iter().any(|difference| difference.within_bounds == Some(false))
+    }
+
+    /// Whether the side is within the exact bounds but far from the exact values, and no op was found at fault.
+    pub fn is_unexplained_drift(&self) -> bool {
+        self.localized.is_none()
+            && self.seen.differences.iter().all(|difference| difference.within_bounds == Some(true))
+    }
+
+    fn skip(&mut self, why: &str) {
+        self.seen = Observation::new(Outcome::Skipped, format!("the sides cannot be compared: {why}"));
+        (self.outcome, self.localized) = (Outcome::Skipped, None);
     }
 
     /// A difference means nothing if the baseline side also differs from itself.
@@ -66,8 +89,7 @@ impl Finding {
             }
             "the baseline side does not repeat its own result"
         };
-        self.seen = Observation::new(Outcome::Skipped, format!("the sides cannot be compared: {why_not}"));
-        (self.outcome, self.localized) = (Outcome::Skipped, None);
+        self.skip(why_not);
         Ok(())
     }
 
@@ -103,7 +125,10 @@ impl Finding {
                 self.narrow(&mut isolator, Some(part), rule)?;
             }
             (None, Some((op, why))) => self.could_not_judge_ops(&format!("op {op}: {why}")),
-            (None, None) if self.seen.passed() => {}
+            (None, None) if self.seen.passed() => self
+                .seen
+                .largest
+                .include(LargestError { error_ratio: swept.largest.error_ratio, ..LargestError::default() }),
             (None, None) => self.explain_drift(&mut isolator, rule)?,
         }
         Ok(())
@@ -123,7 +148,11 @@ impl Finding {
                     "op {op} computes one thing alone and another inside the model, from the same inputs"
                 ),
             ),
-            ContextCheck::Consistent(exposed) if snr_db < exposed.snr_db.map(|snr| snr - UNEXPLAINED_DB) => {
+            ContextCheck::Consistent(exposed)
+                if snr_db
+                    .zip(exposed.snr_db)
+                    .is_some_and(|(whole, exposed)| whole < exposed - UNEXPLAINED_DB) =>
+            {
                 let whole =
                     WholeLimits { min_snr_db: snr_db.map(|snr| snr + UNEXPLAINED_DB / 2.0), ..rule.whole };
                 let part = smallest_part(isolator, Rule { whole, ..rule }, Outcome::Mismatch)?;
@@ -192,9 +221,8 @@ impl Finding {
 /// Whether only finite values differ, and the user has set no limit on them from end to end.
 fn only_drifts(seen: &Observation, rule: Rule) -> bool {
     let is_drift = |difference: &Difference| {
-        !difference.worst.is_empty()
-            && difference.profile.iter().all(Option::is_some)
-            && !difference.unwritten
+        let is_finite = !difference.worst.is_empty() && difference.profile.iter().all(Option::is_some);
+        difference.within_bounds.unwrap_or(is_finite) && !difference.unwritten
     };
     let ran_to_its_end = seen.outcome() == Outcome::Mismatch && seen.phase().is_none();
     seen.passed() || (ran_to_its_end && !rule.whole.is_set() && seen.differences.iter().all(is_drift))

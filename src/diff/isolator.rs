@@ -11,6 +11,7 @@ use crate::model::{Cut, Cutter, Expose, port_key};
 use crate::outcome::Outcome;
 use crate::suite::write::port_position;
 use crate::suite::{Case, Data, Invoke, Port, Step};
+use crate::tensor::Value;
 
 /// A hybrid kernel rounds its input to eight bits, each in its own way, which costs all but about 40 dB.
 const HYBRID_SNR_DB: f64 = 25.0;
@@ -81,7 +82,7 @@ impl<'a> Trace<'a> {
                 .outputs
                 .iter()
                 .copied()
-                .zip(invoke.outputs.iter().map(|(_, data)| data.clone()))
+                .zip(invoke.outputs.iter().map(|(_, data)| without_bounds(data)))
                 .collect()
         };
         let recorded = side.record(&self.case(&self.exposed, &[]))?;
@@ -116,6 +117,14 @@ impl<'a> Trace<'a> {
         });
         let element_type = declared.element_type().map_or("other", |own| own.as_str());
         (element_type.into(), seen.map_or(&declared.shape[..], |seen| seen.shape()).into())
+    }
+}
+
+/// A traced value is fed to later ops as it is, so its bounds no longer apply.
+fn without_bounds(data: &Data) -> Data {
+    match data {
+        Data::Value(Value::Tensor(tensor)) => Data::Value(tensor.clone().with_bounds(None).into()),
+        other => other.clone(),
     }
 }
 
@@ -181,7 +190,12 @@ impl<'a> OpIsolator<'a> {
             Ok(cut) => cut,
             Err(why) => return Ok(Probe::Unknown(why.to_string())),
         };
-        let traced = self.trace.case(&cut, &cut.outputs);
+        let is_exact = self.sides.baseline.info().is_exact();
+        // The exact evaluator runs each part again, to get the bounds for just these inputs.
+        let mut traced = self.trace.case(&cut, if is_exact { &[] } else { &cut.outputs });
+        if is_exact && matches!(ops, [op] if !self.trace.cutter.has_inner_steps(*op)) {
+            traced.tolerance = Tolerance::Bounds;
+        }
         let mut seen = None;
         if traced.checks_something() {
             self.count(cut.ops.len());

@@ -1,5 +1,6 @@
 //! Examines a difference between two sides: whether it is real, and which op causes it.
 
+mod blame;
 mod finding;
 mod isolator;
 mod localize;
@@ -7,6 +8,7 @@ mod sides;
 #[cfg(test)]
 mod tests;
 
+pub use blame::{Blame, stored_error};
 pub use finding::{Finding, is_judged_op_by_op};
 pub use isolator::Trace;
 pub use sides::Sides;

@@ -1,5 +1,6 @@
 //! The two sides of a `diff`, and the words that tell them apart.
 
+use super::blame::{Blame, WrongSide};
 use crate::backend::RuntimeInfo;
 use crate::exec::{Executor, Observation, Problem};
 use crate::outcome::Outcome;
@@ -10,15 +11,20 @@ pub struct Sides<'a> {
 }
 
 impl Sides<'_> {
-    /// Rewrites what `seen` says of wrong values, with the sides' names in place of "got" and "expected".
-    pub(super) fn name_in(&self, seen: &mut Observation) {
+    /// The shortest words that tell the side under test from the baseline side.
+    pub(super) fn names(&self) -> [&str; 2] {
         let both = |word: fn(&RuntimeInfo) -> &String| {
             Some([self.tested.info(), self.baseline.info()].map(|side| word(side).as_str()))
                 .filter(|[a, b]| a != b)
         };
-        let [tested, baseline] = both(|info| info.delegate.as_ref().unwrap_or(&info.kernels))
+        both(|info| info.delegate.as_ref().unwrap_or(&info.kernels))
             .or_else(|| both(|info| &info.version))
-            .unwrap_or(["tested", "baseline"]);
+            .unwrap_or(["tested", "baseline"])
+    }
+
+    /// Rewrites what `seen` says of wrong values, with the sides' names in place of "got" and "expected".
+    pub(super) fn name_in(&self, seen: &mut Observation) {
+        let [tested, baseline] = self.names();
         for Problem { message, .. } in &mut seen.problems {
             for difference in &seen.differences {
                 *message =
@@ -28,13 +34,28 @@ impl Sides<'_> {
     }
 
     /// The first line of a finding in which the side under test ended in `outcome`.
-    pub fn headline(&self, outcome: Outcome) -> String {
+    pub fn headline(&self, outcome: Outcome, blame: Option<&Blame>) -> String {
         let (tested, baseline) = (self.tested.info(), self.baseline.info());
-        match outcome {
-            Outcome::Mismatch => {
+        if outcome != Outcome::Mismatch {
+            return format!(
+                "it ends in {outcome} on one side ({tested}), and runs on the other ({baseline})"
+            );
+        }
+        let [tested_name, baseline_name] = self.names();
+        match blame.map_or(WrongSide::Unknown, |blame| blame.wrong_side) {
+            WrongSide::Tested => format!(
+                "the sides differ, and {tested_name} is wrong: that is the side under test ({tested})"
+            ),
+            WrongSide::Baseline => format!(
+                "the sides differ, and {baseline_name} is wrong: that is the baseline side ({baseline})"
+            ),
+            WrongSide::Both => format!("the sides differ, and both are wrong: ({tested}) and ({baseline})"),
+            WrongSide::Neither => format!(
+                "the sides differ, though both are within the exact bounds: ({tested}) and ({baseline})"
+            ),
+            WrongSide::Unknown => {
                 format!("the sides differ, and either may be at fault: ({tested}) and ({baseline})")
             }
-            _ => format!("it ends in {outcome} on one side ({tested}), and runs on the other ({baseline})"),
         }
     }
 

@@ -24,16 +24,16 @@ impl Executor for InProcess {
         &self.info
     }
 
-    fn run(&mut self, tickets: &[usize], _: Pace, schedule: &mut dyn Schedule) -> Result<()> {
-        for &ticket in tickets {
+    fn run(&mut self, job_ids: &[usize], _: Pace, schedule: &mut dyn Schedule) -> Result<()> {
+        for &job_id in job_ids {
             if !schedule.keep_going() {
                 break;
             }
-            schedule.started(ticket);
+            schedule.started(job_id);
             while schedule.keep_going() {
                 let progress = Progress { phase: &PhaseCell::default(), report: &|_, _| {} };
-                let observation = self.workload.run(&*self.runtime, &schedule.job(ticket), progress);
-                if schedule.finished(ticket, observation) == Next::Done {
+                let observation = self.workload.run(&*self.runtime, &schedule.job(job_id), progress);
+                if schedule.finished(job_id, observation) == Next::Done {
                     break;
                 }
             }

@@ -61,15 +61,15 @@ pub enum Pace {
     Alone,
 }
 
-/// What an executor asks and tells while it runs. A ticket is the caller's number for a job.
+/// What an executor asks and tells while it runs. A job id is the caller's number for a job.
 pub trait Schedule {
-    /// May be asked again for the same ticket, if the job was queued on a worker that died.
-    fn job(&mut self, ticket: usize) -> Job;
+    /// May be asked again for the same job, if the job was queued on a worker that died.
+    fn job(&mut self, job_id: usize) -> Job;
 
-    /// May be told again for the same ticket.
+    /// May be told again for the same job.
     fn started(&mut self, _ticket: usize) {}
 
-    fn finished(&mut self, ticket: usize, observation: Observation) -> Next;
+    fn finished(&mut self, job_id: usize, observation: Observation) -> Next;
 
     /// Called whenever there is a pause: the moment to flush. `false` abandons the jobs that are left.
     fn keep_going(&mut self) -> bool {
@@ -80,7 +80,7 @@ pub trait Schedule {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Next {
     Done,
-    /// Run the same ticket again.
+    /// Run the same job again.
     Again,
 }
 
@@ -93,11 +93,11 @@ pub trait Executor {
         1
     }
 
-    /// Finishes every ticket exactly once (and again when asked), unless told to stop. An error means
+    /// Finishes every job exactly once (and again when asked), unless told to stop. An error means
     /// that the executor itself broke.
-    fn run(&mut self, tickets: &[usize], pace: Pace, schedule: &mut dyn Schedule) -> Result<()>;
+    fn run(&mut self, job_ids: &[usize], pace: Pace, schedule: &mut dyn Schedule) -> Result<()>;
 
-    /// Ends the workers. Returns a warning for each mishap that was no case's outcome.
+    /// Ends the workers. Returns a warning for each death of a worker that no case was blamed for.
     fn shut_down(&mut self) -> Vec<String> {
         Vec::new()
     }
@@ -108,12 +108,12 @@ impl dyn Executor + '_ {
     pub fn run_all(&mut self, jobs: &[Job]) -> Result<Vec<Observation>> {
         struct Collector<'a>(&'a [Job], Vec<Option<Observation>>);
         impl Schedule for Collector<'_> {
-            fn job(&mut self, ticket: usize) -> Job {
-                self.0[ticket].clone()
+            fn job(&mut self, job_id: usize) -> Job {
+                self.0[job_id].clone()
             }
 
-            fn finished(&mut self, ticket: usize, observation: Observation) -> Next {
-                self.1[ticket] = Some(observation);
+            fn finished(&mut self, job_id: usize, observation: Observation) -> Next {
+                self.1[job_id] = Some(observation);
                 Next::Done
             }
         }

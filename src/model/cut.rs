@@ -84,6 +84,13 @@ impl<'a> Cutter<'a> {
         op.present_inputs().next().is_some_and(is_float) && op.present_inputs().any(is_narrow)
     }
 
+    /// Whether an op runs subgraphs, or goes through a sequence with a state.
+    pub fn has_inner_steps(&self, op: usize) -> bool {
+        let (tensors, op) = (&self.graph.main().tensors, &self.graph.main().ops[op]);
+        !op.builtin_options.called_subgraphs().is_empty()
+            || op.present_inputs().any(|input| tensors[input].is_variable)
+    }
+
     /// Whether the model draws random numbers that no seed fixes.
     pub fn is_unseeded(&self) -> bool {
         let has_seed = |op: &Op| op.options_json().values().any(|seed| *seed != 0);

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 
 use super::{Judge, Oracle, Trial};
 use crate::compare::Tolerance;
-use crate::diff::{Trace, is_judged_op_by_op};
+use crate::diff::{Trace, is_judged_op_by_op, stored_error};
 use crate::exec::{Executor, Observation, Task};
 use crate::model::{Cutter, Expose, Graph};
 use crate::outcome::{Fault, Outcome};
@@ -14,6 +14,8 @@ use crate::suite::write::SuiteZip;
 
 pub struct Recording {
     pub output: SuiteZip,
+    /// The exact evaluator, which checks what is stored. `None` if it is the side that is recorded.
+    pub referee: Option<Box<dyn Executor>>,
     /// Write a case for each op, on the inputs that it gets within the model.
     pub op_by_op: bool,
     /// Replaces the default rule for whole models.
@@ -73,7 +75,7 @@ impl Recording {
         if !self.op_by_op {
             let warning = "the model is quantized, so healthy kernels of another kind may end far from this recording; --op_by_op records cases that hold for any";
             warnings.extend(is_judged_op_by_op(&case, &cutter).then(|| warning.into()));
-            return self.output.add(name, &case);
+            return self.store(side, name, &case, warnings);
         }
         let trace = match Trace::take(&cutter, &case, side)? {
             Ok(trace) => trace,
@@ -83,7 +85,7 @@ impl Recording {
             let name = format!("{name},op{op}={}", graph.main().ops[op].name());
             let added = match cutter.cut(&[op], Expose::Ends) {
                 Ok(cut) => match side.record(&trace.case(&cut, &[]))? {
-                    Ok(part) => self.output.add(&name, &part)?,
+                    Ok(part) => self.store(side, &name, &part, warnings)?,
                     Err(problem) => Err(anyhow!(problem)),
                 },
                 Err(why) => Err(why.into()),
@@ -93,5 +95,21 @@ impl Recording {
             }
         }
         Ok(Ok(()))
+    }
+
+    fn store(
+        &mut self,
+        side: &mut dyn Executor,
+        name: &str,
+        case: &Case,
+        warnings: &mut Vec<String>,
+    ) -> Result<Result<()>> {
+        if let Some(exact) = &mut self.referee
+            && let Some(how) = stored_error(side, &mut **exact, case)?
+        {
+            let kernels = &side.info().kernels;
+            warnings.push(format!("the {kernels} kernels are wrong here, so what was stored is outside the exact bounds ({how}); --kernels=exact stores the right values"));
+        }
+        self.output.add(name, case)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Judge, Oracle, Trial};
 use crate::compare::Rule;
-use crate::diff::{Finding, Sides};
+use crate::diff::{Blame, Finding, Sides};
 use crate::exec::Executor;
 use crate::outcome::Outcome;
 use crate::report::CaseResult;
@@ -12,6 +12,8 @@ use crate::suite::write::{SuiteZip, as_saved};
 
 pub struct SecondSide {
     pub baseline: Box<dyn Executor>,
+    /// The exact evaluator, which says which side is wrong. `None` if it is the baseline side itself.
+    pub referee: Option<Box<dyn Executor>>,
     /// Search each failure for the op where the sides first differ.
     pub localize: bool,
     pub failures: Option<SuiteZip>,
@@ -46,7 +48,16 @@ impl Oracle for SecondSide {
         if !matches!(finding.outcome, Outcome::Pass | Outcome::Skipped | Outcome::Invalid) {
             // The verdict is settled, and what follows only explains it. Known bugs match the plain problems.
             result.problems = result.all_problems();
-            let mut lines = vec![sides.headline(finding.outcome), result.message];
+            let blame = match self.referee.as_mut() {
+                _ if finding.outcome != Outcome::Mismatch => None,
+                Some(exact) => Some(Blame::assign(&mut sides, &mut **exact, &finding.case, rule)?),
+                None => Some(Blame::of(&finding)),
+            };
+            let mut lines = vec![sides.headline(finding.outcome, blame.as_ref()), result.message];
+            if let Some(Blame { wrong_side, evidence }) = blame {
+                finding.extra.insert("wrong_side".into(), serde_json::to_value(wrong_side)?);
+                lines.extend(evidence);
+            }
             if self.localize && is_unexcused {
                 lines.extend(finding.localize(&mut sides, rule)?);
             }

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::run_loop::run_cases;
 use super::{Session, Setup};
-use crate::backend::{Backend, RuntimeInfo};
+use crate::backend::exact::ExactBackend;
+use crate::backend::{Backend, Precision, RuntimeInfo};
 use crate::compare::Comparator;
 use crate::config::{DiffConfig, Mode, RecordConfig, RunConfig, Side, flags_of};
 use crate::exec::{self, ExecOptions, Executor};
@@ -14,6 +15,7 @@ use crate::oracle::{Oracle, Recording, SecondSide, StoredValues};
 use crate::outcome::{ExitStatus, Fault, Outcome};
 use crate::report::{RunEnd, RunStart};
 use crate::select::{Plan, model_kind};
+use crate::suite::ModelKind;
 use crate::suite::onnx::{Curl, Download};
 use crate::suite::write::SuiteZip;
 use crate::util::interrupt;
@@ -54,8 +56,12 @@ pub fn run(
     let (mut tested, mut oracle): (_, Box<dyn Oracle>) = match &config.mode {
         Mode::Check => (starter.start(&config.side, backend)?, Box::new(StoredValues)),
         Mode::Record(record) => {
-            let recording = recording(config, record)?;
-            (starter.start_as_reference(&config.side, backend)?, Box::new(recording))
+            let mut recording = recording(config, record)?;
+            let recorded = starter.start_as_reference(&config.side, backend)?;
+            recording.referee = (!recorded.info().is_exact())
+                .then(|| starter.start_exact(&*recorded, Some(1)))
+                .transpose()?;
+            (recorded, Box::new(recording))
         }
         Mode::Diff(diff) => {
             let tested = starter.start(&config.side, backend)?;
@@ -85,7 +91,7 @@ fn recording(config: &RunConfig, record: &RecordConfig) -> Result<Recording> {
     );
     let (output, min_snr_db) =
         (SuiteZip::create(&record.output.0, false)?, config.compare.rule().whole.min_snr_db);
-    Ok(Recording { output, op_by_op: record.op_by_op, min_snr_db })
+    Ok(Recording { output, referee: None, op_by_op: record.op_by_op, min_snr_db })
 }
 
 struct Starter<'a> {
@@ -105,6 +111,17 @@ impl Starter<'_> {
             interrupt::listen(ExitStatus::Incomplete.code())?;
         }
         exec::start(backend, self.plan.suites.clone(), &self.options)
+    }
+
+    /// Starts the exact evaluator, with the bounds that suit the precision of `judged`.
+    fn start_exact(&self, judged: &dyn Executor, jobs: Option<usize>) -> Result<Box<dyn Executor>> {
+        let is_half = judged.info().precision == Precision::Fp16.as_str();
+        let backend = ExactBackend { precision: if is_half { Precision::Fp16 } else { Precision::Fp32 } };
+        exec::start(
+            Arc::new(backend),
+            self.plan.suites.clone(),
+            &ExecOptions { jobs, concurrency: 1, ..self.options.clone() },
+        )
     }
 
     /// A side that supplies expected values uses the reference kernels, unless a flag has chosen otherwise.
@@ -137,7 +154,14 @@ impl Starter<'_> {
     ) -> Result<SecondSide> {
         let side = diff.baseline_side.beside(&self.config.side);
         self.options.concurrency = 1;
-        let baseline = self.start_as_reference(&side, backend).context("the baseline side cannot start")?;
+        let baseline = match side.is_exact() {
+            true => {
+                side.validate(ModelKind::Tflite).and_then(|()| self.start_exact(tested, self.options.jobs))
+            }
+            false => self.start_as_reference(&side, backend),
+        };
+        let baseline = baseline.context("the baseline side cannot start")?;
+        let referee = (!side.is_exact()).then(|| self.start_exact(tested, Some(1))).transpose()?;
         if are_alike((&self.config.side, tested.info()), (&side, baseline.info())) {
             self.notes.push(format!(
 "warning: the two sides are the same ({}), so no fault can show; --kernels, a delegate or --baseline_runtime makes them differ",
@@ -146,7 +170,7 @@ tested.info()
         }
         let failures =
             diff.save_failures.as_ref().map(|path| SuiteZip::create(&path.0, self.config.output.resume));
-        Ok(SecondSide { baseline, localize: diff.localize, failures: failures.transpose()? })
+        Ok(SecondSide { baseline, referee, localize: diff.localize, failures: failures.transpose()? })
     }
 }
 

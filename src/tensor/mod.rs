@@ -1,5 +1,6 @@
 //! Element types, shapes, values and quantization. Knows nothing of files or runtimes.
 
+mod bounds;
 mod element;
 mod minifloat;
 pub(crate) mod npy;
@@ -12,6 +13,7 @@ mod strings;
 pub(crate) mod text;
 mod value;
 
+pub(crate) use bounds::{Bounds, Distribution, Freedom};
 pub use element::ElementType;
 pub use value::{Quantization, Tensor, Value};
 pub(crate) use value::{element_count, shape_text};

@@ -1,9 +1,11 @@
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
-use super::{ElementType, minifloat, strings};
+use super::{Bounds, ElementType, minifloat, strings};
 use crate::outcome::Fault;
 
 /// What goes into or comes out of a model.
@@ -35,11 +37,21 @@ impl From<Tensor> for Value {
 }
 
 /// Typed, shaped data in row-major order and little-endian bytes. Cheap to clone.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tensor {
     element_type: ElementType,
     shape: Vec<usize>,
     data: Bytes,
+    /// Only the exact evaluator's results have these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bounds: Option<Arc<Bounds>>,
+}
+
+/// Bounds are no part of a tensor's value.
+impl PartialEq for Tensor {
+    fn eq(&self, other: &Self) -> bool {
+        (self.element_type, &self.shape, &self.data) == (other.element_type, &other.shape, &other.data)
+    }
 }
 
 impl Tensor {
@@ -60,7 +72,15 @@ impl Tensor {
             _ => element_type.byte_size(count) == Some(data.len()),
         });
         ensure!(fits, "{} bytes do not make a {element_type} {}", data.len(), shape_text(&shape));
-        Ok(Self { element_type, shape, data })
+        Ok(Self { element_type, shape, data, bounds: None })
+    }
+
+    pub(crate) fn with_bounds(self, bounds: Option<Bounds>) -> Self {
+        Self { bounds: bounds.map(Arc::new), ..self }
+    }
+
+    pub(crate) fn bounds(&self) -> Option<&Bounds> {
+        self.bounds.as_deref()
     }
 
     /// A tensor of byte strings.

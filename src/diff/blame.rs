@@ -1,0 +1,140 @@
+//! Asks the exact evaluator which of two sides is wrong.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Finding, Sides};
+use crate::compare::{Comparison, Rule};
+use crate::exec::Executor;
+use crate::outcome::Outcome;
+use crate::suite::{Case, Data};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WrongSide {
+    Tested,
+    Baseline,
+    Both,
+    /// Both are within the exact bounds, although they are further apart than the case's rule allows.
+    Neither,
+    Unknown,
+}
+
+pub struct Blame {
+    pub wrong_side: WrongSide,
+    /// For each wrong side, how it differs from the exact values. Or else, why the wrong side is not known.
+    pub evidence: Vec<String>,
+}
+
+/// How one side compares with the exact values.
+enum Standing {
+    Right,
+    Wrong(String),
+    Unknown(String),
+}
+
+impl Blame {
+    /// For a finding against the exact evaluator itself, which needs no second opinion.
+    pub fn of(finding: &Finding) -> Self {
+        Self {
+            wrong_side: if finding.is_unexplained_drift() { WrongSide::Unknown } else { WrongSide::Tested },
+            evidence: Vec::new(),
+        }
+    }
+
+    /// `case` is one on which the sides differ.
+    pub fn assign(sides: &mut Sides, exact: &mut dyn Executor, case: &Case, rule: Rule) -> Result<Self> {
+        let expected = match exact.record(case)? {
+            Ok(expected) => expected,
+            Err(why) => {
+                let evidence = vec![format!("the exact evaluator cannot tell which: {}", why.message)];
+                return Ok(Self { wrong_side: WrongSide::Unknown, evidence });
+            }
+        };
+        // The user's limits are about the distance between the sides.
+        let rule =
+            Rule { bound_scale: rule.bound_scale, half_precision: rule.half_precision, ..Rule::default() };
+        let standings = [
+            standing(sides.tested, exact, &expected, rule)?,
+            standing(sides.baseline, exact, &expected, rule)?,
+        ];
+        let wrong_side = match standings {
+            [Standing::Wrong(_), Standing::Wrong(_)] => WrongSide::Both,
+            [Standing::Wrong(_), _] => WrongSide::Tested,
+            [_, Standing::Wrong(_)] => WrongSide::Baseline,
+            [Standing::Right, Standing::Right] => WrongSide::Neither,
+            _ => WrongSide::Unknown,
+        };
+        let evidence =
+            standings.into_iter().zip(sides.names()).filter_map(|(standing, name)| match standing {
+                Standing::Right => None,
+                Standing::Wrong(how) => Some(format!("{name} against the exact values: {how}")),
+                Standing::Unknown(why) => Some(format!("the exact evaluator cannot judge {name}: {why}")),
+            });
+        Ok(Self { wrong_side, evidence: evidence.collect() })
+    }
+}
+
+/// How the values that `side` recorded in `case` are wrong, if the exact evaluator can tell that they are.
+pub fn stored_error(
+    side: &mut dyn Executor,
+    exact: &mut dyn Executor,
+    case: &Case,
+) -> Result<Option<String>> {
+    let (Ok(expected), Ok(graph)) = (exact.record(case)?, case.model.outline()) else { return Ok(None) };
+    let mut comparison = Comparison::new(Rule::default(), case.tolerance);
+    for (stored, exact) in case.invokes().zip(expected.invokes()) {
+        for (((port, stored), (_, exact)), declared) in
+            stored.outputs.iter().zip(&exact.outputs).zip(graph.outputs())
+        {
+            if let (Data::Value(stored), Data::Value(exact)) = (stored, exact) {
+                comparison.values(&format!("output {port}"), stored, exact, declared.quantization);
+            }
+        }
+    }
+    let differences = &comparison.differences;
+    if let Some(outside) = differences.iter().find(|difference| difference.within_bounds != Some(true)) {
+        return Ok(Some(first_line(&outside.to_string())));
+    } else if differences.is_empty() {
+        return Ok(None);
+    }
+    // The values are far from the exact ones, and the bounds are too wide to say whether that is healthy.
+    Ok(match standing(side, exact, &expected, Rule::default())? {
+        Standing::Wrong(how) => Some(how),
+        _ => None,
+    })
+}
+
+/// Does what `diff --baseline_kernels=exact` does with one case.
+fn standing(
+    side: &mut dyn Executor,
+    exact: &mut dyn Executor,
+    expected: &Case,
+    rule: Rule,
+) -> Result<Standing> {
+    if side.info().is_exact() {
+        return Ok(Standing::Right);
+    }
+    let seen = side.check(expected, rule)?;
+    let finding =
+        Finding::examine(&mut Sides { tested: side, baseline: exact }, expected.clone(), seen, rule)?;
+
+    let message = finding.seen.message();
+    Ok(match finding.outcome {
+        Outcome::Pass => Standing::Right,
+        Outcome::Mismatch if finding.is_unexplained_drift() => {
+            Standing::Unknown(message.lines().last().unwrap_or_default().into())
+        }
+        Outcome::Mismatch => {
+            let part = finding.localized.and_then(|localized| localized.label());
+            Standing::Wrong(
+                part.map(|part| format!("in {part}, ")).unwrap_or_default() + &first_line(&message),
+            )
+        }
+        other => Standing::Unknown(format!("it ends in {other}: {}", first_line(&message))),
+    })
+}
+
+fn first_line(text: &str) -> String {
+    text.lines().next().unwrap_or_default().into()
+}

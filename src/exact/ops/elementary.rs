@@ -1,0 +1,102 @@
+//! Mathematical functions of one element.
+
+use super::prelude::*;
+
+pub fn abs(node: &Node) -> Result<Array> {
+    real_or_integer(node, Real::abs, i128::abs)
+}
+
+pub fn neg(node: &Node) -> Result<Array> {
+    real_or_integer(node, |x| -x, |x| -x)
+}
+
+pub fn square(node: &Node) -> Result<Array> {
+    real_or_integer(node, |x| node.float.round(2.0, x * x), |x| x.wrapping_mul(x))
+}
+
+pub fn sign(node: &Node) -> Result<Array> {
+    real_or_integer(node, |x| x.monotone(|x| if x == 0.0 { 0.0 } else { x.signum() }), i128::signum)
+}
+
+pub fn floor(node: &Node) -> Result<Array> {
+    real_or_integer(node, |x| x.monotone(libm::floor), |x| x)
+}
+
+pub fn ceil(node: &Node) -> Result<Array> {
+    real_or_integer(node, |x| x.monotone(libm::ceil), |x| x)
+}
+
+/// Halves go to the even neighbour.
+pub fn round(node: &Node) -> Result<Array> {
+    real_or_integer(node, |x| x.monotone(libm::rint), |x| x)
+}
+
+pub fn sqrt(node: &Node) -> Result<Array> {
+    node.input(0)?.map(|x: Real| node.float.round(8.0, x.monotone(libm::sqrt)))
+}
+
+pub fn rsqrt(node: &Node) -> Result<Array> {
+    let rsqrt = |x: f64| 1.0 / libm::sqrt(x);
+    tabulated(node, &rsqrt, &|x| node.float.round(8.0, x.monotone(rsqrt)))
+}
+
+pub fn exp(node: &Node) -> Result<Array> {
+    tabulated(node, &libm::exp, &|x| node.float.round(4.0 * (1.0 + x.size()), x.monotone(libm::exp)))
+}
+
+pub fn log(node: &Node) -> Result<Array> {
+    tabulated(node, &libm::log, &|x| {
+        let y = x.monotone(libm::log);
+        y.widened(node.float.error(4.0, 1.0 + y.size()))
+    })
+}
+
+pub fn sin(node: &Node) -> Result<Array> {
+    node.input(0)?.map(|x: Real| x.with_slope(1.0, libm::sin).widened(node.float.error(8.0, 1.0)))
+}
+
+pub fn cos(node: &Node) -> Result<Array> {
+    node.input(0)?.map(|x: Real| x.with_slope(1.0, libm::cos).widened(node.float.error(8.0, 1.0)))
+}
+
+pub fn logical_not(node: &Node) -> Result<Array> {
+    node.input(0)?.map(|x: Int| Int::boolean(x.value == 0, x.bound != 0.0))
+}
+
+fn real_or_integer(node: &Node, real: impl Fn(Real) -> Real, integer: fn(i128) -> i128) -> Result<Array> {
+    let x = node.input(0)?;
+    if x.holds::<Int>() { x.map(|x: Int| Int::from_operands(integer(x.value), &[x])) } else { x.map(real) }
+}
+
+/// Applies `bounded`, which is `function` with its bound. An int16 kernel may interpolate in a table, so it is
+/// also allowed the distance between `function` and a straight line, in its own segment and both neighbours.
+pub fn tabulated(
+    node: &Node,
+    function: &dyn Fn(f64) -> f64,
+    bounded: &dyn Fn(Real) -> Real,
+) -> Result<Array> {
+    const STEPS_PER_SEGMENT: f64 = 128.0;
+    const SAMPLES: u8 = 8;
+    let x = node.input(0)?;
+    let [input, output] = [node.input_storage(0)?, node.output_storage()?].map(|storage| {
+        storage.tensor.per_tensor_quantization().filter(|_| storage.tensor.tensor_type == TensorType::Int16)
+    });
+    let Some((input, output)) = input.zip(output) else { return x.map(bounded) };
+    node.budget.spend(&[x.len(), 512])?;
+    let width = STEPS_PER_SEGMENT * f64::from(input.scale);
+    let [least, greatest] = [i16::MIN, i16::MAX].map(|raw| output.dequantize(raw.into()));
+    let saturated = |x: f64| function(x).max(least).min(greatest);
+    let chord_error = |start: f64| {
+        let (first, last) = (saturated(start), saturated(start + width));
+        let shares = (1..SAMPLES).map(|sample| f64::from(sample) / f64::from(SAMPLES));
+        let errors =
+            shares.map(|share| (saturated(start + share * width) - first - share * (last - first)).abs());
+        // The largest error may lie between two samples.
+        errors.fold(0.0, f64::max) * f64::from(SAMPLES) / f64::from(SAMPLES - 1)
+    };
+    x.map(|x: Real| {
+        let start = libm::floor(x.value / width) * width;
+        bounded(x)
+            .widened([start - width, start, start + width].map(chord_error).into_iter().fold(0.0, f64::max))
+    })
+}

@@ -1,0 +1,122 @@
+//! Sums of products, for convolutions and matrix multiplications.
+//!
+//! The bound of Σ x·w is itself a sum of products: Σ (bound of x + rounding × |x|) × |w|. So a [`Term`] holds a
+//! value and its part in the bound side by side, and one pass over the operands gives both.
+
+use std::ops::{AddAssign, Mul};
+
+use super::activation::fused;
+use super::prelude::*;
+use crate::exact::rounding::units_for_sum;
+use crate::exact::storage::is_quantized;
+
+/// A hybrid kernel rounds its input to 8 bits. This is half of such a step, with a margin, as a share of the
+/// largest input.
+const HYBRID_ERROR: f64 = 1.05 / 254.0;
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(16))]
+pub struct Term([f64; 2]);
+
+impl Mul for Term {
+    type Output = Self;
+
+    #[inline]
+    fn mul(self, other: Self) -> Self {
+        Self([self.0[0] * other.0[0], self.0[1] * other.0[1]])
+    }
+}
+
+impl AddAssign for Term {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        *self = Self([self.0[0] + other.0[0], self.0[1] + other.0[1]]);
+    }
+}
+
+/// The order of adding is fixed, so every CPU gets the same bits.
+pub fn dot(x: &[Term], w: &[Term]) -> Term {
+    let ((x_fours, x_rest), (w_fours, w_rest)) = (x.as_chunks::<4>(), w.as_chunks::<4>());
+    let mut lanes = [Term::default(); 4];
+    for (x, w) in x_fours.iter().zip(w_fours) {
+        (0..4).for_each(|lane| lanes[lane] += x[lane] * w[lane]);
+    }
+    let mut sum = Term::default();
+    x_rest.iter().zip(w_rest).for_each(|(x, w)| sum += *x * *w);
+    lanes.into_iter().for_each(|lane| sum += lane);
+    sum
+}
+
+/// A result in which each element is a sum of `terms` products of an input and a weight.
+pub struct Products<'a> {
+    pub x: &'a Array,
+    pub weights: &'a Array,
+    /// Which input of the op the weights come from.
+    pub weights_input: usize,
+    pub shape: &'a [usize],
+    pub terms: usize,
+}
+
+/// Takes the input and the weights, and adds their products into the result.
+type Accumulate<'a> = &'a dyn Fn(&[Term], &[Term], &mut [Term]);
+
+impl Products<'_> {
+    pub fn sum(self, node: &Node, accumulate: Accumulate) -> Result<Array> {
+        node.budget.admit(self.shape)?;
+        node.budget.spend(&[shape::count(self.shape), self.terms])?;
+        let (x, w) = (self.x.reals()?, self.weights.reals()?);
+        let rounding = units_for_sum(self.terms) * node.float.epsilon;
+        let input_error = if self.is_hybrid(node)? {
+            HYBRID_ERROR * x.iter().map(|x| x.size() + x.bound).fold(0.0, f64::max)
+        } else {
+            0.0
+        };
+        let mut sums = vec![Term::default(); shape::count(self.shape)];
+        let mut add = |x_term: &dyn Fn(&Real) -> [f64; 2], w_term: &dyn Fn(&Real) -> [f64; 2]| {
+            if !(x.is_empty() || w.is_empty() || sums.is_empty()) {
+                accumulate(&terms(x, x_term), &terms(w, w_term), &mut sums);
+            }
+        };
+        add(&|x| [x.value, x.bound + input_error + rounding * (x.size() + x.bound)], &|w| {
+            [w.value, w.size()]
+        });
+        if !self.weights.is_certain() {
+            add(&|x| [0.0, x.size() + x.bound + input_error], &|w| [0.0, w.bound * (1.0 + rounding)]);
+        }
+        Ok(Array::new(
+            self.shape,
+            sums.into_iter().map(|Term([value, bound])| match bound {
+                0.0 => Real::exact(value),
+                _ if bound.is_nan() => Real { value, bound: f64::INFINITY },
+                _ => Real { value, bound: bound + node.float.tiny },
+            }),
+        ))
+    }
+
+    /// Whether the values are floats and the weights are integers.
+    fn is_hybrid(&self, node: &Node) -> Result<bool> {
+        let weights = node.input_storage(self.weights_input)?.tensor;
+        let is_hybrid = is_quantized(weights) && !is_quantized(node.output_storage()?.tensor);
+        if is_hybrid && weights.tensor_type == TensorType::Uint8 {
+            return Err(Fault::unsupported(
+                "uint8 weights with float values are an old form that is not covered",
+            ));
+        }
+        Ok(is_hybrid)
+    }
+}
+
+#[inline]
+fn terms(reals: &[Real], term: &dyn Fn(&Real) -> [f64; 2]) -> Vec<Term> {
+    reals.iter().map(|real| Term(term(real))).collect()
+}
+
+/// Adds input `bias`, if there is one, along the last axis. Then it applies the activation.
+pub fn finish(node: &Node, sums: Array, bias: usize, activation: Activation) -> Result<Array> {
+    let Some(bias) = node.optional(bias) else { return fused(node, activation, sums) };
+    require!(sums.shape.last() == Some(&bias.len()), "its bias does not have one value for each channel");
+    let units = units_for_sum(0);
+    let bias = Vec::from_iter(bias.reals()?.iter().map(|bias| node.float.round(units, *bias)));
+    let mut biases = bias.iter().cycle();
+    fused(node, activation, sums.map_in_place(|sum| sum + *biases.next().unwrap_or(&Real::ZERO))?)
+}

@@ -1,0 +1,168 @@
+//! Simple recurrent layers, SVDF, and the walk through a sequence that they share with LSTMs.
+
+use super::activation::fused;
+use super::fold::{Combiner, total};
+use super::joining::{join, stack};
+use super::matmul::times_weights;
+use super::prelude::*;
+use super::products::finish;
+
+/// How a layer goes through a sequence.
+#[derive(Clone, Copy)]
+pub struct Walk<'a> {
+    pub input: &'a Array,
+    /// A second sequence, which has weights of its own.
+    pub auxiliary: Option<&'a Array>,
+    /// Time is the first axis and batch is the second, instead of the other way round.
+    pub time_major: bool,
+    pub backwards: bool,
+}
+
+/// Takes the input and the auxiliary input of one time, and gives the output of that time.
+type Step<'a> = &'a mut dyn FnMut(&Array, Option<&Array>) -> Result<Array>;
+
+impl<'a> Walk<'a> {
+    pub fn forwards(input: &'a Array, time_major: bool) -> Self {
+        Self { input, auxiliary: None, time_major, backwards: false }
+    }
+
+    /// The two walks of a bidirectional layer. An auxiliary input that has no weights is the backward walk's input.
+    pub fn both_ways(
+        node: &'a Node,
+        auxiliary: usize,
+        auxiliary_weights: usize,
+        time_major: bool,
+    ) -> Result<[Self; 2]> {
+        let (input, auxiliary) = (node.input(0)?, node.optional(auxiliary));
+        let (auxiliary, backward_input) = if node.optional(auxiliary_weights).is_some() {
+            (auxiliary, input)
+        } else {
+            (None, auxiliary.unwrap_or(input))
+        };
+        let forwards = Self { input, auxiliary, time_major, backwards: false };
+        Ok([forwards, Self { input: backward_input, backwards: true, ..forwards }])
+    }
+
+    pub fn run(self, node: &Node, step: Step) -> Result<Array> {
+        let axis = usize::from(!self.time_major);
+        let times = self.input.dims::<3>()?[axis];
+        let at = |sequence: &Array, time: usize| {
+            require!(sequence.dims::<3>()?[..2] == self.input.shape[..2], "its sequences differ in length");
+            let source = |own, at| if own == axis { time as i64 } else { at };
+            node.pick(sequence, &shape::with_axis(&sequence.shape, axis, 1), None, &source)?
+                .reshaped(&shape::without_axis(&sequence.shape, axis))
+        };
+        let mut outputs = Vec::new();
+        for time in (0..times).map(|count| if self.backwards { times - 1 - count } else { count }) {
+            node.budget.spend(&[10_000])?;
+            let output =
+                step(&at(self.input, time)?, self.auxiliary.map(|own| at(own, time)).transpose()?.as_ref())?;
+            node.budget.hold(output.len() + 8)?;
+            outputs.push(output);
+        }
+        if self.backwards {
+            outputs.reverse();
+        }
+        stack(node, &Vec::from_iter(&outputs), axis as i64)
+    }
+}
+
+/// The outputs of a bidirectional layer, side by side in one tensor if they are to be merged.
+pub fn merged(node: &Node, outputs: [Array; 2], is_merged: bool) -> Result<Vec<Array>> {
+    Ok(if is_merged { vec![join(node, &outputs.each_ref(), 2)?] } else { outputs.into() })
+}
+
+/// A state as a matrix, with a row for each batch.
+pub fn state(node: &Node, input: usize, batches: usize) -> Result<Array> {
+    let state = node.input(input)?;
+    state.reshaped(&[batches, state.len().checked_div(batches).unwrap_or(0)])
+}
+
+/// The sum of matrices of one shape.
+pub fn add(node: &Node, a: &Array, b: &Array) -> Result<Array> {
+    require!(a.shape == b.shape, "its weights and its states do not fit together");
+    node.zip(a, b, |a: Real, b| a + b)
+}
+
+/// An RNN's cell: state = activation(input × weights + state × recurrent weights + bias).
+struct Cell {
+    /// The first of four inputs: the weights, the recurrent weights, the bias and the state.
+    first: usize,
+    auxiliary_weights: usize,
+    activation: Activation,
+}
+
+impl Cell {
+    fn run(&self, node: &Node, walk: Walk) -> Result<Array> {
+        let mut hidden = state(node, self.first + 3, walk.input.dims::<3>()?[usize::from(walk.time_major)])?;
+        let outputs = walk.run(node, &mut |x, auxiliary| {
+            let mut sum = add(
+                node,
+                &times_weights(node, x, self.first)?,
+                &times_weights(node, &hidden, self.first + 1)?,
+            )?;
+            if let Some(auxiliary) = auxiliary {
+                sum = add(node, &sum, &times_weights(node, auxiliary, self.auxiliary_weights)?)?;
+            }
+            hidden =
+                node.output_storage()?.round(finish(node, sum, self.first + 2, self.activation)?, 0.0)?;
+            Ok(hidden.clone())
+        })?;
+        node.set_variable(self.first + 3, &hidden).map(|()| outputs)
+    }
+}
+
+pub fn rnn(node: &Node) -> Result<Array> {
+    let cell = Cell {
+        first: 1,
+        auxiliary_weights: 0,
+        activation: node.options::<RnnOptions>().fused_activation_function,
+    };
+    one_time(node, &|walk| cell.run(node, walk))
+}
+
+/// Runs a layer on an input that has no axis of time.
+pub fn one_time(node: &Node, layer: &dyn Fn(Walk) -> Result<Array>) -> Result<Array> {
+    let [batches, depth] = node.input(0)?.dims()?;
+    let output = layer(Walk::forwards(&node.input(0)?.reshaped(&[1, batches, depth])?, true))?;
+    output.reshaped(&output.shape[1..])
+}
+
+pub fn sequence_rnn(node: &Node) -> Result<Array> {
+    let options = node.options::<SequenceRnnOptions>();
+    let cell = Cell { first: 1, auxiliary_weights: 0, activation: options.fused_activation_function };
+    cell.run(node, Walk::forwards(node.input(0)?, options.time_major))
+}
+
+pub fn bidirectional_rnn(node: &Node) -> Result<Vec<Array>> {
+    let options = node.options::<BidirectionalSequenceRnnOptions>();
+    let [forwards, backwards] = Walk::both_ways(node, 9, 10, options.time_major)?;
+    let cell = |first, auxiliary_weights| Cell {
+        first,
+        auxiliary_weights,
+        activation: options.fused_activation_function,
+    };
+    merged(node, [cell(1, 10).run(node, forwards)?, cell(5, 11).run(node, backwards)?], options.merge_outputs)
+}
+
+/// The inputs are the values, the feature weights, the time weights, the bias and the state. Each filter
+/// remembers its last few features and weighs them over time. A unit is the sum of `rank` filters.
+pub fn svdf(node: &Node) -> Result<Array> {
+    let (options, [batches, _], time_weights) =
+        (node.options::<SvdfOptions>(), node.input(0)?.dims()?, node.input(2)?);
+    let ([filters, memory], rank) = (time_weights.dims()?, shape::positive(options.rank)?);
+    require!(memory > 0 && filters % rank == 0, "its time weights do not fit its rank");
+    let features = node.input_storage(4)?.round(times_weights(node, node.input(0)?, 1)?, 1.0)?;
+    let remembered = node.input(4)?.reshaped(&[batches, filters, memory])?;
+    let kept =
+        node.pick(&remembered, &[batches, filters, memory - 1], None, &|axis, at| at + i64::from(axis == 2))?;
+    let remembered = join(node, &[&kept, &features.reshaped(&[batches, filters, 1])?], 2)?;
+    node.set_variable(4, &remembered)?;
+    let weighted = node.zip(&remembered, time_weights, |x: Real, weight| x * weight)?;
+    let units = weighted
+        .reals()?
+        .chunks(rank.min(filters.max(1)) * memory)
+        .map(|terms| total(node, Combiner::Sum, terms.iter().copied()));
+    let sums = finish(node, Array::new(&[batches, filters / rank], units), 3, Activation::None)?;
+    fused(node, options.fused_activation_function, sums)
+}
