@@ -54,3 +54,7 @@ pub fn model(bytes: &[u8]) {
         let _ = cutter.cut(&cutter.ancestry(&[op]), Expose::All);
     }
 }
+
+pub fn exact(bytes: &[u8]) {
+    crate::exact::arbitrary::evaluate(bytes);
+}

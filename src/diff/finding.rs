@@ -96,7 +96,10 @@ impl Finding {
     fn judge_op_by_op(&mut self, sides: &mut Sides, cutter: &Cutter, case: &Case, rule: Rule) -> Result<()> {
         // The user's limits on whole outputs have been met from end to end.
         let rule = Rule { whole: WholeLimits::default(), ..rule };
-        let mut isolator = match OpIsolator::begin(cutter, case, sides)? {
+        // A trace costs far less on a runtime than on the exact evaluator, and is rarely needed from both.
+        let is_exact = sides.baseline.info().is_exact();
+        let begin = if is_exact { OpIsolator::begin_on_own_inputs } else { OpIsolator::begin };
+        let mut isolator = match begin(cutter, case, sides)? {
             Ok(isolator) => isolator,
             Err(why) => {
                 self.could_not_judge_ops(&format!("{why:#}"));
@@ -105,6 +108,9 @@ impl Finding {
         };
         let is_finding = |outcome| matches!(outcome, Outcome::Mismatch | Outcome::Crash | Outcome::Timeout);
         let swept = sweep(&mut isolator, rule, is_finding)?;
+        if is_exact && (swept.failure.is_some() || !self.seen.passed()) {
+            isolator.trace_baseline()?;
+        }
         let mut summary = json!(swept.largest);
         summary["agreeing_ops"] = swept.agreeing.into();
         self.extra.insert("op_by_op".into(), summary);

@@ -179,6 +179,27 @@ impl<'a> OpIsolator<'a> {
         Ok(trace.map(|trace| Self { runs: 1, ops_run: trace.exposed.ops.len(), trace, sides }))
     }
 
+    /// Feeds each part what the side under test had at that point, if it can run with every tensor exposed.
+    pub fn begin_on_own_inputs(
+        cutter: &'a Cutter,
+        case: &Case,
+        sides: &'a mut Sides,
+    ) -> Result<Result<Self>> {
+        let Ok(trace) = Trace::take(cutter, case, sides.tested)? else {
+            return Self::begin(cutter, case, sides);
+        };
+        let sides = Sides { tested: &mut *sides.tested, baseline: &mut *sides.baseline };
+        Ok(Ok(Self { runs: 1, ops_run: trace.exposed.ops.len(), trace, sides }))
+    }
+
+    /// Replaces the traced values with the baseline side's. Where that side cannot give them, they stay.
+    pub fn trace_baseline(&mut self) -> Result<()> {
+        self.count(self.trace.exposed.ops.len());
+        let results = self.trace.results_on(self.sides.baseline)?;
+        self.trace.include(results.unwrap_or_default());
+        Ok(())
+    }
+
     fn count(&mut self, ops: usize) {
         self.runs += 1;
         self.ops_run += ops;

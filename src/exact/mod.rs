@@ -6,6 +6,8 @@
 //!
 //! To add an op, write one function in `ops/`, and one line in the table in `ops/mod.rs`.
 
+#[cfg(any(test, fuzzing))]
+pub mod arbitrary;
 mod array;
 mod budget;
 mod evaluator;

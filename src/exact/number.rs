@@ -30,7 +30,8 @@ impl Real {
     /// The magnitude that errors are relative to. NaN and the infinities have none, since they must match.
     #[inline]
     pub fn size(self) -> f64 {
-        if self.value.is_finite() { self.value.abs() } else { 0.0 }
+        let size = self.value.abs();
+        if size < f64::INFINITY { size } else { 0.0 }
     }
 
     #[inline]
@@ -63,6 +64,7 @@ impl Real {
     }
 
     /// The least and the greatest number that a healthy kernel may have.
+    #[inline]
     pub fn ends(self) -> [f64; 2] {
         [self.value - self.bound, self.value + self.bound]
     }
@@ -94,9 +96,15 @@ impl Real {
         -(-self).max(-other)
     }
 
+    /// It has no branch, since the signs of a layer's results cannot be predicted.
     #[inline]
     pub fn clamp(self, least: f64, greatest: f64) -> Self {
-        self.max(Self::exact(least)).min(Self::exact(greatest))
+        let [low, high] = self.ends();
+        let raised = if self.value < least { least } else { self.value };
+        Self {
+            value: if raised > greatest { greatest } else { raised },
+            bound: if (high < least) | (low > greatest) { 0.0 } else { self.bound },
+        }
     }
 
     /// For a value that is whole already.

@@ -60,6 +60,11 @@ impl<'a> Cutter<'a> {
         (0..ops.len()).filter(|op| ops[*op].outputs.iter().any(|output| self.can_hold(*output))).collect()
     }
 
+    /// Whether an op computes from constants alone.
+    pub fn is_static(&self, op: usize) -> bool {
+        self.is_static[op]
+    }
+
     /// The ops that depend on more than constants, in order.
     pub fn live_ops(&self) -> Vec<usize> {
         (0..self.is_static.len()).filter(|op| !self.is_static[*op]).collect()

@@ -21,7 +21,7 @@ pub struct Localized {
     culprit: Option<Culprit>,
     /// The fewest ops that were found to fail together.
     ops: Vec<usize>,
-    /// One op fails by itself, on the baseline side's inputs.
+    /// One op fails by itself, on the inputs that it has in the model.
     alone: bool,
     whole_model: bool,
     model_ops: usize,
@@ -146,7 +146,7 @@ impl fmt::Display for Localized {
                 if self.alone {
                     write!(
                         f,
-                        "\n  this op also ends in {outcome} when it runs alone, on the baseline side's inputs"
+                        "\n  this op also ends in {outcome} when it runs alone, on the inputs that it has in the model"
                     )?;
                 } else {
                     let ops: Vec<String> = self.ops.iter().map(usize::to_string).collect();

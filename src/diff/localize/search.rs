@@ -39,7 +39,10 @@ pub fn sweep(isolator: &mut OpIsolator, rule: Rule, counts: impl Fn(Outcome) -> 
             }
             Probe::Unknown(why) => why,
         };
-        sweep.unjudged.get_or_insert((op, why));
+        // An op that only unpacks weights is also judged together with each op that reads them.
+        if !isolator.trace.cutter.is_static(op) {
+            sweep.unjudged.get_or_insert((op, why));
+        }
     }
     Ok(sweep)
 }

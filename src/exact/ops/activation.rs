@@ -4,6 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use super::elementary::tabulated;
 use super::prelude::*;
+use crate::tensor::ElementType;
 
 /// Applies an op's `fused_activation_function` to its result.
 pub fn fused(node: &Node, activation: Activation, result: Array) -> Result<Array> {
@@ -52,9 +53,10 @@ pub fn prelu(node: &Node) -> Result<Array> {
 
 #[inline]
 fn leaky(node: &Node, x: Real, alpha: Real) -> Real {
-    let y = if x.value >= 0.0 { x } else { x * alpha };
-    let y = if x.is_near(Real::ZERO) { Real { bound: x.bound.max((x * alpha).bound), ..y } } else { y };
-    node.float.round(2.0, y)
+    // It is the sum of its two halves, which needs no branch on the sign.
+    let negative = x.clamp(f64::NEG_INFINITY, 0.0) * alpha;
+    let negative = if alpha.value.is_finite() || x.value < 0.0 { negative } else { Real::ZERO };
+    node.float.round(2.0, x.clamp(0.0, f64::INFINITY) + negative)
 }
 
 pub fn elu(node: &Node) -> Result<Array> {
@@ -63,7 +65,7 @@ pub fn elu(node: &Node) -> Result<Array> {
 }
 
 pub fn logistic(node: &Node) -> Result<Array> {
-    node.input(0)?.map(|x| sigmoid(node, x))
+    fixed_point_input(node)?.map(|x| sigmoid(node, x))
 }
 
 pub fn sigmoid(node: &Node, x: Real) -> Real {
@@ -71,7 +73,18 @@ pub fn sigmoid(node: &Node, x: Real) -> Real {
 }
 
 pub fn tanh(node: &Node) -> Result<Array> {
-    node.input(0)?.map(|x| hyperbolic_tangent(node, x))
+    fixed_point_input(node)?.map(|x| hyperbolic_tangent(node, x))
+}
+
+/// An int16 kernel may take a scale that is very nearly a power of two to be that power.
+fn fixed_point_input(node: &Node) -> Result<Array> {
+    const NEAR_ENOUGH: f64 = 1e-3;
+    let quantization =
+        node.input_storage(0)?.tensor.per_tensor_quantization().filter(|own| own.storage == ElementType::I16);
+    let exponent = quantization.map_or(0.0, |own| libm::log2(own.scale.into()));
+    let distance = (exponent - libm::round(exponent)).abs();
+    let error = if distance < NEAR_ENOUGH { libm::exp2(distance) - 1.0 } else { 0.0 };
+    node.input(0)?.map(|x: Real| x.widened(error * x.size()))
 }
 
 pub fn hyperbolic_tangent(node: &Node, x: Real) -> Real {

@@ -5,6 +5,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use bytes::Bytes;
 
 use super::prelude::*;
+use crate::exact::storage::Storage;
 
 pub fn equal(node: &Node) -> Result<Array> {
     compare(node, |order| order == Some(Equal))
@@ -40,12 +41,10 @@ fn compare(node: &Node, holds: fn(Option<Ordering>) -> bool) -> Result<Array> {
             Int::boolean(holds(x.value.partial_cmp(&y.value)), x.to_real().is_near(y.to_real()))
         });
     }
-    // An integer kernel brings two scales to a common one, which has 7 more bits than the coarser of them.
-    let scale =
-        |input| Ok(node.input_storage(input)?.tensor.per_tensor_quantization().map_or(0.0, |own| own.scale));
-    let [x_scale, y_scale]: [Result<f32>; 2] = [scale(0), scale(1)];
-    let (x_scale, y_scale) = (x_scale?, y_scale?);
-    let error = if x_scale == y_scale { 0.0 } else { f64::from(x_scale.max(y_scale)) / 128.0 };
+    // An integer kernel first brings two scales to a common one, which may move a value by a step.
+    let scale = |input: Storage| input.tensor.per_tensor_quantization().map_or(0.0, |own| own.scale);
+    let (x_scale, y_scale) = (scale(node.input_storage(0)?), scale(node.input_storage(1)?));
+    let error = if x_scale == y_scale { 0.0 } else { x_scale.max(y_scale).into() };
     node.zip(x, y, |x: Real, y| {
         Int::boolean(holds(x.value.partial_cmp(&y.value)), x.widened(error).is_near(y))
     })

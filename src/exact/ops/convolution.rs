@@ -1,7 +1,7 @@
 //! Convolutions. Images are batch, then space, then channels.
 
 use super::prelude::*;
-use super::products::{Products, Term, dot, finish};
+use super::products::{Products, Term, add_dot_products, add_products, finish};
 use super::window::{Slide, Window};
 
 /// The filter is output channels, height, width, input channels.
@@ -45,8 +45,11 @@ pub fn depthwise_conv_2d(node: &Node) -> Result<Array> {
     let sums = products.sum(node, &|x, filter, y| {
         window.for_each(&mut |pixel, taps| {
             for (tap, source) in taps {
-                let pairs = row(x, *source, channels).iter().zip(row(filter, *tap, channels));
-                y[pixel * channels..].iter_mut().zip(pairs).for_each(|(y, (x, w))| *y += *x * *w);
+                add_products(
+                    &mut y[pixel * channels..],
+                    row(x, *source, channels),
+                    row(filter, *tap, channels),
+                );
             }
         });
     })?;
@@ -76,7 +79,7 @@ fn convolve(node: &Node, x: &Array, filter: &Array, window: &Window) -> Result<A
         groups > 0 && groups * group_depth == depth && channels % groups == 0,
         "its filter does not fit its input"
     );
-    let terms = shape::count(&filter.shape[1..]);
+    let (terms, group_channels) = (shape::count(&filter.shape[1..]), channels / groups);
     let products =
         Products { x, weights: filter, weights_input: 1, shape: &window.output_shape(channels), terms };
     products.sum(node, &|x, filter, y| {
@@ -93,9 +96,8 @@ fn convolve(node: &Node, x: &Array, filter: &Array, window: &Window) -> Result<A
                         group_depth,
                     ));
                 }
-                for channel in group * channels / groups..(group + 1) * channels / groups {
-                    y[pixel * channels + channel] += dot(&patch, row(filter, channel, terms));
-                }
+                let sums = &mut y[(pixel * groups + group) * group_channels..][..group_channels];
+                add_dot_products(sums, &patch, row(filter, group, group_channels * terms));
             }
         });
     })
@@ -112,15 +114,17 @@ fn spread(node: &Node, x: &Array, filter: &Array, steps: &[(i32, i32)], padding:
         "its input, its filter and its output shape do not fit together"
     );
     let filter_taps = shape::count(&filter.shape[1..filter.rank() - 1]);
+    let filter = &node.transpose(&filter.reshaped(&[channels, filter_taps, depth])?, &[1, 0, 2])?;
     Products { x, weights: filter, weights_input: 1, shape: &shape, terms: filter_taps * depth }.sum(
         node,
         &|x, filter, y| {
             window.for_each(&mut |pixel, taps| {
                 for (tap, target) in taps {
-                    for channel in 0..channels {
-                        y[target * channels + channel] +=
-                            dot(row(x, pixel, depth), row(filter, channel * filter_taps + tap, depth));
-                    }
+                    add_dot_products(
+                        &mut y[target * channels..][..channels],
+                        row(x, pixel, depth),
+                        row(filter, *tap, channels * depth),
+                    );
                 }
             });
         },

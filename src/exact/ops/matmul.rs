@@ -1,7 +1,7 @@
 //! Matrix multiplications.
 
 use super::prelude::*;
-use super::products::{Products, dot, finish};
+use super::products::{Products, add_dot_products, finish};
 
 /// The weights are output units, then depth. The input is cut into rows of that depth.
 pub fn fully_connected(node: &Node) -> Result<Array> {
@@ -54,8 +54,7 @@ fn times_transposed(node: &Node, x: &Array, y: &Array, weights_input: usize) -> 
             [x_batches, y_batches].map(|own| shape::broadcast_positions(own, &batches));
         for (at, sums) in result.chunks_mut(columns).enumerate() {
             let row = &x[(x_matrices[at / rows] * rows + at % rows) * depth..][..depth];
-            let matrix = y[y_matrices[at / rows] * columns * depth..].chunks(depth);
-            sums.iter_mut().zip(matrix).for_each(|(sum, column)| *sum += dot(row, column));
+            add_dot_products(sums, row, &y[y_matrices[at / rows] * columns * depth..]);
         }
     })
 }

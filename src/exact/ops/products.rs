@@ -3,7 +3,7 @@
 //! The bound of Σ x·w is itself a sum of products: Σ (bound of x + rounding × |x|) × |w|. So a [`Term`] holds a
 //! value and its part in the bound side by side, and one pass over the operands gives both.
 
-use std::ops::{AddAssign, Mul};
+use std::ops::{Add, Mul};
 
 use super::activation::fused;
 use super::prelude::*;
@@ -15,7 +15,7 @@ use crate::exact::storage::is_quantized;
 const HYBRID_ERROR: f64 = 1.05 / 254.0;
 
 #[derive(Clone, Copy, Default)]
-#[repr(align(16))]
+
 pub struct Term([f64; 2]);
 
 impl Mul for Term {
@@ -27,24 +27,38 @@ impl Mul for Term {
     }
 }
 
-impl AddAssign for Term {
+impl Add for Term {
+    type Output = Self;
+
     #[inline]
-    fn add_assign(&mut self, other: Self) {
-        *self = Self([self.0[0] + other.0[0], self.0[1] + other.0[1]]);
+    fn add(self, other: Self) -> Self {
+        Self([self.0[0] + other.0[0], self.0[1] + other.0[1]])
     }
 }
 
-/// The order of adding is fixed, so every CPU gets the same bits.
-pub fn dot(x: &[Term], w: &[Term]) -> Term {
-    let ((x_fours, x_rest), (w_fours, w_rest)) = (x.as_chunks::<4>(), w.as_chunks::<4>());
-    let mut lanes = [Term::default(); 4];
-    for (x, w) in x_fours.iter().zip(w_fours) {
-        (0..4).for_each(|lane| lanes[lane] += x[lane] * w[lane]);
+/// Adds the dot product of `x` with each row of `weights` to that row's sum. The order of adding is fixed, so
+/// every CPU gets the same bits.
+pub fn add_dot_products(sums: &mut [Term], x: &[Term], weights: &[Term]) {
+    // Several rows at a time share each load of `x`, and do not wait for each other's additions.
+    const ROWS: usize = 8;
+    let (groups, rest) = sums.as_chunks_mut::<ROWS>();
+    let mut rows = weights.chunks_exact(x.len());
+    for group in groups {
+        let rows: [&[Term]; ROWS] = std::array::from_fn(|_| &rows.next().unwrap_or_default()[..x.len()]);
+        let mut sums = *group;
+        for (at, x) in x.iter().enumerate() {
+            (0..ROWS).for_each(|row| sums[row] = sums[row] + *x * rows[row][at]);
+        }
+        *group = sums;
     }
-    let mut sum = Term::default();
-    x_rest.iter().zip(w_rest).for_each(|(x, w)| sum += *x * *w);
-    lanes.into_iter().for_each(|lane| sum += lane);
-    sum
+    for (sum, row) in rest.iter_mut().zip(rows) {
+        *sum = x.iter().zip(row).fold(*sum, |sum, (x, w)| sum + *x * *w);
+    }
+}
+
+/// Adds each product to the sum in the same place.
+pub fn add_products(sums: &mut [Term], x: &[Term], weights: &[Term]) {
+    sums.iter_mut().zip(x).zip(weights).for_each(|((sum, x), w)| *sum = *sum + *x * *w);
 }
 
 /// A result in which each element is a sum of `terms` products of an input and a weight.
@@ -72,23 +86,19 @@ impl Products<'_> {
             0.0
         };
         let mut sums = vec![Term::default(); shape::count(self.shape)];
-        let mut add = |x_term: &dyn Fn(&Real) -> [f64; 2], w_term: &dyn Fn(&Real) -> [f64; 2]| {
-            if !(x.is_empty() || w.is_empty() || sums.is_empty()) {
-                accumulate(&terms(x, x_term), &terms(w, w_term), &mut sums);
+        if !(x.is_empty() || w.is_empty() || sums.is_empty()) {
+            let x_terms = terms(x, |x| [x.value, x.bound + input_error + rounding * (x.size() + x.bound)]);
+            accumulate(&x_terms, &terms(w, |w| [w.value, w.size()]), &mut sums);
+            if !self.weights.is_certain() {
+                let x_terms = terms(x, |x| [0.0, x.size() + x.bound + input_error]);
+                accumulate(&x_terms, &terms(w, |w| [0.0, w.bound * (1.0 + rounding)]), &mut sums);
             }
-        };
-        add(&|x| [x.value, x.bound + input_error + rounding * (x.size() + x.bound)], &|w| {
-            [w.value, w.size()]
-        });
-        if !self.weights.is_certain() {
-            add(&|x| [0.0, x.size() + x.bound + input_error], &|w| [0.0, w.bound * (1.0 + rounding)]);
         }
         Ok(Array::new(
             self.shape,
-            sums.into_iter().map(|Term([value, bound])| match bound {
-                0.0 => Real::exact(value),
-                _ if bound.is_nan() => Real { value, bound: f64::INFINITY },
-                _ => Real { value, bound: bound + node.float.tiny },
+            sums.into_iter().map(|Term([value, bound])| {
+                let flushed = if bound == 0.0 { 0.0 } else { node.float.tiny };
+                Real { value, bound: if bound.is_nan() { f64::INFINITY } else { bound + flushed } }
             }),
         ))
     }
@@ -106,8 +116,7 @@ impl Products<'_> {
     }
 }
 
-#[inline]
-fn terms(reals: &[Real], term: &dyn Fn(&Real) -> [f64; 2]) -> Vec<Term> {
+fn terms(reals: &[Real], term: impl Fn(&Real) -> [f64; 2]) -> Vec<Term> {
     reals.iter().map(|real| Term(term(real))).collect()
 }
 

@@ -72,11 +72,15 @@ impl Storage<'_> {
         let (tensor_type, freedom) = (self.tensor.tensor_type, result.freedom.clone());
         let is_complex = matches!(tensor_type, TensorType::Complex64 | TensorType::Complex128);
         let rounded = match (&*result.elements, FloatFormat::of(tensor_type), self.scales(&result.shape)?) {
+            // This is by far the commonest case, so it has a loop of its own.
+            (Elements::Reals(_), ..) if tensor_type == TensorType::Float32 && !self.half_precision => {
+                result.map_in_place(|real| round_float(real, (real.value as f32).into(), FloatFormat::F32))?
+            }
             (Elements::Reals(_), Some(format), _) if !is_complex => {
-                result.map_in_place(self.float_rounder(format))?
+                result.map_in_place(|real| self.round_to(format, real))?
             }
             (Elements::Complex(_), Some(format), _) if is_complex => {
-                result.map(|parts: [Real; 2]| parts.map(self.float_rounder(format)))?
+                result.map(|parts: [Real; 2]| parts.map(|part| self.round_to(format, part)))?
             }
             (Elements::Reals(_), None, Some(scales)) => {
                 let unrounded = self.in_steps(&result, &scales, steps)?;
@@ -108,21 +112,14 @@ impl Storage<'_> {
         }
     }
 
-    fn float_rounder(self, stored: FloatFormat) -> impl Fn(Real) -> Real {
-        let computed = self.float_format();
+    fn round_to(self, stored: FloatFormat, real: Real) -> Real {
+        let (computed, value) = (self.float_format(), stored.nearest(real.value));
         // Converting from float16 never flushes, though arithmetic on it may.
-        let flushed_below = if stored == FloatFormat::F16 { 0.0 } else { computed.tiny };
-        move |real| {
-            let value = stored.nearest(real.value);
-            if !(flushed_below..=computed.max).contains(&(value.abs() + real.bound)) || !value.is_finite() {
-                return round_extreme(real, value, computed);
-            }
-            let mut bound =
-                if value == real.value { real.bound } else { real.bound + (value - real.value).abs() };
-            if computed.epsilon != stored.epsilon && computed.nearest(value) != value {
-                bound = bound.max(computed.epsilon * value.abs());
-            }
-            Real { value, bound }
+        let tiny = if stored == FloatFormat::F16 { 0.0 } else { computed.tiny };
+        let rounded = round_float(real, value, FloatFormat { tiny, ..computed });
+        match computed == stored || !value.is_finite() || computed.nearest(value) == value {
+            true => rounded,
+            false => Real { bound: rounded.bound.max(computed.epsilon * value.abs()), ..rounded },
         }
     }
 
@@ -164,18 +161,18 @@ impl Storage<'_> {
     }
 }
 
-/// `value` is `real` rounded. It is NaN, near overflow, or so small that it may be flushed to zero.
-#[cold]
-fn round_extreme(real: Real, value: f64, format: FloatFormat) -> Real {
-    let overflows_surely = !value.is_finite() && real.value.abs() - real.bound > format.max;
-    let bound = if !real.bound.is_finite() {
-        f64::INFINITY
-    } else if value.is_nan() || overflows_surely || (real.bound == 0.0 && value.is_infinite()) {
-        0.0
-    } else if value.abs() < format.tiny {
-        real.bound.max(real.value.abs()).max(value.abs())
-    } else {
-        f64::INFINITY
-    };
-    Real { value, bound }
+/// `value` is the nearest float to `real`. A kernel may flush it to zero if it is tiny, and may overflow if it is huge.
+#[inline]
+fn round_float(real: Real, value: f64, format: FloatFormat) -> Real {
+    let size = value.abs();
+    if !size.is_finite() {
+        let may_be_finite = real.bound > 0.0 && real.value.abs() - real.bound <= format.max;
+        return Real {
+            value,
+            bound: if may_be_finite || !real.bound.is_finite() { f64::INFINITY } else { 0.0 },
+        };
+    }
+    let bound = real.bound + (value - real.value).abs();
+    let bound = if (size < format.tiny) & (size > bound) { size } else { bound };
+    Real { value, bound: if size + bound <= format.max { bound } else { f64::INFINITY } }
 }

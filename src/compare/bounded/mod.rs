@@ -1,5 +1,8 @@
 //! Judges each number of an output by its own bound, which the exact evaluator gave.
 
+#[cfg(test)]
+mod tests;
+
 use super::difference::{Difference, LargestError, WrongValue};
 use super::distribution;
 use super::scan::{PROFILE_STRETCHES, WORST_SHOWN, index_text};
