@@ -1,6 +1,7 @@
 //! Ops that run other subgraphs.
 
 use super::prelude::*;
+use crate::tensor::Freedom;
 
 /// Input 0 is the condition, and the others are the branch's arguments.
 pub fn if_else(node: &Node) -> Result<Vec<Array>> {
@@ -12,6 +13,7 @@ pub fn if_else(node: &Node) -> Result<Vec<Array>> {
 /// An index that is out of range picks the last branch.
 pub fn case(node: &Node) -> Result<Vec<Array>> {
     let branches = node.options::<StablehloCaseOptions>().branch_subgraph_indices;
+    node.budget.spend(&[branches.len()])?;
     let branch =
         usize::try_from(node.index(0)?).ok().and_then(|index| branches.get(index)).or(branches.last());
     node.call(*branch.ok_or_else(|| Fault::error("it has no branch"))?, &node.inputs_from(1)?)
@@ -23,7 +25,7 @@ pub fn while_loop(node: &Node) -> Result<Vec<Array>> {
     loop {
         let answers = node.call(options.cond_subgraph_index, &Vec::from_iter(&values))?;
         let [answer] = &answers[..] else { return Err(Fault::error("its condition must have one result")) };
-        node.doubt_if(!answer.is_certain() || answer.freedom == crate::tensor::Freedom::Anything);
+        node.doubt_if(!answer.is_certain() || answer.freedom == Freedom::Anything);
         if answer.single::<Int>()?.value == 0 {
             return Ok(values);
         }
@@ -40,5 +42,7 @@ pub fn call_once(node: &Node) -> Result<Vec<Array>> {
 
 /// A composite means what its decomposition does, whatever its name.
 pub fn composite(node: &Node) -> Result<Vec<Array>> {
-    node.call(node.options::<StablehloCompositeOptions>().decomposition_subgraph_index, &node.inputs_from(0)?)
+    let options = node.options::<StablehloCompositeOptions>();
+    node.budget.spend(&[options.name.len() + options.composite_attributes.len()])?;
+    node.call(options.decomposition_subgraph_index, &node.inputs_from(0)?)
 }

@@ -11,7 +11,7 @@ pub fn non_max_suppression_v4(node: &Node) -> Result<Vec<Array>> {
     Ok(vec![indices, count])
 }
 
-/// If input 5 is over zero, a smaller overlap lowers a box's score. It gives the final scores too.
+/// If input 5 is over zero, an overlap lowers a box's score and never drops the box. It gives the final scores too.
 pub fn non_max_suppression_v5(node: &Node) -> Result<Vec<Array>> {
     let sigma = node.input(5)?.single::<Real>()?.value;
     require!(sigma >= 0.0, "its sigma is negative");
@@ -25,6 +25,8 @@ fn suppress(node: &Node, sigma: f64) -> Result<[Array; 3]> {
     let (boxes, most_overlap, least_score) =
         (boxes.reals()?.as_chunks::<4>().0, most_overlap.single::<Real>()?, least_score.single::<Real>()?);
     node.budget.admit(&[most])?;
+    // The first output holds integers, so `node.float` is not the format that kernels compute with.
+    let float = node.input_storage(0)?.float_format();
     let exceeds = |a: Real, b: Real| {
         node.doubt_if(a.is_near(b));
         a.value > b.value
@@ -32,7 +34,7 @@ fn suppress(node: &Node, sigma: f64) -> Result<[Array; 3]> {
     let mut candidates = Vec::from_iter(scores.reals()?.iter().copied().enumerate());
     let mut kept: Vec<(usize, Real)> = Vec::new();
     while kept.len() < most {
-        node.budget.spend(&[candidates.len(), 64])?;
+        node.budget.spend(&[candidates.len(), 256])?;
         candidates.retain(|(_, score)| exceeds(*score, least_score));
         let Some(best) = candidates
             .iter()
@@ -48,15 +50,19 @@ fn suppress(node: &Node, sigma: f64) -> Result<[Array; 3]> {
             }
             // Either of two equal scores may come first.
             node.doubt_if(score.value == best.1.value || score.is_near(best.1));
-            let overlap = intersection_over_union(node, &boxes[best.0], &boxes[*index]);
-            if sigma > 0.0 && overlap != Real::ZERO {
-                *score = node.float.round(
-                    8.0,
-                    *score * (overlap * overlap).monotone(|square| libm::exp(-0.5 * square / sigma)),
-                );
+            let overlap = intersection_over_union(float, &boxes[best.0], &boxes[*index]);
+            if sigma == 0.0 {
+                // TensorFlow keeps a box that is exactly at the limit, and TFLite drops it.
+                node.doubt_if(overlap.value == most_overlap.value);
+                return !exceeds(overlap, most_overlap);
             }
-            node.doubt_if(overlap.value == most_overlap.value);
-            !exceeds(overlap, most_overlap)
+            if overlap != Real::ZERO {
+                // Kernels rely on scores that only fall, but a negative one rises here.
+                node.doubt_if(score.value < 0.0);
+                let decay = (overlap * overlap).monotone(|square| libm::exp(-0.5 * square / sigma));
+                *score = float.round(8.0, *score * decay);
+            }
+            true
         });
     }
     let padded = || kept.iter().copied().chain(std::iter::repeat((0, Real::ZERO))).take(most);
@@ -68,14 +74,14 @@ fn suppress(node: &Node, sigma: f64) -> Result<[Array; 3]> {
 }
 
 /// A box is two opposite corners, in either order.
-fn intersection_over_union(node: &Node, a: &[Real; 4], b: &[Real; 4]) -> Real {
+fn intersection_over_union(float: FloatFormat, a: &[Real; 4], b: &[Real; 4]) -> Real {
     let span = |corners: &[Real; 4], axis: usize| {
         (corners[axis].min(corners[axis + 2]), corners[axis].max(corners[axis + 2]))
     };
-    let area = |length: &dyn Fn(usize) -> Real| node.float.round(4.0, length(0) * length(1));
+    let area = |length: &dyn Fn(usize) -> Real| float.round(4.0, length(0) * length(1));
     let [area_a, area_b] = [a, b].map(|corners| area(&|axis| span(corners, axis).1 - span(corners, axis).0));
     let shared = area(&|axis| {
         (span(a, axis).1.min(span(b, axis).1) - span(a, axis).0.max(span(b, axis).0)).max(Real::ZERO)
     });
-    if shared == Real::ZERO { shared } else { node.float.round(4.0, shared / (area_a + area_b - shared)) }
+    if shared == Real::ZERO { shared } else { float.round(4.0, shared / (area_a + area_b - shared)) }
 }

@@ -14,7 +14,9 @@ const INPUT_GATE: usize = 0;
 const FORGET_GATE: usize = 1;
 const CELL_GATE: usize = 2;
 const OUTPUT_GATE: usize = 3;
-/// An integer kernel holds a gate's sum with 12 bits after the point, and rounds up to four terms to that.
+/// An integer kernel holds a gate's sum in 16 bits, so the sum saturates here.
+const FIXED_POINT_SUM_LIMIT: f64 = 8.0;
+/// That leaves 12 bits after the point, and rounds up to four terms to that.
 const FIXED_POINT_SUM_ERROR: f64 = 4.0 / 4096.0;
 /// It then takes a sigmoid or a tanh with 15 bits after the point, as the int16 ops do.
 const FIXED_POINT_GATE_ERROR: f64 = 16.0 / 32768.0;
@@ -33,8 +35,6 @@ struct Cell {
     activation: Activation,
     cell_clip: f32,
     projection_clip: f32,
-    /// The recurrent weights are vectors, which stand for diagonal matrices.
-    is_diagonal: bool,
 }
 
 const ONE_WAY: Cell = Cell {
@@ -45,7 +45,6 @@ const ONE_WAY: Cell = Cell {
     activation: Activation::None,
     cell_clip: 0.0,
     projection_clip: 0.0,
-    is_diagonal: false,
 };
 
 pub fn lstm(node: &Node) -> Result<Vec<Array>> {
@@ -64,7 +63,6 @@ pub fn sequence_lstm(node: &Node) -> Result<Array> {
         activation: options.fused_activation_function,
         cell_clip: options.cell_clip,
         projection_clip: options.proj_clip,
-        is_diagonal: options.diagonal_recurrent_tensors,
         ..ONE_WAY
     };
     cell.run(node, Walk::forwards(node.input(0)?, options.time_major))
@@ -96,7 +94,7 @@ impl Cell {
                 "only the integer form with five intermediate tensors is covered",
             ));
         }
-        let batches = walk.input.dims::<3>()?[usize::from(walk.time_major)];
+        let batches = walk.batches()?;
         let (mut hidden, mut cell) =
             (state(node, self.state, batches)?, state(node, self.state + 1, batches)?);
         let mut last_hidden = hidden.clone();
@@ -134,24 +132,25 @@ impl Cell {
         hidden: &Array,
         cell: &Array,
     ) -> Result<Array> {
-        let recurrent = match self.is_diagonal {
-            true => multiply(node, hidden, node.input(self.first + 4 + gate)?)?,
-            false => times_weights(node, hidden, self.first + 4 + gate)?,
+        // A vector of recurrent weights stands for a diagonal matrix.
+        let recurrent = match node.input(self.first + 4 + gate)?.rank() {
+            1 => multiply(node, hidden, node.input(self.first + 4 + gate)?)?,
+            _ => times_weights(node, hidden, self.first + 4 + gate)?,
         };
-        let mut sum = add(node, &times_weights(node, x, self.first + gate)?, &recurrent)?;
+        let mut terms = vec![times_weights(node, x, self.first + gate)?, recurrent];
         if let Some(auxiliary) = auxiliary {
-            sum = add(node, &sum, &times_weights(node, auxiliary, self.auxiliary_weights + gate)?)?;
+            terms.push(times_weights(node, auxiliary, self.auxiliary_weights + gate)?);
         }
         if let Some(peephole) = node.optional(self.first + 8 + gate.min(2)).filter(|_| gate != CELL_GATE) {
-            sum = add(node, &sum, &multiply(node, cell, peephole)?)?;
+            terms.push(multiply(node, cell, peephole)?);
         }
         if let Some(weights) = self.layer_norm.and_then(|first| node.optional(first + gate)) {
-            sum = multiply(node, &normalize(node, intermediate(node, gate, sum, 3.0)?)?, weights)?;
+            let sum = sum_terms(node, &terms, intermediate_limit(node, gate))?;
+            terms = vec![multiply(node, &normalize(node, intermediate(node, gate, sum, 3.0)?)?, weights)?];
         }
-        let mut sum = finish(node, sum, self.first + 11 + gate, Activation::None)?;
-        if is_fixed_point(node) {
-            sum = sum.map_in_place(|x| x.widened(FIXED_POINT_SUM_ERROR))?;
-        }
+        terms[0] = finish(node, terms[0].clone(), self.first + 11 + gate, Activation::None)?;
+        let sum =
+            sum_terms(node, &terms, FIXED_POINT_SUM_LIMIT)?.map_in_place(|x| with_sum_error(node, x))?;
         let gate = if gate == CELL_GATE {
             fused(node, self.activation, sum)?
         } else {
@@ -169,20 +168,43 @@ impl Cell {
     }
 }
 
+/// An integer kernel adds the terms in any order, and saturates at `limit` after each one.
+fn sum_terms(node: &Node, terms: &[Array], limit: f64) -> Result<Array> {
+    let sum_of = |part: fn(Real) -> Real| {
+        terms[1..].iter().try_fold(terms[0].map(part)?, |sum, term| add(node, &sum, &term.map(part)?))
+    };
+    let sum = sum_of(|x| x)?;
+    if !is_fixed_point(node) {
+        return Ok(sum);
+    }
+    // The most is lost when all the terms of one sign come first.
+    let (gains, losses) = (sum_of(|x| x.max(Real::ZERO))?, sum_of(|x| (-x).max(Real::ZERO))?);
+    let excess = |total: &Real| (total.value + total.bound - limit).max(0.0);
+    let totals = gains.reals()?.iter().zip(losses.reals()?);
+    let saturated = sum.reals()?.iter().zip(totals).map(|(sum, (gain, loss))| {
+        let ends = [sum.value - sum.bound - excess(gain), sum.value + sum.bound + excess(loss)];
+        Real::exact(sum.value.clamp(-limit, limit)).covering(ends.map(|end| end.clamp(-limit, limit)))
+    });
+    Ok(Array::new(&sum.shape, saturated))
+}
+
 /// Gives each row a mean of 0 and a variance of 1.
 fn normalize(node: &Node, x: Array) -> Result<Array> {
     const VARIANCE_OF_FLAT_ROW: f64 = 1e-8;
     let rows = x.reals()?.chunks(x.split_last()?.0.max(1)).flat_map(|row| {
         let mean = total(node, Combiner::Mean, row.iter().copied());
-        let variance = total(node, Combiner::Mean, row.iter().map(|x| (*x - mean) * (*x - mean)));
+        let mean_square = |part: &dyn Fn(&Real) -> f64| {
+            total(node, Combiner::Mean, row.iter().map(|x| Real::exact(part(x) * part(x))))
+        };
         // A kernel may instead subtract the square of the mean from the mean square.
-        let variance = variance.widened(node.float.error(32.0, mean.size() * mean.size()));
-        let scale = variance.monotone(|variance| {
-            1.0 / libm::sqrt(if variance == 0.0 { VARIANCE_OF_FLAT_ROW } else { variance })
-        });
+        let variance = mean_square(&|x| x.value - mean.value).widened(mean_square(&|x| x.value).bound);
+        // The errors of a row move its deviation by no more than their own root mean square.
+        let deviation = variance
+            .monotone(|variance| libm::sqrt(variance.max(0.0) + VARIANCE_OF_FLAT_ROW))
+            .widened(libm::sqrt(mean_square(&|x| x.bound).value));
         // An integer kernel keeps 10 bits after the point.
         let error = if is_fixed_point(node) { 2.0 / 1024.0 } else { 0.0 };
-        row.iter().map(move |x| node.float.round(8.0, (*x - mean) * scale).widened(error))
+        row.iter().map(move |x| node.float.round(8.0, (*x - mean) / deviation).widened(error))
     });
     Ok(Array::new(&x.shape, rows))
 }
@@ -197,9 +219,8 @@ fn basic_lstm(node: &Node) -> Result<Vec<Array>> {
     let units = sums.shape[1] / 4;
     let sums = finish(node, sums, 3, Activation::None)?.reshaped(&[batches, &[4 * units]].concat())?;
     let gates = cut(node, &sums, batches.len(), &[units; 4])?;
-    let sum_error = if is_fixed_point(node) { FIXED_POINT_SUM_ERROR } else { 0.0 };
     let squash = |x: &Array, function: fn(&Node, Real) -> Real| {
-        x.map(|x: Real| with_gate_error(node, function(node, x.widened(sum_error))))
+        x.map(|x: Real| with_gate_error(node, function(node, with_sum_error(node, x))))
     };
     let kept = multiply(node, &squash(&gates[2], sigmoid)?, cell)?;
     let cell = add(
@@ -218,6 +239,10 @@ fn is_fixed_point(node: &Node) -> bool {
     node.input_storage(0).is_ok_and(|input| is_quantized(input.tensor))
 }
 
+fn with_sum_error(node: &Node, x: Real) -> Real {
+    x.widened(if is_fixed_point(node) { FIXED_POINT_SUM_ERROR } else { 0.0 })
+}
+
 fn with_gate_error(node: &Node, x: Real) -> Real {
     x.widened(if is_fixed_point(node) { FIXED_POINT_GATE_ERROR } else { 0.0 })
 }
@@ -228,6 +253,13 @@ fn intermediate(node: &Node, number: usize, x: Array, steps: f64) -> Result<Arra
         Some(tensor) => node.storage(*tensor).round(x, steps),
         None => Ok(x),
     }
+}
+
+/// The largest number that an intermediate tensor of 16 bits holds.
+fn intermediate_limit(node: &Node, number: usize) -> f64 {
+    let tensor = node.op.intermediates.get(number).map(|tensor| node.storage(*tensor).tensor);
+    let parameters = tensor.and_then(GraphTensor::per_tensor_quantization);
+    parameters.map(|own| 32768.0 * f64::from(own.scale)).filter(|limit| *limit > 0.0).unwrap_or(f64::INFINITY)
 }
 
 fn multiply(node: &Node, a: &Array, b: &Array) -> Result<Array> {

@@ -1,4 +1,7 @@
 //! Random numbers. With a seed they are TensorFlow's, and with none only their distribution is known.
+//!
+//! A second invoke of a uniform or a normal op goes on where the first stopped, as TFLite defines it. A second
+//! call in TensorFlow skips far ahead in the same stream.
 
 use std::f64::consts::TAU;
 
@@ -9,8 +12,7 @@ use crate::tensor::{Distribution, Freedom};
 const NORMAL_REACH: f64 = 6.0;
 
 pub fn uniform(node: &Node) -> Result<Array> {
-    let shape = node.sizes(0)?;
-    node.budget.admit(&shape)?;
+    let shape = float_shape(node)?;
     let bits = draw(node, shape::count(&shape), 1);
     let numbers = Array::new(
         &shape,
@@ -21,8 +23,7 @@ pub fn uniform(node: &Node) -> Result<Array> {
 
 /// Each two uniform numbers give two normal ones, by the Box-Muller transform.
 pub fn standard_normal(node: &Node) -> Result<Array> {
-    let shape = node.sizes(0)?;
-    node.budget.admit(&shape)?;
+    let shape = float_shape(node)?;
     let bits = draw(node, shape::count(&shape), 1);
     let numbers = bits.as_chunks().0.iter().flat_map(|[first, second]| {
         let (radius, angle) =
@@ -36,6 +37,15 @@ pub fn standard_normal(node: &Node) -> Result<Array> {
         Distribution::StandardNormal,
         2.0 * NORMAL_REACH,
     )
+}
+
+/// The shape of the result. TensorFlow makes floats of other widths from other bits.
+fn float_shape(node: &Node) -> Result<Vec<usize>> {
+    if node.output_storage()?.tensor.tensor_type != TensorType::Float32 {
+        return Err(Fault::unsupported("it is covered for float32 only"));
+    }
+    let shape = node.sizes(0)?;
+    node.budget.admit(&shape).map(|()| shape)
 }
 
 /// The inputs are a row of logits for each batch, and the number of samples. A logit that is not finite is never drawn.
@@ -111,6 +121,7 @@ fn fraction(bits: u32) -> f64 {
 }
 
 /// The input is a key and a counter. The outputs are the same with the counter moved on, and the random bits.
+/// StableHLO leaves the order of the bits open. Here they fill the output in the order of the stream.
 pub fn bit_generator(node: &Node) -> Result<Vec<Array>> {
     let output =
         node.storage(*node.op.outputs.get(1).ok_or_else(|| Fault::error("it must have two outputs"))?);

@@ -1,11 +1,14 @@
 //! Simple recurrent layers, SVDF, and the walk through a sequence that they share with LSTMs.
 
-use super::activation::fused;
 use super::fold::{Combiner, total};
 use super::joining::{join, stack};
 use super::matmul::times_weights;
 use super::prelude::*;
 use super::products::finish;
+use crate::exact::storage::is_quantized;
+
+/// What the many small arrays of one step cost, in multiplications.
+const WORK_PER_STEP: usize = 50_000;
 
 /// How a layer goes through a sequence.
 #[derive(Clone, Copy)]
@@ -43,6 +46,14 @@ impl<'a> Walk<'a> {
         Ok([forwards, Self { input: backward_input, backwards: true, ..forwards }])
     }
 
+    pub fn batches(self) -> Result<usize> {
+        let shape = self.input.dims::<3>()?;
+        if shape[..2].contains(&0) {
+            return Err(Fault::unsupported("an empty sequence or batch is not covered"));
+        }
+        Ok(shape[usize::from(self.time_major)])
+    }
+
     pub fn run(self, node: &Node, step: Step) -> Result<Array> {
         let axis = usize::from(!self.time_major);
         let times = self.input.dims::<3>()?[axis];
@@ -54,7 +65,7 @@ impl<'a> Walk<'a> {
         };
         let mut outputs = Vec::new();
         for time in (0..times).map(|count| if self.backwards { times - 1 - count } else { count }) {
-            node.budget.spend(&[10_000])?;
+            node.budget.spend(&[WORK_PER_STEP])?;
             let output =
                 step(&at(self.input, time)?, self.auxiliary.map(|own| at(own, time)).transpose()?.as_ref())?;
             node.budget.hold(output.len() + 8)?;
@@ -94,7 +105,10 @@ struct Cell {
 
 impl Cell {
     fn run(&self, node: &Node, walk: Walk) -> Result<Array> {
-        let mut hidden = state(node, self.first + 3, walk.input.dims::<3>()?[usize::from(walk.time_major)])?;
+        if is_quantized(node.output_storage()?.tensor) {
+            return Err(Fault::unsupported("it is covered for float values only"));
+        }
+        let mut hidden = state(node, self.first + 3, walk.batches()?)?;
         let outputs = walk.run(node, &mut |x, auxiliary| {
             let mut sum = add(
                 node,
@@ -151,7 +165,7 @@ pub fn svdf(node: &Node) -> Result<Array> {
     let (options, [batches, _], time_weights) =
         (node.options::<SvdfOptions>(), node.input(0)?.dims()?, node.input(2)?);
     let ([filters, memory], rank) = (time_weights.dims()?, shape::positive(options.rank)?);
-    require!(memory > 0 && filters % rank == 0, "its time weights do not fit its rank");
+    require!(memory > 0 && filters > 0 && filters % rank == 0, "its time weights do not fit its rank");
     let features = node.input_storage(4)?.round(times_weights(node, node.input(0)?, 1)?, 1.0)?;
     let remembered = node.input(4)?.reshaped(&[batches, filters, memory])?;
     let kept =
@@ -161,8 +175,7 @@ pub fn svdf(node: &Node) -> Result<Array> {
     let weighted = node.zip(&remembered, time_weights, |x: Real, weight| x * weight)?;
     let units = weighted
         .reals()?
-        .chunks(rank.min(filters.max(1)) * memory)
+        .chunks(rank * memory)
         .map(|terms| total(node, Combiner::Sum, terms.iter().copied()));
-    let sums = finish(node, Array::new(&[batches, filters / rank], units), 3, Activation::None)?;
-    fused(node, options.fused_activation_function, sums)
+    finish(node, Array::new(&[batches, filters / rank], units), 3, options.fused_activation_function)
 }

@@ -11,6 +11,7 @@ use crate::tensor::Freedom;
 /// Handles with the same names are the same variable, in any subgraph.
 pub fn var_handle(node: &Node) -> Result<Array> {
     let VarHandleOptions { container, shared_name } = node.options();
+    node.budget.spend(&[container.len() + shared_name.len(), 32])?;
     let names = &mut node.evaluator.state.borrow_mut().variable_names;
     let next = names.len();
     Ok(Array::scalar(Int::exact(*names.entry((container, shared_name)).or_insert(next))))
@@ -53,34 +54,36 @@ pub fn hashtable_find(node: &Node) -> Result<Array> {
 }
 
 pub fn hashtable_size(node: &Node) -> Result<Array> {
-    let size =
-        table(node)?.map(|[keys, _]| positions_by_key(&keys).map(|positions| positions.len())).transpose()?;
+    let size = table(node)?
+        .map(|[keys, _]| positions_by_key(node, &keys).map(|positions| positions.len()))
+        .transpose()?;
     Ok(Array::vector([Int::exact(size.unwrap_or(0))]))
 }
 
 fn table(node: &Node) -> Result<Option<[Array; 2]>> {
     let (handle, state) = (node.index(0)?, node.evaluator.state.borrow());
     node.doubt_if(state.is_in_doubt);
-    let table = state.tables.get(&handle).cloned();
-    node.budget.spend(&[table.as_ref().map_or(0, |[keys, _]| keys.len()), 256])?;
-    Ok(table)
+    Ok(state.tables.get(&handle).cloned())
 }
 
 /// For each wanted key, its position among `keys`, or [`PADDING`].
 pub fn find_keys(node: &Node, keys: &Array, wanted: &Array) -> Result<Vec<usize>> {
     node.doubt_if(!wanted.is_certain() || !keys.is_certain());
-    let positions = positions_by_key(keys)?;
-    Ok(key_bytes(wanted)?.iter().map(|key| positions.get(key).copied().unwrap_or(PADDING)).collect())
+    let positions = positions_by_key(node, keys)?;
+    Ok(key_bytes(node, wanted)?.iter().map(|key| positions.get(key).copied().unwrap_or(PADDING)).collect())
 }
 
 /// Of equal keys, the first counts.
-fn positions_by_key(keys: &Array) -> Result<BTreeMap<Bytes, usize>> {
-    Ok(key_bytes(keys)?.into_iter().enumerate().rev().map(|(position, key)| (key, position)).collect())
+fn positions_by_key(node: &Node, keys: &Array) -> Result<BTreeMap<Bytes, usize>> {
+    Ok(key_bytes(node, keys)?.into_iter().enumerate().rev().map(|(position, key)| (key, position)).collect())
 }
 
-fn key_bytes(keys: &Array) -> Result<Vec<Bytes>> {
-    if keys.holds::<Bytes>() {
-        return Ok(Bytes::all_of(keys)?.into());
+/// It pays for comparing each key with many others.
+fn key_bytes(node: &Node, keys: &Array) -> Result<Vec<Bytes>> {
+    node.budget.spend(&[keys.len(), 1024])?;
+    if let Ok(strings) = Bytes::all_of(keys) {
+        strings.iter().try_for_each(|string| node.budget.spend(&[string.len(), 4]))?;
+        return Ok(strings.into());
     }
     Ok(keys.ints()?.iter().map(|key| Bytes::copy_from_slice(&key.value.to_le_bytes())).collect())
 }

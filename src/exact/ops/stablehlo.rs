@@ -8,6 +8,10 @@ use super::prelude::*;
 pub fn pad(node: &Node) -> Result<Array> {
     let ([x, padding], options) = (node.inputs()?, node.options::<StablehloPadOptions>());
     let dilations = Vec::from_iter(options.interior_padding.iter().map(|between| between.saturating_add(1)));
+    require!(
+        options.edge_padding_low.len() == options.edge_padding_high.len(),
+        "its paddings differ in length"
+    );
     let amounts =
         options.edge_padding_low.iter().zip(&options.edge_padding_high).map(|(low, high)| [*low, *high]);
     spread_out(node, x, &dilations, &Vec::from_iter(amounts), padding)
@@ -20,6 +24,7 @@ pub fn reduce_window(node: &Node) -> Result<Array> {
     let amounts = if options.padding.is_empty() {
         vec![[0, 0]; x.rank()]
     } else {
+        require!(options.padding.len() == 2 * x.rank(), "its padding must have {} axes", x.rank());
         options.padding.as_chunks().0.into()
     };
     let padded = spread_out(node, x, &or_ones(options.base_dilations), &amounts, initial)?;
@@ -28,7 +33,10 @@ pub fn reduce_window(node: &Node) -> Result<Array> {
         &or_ones(options.window_strides),
         &or_ones(options.window_dilations),
     ];
-    over_every_axis(node, &padded, combiner(node, options.body_subgraph_index)?, window)
+    match combiner(node, options.body_subgraph_index)? {
+        Combiner::Replace => Err(Fault::unsupported("its body depends on the order of the elements")),
+        combiner => over_every_axis(node, &padded, combiner, window),
+    }
 }
 
 /// Each start index picks one slice of the operand. It is moved so that the slice fits.
@@ -99,6 +107,7 @@ impl Slices {
         } else {
             indices.shape.clone()
         };
+        require!(start_axes.len() <= x.rank(), "its indices have more coordinates than its operand has axes");
         require!(shape[index_axis] == start_axes.len(), "its indices have the wrong number of coordinates");
         let all = node.indices(1)?;
         let starts = shape::lanes(&shape, index_axis).flatten().map(|at| all[at]).collect();
@@ -136,7 +145,7 @@ impl Slices {
             shape.len() == self.operand_axes.len() && batch_lengths.eq(&self.batch_shape),
             "its updates do not fit its indices"
         );
-        node.budget.spend(&[shape::count(shape), 64 + self.start_axes.len()])?;
+        node.budget.spend(&[shape::count(shape), 64 + 8 * (shape.len() + operand.len())])?;
         let position = |at: usize| {
             let (mut index, mut batch) = (vec![0; operand.len()], 0);
             for ((coordinate, length), axis) in
@@ -162,9 +171,10 @@ fn combiner(node: &Node, body: SubgraphIndex) -> Result<Combiner> {
     let body = node.evaluator.graph.subgraph(body).ok_or_else(|| Fault::error("its body is missing"))?;
     let unknown = || Fault::unsupported("its body is not one sum, product, maximum or minimum");
     let op = match &body.ops[..] {
-        [] if body.inputs.get(1..) == Some(&body.outputs) => return Ok(Combiner::Replace),
-        [op] if op.outputs == body.outputs
-            && op.inputs.len() == 2
+        [] if body.inputs.len() == 2 && body.inputs[1..] == body.outputs => return Ok(Combiner::Replace),
+        [op] if op.outputs.len() == 1
+            && op.outputs == body.outputs
+            && (op.inputs.len(), body.inputs.len()) == (2, 2)
             && body.inputs.iter().all(|input| op.inputs.contains(&Some(*input))) =>
         {
             op

@@ -6,6 +6,7 @@ use crate::exact::number::Real;
 use crate::exact::{Result, require, shape};
 use crate::model::{BlockwiseQuantization, GraphTensor, QuantizationDetails, TensorType};
 use crate::outcome::Fault;
+use crate::tensor::element_count;
 
 /// Each run of elements shares a scale and a zero point. After the last pair, the first applies again.
 pub struct Scales {
@@ -73,16 +74,23 @@ impl Storage<'_> {
             shape.last().is_some_and(|last| last % run == 0),
             "a tensor's last axis is not made of whole blocks"
         );
-        let numbers = |index: Option<usize>| -> Result<Option<Vec<f64>>> {
+        let count = shape::count(shape) / run;
+        let numbers = |index: Option<usize>| -> Result<Vec<f64>> {
             let tensor = index.and_then(|index| self.subgraph.tensors.get(index));
-            let Some(tensor) = tensor.filter(|tensor| tensor.is_constant()) else { return Ok(None) };
-            let numbers =
-                Storage { tensor, ..self }.stored_elements(shape::count(shape) / run)?.to_reals()?;
-            Ok(Some(numbers.reals()?.iter().map(|number| number.value).collect()))
+            let tensor = tensor.filter(|own| own.is_constant() && element_count(&own.shape) == Some(count));
+            let tensor = tensor.ok_or_else(|| {
+                Fault::unsupported("a tensor's blocks do not each have a constant scale and zero point")
+            })?;
+            let numbers = Storage { tensor, ..self }.stored_elements(count)?.to_reals()?;
+            Ok(numbers.reals()?.iter().map(|number| number.value).collect())
         };
-        let scales = numbers(blocks.scales)?
-            .ok_or_else(|| Fault::error("a tensor's block scales are not constant"))?;
-        let zero_points = numbers(blocks.zero_points)?.unwrap_or_else(|| vec![0.0; scales.len()]);
+        let scales = numbers(blocks.scales)?;
+        let zero_points = match blocks.zero_points {
+            None => vec![0.0; count],
+            // A writer that leaves the field out names tensor 0 by accident.
+            Some(0) if blocks.scales == Some(0) || numbers(Some(0)).is_err() => vec![0.0; count],
+            index => numbers(index)?,
+        };
         Ok(Scales { pairs: scales.into_iter().zip(zero_points).collect(), run })
     }
 }

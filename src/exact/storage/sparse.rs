@@ -16,25 +16,25 @@ pub fn positions(sparsity: &SparsityParameters, shape: &[usize]) -> Result<(Vec<
     let mut nodes = vec![0];
     for (level, (length, stride)) in sparsity.dim_metadata.iter().zip(axes) {
         let mut children = Vec::new();
-        let (segments, coordinates) = (numbers(&level.array_segments), numbers(&level.array_indices));
         for (number, node) in nodes.into_iter().enumerate() {
             if level.format == DimensionType::Dense {
                 children.extend((0..length).map(|at| node + at * stride));
                 continue;
             }
-            let &[start, end] = segments.get(number..number + 2).ok_or_else(damaged)? else {
-                return Err(damaged());
-            };
-            let own = coordinates.get(start..end).ok_or_else(damaged)?;
-            // With no coordinate twice, a level cannot have more nodes than the tensor has elements.
-            require!(own.len() <= length && own.iter().all(|at| *at < length), "{}", damaged());
-            children.extend(own.iter().map(|at| node + at * stride));
+            let segment = |number| number_at(&level.array_segments, number).ok_or_else(damaged);
+            let entries = segment(number)?..segment(number + 1)?;
+            // So a level cannot have more nodes than the tensor has elements.
+            require!(entries.start <= entries.end && entries.len() <= length, "{}", damaged());
+            for entry in entries {
+                let at = number_at(&level.array_indices, entry).filter(|at| *at < length);
+                children.push(node + at.ok_or_else(damaged)? * stride);
+            }
         }
         nodes = children;
     }
     let mut positions = vec![PADDING; shape::count(shape)];
     for (stored, node) in nodes.iter().enumerate() {
-        *positions.get_mut(*node).ok_or_else(damaged)? = stored;
+        *positions.get_mut(*node).filter(|position| **position == PADDING).ok_or_else(damaged)? = stored;
     }
     Ok((positions, nodes.len()))
 }
@@ -64,14 +64,12 @@ fn level_axes(sparsity: &SparsityParameters, shape: &[usize]) -> Option<Vec<(usi
     is_permutation.then(|| order.iter().map(|axis| axes[*axis as usize]).collect())
 }
 
-/// A negative number becomes one that is too large.
-fn numbers(vector: &SparseIndexVector) -> Vec<usize> {
+/// `None` if the vector is too short, or the number is negative.
+fn number_at(vector: &SparseIndexVector, position: usize) -> Option<usize> {
     match vector {
-        SparseIndexVector::Int32Vector(own) => own.values.iter().map(|number| *number as usize).collect(),
-        SparseIndexVector::Uint16Vector(own) => {
-            own.values.iter().map(|number| usize::from(*number)).collect()
-        }
-        SparseIndexVector::Uint8Vector(own) => own.values.iter().map(|number| usize::from(*number)).collect(),
-        SparseIndexVector::None => Vec::new(),
+        SparseIndexVector::Int32Vector(own) => usize::try_from(*own.values.get(position)?).ok(),
+        SparseIndexVector::Uint16Vector(own) => own.values.get(position).copied().map(usize::from),
+        SparseIndexVector::Uint8Vector(own) => own.values.get(position).copied().map(usize::from),
+        SparseIndexVector::None => None,
     }
 }
