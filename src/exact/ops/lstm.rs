@@ -144,9 +144,15 @@ impl Cell {
         if let Some(peephole) = node.optional(self.first + 8 + gate.min(2)).filter(|_| gate != CELL_GATE) {
             terms.push(multiply(node, cell, peephole)?);
         }
-        if let Some(weights) = self.layer_norm.and_then(|first| node.optional(first + gate)) {
-            let sum = sum_terms(node, &terms, intermediate_limit(node, gate))?;
-            terms = vec![multiply(node, &normalize(node, intermediate(node, gate, sum, 3.0)?)?, weights)?];
+        if let Some(input) =
+            self.layer_norm.map(|first| first + gate).filter(|input| node.optional(*input).is_some())
+        {
+            let sum =
+                intermediate(node, gate, sum_terms(node, &terms, intermediate_limit(node, gate))?, 3.0)?;
+            let scaled = multiply(node, &normalize(node, sum)?, node.input(input)?)?;
+            // An integer kernel rounds this product to the step of the weights.
+            let step = step_of(node.input_storage(input)?.tensor).unwrap_or(0.0);
+            terms = vec![scaled.map_in_place(|x| x.widened(step / 2.0))?];
         }
         terms[0] = finish(node, terms[0].clone(), self.first + 11 + gate, Activation::None)?;
         let sum =
@@ -258,8 +264,11 @@ fn intermediate(node: &Node, number: usize, x: Array, steps: f64) -> Result<Arra
 /// The largest number that an intermediate tensor of 16 bits holds.
 fn intermediate_limit(node: &Node, number: usize) -> f64 {
     let tensor = node.op.intermediates.get(number).map(|tensor| node.storage(*tensor).tensor);
-    let parameters = tensor.and_then(GraphTensor::per_tensor_quantization);
-    parameters.map(|own| 32768.0 * f64::from(own.scale)).filter(|limit| *limit > 0.0).unwrap_or(f64::INFINITY)
+    tensor.and_then(step_of).map_or(f64::INFINITY, |step| 32768.0 * step)
+}
+
+fn step_of(tensor: &GraphTensor) -> Option<f64> {
+    tensor.per_tensor_quantization().map(|own| f64::from(own.scale)).filter(|step| *step > 0.0)
 }
 
 fn multiply(node: &Node, a: &Array, b: &Array) -> Result<Array> {
