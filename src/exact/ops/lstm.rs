@@ -16,7 +16,7 @@ const CELL_GATE: usize = 2;
 const OUTPUT_GATE: usize = 3;
 /// An integer kernel holds a gate's sum in 16 bits, so the sum saturates here.
 const FIXED_POINT_SUM_LIMIT: f64 = 8.0;
-/// That leaves 12 bits after the point, and rounds up to four terms to that.
+/// That leaves 12 bits after the point, and each of up to four terms is rounded to them.
 const FIXED_POINT_SUM_ERROR: f64 = 4.0 / 4096.0;
 /// It then takes a sigmoid or a tanh with 15 bits after the point, as the int16 ops do.
 const FIXED_POINT_GATE_ERROR: f64 = 16.0 / 32768.0;
@@ -89,9 +89,9 @@ pub fn bidirectional_lstm(node: &Node) -> Result<Vec<Array>> {
 
 impl Cell {
     fn run(&self, node: &Node, walk: Walk) -> Result<Array> {
-        if is_fixed_point(node) && node.op.intermediates.len() != 5 {
+        if is_fixed_point(node) && (node.op.intermediates.len() != 5 || self.activation != Activation::Tanh) {
             return Err(Fault::unsupported(
-                "only the integer form with five intermediate tensors is covered",
+                "only the integer form with tanh and five intermediate tensors is covered",
             ));
         }
         let batches = walk.batches()?;
@@ -144,15 +144,9 @@ impl Cell {
         if let Some(peephole) = node.optional(self.first + 8 + gate.min(2)).filter(|_| gate != CELL_GATE) {
             terms.push(multiply(node, cell, peephole)?);
         }
-        if let Some(input) =
-            self.layer_norm.map(|first| first + gate).filter(|input| node.optional(*input).is_some())
-        {
-            let sum =
-                intermediate(node, gate, sum_terms(node, &terms, intermediate_limit(node, gate))?, 3.0)?;
-            let scaled = multiply(node, &normalize(node, sum)?, node.input(input)?)?;
-            // An integer kernel rounds this product to the step of the weights.
-            let step = step_of(node.input_storage(input)?.tensor).unwrap_or(0.0);
-            terms = vec![scaled.map_in_place(|x| x.widened(step / 2.0))?];
+        let norm_weights = self.layer_norm.map(|first| first + gate);
+        if let Some(weights) = norm_weights.filter(|input| node.optional(*input).is_some()) {
+            terms = vec![layer_norm(node, gate, &terms, weights)?];
         }
         terms[0] = finish(node, terms[0].clone(), self.first + 11 + gate, Activation::None)?;
         let sum =
@@ -192,6 +186,15 @@ fn sum_terms(node: &Node, terms: &[Array], limit: f64) -> Result<Array> {
         Real::exact(sum.value.clamp(-limit, limit)).covering(ends.map(|end| end.clamp(-limit, limit)))
     });
     Ok(Array::new(&sum.shape, saturated))
+}
+
+/// The normalized sum of a gate's terms, times the op's input `weights`.
+fn layer_norm(node: &Node, gate: usize, terms: &[Array], weights: usize) -> Result<Array> {
+    let sum = sum_terms(node, terms, intermediate_limit(node, gate))?;
+    let normalized = normalize(node, intermediate(node, gate, sum, 3.0)?)?;
+    // An integer kernel rounds the product to the step of the weights.
+    let step = step_of(node.input_storage(weights)?.tensor).unwrap_or(0.0);
+    multiply(node, &normalized, node.input(weights)?)?.map_in_place(|x| x.widened(step / 2.0))
 }
 
 /// Gives each row a mean of 0 and a variance of 1.

@@ -74,8 +74,10 @@ pub fn multinomial(node: &Node) -> Result<Array> {
     let mut pairs = bits.as_chunks::<2>().0.iter();
     let mut drawn = Vec::new();
     for row in &probabilities {
-        let sums =
-            Vec::from_iter(row.iter().scan(0.0, |sum, probability| Some(*sum += probability).map(|()| *sum)));
+        let sums = Vec::from_iter(row.iter().scan(0.0, |sum, probability| {
+            *sum += probability;
+            Some(*sum)
+        }));
         drawn.extend(pairs.by_ref().take(samples).map(|[high, low]| {
             let fraction = (u64::from(high & 0xf_ffff) << 32 | u64::from(*low)) as f64 / (1u64 << 52) as f64;
             Real { value: fraction, bound: error }
