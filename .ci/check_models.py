@@ -67,15 +67,16 @@ class Model:
         name = self.tensors[self.ops[op].integers(2)[0]].vector(3, 1)
         return self.root.data[name.start : name.stop].decode()
 
-    def convolutions(self) -> list[int]:
+    def middle_convolution(self) -> int:
         codes = [
             max(code.scalar(0, "b"), code.scalar(3)) for code in self.root.tables(1)
         ]
-        return [
+        convolutions = [
             index
             for index, op in enumerate(self.ops)
             if codes[op.scalar(0)] in CONVOLUTIONS
         ]
+        return convolutions[len(convolutions) // 2]
 
     def with_scaled_weights(self, op: int) -> bytes:
         producers = {
@@ -119,6 +120,29 @@ class Checks:
             if event["event"] == "case"
         ]
 
+    def exact(self, models: list[Path]) -> None:
+        """Healthy kernels are within the exact bounds, and a wrong convolution is not."""
+        for kernels in ("builtin", "reference", "xnnpack"):
+            side = [f"--kernels={kernels}", "--baseline_kernels=exact"]
+            cases = self.run("diff", *models, *side, "--trials=1", status=0)
+            require(all(case["outcome"] == "pass" for case in cases), cases)
+            worst = max(case["op_by_op"]["error_ratio"] for case in cases)
+            print(f"{kernels}: the worst op is at {worst:.2f} of its exact bound")
+        for path in models:
+            model = Model(path.read_bytes())
+            op = model.middle_convolution()
+            options = f"fault:wrong;by:0.001;tensor:{model.output_name(op)}"
+            if options.count(";") > 2:
+                # The delegate's options cannot hold a semicolon, so it spoils the depthwise convolutions.
+                options = "fault:wrong;by:0.001;op:4"
+            side = [
+                f"--external_delegate_path={self.delegate}",
+                f"--external_delegate_options={options}",
+                "--baseline_kernels=exact",
+            ]
+            (case,) = self.run("diff", path, *side, "--trials=1", status=1)
+            require(case["wrong_side"] == "tested", case)
+
     def replay(self, models: list[Path]) -> None:
         healthy: list[Case] = []
         changed: list[Case] = []
@@ -128,16 +152,14 @@ class Checks:
                 (case,) = self.run("record", path, f"--output={recording}", status=1)
                 require("unresolved custom op" in case["message"], case)
                 continue
-            self.run(
-                "record", path, f"--trials={SEEDS}", f"--output={recording}", status=0
-            )
+            flags = ["--kernels=exact", f"--trials={SEEDS}", f"--output={recording}"]
+            self.run("record", path, *flags, status=0)
             folder = self.scratch / path.stem
             with zipfile.ZipFile(recording) as archive:
                 archive.extractall(folder)
             green = self.run(folder, "--kernels=xnnpack", status=0)
             model = Model(path.read_bytes())
-            convolutions = model.convolutions()
-            altered = model.with_scaled_weights(convolutions[len(convolutions) // 2])
+            altered = model.with_scaled_weights(model.middle_convolution())
             for file in folder.rglob("*.bin"):
                 file.write_bytes(altered)
             red = self.run(folder, "--kernels=xnnpack")
@@ -157,7 +179,7 @@ class Checks:
         print(
             f"{len(healthy)} healthy runs are green; {caught} of {len(changed)} changed runs are red"
         )
-        require(caught >= 0.95 * len(changed), "under 95% of the changed runs are red")
+        require(caught >= 0.97 * len(changed), "under 97% of the changed runs are red")
 
     def spoil(self, path: Path, op: int) -> None:
         name, saved = (
@@ -196,6 +218,9 @@ class Checks:
             self.spoil(path, op)
 
     def quantized(self, folder: Path) -> None:
+        for kernels in ("builtin", "reference", "xnnpack"):
+            side = [f"--kernels={kernels}", "--baseline_kernels=exact"]
+            self.run("diff", folder, *side, "--trials=1", status=0)
         for case in self.run(
             "diff", folder, "--kernels=xnnpack", "--trials=1", status=0
         ):
@@ -222,6 +247,7 @@ def main() -> None:
     models = {path.stem: path for path in sorted(Path(mediapipe).rglob("*.tflite"))}
     checks.localize(models["face_detection_short_range"])
     checks.quantized(Path(mobilenets))
+    checks.exact([path for path in models.values() if path.stem not in CANNOT_LOAD])
     checks.replay(list(models.values()))
 
 

@@ -4,7 +4,7 @@
 # shellcheck source=.ci/rigs/qemu.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
-apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross
+apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross unzip
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
 # The default runtime needs LSE atomics and dotprod, which this core has.
@@ -12,6 +12,12 @@ use_machine qemu-aarch64 cortex-a76 /usr/aarch64-linux-gnu/lib
 
 step "testdata and edge-cases on arm64"
 expect_green_on_all_kernels "$BUNDLE" "$ROOT/edge-cases"
+
+step "the exact evaluator gives the same bits on arm64 as on this machine"
+record=(record "$ROOT/testdata" "$ROOT/edge-cases" --kernels=exact --format=pretty)
+emulate "${record[@]}" --output="$SCRATCH/arm64.zip"
+(cd "$ROOT" && cargo run --quiet --locked -- "${record[@]}" --output="$SCRATCH/host.zip")
+cmp <(unzip -p "$SCRATCH/arm64.zip") <(unzip -p "$SCRATCH/host.zip")
 
 if have_shared "the corpus on arm64"; then
   step "the corpus on arm64"

@@ -22,6 +22,19 @@ for kernels in builtin reference xnnpack; do
   done
 done
 
+# The exact evaluator passes whatever the builtin kernels pass, and the faults that they fail.
+"$runner" "$SHARED/corpus" --kernels=exact --format=jsonl >"$SCRATCH/exact.jsonl" || (($? == 1))
+.ci/check_outcomes.py "$SCRATCH/exact.jsonl" "$SHARED/expected/builtin.tsv" strict
+"$runner" "$SHARED/faults/faults.zip" "$SHARED/positional.zip" --kernels=exact --builtin_known_bugs=false --format=pretty
+
+# expect_blame MODEL SIDE: XNNPACK and the reference kernels differ on MODEL, and SIDE is the wrong one.
+expect_blame() {
+  "$runner" diff "$SHARED/models/$1.tflite" --kernels=xnnpack --trials=1 --format=jsonl >"$SCRATCH/diff.jsonl" || true
+  grep -q "\"wrong_side\":\"$2\"" "$SCRATCH/diff.jsonl" || die "diff does not blame the $2 side for $1"
+}
+expect_blame fc_blockwise_int4 baseline
+expect_blame transpose_bmm_self tested
+
 # The first word of each name is its outcome on x86-64.
 {
   printf 'suite\tcase\toutcome\n'

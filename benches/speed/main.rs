@@ -23,6 +23,9 @@ struct Options {
     /// ONNX's node suite; python3 must then have onnx and onnxruntime
     #[arg(long)]
     onnx: Option<PathBuf>,
+    /// A zip of whole models, from `runner record`
+    #[arg(long)]
+    recording: Option<PathBuf>,
     #[arg(long, default_value_t = 11)]
     rounds: usize,
     /// Load this library and exit, which is one of the baselines
@@ -75,6 +78,11 @@ fn main() -> Result<()> {
     op_suites(&zips_in(&options.suites)?, library, options.rounds)?;
     if let Some(zip) = options.large {
         large_zip(zip, options.rounds)?;
+    }
+    if let Some(zip) = options.recording {
+        let replay = |kernels| vec![command(RUNNER, &["--jobs=1", kernels], std::slice::from_ref(&zip))];
+        let times = medians(options.rounds, || Ok(["--kernels=exact", "--kernels=reference"].map(replay)))?;
+        row("the recorded models, on the exact evaluator", "the reference kernels", times, "ms", "1");
     }
     if let Some(suite) = options.onnx {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/onnx_python.py");

@@ -111,7 +111,7 @@ impl Interpreter for ExactInterpreter<'_> {
     }
 
     fn allocate(&mut self) -> Result<(), Fault> {
-        self.evaluator.reset_variables();
+        self.evaluator.reset();
         Ok(())
     }
 

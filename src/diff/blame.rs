@@ -7,7 +7,8 @@ use super::{Finding, Sides};
 use crate::compare::{Comparison, Rule};
 use crate::exec::Executor;
 use crate::outcome::Outcome;
-use crate::suite::{Case, Data};
+use crate::suite::Case;
+use crate::tensor::Value;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,9 +43,14 @@ impl Blame {
         }
     }
 
-    /// `case` is one on which the sides differ.
-    pub fn assign(sides: &mut Sides, exact: &mut dyn Executor, case: &Case, rule: Rule) -> Result<Self> {
-        let expected = match exact.record(case)? {
+    /// `finding` is a mismatch.
+    pub fn assign(
+        sides: &mut Sides,
+        exact: &mut dyn Executor,
+        finding: &Finding,
+        rule: Rule,
+    ) -> Result<Self> {
+        let expected = match exact.record(&finding.case)? {
             Ok(expected) => expected,
             Err(why) => {
                 let evidence = vec![format!("the exact evaluator cannot tell which: {}", why.message)];
@@ -55,8 +61,8 @@ impl Blame {
         let rule =
             Rule { bound_scale: rule.bound_scale, half_precision: rule.half_precision, ..Rule::default() };
         let standings = [
-            standing(sides.tested, exact, &expected, rule)?,
-            standing(sides.baseline, exact, &expected, rule)?,
+            standing(sides.tested, &finding.computed, exact, &expected, rule)?,
+            standing(sides.baseline, &stored_values(&finding.case), exact, &expected, rule)?,
         ];
         let wrong_side = match standings {
             [Standing::Wrong(_), Standing::Wrong(_)] => WrongSide::Both,
@@ -81,40 +87,48 @@ pub fn stored_error(
     exact: &mut dyn Executor,
     case: &Case,
 ) -> Result<Option<String>> {
-    let (Ok(expected), Ok(graph)) = (exact.record(case)?, case.model.outline()) else { return Ok(None) };
-    let mut comparison = Comparison::new(Rule::default(), case.tolerance);
-    for (stored, exact) in case.invokes().zip(expected.invokes()) {
-        for (((port, stored), (_, exact)), declared) in
-            stored.outputs.iter().zip(&exact.outputs).zip(graph.outputs())
-        {
-            if let (Data::Value(stored), Data::Value(exact)) = (stored, exact) {
-                comparison.values(&format!("output {port}"), stored, exact, declared.quantization);
-            }
-        }
-    }
-    let differences = &comparison.differences;
-    if let Some(outside) = differences.iter().find(|difference| difference.within_bounds != Some(true)) {
-        return Ok(Some(first_line(&outside.to_string())));
-    } else if differences.is_empty() {
-        return Ok(None);
-    }
-    // The values are far from the exact ones, and the bounds are too wide to say whether that is healthy.
-    Ok(match standing(side, exact, &expected, Rule::default())? {
+    let Ok(expected) = exact.record(case)? else { return Ok(None) };
+    Ok(match standing(side, &stored_values(case), exact, &expected, Rule::default())? {
         Standing::Wrong(how) => Some(how),
         _ => None,
     })
 }
 
-/// Does what `diff --baseline_kernels=exact` does with one case.
+fn stored_values(case: &Case) -> Vec<Value> {
+    case.expected_values().map(|(_, value)| value.clone()).collect()
+}
+
+/// Judges the `values` that `side` gave. They are not computed again, since a fault may not show twice.
 fn standing(
+    side: &mut dyn Executor,
+    values: &[Value],
+    exact: &mut dyn Executor,
+    expected: &Case,
+    rule: Rule,
+) -> Result<Standing> {
+    let ports = expected.model.outline()?.outputs();
+    let mut comparison = Comparison::new(rule, expected.tolerance);
+    for ((value, (port, exact)), declared) in
+        values.iter().zip(expected.expected_values()).zip(ports.iter().cycle())
+    {
+        comparison.values(&format!("output {port}"), value, exact, declared.quantization);
+    }
+    let is_whole = values.len() == expected.expected_values().count();
+    match comparison.differences.iter().find(|difference| difference.within_bounds != Some(true)) {
+        _ if side.info().is_exact() => Ok(Standing::Right),
+        Some(outside) => Ok(Standing::Wrong(first_line(&outside.between("it", "the exact output")))),
+        None if comparison.differences.is_empty() && is_whole => Ok(Standing::Right),
+        None => standing_op_by_op(side, exact, expected, rule),
+    }
+}
+
+/// For values that are far from the exact ones, where the bounds are too wide to say whether that is healthy.
+fn standing_op_by_op(
     side: &mut dyn Executor,
     exact: &mut dyn Executor,
     expected: &Case,
     rule: Rule,
 ) -> Result<Standing> {
-    if side.info().is_exact() {
-        return Ok(Standing::Right);
-    }
     let seen = side.check(expected, rule)?;
     let finding =
         Finding::examine(&mut Sides { tested: side, baseline: exact }, expected.clone(), seen, rule)?;

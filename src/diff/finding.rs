@@ -1,16 +1,17 @@
 //! Decides what it means when the side under test does not reproduce what the baseline side computed.
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 use super::Sides;
 use super::isolator::{ContextCheck, OpIsolator, Part};
 use super::localize::{Localized, smallest_part, sweep, with_neighbours};
-use crate::compare::{Difference, LargestError, Rule, WholeLimits};
+use crate::compare::{Difference, LargestError, Rule, Tolerance, WholeLimits};
 use crate::exec::Observation;
 use crate::model::{Cutter, Graph};
 use crate::outcome::Outcome;
 use crate::suite::Case;
+use crate::tensor::Value;
 
 /// If making every tensor an output improves the result by this much, we suspect a fusion bug rather than
 /// rounding.
@@ -22,9 +23,11 @@ pub struct Finding {
     pub outcome: Outcome,
     /// The smallest case that is known to fail in the same way.
     pub case: Case,
+    /// What the side under test computed for `case`, if that is a mismatch.
+    pub computed: Vec<Value>,
     pub localized: Option<Localized>,
     /// More fields for the result.
-    pub extra: Map<String, Value>,
+    pub extra: Map<String, serde_json::Value>,
 }
 
 /// Whether healthy kernels may end far apart on this case, so that each op must be judged alone.
@@ -34,9 +37,16 @@ pub fn is_judged_op_by_op(case: &Case, cutter: &Cutter) -> bool {
 
 impl Finding {
     /// `seen` is what the side under test did with `case`, which the baseline side recorded.
-    pub fn examine(sides: &mut Sides, case: Case, seen: Observation, rule: Rule) -> Result<Self> {
-        let mut finding =
-            Self { outcome: seen.outcome(), seen, case: case.clone(), localized: None, extra: Map::new() };
+    pub fn examine(sides: &mut Sides, case: Case, mut seen: Observation, rule: Rule) -> Result<Self> {
+        let computed = std::mem::take(&mut seen.computed);
+        let mut finding = Self {
+            outcome: seen.outcome(),
+            seen,
+            case: case.clone(),
+            computed,
+            localized: None,
+            extra: Map::new(),
+        };
         let is_exact = sides.baseline.info().is_exact();
         let is_plain_pass = finding.seen.passed() && !case.tolerance.is_for_models() && !is_exact;
         let Some(graph) = (!is_plain_pass).then(|| Graph::read(&case.model).ok()).flatten() else {
@@ -64,9 +74,9 @@ impl Finding {
         self.seen.differences.iter().any(|difference| difference.within_bounds == Some(false))
     }
 
-    /// Whether the side is within the exact bounds but far from the exact values, and no op was found at fault.
+    /// Whether the side is far from the exact values but within their bounds, and not because ops run together.
     pub fn is_unexplained_drift(&self) -> bool {
-        self.localized.is_none()
+        self.localized.as_ref().is_none_or(|localized| localized.alone)
             && self.seen.differences.iter().all(|difference| difference.within_bounds == Some(true))
     }
 
@@ -99,7 +109,10 @@ impl Finding {
         // A trace costs far less on a runtime than on the exact evaluator, and is rarely needed from both.
         let is_exact = sides.baseline.info().is_exact();
         let begin = if is_exact { OpIsolator::begin_on_own_inputs } else { OpIsolator::begin };
-        let mut isolator = match begin(cutter, case, sides)? {
+        // Where the bounds of a part are too wide to say anything, it is judged like a whole model.
+        let tolerance = if case.tolerance.is_for_models() { case.tolerance } else { Tolerance::MODEL };
+        let case = Case { tolerance, ..case.clone() };
+        let mut isolator = match begin(cutter, &case, sides)? {
             Ok(isolator) => isolator,
             Err(why) => {
                 self.could_not_judge_ops(&format!("{why:#}"));
@@ -218,7 +231,7 @@ impl Finding {
         let drift = if self.outcome == Outcome::Mismatch { isolator.drift(rule)? } else { Vec::new() };
         self.localized = Some(Localized::new(isolator, part.as_ref(), drift, self.outcome));
         if let Some(part) = part {
-            self.case = part.case;
+            (self.case, self.computed) = (part.case, part.seen.computed);
         }
         Ok(())
     }

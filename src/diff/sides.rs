@@ -42,21 +42,14 @@ impl Sides<'_> {
             );
         }
         let [tested_name, baseline_name] = self.names();
-        match blame.map_or(WrongSide::Unknown, |blame| blame.wrong_side) {
-            WrongSide::Tested => format!(
-                "the sides differ, and {tested_name} is wrong: that is the side under test ({tested})"
-            ),
-            WrongSide::Baseline => format!(
-                "the sides differ, and {baseline_name} is wrong: that is the baseline side ({baseline})"
-            ),
-            WrongSide::Both => format!("the sides differ, and both are wrong: ({tested}) and ({baseline})"),
-            WrongSide::Neither => format!(
-                "the sides differ, though both are within the exact bounds: ({tested}) and ({baseline})"
-            ),
-            WrongSide::Unknown => {
-                format!("the sides differ, and either may be at fault: ({tested}) and ({baseline})")
-            }
-        }
+        let culprit = match blame.map_or(WrongSide::Unknown, |blame| blame.wrong_side) {
+            WrongSide::Tested => format!("and {tested_name} is wrong"),
+            WrongSide::Baseline => format!("and {baseline_name} is wrong"),
+            WrongSide::Both => "and both are wrong".into(),
+            WrongSide::Neither => "though both are within the exact bounds".into(),
+            WrongSide::Unknown => "and either may be at fault".into(),
+        };
+        format!("the sides differ, {culprit}: ({tested}) and ({baseline})")
     }
 
     /// What to report of a case that failed on the baseline side. A refusal only means that the case cannot be

@@ -3,7 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::array::Array;
+use bytes::Bytes;
+
+use super::array::{Array, Element};
 use super::budget::{Budget, Limits};
 use super::node::Node;
 use super::rounding::quantized_steps;
@@ -117,7 +119,11 @@ impl<'a> Evaluator<'a> {
                 None => (self.read(&frame, *tensor)?, 0.0),
             };
             self.budget.admit(&result.shape)?;
-            self.budget.hold(result.len())?;
+            // Equal strings share their bytes until they are written out.
+            let text: u64 =
+                Bytes::all_of(&result).unwrap_or_default().iter().map(|string| string.len() as u64).sum();
+            self.budget.check_room(text)?;
+            self.budget.hold(result.len() + text as usize / 8)?;
             self.storage(main, *tensor).output(&result, steps)
         };
         main.outputs.iter().map(encode).collect()
@@ -128,9 +134,10 @@ impl<'a> Evaluator<'a> {
         self.state.get_mut().variable_tensors.remove(&(0, tensor));
     }
 
-    /// Sets every variable tensor back to zeros. Resources keep their values.
-    pub fn reset_variables(&mut self) {
+    /// Sets every variable tensor back to zeros, and starts each random stream again. Resources keep their values.
+    pub fn reset(&mut self) {
         self.state.get_mut().variable_tensors.clear();
+        self.state.get_mut().random_draws.clear();
     }
 
     pub(super) fn storage(&self, subgraph: &'a Subgraph, tensor: usize) -> Storage<'a> {

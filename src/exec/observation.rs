@@ -6,6 +6,7 @@ use crate::backend::Delegation;
 use crate::compare::{Difference, LargestError};
 use crate::outcome::{Fault, Outcome, Phase};
 use crate::suite::Case;
+use crate::tensor::Value;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
@@ -24,6 +25,8 @@ pub struct Observation {
     pub timing: Option<Timing>,
     /// For [`Task::Record`](super::Task::Record): the case, expecting what this side computed.
     pub recorded: Option<Case>,
+    /// For a mismatch in a case that was made during the run: the value of each output that the case expects.
+    pub computed: Vec<Value>,
 }
 
 /// One thing that went wrong. A case can have several, such as a wrong answer and then a crash.
@@ -112,7 +115,7 @@ impl Observation {
     /// Adds what another interpreter of the same case ran into, or how its worker then died.
     pub fn and(mut self, mut other: Self) -> Self {
         if self.differences.is_empty() {
-            self.differences = other.differences;
+            (self.differences, self.computed) = (other.differences, other.computed);
         } else if !other.differences.is_empty() {
             // The wrong values of one interpreter are enough to show.
             other.problems.retain(|problem| problem.outcome != Outcome::Mismatch);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 
 use super::job::PhaseCell;
-use super::{Job, Observation, Problem, Task, Timing, Workload};
+use super::{Job, Observation, Problem, Source, Task, Timing, Workload};
 use crate::backend::{Interpreter, Model, POISON, PortInfo};
 use crate::compare::{Comparison, expected_type};
 use crate::outcome::{Fault, Outcome, Phase};
@@ -37,6 +37,7 @@ struct Stepper<'a> {
     inputs: Vec<InputState<'a>>,
     comparison: Comparison,
     recorded: Vec<Step>,
+    computed: Vec<Value>,
 }
 
 #[derive(Clone, Default)]
@@ -58,11 +59,15 @@ impl Run<'_> {
             inputs: vec![InputState::default(); self.model.inputs().len()],
             comparison: Comparison::new(self.job.rule, self.case.tolerance),
             recorded: Vec::new(),
+            computed: Vec::new(),
         };
         let ended = stepper.steps(self.case, before_invoke);
         let ended = ended.and_then(|()| self.job.timed_runs.map(|runs| stepper.time(runs)).transpose());
         stepper.note_differences();
-        let Stepper { seen, interpreter, recorded, .. } = stepper;
+        let Stepper { seen, interpreter, recorded, computed, .. } = stepper;
+        if !seen.differences.is_empty() {
+            seen.computed = computed;
+        }
         seen.delegation = interpreter.delegation();
         match ended {
             Ok(timing) => seen.timing = timing,
@@ -278,6 +283,9 @@ impl<'a> Stepper<'a> {
         }
         for (port, data) in &invoke.outputs {
             let (got, info, has_values) = read(&mut *self.interpreter, port)?;
+            if matches!(self.run.job.source, Source::Inline(_)) {
+                self.computed.push(got.clone());
+            }
             let known = self.comparison.differences.len();
             self.compare(&format!("{prefix}output {port}"), &got, has_values, data, info)?;
             if let Some(difference) = self.comparison.differences.get_mut(known).filter(|_| is_poison(&got)) {

@@ -50,7 +50,7 @@ impl Oracle for SecondSide {
             result.problems = result.all_problems();
             let blame = match self.referee.as_mut() {
                 _ if finding.outcome != Outcome::Mismatch => None,
-                Some(exact) => Some(Blame::assign(&mut sides, &mut **exact, &finding.case, rule)?),
+                Some(exact) => Some(Blame::assign(&mut sides, &mut **exact, &finding, rule)?),
                 None => Some(Blame::of(&finding)),
             };
             let mut lines = vec![sides.headline(finding.outcome, blame.as_ref()), result.message];

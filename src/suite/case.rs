@@ -64,6 +64,14 @@ impl Case {
         })
     }
 
+    /// The expected outputs of every invoke, if they are typed.
+    pub(crate) fn expected_values(&self) -> impl Iterator<Item = (&Port, &Value)> {
+        self.invokes().flat_map(|invoke| &invoke.outputs).filter_map(|(port, data)| match data {
+            Data::Value(value) => Some((port, value)),
+            Data::Text(_) => None,
+        })
+    }
+
     /// About how many bytes it holds.
     pub(crate) fn size(&self) -> usize {
         let bytes = |data: &Data| match data {

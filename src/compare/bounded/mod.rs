@@ -10,6 +10,9 @@ use crate::tensor::text::real_text;
 use crate::tensor::{Bounds, ElementType, Freedom, Tensor};
 use crate::util::text::excerpt;
 
+/// JSON has no infinity, so this stands for an error where none is allowed.
+const LARGEST_RATIO: f64 = 1e9;
+
 /// One number of the output.
 #[derive(Clone, Copy)]
 struct Number {
@@ -49,7 +52,7 @@ pub fn judge(
         let (ratio, finite) = (number.ratio(), |amount: f64| if amount.is_finite() { amount } else { 0.0 });
         profile[number.position / stretch] = profile[number.position / stretch].max(number.error);
         (largest_error, largest_ratio) =
-            (largest_error.max(finite(number.error)), largest_ratio.max(finite(ratio)));
+            (largest_error.max(finite(number.error)), largest_ratio.max(ratio.min(LARGEST_RATIO)));
         can_fail |= number.allowed.is_finite();
         if ratio > 1.0 {
             wrong += 1;

@@ -22,7 +22,7 @@ pub struct Localized {
     /// The fewest ops that were found to fail together.
     ops: Vec<usize>,
     /// One op fails by itself, on the inputs that it has in the model.
-    alone: bool,
+    pub alone: bool,
     whole_model: bool,
     model_ops: usize,
     growth: Vec<Growth>,

@@ -61,16 +61,16 @@ pub fn bitcast(node: &Node) -> Result<Array> {
     // A number that is in doubt only because it may be flushed to zero still has its bits.
     let is_settled = |x: &Real| x.bound == 0.0 || x.bound == x.size();
     node.doubt_if(!x.is_certain() && !x.reals().is_ok_and(|reals| reals.iter().all(is_settled)));
-    let stored = node.input_storage(0)?.tensor_of(x)?;
-    let widths =
-        stored.element_type().byte_size(1).zip(output.tensor.element_type().and_then(|own| own.byte_size(1)));
+    let input = node.input_storage(0)?;
+    let [from, to] = [input, output].map(|storage| storage.tensor.element_type()?.byte_size(1));
+    let widths = from.zip(to);
     let shape = match widths.ok_or_else(|| Fault::unsupported("its types have no fixed width"))? {
         (from, to) if from > to => [&x.shape[..], &[from / to]].concat(),
         (from, to) if from < to => x.split_last()?.1.into(),
         _ => x.shape.clone(),
     };
     node.budget.admit(&shape)?;
-    output.reinterpret(&shape, stored.bytes())
+    output.reinterpret(&shape, input.tensor_of(x)?.bytes())
 }
 
 /// Rounds to a grid that spans about `min` to `max`, and is shifted so that zero is on it.

@@ -58,12 +58,10 @@ struct Fourier(Vec<[f64; 2]>);
 
 impl Fourier {
     fn new(length: usize) -> Self {
-        Self(
-            (0..length)
-                .map(|k| -TAU * k as f64 / length as f64)
-                .map(|angle| [libm::cos(angle), libm::sin(angle)])
-                .collect(),
-        )
+        // A quarter turn has parts that are exactly zero, which the rounded angle misses.
+        let snap = |part: f64| if part.abs() < 1e-15 { 0.0 } else { part };
+        let angles = (0..length).map(|k| -TAU * k as f64 / length as f64);
+        Self(angles.map(|angle| [libm::cos(angle), libm::sin(angle)].map(snap)).collect())
     }
 
     fn at(&self, frequency: usize, signal: impl Iterator<Item = [f64; 2]>) -> [f64; 2] {

@@ -42,6 +42,9 @@ impl Slide {
     }
 }
 
+/// A position in the window, and the input pixel that is there.
+type Tap = (usize, usize);
+
 pub struct Window {
     pub batches: usize,
     pub axes: Vec<Slide>,
@@ -58,9 +61,8 @@ impl Window {
         self.axes.iter().map(|axis| axis.size.min(axis.input)).product()
     }
 
-    /// Calls `visit` with each output pixel and its taps. A tap is a position in the window, and the input pixel
-    /// that is there. Pixels are numbered across batches.
-    pub fn for_each(&self, visit: &mut dyn FnMut(usize, &[(usize, usize)])) {
+    /// Calls `visit` with each output pixel and its taps. Pixels are numbered across batches.
+    pub fn for_each(&self, visit: &mut dyn FnMut(usize, &[Tap])) {
         let mut taps = vec![Vec::new(); self.axes.len() + 1];
         for batch in 0..self.batches {
             taps[0] = vec![(0, batch)];
@@ -70,12 +72,7 @@ impl Window {
 }
 
 /// `taps[0]` are the taps along the axes before `axes`. The rest is scratch space.
-fn descend(
-    axes: &[Slide],
-    pixel: usize,
-    taps: &mut [Vec<(usize, usize)>],
-    visit: &mut dyn FnMut(usize, &[(usize, usize)]),
-) {
+fn descend(axes: &[Slide], pixel: usize, taps: &mut [Vec<Tap>], visit: &mut dyn FnMut(usize, &[Tap])) {
     let Some((outer, inner)) = taps.split_first_mut() else { return };
     let Some((axis, later)) = axes.split_first() else { return visit(pixel, outer) };
     for position in 0..axis.output {
