@@ -12,19 +12,22 @@ pub struct Sides<'a> {
 
 impl Sides<'_> {
     /// The shortest words that tell the side under test from the baseline side.
-    pub(super) fn names(&self) -> [&str; 2] {
+    fn short_names(&self) -> Option<[&str; 2]> {
         let both = |word: fn(&RuntimeInfo) -> &String| {
             Some([self.tested.info(), self.baseline.info()].map(|side| word(side).as_str()))
                 .filter(|[a, b]| a != b)
         };
-        both(|info| info.delegate.as_ref().unwrap_or(&info.kernels))
-            .or_else(|| both(|info| &info.version))
-            .unwrap_or(["tested", "baseline"])
+        both(|info| info.delegate.as_ref().unwrap_or(&info.kernels)).or_else(|| both(|info| &info.version))
+    }
+
+    /// The same, as the subject of a sentence.
+    pub(super) fn names(&self) -> [&str; 2] {
+        self.short_names().unwrap_or(["the side under test", "the baseline side"])
     }
 
     /// Rewrites what `seen` says of wrong values, with the sides' names in place of "got" and "expected".
     pub(super) fn name_in(&self, seen: &mut Observation) {
-        let [tested, baseline] = self.names();
+        let [tested, baseline] = self.short_names().unwrap_or(["tested", "baseline"]);
         for Problem { message, .. } in &mut seen.problems {
             for difference in &seen.differences {
                 *message =

@@ -25,11 +25,13 @@ fn check(op: impl Into<Described>, inputs: &[&str], outputs: &[&str]) {
 }
 
 fn are_close(got: &Tensor, expected: &Tensor) -> bool {
-    if got.element_type() != ElementType::F32 || got.shape() != expected.shape() {
+    let holds_floats = matches!(got.element_type(), ElementType::F32 | ElementType::Complex64);
+    if !holds_floats || (got.element_type(), got.shape()) != (expected.element_type(), expected.shape()) {
         return got == expected;
     }
-    let [got, expected] = [got, expected].map(|tensor| tensor.to_vec::<f32>().unwrap());
-    got.iter().zip(expected).all(|(got, expected)| *got == expected || (got - expected).abs() < 1e-6)
+    let [got, expected] = [got, expected]
+        .map(|tensor| tensor.bytes().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)));
+    got.zip(expected).all(|(got, expected)| got == expected || (got - expected).abs() < 1e-6)
 }
 
 /// An op, with or without options.
