@@ -186,13 +186,13 @@ pub struct Delegation {
 }
 
 crate::outcome::named_enum! {
-/// The width of the floats that a delegate computes with.
-Precision {
-/// Single precision.
-Fp32 = "fp32",
-/// Half precision, for which float tolerances are looser.
-Fp16 = "fp16",
-}
+    /// The width of the floats that a delegate computes with.
+    Precision {
+        /// Single precision.
+        Fp32 = "fp32",
+        /// Half precision, for which float tolerances are looser.
+        Fp16 = "fp16",
+    }
 }
 
 crate::outcome::named_enum! {

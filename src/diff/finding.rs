@@ -201,8 +201,8 @@ impl Finding {
                 .push(format!("the sides agree from end to end, but could not be compared op by op ({why})"));
         }
         self.seen.remark(&format!(
-"this may be healthy drift, but the model could not be judged op by op ({why}); --min_snr sets a limit from end to end"
-));
+            "this may be healthy drift, but the model could not be judged op by op ({why}); --min_snr sets a limit from end to end"
+        ));
     }
 
     /// Searches for the op at fault. It may return more to say of the failure.

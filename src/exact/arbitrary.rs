@@ -25,7 +25,7 @@ pub fn evaluate(file: &[u8]) -> bool {
     let Some(inputs) = main.inputs.iter().take(64).map(&mut input).collect::<Option<Vec<_>>>() else {
         return false;
     };
-    let mut evaluator = Evaluator::new(&graph, LIMITS, file.len() % 64 == 0);
+    let mut evaluator = Evaluator::new(&graph, LIMITS, file.len().is_multiple_of(64));
     Evaluator::check(&graph).is_ok() && evaluator.invoke(&inputs).is_ok() && evaluator.invoke(&inputs).is_ok()
 }
 

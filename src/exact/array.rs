@@ -36,25 +36,25 @@ pub trait Element: Clone + Default {
 }
 
 macro_rules! element_kinds {
-($($variant:ident($type:ty) is $words:literal),*) => {$(
-impl Element for $type {
-fn all_of(array: &Array) -> Result<&[Self]> {
-match &*array.elements {
-Elements::$variant(elements) => Ok(elements),
-_ => Err(Fault::unsupported(concat!("an operand does not hold ", $words))),
-}
-}
+    ($($variant:ident($type:ty) is $words:literal),*) => {$(
+        impl Element for $type {
+            fn all_of(array: &Array) -> Result<&[Self]> {
+                match &*array.elements {
+                    Elements::$variant(elements) => Ok(elements),
+                    _ => Err(Fault::unsupported(concat!("an operand does not hold ", $words))),
+                }
+            }
 
-fn wrap(elements: Vec<Self>) -> Elements {
-Elements::$variant(elements)
-}
-}
-)*};
+            fn wrap(elements: Vec<Self>) -> Elements {
+                Elements::$variant(elements)
+            }
+        }
+    )*};
 }
 
 element_kinds! {
-Reals(Real) is "floats or quantized numbers", Ints(Int) is "plain integers",
-Complex([Real; 2]) is "complex numbers", Strings(Bytes) is "strings"
+    Reals(Real) is "floats or quantized numbers", Ints(Int) is "plain integers",
+    Complex([Real; 2]) is "complex numbers", Strings(Bytes) is "strings"
 }
 
 /// Evaluates the same expression, whichever kind of element the array holds.
@@ -162,19 +162,19 @@ impl Array {
         require!(positions.iter().all(is_inside), "an index is out of range");
         require!(positions.len() == shape::count(shape), "the shapes of its operands do not agree");
         with_elements!(self, elements => {
-        let padding = padding.map(Self::single).transpose()?.unwrap_or_default();
-        Ok(Self::new(shape, positions.iter().map(|at| elements.get(*at).unwrap_or(&padding).to_owned())))
+            let padding = padding.map(Self::single).transpose()?.unwrap_or_default();
+            Ok(Self::new(shape, positions.iter().map(|at| elements.get(*at).unwrap_or(&padding).to_owned())))
         })
     }
 
     /// All the elements of this array and then of the others, as one vector.
     pub fn followed_by(&self, others: &[&Self]) -> Result<Self> {
         with_elements!(self, elements => {
-        let mut all = elements.clone();
-        for other in others {
-        all.extend_from_slice(Element::all_of(other)?);
-        }
-        Ok(Self::vector(all))
+            let mut all = elements.clone();
+            for other in others {
+                all.extend_from_slice(Element::all_of(other)?);
+            }
+            Ok(Self::vector(all))
         })
     }
 

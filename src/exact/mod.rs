@@ -25,11 +25,11 @@ type Result<T> = std::result::Result<T, crate::outcome::Fault>;
 
 /// Refuses a model that breaks a rule of its op.
 macro_rules! require {
-($condition:expr, $($message:tt)+) => {
-match $condition {
-true => {}
-false => return Err($crate::outcome::Fault::error(format!($($message)+))),
-}
-};
+    ($condition:expr, $($message:tt)+) => {
+        match $condition {
+            true => {}
+            false => return Err($crate::outcome::Fault::error(format!($($message)+))),
+        }
+    };
 }
 use require;

@@ -164,9 +164,9 @@ impl Starter<'_> {
         let referee = (!side.is_exact()).then(|| self.start_exact(tested, Some(1))).transpose()?;
         if are_alike((&self.config.side, tested.info()), (&side, baseline.info())) {
             self.notes.push(format!(
-"warning: the two sides are the same ({}), so no fault can show; --kernels, a delegate or --baseline_runtime makes them differ",
-tested.info()
-));
+                "warning: the two sides are the same ({}), so no fault can show; --kernels, a delegate or --baseline_runtime makes them differ",
+                tested.info()
+            ));
         }
         let failures =
             diff.save_failures.as_ref().map(|path| SuiteZip::create(&path.0, self.config.output.resume));

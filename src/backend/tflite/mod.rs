@@ -36,8 +36,8 @@ named_enum! {
         Reference = "reference",
         /// XNNPACK, and the builtin kernels for what it leaves.
         Xnnpack = "xnnpack",
-/// This crate's own evaluator, which computes the right answer and needs no library.
-Exact = "exact",
+        /// This crate's own evaluator, which computes the right answer and needs no library.
+        Exact = "exact",
     }
 }
 

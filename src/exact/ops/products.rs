@@ -15,7 +15,6 @@ use crate::exact::storage::is_quantized;
 const HYBRID_ERROR: f64 = 1.05 / 254.0;
 
 #[derive(Clone, Copy, Default)]
-
 pub struct Term([f64; 2]);
 
 impl Mul for Term {
