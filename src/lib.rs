@@ -16,6 +16,7 @@ mod expect;
 #[cfg(fuzzing)]
 #[allow(missing_docs)]
 pub mod fuzzing;
+mod generate;
 #[cfg(feature = "ios")]
 mod ios;
 mod library;

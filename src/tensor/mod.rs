@@ -9,7 +9,7 @@ mod number;
 mod onnx_codes;
 #[cfg(feature = "onnx")]
 pub(crate) mod packed;
-mod strings;
+pub(crate) mod strings;
 pub(crate) mod text;
 mod value;
 

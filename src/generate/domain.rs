@@ -1,0 +1,91 @@
+//! The values for which an op is defined.
+
+/// Where an operand's values may lie. The case's class of values decides where in there they do.
+#[derive(Clone, Copy, Debug)]
+pub struct Domain {
+    /// The range of ordinary floats. If `low` is 0, no value is negative.
+    pub low: f64,
+    pub high: f64,
+    /// Values stay clear of zero, also after they are quantized.
+    pub avoids_zero: bool,
+    /// No value is larger than this.
+    pub limit: f64,
+    /// A sum of this many products, each of this many values, must fit in the type.
+    pub terms: f64,
+    pub factors: f64,
+    /// How many times a range may be shrunk or stretched for tiny and huge scales.
+    pub leeway: f64,
+    pub variety: Variety,
+}
+
+/// Which classes of values an operand follows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Variety {
+    All,
+    /// All, but ordinary values are drawn as ties, so that comparisons meet equal ones.
+    Coarse,
+    /// All but NaN and infinity, for which the op has no meaning.
+    Finite,
+    /// Only ordinary values, or those of one sign. That suits weights and biases.
+    Tame,
+}
+
+/// Wide enough to reach both ends of RELU6.
+pub const ANY: Domain = Domain {
+    low: -10.0,
+    high: 10.0,
+    avoids_zero: false,
+    limit: f64::INFINITY,
+    terms: 1.0,
+    factors: 1.0,
+    leeway: 1e5,
+    variety: Variety::All,
+};
+
+pub const NON_NEGATIVE: Domain = Domain { low: 0.0, ..ANY };
+pub const POSITIVE: Domain = NON_NEGATIVE.without_zero();
+
+impl Domain {
+    /// Ordinary values are at most this large.
+    pub const fn within(self, size: f64) -> Self {
+        Self { low: if self.low < 0.0 { -size } else { 0.0 }, high: size, ..self }
+    }
+
+    pub const fn up_to(self, limit: f64) -> Self {
+        Self { limit, ..self }
+    }
+
+    pub const fn without_zero(self) -> Self {
+        Self { avoids_zero: true, ..self }
+    }
+
+    pub const fn summed(self, terms: usize) -> Self {
+        Self { terms: terms as f64, ..self }
+    }
+
+    pub const fn multiplied(self, factors: usize) -> Self {
+        Self { factors: factors as f64, ..self }
+    }
+
+    pub const fn leeway(self, leeway: f64) -> Self {
+        Self { leeway, ..self }
+    }
+
+    pub const fn coarse(self) -> Self {
+        Self { variety: Variety::Coarse, ..self }
+    }
+
+    pub const fn finite(self) -> Self {
+        Self { variety: Variety::Finite, ..self }
+    }
+
+    pub const fn tame(self) -> Self {
+        Self { variety: Variety::Tame, ..self }
+    }
+
+    /// The largest value that cannot overflow a type whose values end at `greatest`.
+    pub fn largest(self, greatest: f64) -> f64 {
+        let share = greatest / self.terms.max(1.0);
+        self.limit.min(if self.factors > 1.0 { 0.999 * libm::pow(share, 1.0 / self.factors) } else { share })
+    }
+}

@@ -1,0 +1,155 @@
+//! Products of matrices.
+
+use super::prelude::*;
+use super::sparse::make_sparse;
+
+/// An operand that is multiplied with weights, in sums of `terms` products.
+pub fn factor(terms: usize) -> Domain {
+    ANY.summed(4 * terms)
+}
+
+/// The type of a bias, and what the op's options say of it.
+pub struct Bias {
+    pub tensor_type: TensorType,
+    pub option: TensorType,
+}
+
+impl Bias {
+    pub fn usual_type(d: &Draw) -> TensorType {
+        match d.form.main {
+            Int16 => Int64,
+            Int8 | Uint8 => Int32,
+            float => float,
+        }
+    }
+
+    /// An int16 op may name the type of its bias, and only then can that be int32.
+    pub fn draw(d: &mut Draw) -> Self {
+        let usual = Self { tensor_type: Self::usual_type(d), option: TensorType::default() };
+        if d.form.main != Int16 {
+            return usual;
+        }
+        match d.option("bias_type", &["default", "int64", "int32"]) {
+            "int64" => Self { tensor_type: Int64, option: Int64 },
+            "int32" => Self { tensor_type: Int32, option: Int32 },
+            _ => usual,
+        }
+    }
+}
+
+pub fn fully_connected(d: &mut Draw) {
+    let [rows, mut depth, units] = matrices(d);
+    let layout = match (d.form.main, d.form.weights) {
+        _ if depth == 0 || d.scenario.size.is_long() => "dense",
+        (Float32, Some(Float32)) | (Int8, Some(Int8)) => {
+            d.option("layout", &["dense", "dense", "dense", "dense", "sparse"])
+        }
+        (Float32, Some(Int4)) => d.option("layout", &["dense", "dense", "blockwise"]),
+        _ => "dense",
+    };
+    // Sparse weights come in blocks along a row, as do blockwise scales.
+    let block = match layout {
+        "sparse" if d.form.is_quantized => 16,
+        "sparse" => d.option("block", &[1, 4]),
+        "blockwise" => d.option("block", &[32, 64]),
+        // A row of packed weights is made of whole bytes.
+        _ => d.form.weights.filter(|weights| is_packed(*weights)).map_or(1, |weights| 8 / bits(weights)),
+    };
+    depth = depth.next_multiple_of(block) * if layout == "blockwise" { 2 } else { 1 };
+
+    let keep_num_dims = d.flag("keep_dims");
+    let shape = match d.pick("batch axes", &[1, 1, 2, 3]) {
+        1 => vec![rows, depth],
+        2 => vec![d.few().min(2), rows, depth],
+        _ => vec![rows, 1, d.few().min(2), depth],
+    };
+    let x = d.input(&shape, factor(depth));
+    d.resizable(x, 0);
+    let groups = match layout {
+        "blockwise" => Groups::Blocks {
+            size: block,
+            scales: d.tensor("scales", Float16, &[units, depth / block], Contents::Computed, Scaling::None),
+        },
+        "sparse" => Groups::Whole,
+        _ => d.weight_groups(0),
+    };
+    let weights = d.weights(&[units, depth], depth, groups);
+    match layout {
+        "sparse" => make_sparse(d, weights, block),
+        "dense" => _ = d.mostly_constant("second", weights),
+        _ => {}
+    }
+    let bias = Bias::draw(d);
+    let options = FullyConnectedOptions {
+        fused_activation_function: d.activation(),
+        keep_num_dims,
+        asymmetric_quantize_inputs: is_asymmetric(d),
+        quantized_bias_type: bias.option,
+        ..Default::default()
+    };
+    // A long sum overflows most easily where there is no wide bias.
+    let kinds: &[&str] = if d.scenario.values == Values::OneSign && d.scenario.size == Size::Long {
+        &["present", "absent", "none"]
+    } else {
+        &["present", "present", "present", "absent", "none"]
+    };
+    let inputs = match d.option("bias", kinds) {
+        "present" => vec![x, weights, d.bias(bias.tensor_type, units, x, weights)],
+        "absent" => vec![x, weights, ABSENT],
+        _ => vec![x, weights],
+    };
+    let y = d.output();
+    d.apply_with(options, &inputs, &[y]);
+}
+
+pub fn batch_matmul(d: &mut Draw) {
+    let [rows, depth, columns] = matrices(d);
+    let options = BatchMatMulOptions {
+        adj_x: d.flag("adj_x"),
+        adj_y: d.flag("adj_y"),
+        asymmetric_quantize_inputs: is_asymmetric(d),
+    };
+    let most = if rows * depth * columns > 4000 { 2 } else { 8 };
+    let batches = d.short_axes(d.pick("batch axes", &[0, 1, 1, 2, 3]), most);
+    let [left, right] = match d.option("broadcast", &["none", "none", "left", "right"]) {
+        "left" => [d.broadcast_from(&batches), batches],
+        "right" => [batches.clone(), d.broadcast_from(&batches)],
+        _ => [batches.clone(), batches],
+    };
+    let matrix = |batches: &[usize], [a, b]: [usize; 2], is_adjoint| {
+        [batches, &if is_adjoint { [b, a] } else { [a, b] }].concat()
+    };
+    let x = d.input(&matrix(&left, [rows, depth], options.adj_x), factor(depth));
+    d.resizable(x, left.len() + usize::from(options.adj_x));
+    let y = d.weights(&matrix(&right, [depth, columns], options.adj_y), depth, Groups::Whole);
+    // In attention both matrices are activations, which have zero points.
+    if d.form.main == Int8 && d.flag("zero_point") {
+        d.rescale(y, Scaling::Own);
+    }
+    let (y, product) = (d.mostly_constant("second", y), d.output());
+    d.apply_with(options, &[x, y], &[product]);
+}
+
+/// Whether a hybrid kernel gives its input a zero point when it rounds it.
+pub fn is_asymmetric(d: &mut Draw) -> bool {
+    d.form.is_hybrid() && d.flag("asymmetric")
+}
+
+/// The rows of the result, the length of each sum, and the columns of the result.
+fn matrices(d: &mut Draw) -> [usize; 3] {
+    // Sums of 8-bit products are defined in 32 bits, which a very long one would overflow.
+    d.never(Size::VeryLong);
+    let mut sizes = [d.few(), d.few(), d.few()];
+    match d.scenario.size {
+        Size::Large => sizes = [d.width(), d.random.between(5, 20), d.width()],
+        Size::Model => sizes = d.random.one_of(&[[1, 256, 100], [16, 64, 64], [1, 128, 128], [8, 96, 48]]),
+        Size::Long if d.scenario.values == Values::OneSign => sizes[1] = d.width(),
+        Size::Long | Size::Empty => sizes[d.pick("stressed axis", &[0, 1])] = d.width(),
+        _ => {
+            let axes: &[usize] = d.pick("stressed axes", &[&[2][..], &[1, 2], &[0, 2], &[1], &[0, 1, 2]]);
+            axes.iter()
+                .for_each(|axis| sizes[*axis] = d.width().min(if *axis == 0 { 33 } else { usize::MAX }));
+        }
+    }
+    sizes
+}

@@ -1,0 +1,41 @@
+//! Ops that scale each row of a tensor.
+
+use super::prelude::*;
+use super::unary::fixed_output;
+
+/// SOFTMAX and LOG_SOFTMAX.
+pub fn softmax(d: &mut Draw) {
+    let x = rows(d, 1..=5, ANY.within(6.0).leeway(8.0).summed(8));
+    if d.op == BuiltinOp::LogSoftmax {
+        let y = fixed_output(d, 16.0, 127);
+        return d.apply(&[x], &[y]);
+    }
+    let (options, y) =
+        (SoftmaxOptions { beta: d.option("beta", &[1.0, 1.0, 0.5, 2.5]) }, fixed_output(d, 256.0, -128));
+    d.apply_with(options, &[x], &[y]);
+}
+
+pub fn l2_normalization(d: &mut Draw) {
+    d.never(Size::VeryLong);
+    let (x, y) = (rows(d, 1..=4, ANY.multiplied(2).summed(4096).finite()), fixed_output(d, 128.0, 0));
+    d.apply_with(L2NormOptions::default(), &[x], &[y]);
+}
+
+pub fn local_response_normalization(d: &mut Draw) {
+    d.never(Size::VeryLong);
+    let options = LocalResponseNormalizationOptions {
+        radius: d.option("radius", &[2, 5, 1, 0, 20]),
+        bias: d.option("bias", &[1.0, 2.0, 0.5]),
+        alpha: d.option("alpha", &[1.0, 0.25, 0.01]),
+        beta: d.option("beta", &[0.5, 0.75, 1.0, 0.3]),
+    };
+    let (x, y) = (rows(d, 4..=4, ANY.up_to(100.0).finite()), d.output());
+    d.apply_with(options, &[x], &[y]);
+}
+
+fn rows(d: &mut Draw, ranks: std::ops::RangeInclusive<usize>, domain: Domain) -> Id {
+    let shape = d.shape(ranks);
+    let (x, axis) = (d.input(&shape, domain), d.random.below(shape.len()));
+    d.resizable(x, axis);
+    x
+}

@@ -1,0 +1,31 @@
+//! Resizes of images.
+
+use super::prelude::*;
+
+pub fn resize(d: &mut Draw) {
+    d.never(Size::VeryLong);
+    let corners = d.option("corners", &["default", "aligned", "half_pixel"]);
+    let (align_corners, half_pixel_centers) = (corners == "aligned", corners == "half_pixel");
+    let [batches, rows, columns, channels] = d.images();
+    let ratio = d.option("ratio", &["2", "3", "up", "up", "down"]);
+    let [(height, rows), (width, columns)] = [rows, columns].map(|length| match ratio {
+        "2" => (length.div_ceil(2), length.next_multiple_of(2)),
+        "3" => (length.div_ceil(3), length.next_multiple_of(3)),
+        "up" => (d.random.between(length.div_ceil(3), length), length + 1),
+        _ => (d.random.between(length + 1, 2 * length + 1), length),
+    });
+    let x = d.input(&[batches, height, width, channels], ANY.summed(4).finite());
+    let axis = d.random.below(4);
+    d.resizable(x, axis);
+    d.list_class("to", &[rows, columns]);
+    let (size, y) = (d.sizes("size", Int32, &[rows, columns]), d.output_like(x));
+    if d.op == BuiltinOp::ResizeBilinear {
+        d.apply_with(
+            ResizeBilinearOptions { align_corners, half_pixel_centers, ..Default::default() },
+            &[x, size],
+            &[y],
+        );
+    } else {
+        d.apply_with(ResizeNearestNeighborOptions { align_corners, half_pixel_centers }, &[x, size], &[y]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Functions of one tensor.
+
+use super::prelude::*;
+
+/// Above this, the exponential is too large for float32.
+const LARGEST_EXPONENT: f64 = 88.72;
+
+/// A curve is flat outside a few units, so its range is stretched only a little.
+const CURVE: Domain = ANY.within(6.0).leeway(8.0);
+
+pub fn function(d: &mut Draw) {
+    use BuiltinOp::*;
+    let domain = match d.op {
+        Abs | Neg if !is_float(d.form.main) => ANY.summed(2),
+        Cos | Sin => ANY.up_to(1e10),
+        Elu | HardSwish | Logistic | Tanh => CURVE,
+        Exp => ANY.within(4.0).leeway(3.0).up_to(LARGEST_EXPONENT),
+        Log | Rsqrt => POSITIVE.leeway(30.0),
+        Relu0To1 | ReluN1To1 => ANY.within(2.5).leeway(30.0),
+        Relu6 => ANY.leeway(30.0),
+        Sqrt => NON_NEGATIVE.leeway(30.0),
+        Square => ANY.multiplied(2),
+        _ => ANY,
+    };
+    let x = operand(d, domain);
+    let y = match d.op {
+        Logistic => fixed_output(d, 256.0, -128),
+        Tanh => fixed_output(d, 128.0, 0),
+        _ => d.output(),
+    };
+    d.apply(&[x], &[y]);
+}
+
+pub fn gelu(d: &mut Draw) {
+    let options = GeluOptions { approximate: d.flag("approximate") };
+    let (x, y) = (operand(d, CURVE.multiplied(3)), d.output());
+    d.apply_with(options, &[x], &[y]);
+}
+
+pub fn leaky_relu(d: &mut Draw) {
+    let options = LeakyReluOptions { alpha: d.option("alpha", &[0.2, 0.01, 0.5, 0.1, 1.5, -0.3]) };
+    let (x, y) = (operand(d, ANY.summed(2)), d.output());
+    d.apply_with(options, &[x], &[y]);
+}
+
+pub fn complex_part(d: &mut Draw) {
+    let x = operand(d, if d.op == BuiltinOp::ComplexAbs { ANY.summed(2).finite() } else { ANY });
+    let y = d.output_of(if d.form.main == Complex64 { Float32 } else { Float64 });
+    d.apply(&[x], &[y]);
+}
+
+pub fn bucketize(d: &mut Draw) {
+    // Halves, so that tied values fall right on a boundary.
+    let count = d.option("boundaries", &[1, 2, 7, 20]);
+    let boundaries = d.random.subset(count, 25).into_iter().map(|step| step as f32 / 2.0 - 6.0).collect();
+    let (x, y) = (operand(d, ANY.finite()), d.output_of(Int32));
+    d.apply_with(BucketizeOptions { boundaries }, &[x], &[y]);
+}
+
+pub fn rfft_2d(d: &mut Draw) {
+    [Size::VeryLong, Size::Long, Size::Empty].into_iter().for_each(|size| d.never(size));
+    let shape = d.shape(2..=4);
+    let image = [shape[shape.len() - 2], shape[shape.len() - 1]];
+    let is_padded = d.option("lengths", &["padded", "padded", "cropped"]) == "padded";
+    let lengths =
+        image.map(|length| (length.next_power_of_two() / if is_padded { 1 } else { 2 }).clamp(2, 256));
+    let x = d.input(&shape, ANY.summed(4 * count(&lengths)).finite());
+    let (lengths, y) = (d.sizes("lengths", Int32, &lengths), d.output_of(Complex64));
+    d.apply(&[x, lengths], &[y]);
+}
+
+/// The one operand of an op that works on any shape.
+pub fn operand(d: &mut Draw, domain: Domain) -> Id {
+    let shape = d.shape(0..=5);
+    let x = d.input(&shape, domain);
+    let axis = d.random.below(shape.len());
+    d.resizable(x, axis);
+    x
+}
+
+/// A result whose scale the op prescribes. For int8 that is `steps` to a unit, from `zero_point`.
+pub fn fixed_output(d: &mut Draw, steps: f32, zero_point: i64) -> Id {
+    let scaling = match d.form.main {
+        Int16 => Scaling::Fixed(1.0 / 32768.0, 0),
+        Uint8 => Scaling::Fixed(1.0 / steps, zero_point + 128),
+        _ => Scaling::Fixed(1.0 / steps, zero_point),
+    };
+    d.output_as(d.form.main, d.if_quantized(scaling))
+}

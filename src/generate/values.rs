@@ -1,0 +1,181 @@
+//! Draws the values of an operand, by the case's class of values.
+
+use half::{bf16, f16};
+
+use super::domain::{Domain, Variety};
+use super::elements::Elements;
+use super::form::{integer_range, is_float};
+use super::grid::Span;
+use super::random::Random;
+use super::scenario::Values;
+use crate::model::TensorType;
+
+/// An operand that avoids zero stays this share of its range away from it, which is several steps of int8.
+const GAP: f64 = 0.04;
+
+/// In the classes with special values, this share of the elements is special.
+const SPECIAL_SHARE: f64 = 0.15;
+
+/// Ordinary integers are at most this large.
+const ORDINARY_INTEGER: i128 = 100;
+
+/// An operand whose values are to be drawn.
+pub struct Operand<'a> {
+    pub tensor_type: TensorType,
+    pub is_quantized: bool,
+    pub domain: Domain,
+    /// The range of each group of elements, and how many elements in a row belong to one group.
+    pub spans: &'a [Span],
+    pub run: usize,
+}
+
+impl Operand<'_> {
+    pub fn draw(&self, class: Values, count: usize, random: &mut Random) -> Elements {
+        let class = match (self.domain.variety, class) {
+            (Variety::Coarse, Values::Ordinary) => Values::Ties,
+            (Variety::Finite, Values::Nan | Values::Infinity) => Values::Ordinary,
+            (Variety::Tame, class) if class != Values::OneSign => Values::Ordinary,
+            _ => class,
+        };
+        // A flat tensor repeats one draw.
+        let start = Random::new(&[random.bits()]);
+        let mut own = start.clone();
+        let mut restart = move |random: &mut Random| {
+            if class == Values::Flat {
+                *random = start.clone();
+            }
+        };
+        let is_negative = self.domain.low < 0.0 && random.chance(0.5);
+        if self.tensor_type == TensorType::String {
+            Elements::Strings(repeat(count, &mut own, &mut restart, |random, _| word(class, random)))
+        } else if self.is_quantized || is_float(self.tensor_type) {
+            let parts = if matches!(self.tensor_type, TensorType::Complex64 | TensorType::Complex128) {
+                2
+            } else {
+                1
+            };
+            let largest = self.domain.largest(self.float_limits()[2]);
+            Elements::Reals(repeat(count * parts, &mut own, &mut restart, |random, at| {
+                let span = if self.spans.len() == 1 {
+                    self.spans[0]
+                } else {
+                    self.spans[at / self.run % self.spans.len()]
+                };
+                self.real(class, span, largest, is_negative, random)
+            }))
+        } else {
+            let range = self.integer_range();
+            Elements::Integers(repeat(count, &mut own, &mut restart, |random, _| {
+                self.integer(class, range, is_negative, random)
+            }))
+        }
+    }
+
+    fn real(&self, class: Values, span: Span, largest: f64, is_negative: bool, random: &mut Random) -> f64 {
+        let Domain { low, avoids_zero, .. } = self.domain;
+        let sign = |random: &mut Random| if low < 0.0 && random.chance(0.5) { -1.0 } else { 1.0 };
+        let value = match class {
+            Values::OneSign => random.uniform(0.92, 1.0) * if is_negative { span.low } else { span.high },
+            Values::Ties => {
+                let step = libm::exp2(libm::floor(libm::log2(span.size() / 5.0)))
+                    .min(0.5 * span.size())
+                    .min(0.5_f64.max(span.size() / 64.0));
+                (step * random.whole(-5, 5) as f64).clamp(span.low, span.high)
+            }
+            Values::Spread => return sign(random) * random.log_uniform(1e-6, largest.min(1e6)),
+            Values::Large if random.chance(0.5) => sign(random) * largest * random.uniform(0.99, 1.0),
+            Values::Large => sign(random) * random.log_uniform(span.high.min(largest), largest),
+            // Some results are NaN or infinite because an input is outside the domain.
+            Values::Nan if random.chance(SPECIAL_SHARE) => return random.one_of(&[f64::NAN, f64::NAN, -1.0]),
+            Values::Infinity if random.chance(SPECIAL_SHARE) => {
+                return random.one_of(&[f64::INFINITY, f64::NEG_INFINITY, 0.0]);
+            }
+            Values::Extremes if self.is_quantized => 1.1 * random.one_of(&[span.low, span.high, 0.0]),
+            Values::Extremes if random.chance(2.0 * SPECIAL_SHARE) => {
+                let [denormal, normal, _] = self.float_limits();
+                let sizes = [largest, normal, denormal, 0.0];
+                return sign(random) * random.one_of(&sizes[..if avoids_zero { 2 } else { 4 }]);
+            }
+            _ => random.uniform(span.low, span.high),
+        };
+        let gap = GAP * span.size();
+        if avoids_zero && value.abs() < gap {
+            gap.copysign(if low < 0.0 { value } else { 1.0 })
+        } else {
+            value
+        }
+    }
+
+    /// The type's least denormal, least normal and greatest number.
+    fn float_limits(&self) -> [f64; 3] {
+        match self.tensor_type {
+            TensorType::Float16 => {
+                [f16::MIN_POSITIVE_SUBNORMAL, f16::MIN_POSITIVE, f16::MAX].map(f16::to_f64_const)
+            }
+            TensorType::Bfloat16 => {
+                [bf16::MIN_POSITIVE_SUBNORMAL, bf16::MIN_POSITIVE, bf16::MAX].map(bf16::to_f64_const)
+            }
+            TensorType::Float64 | TensorType::Complex128 => [f64::from_bits(1), f64::MIN_POSITIVE, f64::MAX],
+            _ => [f32::from_bits(1), f32::MIN_POSITIVE, f32::MAX].map(f64::from),
+        }
+    }
+
+    fn integer_range(&self) -> (i128, i128) {
+        let (least, greatest) = integer_range(self.tensor_type);
+        let least = if self.domain.low < 0.0 { least } else { 0 };
+        match self.domain.largest(greatest as f64) {
+            largest if largest < greatest as f64 && greatest > 1 => {
+                // An `f64` may round a 64-bit limit up.
+                let largest = ((largest * (1.0 - 1e-12)) as i128).max(1);
+                (least.max(-largest), largest)
+            }
+            _ => (least, greatest),
+        }
+    }
+
+    fn integer(
+        &self,
+        class: Values,
+        (least, greatest): (i128, i128),
+        is_negative: bool,
+        random: &mut Random,
+    ) -> i128 {
+        let within = |size: i128, random: &mut Random| random.whole(least.max(-size), greatest.min(size));
+        let value = match class {
+            Values::OneSign if is_negative && least < 0 => random.whole(least, least - least / 12),
+            Values::OneSign => random.whole(greatest - greatest / 12, greatest),
+            Values::Ties => within(2, random),
+            Values::Spread => within(greatest >> random.below(greatest.ilog2() as usize + 1), random),
+            Values::Large => random.whole(least, greatest),
+            Values::Extremes => {
+                random.one_of(&[least, least + 1, -1, 0, 1, greatest - 1, greatest]).max(least)
+            }
+            _ if greatest <= u8::MAX.into() => random.whole(least, greatest),
+            _ => within(ORDINARY_INTEGER, random),
+        };
+        if value == 0 && self.domain.avoids_zero { 1 } else { value }
+    }
+}
+
+fn repeat<T>(
+    count: usize,
+    random: &mut Random,
+    restart: &mut dyn FnMut(&mut Random),
+    mut draw: impl FnMut(&mut Random, usize) -> T,
+) -> Vec<T> {
+    let element = |at| {
+        restart(random);
+        draw(random, at)
+    };
+    (0..count).map(element).collect()
+}
+
+fn word(class: Values, random: &mut Random) -> Vec<u8> {
+    let (alphabet, longest): (&[u8], usize) = match class {
+        Values::Ties => (b"ab", 2),
+        Values::Extremes => (b"\0\n \"\x7f\x80\xff", 4),
+        Values::Large => (b"abcdefgh", 300),
+        _ => (b"abcdefghijklmnopqrstuvwxyz", 6),
+    };
+    (0..random.between(0, longest)).map(|_| random.one_of(alphabet)).collect()
+}
