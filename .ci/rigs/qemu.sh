@@ -23,7 +23,7 @@ use_machine() {
 # emulate ARGUMENT...: runs the bundle's runner on that machine, with no home and no settings,
 # so that it can only use the runtime beside it. Emulation is slow, hence the long deadline.
 emulate() {
-  env -i "${QEMU[@]}" "$BUNDLE/runner" --timeout=300 "$@"
+  env -i "${QEMU[@]}" "$BUNDLE/runner" "$@" --timeout=300
 }
 
 # expect_green ARGUMENT...
