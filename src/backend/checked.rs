@@ -135,6 +135,20 @@ impl<I: Interpreter> Interpreter for Checked<I> {
         }
     }
 
+    fn guard_outputs(&mut self, sizes: &[usize]) -> Result<(), Fault> {
+        self.check_allocated()?;
+        self.inner.guard_outputs(&sizes[..sizes.len().min(self.output_count)])
+    }
+
+    fn overran(&mut self, output: usize) -> bool {
+        self.check_output(output).is_ok() && self.inner.overran(output)
+    }
+
+    fn input_bytes(&mut self, input: usize) -> Option<Vec<u8>> {
+        self.check_input(input).and(self.check_allocated()).ok()?;
+        self.inner.input_bytes(input)
+    }
+
     fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
         self.check_allocated()?;
         self.inner.zero_tensor(index)

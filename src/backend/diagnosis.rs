@@ -13,12 +13,6 @@ pub fn tflite_fault(action: &str, words: &str) -> Fault {
 
 /// Narrow on purpose: `--ignore_unsupported` turns whatever matches green.
 fn lacks_op_or_type(words: &str) -> bool {
-    const NO_SUCH_OP: [&str; 4] = [
-        "didn't find op for builtin opcode",
-        "unresolved custom op",
-        "op builtin_code out of range",
-        "select tensorflow op",
-    ];
     const REFUSALS: [&str; 4] = ["unsupported", "not currently supported", "not support", "n't support"];
     const TYPE_WORDS: [&str; 7] = ["type", "float", "int8", "int16", "int32", "int64", "complex"];
     words.to_lowercase().lines().any(|line| {
@@ -26,8 +20,20 @@ fn lacks_op_or_type(words: &str) -> bool {
         let line = line.split_once(".cc:").map_or(line, |(_, rest)| rest);
         let has = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
         let refuses = has(&REFUSALS) || (has(&["only"]) && has(&["support"]));
-        has(&NO_SUCH_OP) || (refuses && has(&TYPE_WORDS))
+        names_missing_op(line) || (refuses && has(&TYPE_WORDS))
     })
+}
+
+/// Whether the runtime says that it has no kernel at all for an op, or for that version of it.
+pub fn names_missing_op(words: &str) -> bool {
+    const NO_SUCH_OP: [&str; 4] = [
+        "didn't find op for builtin opcode",
+        "unresolved custom op",
+        "op builtin_code out of range",
+        "select tensorflow op",
+    ];
+    let words = words.to_lowercase();
+    NO_SUCH_OP.iter().any(|phrase| words.contains(phrase))
 }
 
 /// How TFLite marks an error when it has no reporter, and prints to standard error instead.

@@ -21,6 +21,7 @@ mod transcript;
 use serde::{Deserialize, Serialize};
 
 pub use self::capabilities::{Capabilities, Machine};
+pub(crate) use self::diagnosis::names_missing_op;
 pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
 pub(crate) use self::outline::{Outline, check_signature_is_main};
 use crate::model::ModelFile;
@@ -106,6 +107,25 @@ pub trait Interpreter {
 
     /// Fills outputs with 0x6b bytes before an invoke, so that one which nothing writes cannot pass as zeros.
     fn poison_outputs(&mut self) {}
+
+    /// Moves the outputs to buffers with spare bytes after them, where the runtime allows that. `sizes`
+    /// holds the most bytes that each output will need.
+    #[doc(hidden)]
+    fn guard_outputs(&mut self, _sizes: &[usize]) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Whether the last invoke wrote to the spare bytes after an output.
+    #[doc(hidden)]
+    fn overran(&mut self, _output: usize) -> bool {
+        false
+    }
+
+    /// The bytes that an input holds now, where the runtime shows them.
+    #[doc(hidden)]
+    fn input_bytes(&mut self, _input: usize) -> Option<Vec<u8>> {
+        None
+    }
 
     /// Zeroes a tensor by its index in the model, as `init_state` does in the older spec form.
     fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {

@@ -6,12 +6,15 @@ use clap::{Args, Subcommand};
 use super::argv::Arguments;
 use super::results::{CoverageArgs, MergeArgs, ReportArgs};
 use super::runtime::RuntimeCommand;
-use crate::config::{DiffConfig, Flag, Mode, RecordConfig, RunConfig, prepare_outputs};
+use crate::config::{ConformanceConfig, DiffConfig, Flag, Mode, RecordConfig, RunConfig, prepare_outputs};
 use crate::outcome::ExitStatus;
 use crate::runtime::Product;
 
 #[derive(Subcommand)]
 pub enum LocalCommand {
+    /// Draw cases for every op, type and version, and judge them against exact values
+    #[command(mut_args = takes_more_cases)]
+    Conformance(Box<RunWith<ConformanceConfig>>),
     /// Compare two sides on models or suites, with no golden data, and find the op where they part
     #[command(mut_args = takes_models)]
     Diff(Box<RunWith<DiffConfig>>),
@@ -72,6 +75,7 @@ impl Task {
         let run = |run, mode| Self::Run(Box::new(RunConfig { mode, ..run }));
         match command {
             None => run(plain, Mode::Check),
+            Some(LocalCommand::Conformance(own)) => run(own.run, Mode::Conformance(Box::new(own.mode))),
             Some(LocalCommand::Diff(diff)) => run(diff.run, Mode::Diff(Box::new(diff.mode))),
             Some(LocalCommand::Record(record)) => run(record.run, Mode::Record(Box::new(record.mode))),
             Some(LocalCommand::Merge(merge)) => Self::Tool(Box::new(merge)),
@@ -99,4 +103,8 @@ impl Task {
             }
         }
     }
+}
+
+fn takes_more_cases(flag: clap::Arg) -> clap::Arg {
+    if flag.get_id() == "paths" { flag.help("Op zips or folders to run as well") } else { flag }
 }

@@ -1,6 +1,6 @@
 //! The commands that run cases: the default one, `diff` and `record`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -9,8 +9,12 @@ use crate::config::{Flag, RunConfig, prepare_outputs};
 use crate::outcome::ExitStatus;
 use crate::run::{Overrides, Setup, run};
 use crate::select::{Plan, TEST_SUITE};
+use crate::suite::write::SuiteZip;
 
 pub fn execute(config: &RunConfig, arguments: &Arguments) -> Result<ExitStatus> {
+    if let Some(path) = config.mode.zip_to_write() {
+        return with_plan(config, arguments, &[], |plan, _| super::print(&(write_cases(plan, path)? + "\n")));
+    }
     with_plan(config, arguments, &[], |plan, setup| {
         Ok(run(config, plan, setup, Overrides { owns_process: true, ..Overrides::default() })?.1)
     })
@@ -51,4 +55,20 @@ fn listing(plan: &Plan) -> String {
     let line = |position| format!("  {}\n", &plan.id(position).test[TEST_SUITE.len() + 1..]);
     let tests: String = (0..plan.len()).map(line).collect();
     if tests.is_empty() { tests } else { format!("{TEST_SUITE}.\n{tests}") }
+}
+
+/// Writes the planned cases as an op zip, and says what it wrote.
+fn write_cases(plan: &Plan, path: &Path) -> Result<String> {
+    let mut zip = SuiteZip::create(path, false)?;
+    for position in 0..plan.len() {
+        let name = plan.id(position).name;
+        let case = plan.suite(position).load(plan.source(position).1).with_context(|| name.clone())?;
+        zip.add(&name, &case)?.with_context(|| format!("cannot write {name}"))?;
+    }
+    if zip.is_empty() {
+        zip.remove_old()?
+    } else {
+        zip.save()?
+    }
+    Ok(zip.summary())
 }

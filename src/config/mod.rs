@@ -5,6 +5,7 @@
 
 mod cases;
 mod compare;
+mod conformance;
 mod devices;
 mod execution;
 mod expect;
@@ -24,6 +25,7 @@ use anyhow::Result;
 pub use cases::{CasesConfig, LimitsConfig};
 use clap::Args;
 pub use compare::CompareConfig;
+pub use conformance::ConformanceConfig;
 pub use devices::{AdbConfig, DevicesConfig, SshConfig};
 pub use execution::{ExecConfig, FetchConfig, JobsConfig};
 pub use expect::{BaselineConfig, ExpectConfig};
@@ -86,6 +88,16 @@ impl RunConfig {
     }
 
     pub fn open_suites(&self) -> Result<Suites> {
+        if let Mode::Conformance(conformance) = &self.mode {
+            let generated = suite::generated::generated_suites(&conformance.wanted())?;
+            let stored = self
+                .cases
+                .paths()
+                .ok()
+                .map(|paths| suite::open_all(&paths, self.limits.limits()))
+                .transpose()?;
+            return Ok(generated.iter().chain(stored.as_deref().unwrap_or_default()).cloned().collect());
+        }
         let (paths, limits) = (self.cases.paths()?, self.limits.limits());
         match self.mode.input_options() {
             Some(options) => suite::open_with_models(&paths, limits, &options),

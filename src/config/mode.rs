@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::inputs::InputConfig;
 use super::twin::BaselineSide;
 use super::values::{Switch, heading};
-use super::{Flag, FlagValue, OutputPath, flags_of};
+use super::{ConformanceConfig, Flag, FlagValue, OutputPath, flags_of};
 use crate::suite::InputOptions;
 
 const DIFF_TRIALS: usize = 5;
@@ -16,6 +16,8 @@ pub enum Mode {
     /// Each case brings its own expected values.
     #[default]
     Check,
+    /// The same, for cases that are drawn from a seed.
+    Conformance(Box<ConformanceConfig>),
     /// A second side computes them.
     Diff(Box<DiffConfig>),
     /// What the side under test computes is stored as them.
@@ -52,9 +54,19 @@ pub struct RecordConfig {
 }
 
 impl Mode {
+    /// The zip that `conformance --output` writes in place of a run.
+    pub fn zip_to_write(&self) -> Option<&std::path::Path> {
+        let Self::Conformance(conformance) = self else { return None };
+        conformance.output.as_ref().map(|path| &*path.0)
+    }
+
+    pub fn cases_bring_their_answers(&self) -> bool {
+        matches!(self, Self::Check | Self::Conformance(_))
+    }
     pub fn subcommand(&self) -> Option<&'static str> {
         match self {
             Self::Check => None,
+            Self::Conformance(_) => Some("conformance"),
             Self::Diff(_) => Some("diff"),
             Self::Record(_) => Some("record"),
         }
@@ -63,7 +75,7 @@ impl Mode {
     /// How to make inputs for a bare model, in the modes that take one.
     pub(super) fn input_options(&self) -> Option<InputOptions> {
         match self {
-            Self::Check => None,
+            Self::Check | Self::Conformance(_) => None,
             Self::Diff(diff) => Some(diff.inputs.options(DIFF_TRIALS)),
             Self::Record(record) => Some(record.inputs.options(1)),
         }
@@ -73,6 +85,7 @@ impl Mode {
     pub(super) fn flags(&self) -> (Vec<Flag>, Vec<Flag>) {
         let flags = match self {
             Self::Check => Vec::new(),
+            Self::Conformance(conformance) => flags_of(&**conformance),
             Self::Diff(diff) => [diff.baseline_side.flags(), flags_of(&**diff)].concat(),
             Self::Record(record) => flags_of(&**record),
         };

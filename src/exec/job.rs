@@ -70,6 +70,16 @@ pub struct Progress<'a> {
 
 const READER: usize = 0;
 
+/// How the message of a case starts that was skipped for this reason.
+pub const MISSING_OP: &str = "the library lacks this op, or this version of it";
+
+/// Generated cases do not depend on the library, so they may use more than it claims to have.
+fn skip_if_op_is_missing(problem: &mut Problem) {
+    if problem.outcome == Outcome::Unsupported && crate::backend::names_missing_op(&problem.message) {
+        (problem.outcome, problem.message) = (Outcome::Skipped, format!("{MISSING_OP}\n{}", problem.message));
+    }
+}
+
 impl PhaseCell {
     pub fn set(&self, phase: Option<Phase>) {
         self.0.store(phase.map_or(0, |phase| phase as u8 + 1), Ordering::Relaxed);
@@ -83,13 +93,17 @@ impl PhaseCell {
 impl Workload {
     pub(super) fn run(&self, runtime: &dyn Runtime, job: &Job, progress: Progress) -> Observation {
         let began = Instant::now();
-        let mut read = Observation::default();
+        let (mut read, mut is_generated) = (Observation::default(), false);
         let seen = guarded(progress.phase, &mut read, |read| {
             progress.phase.set(Some(Phase::Read));
             let case = match &job.source {
                 Source::Indexed { suite, index } => &self.suites[*suite].load(*index)?,
                 Source::Inline(case) => &**case,
             };
+            is_generated = case.is_generated;
+            let halved =
+                (is_generated && job.rule.half_precision).then(|| case.in_half_precision()).transpose()?;
+            let case = halved.as_ref().unwrap_or(case);
             if !case.warnings.is_empty() {
                 read.warnings.clone_from(&case.warnings);
                 (progress.report)(READER, read);
@@ -107,7 +121,11 @@ impl Workload {
             }
             Ok(self.run_model(&*runtime.load_file(&case.model)?, case, job, progress))
         });
-        Observation { duration_us: began.elapsed().as_micros() as u64, ..read.and(seen.unwrap_or_default()) }
+        let mut seen = read.and(seen.unwrap_or_default());
+        if is_generated {
+            seen.problems.iter_mut().for_each(skip_if_op_is_missing);
+        }
+        Observation { duration_us: began.elapsed().as_micros() as u64, ..seen }
     }
 
     fn run_model(&self, model: &dyn Model, case: &Case, job: &Job, progress: Progress) -> Observation {

@@ -6,13 +6,14 @@ mod isolated;
 mod job;
 mod observation;
 mod steps;
+mod trespass;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use job::Workload;
-pub use job::{Job, Source, Task};
+pub use job::{Job, MISSING_OP, Source, Task};
 pub use observation::{Observation, Problem, Timing};
 
 use crate::backend::{Backend, Machine, Runtime, RuntimeInfo, loaded_libraries};

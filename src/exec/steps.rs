@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 
 use super::job::PhaseCell;
+use super::trespass;
 use super::{Job, Observation, Problem, Source, Task, Timing, Workload};
 use crate::backend::{Interpreter, Model, POISON, PortInfo};
 use crate::compare::{Comparison, expected_type};
@@ -34,6 +35,7 @@ struct Stepper<'a> {
     interpreter: Box<dyn Interpreter + 'a>,
     seen: &'a mut Observation,
     allocated: bool,
+    is_guarded: bool,
     inputs: Vec<InputState<'a>>,
     comparison: Comparison,
     recorded: Vec<Step>,
@@ -56,6 +58,7 @@ impl Run<'_> {
             interpreter: self.model.interpreter()?,
             seen,
             allocated: false,
+            is_guarded: false,
             inputs: vec![InputState::default(); self.model.inputs().len()],
             comparison: Comparison::new(self.job.rule, self.case.tolerance),
             recorded: Vec::new(),
@@ -196,6 +199,11 @@ impl<'a> Stepper<'a> {
             inputs.push((input, self.input_value(input, port, data)?));
         }
         self.allocate()?;
+        let is_watched = self.run.case.is_generated && self.run.job.task == Task::Check;
+        if is_watched && !std::mem::replace(&mut self.is_guarded, true) {
+            self.interpreter.guard_outputs(&trespass::output_sizes(self.run.case))?;
+        }
+        self.report_delegation();
         for ((input, value), (port, data)) in inputs.iter().zip(&invoke.inputs) {
             self.interpreter.set_input(*input, value)?;
             let last_set = value.as_tensor().map(|tensor| (port, data, tensor.shape().to_vec()));
@@ -204,7 +212,7 @@ impl<'a> Stepper<'a> {
         while let Some(unset) = self.inputs.iter().position(|input| !input.filled) {
             self.refill_input(unset)?;
         }
-        if self.run.job.task == Task::Check {
+        if self.run.job.task == Task::Check && !is_watched {
             inputs.clear();
         }
         self.interpreter.poison_outputs();
@@ -212,10 +220,47 @@ impl<'a> Stepper<'a> {
         self.run.phase.set(Some(Phase::Invoke));
         self.interpreter.invoke()?;
         self.run.phase.set(Some(Phase::Compare));
+        if is_watched {
+            self.check_memory(invoke, &inputs, prefix)?;
+        }
         match self.run.job.task {
             Task::Check => self.check(invoke, prefix),
             Task::Record => self.record(invoke, inputs),
         }
+    }
+
+    /// Which known bugs apply depends on who computes, so a crash must not lose that.
+    fn report_delegation(&mut self) {
+        if self.seen.delegation.is_none()
+            && let Some(delegation) = self.interpreter.delegation()
+        {
+            self.seen.delegation = Some(delegation);
+            (self.run.report)(self.seen);
+        }
+    }
+
+    fn check_memory(
+        &mut self,
+        invoke: &Invoke,
+        inputs: &[(usize, Value)],
+        prefix: &str,
+    ) -> Result<(), Fault> {
+        for ((input, given), (port, _)) in inputs.iter().zip(&invoke.inputs) {
+            if let Some(change) = trespass::change_to_input(&mut *self.interpreter, *input, given) {
+                self.comparison.differs(&format!("{prefix}input {port}"), given, change);
+            }
+        }
+        for (port, _) in &invoke.outputs {
+            let output = find(self.run.model.outputs(), port, "output")?;
+            if self.interpreter.overran(output) {
+                self.comparison.differs(
+                    &format!("{prefix}output {port}"),
+                    &self.interpreter.output(output)?,
+                    trespass::OVERRUN.into(),
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The value to feed. A typed one brings its own shape, to which the input is resized.

@@ -18,6 +18,8 @@ pub struct Baseline {
     /// What it was made with, to warn when that differs.
     pub runtime: String,
     pub device: String,
+    /// The version of the generator that drew its generated cases, or nothing.
+    pub generator: String,
     entries: BTreeMap<(String, String), BaselineEntry>,
 }
 
@@ -98,6 +100,8 @@ impl Baseline {
                 baseline.runtime = runtime.trim().into();
             } else if let Some(device) = line.strip_prefix("# device:") {
                 baseline.device = device.trim().into();
+            } else if let Some(generator) = line.strip_prefix("# generator:") {
+                baseline.generator = generator.trim().into();
             } else if !line.starts_with('#') {
                 baseline.parse_entry(&cells).with_context(|| format!("line {number}"))?;
             }
@@ -130,6 +134,9 @@ impl Baseline {
     pub fn to_text(&self) -> String {
         let (runtime, device) = (printable(&self.runtime), printable(&self.device));
         let mut text = format!("{HEADER}{FORMAT_VERSION}\n# runtime: {runtime}\n# device: {device}\n");
+        if !self.generator.is_empty() {
+            let _ = writeln!(text, "# generator: {}", printable(&self.generator));
+        }
         for ((suite, name), entry) in &self.entries {
             let delegation =
                 entry.delegation.map(|extent| format!("\tdelegated={extent}")).unwrap_or_default();
@@ -163,11 +170,15 @@ impl Baseline {
     /// Copies in a run's entries. After a run of whole suites, cases that those suites no longer have are
     /// dropped.
     pub fn absorb(&mut self, run: &Self, whole_suites: bool) {
-        if whole_suites {
+        // Another seed, or other types, have other cases in the same suites. Only another generator outdates them.
+        if whole_suites && (run.generator.is_empty() || run.generator != self.generator) {
             let suites = BTreeSet::from_iter(run.entries.keys().map(|(suite, _)| suite));
             self.entries.retain(|(suite, _), _| !suites.contains(suite));
         }
         self.entries.extend(run.entries.clone());
+        if !run.generator.is_empty() {
+            self.generator.clone_from(&run.generator);
+        }
         (self.runtime, self.device) = (run.runtime.clone(), run.device.clone());
     }
 }

@@ -42,7 +42,18 @@ pub struct Condition {
     values: Vec<String>,
 }
 
+impl Environment {
+    /// What computes the ops that a delegate declines.
+    pub fn without_delegate(&self) -> Self {
+        let kernels = if self.kernels == "xnnpack" { "builtin" } else { &self.kernels };
+        Self { kernels: kernels.into(), delegate: "none".into(), ..self.clone() }
+    }
+}
+
 impl Condition {
+    pub fn is_about_version(&self) -> bool {
+        self.key == "runtime"
+    }
     pub fn new(key: String, values: Vec<String>) -> Result<Self> {
         ensure!(KEYS.contains(&key.as_str()), "`when` has no key \"{key}\"{}", did_you_mean(&key, KEYS));
         let choices: &[&str] = match key.as_str() {

@@ -31,6 +31,7 @@ pub struct Bug {
     when: Vec<Condition>,
     pub(super) always_ignore: bool,
     message: Option<Regex>,
+    is_builtin: bool,
     rtol: Option<f64>,
     atol: Option<f64>,
     quantized_steps: Option<f64>,
@@ -75,7 +76,15 @@ impl From<OneOrMany> for Vec<String> {
 
 impl KnownBugs {
     pub fn builtin() -> Result<Self> {
-        Self::parse(include_str!("builtin.toml")).context("in the built-in known bugs")
+        let files = [include_str!("builtin/stored.toml"), include_str!("builtin/conformance.toml")];
+        let lists = files
+            .into_iter()
+            .map(Self::parse)
+            .collect::<Result<Vec<_>>>()
+            .context("in the built-in known bugs")?;
+        Ok(Self(
+            lists.into_iter().flat_map(|list| list.0).map(|bug| Bug { is_builtin: true, ..bug }).collect(),
+        ))
     }
 
     /// One entry, for the cases that match `cases` and must fail.
@@ -121,10 +130,38 @@ impl KnownBugs {
 
     /// The entries whose `when` holds.
     pub fn under(&self, environment: &Environment) -> Self {
+        Self(self.0.iter().filter(|bug| bug.holds(environment)).cloned().collect())
+    }
+
+    /// The entries for a case that a delegate declined, in whole or in part. Those of the CPU then apply too.
+    pub fn where_declined(&self, environment: &Environment, is_wholly_declined: bool) -> Self {
+        let cpu = environment.without_delegate();
+        let adapt = |bug: &Bug| match (bug.holds(environment), bug.holds(&cpu)) {
+            // A user's entry for the delegate may be about the very fact that it declines.
+            (true, false) if is_wholly_declined && bug.is_builtin => None,
+            (true, _) => Some(bug.clone()),
+            (false, true) if bug.skips() => None,
+            (false, true) if is_wholly_declined => Some(bug.clone()),
+            // The op at fault may be among those that the delegate took.
+            (false, true) => {
+                Some(Bug { expect: [&bug.expect[..], &[Outcome::Pass]].concat(), ..bug.clone() })
+            }
+            (false, false) => None,
+        };
+        Self(self.0.iter().filter_map(adapt).collect())
+    }
+
+    /// The built-in entries that would apply with another version of the library.
+    pub fn of_other_versions(&self, environment: &Environment) -> Self {
+        let holds_for = |bug: &Bug, own: &Environment| {
+            !bug.holds(own)
+                && bug.when.iter().all(|condition| condition.is_about_version() || condition.holds(own))
+        };
+        let cpu = environment.without_delegate();
         Self(
             self.0
                 .iter()
-                .filter(|bug| bug.when.iter().all(|condition| condition.holds(environment)))
+                .filter(|bug| bug.is_builtin && (holds_for(bug, environment) || holds_for(bug, &cpu)))
                 .cloned()
                 .collect(),
         )
@@ -163,6 +200,13 @@ fn outcome_named(word: &str) -> Result<Outcome> {
 }
 
 impl Bug {
+    fn holds(&self, environment: &Environment) -> bool {
+        self.when.iter().all(|condition| condition.holds(environment))
+    }
+
+    pub fn causes(&self, outcome: Outcome) -> bool {
+        self.expect.contains(&outcome)
+    }
     fn new(entry: Entry) -> Result<Self> {
         let Entry { id, cases, expect, when, always_ignore, message, rtol, atol, quantized_steps } = entry;
         ensure!(!id.trim().is_empty(), "`id` is empty; give a ticket or a reason");
@@ -198,6 +242,7 @@ impl Bug {
                 .map(|(key, values)| Condition::new(key, values.into()))
                 .collect::<Result<_>>()?,
             always_ignore,
+            is_builtin: false,
             message: message.as_deref().map(Regex::new).transpose().context("`message` is not a regex")?,
             rtol,
             atol,

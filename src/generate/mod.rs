@@ -25,7 +25,7 @@ mod values;
 mod version;
 
 pub use series::Series;
-pub use sketch::{Sketch, Specimen};
+pub use sketch::Specimen;
 
 /// Goes up whenever a seed gives other cases than it did before. Results and baselines record it.
 pub const VERSION: u32 = 1;

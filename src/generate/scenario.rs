@@ -14,7 +14,7 @@ pub struct Scenario {
 
 #[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Size {
+pub(crate) enum Size {
     Small,
     /// Most axes have one element, or there is no axis.
     Ones,
@@ -40,7 +40,7 @@ pub enum Size {
 
 #[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Values {
+pub(crate) enum Values {
     Ordinary,
     /// All are near one end of their range, so that sums grow as fast as they can.
     OneSign,
@@ -60,7 +60,7 @@ pub enum Values {
 
 #[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Scales {
+pub(crate) enum Scales {
     /// As a converter picks them, from the values that it saw.
     Calibrated,
     Tiny,

@@ -8,7 +8,7 @@ use super::dispatch::{DispatchOptions, dispatch};
 use super::fleet::{Fleet, on_each};
 use super::job::RemoteJob;
 use super::prepared::{Launch, PreparedDevice, RunnerExit};
-use crate::config::{Mode, RunConfig};
+use crate::config::RunConfig;
 use crate::outcome::ExitStatus;
 use crate::report::{Event, RunStart};
 use crate::run::{Rerun, Session, Setup};
@@ -31,7 +31,7 @@ pub fn run_cases(
     // A runner is given up if it prints nothing for this many timeouts. `diff` may run a model once for each
     // op.
     let deadlines =
-        if matches!(config.mode, Mode::Check) { config.exec.retries.saturating_add(2) } else { 200 };
+        if config.mode.cases_bring_their_answers() { config.exec.retries.saturating_add(2) } else { 200 };
     let stall_timeout = config
         .exec
         .timeout

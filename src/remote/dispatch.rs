@@ -187,6 +187,7 @@ impl<'a> Dispatcher<'_, 'a> {
                 }
             }
             Ok(Event::Note { text, warning: true }) => self.session.warn(text),
+            Ok(Event::Note { text, .. }) if crate::run::MissingOps::is_note(&text) => {}
             Ok(Event::Note { text, warning: false }) => self.session.note(text),
             Ok(Event::RunEnd(end)) => work.end = Some(end),
             Ok(_) => {}

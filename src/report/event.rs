@@ -74,6 +74,9 @@ pub struct RunStart {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) boot: Option<String>,
     pub(crate) runner: String,
+    /// The version of the generator, if it drew any of the cases.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) generator: Option<u32>,
     /// In a merged file, the runs that went into it. Each case has the index of its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) parts: Vec<Part>,
@@ -181,6 +184,12 @@ pub struct CaseResult {
     /// The id of the known bug that lists it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) bug: Option<String>,
+    /// The built-in known bug that would excuse this failure in another version of the library.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) resembles: Option<String>,
+    /// The ops and tensors of a generated case that is red.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) model: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) could_not_fail: bool,
     /// How it differs from the baseline file.
@@ -244,6 +253,10 @@ pub struct RunEnd {
 }
 
 impl CaseResult {
+    /// Whether it is a generated case whose op the library does not have.
+    pub(crate) fn lacks_op(&self) -> bool {
+        self.verdict == Verdict::Skipped && self.message.starts_with(crate::exec::MISSING_OP)
+    }
     /// A result that has not been judged, and so fails the run.
     pub(crate) fn unjudged(id: CaseId, seen: Observation) -> Self {
         Self {
@@ -265,6 +278,8 @@ impl CaseResult {
             delegation: seen.delegation,
             delegation_unmet: false,
             bug: None,
+            resembles: None,
+            model: None,
             could_not_fail: false,
             change: None,
             attempts: Vec::new(),

@@ -37,7 +37,13 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
         ));
     }
     if case.verdict != Verdict::KnownBug {
+        lines.extend(case.model.clone());
         lines.push(case.message.clone());
+        lines.extend(
+            case.resembles
+                .as_ref()
+                .map(|bug| format!("this resembles a fault that is known in another version: {bug}")),
+        );
         let printed: Vec<&str> = case.output.lines().collect();
         if !printed.is_empty() {
             lines.push("last output:".into());

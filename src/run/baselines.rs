@@ -69,6 +69,7 @@ impl Baselines {
             let build = device.fingerprint.as_deref().unwrap_or_default();
             let mut seen = Baseline::default();
             seen.runtime = runtime.clone();
+            seen.generator = start.generator.map(|version| version.to_string()).unwrap_or_default();
             seen.device = format!("{} {} {build}", device.os, device.arch).trim().into();
             files.push(BaselineFile {
                 stored: read(&path, policy.update)?,
@@ -84,10 +85,12 @@ impl Baselines {
     pub fn differences(&self) -> Vec<String> {
         let mut notes = Vec::new();
         for BaselineFile { path, stored, seen, .. } in &self.files {
-            for (what, then, now) in
-                [("runtime", &stored.runtime, &seen.runtime), ("device", &stored.device, &seen.device)]
-            {
-                if !then.is_empty() && then != now {
+            for (what, then, now) in [
+                ("runtime", &stored.runtime, &seen.runtime),
+                ("device", &stored.device, &seen.device),
+                ("generator", &stored.generator, &seen.generator),
+            ] {
+                if !then.is_empty() && !now.is_empty() && then != now {
                     notes.push(format!(
                         "the {what} differs from the baseline's: {} was made with {then}, and this is {now}",
                         path.display()

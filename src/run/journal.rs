@@ -49,6 +49,7 @@ pub fn describe_run(config: &RunConfig, plan: &Plan, setup: &Setup, devices: Vec
         selection: format!("{:08x}", plan.selection),
         settings: setup.settings.clone(),
         runner: env!("CARGO_PKG_VERSION").into(),
+        generator: plan.suites_in_use().find_map(|suite| suite.generator()),
         boot: None,
         ..first
     };

@@ -6,13 +6,16 @@ use crate::compare::Rule;
 use crate::config::{ExpectConfig, RunConfig};
 use crate::exec::{Observation, Problem};
 use crate::expect::{Bug, Environment, Expected, KnownBugs, Observed, Policy, judge};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, Verdict};
 use crate::report::{CaseResult, Device};
 
 pub struct Judge {
     rule: Rule,
     /// The entries whose conditions hold on this device.
     bugs: KnownBugs,
+    /// With a delegate, the entries for a case of which it took nothing, and for one of which it took a part.
+    where_declined: Option<[KnownBugs; 2]>,
+    of_other_versions: KnownBugs,
     policy: Policy,
     /// Some entry skips or loosens. Few do, so most runs search the known bugs only once for each case.
     acts_before_running: bool,
@@ -35,8 +38,19 @@ impl Judge {
         };
         policy.ignore_failed_invoke &= environment.delegate == "nnapi";
         rule.half_precision = environment.precision == "fp16";
-        let bugs = bugs.under(&environment);
-        Self { rule, policy, acts_before_running: bugs.any_acts_before_running(), bugs }
+        let where_declined = runtime
+            .delegate
+            .is_some()
+            .then(|| [true, false].map(|wholly| bugs.where_declined(&environment, wholly)));
+        let (of_other_versions, bugs) = (bugs.of_other_versions(&environment), bugs.under(&environment));
+        Self {
+            rule,
+            policy,
+            where_declined,
+            of_other_versions,
+            acts_before_running: bugs.any_acts_before_running(),
+            bugs,
+        }
     }
 
     fn honoured_bug(&self, case_name: &str) -> Option<&Bug> {
@@ -71,12 +85,21 @@ impl Judge {
             delegation_unmet: case.delegation_unmet,
         };
         let baseline = baselines.map(|baselines| (baselines.policy, baselines.entry_for(case)));
-        let judgement = judge(&observed, &Expected { bugs: &self.bugs, policy: self.policy, baseline });
+        let bugs = match (&self.where_declined, observed.delegation) {
+            (None, _) | (_, Some(Extent::Full)) => &self.bugs,
+            (Some([wholly, _]), Some(Extent::None)) => wholly,
+            (Some([_, partly]), _) => partly,
+        };
+        let judgement = judge(&observed, &Expected { bugs, policy: self.policy, baseline });
         if let Some(bug) = &judgement.bug {
             log::debug!("{case_name} matches the known bug \"{bug}\"; its verdict is {}", judgement.verdict);
         }
         let is_unexcused = judgement.is_unexcused;
         case.set_judgement(judgement);
+        let alike =
+            || self.of_other_versions.find(case_name, Some(&format!("{}\n{}", case.message, case.output)));
+        let alike = (case.verdict == Verdict::Failed && case.bug.is_none()).then(alike).flatten();
+        case.resembles = alike.filter(|bug| bug.causes(case.outcome)).map(|bug| bug.id.clone());
         is_unexcused
     }
 }

@@ -4,6 +4,7 @@
 mod baselines;
 mod journal;
 mod judge;
+mod missing_ops;
 mod rerun;
 mod run_loop;
 mod session;
@@ -11,6 +12,7 @@ mod start;
 #[cfg(test)]
 mod tests;
 
+pub use missing_ops::MissingOps;
 pub use rerun::Rerun;
 pub use session::{Session, Setup};
 pub use start::{Overrides, run};

@@ -39,7 +39,18 @@ impl Rerun {
             own_path
                 .map_or_else(|| self.paths.iter().map(Flag::text).collect(), |path| vec![path.to_owned()]),
         );
-        words.extend(self.flags.iter().map(Flag::word));
+        let is_generated = plan.suite(position).generator().is_some();
+        let is_narrowed =
+            |flag: &&Flag| is_generated && matches!(flag.name.as_deref(), Some("ops" | "seed" | "duration"));
+        if is_generated {
+            let seed =
+                plan.case_name(position).rsplit_once("seed=").and_then(|(_, rest)| rest.split(',').next());
+            words.extend([
+                format!("--ops={}", plan.suite(position).name().to_uppercase()),
+                format!("--seed={}", seed.unwrap_or("1")),
+            ]);
+        }
+        words.extend(self.flags.iter().filter(|flag| !is_narrowed(flag)).map(Flag::word));
         let words = Vec::from_iter(words.iter().map(|word| shell_word(word)));
         let test = plan.id(position).test;
         format!("{} --gtest_filter='*/{}'", words.join(" "), test.rsplit('/').next().unwrap_or_default())

@@ -5,10 +5,13 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
+use super::MissingOps;
 use super::Rerun;
 use super::baselines::Baselines;
 use super::journal::{Journal, PreviousRun, describe_run};
 use super::judge::{Judge, check_delegation};
+use crate::model::Graph;
+use crate::suite::generated::describe_model;
 use crate::compare::Rule;
 use crate::config::{Mode, RunConfig, RunFlags};
 use crate::exec::Observation;
@@ -42,7 +45,7 @@ impl Setup {
     }
 
     pub fn new(config: &RunConfig, plan: &Plan, reporters: Vec<Box<dyn Reporter>>) -> Result<Self> {
-        let bugs = config.expect.read_known_bugs(matches!(config.mode, Mode::Check))?;
+        let bugs = config.expect.read_known_bugs(config.mode.cases_bring_their_answers())?;
         config.expect.validate(&plan.suites)?;
         config.baseline.policy()?;
         ensure!(
@@ -69,6 +72,7 @@ pub struct Session<'a> {
     baselines: Option<Baselines>,
     previous: PreviousRun,
     tally: Tally,
+    missing_ops: MissingOps,
     done: Vec<bool>,
     /// For each device's copy of each suite: how many of its cases have a result, and how many of those `diff`
     /// could not compare.
@@ -112,6 +116,7 @@ impl<'a> Session<'a> {
             baselines,
             previous: previous.unwrap_or_default(),
             tally: Tally::default(),
+            missing_ops: MissingOps::default(),
             compared: BTreeMap::new(),
             notes_given: HashSet::new(),
             error: None,
@@ -234,6 +239,9 @@ impl<'a> Session<'a> {
         case.index = slot;
         let rerun = self.setup.reruns.get(device).filter(|_| case.is_red() || case.outcome != Outcome::Pass);
         case.rerun = rerun.map(|rerun| rerun.line(self.plan, self.position(slot)));
+        if case.is_red() && case.model.is_none() {
+            case.model = self.describe_generated(slot);
+        }
         self.count(&case);
         self.emit(&Event::Case(Box::new(case)), false);
     }
@@ -271,6 +279,7 @@ impl<'a> Session<'a> {
     /// `ran` is how the running of the cases ended.
     pub fn finish(mut self, ran: Result<()>) -> (RunEnd, ExitStatus) {
         ran.unwrap_or_else(|error| self.fail(format!("{error:#}")));
+        self.missing_ops.note().into_iter().for_each(|text| self.note(text));
         let is_complete = self.cases_left() == 0;
         if !is_complete && self.error.is_none() {
             let limit = format!("stopped early, after {}", counted(self.tally.red, "failure"));
@@ -312,6 +321,13 @@ impl<'a> Session<'a> {
         whole.map(|(suite, _)| suite.name().into()).collect()
     }
 
+    /// The case is drawn again here, since a worker that crashed can tell nothing.
+    fn describe_generated(&self, slot: usize) -> Option<String> {
+        let suite = Some(self.plan.suite(self.position(slot))).filter(|suite| suite.generator().is_some())?;
+        let case = suite.load(self.plan.source(self.position(slot)).1).ok()?;
+        Some(describe_model(&Graph::read(&case.model).ok()?))
+    }
+
     fn reached_max_failures(&self) -> bool {
         self.plan.max_failures.is_some_and(|limit| self.tally.red >= limit)
     }
@@ -319,6 +335,7 @@ impl<'a> Session<'a> {
     fn count(&mut self, case: &CaseResult) {
         self.done[case.index] = true;
         self.tally.add(case);
+        self.missing_ops.add(case);
         if let Some(baselines) = &mut self.baselines {
             baselines.remember(case);
         }

@@ -54,7 +54,7 @@ pub fn run(
     };
     let mut starter = Starter { config, plan, options, owns_process, notes: &mut setup.notes };
     let (mut tested, mut oracle): (_, Box<dyn Oracle>) = match &config.mode {
-        Mode::Check => (starter.start(&config.side, backend)?, Box::new(StoredValues)),
+        Mode::Check | Mode::Conformance(_) => (starter.start(&config.side, backend)?, Box::new(StoredValues)),
         Mode::Record(record) => {
             let mut recording = recording(config, record)?;
             let recorded = starter.start_as_reference(&config.side, backend)?;

@@ -17,6 +17,9 @@ pub struct Case {
     pub(crate) steps: Vec<Step>,
     /// What its reader ignored, which the user should hear of.
     pub(crate) warnings: Vec<String>,
+    /// It comes from `runner conformance`. Such a case also watches the memory around its op, and is
+    /// skipped where the op is missing.
+    pub(crate) is_generated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,7 +57,7 @@ pub enum Data {
 
 impl Case {
     pub(crate) fn from_steps(model: impl Into<ModelFile>, tolerance: Tolerance, steps: Vec<Step>) -> Self {
-        Self { model: model.into(), tolerance, steps, warnings: Vec::new() }
+        Self { model: model.into(), tolerance, steps, warnings: Vec::new(), is_generated: false }
     }
 
     pub(crate) fn invokes(&self) -> impl Iterator<Item = &Invoke> {

@@ -55,6 +55,10 @@ impl Suite for Edited {
         self.inner.path()
     }
 
+    fn generator(&self) -> Option<u32> {
+        self.inner.generator()
+    }
+
     fn fingerprint(&self) -> u32 {
         self.inner.fingerprint()
     }

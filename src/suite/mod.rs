@@ -5,6 +5,7 @@ mod bare;
 mod case;
 mod discover;
 mod edited;
+pub(crate) mod generated;
 pub(crate) mod manifest;
 pub(crate) mod onnx;
 mod op_suite;
@@ -57,6 +58,12 @@ pub trait Suite: Send + Sync {
     /// A checksum of the content, by which a resumed run tells that the suite has changed.
     fn fingerprint(&self) -> u32 {
         0
+    }
+
+    /// The version of the generator that draws its cases, if one does.
+    #[doc(hidden)]
+    fn generator(&self) -> Option<u32> {
+        None
     }
 }
 

@@ -89,11 +89,18 @@ impl OpSuite {
         graph.check_sizes(reshapes.map(|(_, shape)| shape), self.limits.tensor_size)?;
         let by_label =
             if label.contains("fully_quantize=True") { Tolerance::QuantizedOp } else { Tolerance::Op };
+        let is_generated = spec.tolerance == Some(Tolerance::Bounds);
+        let steps = match is_generated {
+            true => spec::bounds::attach(spec.steps, &spec.bounds, &graph)
+                .map_err(|why| anyhow!("{spec_path}, {why:#}"))?,
+            false => spec.steps,
+        };
         Ok(Case {
             model,
             tolerance: spec.tolerance.unwrap_or(by_label),
-            steps: spec.steps,
+            steps,
             warnings: spec.warnings,
+            is_generated,
         })
     }
 }

@@ -11,6 +11,8 @@ pub struct Bounds {
     /// The tensor is quantized, and the numbers count its steps.
     pub in_steps: bool,
     pub freedom: Freedom,
+    /// The errors must cancel out, also on each side of this zero point.
+    pub unbiased_around: Option<i64>,
 }
 
 /// What else is right, where a distance from one value cannot say it.
@@ -38,7 +40,12 @@ pub enum Distribution {
 impl Bounds {
     pub fn new(numbers: impl Iterator<Item = (f64, f64)>, in_steps: bool, freedom: Freedom) -> Self {
         let pairs = Vec::from_iter(numbers.map(|(value, bound)| [value.to_le_bytes(), bound.to_le_bytes()]));
-        Self { numbers: pairs.into_flattened().into_flattened().into(), in_steps, freedom }
+        Self {
+            numbers: pairs.into_flattened().into_flattened().into(),
+            in_steps,
+            freedom,
+            unbiased_around: None,
+        }
     }
 
     /// Each unrounded value, with its bound. A complex element is two numbers.

@@ -217,6 +217,11 @@ impl Interpreter for CompiledInterpreter<'_> {
         Some((self.outputs[index].element_type, layouts[index].shape()))
     }
 
+    fn input_bytes(&mut self, input: usize) -> Option<Vec<u8>> {
+        self.with_bytes(&self.inputs[self.input(input).ok()?], READ, "read an input", |bytes| bytes.to_vec())
+            .ok()
+    }
+
     fn poison_outputs(&mut self) {
         for slot in self.outputs.iter().filter(|slot| slot_of(&self.inputs, slot.tensor).is_err()) {
             // A buffer that cannot be locked fails the case when it is read.

@@ -29,6 +29,13 @@ pub struct TensorFields {
     pub bytes: usize,
 }
 
+/// Memory that the caller lends to a tensor.
+#[repr(C)]
+pub struct CustomAllocation {
+    pub data: *mut u8,
+    pub bytes: usize,
+}
+
 c_functions! {
     /// What is required has been there since before TFLite 2.9.
     Api
@@ -62,6 +69,7 @@ c_functions! {
         TfLiteInterpreterGetTensor: fn(Handle, c_int) -> Handle;
         TfLiteOpaqueTensorGetAllocationType: fn(Handle) -> c_int;
         TfLiteTensorRealloc: fn(usize, Handle);
+        TfLiteInterpreterSetCustomAllocationForTensor: fn(Handle, c_int, *const CustomAllocation, i64) -> Status;
     }
 }
 

@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use super::api::{ARENA_ALLOCATION, Api, DYNAMIC_ALLOCATION, Handle, Status, TensorFields, element_type};
 use super::delegate::{Delegate, DelegateFactory};
+use super::guard::GuardedBuffer;
 use super::messages::{self, Messages};
 use super::plan::PlanWatcher;
 use super::{TfliteModel, check_writable};
@@ -22,6 +23,8 @@ pub struct TfliteInterpreter<'a> {
     messages: Box<Messages>,
     watcher: Option<Box<PlanWatcher>>,
     _delegate: Option<Delegate>,
+    /// The buffers that outputs were moved to, by the output's position.
+    guards: Vec<Option<GuardedBuffer>>,
 }
 
 impl<'a> TfliteInterpreter<'a> {
@@ -68,6 +71,7 @@ impl<'a> TfliteInterpreter<'a> {
             messages,
             watcher,
             _delegate: delegate,
+            guards: Vec::new(),
         })
     }
 
@@ -94,9 +98,12 @@ impl<'a> TfliteInterpreter<'a> {
     /// Tensors behind a dynamic one are placed during the invoke. After a second allocation, they point into
     /// the freed arena until then.
     fn may_point_into_old_arena(&self) -> bool {
+        self.allocations > 1 && self.may_have_dynamic_tensors()
+    }
+
+    fn may_have_dynamic_tensors(&self) -> bool {
         let may_be_dynamic = |index| self.by_index(index).is_none_or(|tensor| tensor.is(DYNAMIC_ALLOCATION));
-        let mut computed = self.graph.main().ops.iter().flat_map(|op| op.outputs.iter().copied());
-        self.allocations > 1 && computed.any(may_be_dynamic)
+        self.graph.main().ops.iter().flat_map(|op| op.outputs.iter().copied()).any(may_be_dynamic)
     }
 }
 
@@ -154,7 +161,40 @@ impl Interpreter for TfliteInterpreter<'_> {
         output_value(output, tensor.element_type()?, tensor.shape(), tensor.bytes().to_vec())
     }
 
+    fn guard_outputs(&mut self, sizes: &[usize]) -> Result<(), Fault> {
+        // The ops after a dynamic tensor are prepared during the invoke, and may then move their outputs.
+        let lend = self
+            .api
+            .TfLiteInterpreterSetCustomAllocationForTensor
+            .filter(|_| !self.may_have_dynamic_tensors());
+        let (Some(lend), main) = (lend, self.graph.main()) else { return Ok(()) };
+        for (position, (index, size)) in main.outputs.iter().zip(sizes).enumerate() {
+            let mut tensor = self.tensor(self.api.TfLiteInterpreterGetOutputTensor, position);
+            let is_movable = tensor.is(ARENA_ALLOCATION) && !main.inputs.contains(index);
+            let guard = is_movable.then(|| GuardedBuffer::new(tensor.bytes().len().max(*size)));
+            self.guards.push(guard);
+            if let Some(allocation) = self.guards[position].as_mut().map(GuardedBuffer::allocation) {
+                // SAFETY: the buffer is aligned, and is dropped only after the interpreter.
+                self.call("take an output's buffer", || unsafe {
+                    lend(self.handle, *index as c_int, &allocation, 0)
+                })?;
+            }
+        }
+        // SAFETY: the interpreter is live.
+        self.call("allocate tensors", || unsafe { (self.api.TfLiteInterpreterAllocateTensors)(self.handle) })
+    }
+
+    fn overran(&mut self, output: usize) -> bool {
+        let size = self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output).bytes().len();
+        self.guards.get(output).and_then(Option::as_ref).is_some_and(|guard| guard.is_overrun(size))
+    }
+
+    fn input_bytes(&mut self, input: usize) -> Option<Vec<u8>> {
+        Some(self.input(input).bytes().to_vec())
+    }
+
     fn poison_outputs(&mut self) {
+        self.guards.iter_mut().flatten().for_each(GuardedBuffer::poison);
         if self.may_point_into_old_arena() {
             return;
         }

@@ -2,6 +2,7 @@
 
 mod api;
 mod delegate;
+mod guard;
 mod interpreter;
 mod messages;
 mod plan;

@@ -10,7 +10,11 @@ use crate::config::{CasesConfig, FetchConfig, Flag, LimitsConfig, Side, flags_of
 use crate::coverage::{Coverage, probe};
 use crate::outcome::ExitStatus;
 use crate::runtime::{Product, TFLITE};
+use crate::suite::generated::{Wanted, generated_suites};
 use crate::suite::{ModelKind, open_all};
+
+/// In place of a path, this word stands for the cases of `runner conformance`.
+const GENERATED: &str = "conformance";
 
 #[derive(Clone, Copy, Serialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -55,7 +59,11 @@ impl Tool for CoverageArgs {
     }
 
     fn execute(&self) -> Result<ExitStatus> {
-        let suites = open_all(&self.cases.paths()?, self.limits.limits())?;
+        let (drawn, stored): (Vec<_>, Vec<_>) =
+            self.cases.paths()?.into_iter().partition(|path| path.as_os_str() == GENERATED && !path.exists());
+        let drawn = (!drawn.is_empty()).then(|| generated_suites(&Wanted::default())).transpose()?;
+        let stored = (!stored.is_empty()).then(|| open_all(&stored, self.limits.limits())).transpose()?;
+        let suites = [drawn, stored].iter().flatten().flat_map(|suites| suites.iter().cloned()).collect();
         let mut coverage = Coverage::of(&suites)?;
         if self.probe {
             let found = self.side.backend(ModelKind::Tflite, self.fetch.offline).and_then(probe);

@@ -1,5 +1,6 @@
 //! Judges each number of an output by its own bound, which the exact evaluator gave.
 
+mod bias;
 #[cfg(test)]
 mod tests;
 
@@ -76,7 +77,14 @@ pub fn judge(
         profile: profile.iter().map(|peak| Some(*peak as f32).filter(|peak| peak.is_finite())).collect(),
         ..Difference::default()
     });
-    (largest, difference)
+    // Whoever loosens the bounds accepts a lean too.
+    let lean = || bias::misfit(&values, bounds).filter(|_| scale <= 1.0);
+    (
+        largest,
+        difference.or_else(|| {
+            lean().map(|summary| Difference { summary, in_steps: true, ..Difference::default() })
+        }),
+    )
 }
 
 fn for_each_number(

@@ -183,7 +183,7 @@ fn shapes(d: &mut Draw, most_axes: usize) -> [Vec<usize>; 2] {
 /// Lets the last axis grow in each operand that does not broadcast along it.
 fn resize_together(d: &mut Draw, operands: &[Id]) {
     for operand in operands {
-        if let [leading @ .., 2..] = &d.shape_of(*operand)[..] {
+        if let Some((2.., leading)) = d.shape_of(*operand).split_last() {
             d.resizable(*operand, leading.len());
         }
     }

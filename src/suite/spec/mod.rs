@@ -1,5 +1,6 @@
 //! `PATH_tests.txt`: the steps of an op case, with ports by signature key or, in the older form, by position.
 
+pub(super) mod bounds;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,8 @@ pub struct Spec {
     /// Only where the spec names one.
     pub tolerance: Option<Tolerance>,
     pub steps: Vec<Step>,
+    /// For each invoke, the text of the bounds of each output that has them.
+    pub bounds: Vec<Vec<(Port, String)>>,
     /// One for each name of a field that was ignored.
     pub warnings: Vec<String>,
 }
@@ -42,7 +45,7 @@ pub fn parse(bytes: &Bytes) -> Result<Spec> {
 }
 
 fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, SpecError> {
-    let (mut model, mut tolerance, mut steps) = (None, None, Vec::new());
+    let (mut model, mut tolerance, mut steps, mut bounds) = (None, None, Vec::new(), Vec::new());
     for field in fields {
         match field.name {
             b"load_model" if model.is_some() => {
@@ -55,7 +58,12 @@ fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, SpecError> {
                 steps.push(Step::ZeroState(names.map(String::from).collect()));
             }
             b"reshape" => steps.push(Step::Reshape(bindings(field.block()?, b"input", decode_shape)?)),
-            b"invoke" => steps.push(Step::Invoke(read_invoke(field.block()?, source)?)),
+            b"invoke" => {
+                steps.push(Step::Invoke(read_invoke(field.block()?, source)?));
+                bounds.push(bindings(field.block()?, bounds::FIELD.as_bytes(), |text| {
+                    Ok(String::from_utf8_lossy(text).into())
+                })?);
+            }
             name if name == tolerance::FIELD.as_bytes() => {
                 tolerance = Some(tolerance::parse(&field.string()?).map_err(|why| field.error(why))?);
             }
@@ -70,7 +78,7 @@ fn read_spec(fields: &[Field], source: &Bytes) -> Result<Spec, SpecError> {
         &["load_model", "init_state", "reshape", "invoke", tolerance::FIELD],
         &mut warnings,
     );
-    Ok(Spec { model, tolerance, steps, warnings })
+    Ok(Spec { model, tolerance, steps, bounds, warnings })
 }
 
 /// Upstream ignores a field that it does not know. So do we, but it may be a misspelt check.
@@ -79,7 +87,7 @@ fn warn_of_unknown(fields: &[Field], known: &[&str], warnings: &mut Vec<String>)
         if known.iter().any(|name| name.as_bytes() == field.name) {
             let inner: &[&str] = match field.name {
                 b"reshape" => &["input"],
-                b"invoke" => &["id", "input", "output", "output_shape"],
+                b"invoke" => &["id", "input", "output", "output_shape", bounds::FIELD],
                 _ => &["key", "value"],
             };
             if let Body::Block(fields) = &field.body {

@@ -4,6 +4,9 @@ use crate::compare::Tolerance;
 
 pub const FIELD: &str = "tolerance";
 
+/// Version 2 says that the case is generated, and that each output has its bounds.
+pub const OF_GENERATED_CASE: &str = "version=2";
+
 /// The field's value. `None` for the rules that a case has without it.
 pub fn text(tolerance: Tolerance) -> Option<String> {
     let Tolerance::Model { min_snr_db, floor } = tolerance else { return None };
@@ -18,6 +21,7 @@ pub fn parse(text: &str) -> Result<Tolerance, &'static str> {
     };
     match (number("version"), number("min_snr_db"), number("floor")) {
         (Some(1.0), Some(min_snr_db), Some(floor)) => Ok(Tolerance::Model { min_snr_db, floor }),
+        (Some(2.0), None, None) => Ok(Tolerance::Bounds),
         (Some(version), ..) if version > 1.0 => Err("is from a newer runner; update this one"),
         _ => Err("must be like \"version=1,min_snr_db=55,floor=0.00001\""),
     }

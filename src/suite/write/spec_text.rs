@@ -29,8 +29,14 @@ pub(super) fn spec_text(case: &Case, model_file: &str) -> Result<String> {
         shapes: inputs.iter().map(|input| graph.main().tensors[input.tensor].shape.clone()).collect(),
         inputs: &inputs,
         outputs: &outputs,
+        with_bounds: case.is_generated,
     };
-    if let Some(rule) = tolerance::text(case.tolerance) {
+    let rule = if case.is_generated {
+        Some(tolerance::OF_GENERATED_CASE.into())
+    } else {
+        tolerance::text(case.tolerance)
+    };
+    if let Some(rule) = rule {
         writer.text += &format!("{}: \"{rule}\"\n", tolerance::FIELD);
     }
     let last_invoke = case.steps.iter().rposition(|step| matches!(step, Step::Invoke(_)));
@@ -66,6 +72,7 @@ struct Writer<'a> {
     outputs: &'a [GraphPort],
     /// Of the inputs, after the steps so far.
     shapes: Vec<Vec<usize>>,
+    with_bounds: bool,
 }
 
 impl Writer<'_> {
@@ -109,7 +116,9 @@ impl Writer<'_> {
             let (port, tensor) = (&self.outputs[position], tensor(data)?);
             let is_raw = expected_type(tensor.element_type(), port.quantization) == tensor.element_type();
             self.field("output", port, &values_text(tensor, port.quantization.filter(|_| !is_raw)));
-            if with_shapes {
+            if let Some(own) = tensor.bounds().filter(|_| self.with_bounds) {
+                self.field(spec::bounds::FIELD, port, &spec::bounds::text(tensor, own));
+            } else if with_shapes {
                 self.field("output_shape", port, &dimensions(tensor.shape()));
             }
         }

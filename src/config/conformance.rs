@@ -1,0 +1,81 @@
+//! The flags of `runner conformance`, which say what to draw.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::Args;
+use serde::Serialize;
+
+use super::OutputPath;
+use super::values::{Parsed, count_up_to, heading, keeping_text};
+use crate::generate::Series;
+use crate::model::{BuiltinOp, TensorType};
+use crate::suite::generated::Wanted;
+use crate::util::text::did_you_mean;
+
+#[derive(Args, Clone, Serialize)]
+#[command(next_help_heading = "What to draw")]
+pub struct ConformanceConfig {
+    /// Only these ops, such as CONV_2D,ADD
+    #[arg(long, value_name = "OPS", value_delimiter = ',', value_parser = keeping_text(op))]
+    ops: Vec<Parsed<BuiltinOp>>,
+    /// Only cases whose main operand has one of these types, such as int8,float32
+    #[arg(long, value_name = "TYPES", value_delimiter = ',', value_parser = keeping_text(tensor_type))]
+    types: Vec<Parsed<TensorType>>,
+    /// Each seed gives other cases, and the same ones on every machine
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    /// Cases for each op [default: enough to go through all its classes]
+    #[arg(long = "cases", value_name = "N", value_parser = count_up_to(100_000))]
+    cases_per_op: Option<usize>,
+    /// Go on through further seeds for this long, such as 90s, 10m or 8h
+    #[arg(long, value_name = "TIME", value_parser = keeping_text(duration), conflicts_with = "output")]
+    pub duration: Option<Parsed<Duration>>,
+    /// Write the cases and their bounds as an op zip, and run nothing
+    #[arg(long, value_name = "ZIP", help_heading = heading::OUTPUT)]
+    pub output: Option<OutputPath>,
+}
+
+impl ConformanceConfig {
+    pub fn wanted(&self) -> Wanted {
+        Wanted {
+            seed: self.seed,
+            ops: self.ops.iter().map(|op| op.value).collect(),
+            types: self.types.iter().map(|own| own.value).collect(),
+            cases_per_op: self.cases_per_op,
+        }
+    }
+}
+
+fn op(name: &str) -> Result<BuiltinOp> {
+    let (name, ops) = (name.trim().to_uppercase(), Series::ops());
+    ensure!(
+        BuiltinOp::ALL.iter().all(|op| op.name() != name || ops.contains(op)),
+        "the default library has no kernel for it, so no cases are drawn"
+    );
+    let names = Vec::from_iter(ops.iter().map(|op| op.name()));
+    let found = ops.iter().find(|op| op.name() == name).copied();
+    found.ok_or_else(|| {
+        anyhow!("there is no such op{}", did_you_mean(&name, names.iter().map(|name| &**name)))
+    })
+}
+
+fn tensor_type(name: &str) -> Result<TensorType> {
+    let (name, names) = (
+        name.trim().to_lowercase(),
+        Vec::from_iter(TensorType::ALL.iter().map(|own| own.name().to_lowercase())),
+    );
+    let found = names.iter().position(|own| *own == name).map(|position| TensorType::ALL[position]);
+    found.ok_or_else(|| {
+        anyhow!("there is no such type{}", did_you_mean(&name, names.iter().map(String::as_str)))
+    })
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = [("s", 1.0), ("m", 60.0), ("h", 3600.0)].into_iter().find(|(name, _)| *name == unit);
+    let seconds = unit.zip(number.trim().parse::<f64>().ok()).map(|((_, seconds), number)| number * seconds);
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .context("it must be a time with a unit, such as 90s, 10m or 8h")
+}
