@@ -42,7 +42,7 @@ mod prelude {
     pub use crate::generate::operands::ABSENT;
     pub use crate::generate::random::Random;
     pub use crate::generate::role::{Contents, Groups, Id, Scaling};
-    pub use crate::generate::scenario::{Scales, Size, Values};
+    pub(crate) use crate::generate::scenario::{Scales, Size, Values};
     pub use crate::generate::sizes::{count, with_axis, with_new_axis};
     pub use crate::model::TensorType::{self, *};
     pub use crate::model::*;
