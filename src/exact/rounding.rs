@@ -43,13 +43,14 @@ impl FloatFormat {
     pub fn nearest(self, value: f64) -> f64 {
         if self.epsilon == Self::F32.epsilon {
             (value as f32).into()
-        } else if self == Self::F16 {
-            // These conversions are done in software, so they round alike on every CPU.
-            f16::from_f64_const(value).to_f64_const()
-        } else if self == Self::BF16 {
-            bf16::from_f64_const(value).to_f64_const()
-        } else {
+        } else if self == Self::F64 || !value.is_finite() {
             value
+        } else {
+            // The `half` crate drops an `f64`'s low bits first, and so takes near ties for ties.
+            let step = self.epsilon * libm::scalbn(1.0, libm::ilogb(value.abs().max(self.tiny)));
+            Some(libm::rint(value / step) * step)
+                .filter(|rounded| rounded.abs() <= self.max)
+                .unwrap_or(f64::INFINITY.copysign(value))
         }
     }
 

@@ -60,10 +60,16 @@ impl Grid {
         Self::fixed(tensor_type, scale, zero_point.clamp(least, greatest) as i64)
     }
 
-    /// The grid of weights. int8 weights leave -128 out, which lets kernels add two products in 16 bits.
-    pub fn symmetric(tensor_type: TensorType, spans: &[Span], run: usize, is_power_of_two: bool) -> Self {
+    /// The grid of weights. They usually leave the least value out, and kernels may count on that.
+    pub fn symmetric(
+        tensor_type: TensorType,
+        spans: &[Span],
+        run: usize,
+        is_full_range: bool,
+        is_power_of_two: bool,
+    ) -> Self {
         let (least, greatest) = integer_range(tensor_type);
-        let least = if greatest >= i8::MAX.into() { -greatest } else { least };
+        let least = if is_full_range { least } else { -greatest };
         let scales = spans.iter().map(|span| scale(span.size() / -least as f64, is_power_of_two)).collect();
         Self { scales, run, zero_point: 0, ends: (least, greatest) }
     }

@@ -151,11 +151,25 @@ impl Draw {
         let scaling = match tensor_type {
             _ if is_float(tensor_type) => Scaling::None,
             TensorType::Uint8 => Scaling::Own,
+            TensorType::Int2 => Scaling::FullRange(groups),
+            TensorType::Int4 if self.option("range", &["narrow", "narrow", "narrow", "full"]) == "full" => {
+                Scaling::FullRange(groups)
+            }
             _ => Scaling::Symmetric(groups),
         };
         let domain = ANY.within(2.0 / libm::sqrt(terms.max(1) as f64)).leeway(1.0).tame();
         let weights = self.tensor("weights", tensor_type, shape, Contents::Values(domain), scaling);
         self.constant(weights)
+    }
+
+    /// Weights that are an input in some cases. With floats on the other side, that is rare.
+    pub fn second_operand(&mut self, shape: &[usize], terms: usize, groups: Groups) -> Id {
+        let weights = self.weights(shape, terms, groups);
+        if self.form.is_hybrid() && self.pick("surely constant", &[true, true, false]) {
+            self.class("second", "constant");
+            return weights;
+        }
+        self.mostly_constant("second", weights)
     }
 
     /// One scale for all weights, or one for each index of `axis`.

@@ -33,6 +33,8 @@ pub enum Scaling {
     Own,
     /// The same for each group of weights, with a zero point of 0.
     Symmetric(Groups),
+    /// The same, but the values reach the type's least one, such as -8 for int4.
+    FullRange(Groups),
     /// From the results of the model in floats.
     Calibrated,
     SameAs(Id),
@@ -58,10 +60,14 @@ pub enum Groups {
 impl Scaling {
     /// How many scales a tensor has, and for how many elements in a row each one holds.
     pub fn layout(self, shape: &[usize]) -> (usize, usize) {
-        match self {
-            Self::Symmetric(Groups::Channels { axis }) => (shape[axis], shape[axis + 1..].iter().product()),
-            Self::Symmetric(Groups::Blocks { size, .. }) => (shape.iter().product::<usize>() / size, size),
+        match self.groups() {
+            Some(Groups::Channels { axis }) => (shape[axis], shape[axis + 1..].iter().product()),
+            Some(Groups::Blocks { size, .. }) => (shape.iter().product::<usize>() / size, size),
             _ => (1, usize::MAX),
         }
+    }
+
+    pub fn groups(self) -> Option<Groups> {
+        if let Self::Symmetric(groups) | Self::FullRange(groups) = self { Some(groups) } else { None }
     }
 }

@@ -199,9 +199,11 @@ impl Sketch {
                 (Scaling::Own | Scaling::Calibrated, None) => {
                     Some(Grid::covering(tensor.tensor_type, spans[0], is_power_of_two))
                 }
-                (Scaling::Symmetric(groups), _) => {
-                    let run = role.scaling.layout(&tensor.shape).1;
-                    let mut grid = Grid::symmetric(tensor.tensor_type, spans, run, is_power_of_two);
+                (Scaling::Symmetric(groups) | Scaling::FullRange(groups), _) => {
+                    let (run, is_full_range) =
+                        (role.scaling.layout(&tensor.shape).1, role.scaling == Scaling::FullRange(groups));
+                    let mut grid =
+                        Grid::symmetric(tensor.tensor_type, spans, run, is_full_range, is_power_of_two);
                     if let Groups::Blocks { .. } = groups {
                         grid.scales
                             .iter_mut()
@@ -232,11 +234,9 @@ impl Sketch {
             } else {
                 role.scaling
             };
-            tensors[index] = match scaling {
-                Scaling::Symmetric(Groups::Channels { axis }) => {
-                    tensor.quantized_per_channel(axis, &grid.scales)
-                }
-                Scaling::Symmetric(Groups::Blocks { size, scales }) => {
+            tensors[index] = match scaling.groups() {
+                Some(Groups::Channels { axis }) => tensor.quantized_per_channel(axis, &grid.scales),
+                Some(Groups::Blocks { size, scales }) => {
                     let reals = Elements::Reals(grid.scales.iter().map(|scale| f64::from(*scale)).collect());
                     tensors[scales].data = Some(reals.stored(TensorType::Float16, None).into());
                     tensor.quantized_blockwise(size as i32, scales)
@@ -252,7 +252,7 @@ impl Sketch {
 fn span(domain: Domain, scaling: Scaling, scenario: Scenario, strength: f64, random: &mut Random) -> Span {
     let (near, far) = (random.uniform(0.3, 1.0), random.uniform(0.7, 1.0));
     let (low, high) = match scaling {
-        Scaling::Symmetric(_) => (near, near),
+        Scaling::Symmetric(_) | Scaling::FullRange(_) => (near, near),
         // Both ends must be at full scale, also on the symmetric grid of int16.
         _ if scenario.values == Values::OneSign => (far, far),
         _ if domain.low < 0.0 && random.chance(0.3) => (far, near),

@@ -10,15 +10,15 @@ use super::Rerun;
 use super::baselines::Baselines;
 use super::journal::{Journal, PreviousRun, describe_run};
 use super::judge::{Judge, check_delegation};
-use crate::model::Graph;
-use crate::suite::generated::describe_model;
 use crate::compare::Rule;
 use crate::config::{Mode, RunConfig, RunFlags};
 use crate::exec::Observation;
 use crate::expect::KnownBugs;
+use crate::model::Graph;
 use crate::outcome::{ExitStatus, Outcome};
 use crate::report::{Attempt, CaseResult, CaseStart, Event, Reporter, RunEnd, RunStart, Tally};
 use crate::select::Plan;
+use crate::suite::generated::describe_model;
 use crate::util::interrupt;
 use crate::util::text::counted;
 

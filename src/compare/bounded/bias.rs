@@ -2,8 +2,11 @@
 
 use crate::tensor::Bounds;
 
-/// Healthy kernels stay within 0.1 steps, and truncation gives 0.5.
-const MOST_BIAS: f64 = 0.25;
+/// Truncation gives 0.5. The usual fixed-point rescaling rounds twice, which gives up to 0.25 in a healthy kernel.
+const MOST_BIAS: f64 = 0.4;
+
+/// Where a value's bound is wider than this, the kernel is an approximation, which may lean.
+const WIDEST_BOUND: f64 = 2.0;
 
 /// With fewer values, chance could reach the limit.
 const FEWEST_VALUES: usize = 1000;
@@ -16,7 +19,7 @@ pub fn misfit(values: &[f64], bounds: &Bounds) -> Option<String> {
     let telling = values
         .iter()
         .zip(bounds.numbers())
-        .filter(|(_, (exact, bound))| is_telling(*exact) && bound.is_finite());
+        .filter(|(_, (exact, bound))| is_telling(*exact) && *bound <= WIDEST_BOUND);
     let (mut count, mut upwards, mut outwards) = (0, 0.0, 0.0);
     for (value, (exact, _)) in telling {
         let error = value - exact.round();

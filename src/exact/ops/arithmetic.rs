@@ -76,7 +76,12 @@ pub fn pow(node: &Node) -> Result<Array> {
 }
 
 pub fn atan2(node: &Node) -> Result<Array> {
-    binary(node, 4.0, |y, x| at_corners(y, x, libm::atan2), |_, _| None)
+    let angle = |y: Real, x: Real| {
+        let angle = at_corners(y, x, libm::atan2);
+        // What may be flushed to zero may lose its sign, and the angle jumps there.
+        if y.is_near(Real::ZERO) { angle.covering([-angle.value]) } else { angle }
+    };
+    binary(node, 4.0, angle, |_, _| None)
 }
 
 /// Applies a function that has its extremes where both operands are at an end of their bounds.

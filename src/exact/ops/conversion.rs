@@ -41,6 +41,14 @@ pub fn cast(node: &Node) -> Result<Array> {
     } else if target == TensorType::Float32 && x.holds::<Int>() {
         // Going through `f64` would round twice.
         return x.map(|x: Int| Real { value: (x.value as f32).into(), bound: x.bound });
+    } else if let Some(half @ (FloatFormat::F16 | FloatFormat::BF16)) = FloatFormat::of(target) {
+        // TensorFlow goes through float32, and rounding twice can end on the other side of a tie.
+        return x.to_reals()?.map(|x: Real| {
+            match [x.value, FloatFormat::F32.nearest(x.value)].map(|own| half.nearest(own)) {
+                [once, twice] if once != twice && !x.value.is_nan() => x.covering([once, twice]),
+                _ => x,
+            }
+        });
     } else if FloatFormat::of(target).is_some() {
         return x.to_reals();
     } else if x.holds::<Int>() {

@@ -96,7 +96,9 @@ pub fn tabulated(
     };
     x.map(|x: Real| {
         let start = libm::floor(x.value / width) * width;
+        // Saturating comes first, since a chord passes below the corner that it makes.
         bounded(x)
+            .clamp(least, greatest)
             .widened([start - width, start, start + width].map(chord_error).into_iter().fold(0.0, f64::max))
     })
 }

@@ -32,6 +32,7 @@ pub struct Fold<'a> {
 pub struct RealTotal {
     total: Real,
     /// The sum of the magnitudes of the terms, which the rounding error of a sum is relative to.
+    /// The sum of the sizes of the terms. For a product, the logarithm of its factors above 1.
     magnitude: f64,
     count: usize,
 }
@@ -56,7 +57,10 @@ impl RealTotal {
             Combiner::Min => self.total.min(x),
             Combiner::Replace => x,
         };
-        self.magnitude += x.size() + x.bound;
+        self.magnitude += match combiner {
+            Combiner::Product => libm::log((x.size() + x.bound).max(1.0)),
+            _ => x.size() + x.bound,
+        };
         self.count += 1;
     }
 
@@ -65,7 +69,11 @@ impl RealTotal {
         match combiner {
             Combiner::Sum => sum(),
             Combiner::Mean => sum() / Real::exact(self.count as f64),
-            Combiner::Product => node.float.round(self.count.max(16) as f64, self.total),
+            Combiner::Product => {
+                // The small factors may come first and be flushed to zero, before the large ones make up for them.
+                let flushed = (node.float.tiny * libm::exp(self.magnitude)).min(self.total.size());
+                node.float.round(self.count.max(16) as f64, self.total).widened(flushed)
+            }
             _ => self.total,
         }
     }

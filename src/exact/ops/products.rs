@@ -96,7 +96,8 @@ impl Products<'_> {
         Ok(Array::new(
             self.shape,
             sums.into_iter().map(|Term([value, bound])| {
-                let flushed = if bound == 0.0 { 0.0 } else { node.float.tiny };
+                // Each product may be flushed to zero.
+                let flushed = if bound == 0.0 { 0.0 } else { self.terms as f64 * node.float.tiny };
                 Real { value, bound: if bound.is_nan() { f64::INFINITY } else { bound + flushed } }
             }),
         ))

@@ -62,7 +62,8 @@ pub fn top_k(node: &Node) -> Result<Vec<Array>> {
             node.budget.spend(&[ties.len(), 1024])?;
             positions.push(order[rank]);
             indices.push((order[rank] - start, ties));
-            errors.push(error);
+            // A kernel may rank by the moved values and give the unmoved ones, as it does with denormals.
+            errors.push(2.0 * error);
         }
     }
     let mut errors = errors.into_iter();

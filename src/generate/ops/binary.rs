@@ -10,9 +10,19 @@ pub fn arithmetic(d: &mut Draw) {
     let pot_scale_int16 = is_int16
         && d.scenario.scales == Scales::PowerOfTwo
         && matches!(d.op, BuiltinOp::Add | BuiltinOp::Sub);
-    let [a, b] = match d.op {
+    if pot_scale_int16 {
+        d.class("pot_scale", true);
+    }
+    let op = d.op;
+    let [a, b] = match op {
         BuiltinOp::Mul => {
             pair(d, 6, ANY.multiplied(2).summed(2), ANY.within(2.0).multiplied(2).summed(2).leeway(1.0))
+        }
+        BuiltinOp::Div
+            if d.form.is_quantized
+                && d.option("dividend", &["any", "not_small", "not_small"]) == "not_small" =>
+        {
+            pair(d, 6, ANY.without_zero(), DIVISOR)
         }
         BuiltinOp::Div => pair(d, 6, ANY.multiplied(2), DIVISOR),
         _ => pair(d, 6, ANY.summed(2), ANY.summed(2)),

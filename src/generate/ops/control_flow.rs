@@ -23,7 +23,7 @@ fn op_with_options(op: BuiltinOp) -> Op {
 /// Two operands of one shape, which can be added, subtracted or multiplied.
 fn operands(d: &mut Draw) -> (Vec<usize>, [Id; 2]) {
     let shape = d.shape(0..=4);
-    let operands = [(); 2].map(|()| d.input(&shape, ANY.multiplied(2).summed(8)));
+    let operands = [(); 2].map(|()| d.input(&shape, ANY.multiplied(2).summed(8).finite()));
     operands.iter().for_each(|operand| d.resizable(*operand, 0));
     (shape, operands)
 }

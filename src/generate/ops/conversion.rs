@@ -79,7 +79,7 @@ pub fn dequantize(d: &mut Draw) {
     if has_channels && d.option("per", &["tensor", "channel"]) == "channel" {
         let axes = Vec::from_iter((0..shape.len()).filter(|axis| shape[*axis] > 1));
         let axis = d.random.one_of(&axes);
-        d.rescale(x, Scaling::Symmetric(Groups::Channels { axis }));
+        d.rescale(x, Scaling::FullRange(Groups::Channels { axis }));
     }
     // Weights are dequantized only once, when they are constant.
     if !is_packed(d.form.main) && d.option("operand", &["input", "input", "input", "constant"]) == "constant"
@@ -91,8 +91,10 @@ pub fn dequantize(d: &mut Draw) {
 }
 
 pub fn fake_quant(d: &mut Draw) {
-    let (num_bits, narrow_range) =
-        (d.option("bits", &[8, 8, 4, 16]), d.option("narrow_range", &[false, false, false, true]));
+    let (num_bits, narrow_range) = (
+        d.option("bits", &[8, 8, 4, 16]),
+        d.option("narrow_range", &[false, false, false, false, false, true]),
+    );
     let (min, max) = (d.random.uniform(-7.0, -1.0) as f32, d.random.uniform(1.0, 7.0) as f32);
     let (x, y) = (operand(d, ANY.finite()), d.output());
     d.apply_with(FakeQuantOptions { min, max, num_bits, narrow_range }, &[x], &[y]);

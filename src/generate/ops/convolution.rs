@@ -6,12 +6,12 @@ use super::window::Window;
 
 pub fn conv_2d(d: &mut Draw) {
     let window = Window::<2>::draw(d, true);
-    let ([batches, rows, columns, channels], depth) = image_and_depth(d);
+    let ([batches, rows, columns, channels], depth) = image_and_depth(d, count(&window.size));
     let groups = d.option("groups", &[1, 1, 1, 1, 2, 3]);
     let channels = channels.next_multiple_of(groups);
     let [height, width] = window.image_for([rows, columns], &mut d.random);
     let terms = count(&window.size) * depth;
-    let x = d.input(&[batches, height, width, depth * groups], factor(terms));
+    let x = d.input(&[batches, height, width, depth * groups], factor(d, terms));
     resizable(d, x);
     let filter = filter(d, &[channels, window.size[0], window.size[1], depth], terms, 0);
     let (bias, ([stride_h, stride_w], [dilation_h_factor, dilation_w_factor])) =
@@ -38,7 +38,7 @@ pub fn depthwise_conv_2d(d: &mut Draw) {
     let depth = channels.div_ceil(multiplier);
     let [height, width] = window.image_for([rows, columns], &mut d.random);
     let terms = count(&window.size);
-    let x = d.input(&[batches, height, width, depth], factor(terms));
+    let x = d.input(&[batches, height, width, depth], factor(d, terms));
     resizable(d, x);
     let filter = filter(d, &[1, window.size[0], window.size[1], depth * multiplier], terms, 3);
     let ([stride_h, stride_w], [dilation_h_factor, dilation_w_factor]) =
@@ -58,12 +58,12 @@ pub fn depthwise_conv_2d(d: &mut Draw) {
 
 pub fn transpose_conv(d: &mut Draw) {
     let window = Window::<2>::draw(d, false);
-    let ([batches, rows, columns, channels], depth) = image_and_depth(d);
+    let ([batches, rows, columns, channels], depth) = image_and_depth(d, count(&window.size));
     // It is a convolution run backwards: the window slides over the result.
     let [rows, columns] = [rows.div_ceil(window.stride[0]) + 1, columns.div_ceil(window.stride[1]) + 1];
     let [height, width] = window.image_for([rows, columns], &mut d.random);
     let terms = count(&window.size) * depth;
-    let x = d.input(&[batches, rows, columns, depth], factor(terms));
+    let x = d.input(&[batches, rows, columns, depth], factor(d, terms));
     let shape = d.sizes("shape", Int32, &[batches, height, width, channels]);
     let filter = filter(
         d,
@@ -90,16 +90,16 @@ pub fn transpose_conv(d: &mut Draw) {
 /// CONV_3D and CONV_3D_TRANSPOSE.
 pub fn conv_3d(d: &mut Draw) {
     let window = Window::<3>::draw(d);
-    let ([batches, rows, columns, channels], depth) = image_and_depth(d);
+    let ([batches, rows, columns, channels], depth) = image_and_depth(d, count(&window.size));
     let positions = [d.few().min(2), rows, columns];
     let (volume, terms) = (window.image_for(positions, &mut d.random), count(&window.size) * depth);
     let tensor = |space: [usize; 3], last| [&[batches], &space[..], &[last]].concat();
     let mut inputs = if d.op == BuiltinOp::Conv3d {
-        let x = d.input(&tensor(volume, depth), factor(terms));
+        let x = d.input(&tensor(volume, depth), factor(d, terms));
         d.resizable(x, 0);
         vec![x, filter(d, &[&window.size[..], &[depth, channels]].concat(), terms, 4)]
     } else {
-        let x = d.input(&tensor(positions, depth), factor(terms));
+        let x = d.input(&tensor(positions, depth), factor(d, terms));
         let filter = filter(d, &[&window.size[..], &[channels, depth]].concat(), terms, 3);
         vec![d.sizes("shape", Int32, &tensor(volume, channels)), filter, x]
     };
@@ -123,10 +123,13 @@ pub fn conv_3d(d: &mut Draw) {
 }
 
 /// The shape of the result, and the depth that is summed over.
-fn image_and_depth(d: &mut Draw) -> ([usize; 4], usize) {
+fn image_and_depth(d: &mut Draw, taps: usize) -> ([usize; 4], usize) {
     d.never(Size::VeryLong);
     match d.scenario.size {
-        Size::Long if d.scenario.values == Values::OneSign => ([1, 1, 2, d.few()], d.width()),
+        // Sums of 8-bit products are defined in 32 bits, which the whole window must not overflow.
+        Size::Long if d.scenario.values == Values::OneSign => {
+            ([1, 1, 2, d.few()], d.width() / taps.div_ceil(4))
+        }
         Size::Model => (d.images(), d.random.one_of(&[3, 8, 16])),
         size if size.is_about_vectors() && d.pick("deep", &[false, false, true]) => {
             (d.images(), d.width().min(65))
@@ -137,8 +140,7 @@ fn image_and_depth(d: &mut Draw) -> ([usize; 4], usize) {
 
 fn filter(d: &mut Draw, shape: &[usize], terms: usize, channel_axis: usize) -> Id {
     let groups = d.weight_groups(channel_axis);
-    let filter = d.weights(shape, terms, groups);
-    d.mostly_constant("second", filter)
+    d.second_operand(shape, terms, groups)
 }
 
 fn resizable(d: &mut Draw, image: Id) {

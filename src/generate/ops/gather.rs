@@ -17,7 +17,9 @@ pub fn gather(d: &mut Draw) {
     } else {
         5
     };
-    let shape = [&result[..axis], &[choices], &result[axis + index_axes..]].concat();
+    // Packed slices are made of whole bytes.
+    let pairs: &[usize] = if is_packed(d.form.main) { &[2] } else { &[] };
+    let shape = [&result[..axis], &[choices], &result[axis + index_axes..], pairs].concat();
     let (x, written) = (d.input(&shape, ANY), d.written_axis(axis, shape.len()));
     d.resizable(x, axis);
     let index_type = d.option("indices", &[Int32, Int32, Int64, Int16]);

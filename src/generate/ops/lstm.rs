@@ -16,7 +16,8 @@ struct Design {
     /// The input gate is one minus the forget gate, and has no weights.
     is_coupled: bool,
     has_peepholes: bool,
-    has_projection: bool,
+    /// How the projection's width compares with the number of cells.
+    projection: &'static str,
     has_layer_norm: bool,
     is_diagonal: bool,
     activation: Activation,
@@ -140,7 +141,9 @@ fn basic_lstm(d: &mut Draw, Layer { batches, depth, units, .. }: Layer) {
 impl Design {
     fn draw(d: &mut Draw, layer: Layer) -> Self {
         use Activation::*;
-        let has_projection = d.flag("projection");
+        let projection = d
+            .option("projection", &["none", "none", "none", "none", "narrower", "narrower", "same", "wider"]);
+        let has_projection = projection != "none";
         let may_be_diagonal =
             d.op == BuiltinOp::UnidirectionalSequenceLstm && !d.form.is_quantized && !has_projection;
         // A few units can be nearly equal, and then their normalization magnifies every error.
@@ -148,7 +151,7 @@ impl Design {
         Self {
             is_coupled: d.flag("coupled"),
             has_peepholes: d.flag("peepholes"),
-            has_projection,
+            projection,
             has_layer_norm: may_normalize && d.option("layer_norm", &[false, false, true]),
             is_diagonal: may_be_diagonal && d.option("diagonal", &[false, false, true]),
             activation: d.option(
@@ -179,8 +182,13 @@ impl Design {
             );
             d.constant(tensor)
         };
-        let outputs = if self.has_projection { units + 1 } else { units };
-        let output_scaling = if self.has_projection { Scaling::Fixed(1.0 / 100.0, 3) } else { HIDDEN };
+        let outputs = match self.projection {
+            "narrower" => units.div_ceil(2),
+            "wider" => units + 1,
+            _ => units,
+        };
+        let has_projection = self.projection != "none";
+        let output_scaling = if has_projection { Scaling::Fixed(1.0 / 100.0, 3) } else { HIDDEN };
         let states = [
             d.state(of_type(Int8), &[batches, outputs], d.if_quantized(output_scaling)),
             d.state(of_type(Int16), &[batches, units], d.if_quantized(Scaling::Fixed(CELL_SCALE, 0))),
@@ -204,7 +212,7 @@ impl Design {
             constant(d, of_type(Int32), units, ANY.within(1.0), scaling)
         });
         let mut projection = [ABSENT; 2];
-        if self.has_projection {
+        if has_projection {
             projection[0] = d.weights(&[outputs, units], 2 * units, Groups::Whole);
             if d.flag("projection_bias") {
                 let hidden = if is_integer {

@@ -4,8 +4,9 @@ use super::prelude::*;
 use super::sparse::make_sparse;
 
 /// An operand that is multiplied with weights, in sums of `terms` products.
-pub fn factor(terms: usize) -> Domain {
-    ANY.summed(4 * terms)
+pub fn factor(d: &Draw, terms: usize) -> Domain {
+    // A hybrid kernel multiplies its input's scale with a sum of integers, before the weights' scale shrinks that.
+    ANY.summed(4 * terms * if d.form.is_hybrid() { 1 << 16 } else { 1 })
 }
 
 /// The type of a bias, and what the op's options say of it.
@@ -44,7 +45,7 @@ pub fn fully_connected(d: &mut Draw) {
         (Float32, Some(Float32)) | (Int8, Some(Int8)) => {
             d.option("layout", &["dense", "dense", "dense", "dense", "sparse"])
         }
-        (Float32, Some(Int4)) => d.option("layout", &["dense", "dense", "blockwise"]),
+        (Float32, Some(Int4)) => d.option("layout", &["dense", "dense", "dense", "blockwise"]),
         _ => "dense",
     };
     // Sparse weights come in blocks along a row, as do blockwise scales.
@@ -63,7 +64,7 @@ pub fn fully_connected(d: &mut Draw) {
         2 => vec![d.few().min(2), rows, depth],
         _ => vec![rows, 1, d.few().min(2), depth],
     };
-    let x = d.input(&shape, factor(depth));
+    let x = d.input(&shape, factor(d, depth));
     d.resizable(x, 0);
     let groups = match layout {
         "blockwise" => Groups::Blocks {
@@ -73,12 +74,15 @@ pub fn fully_connected(d: &mut Draw) {
         "sparse" => Groups::Whole,
         _ => d.weight_groups(0),
     };
-    let weights = d.weights(&[units, depth], depth, groups);
-    match layout {
-        "sparse" => make_sparse(d, weights, block),
-        "dense" => _ = d.mostly_constant("second", weights),
-        _ => {}
+    let weights = if layout == "dense" {
+        d.second_operand(&[units, depth], depth, groups)
+    } else {
+        d.weights(&[units, depth], depth, groups)
+    };
+    if layout == "sparse" {
+        make_sparse(d, weights, block);
     }
+    d.class("units", units);
     let bias = Bias::draw(d);
     let options = FullyConnectedOptions {
         fused_activation_function: d.activation(),
@@ -119,14 +123,15 @@ pub fn batch_matmul(d: &mut Draw) {
     let matrix = |batches: &[usize], [a, b]: [usize; 2], is_adjoint| {
         [batches, &if is_adjoint { [b, a] } else { [a, b] }].concat()
     };
-    let x = d.input(&matrix(&left, [rows, depth], options.adj_x), factor(depth));
+    let x = d.input(&matrix(&left, [rows, depth], options.adj_x), factor(d, depth));
     d.resizable(x, left.len() + usize::from(options.adj_x));
-    let y = d.weights(&matrix(&right, [depth, columns], options.adj_y), depth, Groups::Whole);
+    d.class("matrices", count(&right));
+    let y = d.second_operand(&matrix(&right, [depth, columns], options.adj_y), depth, Groups::Whole);
     // In attention both matrices are activations, which have zero points.
     if d.form.main == Int8 && d.flag("zero_point") {
         d.rescale(y, Scaling::Own);
     }
-    let (y, product) = (d.mostly_constant("second", y), d.output());
+    let product = d.output();
     d.apply_with(options, &[x, y], &[product]);
 }
 

@@ -192,7 +192,8 @@ pub fn recipe(code: BuiltinOp) -> Option<Recipe> {
 
         BatchToSpaceNd | SpaceToBatchNd => op(rearranging::space_and_batch, &[F32, I32, I64, Q8, QU8, Q16]),
         DepthToSpace | SpaceToDepth => op(rearranging::space_and_depth, &[F32, I32, I64, Q8, QU8]),
-        MatrixDiag | MatrixSetDiag => op(rearranging::matrix_diagonal, &[F32, I16, I32, I64, Q8, QU8]),
+        MatrixDiag => op(rearranging::matrix_diagonal, &[F32, I8, I32, I64, U8, Q8.rare(), QU8.rare()]),
+        MatrixSetDiag => op(rearranging::matrix_diagonal, &[F32, I32, I64, Q8, QU8]),
         ReverseSequence => op(rearranging::reverse_sequence, &[F32, I32, I64, QU8, Q16]),
         ReverseV2 => op(rearranging::reverse, &any),
         Transpose => op(rearranging::transpose, &[F32, F16, BF16, I32, I64, Q4, Q8, QU8, Q16, BOOL]).rounds(2),

@@ -50,7 +50,11 @@ pub fn reduce_window(d: &mut Draw) {
         _ => ANY,
     };
     let (x, initial) = (d.input(&shape, domain.finite()), d.input(&[], domain.tame()));
-    let [size, strides, dilations] = window.map(|list| d.sizes("window", Int64, &list));
+    // The op is defined with a constant window.
+    let [size, strides, dilations] = window.map(|list| {
+        let tensor = d.custom("window", Int64, &[list.len()], move |_| Elements::integers(signed(&list)));
+        d.constant(tensor)
+    });
     let y = d.output();
     d.apply_with(ReduceWindowOptions { reduce_function }, &[x, initial, size, strides, dilations], &[y]);
 }

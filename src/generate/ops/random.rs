@@ -5,6 +5,8 @@ use super::prelude::*;
 /// RANDOM_UNIFORM and RANDOM_STANDARD_NORMAL.
 pub fn distribution(d: &mut Draw) {
     let (options, shape) = (seeds(d), d.shape(1..=4));
+    // Normal numbers are made in pairs.
+    d.class("count", if count(&shape).is_multiple_of(2) { "even" } else { "odd" });
     d.list_class("shape", &shape);
     let (shape, y) = (d.sizes("shape", Int32, &shape), d.output());
     d.apply_with(options, &[shape], &[y]);
@@ -22,11 +24,17 @@ pub fn multinomial(d: &mut Draw) {
 
 /// Without seeds only the distribution can be judged, and that takes many numbers.
 fn seeds(d: &mut Draw) -> RandomOptions {
-    if d.option("seeded", &[d.scenario.size != Size::Long]) {
-        RandomOptions { seed: d.random.whole(1, 1 << 40) as i64, seed2: d.random.whole(0, 1 << 40) as i64 }
+    let kinds: &[&str] = if d.scenario.size == Size::Long {
+        &["none"]
     } else {
-        RandomOptions::default()
-    }
+        &["small", "small", "small", "small", "small", "wide"]
+    };
+    let (least, most) = match d.option("seeds", kinds) {
+        "none" => (0, 0),
+        "small" => (1, i32::MAX.into()),
+        _ => (1 << 32, i64::MAX.into()),
+    };
+    RandomOptions { seed: d.random.whole(least, most) as i64, seed2: d.random.whole(least, most) as i64 }
 }
 
 pub fn bit_generator(d: &mut Draw) {

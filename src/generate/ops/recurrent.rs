@@ -83,8 +83,10 @@ pub fn rnn(d: &mut Draw) {
     }
     let backward_units = layer.units + d.random.below(2);
     inputs.extend(cell(d, backward_units));
-    if d.option("auxiliary", &[false, false, true]) {
-        let depth = d.few();
+    let auxiliary =
+        d.option("auxiliary", &["none", "none", "none", "same_depth", "same_depth", "other_depth"]);
+    if auxiliary != "none" {
+        let depth = layer.depth + usize::from(auxiliary == "other_depth");
         let auxiliary = d.input(&layer.sequence(time_major, depth), domain);
         d.resizable(auxiliary, usize::from(!time_major));
         inputs.push(auxiliary);
@@ -140,6 +142,9 @@ pub fn svdf(d: &mut Draw) {
         "present" => d.bias(if d.form.is_quantized { Int32 } else { Float32 }, units, state, times),
         _ => ABSENT,
     };
-    let y = d.output();
+    // Where the range starts at zero, saturation does the work of the RELU.
+    let is_from_zero = d.form.is_quantized
+        && d.option("range", &["from_zero", "from_zero", "from_zero", "wider"]) == "from_zero";
+    let y = if is_from_zero { d.output_as(Int8, Scaling::Fixed(0.06, -128)) } else { d.output() };
     d.apply_with(options, &[x, features, times, bias, state], &[y]);
 }

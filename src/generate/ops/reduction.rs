@@ -22,6 +22,7 @@ pub fn reduce(d: &mut Draw) {
         _ => with_reduced_axes(d, if kind == "two" { 2 } else { 1 }),
     };
     let terms = axes.iter().map(|axis| shape[*axis]).product();
+    d.class("terms", terms);
     let domain = match d.op {
         Mean | Sum => ANY.summed(terms),
         ReduceProd => ANY.within(2.0).without_zero().multiplied(terms).leeway(1.5),

@@ -7,15 +7,22 @@ pub fn resize(d: &mut Draw) {
     let corners = d.option("corners", &["default", "aligned", "half_pixel"]);
     let (align_corners, half_pixel_centers) = (corners == "aligned", corners == "half_pixel");
     let [batches, rows, columns, channels] = d.images();
-    let ratio = d.option("ratio", &["2", "3", "up", "up", "down"]);
+    let ratio = d.option("ratio", &["2", "2", "4", "half", "3", "up", "down"]);
+    // With aligned corners, the ratio is that of the gaps between the pixels.
+    let extra = usize::from(align_corners);
+    let times = |factor: usize, length: usize| {
+        (length.div_ceil(factor) + extra, length.next_multiple_of(factor) + extra)
+    };
     let [(height, rows), (width, columns)] = [rows, columns].map(|length| match ratio {
-        "2" => (length.div_ceil(2), length.next_multiple_of(2)),
-        "3" => (length.div_ceil(3), length.next_multiple_of(3)),
+        "2" => times(2, length),
+        "3" => times(3, length),
+        "4" => times(4, length),
+        "half" => (2 * length + extra, length + extra),
         "up" => (d.random.between(length.div_ceil(3), length), length + 1),
         _ => (d.random.between(length + 1, 2 * length + 1), length),
     });
     let x = d.input(&[batches, height, width, channels], ANY.summed(4).finite());
-    let axis = d.random.below(4);
+    let axis = if matches!(ratio, "up" | "down") { d.random.below(4) } else { d.random.one_of(&[0, 3]) };
     d.resizable(x, axis);
     d.list_class("to", &[rows, columns]);
     let (size, y) = (d.sizes("size", Int32, &[rows, columns]), d.output_like(x));

@@ -89,10 +89,13 @@ pub fn non_max_suppression(d: &mut Draw) {
     });
     d.class("boxes", candidates);
     let mut inputs = vec![boxes, scores, d.parameter("most", Int32, &[], vec![most as i64])];
-    let mut thresholds = vec![d.option("overlap", &[0.5, 0.2, 0.8]), d.option("score", &[0.0, 0.3, 0.6])];
+    // Soft suppression needs no limit on the overlap.
+    let sigma = (d.op == BuiltinOp::NonMaxSuppressionV5).then(|| d.option("sigma", &[0.0, 0.0, 0.5, 0.1]));
+    let overlaps: &[f64] = if sigma > Some(0.0) { &[1.0, 1.0, 1.0, 0.5] } else { &[0.5, 0.2, 0.8] };
+    let mut thresholds = vec![d.option("overlap", overlaps), d.option("score", &[0.0, 0.3, 0.6])];
     let mut outputs = vec![d.output_of(Int32)];
-    if d.op == BuiltinOp::NonMaxSuppressionV5 {
-        thresholds.push(d.option("sigma", &[0.0, 0.5, 0.1]));
+    if let Some(sigma) = sigma {
+        thresholds.push(sigma);
         outputs.push(d.output());
     }
     for threshold in thresholds {

@@ -72,6 +72,9 @@ pub fn strided_slice(d: &mut Draw) {
         let low = d.random.whole(0, (axis_length - reach).into()) as i64;
         // A masked end must be one whose value would make a difference.
         let low = if matches!(entry, Entry::OpenBegin | Entry::OpenEnd) { 1 } else { low };
+        // An offset cannot say "before the first element", since -1 means the last.
+        let (low, axis_length) =
+            if mask == "offset" && stride < 0 { (low + 1, axis_length + 1) } else { (low, axis_length) };
         let [begin, end] = if stride > 0 { [low, low + reach] } else { [low + reach - 1, low - 1] };
         let written = |index: i64| {
             if index < 0 || is_from_end && index < axis_length { index - axis_length } else { index }
