@@ -220,6 +220,10 @@ impl<'a> Evaluator<'a> {
             let steps = quantized_steps(op.code, storage.tensor.tensor_type);
             if self.depth.get() == 0 && frame.subgraph.outputs.contains(tensor) {
                 frame.unrounded.insert(*tensor, (result.clone(), steps));
+                // It is rounded when it is handed out.
+                if number + 1 == frame.subgraph.ops.len() {
+                    continue;
+                }
             }
             frame.values.insert(*tensor, storage.round(result, steps)?);
         }

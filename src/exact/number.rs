@@ -88,7 +88,13 @@ impl Real {
     #[inline]
     pub fn max(self, other: Self) -> Self {
         let larger = if self.value >= other.value || self.value.is_nan() { self } else { other };
-        if self.is_near(other) { Self { bound: self.bound.max(other.bound), ..larger } } else { larger }
+        if !self.is_near(other) {
+            return larger;
+        }
+        // A CPU that takes denormals for zero may compare two as equal, and then give either as it is.
+        let may_both_be_zero = self.size() <= self.bound && other.size() <= other.bound;
+        let larger = Self { bound: self.bound.max(other.bound), ..larger };
+        if may_both_be_zero { larger.covering([self.value, other.value]) } else { larger }
     }
 
     #[inline]
@@ -109,7 +115,13 @@ impl Real {
 
     /// For a value that is whole already.
     pub fn to_int(self) -> Int {
-        Int { value: self.value as i128, bound: self.bound }
+        // The processor converts 64 bits by itself, and 128 only through a slow call.
+        let value = if self.value.abs() < i64::MAX as f64 {
+            i128::from(self.value as i64)
+        } else {
+            self.value as i128
+        };
+        Int { value, bound: self.bound }
     }
 }
 
@@ -180,7 +192,16 @@ impl Int {
         Self { value: value.into(), bound: is_in_doubt.into() }
     }
 
+    #[inline]
     pub fn to_real(self) -> Real {
-        Real { value: self.value as f64, bound: self.bound }
+        #[cold]
+        #[inline(never)]
+        fn wide(value: i128) -> f64 {
+            value as f64
+        }
+        Real {
+            value: i64::try_from(self.value).map_or_else(|_| wide(self.value), |narrow| narrow as f64),
+            bound: self.bound,
+        }
     }
 }

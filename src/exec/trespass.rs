@@ -21,6 +21,9 @@ pub fn output_sizes(case: &Case) -> Vec<usize> {
 /// Says how an input differs from the value that it was given, if it does.
 pub fn change_to_input(interpreter: &mut dyn Interpreter, input: usize, given: &Value) -> Option<String> {
     let (given, now) = (given.as_tensor()?, interpreter.input_bytes(input)?);
+    if now.starts_with(given.bytes()) {
+        return None;
+    }
     let mut changed = given.bytes().iter().zip(&now).enumerate().filter(|(_, (given, now))| given != now);
     let (first, _) = changed.next()?;
     Some(format!(

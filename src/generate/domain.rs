@@ -6,8 +6,8 @@ pub struct Domain {
     /// The range of ordinary floats. If `low` is 0, no value is negative.
     pub low: f64,
     pub high: f64,
-    /// Values stay clear of zero, also after they are quantized.
-    pub avoids_zero: bool,
+    /// Values stay this share of their range away from zero.
+    pub gap: f64,
     /// No value is larger than this.
     pub limit: f64,
     /// A sum of this many products, each of this many values, must fit in the type.
@@ -34,7 +34,7 @@ pub enum Variety {
 pub const ANY: Domain = Domain {
     low: -10.0,
     high: 10.0,
-    avoids_zero: false,
+    gap: 0.0,
     limit: f64::INFINITY,
     terms: 1.0,
     factors: 1.0,
@@ -55,8 +55,13 @@ impl Domain {
         Self { limit, ..self }
     }
 
+    /// The gap is several steps of int8, so that no value is quantized to zero.
     pub const fn without_zero(self) -> Self {
-        Self { avoids_zero: true, ..self }
+        Self { gap: 0.04, ..self }
+    }
+
+    pub const fn far_from_zero(self) -> Self {
+        Self { gap: 0.3, ..self }
     }
 
     pub const fn summed(self, terms: usize) -> Self {

@@ -1,12 +1,11 @@
 //! A tensor's values, and their bytes.
 
 use anyhow::{Context, Result};
-use half::{bf16, f16};
 
 use super::form::bits;
 use super::grid::Grid;
 use crate::model::{GraphTensor, TensorType};
-use crate::tensor::{Tensor, strings};
+use crate::tensor::{ElementType, Tensor, float_bytes, integer_bytes, strings};
 
 #[derive(Clone)]
 pub enum Elements {
@@ -25,9 +24,14 @@ impl Elements {
     pub fn stored(&self, tensor_type: TensorType, grid: Option<&Grid>) -> Vec<u8> {
         match (self, grid) {
             (Self::Strings(words), _) => strings::pack(words),
-            (Self::Integers(integers), _) => integer_bytes(integers, bits(tensor_type)),
-            (Self::Reals(reals), Some(grid)) => integer_bytes(&grid.quantize(reals), bits(tensor_type)),
-            (Self::Reals(reals), None) => float_bytes(reals, tensor_type),
+            (Self::Integers(integers), _) => pack(integers.iter().copied(), bits(tensor_type)),
+            (Self::Reals(reals), Some(grid)) => {
+                pack(grid.quantize(reals).into_iter().map(i128::from), bits(tensor_type))
+            }
+            (Self::Reals(reals), None) => {
+                let element_type = GraphTensor { tensor_type, ..GraphTensor::default() }.element_type();
+                float_bytes(reals.iter().copied(), element_type.unwrap_or(ElementType::F32))
+            }
         }
     }
 
@@ -37,25 +41,9 @@ impl Elements {
     }
 }
 
-fn float_bytes(reals: &[f64], tensor_type: TensorType) -> Vec<u8> {
-    let reals = reals.iter().copied();
-    match tensor_type {
-        TensorType::Float16 => reals.flat_map(|real| f16::from_f64_const(real).to_le_bytes()).collect(),
-        TensorType::Bfloat16 => reals.flat_map(|real| bf16::from_f64_const(real).to_le_bytes()).collect(),
-        TensorType::Float64 | TensorType::Complex128 => reals.flat_map(f64::to_le_bytes).collect(),
-        _ => reals.flat_map(|real| (real as f32).to_le_bytes()).collect(),
-    }
-}
-
-fn integer_bytes(integers: &[i128], bits: usize) -> Vec<u8> {
-    if bits >= 8 {
-        return integers
-            .iter()
-            .flat_map(|integer| integer.to_le_bytes().into_iter().take(bits / 8))
-            .collect();
-    }
-    // The first element of a byte is in its lowest bits.
-    let pack =
-        |group: &[i128]| group.iter().rfold(0, |byte, next| byte << bits | (*next as u8 % (1 << bits)));
-    integers.chunks(8 / bits).map(pack).collect()
+fn pack(integers: impl Iterator<Item = i128>, bits: usize) -> Vec<u8> {
+    let bytes = integer_bytes(integers, bits.div_ceil(8));
+    // The first element of a shared byte is in its lowest bits.
+    let share = |group: &[u8]| group.iter().rfold(0, |byte, next| (byte << bits) | (next % (1 << bits)));
+    if bits < 8 { bytes.chunks(8 / bits).map(share).collect() } else { bytes }
 }

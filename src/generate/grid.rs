@@ -81,12 +81,13 @@ impl Grid {
         Self { scales, run: 1, zero_point: 0, ends: (least / 16, greatest / 16) }
     }
 
-    pub fn quantize(&self, reals: &[f64]) -> Vec<i128> {
+    pub fn quantize(&self, reals: &[f64]) -> Vec<i64> {
         let (least, greatest) = (self.ends.0 as f64, self.ends.1 as f64);
         let mut stored = Vec::with_capacity(reals.len());
         for (run, scale) in reals.chunks(self.run.max(1)).zip(self.scales.iter().cycle()) {
-            let steps = |real: &f64| libm::round(real / f64::from(*scale)) + self.zero_point as f64;
-            stored.extend(run.iter().map(|real| i128::from(steps(real).clamp(least, greatest) as i64)));
+            let steps =
+                |real: &f64| crate::util::whole::round(real / f64::from(*scale)) + self.zero_point as f64;
+            stored.extend(run.iter().map(|real| steps(real).clamp(least, greatest) as i64));
         }
         stored
     }

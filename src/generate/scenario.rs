@@ -76,6 +76,18 @@ pub(crate) enum Scales {
     Rounding,
 }
 
+impl Scenario {
+    /// Further rounds are there for an op's options, which need no large tensors.
+    pub fn cheaper(self) -> Self {
+        match (self.size, self.values) {
+            (Size::Large, _) | (Size::Long, Values::Ordinary) | (Size::VeryLong, _) => {
+                Self { size: Size::Small, scales: Scales::Calibrated, ..self }
+            }
+            _ => self,
+        }
+    }
+}
+
 impl Size {
     pub fn is_long(self) -> bool {
         matches!(self, Self::Long | Self::VeryLong)

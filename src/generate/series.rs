@@ -67,7 +67,8 @@ impl Series {
     pub fn sketch(&self, seed: u64, number: usize) -> Sketch {
         let (round, slot) = (number / self.slots.len(), &self.slots[number % self.slots.len()]);
         let turn = round * slot.turns + slot.turn;
-        let mut draw = Draw::new(self.op, self.form(number), slot.scenario, seed, slot.form, turn);
+        let scenario = if round.is_multiple_of(3) { slot.scenario } else { slot.scenario.cheaper() };
+        let mut draw = Draw::new(self.op, self.form(number), scenario, seed, slot.form, turn);
         (self.recipe.draw)(&mut draw);
         draw.finish(seed, number)
     }

@@ -40,7 +40,7 @@ impl Draw {
             Size::AboveVector => random.one_of(&VECTOR_WIDTHS) + 1,
             Size::Tail => 8 * random.between(2, 9) + random.between(1, 7),
             Size::Large => random.between(64, 80),
-            Size::Long => random.between(1000, 2500),
+            Size::Long => random.between(1030, 1500),
             // From here, a sum of large int16 values no longer fits in 32 bits.
             Size::VeryLong => random.between(72_000, 75_000),
             Size::Model => random.one_of(&[32, 64, 96, 128]),
@@ -87,7 +87,9 @@ impl Draw {
         let most = if size.is_long() {
             2
         } else if size.is_about_vectors() {
-            8
+            6
+        } else if size == Size::Large {
+            16
         } else {
             48
         };
@@ -108,14 +110,15 @@ impl Draw {
         let width = if self.scenario.size == Size::Ones { 1 } else { height + self.random.between(1, 2) };
         match self.scenario.size {
             Size::Empty => [0, height, width, self.few()],
-            Size::Large => [batches.min(2), 10 + height, 11 + width, self.random.between(29, 33)],
+            Size::Large if batches > 1 => [2, 7, 10, self.random.between(30, 33)],
+            Size::Large => [1, 11, 13, self.random.between(29, 33)],
             Size::Long | Size::VeryLong => [1, 1, self.width(), self.few()],
             Size::Model => self.random.one_of(&MODEL_SHAPES[..3]),
             // Kernels vectorize along a row too.
             size if size.is_about_vectors() && self.pick("wide rows", &[false, false, false, true]) => {
                 [batches.min(2), height.min(2), self.width(), self.few()]
             }
-            size if size.is_about_vectors() => [batches.min(2), height.min(3), width.min(4), self.width()],
+            size if size.is_about_vectors() => [batches.min(2), height.min(2), width.min(3), self.width()],
             _ => [batches, height, width, self.width()],
         }
     }

@@ -154,9 +154,7 @@ impl Sketch {
         let results = evaluate(&floats, &[feed(&floats, inputs, &no_grids)?])?.concat();
         let input_size = spans.iter().flatten().next().map_or(1.0, |span| span.size());
         for (tensor, result) in wanted.into_iter().zip(results) {
-            let mut values = vec![0.0; result.element_count()];
-            result.read_reals(0, &mut values);
-            spans[tensor] = vec![self.output_span(&values, input_size)];
+            spans[tensor] = vec![self.output_span(&result.reals(), input_size)];
         }
         Ok(())
     }

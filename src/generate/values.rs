@@ -10,9 +10,6 @@ use super::random::Random;
 use super::scenario::Values;
 use crate::model::TensorType;
 
-/// An operand that avoids zero stays this share of its range away from it, which is several steps of int8.
-const GAP: f64 = 0.04;
-
 /// In the classes with special values, this share of the elements is special.
 const SPECIAL_SHARE: f64 = 0.15;
 
@@ -37,49 +34,36 @@ impl Operand<'_> {
             (Variety::Tame, class) if class != Values::OneSign => Values::Ordinary,
             _ => class,
         };
-        // A flat tensor repeats one draw.
-        let start = Random::new(&[random.bits()]);
-        let mut own = start.clone();
-        let mut restart = move |random: &mut Random| {
-            if class == Values::Flat {
-                *random = start.clone();
-            }
-        };
-        let is_negative = self.domain.low < 0.0 && random.chance(0.5);
+        let (is_negative, is_flat) = (self.domain.low < 0.0 && random.chance(0.5), class == Values::Flat);
         if self.tensor_type == TensorType::String {
-            Elements::Strings(repeat(count, &mut own, &mut restart, |random, _| word(class, random)))
-        } else if self.is_quantized || is_float(self.tensor_type) {
-            let parts = if matches!(self.tensor_type, TensorType::Complex64 | TensorType::Complex128) {
-                2
-            } else {
-                1
-            };
-            let largest = self.domain.largest(self.float_limits()[2]);
-            Elements::Reals(repeat(count * parts, &mut own, &mut restart, |random, at| {
-                let span = if self.spans.len() == 1 {
-                    self.spans[0]
-                } else {
-                    self.spans[at / self.run % self.spans.len()]
-                };
-                self.real(class, span, largest, is_negative, random)
-            }))
-        } else {
+            return Elements::Strings(repeat(count, is_flat, |_| word(class, random)));
+        } else if !self.is_quantized && !is_float(self.tensor_type) {
             let range = self.integer_range();
-            Elements::Integers(repeat(count, &mut own, &mut restart, |random, _| {
+            return Elements::Integers(repeat(count, is_flat, |_| {
                 self.integer(class, range, is_negative, random)
-            }))
+            }));
         }
+        let count = count
+            * if matches!(self.tensor_type, TensorType::Complex64 | TensorType::Complex128) { 2 } else { 1 };
+        let largest = self.domain.largest(self.float_limits()[2]);
+        Elements::Reals(match self.spans {
+            [span] if class == Values::Ordinary && self.domain.gap == 0.0 => {
+                repeat(count, false, |_| random.uniform(span.low, span.high))
+            }
+            spans => repeat(count, is_flat, |at| {
+                self.real(class, spans[at / self.run % spans.len()], largest, is_negative, random)
+            }),
+        })
     }
 
     fn real(&self, class: Values, span: Span, largest: f64, is_negative: bool, random: &mut Random) -> f64 {
-        let Domain { low, avoids_zero, .. } = self.domain;
+        let Domain { low, gap, .. } = self.domain;
         let sign = |random: &mut Random| if low < 0.0 && random.chance(0.5) { -1.0 } else { 1.0 };
         let value = match class {
             Values::OneSign => random.uniform(0.92, 1.0) * if is_negative { span.low } else { span.high },
             Values::Ties => {
-                let step = libm::exp2(libm::floor(libm::log2(span.size() / 5.0)))
-                    .min(0.5 * span.size())
-                    .min(0.5_f64.max(span.size() / 64.0));
+                // Halves where they suit the range, since those are ties for ROUND too.
+                let step = if (2.0..32.0).contains(&span.size()) { 0.5 } else { span.size() / 8.0 };
                 (step * random.whole(-5, 5) as f64).clamp(span.low, span.high)
             }
             Values::Spread => return sign(random) * random.log_uniform(1e-6, largest.min(1e6)),
@@ -94,15 +78,13 @@ impl Operand<'_> {
             Values::Extremes if random.chance(2.0 * SPECIAL_SHARE) => {
                 let [denormal, normal, _] = self.float_limits();
                 let sizes = [largest, normal, denormal, 0.0];
-                return sign(random) * random.one_of(&sizes[..if avoids_zero { 2 } else { 4 }]);
+                return sign(random) * random.one_of(&sizes[..if gap > 0.0 { 2 } else { 4 }]);
             }
             _ => random.uniform(span.low, span.high),
         };
-        let gap = GAP * span.size();
-        if avoids_zero && value.abs() < gap {
-            gap.copysign(if low < 0.0 { value } else { 1.0 })
-        } else {
-            value
+        match gap * span.size() {
+            gap if value.abs() < gap => (gap + value.abs()).copysign(if low < 0.0 { value } else { 1.0 }),
+            _ => value,
         }
     }
 
@@ -153,21 +135,13 @@ impl Operand<'_> {
             _ if greatest <= u8::MAX.into() => random.whole(least, greatest),
             _ => within(ORDINARY_INTEGER, random),
         };
-        if value == 0 && self.domain.avoids_zero { 1 } else { value }
+        if value == 0 && self.domain.gap > 0.0 { 1 } else { value }
     }
 }
 
-fn repeat<T>(
-    count: usize,
-    random: &mut Random,
-    restart: &mut dyn FnMut(&mut Random),
-    mut draw: impl FnMut(&mut Random, usize) -> T,
-) -> Vec<T> {
-    let element = |at| {
-        restart(random);
-        draw(random, at)
-    };
-    (0..count).map(element).collect()
+/// `count` draws, or one draw `count` times.
+fn repeat<T: Clone>(count: usize, is_flat: bool, mut draw: impl FnMut(usize) -> T) -> Vec<T> {
+    if is_flat && count > 0 { vec![draw(0); count] } else { (0..count).map(draw).collect() }
 }
 
 fn word(class: Values, random: &mut Random) -> Vec<u8> {

@@ -16,4 +16,4 @@ mod value;
 pub(crate) use bounds::{Bounds, Distribution, Freedom};
 pub use element::ElementType;
 pub use value::{Quantization, Tensor, Value};
-pub(crate) use value::{element_count, shape_text};
+pub(crate) use value::{element_count, float_bytes, integer_bytes, shape_text};

@@ -55,6 +55,12 @@ impl PartialEq for Tensor {
 }
 
 impl Tensor {
+    /// Every number, with two for a complex element.
+    pub(crate) fn reals(&self) -> Vec<f64> {
+        let mut reals = vec![0.0; self.element_count() * self.element_type.parts()];
+        self.read_reals(0, &mut reals);
+        reals
+    }
     /// Fails, with the reason, unless `data` holds exactly the elements that `shape` calls for.
     pub fn from_bytes(
         element_type: ElementType,
@@ -213,4 +219,28 @@ pub fn shape_text(shape: &[usize]) -> String {
         return "scalar".into();
     }
     shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x")
+}
+
+/// The lowest `width` bytes of each integer, as a tensor stores them.
+pub fn integer_bytes(integers: impl Iterator<Item = i128>, width: usize) -> Vec<u8> {
+    match width {
+        1 => integers.map(|integer| integer as u8).collect(),
+        2 => Vec::from_iter(integers.map(|integer| (integer as u16).to_le_bytes())).into_flattened(),
+        4 => Vec::from_iter(integers.map(|integer| (integer as u32).to_le_bytes())).into_flattened(),
+        _ => Vec::from_iter(integers.map(|integer| (integer as u64).to_le_bytes())).into_flattened(),
+    }
+}
+
+/// Each number as the nearest of a float type.
+pub fn float_bytes(numbers: impl Iterator<Item = f64>, element_type: ElementType) -> Vec<u8> {
+    match element_type {
+        ElementType::F16 => {
+            Vec::from_iter(numbers.map(|number| f16::from_f64_const(number).to_le_bytes())).into_flattened()
+        }
+        ElementType::BF16 => {
+            Vec::from_iter(numbers.map(|number| bf16::from_f64_const(number).to_le_bytes())).into_flattened()
+        }
+        _ if element_type.is_double() => Vec::from_iter(numbers.map(f64::to_le_bytes)).into_flattened(),
+        _ => Vec::from_iter(numbers.map(|number| (number as f32).to_le_bytes())).into_flattened(),
+    }
 }

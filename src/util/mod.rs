@@ -5,3 +5,4 @@ pub mod interrupt;
 pub mod text;
 #[cfg(any(feature = "onnx", all(unix, not(target_os = "ios"))))]
 pub mod threads;
+pub mod whole;

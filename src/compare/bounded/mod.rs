@@ -38,23 +38,25 @@ pub fn judge(
     bounds: &Bounds,
     scale: f64,
 ) -> (LargestError, Option<Difference>) {
-    let mut values = vec![0.0; got.element_count() * got.element_type().parts()];
-    got.read_reals(0, &mut values);
+    let values = got.reals();
     if let Freedom::Random(wanted) = &bounds.freedom {
         let difference = distribution::misfit(&values, wanted)
             .map(|summary| Difference { summary, ..Difference::default() });
         return (LargestError { error_ratio: Some(0.0), ..LargestError::default() }, difference);
     }
-    let stretch = values.len().div_ceil(PROFILE_STRETCHES).max(1);
-    let mut profile = vec![0.0f64; values.len().div_ceil(stretch)];
+
     let (mut largest_error, mut largest_ratio, mut can_fail) = (0.0f64, 0.0f64, values.is_empty());
     let (mut wrong, mut worst) = (0, Vec::<Number>::new());
     for_each_number(got, &values, expected, bounds, scale, |number| {
-        let (ratio, finite) = (number.ratio(), |amount: f64| if amount.is_finite() { amount } else { 0.0 });
-        profile[number.position / stretch] = profile[number.position / stretch].max(number.error);
-        (largest_error, largest_ratio) =
-            (largest_error.max(finite(number.error)), largest_ratio.max(ratio.min(LARGEST_RATIO)));
         can_fail |= number.allowed.is_finite();
+        // Most numbers are neither wrong nor the worst so far, and that is seen without a division.
+        if number.error <= largest_error && number.error <= largest_ratio.min(1.0) * number.allowed {
+            return;
+        }
+        let ratio = number.ratio();
+        largest_error =
+            if number.error.is_finite() { largest_error.max(number.error) } else { largest_error };
+        largest_ratio = largest_ratio.max(ratio.min(LARGEST_RATIO));
         if ratio > 1.0 {
             wrong += 1;
             worst.insert(
@@ -74,7 +76,14 @@ pub fn judge(
         summary: format!("{wrong} of {} values are outside their bounds", values.len()),
         in_steps: bounds.in_steps,
         worst: worst.iter().map(|number| describe(number, got, expected, bounds)).collect(),
-        profile: profile.iter().map(|peak| Some(*peak as f32).filter(|peak| peak.is_finite())).collect(),
+        profile: {
+            let stretch = values.len().div_ceil(PROFILE_STRETCHES);
+            let mut peaks = vec![0.0f64; values.len().div_ceil(stretch)];
+            for_each_number(got, &values, expected, bounds, scale, |number| {
+                peaks[number.position / stretch] = peaks[number.position / stretch].max(number.error);
+            });
+            peaks.iter().map(|peak| Some(*peak as f32).filter(|peak| peak.is_finite())).collect()
+        },
         ..Difference::default()
     });
     // Whoever loosens the bounds accepts a lean too.
@@ -104,9 +113,11 @@ fn for_each_number(
         return;
     }
     let is_plain_integer = element_type.integer_range().is_some() && !bounds.in_steps;
+    let are_equal = is_plain_integer && got.bytes() == expected.bytes();
     for (position, (&value, (exact, bound))) in values.iter().zip(bounds.numbers()).enumerate() {
         // An `f64` cannot hold every 64-bit integer.
         let error = match is_plain_integer {
+            true if are_equal => 0.0,
             true => got.integer(position).abs_diff(expected.integer(position)) as f64,
             false => distance(value, exact, element_type),
         };
@@ -126,6 +137,7 @@ fn for_each_number(
 }
 
 /// An infinity stands for every number beyond the largest float of its type.
+#[inline]
 fn distance(got: f64, exact: f64, element_type: ElementType) -> f64 {
     if got == exact || (got.is_nan() && exact.is_nan()) {
         return 0.0;

@@ -38,7 +38,8 @@ pub fn floor_div(node: &Node) -> Result<Array> {
         let quotient = x / y;
         let rounded = Real { value: node.float.nearest(quotient.value), ..quotient };
         let rounded = if rounded.value.is_finite() { rounded.covering(quotient.ends()) } else { rounded };
-        rounded.monotone(libm::floor)
+        // A floor that is taken in more bits is rounded afterwards.
+        rounded.monotone(libm::floor).covering([node.float.nearest(libm::floor(quotient.value))])
     };
     binary(node, 0.0, real, |x, y| Some((x - modulo(x, y)?) / y))
 }

@@ -26,7 +26,12 @@ impl Storage<'_> {
     }
 
     pub fn input(self, tensor: &Tensor) -> Result<Array> {
-        self.interpret(elements_of(tensor))
+        match self.scales(tensor.shape())? {
+            Some(scales) => {
+                scales.dequantize(Array::new(tensor.shape(), tensor.reals().into_iter().map(Real::exact)))
+            }
+            None => self.interpret(elements_of(tensor)),
+        }
     }
 
     /// What a variable holds at first. Its shape has been admitted.
@@ -87,12 +92,14 @@ pub(super) fn elements_of(tensor: &Tensor) -> Array {
         return Array::new(shape, tensor.strings().into_iter().map(Bytes::copy_from_slice));
     } else if element_type == ElementType::Bool {
         return Array::new(shape, tensor.bytes().iter().map(|byte| Int::exact(*byte != 0)));
-    } else if element_type.integer_range().is_some() {
+    } else if matches!(element_type, ElementType::I64 | ElementType::U64) {
         return Array::new(shape, (0..count).map(|at| Int::exact(tensor.integer(at))));
     }
-    let mut numbers = vec![0.0; count * element_type.parts()];
-    tensor.read_reals(0, &mut numbers);
+    let numbers = tensor.reals();
     match element_type.parts() {
+        _ if element_type.integer_range().is_some() => {
+            Array::new(shape, numbers.iter().map(|number| Int::exact(*number as i64)))
+        }
         1 => Array::new(shape, numbers.into_iter().map(Real::exact)),
         _ => Array::new(shape, numbers.as_chunks::<2>().0.iter().map(|parts| parts.map(Real::exact))),
     }

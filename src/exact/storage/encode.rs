@@ -1,7 +1,6 @@
 //! Writes results as tensors.
 
 use bytes::Bytes;
-use half::{bf16, f16};
 
 use super::Storage;
 use super::decode::elements_of;
@@ -10,40 +9,49 @@ use crate::exact::array::{Array, Element, Elements};
 use crate::exact::number::Real;
 use crate::exact::rounding::FloatFormat;
 use crate::outcome::Fault;
-use crate::tensor::{Bounds, ElementType, Tensor};
+use crate::tensor::{self, Bounds, ElementType, Tensor};
 
 impl Storage<'_> {
     /// An output of the model. Its bounds are measured from `result` before that is rounded.
     pub fn output(self, result: &Array, steps: f64) -> Result<Tensor> {
+        if let Some(scales) = self.scales(&result.shape)?.filter(|_| result.holds::<Real>()) {
+            let (unrounded, round) = (self.in_steps(result, &scales, steps)?, self.step_rounder()?);
+            let stored = unrounded.map(|raw: Real| Real::exact(round(raw).value).to_int())?;
+            let bounds = Bounds::new(
+                unrounded.reals()?.iter().map(|raw| (raw.value, raw.bound)),
+                true,
+                result.freedom.clone(),
+            );
+            return Ok(self.tensor_of_stored(&stored)?.with_bounds(Some(bounds)));
+        }
         let rounded = self.round(result.clone(), steps)?;
-        let scales = self.scales(&result.shape)?;
-        let numbers = match (&scales, &*result.elements, &*rounded.elements) {
-            (Some(scales), ..) => self.in_steps(result, scales, steps)?.reals()?.to_vec(),
-            (_, Elements::Reals(reals), Elements::Reals(rounded)) => self.float_bounds(reals, rounded),
-            (_, Elements::Complex(pairs), Elements::Complex(rounded)) => {
+        let numbers = match (&*result.elements, &*rounded.elements) {
+            (Elements::Reals(reals), Elements::Reals(rounded)) => self.float_bounds(reals, rounded),
+            (Elements::Complex(pairs), Elements::Complex(rounded)) => {
                 self.float_bounds(pairs.as_flattened(), rounded.as_flattened())
             }
             (.., Elements::Ints(ints)) => ints.iter().map(|int| int.to_real()).collect(),
             _ => Vec::new(),
         };
         let numbers = numbers.iter().map(|number| (number.value, number.bound));
-        let bounds = Bounds::new(numbers, scales.is_some(), result.freedom.clone());
+        let bounds = Bounds::new(numbers, false, result.freedom.clone());
         Ok(self.tensor_of(&rounded)?.with_bounds(Some(bounds)))
     }
 
     /// The bytes that the tensor holds for an array that has been rounded.
     pub fn tensor_of(self, rounded: &Array) -> Result<Tensor> {
+        self.tensor_of_stored(&self.raw(rounded)?)
+    }
+
+    fn tensor_of_stored(self, stored: &Array) -> Result<Tensor> {
         let (element_type, shape) =
-            (self.tensor.element_type().ok_or_else(|| self.wrong_kind())?, rounded.shape.clone());
-        let stored = self.raw(rounded)?;
+            (self.tensor.element_type().ok_or_else(|| self.wrong_kind())?, stored.shape.clone());
         let width = element_type.byte_size(1).unwrap_or_default();
         let bytes: Vec<u8> = match &*stored.elements {
             Elements::Strings(_) => {
-                return Tensor::from_strings(shape, Bytes::all_of(&stored)?).map_err(Fault::error);
+                return Tensor::from_strings(shape, Bytes::all_of(stored)?).map_err(Fault::error);
             }
-            Elements::Ints(ints) => {
-                ints.iter().flat_map(|int| int.value.to_le_bytes().into_iter().take(width)).collect()
-            }
+            Elements::Ints(ints) => tensor::integer_bytes(ints.iter().map(|int| int.value), width),
             Elements::Reals(reals) => float_bytes(reals, element_type),
             Elements::Complex(pairs) => float_bytes(pairs.as_flattened(), element_type),
         };
@@ -72,10 +80,5 @@ impl Storage<'_> {
 /// Every NaN is written alike, since CPUs differ in the ones that they make.
 fn float_bytes(reals: &[Real], element_type: ElementType) -> Vec<u8> {
     let values = reals.iter().map(|real| if real.value.is_nan() { f64::NAN } else { real.value });
-    match element_type {
-        ElementType::F16 => values.flat_map(|value| f16::from_f64_const(value).to_le_bytes()).collect(),
-        ElementType::BF16 => values.flat_map(|value| bf16::from_f64_const(value).to_le_bytes()).collect(),
-        _ if element_type.is_double() => values.flat_map(f64::to_le_bytes).collect(),
-        _ => values.flat_map(|value| (value as f32).to_le_bytes()).collect(),
-    }
+    tensor::float_bytes(values, element_type)
 }

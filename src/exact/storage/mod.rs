@@ -14,6 +14,7 @@ use super::number::{Int, Real};
 use super::rounding::FloatFormat;
 use crate::model::{GraphTensor, Subgraph, TensorType};
 use crate::outcome::Fault;
+use crate::util::whole;
 
 /// Dividing by a scale undoes multiplying by it only this nearly, in steps.
 const GRID_NOISE: f64 = 1e-6;
@@ -131,9 +132,9 @@ impl Storage<'_> {
                 return Real { value: 0.0, bound: f64::INFINITY };
             }
             let raw = raw.clamp(least as f64, greatest as f64);
-            let whole = libm::round(raw.value);
-            match (raw.value - whole).abs() <= GRID_NOISE {
-                true => Real { value: whole, bound: raw.bound + steps },
+            let nearest = whole::round(raw.value);
+            match (raw.value - nearest).abs() <= GRID_NOISE {
+                true => Real { value: nearest, bound: raw.bound + steps },
                 // A moved value is between two steps if the scale changed, or if an activation clamped it.
                 false => raw.widened(steps.max(1.0)),
             }
@@ -145,10 +146,10 @@ impl Storage<'_> {
         let (least, greatest) = self.integer_range()?;
         let zero = self.tensor.per_tensor_quantization().map_or(0.0, |own| own.zero_point as f64);
         Ok(move |raw: Real| {
-            let value = libm::round(raw.value - zero) + zero;
+            let value = whole::round(raw.value - zero) + zero;
             let [low, high] = raw.widened(GRID_NOISE).ends();
             Real::exact(value)
-                .covering([libm::ceil(low).max(least as f64), libm::floor(high).min(greatest as f64)])
+                .covering([whole::ceil(low).max(least as f64), whole::floor(high).min(greatest as f64)])
         })
     }
 

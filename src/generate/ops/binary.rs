@@ -15,14 +15,18 @@ pub fn arithmetic(d: &mut Draw) {
     }
     let op = d.op;
     let [a, b] = match op {
+        // Languages disagree on the product of complex infinities.
+        BuiltinOp::Mul if d.form.main == Complex64 => {
+            pair(d, 6, ANY.multiplied(2).summed(2).finite(), ANY.multiplied(2).summed(2).finite())
+        }
         BuiltinOp::Mul => {
             pair(d, 6, ANY.multiplied(2).summed(2), ANY.within(2.0).multiplied(2).summed(2).leeway(1.0))
         }
         BuiltinOp::Div
             if d.form.is_quantized
-                && d.option("dividend", &["any", "not_small", "not_small"]) == "not_small" =>
+                && d.option("dividend", &["any", "large", "large", "large"]) == "large" =>
         {
-            pair(d, 6, ANY.without_zero(), DIVISOR)
+            pair(d, 6, ANY.far_from_zero(), DIVISOR.within(2.0).far_from_zero())
         }
         BuiltinOp::Div => pair(d, 6, ANY.multiplied(2), DIVISOR),
         _ => pair(d, 6, ANY.summed(2), ANY.summed(2)),
@@ -60,7 +64,10 @@ pub fn plain(d: &mut Draw) {
             pair(d, 4, ANY.summed(2).up_to(1e6).finite(), DIVISOR.within(4.0).up_to(1e6).finite())
         }
         Maximum | Minimum => pair(d, 5, ANY, ANY),
-        SquaredDifference => pair(d, 4, ANY.multiplied(2).summed(4), ANY.multiplied(2).summed(4)),
+        SquaredDifference => {
+            let domain = ANY.multiplied(2).summed(4).leeway(30.0);
+            pair(d, 4, domain, domain)
+        }
         RightShift => {
             let [left, right] = shapes(d, 4);
             [d.input(&left, ANY), d.integers("shift", d.form.main, &right, 0, bits(d.form.main) as i64 - 1)]
@@ -132,7 +139,9 @@ pub fn select(d: &mut Draw) {
     }
     let (a, condition) = (d.input(&shapes[1], ANY), d.input_of("condition", Bool, &shapes[0], ANY));
     let (b, y) = (d.input_like(a, &shapes[2], ANY), d.output_like(a));
-    resize_together(d, &[condition, a, b]);
+    if d.op != BuiltinOp::Select || shapes[0] == shape {
+        resize_together(d, &[condition, a, b]);
+    }
     d.apply(&[condition, a, b], &[y]);
 }
 

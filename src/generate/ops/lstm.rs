@@ -141,8 +141,13 @@ fn basic_lstm(d: &mut Draw, Layer { batches, depth, units, .. }: Layer) {
 impl Design {
     fn draw(d: &mut Draw, layer: Layer) -> Self {
         use Activation::*;
-        let projection = d
-            .option("projection", &["none", "none", "none", "none", "narrower", "narrower", "same", "wider"]);
+        let projection = d.option(
+            "projection",
+            &[
+                "none", "none", "none", "none", "none", "none", "narrower", "narrower", "narrower", "same",
+                "same", "wider",
+            ],
+        );
         let has_projection = projection != "none";
         let may_be_diagonal =
             d.op == BuiltinOp::UnidirectionalSequenceLstm && !d.form.is_quantized && !has_projection;
@@ -159,7 +164,7 @@ impl Design {
                 if d.form.is_quantized { &[Tanh] } else { &[Tanh, Tanh, Relu, ReluN1To1] },
             ),
             cell_clip: d.option("cell_clip", &[0.0, 10.0, 0.3]),
-            projection_clip: if has_projection { d.option("projection_clip", &[0.0, 0.2]) } else { 0.0 },
+            projection_clip: if has_projection { d.option("projection_clip", &[0.0, 0.0, 0.2]) } else { 0.0 },
         }
     }
 

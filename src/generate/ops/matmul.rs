@@ -125,6 +125,7 @@ pub fn batch_matmul(d: &mut Draw) {
     };
     let x = d.input(&matrix(&left, [rows, depth], options.adj_x), factor(d, depth));
     d.resizable(x, left.len() + usize::from(options.adj_x));
+    d.class("batch_axes", left.len().max(right.len()));
     d.class("matrices", count(&right));
     let y = d.second_operand(&matrix(&right, [depth, columns], options.adj_y), depth, Groups::Whole);
     // In attention both matrices are activations, which have zero points.

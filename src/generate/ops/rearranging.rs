@@ -69,10 +69,11 @@ pub fn matrix_diagonal(d: &mut Draw) {
 
 /// SPACE_TO_DEPTH and DEPTH_TO_SPACE.
 pub fn space_and_depth(d: &mut Draw) {
+    d.never(Size::VeryLong);
     let (block, [batches, height, width, depth]) = (d.option("block", &[2, 2, 3, 4]), d.images());
     // Large images are kept as large as they were drawn.
     let [height, width] =
-        [height, width].map(|length| if length > 8 { length.div_ceil(block) } else { length });
+        [height, width].map(|length| if length > 6 { length.div_ceil(block) } else { length });
     let to_depth = d.op == BuiltinOp::SpaceToDepth;
     let shape = if to_depth {
         [batches, height * block, width * block, depth]

@@ -18,7 +18,9 @@ pub fn reshape(d: &mut Draw) {
     }
     d.list_class("to", &written);
     let y = d.output_like(x);
-    if !target.is_empty() && d.option("given", &["tensor", "tensor", "options"]) == "options" {
+    // In the options, a shape of [0] stands for a scalar.
+    if !target.is_empty() && target != [0] && d.option("given", &["tensor", "tensor", "options"]) == "options"
+    {
         return d.apply_with(ReshapeOptions { new_shape: written }, &[x], &[y]);
     }
     let target = d.parameter("shape", Int32, &[target.len()], written.into_iter().map(i64::from).collect());

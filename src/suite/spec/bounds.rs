@@ -28,7 +28,7 @@ pub fn text(tensor: &Tensor, bounds: &Bounds) -> String {
     };
     let offset = |exact: f64, stored: f64| if exact.is_finite() { exact - stored } else { 0.0 };
     let numbers = Vec::from_iter(
-        bounds.numbers().zip(reals(tensor)).map(|((exact, bound), stored)| [offset(exact, stored), bound]),
+        bounds.numbers().zip(tensor.reals()).map(|((exact, bound), stored)| [offset(exact, stored), bound]),
     );
     for (part, name) in ["offsets", "within"].into_iter().enumerate() {
         if numbers.iter().any(|pair| pair[part] != 0.0) {
@@ -100,22 +100,17 @@ fn stored_values(text: &[u8], element_type: ElementType, port: &GraphPort) -> Re
         return Ok(written);
     };
     let width = element_type.byte_size(1).unwrap_or(1);
-    let stored = |real: f64| {
-        ((real / f64::from(own.scale)).round() as i64)
-            .saturating_add(own.zero_point)
-            .to_le_bytes()
-            .into_iter()
-            .take(width)
-    };
+    let stored =
+        |real: f64| i128::from((real / f64::from(own.scale)).round() as i64) + i128::from(own.zero_point);
     Tensor::new(
         element_type,
         written.shape().into(),
-        Vec::from_iter(reals(&written).into_iter().flat_map(stored)),
+        crate::tensor::integer_bytes(written.reals().into_iter().map(stored), width),
     )
 }
 
 fn parse(text: &str, mut tensor: Tensor) -> Result<Tensor> {
-    let stored = reals(&tensor);
+    let stored = tensor.reals();
     let (mut offsets, mut within) = (vec![0.0; stored.len()], vec![0.0; stored.len()]);
     let (mut in_steps, mut unbiased_around, mut freedom) = (false, None, Freedom::None);
     for part in text.split(';') {
@@ -124,8 +119,8 @@ fn parse(text: &str, mut tensor: Tensor) -> Result<Tensor> {
             "shape" => tensor = tensor.reshaped(decode_shape(value.as_bytes())?)?,
             "steps" => in_steps = true,
             "unbiased" => unbiased_around = Some(value.parse()?),
-            "offsets" => offsets = reals(&decode(value.as_bytes(), ElementType::F64)?),
-            "within" => within = reals(&decode(value.as_bytes(), ElementType::F64)?),
+            "offsets" => offsets = decode(value.as_bytes(), ElementType::F64)?.reals(),
+            "within" => within = decode(value.as_bytes(), ElementType::F64)?.reals(),
             "anything" => freedom = Freedom::Anything,
             "ties" => freedom = Freedom::Ties(table(value)?),
             "uniform" => freedom = Freedom::Random(Distribution::Uniform),
@@ -147,12 +142,6 @@ fn parse(text: &str, mut tensor: Tensor) -> Result<Tensor> {
     let mut bounds = Bounds::new(numbers, in_steps, freedom);
     bounds.unbiased_around = unbiased_around;
     Ok(tensor.with_bounds(Some(bounds)))
-}
-
-fn reals(tensor: &Tensor) -> Vec<f64> {
-    let mut reals = vec![0.0; tensor.element_count() * tensor.element_type().parts()];
-    tensor.read_reals(0, &mut reals);
-    reals
 }
 
 fn joined(items: &[impl ToString], separator: &str) -> String {
