@@ -45,6 +45,10 @@ pub struct Request {
 
 pub fn execute(cli: Cli, arguments: &Arguments) -> Result<ExitStatus> {
     let request = Request::new(cli);
+    // Every machine draws the same cases, so this one can write them.
+    if request.task.config().is_some_and(|config| config.mode.zip_to_write().is_some()) {
+        return request.task.execute(arguments);
+    }
     // Listing tests and finding mistakes need no device, unless a path depends on its ABI.
     let flags = match &request.task {
         Task::Run(config) => config.flags().all(),

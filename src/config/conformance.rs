@@ -29,8 +29,9 @@ pub struct ConformanceConfig {
     #[arg(long = "cases", value_name = "N", value_parser = count_up_to(100_000))]
     cases_per_op: Option<usize>,
     /// Go on through further seeds for this long, such as 90s, 10m or 8h
-    #[arg(long, value_name = "TIME", value_parser = keeping_text(duration), conflicts_with = "output")]
-    pub duration: Option<Parsed<Duration>>,
+    #[arg(long, value_name = "TIME", value_parser = duration, conflicts_with = "output")]
+    #[serde(skip)] // A device and a rerun line are each given one seed.
+    pub duration: Option<Duration>,
     /// Write the cases and their bounds as an op zip, and run nothing
     #[arg(long, value_name = "ZIP", help_heading = heading::OUTPUT)]
     pub output: Option<OutputPath>,

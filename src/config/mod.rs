@@ -88,7 +88,7 @@ impl RunConfig {
     }
 
     pub fn open_suites(&self) -> Result<Suites> {
-        if let Mode::Conformance(conformance) = &self.mode {
+        if let Some(conformance) = self.mode.conformance() {
             let generated = suite::generated::generated_suites(&conformance.wanted())?;
             let stored = self
                 .cases

@@ -54,10 +54,13 @@ pub struct RecordConfig {
 }
 
 impl Mode {
+    pub fn conformance(&self) -> Option<&ConformanceConfig> {
+        if let Self::Conformance(conformance) = self { Some(conformance) } else { None }
+    }
+
     /// The zip that `conformance --output` writes in place of a run.
     pub fn zip_to_write(&self) -> Option<&std::path::Path> {
-        let Self::Conformance(conformance) = self else { return None };
-        conformance.output.as_ref().map(|path| &*path.0)
+        Some(&self.conformance()?.output.as_ref()?.0)
     }
 
     pub fn cases_bring_their_answers(&self) -> bool {

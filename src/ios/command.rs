@@ -12,8 +12,8 @@ use crate::cli::argv::Arguments;
 use crate::cli::logging;
 use crate::config::values::{Switch, count_up_to, heading, one_of};
 use crate::config::{
-    BaselineConfig, CasesConfig, CompareConfig, ExpectConfig, LimitsConfig, OutputPath, RunConfig,
-    SelectionConfig, defaults, prepare_outputs,
+    BaselineConfig, CasesConfig, CompareConfig, ConformanceConfig, ExpectConfig, LimitsConfig, Mode,
+    OutputPath, RunConfig, SelectionConfig, defaults, prepare_outputs,
 };
 use crate::outcome::ExitStatus;
 use crate::report::Reporter;
@@ -53,6 +53,24 @@ struct Flags {
     resume: bool,
 }
 
+/// The same after the word `conformance`.
+#[derive(Parser)]
+#[command(name = PROGRAM, args_override_self = true)]
+struct ConformanceFlags {
+    #[command(flatten)]
+    conformance: ConformanceConfig,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+fn parse(words: &[OsString]) -> Result<RunConfig, clap::Error> {
+    if words.get(1).is_none_or(|word| word != "conformance") {
+        return Ok(Flags::try_parse_from(words)?.into_config());
+    }
+    let ConformanceFlags { conformance, flags } = ConformanceFlags::try_parse_from(&words[1..])?;
+    Ok(RunConfig { mode: Mode::Conformance(Box::new(conformance)), ..flags.into_config() })
+}
+
 impl Flags {
     fn into_config(self) -> RunConfig {
         let Self { cases, limits, compare, expect, baseline, selection, .. } = self;
@@ -68,10 +86,10 @@ impl Flags {
 pub fn run(arguments: Vec<String>, reporter: Box<dyn Reporter>) -> Result<ExitStatus> {
     logging::init();
     let arguments = Arguments::read([PROGRAM.to_owned()].into_iter().chain(arguments).map(OsString::from))?;
-    let parsed = Flags::try_parse_from(&arguments.words).inspect_err(|_| arguments.clear_old_results());
-    let mut config = parsed
-        .map_err(|usage| anyhow!("{}", usage.to_string().trim_start_matches("error: ").trim_end()))?
-        .into_config();
+    let parsed = parse(&arguments.words).inspect_err(|_| arguments.clear_old_results());
+    let mut config =
+        parsed.map_err(|usage| anyhow!("{}", usage.to_string().trim_start_matches("error: ").trim_end()))?;
+    ensure!(config.mode.zip_to_write().is_none(), "writing a zip has no event; use the runner binary for it");
     ensure!(!config.selection.gtest_list_tests, "a list of tests has no event; use the runner binary for it");
     let flags = config.flags();
     prepare_outputs(&[flags.all(), arguments.flag_files].concat(), config.output.resumed())?;

@@ -16,6 +16,7 @@ use crate::report::text::{case_lines, summary_lines};
 use crate::report::{Event, Reporter, RunEnd, RunStart};
 use crate::run::{Overrides, Setup, run};
 use crate::select::{Plan, Selection, name_matches};
+use crate::suite::generated::{Wanted, generated_suites};
 use crate::suite::onnx::Download;
 use crate::suite::{Edit, Suite, Suites, case_names, edited};
 use crate::util::text::{counted, printable};
@@ -64,6 +65,13 @@ impl Runner {
     /// Adds the cases of a zip, a tar or a folder.
     pub fn path(mut self, path: impl Into<PathBuf>) -> Self {
         self.config.cases.paths.push(InputPath(path.into()));
+        self
+    }
+
+    /// Adds the cases that `runner conformance` draws from `seed`.
+    pub fn conformance(mut self, seed: u64) -> Self {
+        let drawn = generated_suites(&Wanted { seed, ..Wanted::default() }).unwrap_or_default();
+        self.suites.extend_from_slice(&drawn);
         self
     }
 

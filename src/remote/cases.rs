@@ -45,14 +45,6 @@ pub fn run_cases(
         on_each(fleet.links, |link| &*link.transport, fleet.needs_all, get_ready)?.into_iter().unzip();
     name_devices(&mut starts, &devices, &mut setup.notes);
 
-    let mut flags = Vec::from(EVENT_FLAGS.map(String::from));
-    if let Some(seed) = plan.shuffle_seed {
-        flags.extend(["--gtest_shuffle".into(), format!("--gtest_random_seed={seed}")]);
-    }
-    // A runner that is stopped from here could not save its failures, so it has to stop by itself.
-    flags.extend(
-        plan.max_failures.filter(|_| job.saves_files()).map(|limit| format!("--max_failures={limit}")),
-    );
     let on_device = |rerun: &Rerun, device: &PreparedDevice| {
         let mut rerun = rerun.clone();
         rerun.program.push(device.link.transport.selector());
@@ -61,16 +53,40 @@ pub fn run_cases(
     setup.reruns =
         setup.reruns.iter().flat_map(|rerun| devices.iter().map(|device| on_device(rerun, device))).collect();
     setup.each_device = job.each_device;
-    let names = starts.iter().map(|start| start.device.name.clone()).collect();
+    let names = Vec::from_iter(starts.iter().map(|start| start.device.name.clone()));
     let mut session = Session::start(config, plan, setup, starts)?;
-    let options = DispatchOptions {
-        flags,
-        stall_timeout,
-        each_device: job.each_device,
-        saves_files: job.saves_files(),
+    let mut run_every_seed = || {
+        let mut further_seed = None;
+        loop {
+            let flags = runner_flags(&session.plan, job, further_seed);
+            let options = DispatchOptions {
+                flags,
+                stall_timeout,
+                each_device: job.each_device,
+                saves_files: job.saves_files(),
+            };
+            dispatch(&mut session, &devices, names.clone(), options)?;
+            further_seed = session.next_seed()?;
+            if further_seed.is_none() {
+                return Ok(());
+            }
+        }
     };
-    let ran = dispatch(&mut session, &devices, names, options);
+    let ran = run_every_seed();
     Ok(session.finish(ran).1)
+}
+
+fn runner_flags(plan: &Plan, job: &RemoteJob, further_seed: Option<u64>) -> Vec<String> {
+    let mut flags = Vec::from(EVENT_FLAGS.map(String::from));
+    flags.extend(further_seed.map(|seed| format!("--seed={seed}")));
+    if let Some(seed) = plan.shuffle_seed {
+        flags.extend(["--gtest_shuffle".into(), format!("--gtest_random_seed={seed}")]);
+    }
+    // A runner that is stopped from here could not save its failures, so it has to stop by itself.
+    flags.extend(
+        plan.max_failures.filter(|_| job.saves_files()).map(|limit| format!("--max_failures={limit}")),
+    );
+    flags
 }
 
 /// Asks a device's runner what it would test.

@@ -145,7 +145,7 @@ impl<'a> Dispatcher<'_, 'a> {
         let alive = self.states.iter().filter(|state| !state.is_dropped).count();
         let device_count = if is_shared && !self.options.saves_files { alive } else { 1 };
         let Backlog { queue, extends_files, .. } = &mut self.backlogs[backlog];
-        let Some(batch) = queue.take(self.session.plan, device_count) else { return };
+        let Some(batch) = queue.take(&self.session.plan, device_count) else { return };
         let DeviceState { device, work, .. } = &mut self.states[index];
         if batch.alone {
             // The start is synced to the host's disk before the device is given the case.

@@ -39,6 +39,12 @@ pub enum Event {
     },
     /// The last event. A stream without it is an incomplete run.
     RunEnd(RunEnd),
+    /// The run goes on with another seed.
+    #[doc(hidden)]
+    MoreCases {
+        /// How many cases the run now has in all.
+        cases: usize,
+    },
     /// An event from a newer runner.
     #[serde(other)]
     #[doc(hidden)]

@@ -132,6 +132,10 @@ impl<W: Write> Reporter for Gtest<W> {
                 }
                 Ok(())
             }
+            Event::MoreCases { cases } => {
+                self.start.cases = *cases;
+                Ok(())
+            }
             Event::Case(case) => self.case(case),
             Event::Note { text, warning: false } => self.free_text("Note: ", &printable(text)),
             Event::RunEnd(end) => self.end(end),

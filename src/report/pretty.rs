@@ -107,6 +107,10 @@ impl<W: Write> Reporter for Pretty<W> {
                 self.bar.set_length(start.cases as u64);
                 self.bar.set_draw_target(ProgressDrawTarget::stdout());
             }
+            Event::MoreCases { cases } => {
+                self.start.cases = *cases;
+                self.bar.set_length(*cases as u64);
+            }
             Event::CaseStart(case) => self.bar.set_message(printable(&case.name).into_owned()),
             Event::Case(case) => self.case(case),
             Event::Note { text, warning: false } => {

@@ -103,7 +103,7 @@ impl<'s, 'a> RunLoop<'s, 'a> {
 
     /// `None` when the run is over.
     fn next_batch(&mut self, jobs: usize) -> Option<Vec<usize>> {
-        let plan = self.session.plan;
+        let plan = self.session.plan.clone();
         let first = *self.suspects.front().or(self.waiting.front()).filter(|_| self.session.keep_going())?;
         if let Some(suspect) = self.suspects.pop_front() {
             self.pace = Pace::Alone;

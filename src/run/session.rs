@@ -11,14 +11,14 @@ use super::baselines::Baselines;
 use super::journal::{Journal, PreviousRun, describe_run};
 use super::judge::{Judge, check_delegation};
 use crate::compare::Rule;
-use crate::config::{Mode, RunConfig, RunFlags};
+use crate::config::{ConformanceConfig, Mode, RunConfig, RunFlags};
 use crate::exec::Observation;
 use crate::expect::KnownBugs;
 use crate::model::Graph;
 use crate::outcome::{ExitStatus, Outcome};
 use crate::report::{Attempt, CaseResult, CaseStart, Event, Reporter, RunEnd, RunStart, Tally};
 use crate::select::Plan;
-use crate::suite::generated::describe_model;
+use crate::suite::generated::{Wanted, describe_model, generated_suites};
 use crate::util::interrupt;
 use crate::util::text::counted;
 
@@ -52,6 +52,10 @@ impl Setup {
             config.output.results.is_some() || !config.output.resume,
             "--resume needs --results=FILE, the file to continue"
         );
+        ensure!(
+            !config.output.resume || config.mode.conformance().is_none_or(|own| own.duration.is_none()),
+            "a run with --duration cannot be resumed; start a new one with --seed=N, at the seed that it had reached"
+        );
         let notes = Vec::from_iter(
             plan.shuffle_seed.map(|seed| format!("the order is shuffled with --gtest_random_seed={seed}")),
         );
@@ -63,7 +67,10 @@ impl Setup {
 /// number if every device runs every case.
 pub struct Session<'a> {
     pub config: &'a RunConfig,
-    pub plan: &'a Plan,
+    pub plan: Plan,
+    /// With `--duration`, how many plans came before this one, and how many cases they had.
+    earlier_plans: u64,
+    earlier_cases: usize,
     setup: Setup,
     start: RunStart,
     /// One for each device.
@@ -88,7 +95,7 @@ impl<'a> Session<'a> {
     /// `devices` describes the runtime and the device, for each device that will run cases.
     pub fn start(
         config: &'a RunConfig,
-        plan: &'a Plan,
+        plan: &Plan,
         mut setup: Setup,
         devices: Vec<RunStart>,
     ) -> Result<Self> {
@@ -107,7 +114,9 @@ impl<'a> Session<'a> {
         let unmatched = baselines.as_ref().map(|baselines| baselines.unmatched(plan)).unwrap_or_default();
         let mut session = Self {
             config,
-            plan,
+            plan: plan.clone(),
+            earlier_plans: 0,
+            earlier_cases: 0,
             setup,
             done: vec![false; start.cases],
             start,
@@ -138,7 +147,7 @@ impl<'a> Session<'a> {
         slot % self.plan.len()
     }
 
-    fn case_name(&self, slot: usize) -> &'a str {
+    fn case_name(&self, slot: usize) -> &str {
         self.plan.case_name(self.position(slot))
     }
 
@@ -195,7 +204,7 @@ impl<'a> Session<'a> {
         let start = CaseStart {
             suite: id.suite,
             name: id.name,
-            index: slot,
+            index: self.earlier_cases + slot,
             alone,
             device: self.device_name(device),
         };
@@ -236,9 +245,9 @@ impl<'a> Session<'a> {
         if self.done[slot] || self.reached_max_failures() {
             return;
         }
-        case.index = slot;
+        case.index = self.earlier_cases + slot;
         let rerun = self.setup.reruns.get(device).filter(|_| case.is_red() || case.outcome != Outcome::Pass);
-        case.rerun = rerun.map(|rerun| rerun.line(self.plan, self.position(slot)));
+        case.rerun = rerun.map(|rerun| rerun.line(&self.plan, self.position(slot)));
         if case.is_red() && case.model.is_none() {
             case.model = self.describe_generated(slot);
         }
@@ -262,7 +271,7 @@ impl<'a> Session<'a> {
 
     /// The cases of a suite are made alike, so only the first to have a warning is named.
     pub fn warn_of_case(&mut self, slot: usize, warnings: Vec<String>) {
-        let suite = self.plan.suite(self.position(slot)).name();
+        let suite = self.plan.suite(self.position(slot)).name().to_owned();
         for text in warnings {
             if self.notes_given.insert(format!("{suite}: {text}")) {
                 self.warn(format!("in {suite}, first in the case {}: {text}", self.case_name(slot)));
@@ -321,6 +330,25 @@ impl<'a> Session<'a> {
         whole.map(|(suite, _)| suite.name().into()).collect()
     }
 
+    /// If `--duration` leaves time, this makes the cases of the next seed the plan, and gives that seed.
+    pub fn next_seed(&mut self) -> Result<Option<u64>> {
+        let has_time =
+            |own: &&ConformanceConfig| own.duration.is_some_and(|limit| self.began.elapsed() < limit);
+        let Some(conformance) = self.config.mode.conformance().filter(has_time) else { return Ok(None) };
+        if self.cases_left() > 0 || !self.keep_going() {
+            return Ok(None);
+        }
+        let seed = conformance.seed.wrapping_add(self.earlier_plans + 1);
+        let copies = if self.setup.each_device { self.judges.len() } else { 1 };
+        self.plan =
+            self.config.selection.plan(generated_suites(&Wanted { seed, ..conformance.wanted() })?)?;
+        (self.earlier_plans, self.earlier_cases) = (self.earlier_plans + 1, self.start.cases);
+        self.done = vec![false; self.plan.len() * copies];
+        self.start.cases += self.done.len();
+        self.emit(&Event::MoreCases { cases: self.start.cases }, false);
+        Ok(Some(seed))
+    }
+
     /// The case is drawn again here, since a worker that crashed can tell nothing.
     fn describe_generated(&self, slot: usize) -> Option<String> {
         let suite = Some(self.plan.suite(self.position(slot))).filter(|suite| suite.generator().is_some())?;
@@ -333,7 +361,7 @@ impl<'a> Session<'a> {
     }
 
     fn count(&mut self, case: &CaseResult) {
-        self.done[case.index] = true;
+        self.done[case.index - self.earlier_cases] = true;
         self.tally.add(case);
         self.missing_ops.add(case);
         if let Some(baselines) = &mut self.baselines {

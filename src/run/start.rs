@@ -52,6 +52,7 @@ pub fn run(
         concurrency: config.exec.concurrency,
         comparator,
     };
+    let (further_backend, further_options) = (backend.clone(), options.clone());
     let mut starter = Starter { config, plan, options, owns_process, notes: &mut setup.notes };
     let (mut tested, mut oracle): (_, Box<dyn Oracle>) = match &config.mode {
         Mode::Check | Mode::Conformance(_) => (starter.start(&config.side, backend)?, Box::new(StoredValues)),
@@ -77,7 +78,29 @@ pub fn run(
     };
     let mut session = Session::start(config, plan, setup, vec![start])?;
     let ran = run_cases(&mut session, &mut *tested, &mut *oracle);
+    drop(tested);
+    let ran = ran.and_then(|()| run_further_seeds(&mut session, further_backend, &further_options));
     Ok(session.finish(ran))
+}
+
+/// Workers get their suites when they start, so each seed has workers of its own.
+fn run_further_seeds(
+    session: &mut Session,
+    backend: Option<Arc<dyn Backend>>,
+    options: &ExecOptions,
+) -> Result<()> {
+    while session.next_seed()?.is_some() {
+        let mut starter = Starter {
+            config: session.config,
+            plan: &session.plan,
+            options: options.clone(),
+            owns_process: false,
+            notes: &mut Vec::new(),
+        };
+        let mut tested = starter.start(&session.config.side, backend.clone())?;
+        run_cases(session, &mut *tested, &mut StoredValues)?;
+    }
+    Ok(())
 }
 
 fn recording(config: &RunConfig, record: &RecordConfig) -> Result<Recording> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,9 +29,10 @@ pub struct Shard {
     pub total: usize,
 }
 
+#[derive(Clone)]
 pub struct Plan {
     pub suites: Suites,
-    cases: Vec<Planned>,
+    cases: Arc<[Planned]>,
     pub shard: Option<Shard>,
     /// How many cases passed the filters, in all shards together.
     pub selected: usize,
@@ -97,7 +99,7 @@ impl Plan {
         let Selection { shard, shuffle_seed, max_failures, .. } = *selection;
         Self {
             suites,
-            cases,
+            cases: cases.into(),
             shard,
             selected,
             selection: checksum.finalize(),

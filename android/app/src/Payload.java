@@ -23,11 +23,15 @@ public final class Payload {
     return new File(app.getApplicationInfo().nativeLibraryDir, "librunner.so");
   }
 
-  /** Copies the named archives out of the APK, or all of them if none is named. */
+  public List<String> carriedCases() throws IOException {
+    return Arrays.asList(app.getAssets().list("cases"));
+  }
+
+  /** Copies the named archives out of the APK. */
   public List<File> unpackCases(List<String> names) throws IOException {
-    List<String> carried = Arrays.asList(app.getAssets().list("cases"));
+    List<String> carried = carriedCases();
     List<File> archives = new ArrayList<>();
-    for (String name : names.isEmpty() ? carried : names) {
+    for (String name : names) {
       if (!carried.contains(name)) {
         throw new IOException("the app has no archive named " + name + "; it has " + carried);
       }

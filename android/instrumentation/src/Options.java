@@ -10,20 +10,31 @@ import java.util.TreeMap;
 final class Options {
   private static final String FLAG_PREFIX = "runner.";
 
+  /** In the list of archives, this word stands for the cases that the runner draws itself. */
+  private static final String GENERATED = "conformance";
+
   private final Map<String, String> options;
 
   Options(Map<String, String> options) {
     this.options = new TreeMap<>(options);
   }
 
-  /** The archives that were asked for; empty for all. */
-  List<String> archives() {
-    return list("cases");
+  /** The archives to run, given those that the app carries. */
+  List<String> archives(List<String> carried) {
+    List<String> archives = list("cases");
+    if (archives.isEmpty()) {
+      return carried;
+    }
+    archives.remove(GENERATED);
+    return archives;
   }
 
   List<String> command(File runner, List<File> archives, File results) {
     List<String> command = new ArrayList<>();
     command.add(runner.getPath());
+    if (list("cases").contains(GENERATED)) {
+      command.add(GENERATED);
+    }
     command.add("--format=jsonl");
     command.add("--results=" + results.getPath());
     command.add("--gtest_filter=" + filter());

@@ -7,6 +7,7 @@ import dev.tfliteoprunner.Payload;
 import java.io.File;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -49,9 +50,8 @@ public final class RunnerInstrumentation extends Instrumentation {
     }
     Options parsed = new Options(options);
     Payload payload = new Payload(app);
-    ProcessBuilder command =
-        new ProcessBuilder(
-            parsed.command(payload.runner(), payload.unpackCases(parsed.archives()), results));
+    List<File> archives = payload.unpackCases(parsed.archives(payload.carriedCases()));
+    ProcessBuilder command = new ProcessBuilder(parsed.command(payload.runner(), archives, results));
     command.directory(app.getFilesDir());
     command.environment().put("TMPDIR", app.getCacheDir().getPath());
     RunnerProcess.run(command, translator);

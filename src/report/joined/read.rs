@@ -51,6 +51,7 @@ impl ResultSet {
                     self.warnings.extend(warning.then(|| text.clone()));
                     self.notes.push(text);
                 }
+                Event::MoreCases { cases } => stream.start.cases = cases,
                 Event::RunEnd(end) => stream.end = Some(end),
                 _ => {}
             }
