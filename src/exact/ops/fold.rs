@@ -68,7 +68,8 @@ impl RealTotal {
         let sum = || self.total.widened(node.float.error(units_for_sum(self.count), self.magnitude));
         match combiner {
             Combiner::Sum => sum(),
-            Combiner::Mean => sum() / Real::exact(self.count as f64),
+            // The quotient may be flushed to zero too.
+            Combiner::Mean => node.float.round(0.0, sum() / Real::exact(self.count as f64)),
             Combiner::Product => {
                 // The small factors may come first and be flushed to zero, before the large ones make up for them.
                 let flushed = (node.float.tiny * libm::exp(self.magnitude)).min(self.total.size());

@@ -124,8 +124,13 @@ fn terms(reals: &[Real], term: impl Fn(&Real) -> [f64; 2]) -> Vec<Term> {
 pub fn finish(node: &Node, sums: Array, bias: usize, activation: Activation) -> Result<Array> {
     let Some(bias) = node.optional(bias) else { return fused(node, activation, sums) };
     require!(sums.shape.last() == Some(&bias.len()), "its bias does not have one value for each channel");
-    let units = units_for_sum(0);
-    let bias = Vec::from_iter(bias.reals()?.iter().map(|bias| node.float.round(units, *bias)));
+    // A kernel takes a quantized bias at the product of two scales, which its own scale is only rounded from.
+    let (float, units) = if is_quantized(node.output_storage()?.tensor) {
+        (FloatFormat::F32, 1.0)
+    } else {
+        (node.float, units_for_sum(0))
+    };
+    let bias = Vec::from_iter(bias.reals()?.iter().map(|bias| float.round(units, *bias)));
     let mut biases = bias.iter().cycle();
     fused(node, activation, sums.map_in_place(|sum| sum + *biases.next().unwrap_or(&Real::ZERO))?)
 }

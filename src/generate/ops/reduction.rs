@@ -25,7 +25,7 @@ pub fn reduce(d: &mut Draw) {
     d.class("terms", terms);
     let domain = match d.op {
         Mean | Sum => ANY.summed(terms),
-        ReduceProd => ANY.within(2.0).without_zero().multiplied(terms).leeway(1.5),
+        ReduceProd => ANY.within(2.0).far_from_zero().multiplied(terms).leeway(1.5),
         _ => ANY,
     };
     let x = match d.op {
