@@ -27,6 +27,13 @@ have_shared() {
   return 1
 }
 
+# build_release_runner: sets RUNNER to an optimized build, for the checks that run many generated cases.
+build_release_runner() {
+  (cd "$ROOT" && cargo build --locked --release)
+  # shellcheck disable=SC2034 # the checks use it
+  RUNNER=${CARGO_TARGET_DIR:-$ROOT/target}/release/runner
+}
+
 # make_scratch: sets SCRATCH to a new folder that is removed on exit. Takes the EXIT trap.
 make_scratch() {
   SCRATCH=$(mktemp -d)

@@ -28,7 +28,7 @@ emulate() {
 
 # expect_green ARGUMENT...
 expect_green() {
-  emulate --format=pretty "$@" || die "the run under ${QEMU[0]} failed: $*"
+  emulate "$@" --format=pretty || die "the run under ${QEMU[0]} failed: $*"
 }
 
 # expect_green_on_all_kernels ARGUMENT...: with each of --kernels, and through CompiledModel.

@@ -66,6 +66,13 @@ public class TestdataTest {
   }
 
   @Test
+  public void generatedCasesNeedNoArchive() throws Exception {
+    Farm drawn = Farm.run(ZIP, "cases", "conformance", "runner.ops", "NEG", "runner.cases", "3");
+    assertTrue(drawn.log.toString(), drawn.saysOk());
+    assertEquals(3, drawn.run.getNumTestsInState(PASSED));
+  }
+
+  @Test
   public void shardsShareTheCasesExactly() throws Exception {
     List<String> seen = new ArrayList<>();
     for (String index : List.of("0", "1", "2")) {

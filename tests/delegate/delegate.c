@@ -8,6 +8,8 @@
 //   fault:F,F       what goes wrong:
 //       wrong       floats gain `by` * (1 + |value|), integers change by 64, booleans flip
 //       unwritten   reports success and computes nothing
+//       overrun     computes the right values, and writes one byte after them
+//       clobber     computes the right values, and then changes its first input
 //       race        wrong if another thread of the process is in a faulty op at the same time
 //       flood       writes `megabytes` to standard error, and carries on
 //       memory      takes and keeps `megabytes` of memory, and carries on
@@ -15,7 +17,7 @@
 //       segv, hang
 //       abort       prints "the test delegate's last words" first
 //       exit        with `status`
-//   phase:P         where: create, prepare or invoke (the default, and the only one for the first three)
+//   phase:P         where: create, prepare or invoke (the default, and the only one for the first five)
 //   op:OP           only in ops of this type
 //   tensor:NAME     only in the op whose first output has this name
 //   after:OP        only in an op that reads the output of an op of this type, as a bad fusion would
@@ -101,7 +103,7 @@ static const char *const KEYS[KEY_COUNT] = {"take",         "leave",   "fault", 
                                             "after_tensor", "counter", "by",    "megabytes", "status", "times",  "then", "later"};
 static const char *const DEFAULTS[KEY_COUNT] = {
     [PHASE] = "invoke", [BY] = "1", [MEGABYTES] = "16", [STATUS] = "0", [TIMES] = "1"};
-static const char FAULTS[] = "wrong,unwritten,race,flood,memory,refuse,segv,hang,abort,exit";
+static const char FAULTS[] = "wrong,unwritten,overrun,clobber,race,flood,memory,refuse,segv,hang,abort,exit";
 static const char *const OPS[] = {
     [0] = "ADD",        [1] = "AVERAGE_POOL_2D", [2] = "CONCATENATION",   [3] = "CONV_2D",      [4] = "DEPTHWISE_CONV_2D",
     [6] = "DEQUANTIZE", [9] = "FULLY_CONNECTED", [14] = "LOGISTIC",       [17] = "MAX_POOL_2D", [18] = "MUL",
@@ -304,6 +306,11 @@ static int invoke_kernel(Context *context, Node *outer) {
   if (status == OK && (has_fault(self, "wrong") || (has_fault(self, "race") && scratch_was_shared()))) {
     spoil(&context->tensors[kernel->node.outputs->at[0]], strtof(self->option[BY], NULL));
   }
+  if (has_fault(self, "overrun")) {
+    Tensor *output = &context->tensors[kernel->node.outputs->at[0]];
+    ((char *)output->data)[output->bytes] = 0;
+  }
+  if (has_fault(self, "clobber")) spoil(&context->tensors[kernel->node.inputs->at[0]], 1);
   return status;
 }
 

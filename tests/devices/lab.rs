@@ -90,6 +90,20 @@ fn testdata_passes_on_two_devices_and_on_a_board() {
 
 #[test]
 #[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn devices_draw_their_own_cases_and_go_through_further_seeds() {
+    let lab = Lab::new();
+    let draw = ["conformance", "--ops=CEIL,NEG", "--cases=2", "--kernels=reference"];
+    for place in [&["adb"][..], &["ssh", &board()]] {
+        let run = lab.runner(place).args(draw).jsonl().expect(0);
+        assert_eq!(run.column("name"), lab.runner(&draw).jsonl().column("name"));
+        assert_eq!(notes(&run).matches("lacks the op").count(), 1);
+    }
+    let run = lab.runner(&["adb"]).args(draw).arg("--duration=5s").jsonl().expect(0);
+    assert!(run.column("name")[7].contains(",seed=2,") && run.column("verdict")[7] == "ok", "{run:?}");
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
 fn a_device_that_is_killed_or_frozen_mid_run_costs_no_case() {
     for action in ["kill", "freeze"] {
         let lab = Lab::new();

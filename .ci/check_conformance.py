@@ -1,0 +1,75 @@
+#!/usr/bin/env python3
+"""Usage: check_conformance.py could-fail|coverage|mutants|faults FILE
+
+Holds the output of a check against what docs/conformance.md promises.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+# For each real fault, the kernel set that has it, and the cases that must show it.
+FAULTS = [
+    ("builtin", r"sqrt_type=int8,.*scales=rounding"),
+    ("builtin", r"sqrt_type=int16,.*scales=rounding"),
+    ("builtin", r"resize_bilinear_type=int8,"),
+    ("builtin", r"resize_bilinear_type=int16,"),
+    ("builtin", r"fully_connected_type=int16,weights=int8,.*size=long,values=one_sign"),
+    ("builtin", r"mean_type=int16,.*size=very_long"),
+    ("builtin", r"sum_type=int16,.*size=very_long"),
+    ("builtin", r"average_pool_2d_type=int16,.*size=very_long"),
+    ("builtin", r"add_type=int8,.*scales=narrow"),
+    ("builtin", r"add_type=uint8,.*scales=narrow"),
+    ("reference", r"local_response_normalization_type=.*values=ordinary"),
+    ("reference", r"sum_type=int8,"),
+    ("reference", r"sum_type=int16,.*size=small"),
+    ("xnnpack", r"exp_type=float32,.*values=large"),
+    ("xnnpack", r"sin_type=float32,.*values=large"),
+    ("xnnpack", r"cos_type=float32,.*values=large"),
+]
+
+
+def could_fail(text: str) -> list[str]:
+    end = json.loads(text.splitlines()[-1])
+    cases, blind = sum(end["counts"].values()), end["could_not_fail"]
+    return [f"{blind} of {cases} cases could not have failed"] if blind > 0.03 * cases else []
+
+
+def coverage(text: str) -> list[str]:
+    cases, ops, _, versions = map(int, re.findall(r"\d+", text)[:4])
+    return [] if cases >= 20_000 and ops >= 165 and versions >= 400 else [f"too little is reached: {text}"]
+
+
+def mutants(text: str) -> list[str]:
+    caught, planted = map(int, re.findall(r"\d+", text.splitlines()[-1]))
+    return [] if caught >= 0.97 * planted else [f"only {caught} of {planted} planted bugs were caught"]
+
+
+def faults(text: str) -> list[str]:
+    wrong: list[tuple[str, str]] = []
+    kernels = ""
+    for event in map(json.loads, text.splitlines()):
+        if event["event"] == "run_start":
+            kernels = event["runtime"]["kernels"]
+        elif event["event"] == "case" and event["outcome"] == "mismatch":
+            wrong.append((kernels, event["name"]))
+    return [
+        f"no case like {pattern} is wrong on the {wanted} kernels"
+        for wanted, pattern in FAULTS
+        if not any(own == wanted and re.match(pattern, name) for own, name in wrong)
+    ]
+
+
+CHECKS: dict[str, Callable[[str], list[str]]] = {
+    "could-fail": could_fail,
+    "coverage": coverage,
+    "mutants": mutants,
+    "faults": faults,
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3 or sys.argv[1] not in CHECKS:
+        sys.exit(__doc__)
+    sys.exit("\n".join(CHECKS[sys.argv[1]](Path(sys.argv[2]).read_text())) or 0)

@@ -1,0 +1,129 @@
+//! What makes a generated case red, and what does not.
+
+use crate::common::{Run, events, repository, runner};
+use crate::{conformance, delegate};
+
+#[test]
+fn the_first_cases_of_every_op_are_green() {
+    let run = conformance("--cases=2").jsonl().expect(0);
+    assert_eq!(run.cases().len(), 2 * 172);
+    assert!(
+        run.cases()
+            .iter()
+            .filter(|case| case["outcome"] == "pass")
+            .all(|case| case["error_ratio"].as_f64().is_none_or(|ratio| ratio <= 1.0))
+    );
+}
+
+#[test]
+fn a_failure_shows_the_model_and_the_bounds_and_its_rerun_line_makes_only_that_case() {
+    let flags = delegate::flags("fault:wrong;by:0.001");
+    let run = conformance("--ops=CONV_2D,NEG --types=float32 --cases=1 --seed=4").args(flags).run().expect(1);
+    for words in [
+        "CONV_2D version ",
+        "stride_h=",
+        "in  weights: float32 ",
+        "out y: float32 ",
+        "outside their bounds",
+        "allowed",
+    ] {
+        assert!(run.stdout.contains(words), "{words:?} is not in {}", run.stdout);
+    }
+    let line = run.stdout.lines().find_map(|line| line.trim().strip_prefix("rerun: ")).unwrap();
+    assert!(line.contains(" conformance --ops=CONV_2D --seed=4 "), "{line}");
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &format!("{line} --format=jsonl")]).env("TFLITE_RUNTIME", crate::common::runtime());
+    assert_eq!(shell.run().expect(1).column("outcome"), ["mismatch"]);
+}
+
+#[test]
+fn a_crash_shows_the_model_too() {
+    let run = conformance("--ops=RELU --types=int8 --cases=1")
+        .args(delegate::flags("fault:segv"))
+        .jsonl()
+        .expect(1);
+    assert!(run.column("model")[0].contains("zero point"), "{run:?}");
+    assert_eq!(run.cases()[0]["delegation"]["extent"], "full");
+}
+
+#[test]
+fn a_kernel_must_leave_its_input_and_the_bytes_after_its_output_alone() {
+    for (fault, words) in
+        [("overrun", "wrote to the bytes after this output"), ("clobber", "changed this input")]
+    {
+        let run = conformance("--ops=NEG --cases=3")
+            .args(delegate::flags(&format!("fault:{fault}")))
+            .jsonl()
+            .expect(1);
+        assert!(
+            run.column("message")
+                .iter()
+                .all(|message| message.contains(words) && !message.contains("bounds")),
+            "{run:?}"
+        );
+    }
+}
+
+#[test]
+fn a_kernel_that_is_wrong_only_from_the_second_invoke_is_red() {
+    let run = conformance("--ops=NEG --cases=1").args(delegate::flags("later:unwritten")).jsonl().expect(1);
+    assert!(run.column("message")[0].starts_with("invoke 2, "), "{run:?}");
+}
+
+#[test]
+fn truncation_shows_in_the_mean_error() {
+    let truncating = "--ops=SQRT --types=int8 --gtest_filter=*scales_rounding*";
+    assert_eq!(conformance(truncating).jsonl().expect(0).column("verdict"), ["known_bug"]);
+    let run = conformance(truncating).arg("--builtin_known_bugs=false").jsonl().expect(1);
+    assert!(run.column("message")[0].contains("rounding leans down"), "{run:?}");
+}
+
+#[test]
+fn bounds_can_be_loosened() {
+    let slightly_wrong = |flags: &str| {
+        conformance(&format!("--ops=TANH --types=float32 --cases=2 {flags}"))
+            .args(delegate::flags("fault:wrong;by:0.0001"))
+            .run()
+    };
+    slightly_wrong("").expect(1);
+    for flags in ["--bound_scale=1000", "--atol=0.001", "--precision=fp16"] {
+        slightly_wrong(flags).expect(0);
+    }
+}
+
+#[test]
+fn an_op_or_a_version_that_the_library_lacks_is_skipped_and_counted_in_one_note() {
+    let line = "--ops=CEIL,ELU,NEG --cases=2 --kernels=reference";
+    let run = conformance(line).jsonl().expect(0);
+    assert_eq!(run.column("verdict"), ["skipped", "skipped", "skipped", "skipped", "ok", "ok"]);
+    let notes = events(&run.stdout, "note");
+    assert!(notes.len() == 1 && notes[0]["text"].as_str().unwrap().ends_with(": CEIL 2, ELU 2"), "{notes:?}");
+    assert!(!conformance(line).run().stdout.contains("ceil_type"));
+    conformance("--ops=CEIL --cases=2 --kernels=reference").run().expect(1);
+}
+
+#[test]
+fn a_type_that_a_kernel_lacks_is_not_skipped() {
+    let run = conformance("--ops=EXP --types=float16 --builtin_known_bugs=false").jsonl().expect(1);
+    assert!(run.column("outcome").iter().all(|outcome| outcome == "unsupported"));
+}
+
+#[test]
+fn the_cpus_known_bugs_apply_only_where_a_delegate_declined() {
+    let line = "--ops=ADD --types=float32 --gtest_filter=*values_infinity*";
+    let with = |options| conformance(line).args(delegate::flags(options)).jsonl();
+    assert!(with("take:nothing").expect(0).column("verdict").contains(&"known_bug".into()));
+    with("").expect(1);
+    runner().arg(repository("edge-cases")).args(delegate::flags("take:nothing")).run().expect(0);
+}
+
+#[test]
+#[ignore = "needs TFLite 2.9; see .ci/checks/old-runtime.sh"]
+fn on_tflite_2_9_a_failure_names_the_fault_that_it_resembles() {
+    let old = format!("--runtime={}", std::env::var("TFLITE_2_9").unwrap());
+    let run = conformance("--ops=RESIZE_BILINEAR --types=int16").arg(old).run().expect(1);
+    assert!(
+        run.stdout
+            .contains("resembles a fault that is known in another version: int8 and int16 RESIZE_BILINEAR")
+    );
+}
