@@ -76,6 +76,7 @@ fn main() -> Result<()> {
         "| work | baseline | measured | baseline | ratio | target |\n| --- | --- | --- | --- | --- | --- |"
     );
     op_suites(&zips_in(&options.suites)?, library, options.rounds)?;
+    conformance(&zips_in(&options.suites)?, options.rounds)?;
     if let Some(zip) = options.large {
         large_zip(zip, options.rounds)?;
     }
@@ -140,6 +141,16 @@ fn op_suites(zips: &[PathBuf], library: &str, rounds: usize) -> Result<()> {
     let parent = memory(&mut command(RUNNER, &[], &tenfold))?.parent_peak as f64 / MEGABYTE;
     row("the parent's peak memory, on ten times the suites", "the limit", [parent, 64.0], "MB", "1");
     row("one filtered case", "loading the runtime alone", [filtered, load], "ms", "2");
+    Ok(())
+}
+
+fn conformance(zips: &[PathBuf], rounds: usize) -> Result<()> {
+    let run = || command(RUNNER, &["conformance", "--jobs=1"], &[]);
+    let check = |zip| command("unzip", &["-tq"], std::slice::from_ref(zip));
+    let times = medians(rounds.min(3), || Ok([vec![run()], zips.iter().map(check).collect()]))?;
+    row("`conformance`, one job", "`unzip -tq` of the suites", times, "ms", "12");
+    let worker = memory(&mut run())?.worker_private as f64 / MEGABYTE;
+    row("a worker's private memory on `conformance`", "the limit", [worker, 64.0], "MB", "1");
     Ok(())
 }
 

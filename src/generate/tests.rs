@@ -47,7 +47,7 @@ fn the_default_run_has_every_op_and_over_20_000_cases_with_well_formed_names() {
 fn each_form_meets_every_value_of_an_option_whatever_the_seed() {
     for seed in [1, 2, u64::MAX] {
         let names = names(BuiltinOp::Conv2d, seed);
-        for form in ["type=float32,weights=float32", "type=int8,weights=int4", "type=int16,weights=int8"] {
+        for form in ["type=float32,weights=float32", "type=int8,weights=int8", "type=int16,weights=int8"] {
             let count = |label| classes(&names, form, label).len();
             assert_eq!(
                 ["activation", "padding", "groups", "second", "size"].map(count),

@@ -67,7 +67,7 @@ fn shards_share_the_cases_and_a_run_resumes() {
     let file = folder.path().join("r.jsonl");
     let text = std::fs::read_to_string(&file).unwrap();
     std::fs::write(&file, &text[..text.rfind("{\"event\":\"case\"").unwrap()]).unwrap();
-    run("--results=r.jsonl --resume --seed=2").expect_refusal("seed");
+    run("--results=r.jsonl --resume --seed=2").expect_refusal("cannot resume");
     let resumed = run("--results=r.jsonl --resume").expect(0);
     assert_eq!((resumed.cases().len(), events(&resumed.stdout, "case_start").len()), (6, 1));
 }

@@ -66,7 +66,10 @@ fn a_kernel_must_leave_its_input_and_the_bytes_after_its_output_alone() {
 
 #[test]
 fn a_kernel_that_is_wrong_only_from_the_second_invoke_is_red() {
-    let run = conformance("--ops=NEG --cases=1").args(delegate::flags("later:unwritten")).jsonl().expect(1);
+    let run = conformance("--ops=NEG --cases=1")
+        .args(delegate::flags("fault:flood;megabytes:0;later:unwritten"))
+        .jsonl()
+        .expect(1);
     assert!(run.column("message")[0].starts_with("invoke 2, "), "{run:?}");
 }
 
@@ -98,7 +101,7 @@ fn an_op_or_a_version_that_the_library_lacks_is_skipped_and_counted_in_one_note(
     assert_eq!(run.column("verdict"), ["skipped", "skipped", "skipped", "skipped", "ok", "ok"]);
     let notes = events(&run.stdout, "note");
     assert!(notes.len() == 1 && notes[0]["text"].as_str().unwrap().ends_with(": CEIL 2, ELU 2"), "{notes:?}");
-    assert!(!conformance(line).run().stdout.contains("ceil_type"));
+    assert!(!conformance(line).arg("--format=pretty").run().stdout.contains("ceil_type"));
     conformance("--ops=CEIL --cases=2 --kernels=reference").run().expect(1);
 }
 
@@ -110,7 +113,7 @@ fn a_type_that_a_kernel_lacks_is_not_skipped() {
 
 #[test]
 fn the_cpus_known_bugs_apply_only_where_a_delegate_declined() {
-    let line = "--ops=ADD --types=float32 --gtest_filter=*values_infinity*";
+    let line = "--ops=ADD_N --gtest_filter=*values_infinity*";
     let with = |options| conformance(line).args(delegate::flags(options)).jsonl();
     assert!(with("take:nothing").expect(0).column("verdict").contains(&"known_bug".into()));
     with("").expect(1);

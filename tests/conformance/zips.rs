@@ -62,7 +62,7 @@ fn damaged_bounds_make_a_case_invalid() {
         ("bounds {", "ignored {", "it has no bounds"),
         ("within=", "within=1,", "differ in number"),
         ("within=", "within=-", "a bound is negative"),
-        ("shape=", "colour=", "use a newer runner"),
+        ("\"shape=", "\"colour=", "use a newer runner"),
         ("version=2", "version=3", "from a newer runner"),
     ] {
         let damage = |(name, bytes): &(String, Vec<u8>)| match name.ends_with("_tests.txt") {

@@ -147,10 +147,10 @@ pub fn recipe(code: BuiltinOp) -> Option<Recipe> {
         ReduceWindow => op(pooling::reduce_window, &[F32, I8, I32, I64]),
         ResizeBilinear | ResizeNearestNeighbor => op(resize::resize, &[F32, Q8, QU8, Q16]).rounds(2),
 
-        L2Normalization => op(normalization::l2_normalization, &[F32, Q8, QU8]),
+        L2Normalization => op(normalization::l2_normalization, &[F32, Q8, QU8]).long_sums(),
         LocalResponseNormalization => op(normalization::local_response_normalization, &[F32]).rounds(2),
-        LogSoftmax => op(normalization::softmax, &[F32, Q8, QU8]),
-        Softmax => op(normalization::softmax, &[F32, F16, Q8, QU8, Q16]).rounds(2),
+        LogSoftmax => op(normalization::softmax, &[F32, Q8, QU8]).long_sums(),
+        Softmax => op(normalization::softmax, &[F32, F16, Q8, QU8, Q16]).rounds(2).long_sums(),
 
         Cumsum => op(reduction::cumsum, &[F32, I32, I64]),
         Mean => op(reduction::reduce, &[F32, half, I32, I64, U8.rare(), Q8, QU8, Q16]).rounds(2).long_sums(),

@@ -16,7 +16,6 @@ pub fn softmax(d: &mut Draw) {
 }
 
 pub fn l2_normalization(d: &mut Draw) {
-    d.never(Size::VeryLong);
     let (x, y) = (rows(d, 1..=4, ANY.multiplied(2).summed(4096).finite()), fixed_output(d, 128.0, 0));
     d.apply_with(L2NormOptions::default(), &[x], &[y]);
 }
@@ -34,7 +33,11 @@ pub fn local_response_normalization(d: &mut Draw) {
 }
 
 fn rows(d: &mut Draw, ranks: std::ops::RangeInclusive<usize>, domain: Domain) -> Id {
-    let shape = d.shape(ranks);
+    let mut shape = d.shape(ranks);
+    // It is a long row that strains these ops.
+    if d.scenario.size.is_long() {
+        shape.sort_unstable();
+    }
     let (x, axis) = (d.input(&shape, domain), d.random.below(shape.len()));
     d.resizable(x, axis);
     x

@@ -12,7 +12,8 @@ pub fn reduce(d: &mut Draw) {
     let (shape, axes) = match kind {
         "spatial" if !d.scenario.size.is_long() => {
             let [batches, height, width, channels] = d.images();
-            (vec![batches, height.min(7), width.min(3), channels], vec![1, 2])
+            let most = if d.op == ReduceProd { 3 } else { usize::MAX };
+            (vec![batches, height.min(most), width.min(most), channels], vec![1, 2])
         }
         "all" if d.op != ReduceProd && d.scenario.scales != Scales::Rounding => {
             let shape = d.shape(1..=4);

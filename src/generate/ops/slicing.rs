@@ -37,13 +37,16 @@ enum Entry {
     Range,
     OpenBegin,
     OpenEnd,
+    /// Both ends lie outside the axis, and are moved in.
+    Beyond,
     Shrink,
     NewAxis,
     Ellipsis,
 }
 
 pub fn strided_slice(d: &mut Draw) {
-    let mask = d.option("mask", &["none", "begin", "end", "shrink", "new_axis", "ellipsis", "offset"]);
+    let mask =
+        d.option("mask", &["none", "begin", "end", "shrink", "new_axis", "ellipsis", "offset", "beyond"]);
     let size = d.shape(1..=if matches!(mask, "shrink" | "new_axis") { 4 } else { 5 });
     let strides = d.option("strides", &["one", "one", "wide", "negative"]);
     let is_from_end = mask != "offset" && d.flag("negative_indices");
@@ -56,6 +59,7 @@ pub fn strided_slice(d: &mut Draw) {
         "shrink" => entries.insert(at, (Entry::Shrink, 1)),
         "new_axis" => entries.insert(at, (Entry::NewAxis, 1)),
         "ellipsis" => entries[at].0 = Entry::Ellipsis,
+        "beyond" => entries[at].0 = Entry::Beyond,
         _ => {}
     }
     let (mut shape, mut lists) = (Vec::new(), [(); 3].map(|()| Vec::new()));
@@ -76,8 +80,11 @@ pub fn strided_slice(d: &mut Draw) {
         let (low, axis_length) =
             if mask == "offset" && stride < 0 { (low + 1, axis_length + 1) } else { (low, axis_length) };
         let [begin, end] = if stride > 0 { [low, low + reach] } else { [low + reach - 1, low - 1] };
-        let written = |index: i64| {
-            if index < 0 || is_from_end && index < axis_length { index - axis_length } else { index }
+        let written = |index: i64| match entry {
+            Entry::Beyond if (index == begin) == (stride > 0) => -axis_length - 5,
+            Entry::Beyond => i32::MAX.into(),
+            _ if index < 0 || is_from_end && index < axis_length => index - axis_length,
+            _ => index,
         };
         lists[0].push(written(begin));
         lists[1].push(if mask == "offset" { end - begin } else { written(end) });

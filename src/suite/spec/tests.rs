@@ -30,7 +30,13 @@ fn the_older_form_binds_by_position() {
     ];
     assert_eq!(
         spec.unwrap(),
-        Spec { model: "a=[1,2].bin".into(), tolerance: None, steps, warnings: Vec::new() }
+        Spec {
+            model: "a=[1,2].bin".into(),
+            tolerance: None,
+            steps,
+            bounds: vec![vec![]],
+            warnings: Vec::new()
+        }
     );
 }
 
