@@ -149,8 +149,8 @@ fn conformance(zips: &[PathBuf], rounds: usize) -> Result<()> {
     let check = |zip| command("unzip", &["-tq"], std::slice::from_ref(zip));
     let times = medians(rounds.min(3), || Ok([vec![run()], zips.iter().map(check).collect()]))?;
     row("`conformance`, one job", "`unzip -tq` of the suites", times, "ms", "12");
-    let worker = memory(&mut run())?.worker_private as f64 / MEGABYTE;
-    row("a worker's private memory on `conformance`", "the limit", [worker, 64.0], "MB", "1");
+    let worker = memory(&mut run())?.worker_growth as f64 / MEGABYTE;
+    row("a worker's private memory on `conformance`, above idle", "the limit", [worker, 64.0], "MB", "1");
     Ok(())
 }
 

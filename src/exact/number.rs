@@ -94,7 +94,7 @@ impl Real {
         // A CPU that takes denormals for zero may compare two as equal, and then give either as it is.
         let may_both_be_zero = self.size() <= self.bound && other.size() <= other.bound;
         let larger = Self { bound: self.bound.max(other.bound), ..larger };
-        if may_both_be_zero { larger.covering([self.value, other.value]) } else { larger }
+        if may_both_be_zero { larger.covering(self.ends().into_iter().chain(other.ends())) } else { larger }
     }
 
     #[inline]

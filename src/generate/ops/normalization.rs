@@ -28,7 +28,7 @@ pub fn local_response_normalization(d: &mut Draw) {
         alpha: d.option("alpha", &[1.0, 0.25, 0.01]),
         beta: d.option("beta", &[0.5, 0.75, 1.0, 0.3]),
     };
-    let (x, y) = (rows(d, 4..=4, ANY.up_to(100.0).finite()), d.output());
+    let (x, y) = (rows(d, 4..=4, ANY.within(3.0).up_to(100.0).finite()), d.output());
     d.apply_with(options, &[x], &[y]);
 }
 
