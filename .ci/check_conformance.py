@@ -34,17 +34,29 @@ FAULTS = [
 def could_fail(text: str) -> list[str]:
     end = json.loads(text.splitlines()[-1])
     cases, blind = sum(end["counts"].values()), end["could_not_fail"]
-    return [f"{blind} of {cases} cases could not have failed"] if blind > 0.03 * cases else []
+    return (
+        [f"{blind} of {cases} cases could not have failed"]
+        if blind > 0.03 * cases
+        else []
+    )
 
 
 def coverage(text: str) -> list[str]:
     cases, ops, _, versions = map(int, re.findall(r"\d+", text)[:4])
-    return [] if cases >= 20_000 and ops >= 165 and versions >= 400 else [f"too little is reached: {text}"]
+    return (
+        []
+        if cases >= 20_000 and ops >= 165 and versions >= 400
+        else [f"too little is reached: {text}"]
+    )
 
 
 def mutants(text: str) -> list[str]:
     caught, planted = map(int, re.findall(r"\d+", text.splitlines()[-1]))
-    return [] if caught >= 0.97 * planted else [f"only {caught} of {planted} planted bugs were caught"]
+    return (
+        []
+        if caught >= 0.97 * planted
+        else [f"only {caught} of {planted} planted bugs were caught"]
+    )
 
 
 def faults(text: str) -> list[str]:
