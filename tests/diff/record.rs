@@ -69,7 +69,7 @@ fn a_stored_rule_can_be_chosen_and_a_newer_one_is_not_guessed_at() {
     folder.refuses("--results=r.jsonl --resume", "cannot be resumed");
     folder.refuses("--rtol=0.1", "not --rtol");
     let steps =
-        format!("tolerance: \"version=2\" {}", crate::common::invoke(&[("x", "1,2")], &[("y", "-1,-2")]));
+        format!("tolerance: \"version=3\" {}", crate::common::invoke(&[("x", "1,2")], &[("y", "-1,-2")]));
     crate::common::Suite::new()
         .case("a", &crate::common::model::neg(), &steps)
         .zip(folder.path().join("s.zip"));

@@ -47,7 +47,7 @@ fn a_baseline_records_every_problem() {
     assert_eq!(worse.column("change"), ["different failure: crash in the baseline"]);
 
     against("fault:wrong;later:abort", "--update_baseline").expect(0);
-    assert!(scratch.read("base.tsv").ends_with("crash\tsuite\ttwice\talso=mismatch\n"));
+    assert!(scratch.read("base.tsv").ends_with("crash\tsuite\ttwice\tdelegated=full\talso=mismatch\n"));
     against("fault:wrong;later:abort", "--jobs=1").expect(0);
 }
 

@@ -30,7 +30,7 @@ pub fn pack(d: &mut Draw) {
     inputs.iter().for_each(|input| d.resizable(*input, 0));
     vary(d, &mut inputs);
     let y = d.output_like(inputs[0]);
-    d.apply_with(PackOptions { values_count: parts as i32, axis }, &inputs, &[y]);
+    d.apply_with(PackOptions { values_count: parts, axis }, &inputs, &[y]);
 }
 
 /// In some cases the last operand is a constant, or the first one again.
