@@ -8,11 +8,13 @@ mod missing_ops;
 mod rerun;
 mod run_loop;
 mod session;
+mod setup;
 mod start;
 #[cfg(test)]
 mod tests;
 
 pub use missing_ops::MissingOps;
 pub use rerun::Rerun;
-pub use session::{Session, Setup};
+pub use session::Session;
+pub use setup::Setup;
 pub use start::{Overrides, run};

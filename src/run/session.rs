@@ -3,17 +3,15 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::MissingOps;
-use super::Rerun;
 use super::baselines::Baselines;
 use super::journal::{Journal, PreviousRun, describe_run};
 use super::judge::{Judge, check_delegation};
+use super::{MissingOps, Setup};
 use crate::compare::Rule;
-use crate::config::{ConformanceConfig, Mode, RunConfig, RunFlags};
+use crate::config::{ConformanceConfig, Mode, RunConfig};
 use crate::exec::Observation;
-use crate::expect::KnownBugs;
 use crate::model::Graph;
 use crate::outcome::{ExitStatus, Outcome};
 use crate::report::{Attempt, CaseResult, CaseStart, Event, Reporter, RunEnd, RunStart, Tally};
@@ -21,47 +19,6 @@ use crate::select::Plan;
 use crate::suite::generated::{Wanted, describe_model, generated_suites};
 use crate::util::interrupt;
 use crate::util::text::counted;
-
-/// What a session needs besides its configuration. It is made first, so that mistakes show before any
-/// runtime or device is started.
-pub struct Setup {
-    pub bugs: KnownBugs,
-    pub reporters: Vec<Box<dyn Reporter>>,
-    /// What results depend on, by flag name.
-    pub settings: BTreeMap<String, String>,
-    /// Things to tell the user as the run starts.
-    pub notes: Vec<String>,
-    /// The command that repeats a case, for each device. A library user's run has none.
-    pub reruns: Vec<Rerun>,
-    /// Every device runs every case.
-    pub each_device: bool,
-}
-
-impl Setup {
-    /// For a run from the command line, which can be resumed and has rerun lines. It has no reporters yet.
-    pub fn for_command(program: String, config: &RunConfig, flags: &RunFlags, plan: &Plan) -> Result<Self> {
-        let (settings, reruns) = (flags.settings(), vec![Rerun::new(program, config, flags)]);
-        Ok(Self { settings, reruns, ..Self::new(config, plan, Vec::new())? })
-    }
-
-    pub fn new(config: &RunConfig, plan: &Plan, reporters: Vec<Box<dyn Reporter>>) -> Result<Self> {
-        let bugs = config.expect.read_known_bugs(config.mode.cases_bring_their_answers())?;
-        config.expect.validate(&plan.suites)?;
-        config.baseline.policy()?;
-        ensure!(
-            config.output.results.is_some() || !config.output.resume,
-            "--resume needs --results=FILE, the file to continue"
-        );
-        ensure!(
-            !config.output.resume || config.mode.conformance().is_none_or(|own| own.duration.is_none()),
-            "a run with --duration cannot be resumed; start a new one with --seed=N, at the seed that it had reached"
-        );
-        let notes = Vec::from_iter(
-            plan.shuffle_seed.map(|seed| format!("the order is shuffled with --gtest_random_seed={seed}")),
-        );
-        Ok(Self { bugs, reporters, settings: BTreeMap::new(), notes, reruns: Vec::new(), each_device: false })
-    }
-}
 
 /// A slot is a place for one result. It is a position in the plan, plus the plan's length times the device's
 /// number if every device runs every case.

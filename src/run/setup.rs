@@ -1,0 +1,51 @@
+//! What a run needs besides its configuration, read and checked before anything starts.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+
+use super::Rerun;
+use crate::config::{RunConfig, RunFlags};
+use crate::expect::KnownBugs;
+use crate::report::Reporter;
+use crate::select::Plan;
+
+/// It is made first, so that mistakes show before any runtime or device is started.
+pub struct Setup {
+    pub bugs: KnownBugs,
+    pub reporters: Vec<Box<dyn Reporter>>,
+    /// What results depend on, by flag name.
+    pub settings: BTreeMap<String, String>,
+    /// Things to tell the user as the run starts.
+    pub notes: Vec<String>,
+    /// The command that repeats a case, for each device. A library user's run has none.
+    pub reruns: Vec<Rerun>,
+    /// Every device runs every case.
+    pub each_device: bool,
+}
+
+impl Setup {
+    /// For a run from the command line, which can be resumed and has rerun lines. It has no reporters yet.
+    pub fn for_command(program: String, config: &RunConfig, flags: &RunFlags, plan: &Plan) -> Result<Self> {
+        let (settings, reruns) = (flags.settings(), vec![Rerun::new(program, config, flags)]);
+        Ok(Self { settings, reruns, ..Self::new(config, plan, Vec::new())? })
+    }
+
+    pub fn new(config: &RunConfig, plan: &Plan, reporters: Vec<Box<dyn Reporter>>) -> Result<Self> {
+        let bugs = config.expect.read_known_bugs(config.mode.cases_bring_their_answers())?;
+        config.expect.validate(&plan.suites)?;
+        config.baseline.policy()?;
+        ensure!(
+            config.output.results.is_some() || !config.output.resume,
+            "--resume needs --results=FILE, the file to continue"
+        );
+        ensure!(
+            !config.output.resume || config.mode.conformance().is_none_or(|own| own.duration.is_none()),
+            "a run with --duration cannot be resumed; start a new one with --seed=N, at the seed that it had reached"
+        );
+        let notes = Vec::from_iter(
+            plan.shuffle_seed.map(|seed| format!("the order is shuffled with --gtest_random_seed={seed}")),
+        );
+        Ok(Self { bugs, reporters, settings: BTreeMap::new(), notes, reruns: Vec::new(), each_device: false })
+    }
+}
