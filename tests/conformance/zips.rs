@@ -31,8 +31,14 @@ fn a_zip_replays_with_the_same_verdicts() {
         &wrong,
         &delegate::flags("fault:clobber;op:GATHER"),
     ] {
-        let replayed = runner().arg(folder.path().join("c.zip")).args(side).jsonl();
-        assert_eq!(verdicts(replayed), verdicts(conformance(ops).args(side).jsonl()), "{side:?}");
+        let replayed = verdicts(runner().arg(folder.path().join("c.zip")).args(side).jsonl());
+        let drawn = verdicts(conformance(ops).args(side).jsonl());
+        assert_eq!(replayed.len(), drawn.len(), "{side:?}");
+        // The planted error pushes an unseeded random number past 1 in some runs and not in others.
+        let is_repeatable = |row: &str| side != wrong || !row.contains("seeds=none");
+        for (replayed, drawn) in replayed.iter().zip(&drawn).filter(|(row, _)| is_repeatable(row)) {
+            assert_eq!(replayed, drawn, "{side:?}");
+        }
     }
 }
 
