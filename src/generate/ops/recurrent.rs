@@ -21,7 +21,8 @@ impl Layer {
         [Size::VeryLong, Size::Long, Size::Empty].into_iter().for_each(|size| d.never(size));
         let (batches, times) = (d.few().min(3), d.few().clamp(2, 3));
         match d.scenario.size {
-            Size::Large => Self { batches: 128, times: 1, depth: 3, units: 33 },
+            // The result stays large when a projection halves it.
+            Size::Large => Self { batches: 256, times: 1, depth: 3, units: 33 },
             Size::Model => Self { batches: 1, times, depth: 40, units: 32 },
             size if size.is_about_vectors() && d.pick("deep", &[false, true]) => {
                 Self { batches, times, depth: d.width().min(65), units: d.width().min(33) }
