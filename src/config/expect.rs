@@ -61,13 +61,13 @@ fn regex(text: &str) -> Result<Regex> {
 impl ExpectConfig {
     /// The built-in entries say where a kernel misses a suite's stored values, so by default they apply only
     /// if the run `uses_stored_values`.
-    pub fn read_known_bugs(&self, uses_stored_values: bool) -> Result<KnownBugs> {
+    pub fn read_known_bugs(&self, uses_stored_values: bool, has_generated_cases: bool) -> Result<KnownBugs> {
         let mut bugs = KnownBugs::default();
         for path in &self.known_bugs {
             bugs.extend(KnownBugs::read(&path.resolved())?);
         }
         if self.builtin_known_bugs.unwrap_or(uses_stored_values) {
-            bugs.extend(KnownBugs::builtin()?);
+            bugs.extend(KnownBugs::builtin(has_generated_cases)?);
         }
         Ok(bugs)
     }

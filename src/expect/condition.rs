@@ -189,7 +189,7 @@ mod tests {
             ("aarch64", "neon", [Some(false), None, Some(false)]),
             ("riscv64", "", [Some(false), None, Some(false)]),
         ] {
-            let bugs = crate::expect::KnownBugs::builtin().unwrap().under(&Environment {
+            let bugs = crate::expect::KnownBugs::builtin(true).unwrap().under(&Environment {
                 arch: arch.into(),
                 cpu: cpu.split_whitespace().map(String::from).collect(),
                 os: "linux".into(),

@@ -75,16 +75,15 @@ impl From<OneOrMany> for Vec<String> {
 }
 
 impl KnownBugs {
-    pub fn builtin() -> Result<Self> {
-        let files = [include_str!("builtin/stored.toml"), include_str!("builtin/conformance.toml")];
-        let lists = files
-            .into_iter()
-            .map(Self::parse)
-            .collect::<Result<Vec<_>>>()
-            .context("in the built-in known bugs")?;
-        Ok(Self(
-            lists.into_iter().flat_map(|list| list.0).map(|bug| Bug { is_builtin: true, ..bug }).collect(),
-        ))
+    /// The entries for generated cases are many, so a run without such cases does not compile and search them.
+    pub fn builtin(has_generated_cases: bool) -> Result<Self> {
+        let read = |source| Self::parse(source).context("in the built-in known bugs");
+        let mut bugs = read(include_str!("builtin/stored.toml"))?;
+        if has_generated_cases {
+            bugs.extend(read(include_str!("builtin/conformance.toml"))?);
+        }
+        bugs.0.iter_mut().for_each(|bug| bug.is_builtin = true);
+        Ok(bugs)
     }
 
     /// One entry, for the cases that match `cases` and must fail.

@@ -211,7 +211,7 @@ fn entries_come_from_a_file_or_a_pattern() {
 
 #[test]
 fn upstreams_table_is_built_in() {
-    let all = KnownBugs::builtin().unwrap();
+    let all = KnownBugs::builtin(true).unwrap();
     let id = |compare: &str, delegate: &str, name| {
         let environment =
             Environment { compare: compare.into(), delegate: delegate.into(), ..Environment::default() };

@@ -9,6 +9,7 @@ use crate::config::{RunConfig, RunFlags};
 use crate::expect::KnownBugs;
 use crate::report::Reporter;
 use crate::select::Plan;
+use crate::suite::generated::is_generated_name;
 
 /// It is made first, so that mistakes show before any runtime or device is started.
 pub struct Setup {
@@ -32,7 +33,9 @@ impl Setup {
     }
 
     pub fn new(config: &RunConfig, plan: &Plan, reporters: Vec<Box<dyn Reporter>>) -> Result<Self> {
-        let bugs = config.expect.read_known_bugs(config.mode.cases_bring_their_answers())?;
+        let has_generated_cases = (0..plan.len()).any(|position| is_generated_name(plan.case_name(position)));
+        let bugs =
+            config.expect.read_known_bugs(config.mode.cases_bring_their_answers(), has_generated_cases)?;
         config.expect.validate(&plan.suites)?;
         config.baseline.policy()?;
         ensure!(

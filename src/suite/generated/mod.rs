@@ -40,6 +40,11 @@ struct GeneratedSuite {
     cases: Vec<(usize, Box<str>)>,
 }
 
+/// Whether a name ends as a generated case's does, in `seed=1,n=2`. It still does when read from a zip.
+pub fn is_generated_name(name: &str) -> bool {
+    name.rsplit_once(',').is_some_and(|(classes, last)| last.starts_with("n=") && classes.contains("seed="))
+}
+
 /// One suite for each op that has a wanted type.
 pub fn generated_suites(wanted: &Wanted) -> Result<Suites> {
     let ops = Series::ops().into_iter().filter(|op| wanted.ops.is_empty() || wanted.ops.contains(op));
