@@ -17,5 +17,10 @@ for seed in $(seq "${1:-1}" "${2:-${1:-1}}"); do
   done
 done
 
+step "the hardest values replay from a zip"
+hardest=(conformance '--gtest_filter=*values_extremes*:*values_infinity*:*values_nan*:*values_ties*')
+"$RUNNER" "${hardest[@]}" --output="$SCRATCH/hardest.zip"
+"$RUNNER" "$SCRATCH/hardest.zip" --format=pretty | grep -v '^ok '
+
 "$RUNNER" coverage conformance | tail -n 1 | tee "$SCRATCH/coverage.txt"
 "$ROOT/.ci/check_conformance.py" coverage "$SCRATCH/coverage.txt"

@@ -16,6 +16,8 @@ pub struct Environment {
     pub os: String,
     /// The device's model and build, in which a condition's text is searched.
     pub device: String,
+    /// `interpreter` or `compiled_model`.
+    pub api: String,
     pub kernels: String,
     /// `none` if there is none.
     pub delegate: String,
@@ -24,8 +26,8 @@ pub struct Environment {
     pub compare: String,
 }
 
-const KEYS: [&str; 9] =
-    ["arch", "cpu", "os", "device", "kernels", "delegate", "precision", "runtime", "compare"];
+const KEYS: [&str; 10] =
+    ["arch", "cpu", "os", "device", "api", "kernels", "delegate", "precision", "runtime", "compare"];
 const OPERATORS: [(&str, &[Ordering]); 6] = [
     ("<=", &[Ordering::Less, Ordering::Equal]),
     (">=", &[Ordering::Greater, Ordering::Equal]),
@@ -54,11 +56,13 @@ impl Condition {
     pub fn is_about_version(&self) -> bool {
         self.key == "runtime"
     }
+
     pub fn new(key: String, values: Vec<String>) -> Result<Self> {
         ensure!(KEYS.contains(&key.as_str()), "`when` has no key \"{key}\"{}", did_you_mean(&key, KEYS));
         let choices: &[&str] = match key.as_str() {
             "arch" => &["aarch64", "arm", "x86_64", "x86", "riscv64"],
             "os" => &["android", "linux", "macos", "ios", "windows"],
+            "api" => &["interpreter", "compiled_model"],
             "compare" => &["strict", "upstream"],
             "precision" => &["fp32", "fp16"],
             _ => &[],
@@ -90,6 +94,7 @@ impl Condition {
                 .all(|(name, wanted)| environment.cpu.iter().any(|own| own == name) == wanted),
             "os" => environment.os == *value,
             "device" => environment.device.contains(value.as_str()),
+            "api" => environment.api == *value,
             "kernels" => environment.kernels == *value,
             "delegate" => environment.delegate == *value,
             "precision" => environment.precision == *value,
@@ -143,13 +148,26 @@ mod tests {
 
     #[test]
     fn each_key_looks_at_its_own_setting() {
-        let [arch, os, device, kernels, delegate, precision, runtime, compare] =
-            ["arm", "android", "Pixel 8", "xnnpack", "gpu", "fp16", "2.14.1", "strict"].map(String::from);
+        let [arch, os, device, api, kernels, delegate, precision, runtime, compare] =
+            ["arm", "android", "Pixel 8", "interpreter", "xnnpack", "gpu", "fp16", "2.14.1", "strict"]
+                .map(String::from);
         let cpu = vec!["neon".into()];
         let environment =
-            Environment { arch, cpu, os, device, kernels, delegate, precision, runtime, compare };
-        let met = ["arm", "neon", "android", "Pixel", "xnnpack", "gpu", "fp16", "2.14", "strict"];
-        let unmet = ["aarch64", "dotprod", "linux", "Galaxy", "builtin", "none", "fp32", "2.23", "upstream"];
+            Environment { arch, cpu, os, device, api, kernels, delegate, precision, runtime, compare };
+        let met =
+            ["arm", "neon", "android", "Pixel", "interpreter", "xnnpack", "gpu", "fp16", "2.14", "strict"];
+        let unmet = [
+            "aarch64",
+            "dotprod",
+            "linux",
+            "Galaxy",
+            "compiled_model",
+            "builtin",
+            "none",
+            "fp32",
+            "2.23",
+            "upstream",
+        ];
         for ((key, met), unmet) in KEYS.into_iter().zip(met).zip(unmet) {
             let holds = |values: &[&str]| {
                 Condition::new(key.into(), values.iter().map(|v| v.to_string()).collect())

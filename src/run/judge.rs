@@ -30,6 +30,8 @@ impl Judge {
             cpu: device.cpu_features.clone(),
             os: device.os.clone(),
             device: described.into_iter().flatten().cloned().collect::<Vec<_>>().join("\n"),
+            api: if config.side.tflite.accelerator.is_some() { "compiled_model" } else { "interpreter" }
+                .into(),
             kernels: runtime.kernels.clone(),
             delegate: runtime.delegate.clone().unwrap_or("none".into()),
             precision: runtime.precision.clone(),

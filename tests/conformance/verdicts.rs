@@ -121,6 +121,14 @@ fn the_cpus_known_bugs_apply_only_where_a_delegate_declined() {
 }
 
 #[test]
+fn an_accelerator_is_not_blamed_for_the_faults_of_its_api() {
+    let line = "--ops=DEQUANTIZE,RESHAPE --cases=40 --accelerator=cpu --ignore_unsupported";
+    conformance(line).run().expect(0);
+    let bare = conformance(line).arg("--builtin_known_bugs=false").run().expect(1);
+    assert!(bare.stdout.contains("nothing wrote this output"));
+}
+
+#[test]
 #[ignore = "needs TFLite 2.9; see .ci/checks/old-runtime.sh"]
 fn on_tflite_2_9_a_failure_names_the_fault_that_it_resembles() {
     let old = format!("--runtime={}", std::env::var("TFLITE_2_9").unwrap());

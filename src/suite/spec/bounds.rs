@@ -26,25 +26,30 @@ pub fn text(tensor: &Tensor, bounds: &Bounds) -> String {
         Freedom::Random(Distribution::StandardNormal) => ";normal".into(),
         Freedom::Random(Distribution::Categorical(odds)) => format!(";categorical={}", table_text(odds)),
     };
-    let offset = |exact: f64, stored: f64| if exact.is_finite() { exact - stored } else { 0.0 };
+    let offset = |exact: f64, stored: f64| if exact.is_finite() { exact - origin(stored) } else { 0.0 };
     let numbers = Vec::from_iter(
         bounds.numbers().zip(tensor.reals()).map(|((exact, bound), stored)| [offset(exact, stored), bound]),
     );
     for (part, name) in ["offsets", "within"].into_iter().enumerate() {
         if numbers.iter().any(|pair| pair[part] != 0.0) {
             let _ = write!(text, ";{name}=");
-            // Eight digits keep the file small, and move no bound by more than a ten-millionth of itself.
+            // Every digit is kept, because a healthy answer may lie exactly on its bound.
             for number in numbers.iter().map(|pair| pair[part]) {
                 let _ = if number.fract() == 0.0 && number.abs() < 1e7 {
                     write!(text, "{number},")
                 } else {
-                    write!(text, "{number:.7e},")
+                    write!(text, "{number:e},")
                 };
             }
             text.pop();
         }
     }
     text
+}
+
+/// What an offset is measured from. A finite result that is too large for its type is stored as infinity.
+fn origin(stored: f64) -> f64 {
+    if stored.is_infinite() { 0.0 } else { stored }
 }
 
 /// Turns the text of a generated case into tensors, and gives each output its bounds.
@@ -138,7 +143,8 @@ fn parse(text: &str, mut tensor: Tensor) -> Result<Tensor> {
         offsets.iter().all(|offset| !offset.is_nan()) && within.iter().all(|bound| *bound >= 0.0),
         "a bound is negative, or not a number"
     );
-    let numbers = stored.iter().zip(offsets).map(|(stored, offset)| stored + offset).zip(within);
+    let exact = |(stored, offset): (f64, f64)| if offset == 0.0 { stored } else { origin(stored) + offset };
+    let numbers = stored.into_iter().zip(offsets).map(exact).zip(within);
     let mut bounds = Bounds::new(numbers, in_steps, freedom);
     bounds.unbiased_around = unbiased_around;
     Ok(tensor.with_bounds(Some(bounds)))
@@ -160,4 +166,26 @@ fn table<T: std::str::FromStr<Err: std::error::Error + Send + Sync + 'static>>(
         .split_terminator(',')
         .map(|row| row.split_whitespace().map(str::parse).collect())
         .collect::<Result<_, _>>()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bounds_are_read_back_bit_for_bit() {
+        let third = 1.0 / 3.0;
+        let numbers = [
+            (third, third * 1e-7),
+            (1e-46, 2.8e-45),
+            (-1e76, 6.9e69),
+            (f64::INFINITY, 0.0),
+            (2.0, f64::INFINITY),
+        ];
+        let bytes = Vec::from_iter(numbers.iter().flat_map(|(exact, _)| (*exact as f32).to_le_bytes()));
+        let stored = Tensor::new(ElementType::F32, vec![numbers.len()], bytes).unwrap();
+        let bounds = Bounds::new(numbers.into_iter(), false, Freedom::None);
+        let read = parse(&text(&stored, &bounds), stored).unwrap();
+        assert_eq!(Vec::from_iter(read.bounds().unwrap().numbers()), numbers);
+    }
 }
