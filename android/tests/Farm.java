@@ -37,7 +37,9 @@ final class Farm implements StatusReporter.Sink {
     }
     File results = new File(Files.createTempDirectory("farm").toFile(), "results.jsonl");
     List<String> command = new ArrayList<>(wrapper);
-    command.addAll(new Options(options).command(RUNNER, List.of(cases), results));
+    Options parsed = new Options(options);
+    List<File> archives = parsed.archives(List.of(cases.getPath())).stream().map(File::new).toList();
+    command.addAll(parsed.command(RUNNER, archives, results));
     Farm farm = new Farm();
     RunnerProcess.run(new ProcessBuilder(command), new EventTranslator(new StatusReporter(farm)));
     farm.events = results.exists() ? Files.readAllLines(results.toPath()) : List.of();
