@@ -72,6 +72,11 @@ pub fn units_for_sum(terms: usize) -> f64 {
     (2.0 * (terms as f64).sqrt()).max(32.0)
 }
 
+/// Equal terms are all rounded the same way, so their errors add up and do not cancel.
+pub fn units_for_equal_terms(terms: usize) -> f64 {
+    units_for_sum(terms).max(terms as f64 / 4.0)
+}
+
 /// How many steps a quantized result may be from the unrounded one. An op that only moves or picks values has
 /// none.
 pub fn quantized_steps(op: BuiltinOp, result: TensorType) -> f64 {

@@ -121,6 +121,18 @@ fn the_cpus_known_bugs_apply_only_where_a_delegate_declined() {
 }
 
 #[test]
+fn healthy_kernels_whose_errors_all_lean_one_way_are_green() {
+    // One rounds its multiplier by nearly half a unit, and the other adds up 294 equal terms.
+    for line in [
+        "--ops=DEPTHWISE_CONV_2D --seed=60 --gtest_filter=*_n_140",
+        "--ops=MEAN --seed=81 --gtest_filter=*_n_92",
+    ] {
+        let cases = conformance(line).arg("--builtin_known_bugs=false").jsonl().expect(0).cases();
+        assert!(cases.len() == 1 && cases[0]["error_ratio"].as_f64().unwrap() > 0.45, "{cases:?}");
+    }
+}
+
+#[test]
 fn an_accelerator_is_not_blamed_for_the_faults_of_its_api() {
     let line = "--ops=DEQUANTIZE,RESHAPE --cases=40 --accelerator=cpu --ignore_unsupported";
     conformance(line).run().expect(0);

@@ -2,7 +2,7 @@
 //! elements go where.
 
 use super::prelude::*;
-use crate::exact::rounding::units_for_sum;
+use crate::exact::rounding::{units_for_equal_terms, units_for_sum};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Combiner {
@@ -31,9 +31,10 @@ pub struct Fold<'a> {
 #[derive(Clone, Copy)]
 pub struct RealTotal {
     total: Real,
-    /// The sum of the magnitudes of the terms, which the rounding error of a sum is relative to.
     /// The sum of the sizes of the terms. For a product, the logarithm of its factors above 1.
     magnitude: f64,
+    /// The value that all terms have, if they are equal.
+    common: Option<f64>,
     count: usize,
 }
 
@@ -45,7 +46,7 @@ impl RealTotal {
             Combiner::Min => f64::INFINITY,
             _ => 0.0,
         };
-        Self { total: Real::exact(identity), magnitude: 0.0, count: 0 }
+        Self { total: Real::exact(identity), magnitude: 0.0, common: None, count: 0 }
     }
 
     #[inline]
@@ -61,11 +62,13 @@ impl RealTotal {
             Combiner::Product => libm::log((x.size() + x.bound).max(1.0)),
             _ => x.size() + x.bound,
         };
+        self.common = Some(x.value).filter(|value| self.count == 0 || self.common == Some(*value));
         self.count += 1;
     }
 
     pub fn finish(self, node: &Node, combiner: Combiner) -> Real {
-        let sum = || self.total.widened(node.float.error(units_for_sum(self.count), self.magnitude));
+        let units = if self.common.is_some() { units_for_equal_terms } else { units_for_sum };
+        let sum = || self.total.widened(node.float.error(units(self.count), self.magnitude));
         match combiner {
             Combiner::Sum => sum(),
             // The quotient may be flushed to zero too.

@@ -7,7 +7,7 @@ use std::ops::{Add, Mul};
 
 use super::activation::fused;
 use super::prelude::*;
-use crate::exact::rounding::units_for_sum;
+use crate::exact::rounding::{units_for_equal_terms, units_for_sum};
 use crate::exact::storage::is_quantized;
 
 /// A hybrid kernel rounds its input to 8 bits. This is half of such a step, with a margin, as a share of the
@@ -78,7 +78,9 @@ impl Products<'_> {
         node.budget.admit(self.shape)?;
         node.budget.spend(&[shape::count(self.shape), self.terms])?;
         let (x, w) = (self.x.reals()?, self.weights.reals()?);
-        let rounding = units_for_sum(self.terms) * node.float.epsilon;
+        let is_flat = |reals: &[Real]| reals.iter().all(|real| real.value == reals[0].value);
+        let units = if is_flat(x) && is_flat(w) { units_for_equal_terms } else { units_for_sum };
+        let rounding = units(self.terms) * node.float.epsilon;
         let input_error = if self.is_hybrid(node)? {
             HYBRID_ERROR * x.iter().map(|x| x.size() + x.bound).fold(0.0, f64::max)
         } else {
