@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use serde::Serialize;
 
@@ -16,9 +16,9 @@ use crate::util::text::did_you_mean;
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = "What to draw")]
 pub struct ConformanceConfig {
-    /// Only these ops, such as CONV_2D,ADD
+    /// Only these ops, such as CONV_2D,ADD; `graphs` stands for the models of several ops
     #[arg(long, value_name = "OPS", value_delimiter = ',', value_parser = keeping_text(op))]
-    ops: Vec<Parsed<BuiltinOp>>,
+    ops: Vec<Parsed<String>>,
     /// Only cases whose main operand has one of these types, such as int8,float32
     #[arg(long, value_name = "TYPES", value_delimiter = ',', value_parser = keeping_text(tensor_type))]
     types: Vec<Parsed<TensorType>>,
@@ -41,24 +41,25 @@ impl ConformanceConfig {
     pub fn wanted(&self) -> Wanted {
         Wanted {
             seed: self.seed,
-            ops: self.ops.iter().map(|op| op.value).collect(),
+            suites: self.ops.iter().map(|op| op.value.clone()).collect(),
             types: self.types.iter().map(|own| own.value).collect(),
             cases_per_op: self.cases_per_op,
         }
     }
 }
 
-fn op(name: &str) -> Result<BuiltinOp> {
-    let (name, ops) = (name.trim().to_uppercase(), Series::ops());
+/// The name of an op's suite.
+fn op(name: &str) -> Result<String> {
+    let (name, suites) = (name.trim().to_uppercase(), Series::names());
+    if suites.contains(&name.to_lowercase()) {
+        return Ok(name.to_lowercase());
+    }
     ensure!(
-        BuiltinOp::ALL.iter().all(|op| op.name() != name || ops.contains(op)),
+        BuiltinOp::ALL.iter().all(|op| op.name() != name),
         "the default library has no kernel for it, so no cases are drawn"
     );
-    let names = Vec::from_iter(ops.iter().map(|op| op.name()));
-    let found = ops.iter().find(|op| op.name() == name).copied();
-    found.ok_or_else(|| {
-        anyhow!("there is no such op{}", did_you_mean(&name, names.iter().map(|name| &**name)))
-    })
+    let names = Vec::from_iter(suites.iter().map(|suite| suite.to_uppercase()));
+    bail!("there is no such op{}", did_you_mean(&name, names.iter().map(String::as_str)))
 }
 
 fn tensor_type(name: &str) -> Result<TensorType> {

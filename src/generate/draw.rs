@@ -11,6 +11,7 @@ use crate::model::{Activation, BuiltinOp, Graph, Subgraph};
 
 /// What the functions in `ops` work on. `sizes.rs` adds the methods for shapes, and `operands.rs` those for tensors.
 pub struct Draw {
+    /// The op that the case is about. A graph has none.
     pub op: BuiltinOp,
     pub form: Form,
     pub scenario: Scenario,
@@ -26,15 +27,8 @@ pub struct Draw {
 }
 
 impl Draw {
-    pub(super) fn new(
-        op: BuiltinOp,
-        form: Form,
-        scenario: Scenario,
-        seed: u64,
-        form_number: usize,
-        turn: usize,
-    ) -> Self {
-        let series = Random::new(&[seed, key(&op.name()), form_number as u64]).bits();
+    /// `series` is a key for the seed, the op and the form.
+    pub(super) fn new(op: BuiltinOp, form: Form, scenario: Scenario, series: u64, turn: usize) -> Self {
         let random = Random::new(&[series, turn as u64]);
         let subgraphs = vec![Subgraph::default()];
         let mut draw = Self {
@@ -118,7 +112,7 @@ impl Draw {
         }
     }
 
-    pub(super) fn finish(mut self, seed: u64, number: usize) -> Sketch {
+    pub(super) fn finish(mut self, suite: &str, seed: u64, number: usize) -> Sketch {
         let main = &mut self.subgraphs[0];
         for (index, (role, tensor)) in self.roles.iter_mut().zip(&main.tensors).enumerate() {
             // The file format cannot tell an empty constant from a tensor with no data.
@@ -134,13 +128,13 @@ impl Draw {
         if self.roles.iter().all(|role| role.resized_axis.is_none()) {
             self.never(Size::Resized);
         }
-        let name = self.name(seed, number);
+        let name = self.name(suite, seed, number);
         let mut graph = Graph::new(self.subgraphs.remove(0));
         graph.subgraphs.append(&mut self.subgraphs);
         Sketch { name, graph, roles: self.roles, scenario: self.scenario, random: self.random }
     }
 
-    fn name(&mut self, seed: u64, number: usize) -> String {
+    fn name(&mut self, suite: &str, seed: u64, number: usize) -> String {
         if let Some(first) = self.roles.iter().position(|role| matches!(role.contents, Contents::Values(_))) {
             self.list_class("shape", &self.shape_of(first));
         }
@@ -149,7 +143,7 @@ impl Draw {
         if self.form.is_quantized {
             self.class("scales", <&str>::from(self.scenario.scales));
         }
-        let mut name = format!("{}_", self.op.name().to_lowercase());
+        let mut name = format!("{suite}_");
         for (label, value) in &self.classes {
             let _ = write!(name, "{label}={value},");
         }

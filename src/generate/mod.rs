@@ -10,6 +10,7 @@ mod domain;
 mod draw;
 mod elements;
 mod form;
+mod graphs;
 mod grid;
 mod operands;
 mod ops;

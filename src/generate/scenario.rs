@@ -77,6 +77,10 @@ pub(crate) enum Scales {
 }
 
 impl Scenario {
+    pub fn plain(size: Size) -> Self {
+        Self { size, values: Values::Ordinary, scales: Scales::Calibrated }
+    }
+
     /// Further rounds are there for an op's options, which need no large tensors.
     pub fn cheaper(self) -> Self {
         match (self.size, self.values) {
@@ -104,7 +108,7 @@ const SCENARIOS_OF_RARE_FORM: usize = 4;
 /// The scenarios that a form goes through in one round.
 pub fn scenarios(form: Form) -> Vec<Scenario> {
     use Size::*;
-    let plain = |size| Scenario { size, values: Values::Ordinary, scales: Scales::Calibrated };
+    let plain = Scenario::plain;
     let values = |size, values| Scenario { values, ..plain(size) };
     let scales = |size, scales| Scenario { scales, ..plain(size) };
 

@@ -1,79 +1,126 @@
-//! The numbered cases of one op.
+//! The numbered cases of one suite, which is an op or the graphs.
 
 use super::draw::Draw;
 use super::form::Form;
+use super::graphs::{self, Pattern};
 use super::ops::{self, Recipe};
+use super::random::{Random, key};
 use super::scenario::{self, Scenario, Values};
 use super::sketch::Sketch;
 use crate::model::{BuiltinOp, TensorType};
 
-/// The endless series of an op's cases. The forms take turns, and each goes through its scenarios.
+/// The endless series of a suite's cases. The forms take turns, and each goes through its scenarios.
 pub struct Series {
-    op: BuiltinOp,
-    recipe: Recipe,
+    name: String,
     /// One round of the series.
     slots: Vec<Slot>,
+    rounds: usize,
 }
 
 struct Slot {
-    form: usize,
+    subject: Subject,
+    form: Form,
+    /// The place of `form` among those of its subject.
+    form_number: usize,
     scenario: Scenario,
     /// Its place among the slots of its form, and how many those are.
     turn: usize,
     turns: usize,
 }
 
+#[derive(Clone, Copy)]
+enum Subject {
+    Op(BuiltinOp, fn(&mut Draw)),
+    Graph(Pattern),
+}
+
 impl Series {
-    /// Every op that can be drawn, in the order of their names.
-    pub fn ops() -> Vec<BuiltinOp> {
-        let mut ops = Vec::from_iter(BuiltinOp::ALL.iter().copied().filter(|op| ops::recipe(*op).is_some()));
-        ops.sort_by_key(|op| op.name());
-        ops
+    /// The names of the suites: the ops in lower case and in order, and then the graphs.
+    pub fn names() -> Vec<String> {
+        let ops = BuiltinOp::ALL.iter().filter(|op| ops::recipe(**op).is_some());
+        let mut names = Vec::from_iter(ops.map(|op| op.name().into_owned()));
+        names.sort();
+        names.iter().map(|name| name.to_lowercase()).chain([graphs::NAME.into()]).collect()
     }
 
-    pub fn of(op: BuiltinOp) -> Option<Self> {
-        let recipe = ops::recipe(op)?;
-        let mut slots = Vec::new();
-        for (index, form) in recipe.forms.iter().enumerate() {
-            let mut scenarios = scenario::scenarios(*form);
-            if recipe.has_long_sums && !form.is_rare {
-                scenarios.push(scenario::very_long(Values::OneSign));
-            } else if index == 0 {
-                scenarios.push(scenario::very_long(Values::Ordinary));
-            }
-            let turns = scenarios.len();
-            slots.extend((0..).zip(scenarios).map(|(turn, scenario)| Slot {
-                form: index,
-                scenario,
-                turn,
-                turns,
-            }));
-        }
+    pub fn named(name: &str) -> Option<Self> {
+        let (mut slots, rounds) = if name == graphs::NAME {
+            (graph_slots(), 1)
+        } else {
+            let op = *BuiltinOp::ALL.iter().find(|op| op.name().eq_ignore_ascii_case(name))?;
+            let recipe = ops::recipe(op)?;
+            (op_slots(op, &recipe), recipe.rounds)
+        };
         slots.sort_by_key(|slot| slot.turn);
-        Some(Self { op, recipe, slots })
+        Some(Self { name: name.into(), slots, rounds })
     }
 
     /// How many cases the default run has.
     pub fn default_length(&self) -> usize {
-        self.recipe.rounds * self.slots.len()
+        self.rounds * self.slots.len()
     }
 
     /// The type of the main operand in case `number`.
     pub fn main_type(&self, number: usize) -> TensorType {
-        self.form(number).main
+        self.slots[number % self.slots.len()].form.main
     }
 
-    /// Draws case `number`. It depends on nothing but the op, the seed and the number.
+    /// Draws case `number`. It depends on nothing but the suite, the seed and the number.
     pub fn sketch(&self, seed: u64, number: usize) -> Sketch {
         let (round, slot) = (number / self.slots.len(), &self.slots[number % self.slots.len()]);
         let turn = round * slot.turns + slot.turn;
         let scenario = if round.is_multiple_of(3) { slot.scenario } else { slot.scenario.cheaper() };
-        let mut draw = Draw::new(self.op, self.form(number), scenario, seed, slot.form, turn);
-        (self.recipe.draw)(&mut draw);
-        draw.finish(seed, number)
+        let (op, subject) = match slot.subject {
+            Subject::Op(op, _) => (op, key(&op.name())),
+            Subject::Graph(pattern) => (BuiltinOp::Custom, key(pattern.name)),
+        };
+        let series = Random::new(&[seed, subject, slot.form_number as u64]).bits();
+        let mut draw = Draw::new(op, slot.form, scenario, series, turn);
+        match slot.subject {
+            Subject::Op(_, draw_op) => draw_op(&mut draw),
+            Subject::Graph(pattern) => pattern.draw(&mut draw),
+        }
+        draw.finish(&self.name, seed, number)
     }
+}
 
-    fn form(&self, number: usize) -> Form {
-        self.recipe.forms[self.slots[number % self.slots.len()].form]
+fn op_slots(op: BuiltinOp, recipe: &Recipe) -> Vec<Slot> {
+    let of_form = |(index, form): (usize, &Form)| {
+        let mut scenarios = scenario::scenarios(*form);
+        if recipe.has_long_sums && !form.is_rare {
+            scenarios.push(scenario::very_long(Values::OneSign));
+        } else if index == 0 {
+            scenarios.push(scenario::very_long(Values::Ordinary));
+        }
+        slots(Subject::Op(op, recipe.draw), *form, index, scenarios)
+    };
+    recipe.forms.iter().enumerate().flat_map(of_form).collect()
+}
+
+fn graph_slots() -> Vec<Slot> {
+    let mut all = Vec::new();
+    for (pattern, forms) in graphs::patterns() {
+        for (index, (form, cases)) in forms.into_iter().enumerate() {
+            let scenarios = graphs::SIZES.into_iter().cycle().take(cases).map(Scenario::plain).collect();
+            all.extend(slots(Subject::Graph(pattern), form, index, scenarios));
+        }
     }
+    all
+}
+
+fn slots(
+    subject: Subject,
+    form: Form,
+    form_number: usize,
+    scenarios: Vec<Scenario>,
+) -> impl Iterator<Item = Slot> {
+    let turns = scenarios.len();
+    (0..).zip(scenarios).map(move |(turn, scenario)| Slot {
+        subject,
+        form,
+        form_number,
+        scenario,
+        turn,
+        turns,
+    })
 }

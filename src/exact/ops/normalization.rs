@@ -14,21 +14,23 @@ pub fn softmax(node: &Node) -> Result<Array> {
     by_row(node, &|row| {
         let (length, logits) = (row.len() as f64, shifted(row, beta));
         let sum: f64 = logits.iter().map(|logit| libm::exp(*logit)).sum();
-        // Each logit may have moved against every other.
-        let growth = libm::expm1(2.0 * beta.abs() * largest_bound(row));
-        let probability = |logit: &f64| {
-            let y = Real::exact(libm::exp(*logit) / sum);
+        // The sum if every logit is at one end of its bound. A masked logit has a wide bound, and no weight.
+        let sum_at = |end: f64| -> f64 {
+            row.iter().zip(&logits).map(|(x, logit)| libm::exp(logit + end * beta.abs() * x.bound)).sum()
+        };
+        let sums = (largest_bound(row) != 0.0).then(|| [1.0, -1.0].map(|end| (end, sum_at(-end))));
+        let probability = |(x, logit): (&Real, &f64)| {
+            let extreme = |(end, sum): (f64, f64)| libm::exp(logit + end * beta.abs() * x.bound) / sum;
+            let y = Real::exact(libm::exp(*logit) / sum).covering(sums.into_iter().flatten().map(extreme));
             let steps = if output.tensor_type == TensorType::Int16 {
                 2.0 * length * y.size()
             } else {
                 f64::from(row.len() > LONG_ROW)
             };
             let units = (length / 4.0).max(64.0) * (1.0 + Real::exact(*logit).size());
-            node.float
-                .round(units, y.widened(if growth > 1e30 { growth } else { y.size() * growth }))
-                .widened(steps * step)
+            node.float.round(units, y).widened(steps * step)
         };
-        logits.iter().map(probability).collect()
+        row.iter().zip(&logits).map(probability).collect()
     })
 }
 

@@ -215,3 +215,15 @@ fn shared_scale(d: &mut Draw, [a, b]: [Id; 2]) -> Id {
     }
     d.output_like(a)
 }
+
+/// An op of two operands, with this activation if it can have one.
+pub fn op_with_activation(code: BuiltinOp, fused_activation_function: Activation) -> Op {
+    let (op, pot_scale_int16) = (Op::new(code), false);
+    match code {
+        BuiltinOp::Add => op.with_options(AddOptions { fused_activation_function, pot_scale_int16 }),
+        BuiltinOp::Sub => op.with_options(SubOptions { fused_activation_function, pot_scale_int16 }),
+        BuiltinOp::Mul => op.with_options(MulOptions { fused_activation_function }),
+        BuiltinOp::Div => op.with_options(DivOptions { fused_activation_function }),
+        _ => op,
+    }
+}

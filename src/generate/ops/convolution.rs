@@ -14,17 +14,8 @@ pub fn conv_2d(d: &mut Draw) {
     let x = d.input(&[batches, height, width, depth * groups], factor(d, terms));
     resizable(d, x);
     let filter = filter(d, &[channels, window.size[0], window.size[1], depth], terms, 0);
-    let (bias, ([stride_h, stride_w], [dilation_h_factor, dilation_w_factor])) =
-        (Bias::draw(d), (window.strides(), window.dilations()));
-    let options = Conv2dOptions {
-        padding: window.padding,
-        stride_w,
-        stride_h,
-        fused_activation_function: d.activation(),
-        dilation_w_factor,
-        dilation_h_factor,
-        quantized_bias_type: bias.option,
-    };
+    let bias = Bias::draw(d);
+    let options = Conv2dOptions { quantized_bias_type: bias.option, ..window.conv_options(d.activation()) };
     let (bias, y) = (d.bias(bias.tensor_type, channels, x, filter), d.output());
     d.apply_with(options, &[x, filter, bias], &[y]);
 }
@@ -41,17 +32,7 @@ pub fn depthwise_conv_2d(d: &mut Draw) {
     let x = d.input(&[batches, height, width, depth], factor(d, terms));
     resizable(d, x);
     let filter = filter(d, &[1, window.size[0], window.size[1], depth * multiplier], terms, 3);
-    let ([stride_h, stride_w], [dilation_h_factor, dilation_w_factor]) =
-        (window.strides(), window.dilations());
-    let options = DepthwiseConv2dOptions {
-        padding: window.padding,
-        stride_w,
-        stride_h,
-        depth_multiplier: multiplier as i32,
-        fused_activation_function: d.activation(),
-        dilation_w_factor,
-        dilation_h_factor,
-    };
+    let options = window.depthwise_options(multiplier, d.activation());
     let (bias, y) = (d.bias(Bias::usual_type(d), depth * multiplier, x, filter), d.output());
     d.apply_with(options, &[x, filter, bias], &[y]);
 }

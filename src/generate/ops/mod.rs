@@ -27,14 +27,18 @@ mod stablehlo;
 mod unary;
 mod window;
 
+pub use binary::op_with_activation;
+pub use matmul::Bias;
 pub use sparse::stored_count;
+pub use unary::fixed_scaling;
+pub use window::Window;
 
 use super::draw::Draw;
 use super::form::*;
 use crate::model::BuiltinOp;
 
-/// What every file here uses.
-mod prelude {
+/// What every file that draws ops uses.
+pub mod prelude {
     pub use crate::generate::domain::*;
     pub use crate::generate::draw::Draw;
     pub use crate::generate::elements::Elements;

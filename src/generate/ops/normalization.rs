@@ -1,22 +1,21 @@
 //! Ops that scale each row of a tensor.
 
 use super::prelude::*;
-use super::unary::fixed_output;
+use super::unary::result;
 
 /// SOFTMAX and LOG_SOFTMAX.
 pub fn softmax(d: &mut Draw) {
     let x = rows(d, 1..=5, ANY.within(6.0).leeway(8.0).summed(8));
     if d.op == BuiltinOp::LogSoftmax {
-        let y = fixed_output(d, 16.0, 127);
+        let y = result(d);
         return d.apply(&[x], &[y]);
     }
-    let (options, y) =
-        (SoftmaxOptions { beta: d.option("beta", &[1.0, 1.0, 0.5, 2.5]) }, fixed_output(d, 256.0, -128));
+    let (options, y) = (SoftmaxOptions { beta: d.option("beta", &[1.0, 1.0, 0.5, 2.5]) }, result(d));
     d.apply_with(options, &[x], &[y]);
 }
 
 pub fn l2_normalization(d: &mut Draw) {
-    let (x, y) = (rows(d, 1..=4, ANY.multiplied(2).summed(4096).finite()), fixed_output(d, 128.0, 0));
+    let (x, y) = (rows(d, 1..=4, ANY.multiplied(2).summed(4096).finite()), result(d));
     d.apply_with(L2NormOptions::default(), &[x], &[y]);
 }
 

@@ -26,15 +26,7 @@ pub fn pool_2d(d: &mut Draw) {
     };
     let (x, axis) = (d.input(&shape, domain), d.random.below(4));
     d.resizable(x, axis);
-    let [stride_h, stride_w] = window.strides();
-    let options = Pool2dOptions {
-        padding: window.padding,
-        stride_w,
-        stride_h,
-        filter_width: window.size[1] as i32,
-        filter_height: window.size[0] as i32,
-        fused_activation_function: if is_global { Activation::None } else { d.activation() },
-    };
+    let options = window.pool_options(if is_global { Activation::None } else { d.activation() });
     let y = d.output_like(x);
     d.apply_with(options, &[x], &[y]);
 }

@@ -23,11 +23,7 @@ pub fn function(d: &mut Draw) {
         _ => ANY,
     };
     let x = operand(d, domain);
-    let y = match d.op {
-        Logistic => fixed_output(d, 256.0, -128),
-        Tanh => fixed_output(d, 128.0, 0),
-        _ => d.output(),
-    };
+    let y = result(d);
     d.apply(&[x], &[y]);
 }
 
@@ -78,12 +74,22 @@ pub fn operand(d: &mut Draw, domain: Domain) -> Id {
     x
 }
 
-/// A result whose scale the op prescribes. For int8 that is `steps` to a unit, from `zero_point`.
-pub fn fixed_output(d: &mut Draw, steps: f32, zero_point: i64) -> Id {
-    let scaling = match d.form.main {
+/// The result of a function, whose scale is calibrated unless the op prescribes one.
+pub fn result(d: &mut Draw) -> Id {
+    let scaling = fixed_scaling(d.op, d.form.main).unwrap_or(Scaling::Calibrated);
+    d.output_as(d.form.main, d.if_quantized(scaling))
+}
+
+pub fn fixed_scaling(op: BuiltinOp, result: TensorType) -> Option<Scaling> {
+    let (steps, zero_point) = match op {
+        BuiltinOp::Logistic | BuiltinOp::Softmax => (256.0, -128),
+        BuiltinOp::Tanh | BuiltinOp::L2Normalization => (128.0, 0),
+        BuiltinOp::LogSoftmax => (16.0, 127),
+        _ => return None,
+    };
+    Some(match result {
         Int16 => Scaling::Fixed(1.0 / 32768.0, 0),
         Uint8 => Scaling::Fixed(1.0 / steps, zero_point + 128),
         _ => Scaling::Fixed(1.0 / steps, zero_point),
-    };
-    d.output_as(d.form.main, d.if_quantized(scaling))
+    })
 }

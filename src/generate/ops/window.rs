@@ -28,6 +28,55 @@ impl Window<2> {
             padding: d.option("padding", &[Padding::Same, Padding::Valid]),
         }
     }
+
+    pub fn square(side: usize, padding: Padding) -> Self {
+        Self { size: [side; 2], stride: [1, 1], dilation: [1, 1], padding }
+    }
+
+    pub fn conv_options(&self, fused_activation_function: Activation) -> Conv2dOptions {
+        let ([stride_h, stride_w], [dilation_h_factor, dilation_w_factor]) =
+            (self.strides(), self.dilations());
+        Conv2dOptions {
+            padding: self.padding,
+            stride_w,
+            stride_h,
+            fused_activation_function,
+            dilation_w_factor,
+            dilation_h_factor,
+            ..Default::default()
+        }
+    }
+
+    pub fn depthwise_options(
+        &self,
+        multiplier: usize,
+        fused_activation_function: Activation,
+    ) -> DepthwiseConv2dOptions {
+        let ([stride_h, stride_w], [dilation_h_factor, dilation_w_factor]) =
+            (self.strides(), self.dilations());
+        DepthwiseConv2dOptions {
+            padding: self.padding,
+            stride_w,
+            stride_h,
+            depth_multiplier: multiplier as i32,
+            fused_activation_function,
+            dilation_w_factor,
+            dilation_h_factor,
+        }
+    }
+
+    pub fn pool_options(&self, fused_activation_function: Activation) -> Pool2dOptions {
+        let ([stride_h, stride_w], [filter_height, filter_width]) =
+            (self.strides(), self.size.map(|side| side as i32));
+        Pool2dOptions {
+            padding: self.padding,
+            stride_w,
+            stride_h,
+            filter_width,
+            filter_height,
+            fused_activation_function,
+        }
+    }
 }
 
 impl Window<3> {
@@ -46,13 +95,19 @@ impl<const N: usize> Window<N> {
     /// The size of an image on which the window has `positions`. Some elements may be left over at the end.
     pub fn image_for(&self, positions: [usize; N], random: &mut Random) -> [usize; N] {
         std::array::from_fn(|axis| {
-            let span = if self.padding == Padding::Same {
-                1
-            } else {
-                (self.size[axis] - 1) * self.dilation[axis] + 1
-            };
-            (positions[axis] - 1) * self.stride[axis] + span + random.below(self.stride[axis])
+            (positions[axis] - 1) * self.stride[axis]
+                + self.least_image(axis)
+                + random.below(self.stride[axis])
         })
+    }
+
+    /// How many positions the window has on an image.
+    pub fn positions_on(&self, image: [usize; N]) -> [usize; N] {
+        std::array::from_fn(|axis| (image[axis] - self.least_image(axis)) / self.stride[axis] + 1)
+    }
+
+    fn least_image(&self, axis: usize) -> usize {
+        if self.padding == Padding::Same { 1 } else { (self.size[axis] - 1) * self.dilation[axis] + 1 }
     }
 
     pub fn strides(&self) -> [i32; N] {

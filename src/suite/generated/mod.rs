@@ -12,7 +12,7 @@ use super::{Case, Data, Invoke, Port, Step, Suite, Suites};
 use crate::compare::Tolerance;
 use crate::exact::{Evaluator, Limits};
 use crate::generate::{self, Series, Specimen};
-use crate::model::{BuiltinOp, Graph, GraphTensor, TensorType};
+use crate::model::{Graph, GraphTensor, TensorType};
 use crate::outcome::Fault;
 use crate::tensor::Tensor;
 
@@ -20,15 +20,15 @@ use crate::tensor::Tensor;
 #[derive(Clone, Debug)]
 pub struct Wanted {
     pub seed: u64,
-    /// An empty list means all.
-    pub ops: Vec<BuiltinOp>,
+    /// The names of the suites. An empty list means all, here and for the types.
+    pub suites: Vec<String>,
     pub types: Vec<TensorType>,
     pub cases_per_op: Option<usize>,
 }
 
 impl Default for Wanted {
     fn default() -> Self {
-        Self { seed: 1, ops: Vec::new(), types: Vec::new(), cases_per_op: None }
+        Self { seed: 1, suites: Vec::new(), types: Vec::new(), cases_per_op: None }
     }
 }
 
@@ -45,10 +45,12 @@ pub fn is_generated_name(name: &str) -> bool {
     name.rsplit_once(',').is_some_and(|(classes, last)| last.starts_with("n=") && classes.contains("seed="))
 }
 
-/// One suite for each op that has a wanted type.
+/// Each wanted suite that has a wanted type.
 pub fn generated_suites(wanted: &Wanted) -> Result<Suites> {
-    let ops = Series::ops().into_iter().filter(|op| wanted.ops.is_empty() || wanted.ops.contains(op));
-    let suites = ops.filter_map(|op| Some(Arc::new(GeneratedSuite::new(op, wanted)?) as Arc<dyn Suite>));
+    let names =
+        Series::names().into_iter().filter(|name| wanted.suites.is_empty() || wanted.suites.contains(name));
+    let suites =
+        names.filter_map(|name| Some(Arc::new(GeneratedSuite::new(name, wanted)?) as Arc<dyn Suite>));
     let suites = Suites::from_iter(suites);
     ensure!(
         !suites.is_empty(),
@@ -58,8 +60,8 @@ pub fn generated_suites(wanted: &Wanted) -> Result<Suites> {
 }
 
 impl GeneratedSuite {
-    fn new(op: BuiltinOp, wanted: &Wanted) -> Option<Self> {
-        let series = Series::of(op)?;
+    fn new(suite: String, wanted: &Wanted) -> Option<Self> {
+        let series = Series::named(&suite)?;
         let is_wanted =
             |number: &usize| wanted.types.is_empty() || wanted.types.contains(&series.main_type(*number));
         let usual = (0..series.default_length()).filter(is_wanted).count();
@@ -68,10 +70,10 @@ impl GeneratedSuite {
         let name = |number| {
             // Such a case fails again when it is loaded, and is then invalid.
             let name = catch_unwind(AssertUnwindSafe(|| series.sketch(wanted.seed, number).name));
-            name.unwrap_or_else(|_| format!("{}_seed={},n={number}", op.name().to_lowercase(), wanted.seed))
+            name.unwrap_or_else(|_| format!("{suite}_seed={},n={number}", wanted.seed))
         };
         let cases = Vec::from_iter(numbers.map(|number| (number, name(number).into())));
-        (usual > 0).then(|| Self { name: op.name().to_lowercase(), series, seed: wanted.seed, cases })
+        (usual > 0).then_some(Self { name: suite, series, seed: wanted.seed, cases })
     }
 
     fn draw(&self, index: usize) -> Result<Case> {
