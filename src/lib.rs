@@ -28,6 +28,7 @@ mod report;
 mod run;
 mod runtime;
 mod select;
+mod shrink;
 mod suite;
 mod tensor;
 #[cfg(test)]

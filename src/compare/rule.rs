@@ -141,6 +141,11 @@ impl Rule {
         Slack::Upstream { rel, abs }
     }
 
+    /// For judging one side of `diff` by the exact bounds. The user's limits are about the distance between the sides.
+    pub fn for_bounds(self) -> Self {
+        Self { bound_scale: self.bound_scale, half_precision: self.half_precision, ..Self::default() }
+    }
+
     pub fn has_own_limits(&self) -> bool {
         self.rtol.or(self.atol).or(self.quantized_steps).is_some() || self.whole.is_set()
     }

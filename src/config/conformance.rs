@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
 use serde::Serialize;
 
 use super::OutputPath;
-use super::values::{Parsed, count_up_to, heading, keeping_text};
+use super::values::{Parsed, count_up_to, duration, heading, keeping_text};
 use crate::generate::Series;
 use crate::model::{BuiltinOp, TensorType};
 use crate::suite::generated::Wanted;
@@ -71,13 +71,4 @@ fn tensor_type(name: &str) -> Result<TensorType> {
     found.ok_or_else(|| {
         anyhow!("there is no such type{}", did_you_mean(&name, names.iter().map(String::as_str)))
     })
-}
-
-fn duration(text: &str) -> Result<Duration> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = [("s", 1.0), ("m", 60.0), ("h", 3600.0)].into_iter().find(|(name, _)| *name == unit);
-    let seconds = unit.zip(number.trim().parse::<f64>().ok()).map(|((_, seconds), number)| number * seconds);
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .context("it must be a time with a unit, such as 90s, 10m or 8h")
 }

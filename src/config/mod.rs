@@ -15,6 +15,7 @@ mod inputs;
 mod mode;
 mod output;
 mod selection;
+mod shrink;
 mod side;
 mod twin;
 pub(crate) mod values;
@@ -34,6 +35,7 @@ pub use flags::{Flag, FlagValue, defaults, flags_of, settings_of};
 pub use mode::{DiffConfig, Mode, RecordConfig};
 pub use output::OutputConfig;
 pub use selection::SelectionConfig;
+pub use shrink::ShrinkConfig;
 pub use side::Side;
 
 use crate::suite::{self, Suites};
@@ -62,6 +64,8 @@ pub struct RunConfig {
     pub selection: SelectionConfig,
     #[command(flatten)]
     pub output: OutputConfig,
+    #[command(flatten)]
+    pub shrink: ShrinkConfig,
     #[arg(skip)]
     pub mode: Mode,
 }
@@ -75,7 +79,7 @@ pub struct RunFlags {
     pub baseline: Vec<Flag>,
     /// These change how the work is done, but no result.
     pub resources: Vec<Flag>,
-    /// The zip that `diff` or `record` writes where the cases run.
+    /// The zip of a recording or of failures, which is written where the cases run.
     pub saved: Vec<Flag>,
     pub output: Vec<Flag>,
 }
@@ -85,6 +89,11 @@ impl RunConfig {
     pub fn uses_default_runtime(&self) -> bool {
         let baseline_does = matches!(&self.mode, Mode::Diff(diff) if diff.baseline_side.beside(&self.side).uses_default_runtime());
         self.side.uses_default_runtime() || baseline_does
+    }
+
+    /// The zip for one case of each cause. `diff` saves its findings by itself.
+    pub fn causes_zip(&self) -> Option<&OutputPath> {
+        self.shrink.save_failures.as_ref().filter(|_| self.mode.cases_bring_their_answers())
     }
 
     pub fn open_suites(&self) -> Result<Suites> {
@@ -119,9 +128,12 @@ impl RunConfig {
             fetch,
             selection: _,
             output,
+            shrink,
             mode,
         } = self;
-        let (of_mode, saved) = mode.flags();
+        let is_setting = |flag: &Flag| !matches!(flag.value, FlagValue::Output(_));
+        let (of_mode, recorded): (_, Vec<_>) = mode.flags().into_iter().partition(is_setting);
+        let (of_shrinking, failures): (_, Vec<_>) = flags_of(shrink).into_iter().partition(is_setting);
         RunFlags {
             cases: flags_of(cases),
             results: [
@@ -134,8 +146,8 @@ impl RunConfig {
             ]
             .concat(),
             baseline: flags_of(baseline),
-            resources: [flags_of(jobs), flags_of(fetch)].concat(),
-            saved,
+            resources: [flags_of(jobs), flags_of(fetch), of_shrinking].concat(),
+            saved: [recorded, failures].concat(),
             output: [flags_of(output), output.junit_flag()].concat(),
         }
     }

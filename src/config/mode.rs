@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::inputs::InputConfig;
 use super::twin::BaselineSide;
 use super::values::{Switch, heading};
-use super::{ConformanceConfig, Flag, FlagValue, OutputPath, flags_of};
+use super::{ConformanceConfig, Flag, OutputPath, flags_of};
 use crate::suite::InputOptions;
 
 const DIFF_TRIALS: usize = 5;
@@ -29,12 +29,9 @@ pub struct DiffConfig {
     #[command(flatten)]
     #[serde(skip)]
     pub baseline_side: BaselineSide,
-    /// Name the first op at which the sides part
+    /// Name the first op at which the sides part, and shrink it
     #[arg(long, switch = false, help_heading = heading::COMPARISON)]
     pub localize: bool,
-    /// Write each finding as an ordinary case; with --localize, as the fewest ops that still fail
-    #[arg(long = "save_failures", value_name = "ZIP", help_heading = heading::OUTPUT)]
-    pub save_failures: Option<OutputPath>,
     #[command(flatten)]
     #[serde(flatten)]
     inputs: InputConfig,
@@ -84,14 +81,12 @@ impl Mode {
         }
     }
 
-    /// The flags that results depend on, and those that name a file to write.
-    pub(super) fn flags(&self) -> (Vec<Flag>, Vec<Flag>) {
-        let flags = match self {
+    pub(super) fn flags(&self) -> Vec<Flag> {
+        match self {
             Self::Check => Vec::new(),
             Self::Conformance(conformance) => flags_of(&**conformance),
             Self::Diff(diff) => [diff.baseline_side.flags(), flags_of(&**diff)].concat(),
             Self::Record(record) => flags_of(&**record),
-        };
-        flags.into_iter().partition(|flag| !matches!(flag.value, FlagValue::Output(_)))
+        }
     }
 }

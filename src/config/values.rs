@@ -1,8 +1,9 @@
 //! The kinds of value that flags take.
 
 use std::str::FromStr;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction};
 use serde::{Serialize, Serializer};
@@ -103,4 +104,14 @@ pub fn byte_size(text: &str) -> Result<u64> {
         .position(|known| unit.to_uppercase().trim_end_matches(['I', 'B']) == *known);
     let size = power.and_then(|power| digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)));
     size.ok_or_else(|| anyhow!("it must be a number of bytes, such as 4096, 512M or 2G"))
+}
+
+/// `90s`, `10m` or `8h`.
+pub fn duration(text: &str) -> Result<Duration> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = [("s", 1.0), ("m", 60.0), ("h", 3600.0)].into_iter().find(|(name, _)| *name == unit);
+    let seconds = unit.zip(number.trim().parse::<f64>().ok()).map(|((_, seconds), number)| number * seconds);
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .context("it must be a time with a unit, such as 90s, 10m or 8h")
 }

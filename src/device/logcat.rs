@@ -46,7 +46,10 @@ impl<W: FnMut(Level, &str)> Reporter for Logcat<W> {
                 (level(case.is_red()), std::iter::once(title).chain(details).collect())
             }
             Event::Note { text, warning: false } => (Level::Warn, vec![text.clone()]),
-            Event::RunEnd(end) => (level(end.exit_status != 0), text::summary_lines(&self.start, end)),
+            Event::RunEnd(end) => {
+                let causes = end.causes.iter().map(|cause| printable(&cause.headline()).into_owned());
+                (level(end.exit_status != 0), causes.chain(text::summary_lines(&self.start, end)).collect())
+            }
             _ => return Ok(()),
         };
         lines.iter().flat_map(|line| entries(line)).for_each(|entry| (self.write)(level, &entry));

@@ -57,9 +57,7 @@ impl Blame {
                 return Ok(Self { wrong_side: WrongSide::Unknown, evidence });
             }
         };
-        // The user's limits are about the distance between the sides.
-        let rule =
-            Rule { bound_scale: rule.bound_scale, half_precision: rule.half_precision, ..Rule::default() };
+        let rule = rule.for_bounds();
         let standings = [
             standing(sides.tested, &finding.computed, exact, &expected, rule)?,
             standing(sides.baseline, &stored_values(&finding.case), exact, &expected, rule)?,

@@ -4,6 +4,7 @@ mod blame;
 mod finding;
 mod isolator;
 mod localize;
+mod shrinking;
 mod sides;
 #[cfg(test)]
 mod tests;
@@ -11,4 +12,5 @@ mod tests;
 pub use blame::{Blame, stored_error};
 pub use finding::{Finding, is_judged_op_by_op};
 pub use isolator::Trace;
+pub use shrinking::FindingShrinker;
 pub use sides::Sides;

@@ -20,6 +20,9 @@ const DEEPEST_CALL: usize = 32;
 /// What an op costs beyond its elements, in multiplications. It ends an endless loop within seconds.
 const WORK_PER_OP: usize = 10_000;
 
+/// The shape of each tensor that an invoke has fed or computed, by its subgraph and its index in that.
+pub type Shapes = BTreeMap<(usize, usize), Vec<usize>>;
+
 /// One instance of a model, with its own state.
 pub struct Evaluator<'a> {
     pub(super) graph: &'a Graph,
@@ -28,6 +31,7 @@ pub struct Evaluator<'a> {
     limits: Limits,
     half_precision: bool,
     depth: Cell<usize>,
+    shapes: RefCell<Shapes>,
 }
 
 /// What lasts between invokes. Tensors and ops are known by their subgraph and their index in it.
@@ -77,6 +81,7 @@ impl<'a> Evaluator<'a> {
             limits,
             half_precision,
             depth: Cell::new(0),
+            shapes: RefCell::default(),
         }
     }
 
@@ -129,6 +134,15 @@ impl<'a> Evaluator<'a> {
         main.outputs.iter().map(encode).collect()
     }
 
+    /// The first shape that each tensor has had since this was last called.
+    pub fn take_shapes(&mut self) -> Shapes {
+        self.shapes.take()
+    }
+
+    fn note_shape(&self, subgraph: usize, tensor: usize, value: &Array) {
+        self.shapes.borrow_mut().entry((subgraph, tensor)).or_insert_with(|| value.shape.clone());
+    }
+
     /// Sets a variable tensor of the main subgraph back to zeros.
     pub fn reset_variable(&mut self, tensor: usize) {
         self.state.get_mut().variable_tensors.remove(&(0, tensor));
@@ -168,6 +182,11 @@ impl<'a> Evaluator<'a> {
             "subgraph {index} is given the wrong number of inputs"
         );
         self.budget.spend(&[WORK_PER_OP + 100 * (subgraph.inputs.len() + subgraph.outputs.len())])?;
+        subgraph
+            .inputs
+            .iter()
+            .zip(&arguments)
+            .for_each(|(input, value)| self.note_shape(index, *input, value));
         let values = subgraph.inputs.iter().copied().zip(arguments).collect();
         let mut frame = Frame { index, subgraph, values, unrounded: BTreeMap::new() };
         let readers = subgraph
@@ -213,6 +232,7 @@ impl<'a> Evaluator<'a> {
         for (tensor, mut result) in op.outputs.iter().zip(results) {
             self.budget.admit(&result.shape)?;
             self.budget.hold(result.len())?;
+            self.note_shape(frame.index, *tensor, &result);
             if is_in_doubt {
                 result.freedom = Freedom::Anything;
             }

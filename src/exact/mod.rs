@@ -19,7 +19,7 @@ mod shape;
 mod storage;
 
 pub use budget::Limits;
-pub use evaluator::Evaluator;
+pub use evaluator::{Evaluator, Shapes};
 
 type Result<T> = std::result::Result<T, crate::outcome::Fault>;
 

@@ -94,6 +94,9 @@ pub trait Executor {
         1
     }
 
+    /// Changes the deadline of the jobs to come, where jobs have one.
+    fn set_timeout(&mut self, _timeout: Duration) {}
+
     /// Finishes every job exactly once (and again when asked), unless told to stop. An error means
     /// that the executor itself broke.
     fn run(&mut self, job_ids: &[usize], pace: Pace, schedule: &mut dyn Schedule) -> Result<()>;

@@ -27,6 +27,7 @@ mod version;
 
 pub use series::Series;
 pub use sketch::Specimen;
+pub use version::set_versions;
 
 /// Goes up whenever a seed gives other cases than it did before. Results and baselines record it.
 pub const VERSION: u32 = 1;

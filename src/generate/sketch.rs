@@ -288,19 +288,8 @@ fn declare_shapes(graph: &mut Graph, inputs: &[Vec<Tensor>], outputs: &[Vec<Tens
     let main = graph.main_mut();
     for (ports, invokes) in [(&main.inputs, inputs), (&main.outputs, outputs)] {
         for (position, port) in ports.iter().enumerate() {
-            let tensor = &mut main.tensors[*port];
-            tensor.shape = invokes[0][position].shape().into();
-            let is_fixed = |axis: usize, length| {
-                invokes.iter().all(|invoke| invoke[position].shape().get(axis) == Some(length))
-            };
-            let signature = tensor
-                .shape
-                .iter()
-                .enumerate()
-                .map(|(axis, length)| if is_fixed(axis, length) { *length as i32 } else { -1 });
-            tensor.shape_signature = Some(Vec::from_iter(signature))
-                .filter(|signature| signature.contains(&-1))
-                .unwrap_or_default();
+            let shapes = Vec::from_iter(invokes.iter().map(|invoke| invoke[position].shape()));
+            main.tensors[*port].declare_shape(shapes[0], &shapes);
         }
     }
     // A packed result has the shape of the floats that it is turned into.

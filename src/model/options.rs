@@ -18,8 +18,7 @@ pub trait OptionsTable: Any + Clone + Default + Into<BuiltinOptions> {}
 
 impl<T: Any + Clone + Default + Into<BuiltinOptions>> OptionsTable for T {}
 
-/// Options are only ever replaced whole, so clones share them. That keeps an op small, and saves the binary
-/// the code to clone every kind.
+/// Options are only ever replaced whole, so clones share them. That keeps an op small.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options(Option<Arc<Contents>>);
 
@@ -85,7 +84,7 @@ impl Options {
     }
 
     /// The subgraphs that the declared fields name. A negative number names none.
-    pub(super) fn called_subgraphs(&self) -> Vec<usize> {
+    pub fn called_subgraphs(&self) -> Vec<usize> {
         let mut called = Vec::new();
         self.visit(&mut |_, _, field| {
             let field: &dyn Any = field;
@@ -95,6 +94,25 @@ impl Options {
             called.extend(field.downcast_ref::<SubgraphIndex<u32>>().map(|index| index.0 as usize));
         });
         called
+    }
+
+    pub fn field_names(&self) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        self.visit(&mut |_, name, _| names.push(name));
+        names
+    }
+
+    /// A copy in which `edit` has changed the field with this name. `None` if a copy would lose something.
+    pub fn edited(&self, name: &str, edit: &mut dyn FnMut(&mut dyn Any)) -> Option<Self> {
+        let mut wanted = None;
+        self.visit(&mut |slot, own, _| wanted = wanted.or((own == name).then_some(slot)));
+        let mut declared = self.0.as_ref().filter(|contents| contents.verbatim.is_none())?.declared.clone();
+        declared.selected_mut()?.visit_mut(&mut |slot, field| {
+            if Some(slot) == wanted {
+                edit(field);
+            }
+        });
+        Some(Self::new(declared))
     }
 
     pub(super) fn json(&self) -> Map<String, Value> {

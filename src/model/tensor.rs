@@ -68,7 +68,20 @@ impl GraphTensor {
         (is_narrow && scale > 0.0 && scale.is_finite()).then_some(Quantization { storage, scale, zero_point })
     }
 
+    /// Declares `shape`, and marks as unknown each axis on which one of `others` differs from it.
+    pub fn declare_shape(&mut self, shape: &[usize], others: &[&[usize]]) {
+        let is_fixed = |axis: usize| others.iter().all(|other| other.get(axis) == Some(&shape[axis]));
+        let signature =
+            Vec::from_iter((0..shape.len()).map(|axis| if is_fixed(axis) { shape[axis] as i32 } else { -1 }));
+        (self.shape, self.shape_signature) =
+            (shape.into(), Some(signature).filter(|own| own.contains(&-1)).unwrap_or_default());
+    }
+
     /// The indices of the other tensors that hold this one's scales and zero points.
+    pub fn referenced_tensors(&self) -> Vec<usize> {
+        self.clone().referenced_tensors_mut().map(|index| *index).collect()
+    }
+
     pub(super) fn referenced_tensors_mut(&mut self) -> impl Iterator<Item = &mut usize> {
         let indices = self.quantization.as_mut().and_then(|parameters| match &mut parameters.details {
             QuantizationDetails::BlockwiseQuantization(own) => Some([&mut own.scales, &mut own.zero_points]),

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Judge, Oracle, Trial};
 use crate::compare::Rule;
-use crate::diff::{Blame, Finding, Sides};
+use crate::diff::{Blame, Finding, FindingShrinker, Sides};
 use crate::exec::Executor;
 use crate::outcome::Outcome;
 use crate::report::CaseResult;
@@ -16,6 +16,7 @@ pub struct SecondSide {
     pub referee: Option<Box<dyn Executor>>,
     /// Search each failure for the op where the sides first differ.
     pub localize: bool,
+    pub shrinker: FindingShrinker,
     pub failures: Option<SuiteZip>,
 }
 
@@ -54,6 +55,7 @@ impl Oracle for SecondSide {
                 None => Some(Blame::of(&finding)),
             };
             let mut lines = vec![sides.headline(finding.outcome, blame.as_ref()), result.message];
+            let wrong_side = blame.as_ref().map(|blame| blame.wrong_side);
             if let Some(Blame { wrong_side, evidence }) = blame {
                 finding.extra.insert("wrong_side".into(), serde_json::to_value(wrong_side)?);
                 lines.extend(evidence);
@@ -64,6 +66,9 @@ impl Oracle for SecondSide {
             if let Some(localized) = &finding.localized {
                 lines.push(localized.to_string());
                 finding.extra.insert("localized".into(), serde_json::to_value(localized)?);
+            }
+            if self.localize && is_unexcused {
+                lines.extend(self.shrinker.shrink(&mut sides, &mut finding, wrong_side, rule)?);
             }
             if let Some(zip) = self.failures.as_mut().filter(|_| is_unexcused) {
                 lines.push(save(zip, &mut sides, &name, &mut finding, rule)?);

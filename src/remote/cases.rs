@@ -37,6 +37,10 @@ pub fn run_cases(
         .timeout
         .saturating_mul(deadlines.try_into().unwrap_or(u32::MAX))
         .saturating_add(START_TIMEOUT);
+    // It is silent while it shrinks, too.
+    let may_shrink = config.mode.conformance().is_some() || config.causes_zip().is_some();
+    let stall_timeout =
+        stall_timeout.saturating_add(if may_shrink { config.shrink.time() } else { Duration::ZERO });
     let get_ready = |link| {
         let device = PreparedDevice::set_up(link, job)?;
         Ok((describe(&device, stall_timeout)?, device))
@@ -64,6 +68,7 @@ pub fn run_cases(
                 stall_timeout,
                 each_device: job.each_device,
                 saves_files: job.saves_files(),
+                extends_files: config.output.resume || further_seed.is_some(),
             };
             dispatch(&mut session, &devices, names.clone(), options)?;
             further_seed = session.next_seed()?;

@@ -1,6 +1,6 @@
 //! Hands batches to idle devices, relays their events, and decides what follows when a runner is lost.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::mpsc::{Sender, channel};
 use std::thread::Scope;
 use std::time::Duration;
@@ -25,6 +25,8 @@ pub struct DispatchOptions {
     pub stall_timeout: Duration,
     pub each_device: bool,
     pub saves_files: bool,
+    /// The saved files hold cases from an earlier try at the run, or from an earlier seed.
+    pub extends_files: bool,
 }
 
 /// An error says why the run is incomplete.
@@ -36,7 +38,7 @@ pub fn dispatch<'a>(
 ) -> Result<()> {
     let state = |(device, name)| DeviceState { device, name, work: None, is_dropped: false };
     let states: Vec<DeviceState> = devices.iter().zip(names).map(state).collect();
-    let backlog = |_| Backlog { extends_files: session.config.output.resume, ..Backlog::default() };
+    let backlog = |_| Backlog { extends_files: options.extends_files, ..Backlog::default() };
     let backlogs = (0..if options.each_device { states.len() } else { 1 }).map(backlog).collect();
     Dispatcher { session, states, backlogs, options, logged: HashSet::new(), errors: Vec::new() }.run()
 }
@@ -76,6 +78,8 @@ struct Work {
     /// The device's shell has started on it.
     has_begun: bool,
     end: Option<RunEnd>,
+    /// The slot of each red case, by its index in the device's own run.
+    red_slots: HashMap<usize, usize>,
     /// What was printed besides events.
     other_lines: Vec<String>,
 }
@@ -162,7 +166,13 @@ impl<'a> Dispatcher<'_, 'a> {
             },
             output_suffix: if is_shared { String::new() } else { format!("-{}", device.address()) },
         };
-        *work = Some(Work { batch, has_begun: false, end: None, other_lines: Vec::new() });
+        *work = Some(Work {
+            batch,
+            has_begun: false,
+            end: None,
+            red_slots: HashMap::new(),
+            other_lines: Vec::new(),
+        });
         let (device, sender) = (*device, sender.clone());
         scope.spawn(move || {
             let exit =
@@ -182,6 +192,7 @@ impl<'a> Dispatcher<'_, 'a> {
             }
             Ok(Event::Case(mut case)) => {
                 if let Some(slot) = work.batch.finish(case.suite.clone(), case.name.clone()) {
+                    work.red_slots.extend(case.is_red().then_some((case.index, slot)));
                     self.session.give_verdict(slot, &mut case, index);
                     self.session.case_ended(slot, *case, index);
                 }
@@ -189,7 +200,14 @@ impl<'a> Dispatcher<'_, 'a> {
             Ok(Event::Note { text, warning: true }) => self.session.warn(text),
             Ok(Event::Note { text, .. }) if crate::run::MissingOps::is_note(&text) => {}
             Ok(Event::Note { text, warning: false }) => self.session.note(text),
-            Ok(Event::RunEnd(end)) => work.end = Some(end),
+            Ok(Event::RunEnd(mut end)) => {
+                for mut cause in std::mem::take(&mut end.causes) {
+                    cause.cases =
+                        cause.cases.iter().filter_map(|index| work.red_slots.get(index).copied()).collect();
+                    self.session.cause_found(cause);
+                }
+                work.end = Some(end);
+            }
             Ok(_) => {}
             Err(_) if line.is_empty() => work.has_begun = true,
             Err(_) => work.other_lines.push(line),

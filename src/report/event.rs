@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Cause;
 use crate::backend::{Delegation, Extent, RuntimeInfo};
 use crate::compare::{Difference, LargestError};
 use crate::exec::{Observation, Problem, Timing};
@@ -250,6 +251,8 @@ pub struct RunEnd {
     /// The suites of which `diff` compared no case, if they are the `reason`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) never_compared: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) causes: Vec<Cause>,
     pub(crate) could_not_fail: usize,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) delegation: BTreeMap<Extent, usize>,
@@ -263,6 +266,18 @@ impl CaseResult {
     pub(crate) fn lacks_op(&self) -> bool {
         self.verdict == Verdict::Skipped && self.message.starts_with(crate::exec::MISSING_OP)
     }
+
+    /// Whether it is red because of something that a kernel did.
+    pub(crate) fn has_cause(&self) -> bool {
+        self.verdict == Verdict::Failed
+            && !matches!(self.outcome, Outcome::Pass | Outcome::Skipped | Outcome::Invalid)
+    }
+
+    /// Whether it is a generated case that is sure to be among the causes at the end of the run.
+    pub(crate) fn is_told_by_cause(&self) -> bool {
+        self.model.is_some() && self.has_cause()
+    }
+
     /// A result that has not been judged, and so fails the run.
     pub(crate) fn unjudged(id: CaseId, seen: Observation) -> Self {
         Self {

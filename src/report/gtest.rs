@@ -1,12 +1,13 @@
 //! GoogleTest's output, which Tradefed and deqp-runner parse.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use console::{Color, Style};
 
-use super::text::{case_lines, summary_lines};
+use super::text::{case_lines, cause_lines, causes_title, rerun_line, summary_lines};
 use super::{CaseResult, Event, Reporter, RunEnd, RunStart};
-use crate::outcome::Verdict;
+use crate::outcome::{Outcome, Verdict};
 use crate::select::TEST_SUITE;
 use crate::util::text::{counted, printable};
 
@@ -25,6 +26,8 @@ pub struct Gtest<W> {
     passed: usize,
     skipped: Vec<String>,
     failed: Vec<String>,
+    /// The suites and outcomes of which a generated failure has been shown in full. The causes tell of the others.
+    told: BTreeSet<(String, Outcome)>,
 }
 
 const BANNER: &str = "[==========]";
@@ -34,7 +37,15 @@ const FAILED: &str = "[  FAILED  ]";
 
 impl<W: Write> Gtest<W> {
     pub fn new(out: W, style: GtestStyle) -> Self {
-        Self { out, style, start: RunStart::default(), passed: 0, skipped: Vec::new(), failed: Vec::new() }
+        Self {
+            out,
+            style,
+            start: RunStart::default(),
+            passed: 0,
+            skipped: Vec::new(),
+            failed: Vec::new(),
+            told: BTreeSet::new(),
+        }
     }
 
     fn line(&mut self, tag: &str, text: std::fmt::Arguments) -> io::Result<()> {
@@ -75,7 +86,18 @@ impl<W: Write> Gtest<W> {
                 &format!("{} in {}: {}", case.outcome, printable(&case.suite), printable(&case.name)),
             )?;
         }
-        case_lines(case).iter().try_for_each(|line| self.free_text("  ", line))?;
+        let is_repeat = case.is_told_by_cause() && !self.told.insert((case.suite.clone(), case.outcome));
+        let brief = || {
+            case.message
+                .lines()
+                .take(1)
+                .map(String::from)
+                .chain(rerun_line(case))
+                .map(|line| printable(&line).into())
+                .collect()
+        };
+        let lines = if is_repeat { brief() } else { case_lines(case) };
+        lines.iter().try_for_each(|line| self.free_text("  ", line))?;
         self.line(status, format_args!("{test}{}", self.took(case.duration_us / 1000, "")))
     }
 
@@ -94,6 +116,11 @@ impl<W: Write> Gtest<W> {
                 self.line(tag, format_args!("{}, listed below:", counted(tests.len(), "test")))?;
                 tests.iter().try_for_each(|test| self.line(tag, format_args!("{test}")))?;
             }
+        }
+        causes_title(&end.causes).iter().try_for_each(|title| writeln!(self.out, "\n{title}"))?;
+        for cause in &end.causes {
+            self.free_text("", &printable(&cause.headline()))?;
+            cause_lines(cause).iter().try_for_each(|line| self.free_text("  ", line))?;
         }
         writeln!(self.out)?;
         summary_lines(&self.start, end).iter().try_for_each(|line| self.free_text("", line))

@@ -1,5 +1,6 @@
 //! The event stream and its writers. Knows nothing of how cases run.
 
+mod cause;
 pub(crate) mod documents;
 mod event;
 mod gtest;
@@ -12,6 +13,7 @@ pub(crate) mod text;
 
 use std::io;
 
+pub use cause::{Cause, needs_sentence};
 pub use event::{
     Attempt, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart, SUITES_CHECKSUM,
 };

@@ -1,4 +1,4 @@
-//! Output for a person at a terminal: a progress bar, a line per suite, and failures in full.
+//! Output for a person at a terminal: a progress bar, a line per suite, and each failure or cause in full.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use console::{Color, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::text::{case_lines, summary_lines, verdict_counts};
-use super::{CaseResult, Event, Reporter, RunStart};
+use super::text::{case_lines, cause_lines, causes_title, summary_lines, verdict_counts};
+use super::{CaseResult, Cause, Event, Reporter, RunStart};
 use crate::outcome::Verdict;
 use crate::util::text::printable;
 
@@ -64,6 +64,7 @@ impl<W: Write> Pretty<W> {
         self.suite_is_red |= case.is_red();
         self.bar.inc(1);
         let word = match case.verdict {
+            Verdict::Failed if case.is_told_by_cause() => return,
             Verdict::Failed => "FAILED",
             Verdict::UnexpectedPass => "FIXED",
             Verdict::Flaky => "FLAKY",
@@ -81,6 +82,15 @@ impl<W: Write> Pretty<W> {
             case.outcome.as_str(),
         );
         case_lines(case).iter().for_each(|line| self.pending += &format!("  {line}\n"));
+    }
+
+    fn causes(&mut self, causes: &[Cause]) {
+        self.pending.extend(causes_title(causes).map(|title| format!("\n{title}\n")));
+        for cause in causes {
+            self.pending +=
+                &format!("{} {}\n", self.paint("FAILED ", Color::Red), printable(&cause.headline()));
+            cause_lines(cause).iter().for_each(|line| self.pending += &format!("  {line}\n"));
+        }
     }
 
     fn close_suite(&mut self) {
@@ -119,6 +129,7 @@ impl<W: Write> Reporter for Pretty<W> {
             Event::RunEnd(end) => {
                 self.close_suite();
                 self.bar.finish_and_clear();
+                self.causes(&end.causes);
                 let mut lines = summary_lines(&self.start, end);
                 if let Some(last) = lines.last_mut() {
                     *last = self.paint(last, if end.exit_status == 0 { Color::Green } else { Color::Red });

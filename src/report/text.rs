@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{CaseResult, RunEnd, RunStart};
+use super::{CaseResult, Cause, RunEnd, RunStart};
 use crate::backend::Extent;
 use crate::exec::Timing;
 use crate::outcome::{ExitStatus, Outcome, Verdict};
@@ -17,6 +17,69 @@ fn printable_lines(lines: Vec<String>) -> Vec<String> {
 
 /// What there is to say of a case beyond its name and verdict. Nothing, for a plain pass.
 pub fn case_lines(case: &CaseResult) -> Vec<String> {
+    let mut lines = expectation_lines(case);
+    if case.verdict != Verdict::KnownBug {
+        lines.extend(case.model.clone());
+        lines.push(case.message.clone());
+        lines.extend(resemblance(case));
+        lines.extend(output_lines(&case.output));
+    }
+    let timing = |side: &str, Timing { runs, min_us, median_us, p90_us }: Timing| {
+        format!(
+            "{side}: median {median_us:.1} us, min {min_us:.1} us, p90 {p90_us:.1} us over {}",
+            counted(runs, "run")
+        )
+    };
+    lines.extend(case.timing.map(|own| timing("invoke", own)));
+    lines.extend(case.baseline_timing.map(|other| timing("invoke on the baseline side", other)));
+    if case.is_red() {
+        lines.extend(case.device.as_ref().map(|device| format!("on {device}")));
+        lines.extend(rerun_line(case));
+    }
+    printable_lines(lines)
+}
+
+/// What is said of a failure besides its model, its message and its device.
+pub fn notes_on(case: &CaseResult) -> Vec<String> {
+    expectation_lines(case).into_iter().chain(resemblance(case)).chain(rerun_line(case)).collect()
+}
+
+/// The lines below a cause's headline.
+pub fn cause_lines(cause: &Cause) -> Vec<String> {
+    let mut lines = Vec::from_iter(cause.remark.iter().chain(&cause.model).chain([&cause.message]).cloned());
+    lines.extend(output_lines(&cause.output));
+    lines.extend(cause.saved.as_ref().map(|name| format!("saved as {name}")));
+    lines.extend((!cause.devices.is_empty()).then(|| format!("on {}", cause.devices.join(", "))));
+    lines.push(format!("first seen in {}", cause.example));
+    lines.extend(cause.example_notes.clone());
+    printable_lines(lines)
+}
+
+/// Stands above the causes.
+pub fn causes_title(causes: &[Cause]) -> Option<String> {
+    let failures = causes.iter().map(|cause| cause.cases.len()).sum();
+    (failures > 0).then(|| format!("{} of {}:", counted(causes.len(), "cause"), counted(failures, "failure")))
+}
+
+pub fn rerun_line(case: &CaseResult) -> Option<String> {
+    case.rerun.as_ref().map(|line| format!("rerun: {line}"))
+}
+
+fn resemblance(case: &CaseResult) -> Option<String> {
+    case.resembles
+        .as_ref()
+        .map(|bug| format!("this resembles a fault that is known in another version: {bug}"))
+}
+
+fn output_lines(output: &str) -> Vec<String> {
+    let printed: Vec<&str> = output.lines().collect();
+    let shown =
+        printed[printed.len().saturating_sub(OUTPUT_LINES_SHOWN)..].iter().map(|line| format!("  | {line}"));
+    (!printed.is_empty()).then(|| "last output:".into()).into_iter().chain(shown).collect()
+}
+
+/// How the case stands against the baseline, the known bugs and its earlier attempts.
+fn expectation_lines(case: &CaseResult) -> Vec<String> {
     let mut lines = Vec::new();
     lines.extend(case.change.clone());
     match (&case.bug, case.verdict) {
@@ -36,37 +99,7 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
             attempt.message.lines().next().unwrap_or_default()
         ));
     }
-    if case.verdict != Verdict::KnownBug {
-        lines.extend(case.model.clone());
-        lines.push(case.message.clone());
-        lines.extend(
-            case.resembles
-                .as_ref()
-                .map(|bug| format!("this resembles a fault that is known in another version: {bug}")),
-        );
-        let printed: Vec<&str> = case.output.lines().collect();
-        if !printed.is_empty() {
-            lines.push("last output:".into());
-            lines.extend(
-                printed[printed.len().saturating_sub(OUTPUT_LINES_SHOWN)..]
-                    .iter()
-                    .map(|line| format!("  | {line}")),
-            );
-        }
-    }
-    let timing = |side: &str, Timing { runs, min_us, median_us, p90_us }: Timing| {
-        format!(
-            "{side}: median {median_us:.1} us, min {min_us:.1} us, p90 {p90_us:.1} us over {}",
-            counted(runs, "run")
-        )
-    };
-    lines.extend(case.timing.map(|own| timing("invoke", own)));
-    lines.extend(case.baseline_timing.map(|other| timing("invoke on the baseline side", other)));
-    if case.is_red() {
-        lines.extend(case.device.as_ref().map(|device| format!("on {device}")));
-        lines.extend(case.rerun.as_ref().map(|line| format!("rerun: {line}")));
-    }
-    printable_lines(lines)
+    lines
 }
 
 /// The first line names what was tested, and the last is the result.

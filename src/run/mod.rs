@@ -2,6 +2,7 @@
 //! and gives it one result.
 
 mod baselines;
+mod failures;
 mod journal;
 mod judge;
 mod missing_ops;

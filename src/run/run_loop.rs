@@ -19,8 +19,14 @@ const LARGEST_BATCH: usize = 64;
 /// An error says why the run is incomplete.
 pub fn run_cases(session: &mut Session, tested: &mut dyn Executor, oracle: &mut dyn Oracle) -> Result<()> {
     let mut run = RunLoop::new(session, oracle.reviews());
-    let ran =
-        run.run(tested, oracle).or_else(|error| if interrupt::requested() { Ok(()) } else { Err(error) });
+    // A smaller case may crash where the whole one did not. In this process that would cost the summary, and if it
+    // took the machine down, each resumed run would do so again.
+    let is_safe = run.session.config.exec.isolate || run.session.config.causes_zip().is_some();
+    let shrinks = is_safe && !(run.suspects.is_empty() && run.waiting.is_empty());
+    let ran = run
+        .run(tested, oracle)
+        .and_then(|()| if shrinks { session.explain_failures(tested) } else { Ok(()) });
+    let ran = ran.or_else(|error| if interrupt::requested() { Ok(()) } else { Err(error) });
     let baseline_warnings = oracle.source().map(|source| source.shut_down()).unwrap_or_default();
     tested.shut_down().into_iter().for_each(|text| session.warn(text));
     baseline_warnings.into_iter().for_each(|text| session.warn(format!("on the baseline side, {text}")));

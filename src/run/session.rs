@@ -6,15 +6,16 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::baselines::Baselines;
+use super::failures::Failures;
 use super::journal::{Journal, PreviousRun, describe_run};
 use super::judge::{Judge, check_delegation};
 use super::{MissingOps, Setup};
 use crate::compare::Rule;
 use crate::config::{ConformanceConfig, Mode, RunConfig};
-use crate::exec::Observation;
+use crate::exec::{Executor, Observation};
 use crate::model::Graph;
 use crate::outcome::{ExitStatus, Outcome};
-use crate::report::{Attempt, CaseResult, CaseStart, Event, Reporter, RunEnd, RunStart, Tally};
+use crate::report::{Attempt, CaseResult, CaseStart, Cause, Event, Reporter, RunEnd, RunStart, Tally};
 use crate::select::Plan;
 use crate::suite::generated::{Wanted, describe_model, generated_suites};
 use crate::util::interrupt;
@@ -37,6 +38,7 @@ pub struct Session<'a> {
     previous: PreviousRun,
     tally: Tally,
     missing_ops: MissingOps,
+    pub(super) failures: Failures,
     done: Vec<bool>,
     /// For each device's copy of each suite: how many of its cases have a result, and how many of those `diff`
     /// could not compare.
@@ -83,6 +85,7 @@ impl<'a> Session<'a> {
             previous: previous.unwrap_or_default(),
             tally: Tally::default(),
             missing_ops: MissingOps::default(),
+            failures: Failures::new(config),
             compared: BTreeMap::new(),
             notes_given: HashSet::new(),
             error: None,
@@ -212,6 +215,30 @@ impl<'a> Session<'a> {
         self.emit(&Event::Case(Box::new(case)), false);
     }
 
+    /// Shrinks the failures of this plan on `tested`, to find their causes.
+    pub fn explain_failures(&mut self, tested: &mut dyn Executor) -> Result<()> {
+        let Self { plan, judges, config, earlier_cases, .. } = self;
+        let load = |index: usize| {
+            let position = index - *earlier_cases;
+            Ok(plan.suite(position).load(plan.source(position).1)?)
+        };
+        self.failures.explain(&load, &mut |index, case, timeout| {
+            let name = plan.case_name(index - *earlier_cases);
+            tested.set_timeout(timeout);
+            let seen = tested.check(case, judges[0].rule(name));
+            tested.set_timeout(config.exec.timeout);
+            let mut seen = seen?;
+            check_delegation(&config.expect, name, &mut seen);
+            Ok(seen)
+        })
+    }
+
+    /// Takes a cause that another device has found. Its `cases` are slots.
+    pub fn cause_found(&mut self, mut cause: Cause) {
+        cause.cases.iter_mut().for_each(|slot| *slot += self.earlier_cases);
+        self.failures.include(cause);
+    }
+
     pub fn note(&mut self, text: String) {
         if self.notes_given.insert(text.clone()) {
             self.emit(&Event::Note { text, warning: false }, false);
@@ -262,13 +289,15 @@ impl<'a> Session<'a> {
             Err(error) => self.fail(format!("{error:#}")),
         }
         // Writing the end can fail too, which changes it.
+        let causes = self.failures.causes();
         let end = |session: &Self| {
-            session.tally.end(
+            let (end, status) = session.tally.end(
                 &session.start,
                 session.error.clone(),
                 session.never_compared(),
                 session.began.elapsed(),
-            )
+            );
+            (RunEnd { causes: causes.clone(), ..end }, status)
         };
         self.record(&Event::RunEnd(end(&self).0), true);
         self.show(&Event::RunEnd(end(&self).0));
@@ -321,6 +350,9 @@ impl<'a> Session<'a> {
         self.done[case.index - self.earlier_cases] = true;
         self.tally.add(case);
         self.missing_ops.add(case);
+        if case.is_told_by_cause() || self.config.causes_zip().is_some() {
+            self.failures.add(case);
+        }
         if let Some(baselines) = &mut self.baselines {
             baselines.remember(case);
         }

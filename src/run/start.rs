@@ -10,6 +10,7 @@ use crate::backend::exact::ExactBackend;
 use crate::backend::{Backend, Precision, RuntimeInfo};
 use crate::compare::Comparator;
 use crate::config::{DiffConfig, Mode, RecordConfig, RunConfig, Side, flags_of};
+use crate::diff::FindingShrinker;
 use crate::exec::{self, ExecOptions, Executor};
 use crate::oracle::{Oracle, Recording, SecondSide, StoredValues};
 use crate::outcome::{ExitStatus, Fault, Outcome};
@@ -76,10 +77,13 @@ pub fn run(
         device: crate::device::describe(),
         ..RunStart::default()
     };
+    let zip = config.causes_zip().map(|path| SuiteZip::create(&path.0, config.output.resume)).transpose()?;
     let mut session = Session::start(config, plan, setup, vec![start])?;
-    let ran = run_cases(&mut session, &mut *tested, &mut *oracle);
+    let ran = zip.map_or(Ok(()), |zip| session.failures.save_in(zip));
+    let ran = ran.and_then(|()| run_cases(&mut session, &mut *tested, &mut *oracle));
     drop(tested);
     let ran = ran.and_then(|()| run_further_seeds(&mut session, further_backend, &further_options));
+    session.failures.zip_summary().into_iter().for_each(|text| session.note(text));
     Ok(session.finish(ran))
 }
 
@@ -108,6 +112,10 @@ fn recording(config: &RunConfig, record: &RecordConfig) -> Result<Recording> {
     if let Some(name) = names.find(|name| name != "min_snr" && name != "compare") {
         bail!("a case can store --min_snr, but not --{name}; give that when you replay it");
     }
+    ensure!(
+        config.shrink.save_failures.is_none(),
+        "a recording has no failures to save; leave --save_failures out"
+    );
     ensure!(
         !config.output.resume,
         "a recording is written only at its end, so it cannot be resumed; leave --resume out"
@@ -191,9 +199,21 @@ impl Starter<'_> {
                 tested.info()
             ));
         }
-        let failures =
-            diff.save_failures.as_ref().map(|path| SuiteZip::create(&path.0, self.config.output.resume));
-        Ok(SecondSide { baseline, referee, localize: diff.localize, failures: failures.transpose()? })
+        let failures = self
+            .config
+            .shrink
+            .save_failures
+            .as_ref()
+            .map(|path| SuiteZip::create(&path.0, self.config.output.resume));
+        let shrinker =
+            FindingShrinker { timeout: self.config.exec.timeout, time_left: self.config.shrink.time() };
+        Ok(SecondSide {
+            baseline,
+            referee,
+            localize: diff.localize,
+            shrinker,
+            failures: failures.transpose()?,
+        })
     }
 }
 

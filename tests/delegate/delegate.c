@@ -7,6 +7,7 @@
 //   leave:OP,OP     take all but these
 //   fault:F,F       what goes wrong:
 //       wrong       floats gain `by` * (1 + |value|), integers change by 64, booleans flip
+//       scaled      floats are multiplied by 1 + `by`
 //       unwritten   reports success and computes nothing
 //       overrun     computes the right values, and writes one byte after them
 //       clobber     computes the right values, and then changes its first input
@@ -17,9 +18,10 @@
 //       segv, hang
 //       abort       prints "the test delegate's last words" first
 //       exit        with `status`
-//   phase:P         where: create, prepare or invoke (the default, and the only one for the first five)
+//   phase:P         where: create, prepare or invoke (the default, and the only one for the first six)
 //   op:OP           only in ops of this type
 //   tensor:NAME     only in the op whose first output has this name
+//   nth:N           only in op number N, which counts on from the first after the last
 //   after:OP        only in an op that reads the output of an op of this type, as a bad fusion would
 //   after_tensor:NAME   the same, by the name of that output; a model's input does not count
 //   counter:FILE    only for the first `times` delegates that get that far; each adds a byte to FILE
@@ -35,75 +37,17 @@
 #include <string.h>
 #include <unistd.h>
 
-// The runtime's structures, as far as they are used here.
-
-enum { OK, FAILED };
-enum { FLOAT32 = 1, INT32 = 2, UINT8 = 3, INT64 = 4, BOOL = 6, INT16 = 7, INT8 = 9 };
-enum { CUSTOM_OP = 32, DELEGATE_OP = 51, WHILE_OP = 119, ALLOW_DYNAMIC_TENSORS = 1 };
-
-typedef struct Context Context;
-typedef struct Delegate Delegate;
-
-typedef struct {
-  int size, at[];
-} Ints;
-
-typedef struct {
-  int type;
-  void *data;
-  Ints *dims;
-  float scale;
-  int zero_point, allocation_type;
-  size_t bytes;
-  void *allocation;
-  const char *name;
-  void *rest[6];
-} Tensor;
-
-typedef struct {
-  Ints *inputs, *outputs, *intermediates, *temporaries;
-  void *user_data, *builtin_data, *custom_data;
-  int custom_data_size;
-  Delegate *delegate;
-  bool has_side_effect;
-} Node;
-
-typedef struct {
-  void *(*init)(Context *, const char *, size_t);
-  void (*free)(Context *, void *);
-  int (*prepare)(Context *, Node *);
-  int (*invoke)(Context *, Node *);
-  void *profiling_string;
-  int code;
-  const char *name;
-  int version;
-  void *newer_fields[8];
-} Registration;
-
-struct Context {
-  size_t tensor_count;
-  int (*get_plan)(Context *, Ints **);
-  Tensor *tensors;
-  void *subgraph, *resize_tensor;
-  void (*report)(Context *, const char *, ...);
-  void *add_tensors;
-  int (*get_node)(Context *, int, Node **, Registration **);
-  int (*replace_nodes)(Context *, Registration, const Ints *, Delegate *);
-};
-
-typedef struct {
-  Delegate *delegate;
-  Ints *nodes;
-} Partition;
+#include "runtime.h"
 
 // Options.
 
-enum { TAKE, LEAVE, FAULT, PHASE, OP, TENSOR, AFTER, AFTER_TENSOR, COUNTER, BY, MEGABYTES, STATUS, TIMES, THEN, LATER, KEY_COUNT };
+enum { TAKE, LEAVE, FAULT, PHASE, OP, TENSOR, AFTER, AFTER_TENSOR, COUNTER, BY, MEGABYTES, STATUS, TIMES, THEN, LATER, NTH, KEY_COUNT };
 static const char *const KEYS[KEY_COUNT] = {"take",         "leave",   "fault", "phase",     "op",     "tensor", "after",
-                                            "after_tensor", "counter", "by",    "megabytes", "status", "times",  "then", "later"};
+                                            "after_tensor", "counter", "by",    "megabytes", "status", "times",  "then", "later",
+                                            "nth"};
 static const char *const DEFAULTS[KEY_COUNT] = {
     [PHASE] = "invoke", [BY] = "1", [MEGABYTES] = "16", [STATUS] = "0", [TIMES] = "1"};
-static const char FAULTS[] = "wrong,unwritten,overrun,clobber,race,flood,memory,refuse,segv,hang,abort,exit";
+static const char FAULTS[] = "wrong,scaled,unwritten,overrun,clobber,race,flood,memory,refuse,segv,hang,abort,exit";
 static const char *const OPS[] = {
     [0] = "ADD",        [1] = "AVERAGE_POOL_2D", [2] = "CONCATENATION",   [3] = "CONV_2D",      [4] = "DEPTHWISE_CONV_2D",
     [6] = "DEQUANTIZE", [9] = "FULLY_CONNECTED", [14] = "LOGISTIC",       [17] = "MAX_POOL_2D", [18] = "MUL",
@@ -113,14 +57,10 @@ static const char *const OPS[] = {
 enum { OP_COUNT = sizeof OPS / sizeof *OPS };
 
 struct Delegate {
-  void *data;
-  int (*apply)(Context *, Delegate *);
-  void *buffer_functions[3];
-  int64_t flags;
-  void *newer_fields[8];
-  // The runtime reads no further.
+  DelegateHeader header;
   char *option[KEY_COUNT];
   long attempt, invokes;
+  int op_count;
 };
 
 static bool lists(const char *list, const char *word) {
@@ -202,6 +142,10 @@ static void spoil(Tensor *tensor, float by) {
   }
 }
 
+static void scale(Tensor *tensor, float factor) {
+  for (size_t i = 0; tensor->type == FLOAT32 && i < tensor->bytes / 4; i++) ((float *)tensor->data)[i] *= factor;
+}
+
 // Holds the process's one scratch area for long enough that threads on a busy machine meet in it.
 static bool scratch_was_shared(void) {
   static atomic_int users;
@@ -223,15 +167,6 @@ typedef struct {
   int (*invoke)(Context *, Node *);
   bool is_chosen;
 } Kernel;
-
-static Ints *new_ints(int room) { return calloc(1 + room, sizeof(int)); }
-
-static bool contains(const Ints *ints, int value) {
-  for (int i = 0; i < ints->size; i++) {
-    if (ints->at[i] == value) return true;
-  }
-  return false;
-}
 
 static bool matches(Context *context, const Node *node, int code, const char *op, const char *tensor) {
   const char *name = node->outputs->size ? context->tensors[node->outputs->at[0]].name : NULL;
@@ -262,6 +197,7 @@ static void *init_kernel(Context *context, const char *buffer, size_t length) {
   Kernel *kernel = malloc(sizeof *kernel);
   *kernel = (Kernel){partition->delegate, *node, original->prepare, original->invoke,
                      matches(context, node, original->code, option[OP], option[TENSOR])};
+  if (option[NTH]) kernel->is_chosen &= index == atoi(option[NTH]) % partition->delegate->op_count;
   if (option[AFTER] || option[AFTER_TENSOR]) {
     kernel->is_chosen &= follows(context, index, node, option[AFTER], option[AFTER_TENSOR]);
   }
@@ -303,13 +239,13 @@ static int invoke_kernel(Context *context, Node *outer) {
   if (!misbehave(self)) return refuse(context);
   if (has_fault(self, "unwritten")) return OK;
   int status = kernel->invoke(context, &kernel->node);
-  if (status == OK && (has_fault(self, "wrong") || (has_fault(self, "race") && scratch_was_shared()))) {
+  if (status == OK && kernel->node.outputs->size &&
+      (has_fault(self, "wrong") || (has_fault(self, "race") && scratch_was_shared()))) {
     spoil(&context->tensors[kernel->node.outputs->at[0]], strtof(self->option[BY], NULL));
   }
-  if (has_fault(self, "overrun")) {
-    Tensor *output = &context->tensors[kernel->node.outputs->at[0]];
-    ((char *)output->data)[output->bytes] = 0;
-  }
+  Tensor *output = kernel->node.outputs->size ? &context->tensors[kernel->node.outputs->at[0]] : NULL;
+  if (output && has_fault(self, "scaled")) scale(output, 1 + strtof(self->option[BY], NULL));
+  if (output && has_fault(self, "overrun")) ((char *)output->data)[output->bytes] = 0;
   if (has_fault(self, "clobber")) spoil(&context->tensors[kernel->node.inputs->at[0]], 1);
   return status;
 }
@@ -324,6 +260,7 @@ static int apply(Context *context, Delegate *self) {
   Registration ours = {init_kernel, free_kernel, prepare_kernel, invoke_kernel, .name = "TestDelegate", .version = 1};
   int status = OK;
   one->size = 1;
+  self->op_count = nodes->size;
   for (int i = 0; i < nodes->size && status == OK; i++) {
     Node *node;
     Registration *op;
@@ -345,8 +282,7 @@ void tflite_plugin_destroy_delegate(Delegate *self) {
 
 Delegate *tflite_plugin_create_delegate(char **keys, char **values, size_t count, void (*report)(const char *)) {
   Delegate *self = calloc(1, sizeof *self);
-  self->apply = apply;
-  self->flags = ALLOW_DYNAMIC_TENSORS;
+  self->header = (DelegateHeader){.apply = apply, .flags = ALLOW_DYNAMIC_TENSORS};
   size_t understood = 0;
   for (int key = 0; key < KEY_COUNT; key++) {
     const char *value = DEFAULTS[key];

@@ -1,4 +1,4 @@
-//! The test delegate. Its options are at the top of `delegate.c`.
+//! The test delegates. `delegate.c` borrows the runtime's kernels, and `fusing.c` has its own. Each lists its options.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
 use std::path::{Path, PathBuf};
@@ -19,9 +19,17 @@ pub fn flags(options: &str) -> [String; 2] {
     ]
 }
 
+/// The flags that apply the delegate that computes for itself, with this bug.
+pub fn fusing(bug: &str) -> [String; 2] {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    let path = PATH.get_or_init(|| build(include_str!("fusing.c"), "libfusing_delegate.so", &[]));
+    [format!("--external_delegate_path={}", path.display()), format!("--external_delegate_options=bug:{bug}")]
+}
+
 /// Builds C source as a shared library that needs the libraries in `links`.
 pub fn build(source: &str, library: &str, links: &[&Path]) -> PathBuf {
     // A file that other test processes may have loaded is never replaced: each source has its own folder.
+    let source = source.replace("#include \"runtime.h\"", include_str!("runtime.h"));
     let checksum = crc32fast::hash(format!("{source}{links:?}").as_bytes());
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("delegate-{checksum:08x}"));
     let built = folder.join(library);

@@ -378,6 +378,10 @@ impl Executor for Pool {
         self.workers.len()
     }
 
+    fn set_timeout(&mut self, timeout: Duration) {
+        self.options.timeout = timeout;
+    }
+
     fn run(&mut self, job_ids: &[usize], pace: Pace, schedule: &mut dyn Schedule) -> Result<()> {
         let waiting = job_ids.iter().copied().collect();
         let mut batch = Batch { waiting, requeues: HashMap::new(), pace, schedule };

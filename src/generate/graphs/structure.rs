@@ -20,13 +20,13 @@ pub fn name_classes(d: &mut Draw) {
             makers_of(&|result| main.outputs.contains(&result) && readers(main, result).count() > 0),
         ),
     ];
-    let has_shared_view = main.ops.iter().any(|op| is_view_of_shared_view(main, op));
+    let overwrites_view = main.ops.iter().any(|op| may_overwrite_shared_view(main, op));
     d.list_class("ops", &ops);
     for (label, members) in classes.into_iter().filter(|(_, members)| !members.is_empty()) {
         d.list_class(label, &Vec::from_iter(members));
     }
-    if has_shared_view {
-        d.class("views", "shared");
+    if overwrites_view {
+        d.class("in_place", "shared_view");
     }
 }
 
@@ -53,7 +53,24 @@ fn is_view(op: &Op) -> bool {
     matches!(op.code, BuiltinOp::Reshape | BuiltinOp::Squeeze | BuiltinOp::ExpandDims)
 }
 
-fn is_view_of_shared_view(main: &Subgraph, op: &Op) -> bool {
-    let source = op.present_inputs().next().filter(|_| is_view(op));
-    source.is_some_and(|source| maker(main, source).is_some_and(is_view) && readers(main, source).count() > 1)
+/// Such an op may write its result over an input that nothing else needs.
+fn works_in_place(op: &Op) -> bool {
+    use BuiltinOp::*;
+    matches!(op.code, Add | Sub | Mul | Div | Softmax | DynamicUpdateSlice)
+}
+
+/// Whether an op could work in place on a view, though another op reads what it is a view of, and that in turn
+/// could share the memory of its own input.
+fn may_overwrite_shared_view(main: &Subgraph, op: &Op) -> bool {
+    let viewed = |view: &usize| maker(main, *view).filter(|op| is_view(op))?.present_inputs().next();
+    let is_shared_alias = |tensor: usize| {
+        let is_alias = maker(main, tensor).is_some_and(|op| is_view(op) || works_in_place(op));
+        is_alias && readers(main, tensor).count() > 1
+    };
+    let is_only_reader = |input: &usize| readers(main, *input).count() == 1;
+    let mut originals = op
+        .present_inputs()
+        .filter(is_only_reader)
+        .flat_map(|input| std::iter::successors(viewed(&input), viewed));
+    works_in_place(op) && originals.any(is_shared_alias)
 }

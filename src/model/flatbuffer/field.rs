@@ -51,6 +51,7 @@ pub trait Union {
     /// Becomes the record with this tag, at its defaults. Returns `None` if no record has the tag.
     fn select(&mut self, tag: u16) -> Option<&mut dyn Record>;
     fn selected(&self) -> Option<(u16, &dyn Record)>;
+    fn selected_mut(&mut self) -> Option<&mut dyn Record>;
 }
 
 /// Reads every field that can be read, and returns the first loss.

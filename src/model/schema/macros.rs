@@ -114,6 +114,10 @@ macro_rules! unions {
                     $($tag => Self::$table(Default::default()),)*
                     _ => Self::None,
                 };
+                self.selected_mut()
+            }
+
+            fn selected_mut(&mut self) -> Option<&mut dyn $crate::model::flatbuffer::Record> {
                 match self {
                     Self::None => None,
                     $(Self::$table(table) => Some(table),)*

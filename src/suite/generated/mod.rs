@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, ensure};
 pub use self::describe::describe_model;
 use super::{Case, Data, Invoke, Port, Step, Suite, Suites};
 use crate::compare::Tolerance;
-use crate::exact::{Evaluator, Limits};
+use crate::exact::{Evaluator, Limits, Shapes};
 use crate::generate::{self, Series, Specimen};
 use crate::model::{Graph, GraphTensor, TensorType};
 use crate::outcome::Fault;
@@ -115,6 +115,15 @@ impl Suite for GeneratedSuite {
 }
 
 fn evaluate(graph: &Graph, invokes: &[Vec<Tensor>], half_precision: bool) -> Result<Vec<Vec<Tensor>>, Fault> {
+    Ok(evaluate_each(graph, invokes, half_precision)?.into_iter().map(|(outputs, _)| outputs).collect())
+}
+
+/// The exact outputs of each invoke, and the shapes of the tensors in it.
+pub fn evaluate_each(
+    graph: &Graph,
+    invokes: &[Vec<Tensor>],
+    half_precision: bool,
+) -> Result<Vec<(Vec<Tensor>, Shapes)>, Fault> {
     let mut evaluator = Evaluator::new(graph, Limits::default(), half_precision);
     let mut outputs = Vec::new();
     for (number, inputs) in invokes.iter().enumerate() {
@@ -123,12 +132,12 @@ fn evaluate(graph: &Graph, invokes: &[Vec<Tensor>], half_precision: bool) -> Res
         if number > 0 && shapes(inputs) != shapes(&invokes[number - 1]) {
             evaluator.reset();
         }
-        outputs.push(evaluator.invoke(inputs)?);
+        outputs.push((evaluator.invoke(inputs)?, evaluator.take_shapes()));
     }
     Ok(outputs)
 }
 
-fn case_of(Specimen { graph, inputs, outputs, shows_rounding }: Specimen) -> Result<Case> {
+pub fn case_of(Specimen { graph, inputs, outputs, shows_rounding }: Specimen) -> Result<Case> {
     let main = graph.main();
     let answer = |(tensor, port): (Tensor, &usize)| match shows_rounding {
         true => unbiased(tensor, &main.tensors[*port]),

@@ -1,0 +1,123 @@
+//! Shorter axes, and fewer of them.
+
+use anyhow::Result;
+
+use super::need::Need;
+use super::operands::axis_name;
+use super::resize::{End, Place, resized};
+use super::search::{Search, Trial};
+use super::subject::Subject;
+
+/// With more places than this that could hold one length, not every combination of them is tried.
+const MOST_COMBINED: usize = 6;
+
+pub fn shrink(search: &mut Search) -> Result<()> {
+    while let Some((candidate, rank)) = with_fewer_axes(&search.best) {
+        // Where an op names an axis, the merged tensor gives that name another meaning.
+        let names_axes = Place::all(&search.best).iter().any(|place| matches!(place, Place::Size { .. }))
+            || search.best.ops().iter().any(|op| op.options_json().contains_key("axis"));
+        let trial = if names_axes {
+            search.attempt(Some(candidate))
+        } else {
+            search.attempt_without(Need::Rank(rank), Some(candidate))
+        };
+        if trial? != Trial::Fails {
+            break;
+        }
+    }
+    let mut done = Vec::new();
+    for place in Place::all(&search.best) {
+        let Place::Axis { source, axis } = place else { continue };
+        let places = match place.length(&search.best) {
+            _ if done.contains(&place) || search.is_late() => continue,
+            0 => {
+                search.needs.push(Need::Empty);
+                continue;
+            }
+            1 => continue,
+            _ => linked(&search.best, place),
+        };
+        // The values that matter may lie anywhere, so the axis is cut from each end.
+        let passing = [shorten(search, &places, End::Front)?, shorten(search, &places, End::Back)?];
+        let what = axis_name(&search.best, source, axis);
+        search.needs.extend(passing[1].map(|length| Need::MoreThan(length, what)));
+        done.extend(places);
+    }
+    Ok(())
+}
+
+/// The first two axes become one, in each source that has the most. Also gives how many that was.
+fn with_fewer_axes(subject: &Subject) -> Option<(Subject, usize)> {
+    let (mut flatter, sources) = (subject.clone(), subject.sources());
+    let rank =
+        sources.iter().map(|source| subject.tensor(*source).shape.len()).max().filter(|rank| *rank > 1)?;
+    for source in sources.into_iter().filter(|source| subject.tensor(*source).shape.len() == rank) {
+        let merged = |value: crate::tensor::Tensor| {
+            let (&[first, second], rest) = value.shape().split_first_chunk()?;
+            let shape = [&[first * second], rest].concat();
+            value.reshaped(shape).ok()
+        };
+        let values: Vec<_> = subject.values(source).into_iter().map(merged).collect::<Option<_>>()?;
+        if values.is_empty()
+            || subject.tensor(source).quantization.as_ref().is_some_and(|own| own.scale.len() > 1)
+        {
+            return None;
+        }
+        flatter.set_values(source, values);
+    }
+    Some((flatter, rank))
+}
+
+/// `first` and the fewest other places that must change with it, such as the depth of an image and of its filter.
+/// Nothing here knows which those are for an op. The evaluator says whether a changed model is valid.
+fn linked(subject: &Subject, first: Place) -> Vec<Place> {
+    let length = first.length(subject);
+    let is_multiple = |place: &Place| {
+        *place != first && place.length(subject) > 0 && place.length(subject).is_multiple_of(length)
+    };
+    let mut others = Vec::from_iter(Place::all(subject).into_iter().filter(is_multiple));
+    others.sort_by_key(|place| (place.length(subject), matches!(place, Place::Size { .. })));
+    let few = others.len().min(MOST_COMBINED);
+    let subset = |members: usize| {
+        Vec::from_iter((0..few).filter(|bit| members >> bit & 1 == 1).map(|bit| others[bit]))
+    };
+    let mut choices = Vec::from_iter((0..1 << few).map(subset));
+    choices.sort_by_key(Vec::len);
+    let is_axis = |place: &&Place| matches!(place, Place::Axis { .. });
+    let is_equal = |place: &&Place| place.length(subject) == length;
+    let axes = others.iter().filter(is_axis);
+    choices.extend([
+        axes.clone().filter(is_equal).copied().collect(),
+        axes.copied().collect(),
+        others.clone(),
+    ]);
+
+    // An axis of 1 would broadcast, and hide a link.
+    for other_length in [length - 1, length / 2, 2 * length].into_iter().filter(|length| *length > 1) {
+        for places in choices.iter().map(|choice| [&[first], &choice[..]].concat()) {
+            if resized(subject, &places, other_length, End::Front)
+                .is_some_and(|mut own| own.evaluate().is_ok())
+            {
+                return places;
+            }
+        }
+    }
+    vec![first]
+}
+
+/// Finds the least length that fails. Returns the greatest below it that passes, if one does.
+fn shorten(search: &mut Search, places: &[Place], end: End) -> Result<Option<usize>> {
+    let whole = search.best.clone();
+    let (mut failing, mut sound, mut passing) = (places[0].length(&whole), 0, None);
+    // Faults begin at a vector's width or just above it, and need not show at every greater length.
+    let mut likely = [1, 2, 3].into_iter().chain((2..32).flat_map(|power| [1 << power, (1 << power) + 1]));
+    while sound + 1 < failing && !search.is_late() {
+        let length = likely.next().filter(|length| *length < failing).unwrap_or(sound.midpoint(failing));
+        match search.attempt(resized(&whole, places, length, end))? {
+            Trial::Fails => failing = length,
+            Trial::Passes => (sound, passing) = (length, Some(length)),
+            Trial::Unknown => sound = length,
+        }
+    }
+    Ok(passing)
+}
