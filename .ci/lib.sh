@@ -121,6 +121,19 @@ install_python_tools() {
   printf '%s\n' "${missing[@]}" >>"$venv/installed"
 }
 
+# litert_wheel: sets LITERT_WHEEL to a folder that holds LiteRT's Python package, without its dependencies.
+litert_wheel() {
+  export LITERT_WHEEL=$CI_CACHE/litert-2.4.1
+  python_tools pip
+  locked litert install_litert_wheel
+}
+
+install_litert_wheel() {
+  [[ -d $LITERT_WHEEL ]] && return
+  pip install --quiet --no-deps --upgrade --target "$LITERT_WHEEL.partial" "ai-edge-litert==${LITERT_WHEEL##*-}"
+  mv -T "$LITERT_WHEEL.partial" "$LITERT_WHEEL"
+}
+
 # generator_tool: sets GENERATOR to this checkout's generate_examples. Call make_scratch first.
 generator_tool() {
   step "installing the generator"

@@ -16,12 +16,8 @@ apt_install libvulkan1
 VK_ICD_FILENAMES=$(dpkg -L mesa-vulkan-drivers | grep lvp_icd)
 export VK_ICD_FILENAMES
 
-export LITERT=$CI_CACHE/litert-2.4.1/ai_edge_litert/libLiteRt.so
-if [[ ! -f $LITERT ]]; then
-  python_tools pip
-  pip install --quiet --no-deps --target "$SCRATCH/litert" ai-edge-litert==2.4.1
-  mv -T "$SCRATCH/litert" "$CI_CACHE/litert-2.4.1"
-fi
+litert_wheel
+export LITERT=$LITERT_WHEEL/ai_edge_litert/libLiteRt.so
 
 step "testdata on the GPU"
 cargo test --locked --test delegates -- --ignored accelerators::gpu_

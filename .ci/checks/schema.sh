@@ -4,14 +4,9 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
 make_scratch
-python_tools pip
+litert_wheel
 
-wheel=$CI_CACHE/litert-2.4.1
-if [[ ! -d $wheel ]]; then
-  pip install --quiet --no-deps --target "$SCRATCH/litert" ai-edge-litert==2.4.1
-  mv -T "$SCRATCH/litert" "$wheel"
-fi
-schema=$wheel/ai_edge_litert/schema_py_generated.py
+schema=$LITERT_WHEEL/ai_edge_litert/schema_py_generated.py
 
 python3 .ci/check_schema.py src/model/schema "$schema"
 

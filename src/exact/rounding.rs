@@ -68,13 +68,10 @@ impl FloatFormat {
 }
 
 /// How many roundings of the sum of magnitudes a sum of so many terms may be off, in any order of adding.
-pub fn units_for_sum(terms: usize) -> f64 {
-    (2.0 * (terms as f64).sqrt()).max(32.0)
-}
-
 /// Equal terms are all rounded the same way, so their errors add up and do not cancel.
-pub fn units_for_equal_terms(terms: usize) -> f64 {
-    units_for_sum(terms).max(terms as f64 / 4.0)
+pub fn units_for_sum(terms: usize, are_equal: bool) -> f64 {
+    let terms = terms as f64;
+    (2.0 * terms.sqrt()).max(32.0).max(if are_equal { terms / 4.0 } else { 0.0 })
 }
 
 /// How many steps a quantized result may be from the unrounded one. An op that only moves or picks values has

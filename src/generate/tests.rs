@@ -4,21 +4,21 @@ use sha2::{Digest, Sha256};
 
 use super::*;
 use crate::exact::{Evaluator, Limits};
-use crate::model::{BuiltinOp, Graph};
+use crate::model::Graph;
 use crate::tensor::Tensor;
 
-fn specimen(op: BuiltinOp, seed: u64, number: usize) -> Specimen {
+fn specimen(suite: &str, seed: u64, number: usize) -> Specimen {
     let evaluate = |graph: &Graph, invokes: &[Vec<Tensor>]| {
         let mut evaluator = Evaluator::new(graph, Limits::default(), false);
         invokes.iter().map(|inputs| Ok(evaluator.invoke(inputs)?)).collect()
     };
-    let sketch = Series::of(op).unwrap().sketch(seed, number);
+    let sketch = Series::named(suite).unwrap().sketch(seed, number);
     let name = sketch.name.clone();
     sketch.fill(&evaluate).unwrap_or_else(|why| panic!("{name}: {why:#}"))
 }
 
-fn names(op: BuiltinOp, seed: u64) -> Vec<String> {
-    let series = Series::of(op).unwrap();
+fn names(suite: &str, seed: u64) -> Vec<String> {
+    let series = Series::named(suite).unwrap();
     (0..series.default_length()).map(|number| series.sketch(seed, number).name).collect()
 }
 
@@ -34,19 +34,20 @@ fn classes(names: &[String], among: &str, label: &str) -> BTreeSet<String> {
 
 #[test]
 fn the_default_run_has_every_op_and_over_20_000_cases_with_well_formed_names() {
-    let pattern =
-        regex::Regex::new(r"^[a-z0-9_]+_type=[a-z0-9]+(,[a-z_]+=([a-z0-9_.-]+|\[[0-9,-]*\]))*,seed=1,n=\d+$")
-            .unwrap();
-    let all = Vec::from_iter(Series::ops().into_iter().flat_map(|op| names(op, 1)));
+    let pattern = regex::Regex::new(
+        r"^[a-z0-9_]+_type=[a-z0-9]+(,[a-z_]+=([a-z0-9_.-]+|\[[a-z0-9_.,-]*\]))*,seed=1,n=\d+$",
+    )
+    .unwrap();
+    let all = Vec::from_iter(Series::names().iter().flat_map(|suite| names(suite, 1)));
     assert_eq!(all.iter().find(|name| !pattern.is_match(name)), None);
-    assert_eq!((Series::ops().len(), HashSet::<&String>::from_iter(&all).len()), (172, all.len()));
+    assert_eq!((Series::names().len(), HashSet::<&String>::from_iter(&all).len()), (172 + 1, all.len()));
     assert!(all.len() >= 20_000, "{}", all.len());
 }
 
 #[test]
 fn each_form_meets_every_value_of_an_option_whatever_the_seed() {
     for seed in [1, 2, u64::MAX] {
-        let names = names(BuiltinOp::Conv2d, seed);
+        let names = names("conv_2d", seed);
         for form in ["type=float32,weights=float32", "type=int8,weights=int8", "type=int16,weights=int8"] {
             let count = |label| classes(&names, form, label).len();
             assert_eq!(
@@ -60,19 +61,19 @@ fn each_form_meets_every_value_of_an_option_whatever_the_seed() {
 
 #[test]
 fn only_floats_that_stay_floats_get_nan() {
-    let names = names(BuiltinOp::FullyConnected, 1);
+    let names = names("fully_connected", 1);
     assert_eq!(classes(&names, "values=nan", "weights"), BTreeSet::from(["float32".into()]));
 }
 
 #[test]
 fn a_case_invokes_at_least_twice_with_new_values_and_a_resized_one_changes_shape() {
-    let names = names(BuiltinOp::Neg, 1);
+    let names = names("neg", 1);
     for (number, name) in names
         .iter()
         .enumerate()
         .filter(|(_, name)| name.contains("size=tail") || name.contains("size=resized"))
     {
-        let Specimen { inputs, graph, .. } = specimen(BuiltinOp::Neg, 1, number);
+        let Specimen { inputs, graph, .. } = specimen("neg", 1, number);
         let is_resized = name.contains("size=resized");
         assert_ne!(inputs[0], inputs[1], "{name}");
         assert_eq!(inputs[0][0].shape() != inputs[1][0].shape(), is_resized, "{name}");
@@ -82,12 +83,12 @@ fn a_case_invokes_at_least_twice_with_new_values_and_a_resized_one_changes_shape
 
 #[test]
 fn an_op_has_the_version_of_the_newest_feature_that_it_uses() {
-    let names = names(BuiltinOp::Conv2d, 1);
+    let names = names("conv_2d", 1);
     let version = |classes: &[&str]| {
         let number = names
             .iter()
             .position(|name| name.contains("size=small") && classes.iter().all(|class| name.contains(class)));
-        specimen(BuiltinOp::Conv2d, 1, number.unwrap()).graph.main().ops[0].version
+        specimen("conv_2d", 1, number.unwrap()).graph.main().ops[0].version
     };
     assert_eq!(version(&["type=float32,weights=float32", "groups=1"]), 1);
     assert_eq!(version(&["type=int8,weights=int8", "groups=1"]), 3);
@@ -95,19 +96,48 @@ fn an_op_has_the_version_of_the_newest_feature_that_it_uses() {
     assert_eq!(version(&["type=int8,weights=int4"]), 7);
 }
 
+#[test]
+fn random_graphs_have_2_to_12_ops_and_every_kind_of_structure() {
+    let names = Vec::from_iter(names("graphs", 1).into_iter().filter(|name| name.contains("pattern=random")));
+    let lengths = BTreeSet::from_iter(classes(&names, "", "ops").iter().map(|ops| ops.split(',').count()));
+    assert_eq!(lengths, BTreeSet::from_iter(2..=12));
+    for class in ["shared=[", "twice=[", "inner_outputs=[", "in_place=shared_view", "cumsum"] {
+        assert!(names.iter().any(|name| name.contains(class)), "{class}");
+    }
+}
+
+/// A delegate plans by the declared shapes, so a wrong one would be the generator's fault.
+#[test]
+fn every_tensor_of_a_graph_is_declared_with_the_shape_that_it_gets() {
+    for (number, name) in names("graphs", 3).iter().enumerate().take(600) {
+        let Specimen { graph, inputs, .. } = specimen("graphs", 3, number);
+        let mut evaluator = Evaluator::new(&graph, Limits::default(), false);
+        evaluator.invoke(&inputs[0]).unwrap();
+        for ((subgraph, tensor), shape) in evaluator.take_shapes() {
+            let declared = &graph.subgraphs[subgraph].tensors[tensor];
+            assert_eq!(declared.shape, shape, "{} in {name}", declared.name);
+        }
+    }
+}
+
 /// Baselines and known bugs name cases, so a change to any case needs a new `VERSION`.
 #[test]
 fn a_seed_gives_the_bytes_that_this_version_always_gave() {
-    let mut digest = Sha256::new();
-    for op in Series::ops() {
-        let names = names(op, 7);
-        digest.update(names.concat());
-        let is_quick = |name: &String| ["size=small", "size=tail"].iter().any(|size| name.contains(size));
-        for number in (0..names.len()).filter(|number| is_quick(&names[*number])).step_by(11) {
-            let Specimen { graph, inputs, .. } = specimen(op, 7, number);
-            digest.update(graph.write().unwrap());
-            inputs.iter().flatten().for_each(|input| digest.update(input.bytes()));
+    let digest_of = |suites: &[String]| {
+        let mut digest = Sha256::new();
+        for suite in suites {
+            let names = names(suite, 7);
+            digest.update(names.concat());
+            let is_quick = |name: &String| ["size=small", "size=tail"].iter().any(|size| name.contains(size));
+            for number in (0..names.len()).filter(|number| is_quick(&names[*number])).step_by(11) {
+                let Specimen { graph, inputs, .. } = specimen(suite, 7, number);
+                digest.update(graph.write().unwrap());
+                inputs.iter().flatten().for_each(|input| digest.update(input.bytes()));
+            }
         }
-    }
-    assert_eq!((VERSION, &hex::encode(digest.finalize())[..16]), (1, "93aebbcad49b3d21"));
+        hex::encode(digest.finalize())[..16].to_owned()
+    };
+    let suites = Series::names();
+    let (ops, graphs) = suites.split_at(suites.len() - 1);
+    assert_eq!((VERSION, &*digest_of(ops), &*digest_of(graphs)), (1, "93aebbcad49b3d21", "GRAPHS"));
 }

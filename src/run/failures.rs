@@ -24,7 +24,7 @@ pub struct Failures {
     zip: Option<SuiteZip>,
     timeout: Duration,
     time_left: Duration,
-    /// The cases that have been saved without being shrunk.
+    /// The causes of which a case has been saved whole, because no time was left to shrink it.
     saved_whole: BTreeSet<String>,
 }
 
@@ -99,7 +99,7 @@ impl Failures {
                         remark: Some(format!("it was not shrunk: {why:#}")),
                         ..self.waiting[&index].unshrunk.clone()
                     };
-                    if self.saved_whole.insert(cause.id.clone()) {
+                    if Instant::now() >= until && self.saved_whole.insert(cause.id.clone()) {
                         cause.saved = self.save("whole", &cause, &case)?;
                     }
                     self.waiting.entry(index).and_modify(|waiting| waiting.unshrunk = cause);

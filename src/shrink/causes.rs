@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::invokes;
 use super::need::Need;
 use super::operands::{layout, types};
 use super::ops::{self, STAND_IN};
@@ -56,6 +57,7 @@ impl Causes {
         }
         let mut search = Search::start(subject, symptom.outcome, symptom.is_lean, bench)?;
         search.repeat(ops::shrink)?;
+        invokes::shrink(&mut search)?;
         if let Some(cause) = self.known(&search.symptom, &search.best) {
             return Ok((cause, None));
         }

@@ -30,7 +30,7 @@ impl Need {
                 subject.shapes().any(|shape| shape.iter().product::<usize>() > *length)
             }
             Self::Rank(rank) => subject.shapes().any(|shape| shape.len() >= *rank),
-            Self::Empty => subject.has_empty_tensor(),
+            Self::Empty => subject.shapes().any(|shape| shape.contains(&0)),
             Self::Option(code, name, _) => {
                 subject.ops().iter().any(|op| op.code == *code && options::is_set(op, name))
             }

@@ -32,7 +32,7 @@ pub fn shrink(search: &mut Search) -> Result<()> {
         }
         return Ok(());
     }
-    for edit in [without as Edit, with_operands_as_outputs, bypassed, as_stand_in, as_reshape] {
+    for edit in [without as Edit, with_operands_as_outputs, bypassed, as_reshape, as_stand_in] {
         for op in (0..search.best.ops().len()).rev() {
             if search.best.ops().len() > 1 {
                 search.attempt(edit(&search.best, op))?;
@@ -100,7 +100,9 @@ fn bypassed(subject: &Subject, index: usize) -> Option<Subject> {
 
 /// If the failure stays, the op's kind does not matter. So failures with one cause come to look alike.
 fn as_stand_in(subject: &Subject, index: usize) -> Option<Subject> {
-    let op = Some(&subject.ops()[index]).filter(|op| op.code != STAND_IN)?;
+    // In a longer graph a RESHAPE stays, since it shows which tensors share their memory.
+    let stays = |op: &Op| op.code == STAND_IN || (op.code == BuiltinOp::Reshape && subject.ops().len() > 2);
+    let op = Some(&subject.ops()[index]).filter(|op| !stays(op))?;
     let &[result] = &op.outputs[..] else { return None };
     let of_result = subject.tensor(result);
     let mut operands = Vec::from_iter(op.present_inputs().filter(|input| subject.maker(*input).is_some()));

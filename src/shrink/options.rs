@@ -51,20 +51,19 @@ pub fn is_set(op: &Op, name: &str) -> bool {
 /// The op with one option at its simplest, and what that takes away. `None` if there is nothing simpler.
 fn simplest(op: &Op, name: &str) -> Option<(Op, String)> {
     let mut words = None;
-    let builtin_options = op.builtin_options.edited(name, &mut |field| words = simplify(name, field))?;
+    let builtin_options = op.builtin_options.edited(name, &mut |field| words = simplify(op, name, field))?;
     Some((Op { builtin_options, ..op.clone() }, words?))
 }
 
-fn simplify(name: &str, field: &mut dyn Any) -> Option<String> {
+fn simplify(op: &Op, name: &str, field: &mut dyn Any) -> Option<String> {
     fn set<T: Copy + PartialEq + 'static>(field: &mut dyn Any, simplest: T) -> Option<T> {
         Some(std::mem::replace(field.downcast_mut()?, simplest)).filter(|old| *old != simplest)
     }
     let is_step = ["stride_", "dilation_", "filter_"].iter().any(|start| name.starts_with(start));
+    let plainest = if op.name().contains("LSTM") { Activation::Tanh } else { Activation::None };
     match name {
         "padding" => set(field, Padding::Valid).map(|padding| format!("{padding} padding")),
-        "fused_activation_function" => {
-            set(field, Activation::None).map(|activation| format!("a fused {activation}"))
-        }
+        "fused_activation_function" => set(field, plainest).map(|activation| format!("a fused {activation}")),
         "beta" => set(field, 1f32).map(|_| "a beta other than 1".into()),
         "cell_clip" | "proj_clip" => set(field, 0f32).map(|_| format!("a {name}")),
         _ if is_step => set(field, 1i32).map(|_| format!("a {name} over 1")),

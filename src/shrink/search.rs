@@ -19,6 +19,9 @@ use crate::tensor::Tensor;
 const SHARE_OF_DEADLINE: u32 = 10;
 const SHORTEST_DEADLINE: Duration = Duration::from_millis(200);
 
+/// An error of this many times its bound is beyond doubt.
+const CLEAR_ERROR_RATIO: f64 = 10.0;
+
 /// Where cases are tried.
 pub struct Bench<'a> {
     /// Runs a case, and ends it after the given time.
@@ -59,6 +62,8 @@ pub(super) struct Search<'a, 'b> {
     pub best: Subject,
     case: Case,
     seen: Observation,
+    /// A case that fails only just would convince nobody, and might pass on the next device.
+    least_error_ratio: f64,
     /// What the present round has found.
     pub needs: Vec<Need>,
     /// The options that are needed, by their op's result and their name. These last from round to round, since in
@@ -96,6 +101,11 @@ impl<'a, 'b> Search<'a, 'b> {
         Ok(Self {
             bench,
             symptom: Symptom::of(&seen),
+            least_error_ratio: seen
+                .largest
+                .error_ratio
+                .filter(|ratio| *ratio > 1.0 && outcome == Outcome::Mismatch)
+                .map_or(0.0, |ratio| ratio.sqrt().min(CLEAR_ERROR_RATIO)),
             best: subject,
             case,
             seen,
@@ -124,6 +134,9 @@ impl<'a, 'b> Search<'a, 'b> {
         if Symptom::of(&seen) != self.symptom {
             return Ok(if seen.passed() { Trial::Passes } else { Trial::Unknown });
         }
+        if seen.largest.error_ratio.is_some_and(|ratio| ratio < self.least_error_ratio) {
+            return Ok(Trial::Unknown);
+        }
         (self.best, self.case, self.seen, self.edits) = (candidate, case, seen, self.edits + 1);
         Ok(Trial::Fails)
     }
@@ -137,10 +150,11 @@ impl<'a, 'b> Search<'a, 'b> {
 
     /// Empty tensors and infinite results have faults of their own, so an edit must not bring them in.
     fn brings_new_trouble(&self, candidate: &Subject, outputs: &[Vec<Tensor>]) -> bool {
+        let empty_axes = |own: &Subject| own.shapes().flatten().filter(|length| **length == 0).count();
         let is_finite = |tensor: &Tensor| tensor.reals().iter().all(|value| value.is_finite());
         let was_finite =
             || self.case.expected_values().filter_map(|(_, value)| value.as_tensor()).all(is_finite);
-        (candidate.has_empty_tensor() && !self.best.has_empty_tensor())
+        empty_axes(candidate) > empty_axes(&self.best)
             || (!outputs.iter().flatten().all(is_finite) && was_finite())
     }
 

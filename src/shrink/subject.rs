@@ -172,10 +172,6 @@ impl Subject {
         let tensors = self.ops().iter().flat_map(|op| op.present_inputs().chain(op.outputs.iter().copied()));
         tensors.map(|tensor| &self.tensor(tensor).shape[..])
     }
-
-    pub fn has_empty_tensor(&self) -> bool {
-        self.shapes().any(|shape| shape.contains(&0))
-    }
 }
 
 /// A spec's inputs are text, which takes a model to decode.

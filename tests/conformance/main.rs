@@ -5,7 +5,10 @@ mod common;
 #[path = "../delegate/mod.rs"]
 mod delegate;
 
+mod catalogue;
+mod causes;
 mod choosing;
+mod graphs;
 mod verdicts;
 mod zips;
 
@@ -16,4 +19,9 @@ fn conformance(line: &str) -> Command {
     let mut command = common::runner();
     command.arg("conformance").args(line.split_whitespace());
     command
+}
+
+/// The `causes` at the end of a run with `--format=jsonl`.
+fn causes(run: &common::Run) -> Vec<serde_json::Value> {
+    common::events(&run.stdout, "run_end")[0]["causes"].as_array().cloned().unwrap_or_default()
 }

@@ -6,7 +6,7 @@ use crate::{conformance, delegate};
 #[test]
 fn the_first_cases_of_every_op_are_green() {
     let run = conformance("--cases=2").jsonl().expect(0);
-    assert_eq!(run.cases().len(), 2 * 172);
+    assert_eq!(run.cases().len(), 2 * 173);
     assert!(
         run.cases()
             .iter()

@@ -104,6 +104,22 @@ fn devices_draw_their_own_cases_and_go_through_further_seeds() {
 
 #[test]
 #[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn devices_shrink_their_failures_and_the_host_counts_each_cause_once() {
+    let lab = Lab::new();
+    let draw = ["adb", "conformance", "--ops=NEG", "--cases=20"];
+    for more in [&["--each_device"][..], &["--save_failures=f.zip", "--duration=3s"]] {
+        let run = lab.runner(&draw).args(delegate::flags("fault:segv")).args(more).jsonl().expect(1);
+        let causes = &events(&run.stdout, "run_end")[0]["causes"];
+        assert_eq!(causes.as_array().unwrap().len(), 1, "{causes}");
+        assert_eq!(causes[0]["cases"].as_array().unwrap().len(), run.cases().len());
+        assert!(causes[0]["model"].as_str().unwrap().ends_with("float32 1"), "{causes}");
+        assert!(causes[0]["example_notes"].to_string().contains(" adb "), "{causes}");
+    }
+    assert_eq!(lab.runner(&["f.zip"]).jsonl().expect(0).cases().len(), 1);
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
 fn a_device_that_is_killed_or_frozen_mid_run_costs_no_case() {
     for action in ["kill", "freeze"] {
         let lab = Lab::new();

@@ -134,3 +134,9 @@ fn a_mismatch_stands_if_the_model_cannot_run_with_its_tensors_exposed() {
         assert!(run.column("message")[0].contains("with every tensor exposed"), "{run:?}");
     }
 }
+
+#[test]
+fn what_is_cut_out_is_then_shrunk() {
+    let case = spoil(&float_chain(6), "fault:wrong;tensor:t3", "mismatch");
+    assert!(case["shrunk"]["model"].as_str().unwrap().ends_with("t3: float32 1"), "{case}");
+}

@@ -2,7 +2,7 @@
 //! elements go where.
 
 use super::prelude::*;
-use crate::exact::rounding::{units_for_equal_terms, units_for_sum};
+use crate::exact::rounding::units_for_sum;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Combiner {
@@ -67,8 +67,8 @@ impl RealTotal {
     }
 
     pub fn finish(self, node: &Node, combiner: Combiner) -> Real {
-        let units = if self.common.is_some() { units_for_equal_terms } else { units_for_sum };
-        let sum = || self.total.widened(node.float.error(units(self.count), self.magnitude));
+        let units = units_for_sum(self.count, self.common.is_some());
+        let sum = || self.total.widened(node.float.error(units, self.magnitude));
         match combiner {
             Combiner::Sum => sum(),
             // The quotient may be flushed to zero too.

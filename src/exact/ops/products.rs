@@ -7,7 +7,7 @@ use std::ops::{Add, Mul};
 
 use super::activation::fused;
 use super::prelude::*;
-use crate::exact::rounding::{units_for_equal_terms, units_for_sum};
+use crate::exact::rounding::units_for_sum;
 use crate::exact::storage::is_quantized;
 
 /// A hybrid kernel rounds its input to 8 bits. This is half of such a step, with a margin, as a share of the
@@ -79,8 +79,7 @@ impl Products<'_> {
         node.budget.spend(&[shape::count(self.shape), self.terms])?;
         let (x, w) = (self.x.reals()?, self.weights.reals()?);
         let is_flat = |reals: &[Real]| reals.iter().all(|real| real.value == reals[0].value);
-        let units = if is_flat(x) && is_flat(w) { units_for_equal_terms } else { units_for_sum };
-        let rounding = units(self.terms) * node.float.epsilon;
+        let rounding = units_for_sum(self.terms, is_flat(x) && is_flat(w)) * node.float.epsilon;
         let input_error = if self.is_hybrid(node)? {
             HYBRID_ERROR * x.iter().map(|x| x.size() + x.bound).fold(0.0, f64::max)
         } else {
@@ -130,7 +129,7 @@ pub fn finish(node: &Node, sums: Array, bias: usize, activation: Activation) -> 
     let (float, units) = if is_quantized(node.output_storage()?.tensor) {
         (FloatFormat::F32, 1.0)
     } else {
-        (node.float, units_for_sum(0))
+        (node.float, units_for_sum(0, false))
     };
     let bias = Vec::from_iter(bias.reals()?.iter().map(|bias| float.round(units, *bias)));
     let mut biases = bias.iter().cycle();

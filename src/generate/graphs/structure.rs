@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::generate::draw::Draw;
-use crate::model::{BuiltinOp, Op, Subgraph};
+use crate::model::{BuiltinOp, Op, Pool2dOptions, Subgraph};
 
 pub fn name_classes(d: &mut Draw) {
     let main = &d.subgraphs[0];
@@ -21,12 +21,16 @@ pub fn name_classes(d: &mut Draw) {
         ),
     ];
     let overwrites_view = main.ops.iter().any(|op| may_overwrite_shared_view(main, op));
+    let pools_clamped = main.ops.iter().any(|op| is_point_pool(op) && follows_clamp(main, op));
     d.list_class("ops", &ops);
     for (label, members) in classes.into_iter().filter(|(_, members)| !members.is_empty()) {
         d.list_class(label, &Vec::from_iter(members));
     }
     if overwrites_view {
         d.class("in_place", "shared_view");
+    }
+    if pools_clamped {
+        d.class("point_pool", "after_clamp");
     }
 }
 
@@ -46,6 +50,20 @@ fn read_twice(main: &Subgraph) -> BTreeSet<String> {
         Some(format!("{}.{}", maker(main, repeated)?.name(), reader.name()))
     };
     main.ops.iter().filter_map(pair).collect()
+}
+
+/// A pool over one pixel at a time changes nothing, so a delegate may treat it as a clamp.
+fn is_point_pool(op: &Op) -> bool {
+    matches!(op.code, BuiltinOp::MaxPool2d | BuiltinOp::AveragePool2d) && {
+        let pool = op.options::<Pool2dOptions>();
+        [pool.filter_height, pool.filter_width, pool.stride_h, pool.stride_w] == [1; 4]
+    }
+}
+
+fn follows_clamp(main: &Subgraph, op: &Op) -> bool {
+    use BuiltinOp::*;
+    let mut makers = op.present_inputs().filter_map(|input| maker(main, input));
+    makers.any(|maker| matches!(maker.code, Relu | Relu6 | ReluN1To1) || is_point_pool(maker))
 }
 
 /// A view gives its input another shape, and may share its memory.

@@ -1,0 +1,87 @@
+"""Reads a case that `--save_failures` wrote."""
+
+import re
+import struct
+import zipfile
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+# Every output of every invoke, in order. Quantized values are in steps.
+Results = list[np.ndarray]
+
+DTYPES = {
+    number: np.dtype(object if name == "STRING" else name.lower())
+    for name in "FLOAT16 FLOAT32 INT8 INT16 INT32 INT64 UINT8 BOOL COMPLEX64 STRING".split()
+    for number in [getattr(schema.TensorType, name)]
+}
+
+
+@dataclass
+class Case:
+    model: bytes
+    inputs: list[list[np.ndarray]]
+    expected: Results
+    is_quantized: bool
+
+
+def parse_model(model: bytes) -> Any:
+    return schema.ModelT.InitFromPackedBuf(bytearray(model), 0)
+
+
+def grid(tensor: Any) -> tuple[float, int] | None:
+    """The scale and the zero point of a quantized tensor."""
+    own = tensor.quantization
+    if own is None or own.scale is None or len(own.scale) == 0:
+        return None
+    return float(own.scale[0]), int(own.zeroPoint[0])
+
+
+def decode(text: str, dtype: np.dtype) -> np.ndarray:
+    if dtype.kind == "O":
+        data = bytes.fromhex(text)
+        (count,) = struct.unpack_from("<i", data)
+        ends = struct.unpack_from(f"<{count + 1}i", data, 4)
+        return np.array([data[a:b] for a, b in zip(ends, ends[1:])], dtype)
+    parse = {"f": float, "c": complex}.get(dtype.kind, int)
+    return np.array([parse(word) for word in text.split(",") if word], dtype)
+
+
+def shape_of(text: str) -> list[int]:
+    return [int(word) for word in text.split(",") if word]
+
+
+def read_case(archive: zipfile.ZipFile, name: str) -> Case:
+    model = archive.read(f"cases/{name}.bin")
+    main = parse_model(model).subgraphs[0]
+    inputs = [main.tensors[index] for index in main.inputs]
+    outputs = [main.tensors[index] for index in main.outputs]
+    shapes = [list(tensor.shape) if tensor.shape is not None else [] for tensor in inputs]
+    case = Case(model, [], [], any(grid(tensor) for tensor in outputs))
+    spec = archive.read(f"cases/{name}_tests.txt").decode()
+    for step, body in re.findall(r"^(\w+) \{\n(.*?)^\}", spec, re.MULTILINE | re.DOTALL):
+        fields = re.findall(r'(\w+) \{\s*key: "[^"]*"\s*value: "([^"]*)"', body)
+        fed, expected, bounds = (
+            [value for own, value in fields if own == kind]
+            for kind in ("input", "output", "bounds")
+        )
+        if step == "reshape":
+            shapes = [shape_of(text) for text in fed]
+            continue
+        case.inputs.append(
+            [
+                decode(text, DTYPES[tensor.type]).reshape(shape)
+                for text, tensor, shape in zip(fed, inputs, shapes)
+            ]
+        )
+        for text, tensor, own in zip(expected, outputs, bounds):
+            dtype, steps = DTYPES[tensor.type], grid(tensor)
+            # A spec holds the real values of a signed quantized output.
+            if steps and dtype.kind == "i":
+                values = np.round(decode(text, np.dtype(float)) / steps[0]) + steps[1]
+            else:
+                values = decode(text, dtype)
+            case.expected.append(values.reshape(shape_of(own.split(";")[0][6:])))
+    return case

@@ -1,0 +1,159 @@
+"""Ways to compute a case's answer that share nothing with the exact evaluator."""
+
+import multiprocessing
+import os
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from cases import DTYPES, Case, Results, grid, parse_model
+from definitions import DEFINITIONS
+
+KERNEL_SETS = {
+    "builtin": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
+    "reference": "BUILTIN_REF",
+    "xnnpack": "BUILTIN",
+}
+OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items()}
+
+
+def in_child(function: Callable[..., Results], *arguments: Any) -> Results | None:
+    """None if it fails or dies. LiteRT and TensorFlow also cannot share a process."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+        try:
+            return child.submit(function, *arguments).result()
+        except (BrokenProcessPool, RuntimeError, ValueError):
+            return None
+
+
+def interpret(kernels: str, model: bytes, invokes: list[list[np.ndarray]]) -> Results:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    resolver = OpResolverType[KERNEL_SETS[kernels]]
+    interpreter = Interpreter(model_content=model, experimental_op_resolver_type=resolver)
+    interpreter.allocate_tensors()
+    results = []
+    for inputs in invokes:
+        for port, value in zip(interpreter.get_input_details(), inputs):
+            if value.size:
+                interpreter.set_tensor(port["index"], value)
+        interpreter.invoke()
+        for port in interpreter.get_output_details():
+            is_empty = 0 in port["shape"]
+            results.append(
+                np.zeros(port["shape"]) if is_empty else interpreter.get_tensor(port["index"])
+            )
+    return results
+
+
+def run_on(kernels: str, model: bytes, invokes: list[list[np.ndarray]]) -> Results | None:
+    return in_child(interpret, kernels, model, invokes)
+
+
+def constant(model: Any, tensor: Any) -> np.ndarray | None:
+    data = model.buffers[tensor.buffer].data
+    shape = [] if tensor.shape is None else list(tensor.shape)
+    if data is None or len(data) == 0:
+        return np.zeros(shape) if 0 in shape or tensor.isVariable else None
+    if tensor.type != schema.TensorType.INT4:
+        return np.frombuffer(bytes(data), DTYPES[tensor.type]).reshape(shape)
+    pairs = np.frombuffer(bytes(data), np.int8)
+    return np.stack([pairs << 4 >> 4, pairs >> 4], 1).ravel()[: np.prod(shape)].reshape(shape)
+
+
+def dequantized(model: Any, tensor: Any, values: np.ndarray) -> np.ndarray:
+    own = tensor.quantization
+    if own is not None and own.details is not None:
+        scales = constant(model, model.subgraphs[0].tensors[own.details.scales])
+        return values * np.repeat(np.asarray(scales, float), own.details.blockSize, -1)
+    if not grid(tensor):
+        return values
+    along = [-1 if axis == own.quantizedDimension else 1 for axis in range(values.ndim)]
+    scale, zero = (
+        np.reshape(numbers, along if len(numbers) > 1 else []).astype(float)
+        for numbers in (own.scale, own.zeroPoint)
+    )
+    return np.asarray((values - zero) * scale)
+
+
+def in_steps(case: Case, results: Results | None) -> Results | None:
+    """Real results as the case's outputs hold them, but not rounded."""
+    main = parse_model(case.model).subgraphs[0]
+    outputs = [main.tensors[index] for index in main.outputs] * len(case.inputs)
+
+    def convert(tensor: Any, values: np.ndarray) -> np.ndarray:
+        if not (steps := grid(tensor)):
+            return np.asarray(values)
+        ends = np.iinfo(DTYPES[tensor.type])
+        return np.asarray(np.clip(values / steps[0] + steps[1], ends.min, ends.max))
+
+    return None if results is None else list(map(convert, outputs, results))
+
+
+def real_inputs(case: Case) -> list[list[np.ndarray]]:
+    model = parse_model(case.model)
+    tensors = [model.subgraphs[0].tensors[index] for index in model.subgraphs[0].inputs]
+    return [[dequantized(model, *pair) for pair in zip(tensors, own)] for own in case.inputs]
+
+
+def floats(case: Case) -> Results | None:
+    """The same model with every quantized or float16 tensor as float32, on LiteRT's float kernels."""
+    model, original = parse_model(case.model), parse_model(case.model)
+    for tensor in model.subgraphs[0].tensors:
+        is_blockwise = tensor.quantization is not None and tensor.quantization.details
+        if grid(tensor) or is_blockwise or tensor.type == schema.TensorType.FLOAT16:
+            values = None if tensor.isVariable else constant(original, tensor)
+            if values is not None and values.size:
+                reals = dequantized(original, tensor, values).astype(np.float32)
+                model.buffers.append(schema.BufferT())
+                model.buffers[-1].data = np.frombuffer(reals.tobytes(), np.uint8)
+                tensor.buffer = len(model.buffers) - 1
+            tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
+    for op in model.subgraphs[0].operators:
+        op.intermediates = None
+    for code in model.operatorCodes:
+        code.version = 1
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    inputs = [
+        [value.astype(np.float32) if value.dtype.kind == "f" else value for value in own]
+        for own in real_inputs(case)
+    ]
+    return in_steps(case, run_on("builtin", bytes(builder.Output()), inputs))
+
+
+def evaluate_definition(case: Case) -> Results:
+    model = parse_model(case.model)
+    main = model.subgraphs[0]
+    (op,) = main.operators
+    define = DEFINITIONS[OP_NAMES[model.operatorCodes[op.opcodeIndex].builtinCode]]
+    results = []
+    for inputs in real_inputs(case):
+        values = dict(zip(main.inputs, inputs))
+        for index in set(op.inputs) - set(values) - {-1}:
+            tensor = main.tensors[index]
+            values[index] = dequantized(model, tensor, np.asarray(constant(model, tensor)))
+        with np.errstate(all="ignore"):
+            answer = define(op.builtinOptions, *(values.get(index) for index in op.inputs))
+        by_tensor = dict(zip(op.outputs, answer if isinstance(answer, list) else [answer]))
+        results += [np.asarray(by_tensor[index]) for index in main.outputs]
+    return results
+
+
+def definition(case: Case) -> Results | None:
+    return in_steps(case, in_child(evaluate_definition, case))
+
+
+WITNESSES: dict[str, Callable[[Case], Results | None]] = {
+    "builtin": lambda case: run_on("builtin", case.model, case.inputs),
+    "reference": lambda case: run_on("reference", case.model, case.inputs),
+    "xnnpack": lambda case: run_on("xnnpack", case.model, case.inputs),
+    "floats": floats,
+    "numpy": definition,
+    "tensorflow": definition,
+}
