@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Usage: check_conformance.py could-fail|coverage|mutants|faults FILE
+"""Usage: check_conformance.py could-fail|coverage|mutants|faults|small|noticed FILE
 
 Holds the output of a check against what docs/conformance.md promises.
 """
@@ -7,6 +7,7 @@ Holds the output of a check against what docs/conformance.md promises.
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -74,11 +75,29 @@ def faults(text: str) -> list[str]:
     ]
 
 
+def small(listing: str) -> list[str]:
+    sizes: Counter[str] = Counter()
+    for size, case in re.findall(r"(\d+) .* cases/(.*cause=[0-9a-f]+)", listing):
+        sizes[case] += int(size)
+    large = [f"{case} has {size} bytes" for case, size in sizes.items() if size >= 16_000]
+    return large if sizes else ["no case was saved"]
+
+
+def noticed(text: str) -> list[str]:
+    events = map(json.loads, text.splitlines())
+    outcomes = [event["outcome"] for event in events if event["event"] == "case"]
+    share = outcomes.count("mismatch") / len(outcomes)
+    print(f"the error was noticed in {share:.1%} of {len(outcomes)} graphs")
+    return [] if share >= 0.95 else ["that is too few"]
+
+
 CHECKS: dict[str, Callable[[str], list[str]]] = {
     "could-fail": could_fail,
     "coverage": coverage,
     "mutants": mutants,
     "faults": faults,
+    "small": small,
+    "noticed": noticed,
 }
 
 if __name__ == "__main__":

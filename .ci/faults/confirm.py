@@ -67,8 +67,8 @@ def main(catalogue: Path, archive: Path) -> int:
             # The spare bytes after an output show an overrun, and no expected value has a part in that.
             if witness == "guard":
                 continue
-            # These kernels are picked by CPU, so here they may be right.
-            kernels = [] if "†" in where else where.split(", ")
+            # The marks stand for faults that this CPU, or the Python package, may not have.
+            kernels = [] if where.endswith(("†", "‡")) else where.split(", ")
             if why := objection(read_case(cases, name), kernels, witness):
                 print(f"{name}: {why}")
                 wrong += 1

@@ -17,13 +17,18 @@ KERNEL_SETS = {
     "builtin": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
     "reference": "BUILTIN_REF",
     "xnnpack": "BUILTIN",
+    "unshared": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
 }
 OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items()}
 
 
+def silence() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
 def in_child(function: Callable[..., Results], *arguments: Any) -> Results | None:
     """None if it fails or dies. LiteRT and TensorFlow also cannot share a process."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), silence) as child:
         try:
             return child.submit(function, *arguments).result()
         except (BrokenProcessPool, RuntimeError, ValueError):
@@ -31,11 +36,13 @@ def in_child(function: Callable[..., Results], *arguments: Any) -> Results | Non
 
 
 def interpret(kernels: str, model: bytes, invokes: list[list[np.ndarray]]) -> Results:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-    resolver = OpResolverType[KERNEL_SETS[kernels]]
-    interpreter = Interpreter(model_content=model, experimental_op_resolver_type=resolver)
+    interpreter = Interpreter(
+        model_content=model,
+        experimental_op_resolver_type=OpResolverType[KERNEL_SETS[kernels]],
+        experimental_preserve_all_tensors=kernels == "unshared",
+    )
     interpreter.allocate_tensors()
     results = []
     for inputs in invokes:
@@ -152,7 +159,7 @@ def definition(case: Case) -> Results | None:
 WITNESSES: dict[str, Callable[[Case], Results | None]] = {
     "builtin": lambda case: run_on("builtin", case.model, case.inputs),
     "reference": lambda case: run_on("reference", case.model, case.inputs),
-    "xnnpack": lambda case: run_on("xnnpack", case.model, case.inputs),
+    "unshared": lambda case: run_on("unshared", case.model, case.inputs),
     "floats": floats,
     "numpy": definition,
     "tensorflow": definition,

@@ -10,7 +10,7 @@ use crate::backend::exact::ExactBackend;
 use crate::exact::{Evaluator, Shapes};
 use crate::exec::{self, ExecOptions};
 use crate::generate::Specimen;
-use crate::model::{Graph, GraphTensor, Op};
+use crate::model::{BuiltinOp, DepthwiseConv2dOptions, Graph, GraphTensor, Op, Subgraph};
 use crate::suite::generated::{case_of, evaluate_each};
 use crate::suite::write::port_position;
 use crate::suite::{Case, Data, Invoke};
@@ -157,7 +157,20 @@ impl Subject {
             );
             self.graph.subgraphs[subgraph].tensors[tensor].declare_shape(shape, &all);
         }
+        self.restate_depth_multipliers();
         Ok(outputs)
+    }
+
+    /// The builtin kernels and the evaluator go by the shapes, but a delegate may go by this option.
+    fn restate_depth_multipliers(&mut self) {
+        let Subgraph { ops, tensors, .. } = self.graph.main_mut();
+        for op in ops.iter_mut().filter(|op| op.code == BuiltinOp::DepthwiseConv2d) {
+            let channels = Vec::from_iter(op.present_inputs().filter_map(|own| tensors[own].shape.last()));
+            if let [image @ (1..), filter, ..] = channels[..] {
+                let depth_multiplier = (filter / image) as i32;
+                *op = op.clone().with_options(DepthwiseConv2dOptions { depth_multiplier, ..op.options() });
+            }
+        }
     }
 
     /// A case that expects `outputs`. Its model has only what is in use.

@@ -110,6 +110,15 @@ fn crashes_hangs_and_refusals_shrink_too() {
 }
 
 #[test]
+fn a_shrunk_depthwise_convolution_states_the_multiplier_of_its_shapes() {
+    let line =
+        "--ops=DEPTHWISE_CONV_2D --types=float32 --gtest_filter=*weights_float32*multiplier_3*size_small*";
+    let cause = only_cause(line, &delegate::flags("fault:wrong"), &[]);
+    let model = cause["model"].as_str().unwrap();
+    assert!(model.contains("depth_multiplier=1") && model.matches(" 1x1x1x1").count() == 3, "{model}");
+}
+
+#[test]
 fn one_fault_in_several_types_is_one_cause_and_two_faults_of_one_op_are_two() {
     let cause = only_cause("--ops=NEG --cases=9", &delegate::flags("fault:wrong"), &[]);
     assert_eq!(cause["types"], json!(["float32", "int32", "int64"]));

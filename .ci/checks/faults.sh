@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Each fault in the catalogue is confirmed by a witness that shares no code with the runner.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+make_scratch
+litert_wheel
+# The generator's environment has NumPy, FlatBuffers and TensorFlow.
+generator_tool
+
+PYTHONPATH=$LITERT_WHEEL "$(dirname "$GENERATOR")/python" -B "$ROOT/.ci/faults/confirm.py" "$ROOT"/docs/faults.{md,zip}
