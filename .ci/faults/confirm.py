@@ -59,7 +59,8 @@ def objection(case: Case, kernels: list[str], witness: str) -> str | None:
 
 
 def main(catalogue: Path, archive: Path) -> int:
-    rows = re.findall(r"^\| `(\w+)` \|(.*)\|$", catalogue.read_text(), re.MULTILINE)
+    section = catalogue.read_text().split("\n## ")[1]
+    rows = re.findall(r"^\| `(\w+)` \|(.*)\|$", section, re.MULTILINE)
     wrong = 0
     with zipfile.ZipFile(archive) as cases:
         for name, cells in rows:
