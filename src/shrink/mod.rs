@@ -5,6 +5,7 @@
 //! taken away something that the failure needs.
 
 mod axes;
+mod broadcasts;
 mod causes;
 mod invokes;
 mod need;

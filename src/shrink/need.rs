@@ -2,7 +2,7 @@
 
 use super::subject::Subject;
 use super::values::Trait;
-use super::{options, values};
+use super::{broadcasts, options, values};
 use crate::model::BuiltinOp;
 use crate::util::text::counted;
 
@@ -12,6 +12,7 @@ pub enum Need {
     MoreThan(usize, String),
     Rank(usize),
     Empty,
+    Broadcast,
     /// An option that is not at its simplest, and that in words.
     Option(BuiltinOp, &'static str, String),
     Values(Trait),
@@ -31,6 +32,7 @@ impl Need {
             }
             Self::Rank(rank) => subject.shapes().any(|shape| shape.len() >= *rank),
             Self::Empty => subject.shapes().any(|shape| shape.contains(&0)),
+            Self::Broadcast => broadcasts::with_equal_shapes(subject).is_some(),
             Self::Option(code, name, _) => {
                 subject.ops().iter().any(|op| op.code == *code && options::is_set(op, name))
             }
@@ -53,6 +55,7 @@ impl Need {
             }
             Self::Rank(rank) => format!("at least {rank} axes"),
             Self::Empty => "an empty tensor".into(),
+            Self::Broadcast => "broadcasting".into(),
             Self::Option(.., words) => words.clone(),
             Self::Values(own) => own.words().into(),
             Self::ResultsOutOfRange => "results far outside the output's range".into(),

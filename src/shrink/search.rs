@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use super::need::{Need, in_words};
 use super::subject::Subject;
 use super::symptom::Symptom;
-use super::{axes, invokes, ops, options, values};
+use super::{axes, broadcasts, invokes, ops, options, values};
 use crate::exec::Observation;
 use crate::outcome::Outcome;
 use crate::suite::Case;
@@ -171,6 +171,7 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     pub fn finish(mut self) -> Result<Shrunk> {
+        let broadcast = broadcasts::remove(&mut self)?;
         self.repeat(|search| {
             ops::shrink(search)?;
             invokes::shrink(search)?;
@@ -179,6 +180,7 @@ impl<'a, 'b> Search<'a, 'b> {
             values::shrink(search)
         })?;
         let is_cut_short = self.is_late();
+        self.needs.extend(broadcast.filter(|need| need.is_met_by(&self.best)));
         // A fault that comes and goes can lead the search astray.
         if self.edits > 0 && !crate::util::interrupt::requested() {
             self.seen = (self.bench.run)(&self.case, self.bench.timeout)?;

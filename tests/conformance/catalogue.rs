@@ -19,7 +19,8 @@ fn rows() -> BTreeMap<String, String> {
 
 fn verdicts(kernels: &str, status: i32) -> BTreeMap<String, String> {
     let mut command = runner();
-    let run = command.arg(repository("docs/faults.zip")).arg(format!("--kernels={kernels}")).jsonl().expect(status);
+    let run =
+        command.arg(repository("docs/faults.zip")).arg(format!("--kernels={kernels}")).jsonl().expect(status);
     run.column("name").into_iter().zip(run.column("verdict")).collect()
 }
 
@@ -35,7 +36,8 @@ fn every_row_has_a_case_that_the_exact_evaluator_passes() {
 fn each_case_fails_on_the_kernels_that_its_row_names() {
     for kernels in ["builtin", "reference", "xnnpack"] {
         let verdicts = verdicts(kernels, 1);
-        for (case, _) in rows().iter().filter(|(_, named)| named.contains(kernels) && !named.contains('†')) {
+        for (case, _) in rows().iter().filter(|(_, named)| named.contains(kernels) && !named.contains('†'))
+        {
             assert_eq!(verdicts[case], "failed", "{case} on the {kernels} kernels");
         }
     }

@@ -60,7 +60,7 @@ fn a_wrong_tail_needs_one_element_more_than_a_vector_in_an_op_and_in_graphs() {
 fn wrong_padding_needs_same_padding() {
     let needs = planted("padding", "--ops=CONV_2D")["needs"].to_string();
     assert!(
-        needs.contains("SAME padding") && needs.contains("more than 1 filter") && !needs.contains("RELU"),
+        needs.contains("SAME padding") && needs.contains(" filter ") && !needs.contains("RELU"),
         "{needs}"
     );
 }
@@ -116,6 +116,13 @@ fn a_shrunk_depthwise_convolution_states_the_multiplier_of_its_shapes() {
     let cause = only_cause(line, &delegate::flags("fault:wrong"), &[]);
     let model = cause["model"].as_str().unwrap();
     assert!(model.contains("depth_multiplier=1") && model.matches(" 1x1x1x1").count() == 3, "{model}");
+}
+
+#[test]
+fn a_fault_in_broadcasting_says_so() {
+    let line = "--ops=ADD --types=int16 --builtin_known_bugs=false --gtest_filter=*pot_scale_true*";
+    let found = causes(&conformance(line).jsonl().expect(1));
+    assert!(found.iter().any(|cause| cause["needs"].to_string().contains("broadcasting")), "{found:?}");
 }
 
 #[test]

@@ -22,6 +22,6 @@ fn conformance(line: &str) -> Command {
 }
 
 /// The `causes` at the end of a run with `--format=jsonl`.
-fn causes(run: &common::Run) -> Vec<serde_json::Value> {
+fn causes(run: &common::Finished) -> Vec<serde_json::Value> {
     common::events(&run.stdout, "run_end")[0]["causes"].as_array().cloned().unwrap_or_default()
 }

@@ -1,0 +1,60 @@
+//! Operands of one shape, in place of those that broadcast.
+
+use anyhow::Result;
+
+use super::need::Need;
+use super::resize::{End, Place, resized};
+use super::search::{Search, Trial};
+use super::subject::Subject;
+use crate::model::BuiltinOp::*;
+
+/// This makes a case larger, so it is tried only once. The axes can then be merged, and shortened together.
+pub fn remove(search: &mut Search) -> Result<Option<Need>> {
+    let trial = search.attempt(with_equal_shapes(&search.best))?;
+    Ok((trial == Trial::Passes).then_some(Need::Broadcast))
+}
+
+/// `None` unless the model is one op that broadcasts.
+pub fn with_equal_shapes(subject: &Subject) -> Option<Subject> {
+    let [op] = subject.ops() else { return None };
+    let is_elementwise = matches!(
+        op.code,
+        Add | Sub
+            | Mul
+            | Div
+            | FloorDiv
+            | FloorMod
+            | Pow
+            | SquaredDifference
+            | Maximum
+            | Minimum
+            | Equal
+            | NotEqual
+            | Less
+            | LessEqual
+            | Greater
+            | GreaterEqual
+            | LogicalAnd
+            | LogicalOr
+            | BitwiseXor
+            | RightShift
+            | SelectV2
+    );
+    let whole = &subject.tensor(*op.outputs.first().filter(|_| is_elementwise)?).shape;
+    let mut result = subject.clone();
+    for source in op.present_inputs().filter(|source| subject.tensor(*source).shape != *whole) {
+        let with_all_axes = |value: crate::tensor::Tensor| {
+            let shape = [&vec![1; whole.len().checked_sub(value.shape().len())?], value.shape()].concat();
+            value.reshaped(shape).ok()
+        };
+        let values: Vec<_> = result.values(source).into_iter().map(with_all_axes).collect::<Option<_>>()?;
+        values.first()?;
+        result.set_values(source, values);
+        for (axis, length) in whole.iter().enumerate() {
+            if result.tensor(source).shape[axis] == 1 {
+                result = resized(&result, &[Place::Axis { source, axis }], *length, End::Front)?;
+            }
+        }
+    }
+    (result != *subject).then_some(result)
+}
