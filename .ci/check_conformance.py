@@ -79,7 +79,9 @@ def small(listing: str) -> list[str]:
     sizes: Counter[str] = Counter()
     for size, case in re.findall(r"(\d+) .* cases/(.*cause=[0-9a-f]+)", listing):
         sizes[case] += int(size)
-    large = [f"{case} has {size} bytes" for case, size in sizes.items() if size >= 16_000]
+    large = [
+        f"{case} has {size} bytes" for case, size in sizes.items() if size >= 16_000
+    ]
     return large if sizes else ["no case was saved"]
 
 

@@ -23,8 +23,12 @@ step "testdata on the GPU"
 cargo test --locked --test delegates -- --ignored accelerators::gpu_
 cargo test --locked --test library -- --ignored the_gpu_
 
+step "the catalogue's faults of the GPU"
+runner=${CARGO_TARGET_DIR:-target}/debug/runner
+"$runner" docs/faults.zip '--gtest_filter=*/_gpu_*' --accelerator=gpu --format=pretty >"$SCRATCH/faults.txt" || (($? == 1))
+tail -n 1 "$SCRATCH/faults.txt" | grep -E '^FAILED: ([0-9]+) cases \(\1 failed\)' || die "a fault of docs/faults.md does not show"
+
 if have_shared "the corpus's neg.zip and space_to_depth.zip on the GPU"; then
-  runner=${CARGO_TARGET_DIR:-target}/debug/runner
   "$runner" "$SHARED/corpus/neg.zip" --accelerator=gpu --require_delegation --format=pretty
   status=0
   "$runner" "$SHARED/corpus/space_to_depth.zip" --accelerator=gpu --ignore_unsupported >/dev/null || status=$?

@@ -14,7 +14,7 @@ Results = list[np.ndarray]
 
 DTYPES = {
     number: np.dtype(object if name == "STRING" else name.lower())
-    for name in "FLOAT16 FLOAT32 INT8 INT16 INT32 INT64 UINT8 BOOL COMPLEX64 STRING".split()
+    for name in "FLOAT16 FLOAT32 INT8 INT16 INT32 INT64 UINT8 UINT16 BOOL COMPLEX64 STRING".split()
     for number in [getattr(schema.TensorType, name)]
 }
 
@@ -58,10 +58,14 @@ def read_case(archive: zipfile.ZipFile, name: str) -> Case:
     main = parse_model(model).subgraphs[0]
     inputs = [main.tensors[index] for index in main.inputs]
     outputs = [main.tensors[index] for index in main.outputs]
-    shapes = [list(tensor.shape) if tensor.shape is not None else [] for tensor in inputs]
+    shapes = [
+        list(tensor.shape) if tensor.shape is not None else [] for tensor in inputs
+    ]
     case = Case(model, [], [], any(grid(tensor) for tensor in outputs))
     spec = archive.read(f"cases/{name}_tests.txt").decode()
-    for step, body in re.findall(r"^(\w+) \{\n(.*?)^\}", spec, re.MULTILINE | re.DOTALL):
+    for step, body in re.findall(
+        r"^(\w+) \{\n(.*?)^\}", spec, re.MULTILINE | re.DOTALL
+    ):
         fields = re.findall(r'(\w+) \{\s*key: "[^"]*"\s*value: "([^"]*)"', body)
         fed, expected, bounds = (
             [value for own, value in fields if own == kind]

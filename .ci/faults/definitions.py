@@ -49,7 +49,9 @@ def bidirectional_rnn(options: Any, x: Array, *operands: Array) -> list[Array]:
     for direction, order in enumerate([1, -1]):
         weights, recurrent, bias, state = operands[4 * direction : 4 * direction + 4]
         states = []
-        for own in (x @ weights.T + auxiliary @ auxiliary_weights[direction].T)[::order]:
+        for own in (x @ weights.T + auxiliary @ auxiliary_weights[direction].T)[
+            ::order
+        ]:
             state = own + state @ recurrent.T + bias
             states.append(state)
         outputs.append(np.stack(states[::order]))

@@ -53,12 +53,16 @@ def interpret(kernels: str, model: bytes, invokes: list[list[np.ndarray]]) -> Re
         for port in interpreter.get_output_details():
             is_empty = 0 in port["shape"]
             results.append(
-                np.zeros(port["shape"]) if is_empty else interpreter.get_tensor(port["index"])
+                np.zeros(port["shape"])
+                if is_empty
+                else interpreter.get_tensor(port["index"])
             )
     return results
 
 
-def run_on(kernels: str, model: bytes, invokes: list[list[np.ndarray]]) -> Results | None:
+def run_on(
+    kernels: str, model: bytes, invokes: list[list[np.ndarray]]
+) -> Results | None:
     return in_child(interpret, kernels, model, invokes)
 
 
@@ -70,7 +74,11 @@ def constant(model: Any, tensor: Any) -> np.ndarray | None:
     if tensor.type != schema.TensorType.INT4:
         return np.frombuffer(bytes(data), DTYPES[tensor.type]).reshape(shape)
     pairs = np.frombuffer(bytes(data), np.int8)
-    return np.stack([pairs << 4 >> 4, pairs >> 4], 1).ravel()[: np.prod(shape)].reshape(shape)
+    return (
+        np.stack([pairs << 4 >> 4, pairs >> 4], 1)
+        .ravel()[: np.prod(shape)]
+        .reshape(shape)
+    )
 
 
 def dequantized(model: Any, tensor: Any, values: np.ndarray) -> np.ndarray:
@@ -105,7 +113,9 @@ def in_steps(case: Case, results: Results | None) -> Results | None:
 def real_inputs(case: Case) -> list[list[np.ndarray]]:
     model = parse_model(case.model)
     tensors = [model.subgraphs[0].tensors[index] for index in model.subgraphs[0].inputs]
-    return [[dequantized(model, *pair) for pair in zip(tensors, own)] for own in case.inputs]
+    return [
+        [dequantized(model, *pair) for pair in zip(tensors, own)] for own in case.inputs
+    ]
 
 
 def floats(case: Case) -> Results | None:
@@ -128,7 +138,10 @@ def floats(case: Case) -> Results | None:
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     inputs = [
-        [value.astype(np.float32) if value.dtype.kind == "f" else value for value in own]
+        [
+            value.astype(np.float32) if value.dtype.kind == "f" else value
+            for value in own
+        ]
         for own in real_inputs(case)
     ]
     return in_steps(case, run_on("builtin", bytes(builder.Output()), inputs))
@@ -144,10 +157,16 @@ def evaluate_definition(case: Case) -> Results:
         values = dict(zip(main.inputs, inputs))
         for index in set(op.inputs) - set(values) - {-1}:
             tensor = main.tensors[index]
-            values[index] = dequantized(model, tensor, np.asarray(constant(model, tensor)))
+            values[index] = dequantized(
+                model, tensor, np.asarray(constant(model, tensor))
+            )
         with np.errstate(all="ignore"):
-            answer = define(op.builtinOptions, *(values.get(index) for index in op.inputs))
-        by_tensor = dict(zip(op.outputs, answer if isinstance(answer, list) else [answer]))
+            answer = define(
+                op.builtinOptions, *(values.get(index) for index in op.inputs)
+            )
+        by_tensor = dict(
+            zip(op.outputs, answer if isinstance(answer, list) else [answer])
+        )
         results += [np.asarray(by_tensor[index]) for index in main.outputs]
     return results
 

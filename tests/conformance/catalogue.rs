@@ -13,7 +13,8 @@ fn rows() -> BTreeMap<String, String> {
         Some((cells[0].trim_end_matches('`').to_owned(), cells[3].to_owned()))
     };
     let rows = BTreeMap::from_iter(catalogue.lines().filter_map(row));
-    assert!(page.contains(&format!("has {} of them", rows.len())));
+    let on_gpu = rows.values().filter(|kernels| *kernels == "gpu").count();
+    assert!(page.contains(&format!("has {} on the CPU and {on_gpu} on the GPU", rows.len() - on_gpu)));
     rows
 }
 
