@@ -15,13 +15,48 @@ pub fn tflite_fault(action: &str, words: &str) -> Fault {
 fn lacks_op_or_type(words: &str) -> bool {
     const REFUSALS: [&str; 4] = ["unsupported", "not currently supported", "not support", "n't support"];
     const TYPE_WORDS: [&str; 7] = ["type", "float", "int8", "int16", "int32", "int64", "complex"];
-    words.to_lowercase().lines().any(|line| {
+    let (notice, others) = split_off_gpu_notice(words);
+    if notice > 0 && others.iter().all(|line| only_passes_failure_on(line)) {
+        return true;
+    }
+    others.iter().map(|line| line.to_lowercase()).any(|line| {
         // Failed assertions start with their source file, whose path says nothing of the failure.
-        let line = line.split_once(".cc:").map_or(line, |(_, rest)| rest);
+        let line = line.split_once(".cc:").map_or(&*line, |(_, rest)| rest);
         let has = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
         let refuses = has(&REFUSALS) || (has(&["only"]) && has(&["support"]));
-        names_missing_op(line) || (refuses && has(&TYPE_WORDS))
+        names_missing_op(line) || (refuses && (has(&TYPE_WORDS) || has(&["tflitegpudelegate init"])))
     })
+}
+
+/// How many lines list the ops that the GPU leaves, and the other lines. The GPU prints that list whether or not it
+/// then fails, so it explains a failure only if nothing else does.
+fn split_off_gpu_notice(words: &str) -> (usize, Vec<&str>) {
+    let mut is_inside = false;
+    let is_notice = |line: &&str| {
+        let belongs = is_inside || line.contains("not supported by GPU delegate");
+        is_inside = belongs && !line.contains("will run on the");
+        belongs
+    };
+    let (notice, others): (Vec<_>, _) = words.lines().partition(is_notice);
+    (notice.len(), others)
+}
+
+fn only_passes_failure_on(line: &str) -> bool {
+    const PHRASES: [&str; 4] =
+        ["Restored original execution plan", "not accelerated", "not fully delegated", "failed to prepare"];
+    // LiteRT lists the source lines through which an error has passed.
+    let is_place = line.trim_end().ends_with(']') && line.contains(".cc:");
+    line.trim().is_empty() || is_place || PHRASES.iter().any(|phrase| line.contains(phrase))
+}
+
+/// What is worth keeping of all that was said while a delegate was applied.
+pub fn delegate_notes(said: &str) -> String {
+    const KEPT_LINES: usize = 24;
+    const ROUTINE: [&str; 5] = ["VERBOSE", "I0000", "INFO: [", "INFO: Created", "INFO: Initialized"];
+    let is_news =
+        |line: &&str| !line.trim().is_empty() && !ROUTINE.iter().any(|start| line.starts_with(start));
+    Vec::from_iter(said.lines().filter(is_news).take(KEPT_LINES).map(|line| format!("{line:.300}")))
+        .join("\n")
 }
 
 /// Whether the runtime says that it has no kernel at all for an op, or for that version of it.
@@ -73,10 +108,11 @@ pub enum Cause {
 pub fn litert_cause(printed: &str) -> (Cause, String) {
     let is_routine =
         |line: &&str| ["INFO", "VERBOSE", "I0000", "WARNING"].iter().any(|start| line.starts_with(start));
-    let words = first_lines(printed.lines().filter(|line| !is_routine(line)));
+    let unusual = Vec::from_iter(printed.lines().filter(|line| !is_routine(line))).join("\n");
+    let words = first_lines(unusual.lines());
     let cause = if printed.contains("Failed to set custom allocation for output") {
         Cause::DynamicOutput
-    } else if lacks_op_or_type(&words) {
+    } else if lacks_op_or_type(&unusual) {
         Cause::MissingOpOrType
     } else if words.is_empty() {
         Cause::Unexplained
@@ -126,6 +162,19 @@ mod tests {
         assert!(!lacks_op_or_type("gather index out of bounds\nNode number 0 (GATHER) failed to invoke."));
         assert!(!lacks_op_or_type("add.cc:112 input1->type != input2->type (FLOAT32 != INT32)"));
         assert!(!lacks_op_or_type("Transpose op only supports 1D-6D input arrays."));
+    }
+
+    #[test]
+    fn the_gpus_notice_explains_a_failure_only_if_nothing_else_does() {
+        let notice = "Following operations are not supported by GPU delegate:\nGATHER: Tensor type(INT4) is not supported.\n\
+            No operations will run on the GPU, and all 1 operations will run on the CPU.\n";
+        assert!(lacks_op_or_type(notice));
+        assert!(lacks_op_or_type(&format!(
+            "{notice}Restored original execution plan after delegate application failure."
+        )));
+        assert!(!lacks_op_or_type(&format!("{notice}Validation error: Unknown texture format")));
+        assert!(lacks_op_or_type("TfLiteGpuDelegate Init: CUMSUM: Operation is not supported."));
+        assert!(!lacks_op_or_type("TfLiteGpuDelegate Init: Failed to build program executable"));
     }
 
     #[test]

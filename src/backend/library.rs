@@ -1,6 +1,6 @@
 //! Where C functions come from: a shared library opened at run time, or what was linked in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
@@ -16,9 +16,8 @@ pub enum Library {
 }
 
 impl Library {
-    /// A bare name that is not a file here is left to the system's search.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = if path.exists() { std::path::absolute(path)? } else { path.into() };
+        let file = as_file(path)?;
         crate::runtime::check_whole(&file)?;
         // SAFETY: loading runs the library's constructors, which is what the user asked for.
         let load = || unsafe { libloading::Library::new(&file) };
@@ -27,6 +26,15 @@ impl Library {
         let library = opened.map_err(|error| crate::runtime::explain_refusal(path, &anyhow!(error)))?;
         super::loaded::note_opened(&file);
         Ok(Self::Opened(Box::leak(Box::new(library))))
+    }
+
+    /// Opens a library that may use the symbols of `runtime` without linking to it.
+    pub fn open_plugin(path: &Path, runtime: &Path) -> Result<Self> {
+        #[cfg(unix)]
+        share_symbols_if_needed(&as_file(path)?, &as_file(runtime)?);
+        #[cfg(not(unix))]
+        let _ = runtime;
+        Self::open(path)
     }
 
     pub fn exports(&self, name: &str) -> bool {
@@ -44,6 +52,31 @@ impl Library {
             // SAFETY: the caller vouches for the type.
             Self::Linked(find) => find(name).map(|address| unsafe { std::mem::transmute_copy(&address) }),
         }
+    }
+}
+
+/// A bare name that is not a file here is left to the system's search.
+fn as_file(path: &Path) -> Result<PathBuf> {
+    Ok(if path.exists() { std::path::absolute(path)? } else { path.into() })
+}
+
+/// Makes the runtime's symbols global, but only for a plug-in that lacks some. Others may have their own copy of
+/// TFLite's functions, which the runtime's would replace.
+#[cfg(unix)]
+fn share_symbols_if_needed(plugin: &Path, runtime: &Path) {
+    use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_NOW};
+
+    if crate::runtime::check_whole(plugin).is_err() {
+        return;
+    }
+    // SAFETY: the user named both libraries, and they are never unloaded.
+    let open = |file: &Path, flags| unsafe { Library::open(Some(file), flags) }.map(std::mem::forget);
+    let bound = open(plugin, RTLD_NOW).or_else(|_| {
+        load_neighbours(plugin, NEIGHBOUR_DEPTH);
+        open(plugin, RTLD_NOW)
+    });
+    if bound.is_err() {
+        _ = open(runtime, RTLD_LAZY | RTLD_GLOBAL);
     }
 }
 

@@ -4,10 +4,13 @@
 //! can share, which yields [`Interpreter`]s.
 
 mod capabilities;
+#[cfg_attr(not(unix), path = "capture_unsupported.rs")]
+mod capture;
 mod checked;
 pub(crate) mod compiled;
 mod diagnosis;
 pub(crate) mod exact;
+mod exceptions;
 pub(crate) mod library;
 pub(crate) mod linked;
 mod loaded;
@@ -195,7 +198,7 @@ impl std::fmt::Display for RuntimeInfo {
 pub struct Delegation {
     /// How much the delegate took.
     pub extent: Extent,
-    /// The ops in the model.
+    /// The ops in the model, without those of subgraphs that never run.
     pub ops: usize,
     /// How many of them it took, where the API tells.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -203,6 +206,9 @@ pub struct Delegation {
     /// The kinds of op left on the CPU, where the API tells.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cpu_ops: Vec<String>,
+    /// What was reported while the delegate was applied, such as its reasons for leaving ops.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) notes: String,
 }
 
 crate::outcome::named_enum! {

@@ -38,6 +38,9 @@ pub struct ExpectConfig {
     /// The same, for cases whose name matches
     #[arg(long = "require_delegation_for", value_name = "REGEX", value_parser = keeping_text(regex), hide_short_help = true)]
     require_delegation_for: Option<Parsed<Regex>>,
+    /// Skip every case of which the delegate takes no op
+    #[arg(long = "skip_undelegated", switch = false)]
+    pub skip_undelegated: bool,
 }
 
 #[derive(Args, Clone, Serialize)]
@@ -89,6 +92,10 @@ impl ExpectConfig {
 
     /// Filters and shards are not applied here, since one command line serves all of them.
     pub fn validate(&self, suites: &Suites) -> Result<()> {
+        ensure!(
+            !(self.skip_undelegated && self.require_delegation),
+            "--skip_undelegated skips the cases that --require_delegation fails; give one"
+        );
         let Some(Parsed { value: regex, .. }) = &self.require_delegation_for else { return Ok(()) };
         ensure!(
             crate::suite::case_names(suites).any(|name| name_matches(regex, name)),

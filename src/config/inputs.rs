@@ -6,11 +6,8 @@ use serde::Serialize;
 
 use super::InputPath;
 use super::values::{Parsed, Switch, count_up_to, keeping_text};
-use crate::suite::{InputOptions, Named};
+use crate::suite::{EDGE_TRIALS, InputOptions, Named};
 use crate::tensor::text::decode_shape;
-
-/// Enough for the smallest tensor to meet every edge value.
-const EDGE_TRIALS: usize = 22;
 
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = "Inputs for a bare model")]
@@ -18,10 +15,16 @@ pub struct InputConfig {
     /// The seed of the first trial; each further trial has the next
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
-    /// Cases for each model [default: 5 in diff, 1 in record or with --input, 22 with --edge_values]
+    /// Cases for each model [default: 5 in diff, 1 in record or with --input, 46 with --edge_values]
     #[arg(long, value_name = "N", value_parser = count_up_to(1_000_000))]
     trials: Option<usize>,
-    /// Mix in zeros, NaN, infinities, denormals and each type's extremes, in a suite's inputs too
+    /// Run only this signature [default: all]
+    #[arg(long, value_name = "KEY")]
+    signature: Option<String>,
+    /// Invokes in each case, with new inputs for each [default: 4 for a model with state, else 1]
+    #[arg(long, value_name = "N", value_parser = count_up_to(10_000))]
+    invokes: Option<usize>,
+    /// Use special and extreme values, and those that overflow sums, in a suite's inputs too
     #[arg(long = "edge_values", switch = false)]
     edge_values: bool,
     /// Your own values: an .npy for each input, or an .npz for each case; may be repeated
@@ -62,6 +65,8 @@ impl InputConfig {
             _ => usual_trials,
         };
         InputOptions {
+            signature: self.signature.clone(),
+            invokes: self.invokes,
             seed: self.seed,
             trials: self.trials.unwrap_or(trials),
             edge_values: self.edge_values,

@@ -1,18 +1,22 @@
-//! Which ops the suites exercise, and which the runtime has that no case reaches.
+//! Which ops the suites exercise, and which the runtime has that no case reaches. Also which ops a model has.
 
+mod model_ops;
+mod on_device;
 mod probe;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 pub use probe::probe;
 use serde::Serialize;
 
+use self::model_ops::ModelOps;
 use self::probe::RuntimeOps;
 use crate::backend::RuntimeInfo;
 use crate::model::{BuiltinOp, Graph};
-use crate::suite::{ModelKind, Suites};
+use crate::suite::{Limits, ModelKind, Suites, read_models};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -26,6 +30,8 @@ pub struct Coverage {
     /// The builtin ops that a case or the runtime has.
     ops: BTreeMap<String, OpCoverage>,
     custom_ops: BTreeMap<String, OpCoverage>,
+    #[serde(skip_serializing_if = "ModelOps::is_empty")]
+    pub model_ops: ModelOps,
     /// Why each case that could not be read was left out.
     unreadable: Vec<String>,
 }
@@ -42,8 +48,8 @@ struct OpCoverage {
 }
 
 impl Coverage {
-    /// Reads every case's model, and runs none.
-    pub fn of(suites: &Suites) -> Result<Self> {
+    /// Reads every case's model, and runs none. Each model in `files` counts as one case.
+    pub fn of(suites: &Suites, files: &[PathBuf], limits: Limits) -> Result<Self> {
         let mut coverage = Self { format: FORMAT_VERSION, ..Self::default() };
         for suite in suites.iter() {
             if suite.model_kind().is_some_and(|kind| kind != ModelKind::Tflite) {
@@ -55,6 +61,19 @@ impl Coverage {
                 match graph_of(index) {
                     Ok(graph) => coverage.add(&graph),
                     Err(why) => coverage.unreadable.push(format!("{}: {why:#}", suite.case_name(index))),
+                }
+            }
+        }
+        for path in files {
+            let unreadable = |why: anyhow::Error| format!("{} {why:#}", path.display());
+            let models = read_models(path, limits).map_err(|why| coverage.unreadable.push(unreadable(why)));
+            for model in models.unwrap_or_default() {
+                match Graph::read(&model.bytes) {
+                    Ok(graph) => {
+                        coverage.add(&graph);
+                        coverage.model_ops.add(&graph);
+                    }
+                    Err(why) => coverage.unreadable.push(format!("{} {why}", model.name)),
                 }
             }
         }
@@ -71,7 +90,7 @@ impl Coverage {
             let first_type = |tensors: &[usize]| {
                 let first =
                     tensors.iter().map(|index| &subgraph.tensors[*index]).find(|own| !own.is_constant())?;
-                Some(first.element_type().map_or("other", |own| own.as_str()))
+                Some(first.type_name())
             };
             for op in &subgraph.ops {
                 let table = if op.code == BuiltinOp::Custom { &mut self.custom_ops } else { &mut self.ops };
@@ -81,7 +100,7 @@ impl Coverage {
                 entry.types.extend(
                     match (first_type(&Vec::from_iter(op.present_inputs())), first_type(&op.outputs)) {
                         (Some(input), Some(output)) if input != output => Some(format!("{input}->{output}")),
-                        (input, output) => input.or(output).map(String::from),
+                        (input, output) => input.or(output),
                     },
                 );
             }

@@ -11,35 +11,37 @@ const UNREADABLE_SHOWN: usize = 10;
 impl Coverage {
     pub fn to_text(&self) -> String {
         let (reached, unreached): (Vec<_>, Vec<_>) = self.ops.iter().partition(|(_, op)| op.cases > 0);
-        let mut rows = vec![["op", "cases", "versions", "unreached", "types"].map(String::from)];
-        rows.extend(reached.iter().map(|(name, op)| row(name, op)));
-        rows.extend(self.custom_ops.iter().map(|(name, op)| row(&format!("{name} (custom)"), op)));
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        // A longer cell sticks out of its column. `format!` would panic on a width above 65,535.
-        let [op_width, cases_width, used_width, left_width] =
-            [0, 1, 2, 3].map(|column| width(column).min(LINE_WIDTH));
+        let has_suites = self.cases > self.model_ops.models;
         let mut text = String::new();
-        for [op, cases, used, left, types] in &rows {
-            let unreached =
-                if self.runtime.is_some() { format!("{left:left_width$}  ") } else { String::new() };
-            text +=
-                &format!("{op:op_width$}  {cases:>cases_width$}  {used:used_width$}  {unreached}{types}\n");
+        if has_suites {
+            let mut rows = vec![["op", "cases", "versions", "unreached", "types"].map(String::from)];
+            rows.extend(reached.iter().map(|(name, op)| row(name, op)));
+            rows.extend(self.custom_ops.iter().map(|(name, op)| row(&format!("{name} (custom)"), op)));
+            if self.runtime.is_none() {
+                rows.iter_mut().for_each(|row| row[3] = std::mem::take(&mut row[4]));
+            }
+            text += &table(&rows);
+            text += &paragraph(
+                "In the runtime, and reached by no case:",
+                unreached.iter().map(|(name, _)| (*name).clone()),
+            );
         }
-
-        text += &paragraph(
-            "In the runtime, and reached by no case:",
-            unreached.iter().map(|(name, _)| (*name).clone()),
-        );
+        if !self.model_ops.is_empty() {
+            text += &format!("{}{}", if has_suites { "\n" } else { "" }, self.model_ops.to_text());
+        }
         let lacking = reached.iter().filter(|(_, op)| !op.unsupported_versions.is_empty());
         let lacking = lacking.map(|(name, op)| format!("{name} ({})", ranges(&op.unsupported_versions)));
-        text += &paragraph("Used by a case, and not in the runtime:", lacking);
+        text += &paragraph(
+            &format!("Used by a {}, and not in the runtime:", if has_suites { "case" } else { "model" }),
+            lacking,
+        );
         if !self.unreadable.is_empty() {
             text += &format!("\nLeft out {} that cannot be read:\n", counted(self.unreadable.len(), "case"));
             text.extend(
                 self.unreadable.iter().take(UNREADABLE_SHOWN).map(|why| format!("  {}\n", printable(why))),
             );
         }
-        format!("{text}\n{}\n", printable(&self.summary()))
+        if has_suites { format!("{text}\n{}\n", printable(&self.summary())) } else { text }
     }
 
     fn summary(&self) -> String {
@@ -60,6 +62,17 @@ impl Coverage {
     }
 }
 
+/// The second column holds a count.
+pub(super) fn table(rows: &[[String; 5]]) -> String {
+    // A longer cell sticks out of its column. `format!` would panic on a width above 65,535.
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(LINE_WIDTH);
+    let [first, second, third, fourth] = [0, 1, 2, 3].map(width);
+    let line =
+        |[a, b, c, d, e]: &[String; 5]| format!("{a:first$}  {b:>second$}  {c:third$}  {d:fourth$}  {e}");
+    rows.iter().map(|row| format!("{}\n", line(row).trim_end())).collect()
+}
+
 fn row(name: &str, op: &OpCoverage) -> [String; 5] {
     let types = Vec::from_iter(op.types.iter().map(String::as_str)).join(", ");
     [
@@ -72,7 +85,7 @@ fn row(name: &str, op: &OpCoverage) -> [String; 5] {
 }
 
 /// Such as `1-3,5`.
-fn ranges(versions: &BTreeSet<i32>) -> String {
+pub(super) fn ranges(versions: &BTreeSet<i32>) -> String {
     let versions = Vec::from_iter(versions.iter().copied());
     let spell = |run: &[i32]| match run {
         [first, .., last] => format!("{first}-{last}"),

@@ -4,10 +4,11 @@ use anyhow::Result;
 use serde_json::{Map, json};
 
 use super::Sides;
+use super::choices::only_choices_differ;
 use super::isolator::{ContextCheck, OpIsolator, Part};
-use super::localize::{Localized, smallest_part, sweep, with_neighbours};
+use super::localize::{Localized, find_culprit, smallest_part, sweep, with_neighbours};
 use crate::compare::{Difference, LargestError, Rule, Tolerance, WholeLimits};
-use crate::exec::Observation;
+use crate::exec::{Executor, Observation};
 use crate::model::{Cutter, Graph};
 use crate::outcome::Outcome;
 use crate::suite::Case;
@@ -37,16 +38,14 @@ pub fn is_judged_op_by_op(case: &Case, cutter: &Cutter) -> bool {
 
 impl Finding {
     /// `seen` is what the side under test did with `case`, which the baseline side recorded.
-    pub fn examine(sides: &mut Sides, case: Case, mut seen: Observation, rule: Rule) -> Result<Self> {
+    pub fn new(case: Case, mut seen: Observation) -> Self {
         let computed = std::mem::take(&mut seen.computed);
-        let mut finding = Self {
-            outcome: seen.outcome(),
-            seen,
-            case: case.clone(),
-            computed,
-            localized: None,
-            extra: Map::new(),
-        };
+        Self { outcome: seen.outcome(), seen, case, computed, localized: None, extra: Map::new() }
+    }
+
+    /// As [`new`](Self::new), and then tells a fault from a difference that healthy kernels may have.
+    pub fn examine(sides: &mut Sides, case: Case, seen: Observation, rule: Rule) -> Result<Self> {
+        let mut finding = Self::new(case.clone(), seen);
         let is_exact = sides.baseline.info().is_exact();
         let is_plain_pass = finding.seen.passed() && !case.tolerance.is_for_models() && !is_exact;
         let Some(graph) = (!is_plain_pass).then(|| Graph::read(&case.model).ok()).flatten() else {
@@ -59,6 +58,18 @@ impl Finding {
             is_exact && !rule.has_own_limits() && (cutter.live_ops().len() > 1 || !finding.seen.passed());
         if (needs_ops || is_judged_op_by_op(&case, &cutter)) && only_drifts(&finding.seen, rule) {
             finding.judge_op_by_op(sides, &cutter, &case, rule)?;
+        }
+        let is_unexplained = finding.outcome == Outcome::Mismatch
+            && finding.localized.is_none()
+            && finding.seen.phase().is_none();
+        if is_unexplained
+            && !is_exact
+            && case.tolerance.is_for_models()
+            && only_choices_differ(sides, &cutter, &case, &finding.computed, rule)?
+        {
+            finding.forget_difference();
+            finding.outcome = Outcome::Pass;
+            finding.extra.insert("choices_differ".into(), true.into());
         }
         if finding.outcome == Outcome::Mismatch && !finding.is_outside_bounds() {
             finding.check_repeatable(sides, &cutter, rule)?;
@@ -141,7 +152,7 @@ impl Finding {
                     largest,
                     ..std::mem::take(&mut self.seen).and(part.seen.clone())
                 };
-                self.narrow(&mut isolator, Some(part), rule)?;
+                self.narrow(&mut isolator, Some(part), None, rule)?;
             }
             (None, Some((op, why))) => self.could_not_judge_ops(&format!("op {op}: {why}")),
             (None, None) if self.seen.passed() => self
@@ -184,7 +195,7 @@ impl Finding {
             }
         };
         self.seen.remark(&format!("this is more than drift: {why}"));
-        self.narrow(isolator, part, rule)
+        self.narrow(isolator, part, None, rule)
     }
 
     fn forget_difference(&mut self) {
@@ -206,7 +217,12 @@ impl Finding {
     }
 
     /// Searches for the op at fault. It may return more to say of the failure.
-    pub fn localize(&mut self, sides: &mut Sides, rule: Rule) -> Result<Option<String>> {
+    pub fn localize(
+        &mut self,
+        sides: &mut Sides,
+        exact: Option<&mut dyn Executor>,
+        rule: Rule,
+    ) -> Result<Option<String>> {
         let (case, outcome) = (self.case.clone(), self.outcome);
         let (None, Ok(graph)) = (&self.localized, Graph::read(&case.model)) else { return Ok(None) };
         let cutter = Cutter::new(&graph);
@@ -223,11 +239,20 @@ impl Finding {
             .as_ref()
             .filter(|_| has_own_values)
             .map(|part| format!("where they first differ, {}", part.seen.message()));
-        self.narrow(&mut isolator, part, rule)?;
+        self.narrow(&mut isolator, part, exact, rule)?;
         Ok(remark)
     }
 
-    fn narrow(&mut self, isolator: &mut OpIsolator, part: Option<Part>, rule: Rule) -> Result<()> {
+    fn narrow(
+        &mut self,
+        isolator: &mut OpIsolator,
+        mut part: Option<Part>,
+        exact: Option<&mut dyn Executor>,
+        rule: Rule,
+    ) -> Result<()> {
+        if let Some(part) = &mut part {
+            find_culprit(isolator, part, exact, rule)?;
+        }
         let drift = if self.outcome == Outcome::Mismatch { isolator.drift(rule)? } else { Vec::new() };
         self.localized = Some(Localized::new(isolator, part.as_ref(), drift, self.outcome));
         if let Some(part) = part {

@@ -1,6 +1,6 @@
 //! Runs parts of a model on the side under test, each fed what the baseline side had at that point.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, anyhow};
 
@@ -25,14 +25,25 @@ pub struct Trace<'a> {
     pub cutter: &'a Cutter<'a>,
     tolerance: Tolerance,
     values: Vec<Values>,
-    /// The model with every result as an output.
+    /// The model with the traced results as outputs.
     exposed: Cut,
 }
 
 impl<'a> Trace<'a> {
     /// `case` has been recorded. The inner error says why there is no trace.
     pub fn take(cutter: &'a Cutter, case: &Case, side: &mut dyn Executor) -> Result<Result<Self>> {
-        let exposed = match cutter.cut(&cutter.live_ops(), Expose::All) {
+        Self::take_showing(cutter, case, side, &Vec::from_iter(0..cutter.graph.main().tensors.len()))
+    }
+
+    /// A trace of only the model's outputs and `tensors`, which disturbs fusion less.
+    pub fn take_showing(
+        cutter: &'a Cutter,
+        case: &Case,
+        side: &mut dyn Executor,
+        tensors: &[usize],
+    ) -> Result<Result<Self>> {
+        let shown = HashSet::<_>::from_iter(tensors);
+        let exposed = match cutter.cut_showing(&cutter.live_ops(), &|tensor| shown.contains(&tensor)) {
             Ok(exposed) => exposed,
             Err(why) => return Ok(Err(why.into())),
         };
@@ -41,12 +52,30 @@ impl<'a> Trace<'a> {
             |(port, data): &(Port, Data)| Some((ports[port_position(&ports, port)?].tensor, data.clone()));
         let values =
             case.invokes().map(|invoke| invoke.inputs.iter().filter_map(by_tensor).collect()).collect();
-        let mut trace = Self { cutter, tolerance: case.tolerance, values, exposed };
-        let results = trace.results_on(side)?;
-        Ok(results.map(|results| {
+        Self { cutter, tolerance: case.tolerance, values, exposed }.retaken_on(side)
+    }
+
+    /// The same inputs and tensors, with the values that `side` computes.
+    pub fn retaken_on(&self, side: &mut dyn Executor) -> Result<Result<Self>> {
+        Ok(self.results_on(side)?.map(|results| {
+            let mut trace = self.clone();
             trace.include(results);
             trace
         }))
+    }
+
+    pub fn agrees_with(&self, other: &Self, tensors: &[usize], rule: Rule) -> bool {
+        self.compare(&other.values, tensors, rule).differences.is_empty()
+    }
+
+    /// Whether the model's outputs, one invoke after another, are these very values.
+    pub fn has_outputs(&self, outputs: &[Value]) -> bool {
+        let tensors = &self.cutter.graph.main().outputs;
+        let own = self.values.iter().flat_map(|values| tensors.iter().map(|tensor| values.get(tensor)));
+        outputs.len() == self.values.len() * tensors.len()
+            && own
+                .zip(outputs)
+                .all(|(own, given)| own.is_none_or(|own| matches!(own, Data::Value(own) if own == given)))
     }
 
     fn include(&mut self, results: Vec<Values>) {
@@ -115,8 +144,7 @@ impl<'a> Trace<'a> {
             Data::Value(value) => value.as_tensor(),
             Data::Text(_) => None,
         });
-        let element_type = declared.element_type().map_or("other", |own| own.as_str());
-        (element_type.into(), seen.map_or(&declared.shape[..], |seen| seen.shape()).into())
+        (declared.type_name(), seen.map_or(&declared.shape[..], |seen| seen.shape()).into())
     }
 }
 
@@ -132,6 +160,8 @@ fn without_bounds(data: &Data) -> Data {
 pub struct Part {
     /// Not counting those that only unpack weights for them.
     pub ops: Vec<usize>,
+    /// The one among them whose result is the first to be wrong.
+    pub culprit: usize,
     /// Expecting what the baseline side computes.
     pub case: Case,
     pub seen: Observation,
@@ -170,13 +200,21 @@ pub struct OpIsolator<'a> {
     /// How many models have been run on the two sides together, and how many ops those had in all.
     pub runs: usize,
     pub ops_run: usize,
+    /// The first op that was seen to compute something else on the baseline side alone than inside the model.
+    depends_on_neighbours: Option<usize>,
 }
 
 impl<'a> OpIsolator<'a> {
     pub fn begin(cutter: &'a Cutter, case: &Case, sides: &'a mut Sides) -> Result<Result<Self>> {
         let sides = Sides { tested: &mut *sides.tested, baseline: &mut *sides.baseline };
         let trace = Trace::take(cutter, case, sides.baseline)?;
-        Ok(trace.map(|trace| Self { runs: 1, ops_run: trace.exposed.ops.len(), trace, sides }))
+        Ok(trace.map(|trace| Self {
+            runs: 1,
+            ops_run: trace.exposed.ops.len(),
+            trace,
+            sides,
+            depends_on_neighbours: None,
+        }))
     }
 
     /// Feeds each part what the side under test had at that point, if it can run with every tensor exposed.
@@ -189,7 +227,7 @@ impl<'a> OpIsolator<'a> {
             return Self::begin(cutter, case, sides);
         };
         let sides = Sides { tested: &mut *sides.tested, baseline: &mut *sides.baseline };
-        Ok(Ok(Self { runs: 1, ops_run: trace.exposed.ops.len(), trace, sides }))
+        Ok(Ok(Self { runs: 1, ops_run: trace.exposed.ops.len(), trace, sides, depends_on_neighbours: None }))
     }
 
     /// Replaces the traced values with the baseline side's. Where that side cannot give them, they stay.
@@ -218,7 +256,8 @@ impl<'a> OpIsolator<'a> {
             traced.tolerance = Tolerance::Bounds;
         }
         let mut seen = None;
-        if traced.checks_something() {
+        // Several ops may go wrong together on the baseline side, and the trace cannot show that.
+        if traced.checks_something() && ops.len() == 1 {
             self.count(cut.ops.len());
             match self.sides.tested.check(&traced, rule)? {
                 passed if passed.passed() => return Ok(Probe::Agrees(passed.largest)),
@@ -231,6 +270,9 @@ impl<'a> OpIsolator<'a> {
             Ok(case) => case,
             Err(why) => return Ok(Probe::Unknown(format!("on the baseline side it ends in {why}"))),
         };
+        if seen.is_some() && self.sides.baseline.check(&traced, rule)?.outcome() == Outcome::Mismatch {
+            self.depends_on_neighbours.get_or_insert(ops[0]);
+        }
         let mut seen = match seen.filter(|seen| seen.outcome() != Outcome::Mismatch || case == traced) {
             Some(seen) => seen,
             None => {
@@ -241,8 +283,37 @@ impl<'a> OpIsolator<'a> {
         self.sides.name_in(&mut seen);
         Ok(match seen.outcome() {
             Outcome::Pass => Probe::Agrees(seen.largest),
-            _ => Probe::Fails(Box::new(Part { ops: ops.into(), case, seen })),
+            _ => Probe::Fails(Box::new(Part { ops: ops.into(), culprit: ops[ops.len() - 1], case, seen })),
         })
+    }
+
+    /// Whether the sides differ in the result of `op`, when it is shown and `ops` run together.
+    pub fn differs_within(&mut self, ops: &[usize], op: usize, rule: Rule) -> Result<bool> {
+        let cutter = self.trace.cutter;
+        let results = &cutter.graph.main().ops[op].outputs;
+        let Ok(cut) = cutter.cut_showing(ops, &|tensor| results.contains(&tensor)) else { return Ok(false) };
+        (0..2).for_each(|_| self.count(cut.ops.len()));
+        let Ok(mut case) = self.sides.baseline.record(&self.trace.case(&cut, &[]))? else { return Ok(false) };
+        for step in &mut case.steps {
+            let Step::Invoke(invoke) = step else { continue };
+            invoke.outputs.retain(|(port, _)| results.iter().any(|own| *port == Port::Name(port_key(*own))));
+        }
+        Ok(self.sides.tested.check(&case, rule)?.outcome() == Outcome::Mismatch)
+    }
+
+    /// Whether either side is outside the exact bounds of `op` alone. They are far tighter than the rule for models.
+    pub fn is_inexact(&mut self, op: usize, exact: &mut dyn Executor, rule: Rule) -> Result<bool> {
+        let cutter = self.trace.cutter;
+        let Some(cut) = cutter.cut(&[op], Expose::Ends).ok().filter(|_| !cutter.has_inner_steps(op)) else {
+            return Ok(false);
+        };
+        let alone = Case { tolerance: Tolerance::Bounds, ..self.trace.case(&cut, &[]) };
+        let Ok(expected) = exact.record(&alone)? else { return Ok(false) };
+        (0..2).for_each(|_| self.count(cut.ops.len()));
+        let is_wrong = |side: &mut dyn Executor| {
+            anyhow::Ok(side.check(&expected, rule.for_bounds())?.outcome() == Outcome::Mismatch)
+        };
+        Ok(is_wrong(self.sides.tested)? || is_wrong(self.sides.baseline)?)
     }
 
     /// Empty if the side under test cannot run the model with its tensors exposed.
@@ -257,8 +328,12 @@ impl<'a> OpIsolator<'a> {
         Ok(self.trace.cutter.live_ops().into_iter().map(drift).collect())
     }
 
-    /// Compares the side under test with itself: each op inside the model, and alone.
+    /// Compares the side under test with itself: each op inside the model, and alone. The sweep has done that for
+    /// the baseline side.
     pub fn check_in_context(&mut self, rule: Rule) -> Result<ContextCheck> {
+        if let Some(op) = self.depends_on_neighbours {
+            return Ok(ContextCheck::DependsOnNeighbours(op));
+        }
         self.count(self.trace.exposed.ops.len());
         let results = match self.trace.results_on(self.sides.tested)? {
             Ok(results) => results,

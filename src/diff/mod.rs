@@ -1,6 +1,7 @@
 //! Examines a difference between two sides: whether it is real, and which op causes it.
 
 mod blame;
+mod choices;
 mod finding;
 mod isolator;
 mod localize;
@@ -9,7 +10,7 @@ mod sides;
 #[cfg(test)]
 mod tests;
 
-pub use blame::{Blame, stored_error};
+pub use blame::{Blame, WrongSide, stored_error};
 pub use finding::{Finding, is_judged_op_by_op};
 pub use isolator::Trace;
 pub use shrinking::FindingShrinker;

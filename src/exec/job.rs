@@ -3,15 +3,17 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Barrier};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Observation, Problem, steps};
 use crate::backend::{Capabilities, Model, Runtime, check_signature_is_main};
 use crate::compare::{Comparator, Rule};
+use crate::model::{Graph, ModelFile};
 use crate::outcome::{Fault, Outcome, Phase};
 use crate::suite::{Case, Suites};
+use crate::tensor::Value;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -70,6 +72,9 @@ pub struct Progress<'a> {
 
 const READER: usize = 0;
 
+/// No further inputs are tried after this, so that the search does not run into the case's deadline.
+const SEARCH_TIME: Duration = Duration::from_secs(5);
+
 /// How the message of a case starts that was skipped for this reason.
 pub const MISSING_OP: &str = "the library lacks this op, or this version of it";
 
@@ -78,6 +83,24 @@ fn skip_if_op_is_missing(problem: &mut Problem) {
     if problem.outcome == Outcome::Unsupported && crate::backend::names_missing_op(&problem.message) {
         (problem.outcome, problem.message) = (Outcome::Skipped, format!("{MISSING_OP}\n{}", problem.message));
     }
+}
+
+fn explain_precompiled(problem: &mut Problem, model: &ModelFile) {
+    if matches!(problem.outcome, Outcome::Unsupported | Outcome::Error) {
+        let chip = Graph::read(model).ok().and_then(|graph| graph.precompiled_for());
+        let chip = chip.map(|name| format!(" ({name})")).unwrap_or_default();
+        problem.message = format!(
+            "the model is precompiled for an NPU{chip}, so it runs only on that chip, under --accelerator=npu\n{}",
+            problem.message
+        );
+    }
+}
+
+/// An input that is too short for a model's windows can leave every output empty.
+fn gives_nothing(seen: &Observation) -> bool {
+    let is_empty = |value: &Value| value.as_tensor().is_some_and(|tensor| tensor.element_count() == 0);
+    let mut outputs = seen.recorded.iter().flat_map(Case::expected_values).peekable();
+    outputs.peek().is_some() && outputs.all(|(_, value)| is_empty(value))
 }
 
 impl PhaseCell {
@@ -93,7 +116,34 @@ impl PhaseCell {
 impl Workload {
     pub(super) fn run(&self, runtime: &dyn Runtime, job: &Job, progress: Progress) -> Observation {
         let began = Instant::now();
+        let mut seen = self.run_once(runtime, job, progress);
+        let (&Source::Indexed { suite, index }, Task::Record) = (&job.source, job.task) else { return seen };
+        let is_refused = seen.outcome() == Outcome::Error;
+        if !is_refused && !gives_nothing(&seen) {
+            return seen;
+        }
+        for case in self.suites[suite].with_other_inputs(index).take_while(|_| began.elapsed() < SEARCH_TIME)
+        {
+            let other = self.run_once(
+                runtime,
+                &Job { source: Source::Inline(Box::new(case)), ..job.clone() },
+                progress,
+            );
+            if other.passed() && !gives_nothing(&other) {
+                return other;
+            }
+        }
+        if let Some(advice) = self.suites[suite].advice_on_inputs(index) {
+            seen.warnings.extend((!is_refused).then(|| format!("every output is empty, and {advice}")));
+            seen.remark(&advice);
+        }
+        seen
+    }
+
+    fn run_once(&self, runtime: &dyn Runtime, job: &Job, progress: Progress) -> Observation {
+        let began = Instant::now();
         let (mut read, mut is_generated) = (Observation::default(), false);
+        let mut precompiled = None;
         let seen = guarded(progress.phase, &mut read, |read| {
             progress.phase.set(Some(Phase::Read));
             let case = match &job.source {
@@ -114,16 +164,21 @@ impl Workload {
                 ));
             }
             progress.phase.set(Some(Phase::Load));
-            if !self.capabilities.signatures
-                && let Ok(graph) = case.model.outline()
-            {
-                check_signature_is_main(&graph)?;
+            if let Ok(graph) = case.model.outline() {
+                read.op_kinds = graph.op_kinds().into_keys().collect();
+                precompiled = graph.is_precompiled().then(|| case.model.clone());
+                if !self.capabilities.signatures {
+                    check_signature_is_main(&graph)?;
+                }
             }
             Ok(self.run_model(&*runtime.load_file(&case.model)?, case, job, progress))
         });
         let mut seen = read.and(seen.unwrap_or_default());
         if is_generated {
             seen.problems.iter_mut().for_each(skip_if_op_is_missing);
+        }
+        if let Some(model) = precompiled {
+            seen.problems.iter_mut().for_each(|problem| explain_precompiled(problem, &model));
         }
         Observation { duration_us: began.elapsed().as_micros() as u64, ..seen }
     }

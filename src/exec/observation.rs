@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::Delegation;
 use crate::compare::{Difference, LargestError};
+use crate::model::OpKind;
 use crate::outcome::{Fault, Outcome, Phase};
 use crate::suite::Case;
 use crate::tensor::Value;
@@ -22,6 +23,7 @@ pub struct Observation {
     pub largest: LargestError,
     pub differences: Vec<Difference>,
     pub delegation: Option<Delegation>,
+    pub op_kinds: Vec<OpKind>,
     pub timing: Option<Timing>,
     /// For [`Task::Record`](super::Task::Record): the case, expecting what this side computed.
     pub recorded: Option<Case>,

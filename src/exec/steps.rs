@@ -64,6 +64,7 @@ impl Run<'_> {
             recorded: Vec::new(),
             computed: Vec::new(),
         };
+        stepper.report_delegation();
         let ended = stepper.steps(self.case, before_invoke);
         let ended = ended.and_then(|()| self.job.timed_runs.map(|runs| stepper.time(runs)).transpose());
         stepper.note_differences();
@@ -231,10 +232,9 @@ impl<'a> Stepper<'a> {
 
     /// Which known bugs apply depends on who computes, so a crash must not lose that.
     fn report_delegation(&mut self) {
-        if self.seen.delegation.is_none()
-            && let Some(delegation) = self.interpreter.delegation()
-        {
-            self.seen.delegation = Some(delegation);
+        let delegation = self.interpreter.delegation();
+        if delegation != self.seen.delegation {
+            self.seen.delegation = delegation;
             (self.run.report)(self.seen);
         }
     }

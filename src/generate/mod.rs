@@ -25,8 +25,10 @@ mod tests;
 mod values;
 mod version;
 
+pub(crate) use scenario::Values;
 pub use series::Series;
 pub use sketch::Specimen;
+pub(crate) use values::draw_tensor;
 pub use version::set_versions;
 
 /// Goes up whenever a seed gives other cases than it did before. Results and baselines record it.

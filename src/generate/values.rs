@@ -1,14 +1,16 @@
 //! Draws the values of an operand, by the case's class of values.
 
+use anyhow::Result;
 use half::{bf16, f16};
 
-use super::domain::{Domain, Variety};
+use super::domain::{ANY, Domain, Variety};
 use super::elements::Elements;
 use super::form::{integer_range, is_float};
 use super::grid::Span;
 use super::random::Random;
 use super::scenario::Values;
-use crate::model::TensorType;
+use crate::model::{GraphTensor, TensorType};
+use crate::tensor::Tensor;
 
 /// In the classes with special values, this share of the elements is special.
 const SPECIAL_SHARE: f64 = 0.15;
@@ -24,6 +26,24 @@ pub struct Operand<'a> {
     /// The range of each group of elements, and how many elements in a row belong to one group.
     pub spans: &'a [Span],
     pub run: usize,
+}
+
+/// Values of a class for any tensor. Ordinary ones lie from `low` to `high`, and a quantized tensor counts as integers.
+pub(crate) fn draw_tensor(
+    class: Values,
+    declared: &GraphTensor,
+    shape: &[usize],
+    (low, high): (f64, f64),
+    seed: u64,
+) -> Result<Tensor> {
+    let operand = Operand {
+        tensor_type: declared.tensor_type,
+        is_quantized: false,
+        domain: Domain { low, high, ..ANY },
+        spans: &[Span { low, high }],
+        run: 1,
+    };
+    operand.draw(class, shape.iter().product(), &mut Random::new(&[seed])).to_input(declared, shape, None)
 }
 
 impl Operand<'_> {

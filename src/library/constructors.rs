@@ -93,6 +93,6 @@ impl Delegation {
             taken if taken < ops => Extent::Partial,
             _ => Extent::Full,
         };
-        Self { extent, ops, delegated_ops: Some(delegated_ops), cpu_ops: Vec::new() }
+        Self { extent, ops, delegated_ops: Some(delegated_ops), cpu_ops: Vec::new(), notes: String::new() }
     }
 }

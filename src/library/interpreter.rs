@@ -62,7 +62,7 @@ impl Tflite {
         match placement {
             Placement::PreferAccelerator if has_accelerator => {
                 self.side()?;
-                TestInterpreter::new(self, model).or_else(|refusal| {
+                TestInterpreter::new(self, model).and_then(TestInterpreter::with_delegate_applied).or_else(|refusal| {
                     let fallback = TestInterpreter::new(&cpu, model)?;
                     eprintln!("running on the CPU, because the accelerator failed: {refusal:#}");
                     Ok(fallback)
@@ -84,6 +84,15 @@ impl TestInterpreter {
         let loaded = Loaded::try_new((runtime, model.to_vec()), |(runtime, model)| runtime.load(model))?;
         let instance = Instance::try_new(loaded, |loaded| loaded.borrow_dependent().interpreter())?;
         Ok(Self { instance, is_allocated: false, requires_accelerator: false })
+    }
+
+    /// A delegate for static shapes waits for the first allocation, and its refusal would then come too late.
+    fn with_delegate_applied(mut self) -> Result<Self> {
+        if self.delegation().is_none() {
+            self.instance.with_dependent_mut(|_, interpreter| interpreter.allocate())?;
+            self.is_allocated = true;
+        }
+        Ok(self)
     }
 
     /// Invokes the model on all of its inputs, which are resized to fit, and returns its outputs in order.

@@ -89,6 +89,25 @@ impl<'a> Cutter<'a> {
         op.present_inputs().next().is_some_and(is_float) && op.present_inputs().any(is_narrow)
     }
 
+    /// The op and its readers, if all that its result can hold is less than one step of each reader's result.
+    /// Calibration gives such a scale to a tensor that it saw only zeros in.
+    pub(crate) fn with_readers_if_negligible(&self, op: usize) -> Option<Vec<usize>> {
+        let main = self.graph.main();
+        let grid = |op: usize| match main.ops[op].outputs[..] {
+            [result] => main.tensors[result].per_tensor_quantization(),
+            _ => None,
+        };
+        let (own, result) = (grid(op)?, main.ops[op].outputs[0]);
+        let (least, greatest) = own.storage.integer_range()?;
+        let range = own.scale * (greatest - least) as f32;
+        let readers = Vec::from_iter(
+            (0..main.ops.len()).filter(|other| main.ops[*other].inputs.contains(&Some(result))),
+        );
+        let is_lost_in = |reader: &usize| grid(*reader).is_some_and(|theirs| range < theirs.scale);
+        (!main.outputs.contains(&result) && !readers.is_empty() && readers.iter().all(is_lost_in))
+            .then(|| [vec![op], readers].concat())
+    }
+
     /// Whether an op runs subgraphs, or goes through a sequence with a state.
     pub fn has_inner_steps(&self, op: usize) -> bool {
         let (tensors, op) = (&self.graph.main().tensors, &self.graph.main().ops[op]);
@@ -120,6 +139,15 @@ impl<'a> Cutter<'a> {
 
     /// The error says what could not be carried over.
     pub fn cut(&self, chosen: &[usize], expose: Expose) -> Result<Cut, WriteError> {
+        self.cut_showing(chosen, &|_| expose == Expose::All)
+    }
+
+    /// Besides its ends, the results that `is_shown` picks are outputs.
+    pub(crate) fn cut_showing(
+        &self,
+        chosen: &[usize],
+        is_shown: &dyn Fn(usize) -> bool,
+    ) -> Result<Cut, WriteError> {
         let main = self.graph.main();
         let ops = self.with_support(chosen);
         let read_by = |inside: bool| -> BTreeSet<usize> {
@@ -136,7 +164,7 @@ impl<'a> Cutter<'a> {
         let inputs: Vec<usize> = read_inside.iter().copied().filter(is_fed).collect();
         let results = chosen.iter().flat_map(|op| main.ops[*op].outputs.iter().copied());
         let outputs: Vec<usize> = results
-            .filter(|tensor| self.can_hold(*tensor) && (expose == Expose::All || leaves(tensor)))
+            .filter(|tensor| self.can_hold(*tensor) && (is_shown(*tensor) || leaves(tensor)))
             .collect();
         let ops = Vec::from_iter(ops);
         let model = self.graph.extract(&ops, &inputs, &outputs)?.write()?.into();
@@ -155,8 +183,13 @@ impl<'a> Cutter<'a> {
                 let cannot_be_fed = self.is_constant(input) || !self.can_hold(input);
                 waiting.extend(self.producers[input].filter(|_| cannot_be_fed));
                 if !self.can_hold(input) && !self.is_constant(input) {
-                    // The ops that fill tables and variables are those with no result.
-                    waiting.extend((0..op).filter(|earlier| all[*earlier].outputs.is_empty()));
+                    // The ops that fill tables and variables are those with no result. A later one fills them for
+                    // the next invoke.
+                    let fills = |other: &usize| {
+                        all[*other].outputs.is_empty()
+                            && (*other < op || all[*other].inputs.contains(&Some(input)))
+                    };
+                    waiting.extend((0..all.len()).filter(fills));
                 }
             }
         }

@@ -65,6 +65,26 @@ impl Graph {
         self.subgraphs.iter().flat_map(|subgraph| &subgraph.ops)
     }
 
+    /// Whether an invoke can depend on those before it.
+    pub(crate) fn has_state(&self) -> bool {
+        self.ops().any(|op| op.code == BuiltinOp::AssignVariable)
+            || self.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors).any(|tensor| tensor.is_variable)
+    }
+
+    /// Whether a vendor's compiler has turned some of its ops into code for an NPU.
+    pub(crate) fn is_precompiled(&self) -> bool {
+        self.ops().any(|op| op.custom_name.as_deref() == Some("DISPATCH_OP"))
+    }
+
+    /// The maker and the name of the chip that it was compiled for. An outline does not have them.
+    pub(crate) fn precompiled_for(&self) -> Option<String> {
+        // They are two fields of text, padded with zeros.
+        let stamp = &self.metadata.iter().find(|entry| entry.name == "LiteRtStamp")?.data;
+        let words =
+            stamp.split(|byte| *byte == 0).filter(|word| !word.is_empty()).map(String::from_utf8_lossy);
+        Some(Vec::from_iter(words).join(" "))
+    }
+
     /// The tensor of the main subgraph that a DEQUANTIZE turns into `tensor`.
     pub fn dequantized_from(&self, tensor: usize) -> Option<usize> {
         let producer = self.main().ops.iter().find(|op| op.outputs.contains(&tensor))?;
@@ -78,15 +98,17 @@ impl Graph {
         limit: u64,
     ) -> Result<()> {
         let main = self.main();
-        let width =
-            |tensor: &GraphTensor| tensor.element_type().and_then(|own| own.byte_size(1)).unwrap_or(4);
+        let width = |tensor: &GraphTensor| {
+            let whole_bytes = tensor.element_type().and_then(|own| own.byte_size(1));
+            tensor.packed_bits().unwrap_or(8 * whole_bytes.unwrap_or(4))
+        };
         let tensors = self.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors);
         let declared = tensors.map(|tensor| (&tensor.shape, width(tensor)));
-        let widest_input = main.inputs.iter().map(|input| width(&main.tensors[*input])).max().unwrap_or(1);
+        let widest_input = main.inputs.iter().map(|input| width(&main.tensors[*input])).max().unwrap_or(8);
         for (shape, width) in declared.chain(input_shapes.map(|shape| (shape, widest_input))) {
             if element_count(shape)
-                .and_then(|count| count.checked_mul(width))
-                .is_none_or(|size| size as u64 > limit)
+                .and_then(|count| (count as u64).checked_mul(width as u64))
+                .is_none_or(|bits| bits.div_ceil(8) > limit)
             {
                 let shape = shape_text(shape);
                 bail!("a tensor of {shape} is over the limit of {limit} bytes; --max_tensor_size raises it");

@@ -14,7 +14,7 @@ pub(crate) struct GraphPort {
 
 impl Graph {
     /// The signature that specs refer to: `serving_default`, or else the main subgraph's.
-    fn signature(&self) -> Option<&Signature> {
+    pub(crate) fn signature(&self) -> Option<&Signature> {
         let default = self.signatures.iter().find(|signature| signature.key == DEFAULT_SIGNATURE);
         default.or_else(|| self.signatures.iter().find(|signature| signature.subgraph == 0))
     }

@@ -24,8 +24,8 @@ impl Graph {
 
     /// Reads only what it takes to drive a model on a runtime. This is faster, and needs no `Bytes`.
     ///
-    /// An outline has the signatures, each op's code and operands, and each tensor's name, type, shape and
-    /// quantization. Constants are empty, and all else is at its default. So an outline must not be
+    /// An outline has the signatures, each op's code, operands and called subgraphs, and each tensor's name,
+    /// type, shape and quantization. Constants are empty, and all else is at its default. So an outline must not be
     /// evaluated, and cutting or writing it is refused.
     pub fn read_outline(file: &[u8]) -> Result<Self, ReadError> {
         Ok(Self { loss: Some(Loss::OnlyOutline), ..read_file(&File::new(file, None))? })
@@ -216,11 +216,15 @@ fn read_op(table: Table, op_codes: &[OpCode], tensor_count: usize) -> Option<Op>
         outputs: required_tensors(table, OPERATOR.outputs, tensor_count, &mut details)?,
         ..Op::new(op_code.code)
     };
+    let may_call = matches!(op.code, BuiltinOp::While | BuiltinOp::If | BuiltinOp::CallOnce)
+        || op.code.name().starts_with("STABLEHLO");
+    if may_call || !is_outline(&table) {
+        details.note(op.builtin_options.read(&table.for_details()).err());
+    }
     if is_outline(&table) {
         return Some(op);
     }
 
-    details.note(op.builtin_options.read(&table.for_details()).err());
     let offset = details.get(OPERATOR.large_custom_options_offset);
     let size = details.get(OPERATOR.large_custom_options_size);
     let custom_options = inline_or_appended(&table, OPERATOR.custom_options, offset, size);

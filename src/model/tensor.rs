@@ -56,6 +56,20 @@ impl GraphTensor {
         })
     }
 
+    /// The width of an element, for the types of which several share a byte.
+    pub(crate) fn packed_bits(&self) -> Option<usize> {
+        match self.tensor_type {
+            TensorType::Int2 => Some(2),
+            TensorType::Int4 | TensorType::Uint4 => Some(4),
+            _ => None,
+        }
+    }
+
+    /// Such as `float32` or `int4`.
+    pub(crate) fn type_name(&self) -> String {
+        self.element_type().map_or_else(|| self.tensor_type.name().to_lowercase(), |own| own.as_str().into())
+    }
+
     /// The quantization of an int8, uint8 or int16 tensor that has a single scale.
     pub fn per_tensor_quantization(&self) -> Option<Quantization> {
         let parameters = self.quantization.as_ref()?;

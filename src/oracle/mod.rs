@@ -5,6 +5,8 @@
 mod recording;
 mod second_side;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 pub use recording::Recording;
 pub use second_side::SecondSide;
@@ -12,12 +14,17 @@ pub use second_side::SecondSide;
 use crate::compare::Rule;
 use crate::exec::{Executor, Observation, Task};
 use crate::report::CaseResult;
-use crate::suite::Case;
+use crate::suite::{Case, Suite};
 
 /// The default methods suit a case that brings its own expected values.
 pub trait Oracle {
     /// The side that computes each case's expected values before the side under test runs it.
     fn source(&mut self) -> Option<&mut dyn Executor> {
+        None
+    }
+
+    /// The side that computes expected values where the reference kernels lack an op.
+    fn stand_in(&mut self) -> Option<&mut dyn Executor> {
         None
     }
 
@@ -60,6 +67,10 @@ pub struct Trial {
     /// `None`, and `seen` is from the source.
     pub expected: Option<Case>,
     pub seen: Observation,
+    /// The oracle's stand-in has computed the expected values, or has failed to.
+    pub by_stand_in: bool,
+    /// Where the case can be read: its suite, and its index in that.
+    pub origin: (Arc<dyn Suite>, usize),
 }
 
 /// Gives an observation its verdict, and tells whether it is a failure that no known bug excuses. It gives

@@ -16,6 +16,7 @@ pub struct Recording {
     pub output: SuiteZip,
     /// The exact evaluator, which checks what is stored. `None` if it is the side that is recorded.
     pub referee: Option<Box<dyn Executor>>,
+    pub stand_in: Option<Box<dyn Executor>>,
     /// Write a case for each op, on the inputs that it gets within the model.
     pub op_by_op: bool,
     /// Replaces the default rule for whole models.
@@ -27,16 +28,26 @@ impl Oracle for Recording {
         Task::Record
     }
 
+    fn stand_in(&mut self) -> Option<&mut dyn Executor> {
+        Some(&mut **self.stand_in.as_mut()?)
+    }
+
     fn reviews(&self) -> bool {
         true
     }
 
     fn review(&mut self, side: &mut dyn Executor, trial: Trial, judge: Judge) -> Result<Option<CaseResult>> {
-        let Trial { name, mut seen, .. } = trial;
-        if let Some(case) = seen.recorded.take()
-            && let Err(why) = self.write(side, &name, case, &mut seen.warnings)?
-        {
-            seen = Observation::new(Outcome::Invalid, format!("it cannot be recorded: {why:#}"));
+        let Trial { name, mut seen, by_stand_in, .. } = trial;
+        if let Some(case) = seen.recorded.take() {
+            let mut stand_in = self.stand_in.take_if(|_| by_stand_in);
+            let written = match &mut stand_in {
+                Some(own) => self.write(&mut **own, &name, case, &mut seen.warnings)?,
+                None => self.write(side, &name, case, &mut seen.warnings)?,
+            };
+            self.stand_in = self.stand_in.take().or(stand_in);
+            if let Err(why) = written {
+                seen = Observation::new(Outcome::Invalid, format!("it cannot be recorded: {why:#}"));
+            }
         }
         Ok(judge(seen).map(|(result, _)| result))
     }

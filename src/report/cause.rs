@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ComputedBy;
+use crate::backend::Delegation;
 use crate::outcome::Outcome;
 use crate::util::text::counted;
 
@@ -30,6 +32,11 @@ pub struct Cause {
     pub message: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub output: String,
+    /// Who computed it, in a run with a delegate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub computed_by: Option<ComputedBy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delegation: Option<Delegation>,
     /// Its name in the zip of `--save_failures`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved: Option<String>,
@@ -53,6 +60,8 @@ impl Default for Cause {
             model: None,
             message: String::new(),
             output: String::new(),
+            computed_by: None,
+            delegation: None,
             saved: None,
             example: String::new(),
             example_notes: Vec::new(),

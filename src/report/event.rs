@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Cause;
+use super::{Cause, ComputedBy};
 use crate::backend::{Delegation, Extent, RuntimeInfo};
 use crate::compare::{Difference, LargestError};
 use crate::exec::{Observation, Problem, Timing};
 use crate::expect::{BaselineEntry, Judgement};
+use crate::model::OpKind;
 use crate::outcome::{Outcome, Phase, Verdict};
 use crate::select::{CaseId, Shard};
 
@@ -186,6 +187,11 @@ pub struct CaseResult {
     /// Where the graph ran, if there was a delegate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delegation: Option<Delegation>,
+    /// Who computed a case that failed, in a run with a delegate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) computed_by: Option<ComputedBy>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) op_kinds: Vec<OpKind>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) delegation_unmet: bool,
     /// The id of the known bug that lists it.
@@ -267,15 +273,25 @@ impl CaseResult {
         self.verdict == Verdict::Skipped && self.message.starts_with(crate::exec::MISSING_OP)
     }
 
+    /// Whether `--skip_undelegated` has left it out.
+    pub(crate) fn is_undelegated(&self) -> bool {
+        self.verdict == Verdict::Skipped && self.message == super::UNDELEGATED
+    }
+
+    /// Whether `diff` has found that only the baseline side is at fault.
+    pub(crate) fn is_baseline_fault(&self) -> bool {
+        self.extra.get("wrong_side").is_some_and(|side| side == "baseline")
+    }
+
     /// Whether it is red because of something that a kernel did.
     pub(crate) fn has_cause(&self) -> bool {
         self.verdict == Verdict::Failed
             && !matches!(self.outcome, Outcome::Pass | Outcome::Skipped | Outcome::Invalid)
     }
 
-    /// Whether it is a generated case that is sure to be among the causes at the end of the run.
+    /// Whether it is sure to be among the causes at the end of the run.
     pub(crate) fn is_told_by_cause(&self) -> bool {
-        self.model.is_some() && self.has_cause()
+        (self.model.is_some() || self.is_baseline_fault()) && self.has_cause()
     }
 
     /// A result that has not been judged, and so fails the run.
@@ -297,6 +313,8 @@ impl CaseResult {
             largest: seen.largest,
             differences: seen.differences,
             delegation: seen.delegation,
+            computed_by: None,
+            op_kinds: seen.op_kinds,
             delegation_unmet: false,
             bug: None,
             resembles: None,

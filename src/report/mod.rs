@@ -1,6 +1,7 @@
 //! The event stream and its writers. Knows nothing of how cases run.
 
 mod cause;
+mod computed_by;
 pub(crate) mod documents;
 mod event;
 mod gtest;
@@ -34,3 +35,4 @@ pub trait Reporter {
         Ok(())
     }
 }
+pub(crate) use computed_by::{ComputedBy, UNDELEGATED};

@@ -68,8 +68,8 @@ impl<W: Write> Pretty<W> {
             Verdict::Failed => "FAILED",
             Verdict::UnexpectedPass => "FIXED",
             Verdict::Flaky => "FLAKY",
-            // One note counts these.
-            Verdict::Skipped if case.lacks_op() => return,
+            // A note or the summary counts these.
+            Verdict::Skipped if case.lacks_op() || case.is_undelegated() => return,
             Verdict::Skipped => "skipped",
             _ if case.change.is_some() => "changed",
             _ if case.timing.is_some() => "timed",

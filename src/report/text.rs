@@ -21,6 +21,7 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
     if case.verdict != Verdict::KnownBug {
         lines.extend(case.model.clone());
         lines.push(case.message.clone());
+        lines.extend(case.computed_by.iter().flat_map(|who| who.lines(case.delegation.as_ref())));
         lines.extend(resemblance(case));
         lines.extend(output_lines(&case.output));
     }
@@ -47,6 +48,7 @@ pub fn notes_on(case: &CaseResult) -> Vec<String> {
 /// The lines below a cause's headline.
 pub fn cause_lines(cause: &Cause) -> Vec<String> {
     let mut lines = Vec::from_iter(cause.remark.iter().chain(&cause.model).chain([&cause.message]).cloned());
+    lines.extend(cause.computed_by.iter().flat_map(|who| who.lines(cause.delegation.as_ref())));
     lines.extend(output_lines(&cause.output));
     lines.extend(cause.saved.as_ref().map(|name| format!("saved as {name}")));
     lines.extend((!cause.devices.is_empty()).then(|| format!("on {}", cause.devices.join(", "))));

@@ -30,8 +30,8 @@ pub struct Failures {
 
 struct Waiting {
     symptom: Symptom,
-    /// It took the whole run down, so it is never run again.
-    is_fatal: bool,
+    /// It took the whole run down, or it fails on another side than the one that shrinks.
+    stays_whole: bool,
     /// What is reported if it cannot be shrunk.
     unshrunk: Cause,
 }
@@ -58,7 +58,13 @@ impl Failures {
             return;
         }
         let symptom = Symptom::of_result(case);
-        let key = format!("{} {} {}", case.suite, case.outcome, symptom.words);
+        let kind = if case.is_baseline_fault() { "baseline" } else { &symptom.words };
+        let key = format!(
+            "{} {} {kind} {}",
+            case.suite,
+            case.outcome,
+            symptom.is_delegated && !case.is_baseline_fault()
+        );
         let unshrunk = Cause {
             id: Cause::id_for(&key),
             ops: vec![case.suite.clone()],
@@ -68,12 +74,20 @@ impl Failures {
             model: case.model.clone(),
             message: case.message.clone(),
             output: case.output.clone(),
+            remark: case
+                .is_baseline_fault()
+                .then(|| "the baseline side is at fault, and not the side under test".into()),
+            computed_by: case.computed_by,
+            delegation: case.delegation.clone(),
             example: case.name.clone(),
             example_notes: text::notes_on(case),
             ..Cause::default()
         };
         let is_fatal = matches!(case.outcome, Outcome::Crash | Outcome::Timeout) && case.phase.is_none();
-        self.waiting.insert(case.index, Waiting { symptom, is_fatal, unshrunk });
+        self.waiting.insert(
+            case.index,
+            Waiting { symptom, stays_whole: is_fatal || case.is_baseline_fault(), unshrunk },
+        );
     }
 
     /// Finds the cause of each failure so far. `load` gives the case with an index. An error means that the zip
@@ -84,15 +98,16 @@ impl Failures {
             if crate::util::interrupt::requested() {
                 break;
             }
-            let Waiting { symptom, is_fatal, .. } = &self.waiting[&index];
-            let Some(case) = (!is_fatal).then(|| load(index).ok()).flatten() else { continue };
+            let Waiting { symptom, stays_whole, .. } = &self.waiting[&index];
+            let Some(case) = (!stays_whole).then(|| load(index).ok()).flatten() else { continue };
             let mut bench =
                 Bench { run: &mut |case, timeout| run(index, case, timeout), timeout: self.timeout, until };
             match self.finder.of(symptom, &case, &mut bench) {
                 Ok((mut cause, shrunk)) => {
                     cause.saved =
                         shrunk.map(|case| self.save("shrunk", &cause, &case)).transpose()?.flatten();
-                    self.include(Cause { cases: vec![index], ..cause });
+                    let computed_by = cause.computed_by.or(self.waiting[&index].unshrunk.computed_by);
+                    self.include(Cause { cases: vec![index], computed_by, ..cause });
                 }
                 Err(why) => {
                     let mut cause = Cause {

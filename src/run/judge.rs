@@ -7,7 +7,7 @@ use crate::config::{ExpectConfig, RunConfig};
 use crate::exec::{Observation, Problem};
 use crate::expect::{Bug, Environment, Expected, KnownBugs, Observed, Policy, judge};
 use crate::outcome::{Outcome, Verdict};
-use crate::report::{CaseResult, Device};
+use crate::report::{CaseResult, ComputedBy, Device, UNDELEGATED};
 
 pub struct Judge {
     rule: Rule,
@@ -98,6 +98,9 @@ impl Judge {
         }
         let is_unexcused = judgement.is_unexcused;
         case.set_judgement(judgement);
+        let has_delegate = self.where_declined.is_some();
+        case.computed_by = (has_delegate && case.has_cause() && !case.is_baseline_fault())
+            .then(|| ComputedBy::of(case.delegation.as_ref()));
         let alike =
             || self.of_other_versions.find(case_name, Some(&format!("{}\n{}", case.message, case.output)));
         let alike = (case.verdict == Verdict::Failed && case.bug.is_none()).then(alike).flatten();
@@ -107,9 +110,16 @@ impl Judge {
 }
 
 /// If a case had to run wholly on the delegate and did not, adds that to its problems and returns true.
+/// Under `--skip_undelegated`, a case that ran wholly on the CPU becomes a skipped one.
 pub fn check_delegation(expect: &ExpectConfig, case_name: &str, seen: &mut Observation) -> bool {
-    if !expect.requires_delegation(case_name) || matches!(seen.outcome(), Outcome::Skipped | Outcome::Invalid)
-    {
+    if matches!(seen.outcome(), Outcome::Skipped | Outcome::Invalid) {
+        return false;
+    } else if !expect.requires_delegation(case_name) {
+        if expect.skip_undelegated && seen.delegation.as_ref().is_some_and(|own| own.extent == Extent::None) {
+            let Observation { delegation, duration_us, .. } = std::mem::take(seen);
+            *seen =
+                Observation { delegation, duration_us, ..Observation::new(Outcome::Skipped, UNDELEGATED) };
+        }
         return false;
     }
     let shortfall = match &seen.delegation {

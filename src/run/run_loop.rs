@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use anyhow::Result;
 
 use super::Session;
+use crate::backend::names_missing_op;
 use crate::exec::{Executor, Job, Next, Observation, Pace, Schedule, Source, Task};
 use crate::oracle::{Oracle, Trial};
 use crate::outcome::Outcome;
@@ -27,7 +28,8 @@ pub fn run_cases(session: &mut Session, tested: &mut dyn Executor, oracle: &mut 
         .run(tested, oracle)
         .and_then(|()| if shrinks { session.explain_failures(tested) } else { Ok(()) });
     let ran = ran.or_else(|error| if interrupt::requested() { Ok(()) } else { Err(error) });
-    let baseline_warnings = oracle.source().map(|source| source.shut_down()).unwrap_or_default();
+    let mut baseline_warnings = oracle.source().map(|source| source.shut_down()).unwrap_or_default();
+    baseline_warnings.extend(oracle.stand_in().map(|side| side.shut_down()).unwrap_or_default());
     tested.shut_down().into_iter().for_each(|text| session.warn(text));
     baseline_warnings.into_iter().for_each(|text| session.warn(format!("on the baseline side, {text}")));
     let finished = oracle.finish().map(|note| note.into_iter().for_each(|text| session.note(text)));
@@ -77,8 +79,10 @@ impl<'s, 'a> RunLoop<'s, 'a> {
         while let Some(mut slots) = self.next_batch(tested.jobs()) {
             // First the oracle's source computes the expected values. A case that it cannot run goes no further.
             let mut stopped = Vec::new();
+            let mut stood_in = HashMap::new();
             if let Some(source) = oracle.source() {
-                let seen = self.run_on(source, &slots, Task::Record)?;
+                let mut seen = self.run_on(source, &slots, Task::Record)?;
+                stood_in = self.ask_stand_in(oracle, &mut seen)?;
                 let (recorded, failed): (Vec<_>, _) =
                     seen.into_iter().partition(|(_, seen)| seen.recorded.is_some());
                 (self.from_source, stopped) = (recorded.into_iter().collect(), failed);
@@ -86,6 +90,9 @@ impl<'s, 'a> RunLoop<'s, 'a> {
             }
             // Then the side under test runs the cases, and the oracle reviews those that were held.
             let mut held = self.run_on(tested, &slots, oracle.task())?;
+            if oracle.task() == Task::Record {
+                stood_in = self.ask_stand_in(oracle, &mut held)?;
+            }
             held.append(&mut stopped);
             held.sort_by_key(|(slot, _)| *slot);
             for (slot, seen) in held {
@@ -95,9 +102,19 @@ impl<'s, 'a> RunLoop<'s, 'a> {
                 let (expected, baseline_timing) =
                     self.from_source.remove(&slot).map(|seen| (seen.recorded, seen.timing)).unzip();
                 let (name, rule) = (self.session.plan.id(slot).name, self.session.rule(slot));
-                let trial = Trial { name, rule, expected: expected.flatten(), seen };
+                let ((suite, index), stand_in) = (self.session.plan.source(slot), stood_in.remove(&slot));
+                let origin = (self.session.plan.suites[suite].clone(), index);
+                let trial = Trial {
+                    name,
+                    rule,
+                    expected: expected.flatten(),
+                    seen,
+                    by_stand_in: stand_in.is_some(),
+                    origin,
+                };
                 match oracle.review(tested, trial, &mut |seen| self.judge(slot, seen))? {
-                    Some(result) => {
+                    Some(mut result) => {
+                        result.extra.extend(stand_in.map(|kernels| ("stand_in".into(), kernels.into())));
                         self.end(slot, CaseResult { baseline_timing: baseline_timing.flatten(), ..result })
                     }
                     None => self.waiting.push_front(slot),
@@ -105,6 +122,33 @@ impl<'s, 'a> RunLoop<'s, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// Records again the cases whose op the reference kernels lack. For each, it returns the kernels that stood in.
+    fn ask_stand_in(
+        &mut self,
+        oracle: &mut dyn Oracle,
+        seen: &mut [(usize, Observation)],
+    ) -> Result<HashMap<usize, String>> {
+        let lacks_op =
+            |own: &Observation| own.outcome() == Outcome::Unsupported && names_missing_op(&own.message());
+        let slots = Vec::from_iter(seen.iter().filter(|(_, own)| lacks_op(own)).map(|(slot, _)| *slot));
+        let Some(stand_in) = oracle.stand_in().filter(|_| !slots.is_empty()) else {
+            return Ok(HashMap::new());
+        };
+        let kernels = stand_in.info().kernels.clone();
+        let mut others = HashMap::<_, _>::from_iter(self.run_on(stand_in, &slots, Task::Record)?);
+        others.retain(|_, other| other.outcome() != Outcome::Unsupported);
+        let stood_in = others.keys().map(|slot| (*slot, kernels.clone())).collect();
+        for (slot, own) in seen {
+            let Some(other) = others.remove(slot) else { continue };
+            let suite = self.session.plan.suite(*slot).name();
+            self.session.note(format!(
+                "in {suite}, the reference kernels lack an op, so the {kernels} kernels stand in for them"
+            ));
+            *own = other;
+        }
+        Ok(stood_in)
     }
 
     /// `None` when the run is over.

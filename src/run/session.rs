@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::baselines::Baselines;
 use super::failures::Failures;
@@ -14,9 +14,10 @@ use crate::compare::Rule;
 use crate::config::{ConformanceConfig, Mode, RunConfig};
 use crate::exec::{Executor, Observation};
 use crate::model::Graph;
-use crate::outcome::{ExitStatus, Outcome};
+use crate::outcome::{ExitStatus, Outcome, Phase};
 use crate::report::{Attempt, CaseResult, CaseStart, Cause, Event, Reporter, RunEnd, RunStart, Tally};
 use crate::select::Plan;
+use crate::suite::Case;
 use crate::suite::generated::{Wanted, describe_model, generated_suites};
 use crate::util::interrupt;
 use crate::util::text::counted;
@@ -58,6 +59,10 @@ impl<'a> Session<'a> {
         mut setup: Setup,
         devices: Vec<RunStart>,
     ) -> Result<Self> {
+        ensure!(
+            !config.expect.skip_undelegated || devices.iter().all(|own| own.runtime.delegate.is_some()),
+            "--skip_undelegated needs a delegate or an accelerator; choose one, or leave the flag out"
+        );
         let judges =
             devices.iter().map(|own| Judge::new(config, &setup.bugs, &own.runtime, &own.device)).collect();
         let start = describe_run(config, plan, &setup, devices);
@@ -211,6 +216,14 @@ impl<'a> Session<'a> {
         if case.is_red() && case.model.is_none() {
             case.model = self.describe_generated(slot);
         }
+        // A worker that died has not told its ops. It did read the case, so that is safe to do here.
+        if matches!(case.outcome, Outcome::Crash | Outcome::Timeout)
+            && case.phase.is_some_and(|phase| phase != Phase::Read)
+            && case.op_kinds.is_empty()
+        {
+            let outline = self.load(slot).and_then(|own| own.model.outline().ok());
+            case.op_kinds.extend(outline.iter().flat_map(|graph| graph.op_kinds().into_keys()));
+        }
         self.count(&case);
         self.emit(&Event::Case(Box::new(case)), false);
     }
@@ -337,9 +350,12 @@ impl<'a> Session<'a> {
 
     /// The case is drawn again here, since a worker that crashed can tell nothing.
     fn describe_generated(&self, slot: usize) -> Option<String> {
-        let suite = Some(self.plan.suite(self.position(slot))).filter(|suite| suite.generator().is_some())?;
-        let case = suite.load(self.plan.source(self.position(slot)).1).ok()?;
-        Some(describe_model(&Graph::read(&case.model).ok()?))
+        self.plan.suite(self.position(slot)).generator()?;
+        Some(describe_model(&Graph::read(&self.load(slot)?.model).ok()?))
+    }
+
+    fn load(&self, slot: usize) -> Option<Case> {
+        self.plan.suite(self.position(slot)).load(self.plan.source(self.position(slot)).1).ok()
     }
 
     fn reached_max_failures(&self) -> bool {
@@ -359,8 +375,8 @@ impl<'a> Session<'a> {
         if matches!(self.config.mode, Mode::Diff(_)) && !self.config.expect.ignore_unsupported {
             let suite = self.plan.source(self.position(case.index)).0;
             // A known bug that says "do not run" is the user's own choice.
-            let is_chosen =
-                self.judges.iter().any(|judge| judge.skipped(self.case_name(case.index)).is_some());
+            let is_chosen = case.is_undelegated()
+                || self.judges.iter().any(|judge| judge.skipped(self.case_name(case.index)).is_some());
             let (all, skipped) = self.compared.entry((case.index / self.plan.len(), suite)).or_default();
             *all += 1;
             *skipped += usize::from(case.outcome == Outcome::Skipped && !is_chosen);

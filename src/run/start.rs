@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::run_loop::run_cases;
 use super::{Session, Setup};
 use crate::backend::exact::ExactBackend;
+use crate::backend::tflite::Kernels;
 use crate::backend::{Backend, Precision, RuntimeInfo};
 use crate::compare::Comparator;
 use crate::config::{DiffConfig, Mode, RecordConfig, RunConfig, Side, flags_of};
@@ -59,7 +60,8 @@ pub fn run(
         Mode::Check | Mode::Conformance(_) => (starter.start(&config.side, backend)?, Box::new(StoredValues)),
         Mode::Record(record) => {
             let mut recording = recording(config, record)?;
-            let recorded = starter.start_as_reference(&config.side, backend)?;
+            let recorded = starter.start_as_reference(&config.side, backend.clone())?;
+            recording.stand_in = starter.start_stand_in(&config.side, &*recorded, None, backend.is_some())?;
             recording.referee = (!recorded.info().is_exact())
                 .then(|| starter.start_exact(&*recorded, Some(1)))
                 .transpose()?;
@@ -122,7 +124,7 @@ fn recording(config: &RunConfig, record: &RecordConfig) -> Result<Recording> {
     );
     let (output, min_snr_db) =
         (SuiteZip::create(&record.output.0, false)?, config.compare.rule().whole.min_snr_db);
-    Ok(Recording { output, referee: None, op_by_op: record.op_by_op, min_snr_db })
+    Ok(Recording { output, referee: None, stand_in: None, op_by_op: record.op_by_op, min_snr_db })
 }
 
 struct Starter<'a> {
@@ -177,6 +179,32 @@ impl Starter<'_> {
         }
     }
 
+    /// The next best side, for a `reference` that no flag has chosen: the builtin kernels, unless those are `tested`.
+    fn start_stand_in(
+        &mut self,
+        side: &Side,
+        reference: &dyn Executor,
+        tested: Option<&dyn Executor>,
+        is_overridden: bool,
+    ) -> Result<Option<Box<dyn Executor>>> {
+        if is_overridden
+            || side.reference_unless_chosen().is_none()
+            || reference.info().kernels != Kernels::Reference.as_str()
+        {
+            return Ok(None);
+        }
+        let is_builtin = |own: &&dyn Executor| {
+            let (own, reference) = (own.info(), reference.info());
+            own.kernels == Kernels::Builtin.as_str() && own.delegate.is_none() && own.path == reference.path
+        };
+        if let Some(tested) = tested.filter(is_builtin) {
+            return self.start_exact(tested, Some(1)).map(Some);
+        }
+        let backend = side.backend(ModelKind::Tflite, self.config.fetch.offline)?;
+        exec::start(backend, self.plan.suites.clone(), &ExecOptions { jobs: Some(1), ..self.options.clone() })
+            .map(Some)
+    }
+
     fn second_side(
         &mut self,
         diff: &DiffConfig,
@@ -185,6 +213,7 @@ impl Starter<'_> {
     ) -> Result<SecondSide> {
         let side = diff.baseline_side.beside(&self.config.side);
         self.options.concurrency = 1;
+        let is_overridden = backend.is_some();
         let baseline = match side.is_exact() {
             true => {
                 side.validate(ModelKind::Tflite).and_then(|()| self.start_exact(tested, self.options.jobs))
@@ -192,6 +221,7 @@ impl Starter<'_> {
             false => self.start_as_reference(&side, backend),
         };
         let baseline = baseline.context("the baseline side cannot start")?;
+        let stand_in = self.start_stand_in(&side, &*baseline, Some(tested), is_overridden)?;
         let referee = (!side.is_exact()).then(|| self.start_exact(tested, Some(1))).transpose()?;
         if are_alike((&self.config.side, tested.info()), (&side, baseline.info())) {
             self.notes.push(format!(
@@ -209,6 +239,7 @@ impl Starter<'_> {
             FindingShrinker { timeout: self.config.exec.timeout, time_left: self.config.shrink.time() };
         Ok(SecondSide {
             baseline,
+            stand_in,
             referee,
             localize: diff.localize,
             shrinker,

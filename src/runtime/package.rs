@@ -57,6 +57,13 @@ fn unpack(path: &Path, names: &[&str]) -> Result<PathBuf> {
             Ok(())
         })?;
     }
+    for other in names.iter().filter(|name| *name != chosen && present.contains(name)) {
+        let (package, unpacked) = (path.display(), folder.join(other));
+        log::warn!(
+            "{package} holds both {chosen} and {other}, and the first is used; for the other, name {}",
+            unpacked.display()
+        );
+    }
     Ok(folder.join(chosen))
 }
 

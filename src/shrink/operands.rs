@@ -4,29 +4,6 @@ use super::subject::Subject;
 use crate::model::BuiltinOp::*;
 use crate::model::{GraphTensor, Op};
 
-/// The operand whose values an op works on. Some ops have a shape, an axis or a condition before it.
-fn values_of(op: &Op) -> Option<usize> {
-    let position = match op.code {
-        TransposeConv | Conv3dTranspose => 2,
-        Split | Select | SelectV2 | ScatterNd | EmbeddingLookup | Fill | If | StablehloCase => 1,
-        RandomUniform | RandomStandardNormal => return None,
-        _ => 0,
-    };
-    *op.inputs.get(position)?
-}
-
-/// The filter, or the second matrix.
-pub fn weights_of(op: &Op) -> Option<usize> {
-    let position = match op.code {
-        Conv2d | DepthwiseConv2d | TransposeConv | Conv3d | Conv3dTranspose | FullyConnected
-        | BatchMatMul => 1,
-        Svdf | Rnn | UnidirectionalSequenceRnn | BidirectionalSequenceRnn => 1,
-        Lstm | UnidirectionalSequenceLstm | BidirectionalSequenceLstm => 2,
-        _ => return None,
-    };
-    *op.inputs.get(position)?
-}
-
 /// Weights that are stored in one of these ways have kernels of their own.
 pub fn layout(subject: &Subject) -> &'static str {
     let has =
@@ -49,8 +26,8 @@ pub fn types(subject: &Subject) -> String {
             .any(|result| subject.tensor(*result).tensor_type != crate::model::TensorType::Resource)
     };
     let Some(op) = subject.ops().iter().find(has_values) else { return String::new() };
-    let values = name(values_of(op).filter(|_| op.code != ReadVariable).unwrap_or(op.outputs[0]));
-    match weights_of(op).map(|weights| format!("{}{}", layout(subject), name(weights))) {
+    let values = name(op.values().unwrap_or(op.outputs[0]));
+    match op.weights().map(|weights| format!("{}{}", layout(subject), name(weights))) {
         Some(weights) if weights != values => format!("{values} by {weights}"),
         _ => values,
     }

@@ -95,7 +95,7 @@ fn resize_axis(subject: &mut Subject, source: usize, axis: usize, length: usize,
     }
     let (shape, kept) = cut(&declared.shape, axis, length, end);
     // Kernels take the rows of a packed tensor to be whole bytes.
-    let per_byte = packed_bits(declared.tensor_type).map_or(1, |bits| 8 / bits);
+    let per_byte = declared.packed_bits().map_or(1, |bits| 8 / bits);
     let has_whole_rows = |shape: &[usize]| shape.last().is_none_or(|row| row.is_multiple_of(per_byte));
     if declared.sparsity.is_some() || (has_whole_rows(&declared.shape) && !has_whole_rows(&shape)) {
         return None;
@@ -131,17 +131,9 @@ fn cut(shape: &[usize], axis: usize, length: usize, end: End) -> (Vec<usize>, Ve
     )
 }
 
-fn packed_bits(tensor_type: TensorType) -> Option<usize> {
-    match tensor_type {
-        TensorType::Int2 => Some(2),
-        TensorType::Int4 | TensorType::Uint4 => Some(4),
-        _ => None,
-    }
-}
-
 /// The bytes of the elements at these positions.
 fn gather(declared: &GraphTensor, bytes: &[u8], positions: &[usize]) -> Option<Vec<u8>> {
-    if let Some(bits) = packed_bits(declared.tensor_type) {
+    if let Some(bits) = declared.packed_bits() {
         let element = |at: &usize| Some(bytes.get(at * bits / 8)? >> (at * bits % 8) & ((1 << bits) - 1));
         let byte = |group: &[usize]| {
             group.iter().rev().try_fold(0, |byte: u8, at| Some(byte << bits | element(at)?))

@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::need::Need;
-use super::operands::weights_of;
 use super::search::{Search, Trial};
 use super::subject::Subject;
 use crate::model::{BuiltinOp, TensorType};
@@ -172,8 +171,11 @@ fn with_bytes(
 
 /// Weights that are an input keep their first values. Most models have constant weights.
 pub fn with_constant_weights(subject: &Subject) -> Option<Subject> {
-    let weights =
-        subject.ops().iter().filter_map(weights_of).find(|weights| subject.position(*weights).is_some())?;
+    let weights = subject
+        .ops()
+        .iter()
+        .filter_map(|op| op.weights())
+        .find(|weights| subject.position(*weights).is_some())?;
     let (position, mut fixed) = (subject.position(weights)?, subject.clone());
     let first = Some(subject.inputs[0][position].clone()).filter(|first| first.element_count() > 0)?;
     fixed.graph.main_mut().inputs.remove(position);

@@ -75,7 +75,11 @@ impl Search {
         let absolute = path.file_name().is_none().then(|| path.canonicalize().ok()).flatten();
         let file_name = absolute.as_deref().unwrap_or(path).file_name().unwrap_or_default().to_string_lossy();
         let name = archive::stem(&file_name).filter(|_| !path.is_dir()).unwrap_or(&file_name);
-        self.search(archive::open(path, self.limits), name, path, &path.to_string_lossy(), 1);
+        let opened = match super::is_model(path) {
+            true => Err(anyhow!(archive::IS_A_MODEL)),
+            false => archive::open(path, self.limits),
+        };
+        self.search(opened, name, path, &path.to_string_lossy(), 1);
     }
 
     fn search(

@@ -15,7 +15,9 @@ pub(crate) mod write;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use bare::{InputOptions, Named, is_model, open_with_models};
+pub(crate) use bare::{
+    EDGE_TRIALS, InputOptions, Named, is_model, model_files, open_with_models, read_models,
+};
 pub use case::{Case, Data, Invoke, Port, Step};
 pub(crate) use discover::open_all;
 pub(crate) use edited::{Edit, edited};
@@ -35,6 +37,18 @@ pub trait Suite: Send + Sync {
 
     /// Reads a case. A fault becomes that case's outcome.
     fn load(&self, index: usize) -> Result<Case, Fault>;
+
+    /// The case with other inputs, to try in turn if the runtime refuses its own. Each has a warning that says so.
+    #[doc(hidden)]
+    fn with_other_inputs(&self, _index: usize) -> Box<dyn Iterator<Item = Case> + '_> {
+        Box::new(std::iter::empty())
+    }
+
+    /// What the user can do if the runtime refuses those too.
+    #[doc(hidden)]
+    fn advice_on_inputs(&self, _index: usize) -> Option<String> {
+        None
+    }
 
     /// Downloads what a case needs. A failure is kept, for [`load`](Self::load) to tell.
     fn prepare(&self, _index: usize, _download: &dyn onnx::Download) {}

@@ -5,6 +5,7 @@
 //
 //   take:OP,OP      take only these ops; `take:nothing` takes none
 //   leave:OP,OP     take all but these
+//   say:TEXT        reports TEXT while it is applied, and prints it too
 //   fault:F,F       what goes wrong:
 //       wrong       floats gain `by` * (1 + |value|), integers change by 64, booleans flip
 //       scaled      floats are multiplied by 1 + `by`
@@ -41,10 +42,10 @@
 
 // Options.
 
-enum { TAKE, LEAVE, FAULT, PHASE, OP, TENSOR, AFTER, AFTER_TENSOR, COUNTER, BY, MEGABYTES, STATUS, TIMES, THEN, LATER, NTH, KEY_COUNT };
+enum { TAKE, LEAVE, FAULT, PHASE, OP, TENSOR, AFTER, AFTER_TENSOR, COUNTER, BY, MEGABYTES, STATUS, TIMES, THEN, LATER, NTH, SAY, KEY_COUNT };
 static const char *const KEYS[KEY_COUNT] = {"take",         "leave",   "fault", "phase",     "op",     "tensor", "after",
                                             "after_tensor", "counter", "by",    "megabytes", "status", "times",  "then", "later",
-                                            "nth"};
+                                            "nth",          "say"};
 static const char *const DEFAULTS[KEY_COUNT] = {
     [PHASE] = "invoke", [BY] = "1", [MEGABYTES] = "16", [STATUS] = "0", [TIMES] = "1"};
 static const char FAULTS[] = "wrong,scaled,unwritten,overrun,clobber,race,flood,memory,refuse,segv,hang,abort,exit";
@@ -255,6 +256,10 @@ static int invoke_kernel(Context *context, Node *outer) {
 static int apply(Context *context, Delegate *self) {
   Ints *plan;
   if (context->get_plan(context, &plan) != OK) return FAILED;
+  if (self->option[SAY]) {
+    context->report(context, "reported: %s", self->option[SAY]);
+    fprintf(stderr, "printed: %s\n", self->option[SAY]);
+  }
   // Replacing a node changes the plan.
   Ints *nodes = memcpy(new_ints(plan->size), plan, (1 + plan->size) * sizeof(int)), *one = new_ints(1);
   Registration ours = {init_kernel, free_kernel, prepare_kernel, invoke_kernel, .name = "TestDelegate", .version = 1};

@@ -11,6 +11,8 @@
 //   overrun     RELU stores a whole last vector
 //   inner       an output that an op of the same partition reads is not written
 //   fusion      a PAD before MAX_POOL_2D is taken for the pool's own padding, so its zeros do not count
+//
+// With `shapes:static`, it allows only static shapes, as TFLite's SimpleDelegate does by default.
 #include <math.h>
 #include <string.h>
 
@@ -321,13 +323,21 @@ void tflite_plugin_destroy_delegate(Delegate *self) { free(self); }
 
 Delegate *tflite_plugin_create_delegate(char **keys, char **values, size_t options, void (*report)(const char *)) {
   int bug = NONE;
-  while (options && bug < BUG_COUNT && strcmp(values[0], BUGS[bug])) bug++;
+  bool is_static = false, is_known = true;
+  for (size_t i = 0; i < options; i++) {
+    if (!strcmp(keys[i], "bug")) {
+      while (bug < BUG_COUNT && strcmp(values[i], BUGS[bug])) bug++;
+      is_known &= bug < BUG_COUNT;
+    } else {
+      is_known &= is_static = !strcmp(keys[i], "shapes") && !strcmp(values[i], "static");
+    }
+  }
   // A misspelt option must not pass for a delegate that behaves.
-  if (options > 1 || bug == BUG_COUNT || (options && strcmp(keys[0], "bug"))) {
+  if (!is_known) {
     report("the fusing delegate does not know that option or value");
     return NULL;
   }
   Delegate *self = malloc(sizeof *self);
-  *self = (Delegate){{.apply = apply, .flags = ALLOW_DYNAMIC_TENSORS}, bug};
+  *self = (Delegate){{.apply = apply, .flags = is_static ? 0 : ALLOW_DYNAMIC_TENSORS}, bug};
   return self;
 }

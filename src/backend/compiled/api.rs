@@ -118,6 +118,7 @@ c_functions! {
         LiteRtGetCompiledModelOutputBufferRequirements: fn(Handle, usize, usize, *mut Handle) -> Status;
         LiteRtRunCompiledModel: fn(Handle, usize, usize, *const Handle, usize, *const Handle) -> Status;
         LiteRtCreateManagedTensorBufferFromRequirements: fn(Handle, *const TensorType, Handle, *mut Handle) -> Status;
+        LiteRtGetTensorBufferRequirementsStrides: fn(Handle, *mut c_int, *mut *const u32) -> Status;
         LiteRtDestroyTensorBuffer: fn(Handle);
         LiteRtGetTensorBufferPackedSize: fn(Handle, *mut usize) -> Status;
         LiteRtLockTensorBuffer: fn(Handle, *mut *mut u8, c_int) -> Status;
@@ -148,6 +149,22 @@ impl Api {
         Self::load(library).map_err(|function| {
             anyhow!("{path} lacks {function}, so its CompiledModel ABI is not one that this runner knows; use a LiteRT newer than 2.2")
         })
+    }
+
+    /// The strides that a buffer must have, if any.
+    ///
+    /// # Safety
+    /// `requirements` must be live for as long as the result is used.
+    pub unsafe fn strides(&self, requirements: Handle) -> &[u32] {
+        let mut count = 0;
+        // SAFETY: as the caller vouches; the list has `count` elements.
+        unsafe {
+            match answer(|out| (self.LiteRtGetTensorBufferRequirementsStrides)(requirements, &mut count, out))
+            {
+                Ok(strides) if count > 0 => std::slice::from_raw_parts(strides, count as usize),
+                _ => &[],
+            }
+        }
     }
 
     /// libLiteRt tells no release number, only that of its ABI.

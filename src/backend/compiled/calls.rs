@@ -1,24 +1,26 @@
 //! What a call's status and printed words mean for the case.
 
 use super::api::{INVALID_FLATBUFFER, Status, UNSUPPORTED, describe};
-use super::capture::capture;
+use crate::backend::capture::capture;
 use crate::backend::diagnosis::{Cause, GPU_ERRORS, gpu_error, litert_cause};
+use crate::backend::exceptions::uncaught;
 use crate::outcome::Fault;
 
 pub const NO_DYNAMIC_TENSORS: &str = "CompiledModel needs every shape to be known before the invoke";
 
 /// Makes the calls that do `action`.
 pub fn attempt<T>(action: &str, calls: impl FnOnce() -> Result<T, Status>) -> Result<T, Fault> {
-    attempt_or_explain(action, calls, || None)
+    attempt_or_explain(action, calls, || None).map(|(result, _)| result)
 }
 
 /// As [`attempt`], but `explain` is asked for the fault if neither the status nor the runtime's words give a cause.
+/// It also returns what was printed.
 pub fn attempt_or_explain<T>(
     action: &str,
     calls: impl FnOnce() -> Result<T, Status>,
     explain: impl FnOnce() -> Option<Fault>,
-) -> Result<T, Fault> {
-    let (result, printed) = capture(&GPU_ERRORS, calls)
+) -> Result<(T, String), Fault> {
+    let (result, printed) = capture(&GPU_ERRORS, || uncaught(calls))
         .map_err(|error| Fault::error(format!("cannot read the runtime's messages: {error}")))?;
     let result = result.map_err(|status| {
         let (cause, words) = litert_cause(&printed);
@@ -31,6 +33,6 @@ pub fn attempt_or_explain<T>(
             (_, Cause::Unexplained) => explain().unwrap_or(Fault::error(message)),
         }
     })?;
-    let Some(words) = gpu_error(&printed) else { return Ok(result) };
+    let Some(words) = gpu_error(&printed) else { return Ok((result, printed)) };
     Err(Fault::error(format!("the GPU failed to {action}, though the runtime reported success:{words}")))
 }

@@ -6,6 +6,7 @@ use super::api::{Api, Handle, Layout, MAX_RANK, Owned, Status, TensorType, answe
 use super::calls::{NO_DYNAMIC_TENSORS, attempt, attempt_or_explain};
 use super::environment::Environment;
 use super::{Accelerator, CompiledModel};
+use crate::backend::diagnosis::delegate_notes;
 use crate::backend::tensor_io::{c_dimensions, copy_input, output_value};
 use crate::backend::tflite::{PlanWatcher, type_code};
 use crate::backend::{Delegation, Extent, Interpreter, POISON};
@@ -28,6 +29,7 @@ pub struct CompiledInterpreter<'a> {
     _options: Owned,
     _model: Owned,
     watcher: Box<PlanWatcher>,
+    notes: String,
 }
 
 /// An input or output, in the signature's order.
@@ -56,7 +58,7 @@ impl<'a> CompiledInterpreter<'a> {
         // SAFETY: `Self` drops the model and the watcher last.
         let compile = || unsafe { environment.compile(api, model.handle, &watcher) };
         // A graph with dynamic shapes is refused without a word, unlike one that cannot be prepared.
-        let (compiled, _options) = attempt_or_explain("compile the model", compile, || {
+        let ((compiled, _options), printed) = attempt_or_explain("compile the model", compile, || {
             // SAFETY: the model is live.
             unsafe { environment.is_dynamic(api, model.handle) }
                 .then(|| Fault::unsupported(NO_DYNAMIC_TENSORS))
@@ -72,6 +74,7 @@ impl<'a> CompiledInterpreter<'a> {
             _options,
             _model: model,
             watcher,
+            notes: delegate_notes(&printed),
         })
     }
 
@@ -97,7 +100,8 @@ impl<'a> CompiledInterpreter<'a> {
         Ok(layouts)
     }
 
-    fn make_buffers(&mut self, output_layouts: Vec<Layout>) -> Result<(), Status> {
+    /// Returns whether every buffer is packed.
+    fn make_buffers(&mut self, output_layouts: Vec<Layout>) -> Result<bool, Status> {
         let (api, compiled, signature) = (self.api, self.compiled.handle, self.signature);
         // SAFETY: the indices are the signature's own, and the environment outlives every buffer.
         unsafe {
@@ -114,13 +118,16 @@ impl<'a> CompiledInterpreter<'a> {
                     let tensor = TensorType { element_type: type_code(slot.element_type), layout };
                     let create = api.LiteRtCreateManagedTensorBufferFromRequirements;
                     slot.shape = layout.shape();
+                    if !is_packed(slot, api.strides(needs)) {
+                        return Ok(false);
+                    }
                     slot.buffer = Some(Owned::new(api.LiteRtDestroyTensorBuffer, |out| {
                         create(self.environment.handle, &tensor, needs, out)
                     })?);
                 }
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     fn with_bytes<T>(
@@ -172,7 +179,12 @@ impl Interpreter for CompiledInterpreter<'_> {
         if inputs.chain(layouts.iter().map(Layout::shape)).any(|shape| shape.contains(&0)) {
             return Err(Fault::unsupported("CompiledModel has no buffers for empty tensors"));
         }
-        attempt("create buffers", || self.make_buffers(layouts))
+        match attempt("create buffers", || self.make_buffers(layouts))? {
+            true => Ok(()),
+            false => Err(Fault::unsupported(
+                "the accelerator wants a buffer with strides, and this runner fills and reads only packed ones",
+            )),
+        }
     }
 
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
@@ -230,7 +242,7 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn delegation(&self) -> Option<Delegation> {
-        let mut delegation = self.watcher.delegation(self.source.outline.graph.ops().count());
+        let mut delegation = self.watcher.delegation(&self.source.outline.graph, &self.notes);
         let ask = self.api.LiteRtCompiledModelIsNonCpuFullyAccelerated;
         // SAFETY: the compiled model is live.
         let is_off_cpu = unsafe { answer(|out| ask(self.compiled.handle, out)) } == Ok(true);
@@ -239,6 +251,15 @@ impl Interpreter for CompiledInterpreter<'_> {
         }
         Some(delegation)
     }
+}
+
+/// Vendors differ in the unit and the order of their strides, so any but those of a packed tensor are refused.
+fn is_packed(slot: &Slot, strides: &[u32]) -> bool {
+    let are_packed_in = |unit: usize| {
+        let packed = (1..=slot.shape.len()).map(|axis| unit * slot.shape[axis..].iter().product::<usize>());
+        packed.eq(strides.iter().map(|stride| *stride as usize))
+    };
+    strides.is_empty() || are_packed_in(1) || slot.element_type.byte_size(1).is_some_and(are_packed_in)
 }
 
 /// Of several buffers for one tensor, the runtime uses the last.

@@ -2,8 +2,6 @@
 
 mod api;
 mod calls;
-#[cfg_attr(not(unix), path = "capture_unsupported.rs")]
-pub(super) mod capture;
 mod environment;
 mod interpreter;
 mod probe;
@@ -16,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use self::api::Api;
 use self::environment::Environment;
 use self::interpreter::CompiledInterpreter;
+use super::capture::QuietOutput;
 use super::checked::Checked;
 use super::tflite::{Aligned, Kernels};
 use super::{
@@ -82,14 +81,20 @@ impl Runtime for CompiledRuntime {
     }
 
     fn start(&mut self) -> Result<()> {
-        let _quiet = capture::QuietOutput::begin()?;
+        let _quiet = QuietOutput::begin()?;
         self.environment = Some(Environment::new(&self.api, &self.settings)?);
+        let first_line = |fault: Fault| fault.message.lines().next().unwrap_or_default().to_owned();
         if self.settings.accelerator == Accelerator::Gpu {
             // The accelerator registers without a GPU, and would then fail each case in a way that can be excused.
-            let compiled = self.load(&probe::model()).and_then(|model| model.interpreter().map(drop));
-            compiled.map_err(|fault| {
-                let reason = fault.message.lines().next().unwrap_or_default();
+            probe::run_relu(self, false).map_err(first_line).map_err(|reason| {
                 anyhow!("the GPU accelerator cannot compile even a RELU: {reason}; check that a GPU driver is installed (Vulkan, on Linux)")
+            })?;
+        }
+        let library = &self.settings.library;
+        if self.api.LiteRtGetRuntimeAbiVersion.is_none() && !crate::runtime::is_default_library(library) {
+            // Its functions may take other arguments than we pass, and that must not be blamed on its kernels.
+            probe::run_relu(self, true).map_err(first_line).map_err(|reason| {
+                anyhow!("{} does not tell its CompiledModel ABI, and cannot run even a RELU ({reason}), so its ABI may be one that this runner does not know; use LiteRT 2.4 or later", library.display())
             })?;
         }
         Ok(())

@@ -7,7 +7,7 @@ use tflitec::ErrorKind;
 use tflitec::interpreter::Options;
 use tflitec::tensor::{DataType, Shape};
 
-use crate::backend::compiled::capture::capture;
+use crate::backend::capture::capture;
 use crate::backend::diagnosis::{TFLITE_ERROR_PREFIX, printed_tflite_fault};
 use crate::backend::tensor_io::{malformed_output, output_value};
 use crate::backend::tflite::check_writable;

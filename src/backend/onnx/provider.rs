@@ -13,6 +13,8 @@ use crate::backend::library::Library;
 use crate::backend::{Delegation, Extent};
 
 const SUFFIX: &str = "ExecutionProvider";
+/// NNAPI has CPU kernels of its own, and what they compute would count as delegated.
+const NNAPI_CPU_DISABLED: u32 = 4;
 
 #[derive(Clone, Debug)]
 pub struct Provider {
@@ -83,7 +85,8 @@ impl Provider {
                     let append = library.function::<Append>("OrtSessionOptionsAppendExecutionProvider_Nnapi");
                     ort::Error::result_from_status(append
                         .ok_or_else(|| ort::Error::new("it is not exported"))?(
-                        options, 0
+                        options,
+                        if self.cpu_fallback { 0 } else { NNAPI_CPU_DISABLED },
                     ))
                 }
                 _ => {
@@ -107,7 +110,13 @@ impl Provider {
     /// Without the fallback, a session that loads is wholly on the provider. With it, nothing tells.
     pub(super) fn delegation(&self, model: &[u8]) -> Option<Delegation> {
         let ops = wire::node_count(model).filter(|_| !self.cpu_fallback)?;
-        Some(Delegation { extent: Extent::Full, ops, delegated_ops: Some(ops), cpu_ops: Vec::new() })
+        Some(Delegation {
+            extent: Extent::Full,
+            ops,
+            delegated_ops: Some(ops),
+            cpu_ops: Vec::new(),
+            notes: String::new(),
+        })
     }
 }
 

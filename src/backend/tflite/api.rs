@@ -29,6 +29,24 @@ pub struct TensorFields {
     pub bytes: usize,
 }
 
+/// The statuses that say why a delegate could not be applied: it failed, or it does not suit the graph.
+pub const DELEGATE_ERROR: Status = 2;
+pub const APPLICATION_ERROR: Status = 3;
+
+/// A bit of a delegate's flags.
+pub const ALLOW_DYNAMIC_TENSORS: i64 = 1;
+
+/// The start of `TfLiteDelegate`. `TfLiteOpaqueDelegateBuilder` is the same, up to the flags.
+#[repr(C)]
+pub struct DelegateFields {
+    pub _data: Handle,
+    pub prepare: Handle,
+    pub _buffer_handle_functions: [Handle; 3],
+    pub flags: i64,
+    /// Stands for the delegate if that has no `prepare`.
+    pub opaque_builder: *const Self,
+}
+
 /// Memory that the caller lends to a tensor.
 #[repr(C)]
 pub struct CustomAllocation {
@@ -65,6 +83,7 @@ c_functions! {
         TfLiteInterpreterCreateWithSelectedOps: fn(Handle, Handle) -> Handle;
         TfLiteInterpreterOptionsSetOpResolver: fn(Handle, FindBuiltinOp, FindCustomOp, Handle);
         TfLiteInterpreterOptionsSetUseNNAPI: fn(Handle, bool);
+        TfLiteInterpreterModifyGraphWithDelegate: fn(Handle, Handle) -> Status;
         TfLiteInterpreterResetVariableTensors: fn(Handle) -> Status;
         TfLiteInterpreterGetTensor: fn(Handle, c_int) -> Handle;
         TfLiteOpaqueTensorGetAllocationType: fn(Handle) -> c_int;

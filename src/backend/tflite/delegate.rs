@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::TfliteBackend;
-use super::api::Handle;
+use super::api::{ALLOW_DYNAMIC_TENSORS, DelegateFields, Handle};
 use crate::backend::Precision;
+use crate::backend::exceptions::uncaught;
 use crate::backend::library::Library;
 
 /// The files that hold the classic GPU delegate, in Android's packages and in other builds.
@@ -63,6 +64,7 @@ pub enum DelegateFactory {
         create: Create,
         destroy: Destroy,
         options: Option<Box<Options>>,
+        is_xnnpack: bool,
     },
     External {
         create: CreateExternal,
@@ -77,10 +79,23 @@ pub struct Delegate {
     destroy: Destroy,
 }
 
+impl Delegate {
+    /// Whether the runtime must know every shape before it applies this delegate.
+    pub fn needs_static_shapes(&self) -> bool {
+        let delegate = self.handle.cast_const().cast::<DelegateFields>();
+        // SAFETY: the handle is a live `TfLiteDelegate`, and only one with no `prepare` has a builder.
+        unsafe {
+            let is_opaque = (*delegate).prepare.is_null() && !(*delegate).opaque_builder.is_null();
+            (*if is_opaque { (*delegate).opaque_builder } else { delegate }).flags & ALLOW_DYNAMIC_TENSORS
+                == 0
+        }
+    }
+}
+
 impl Drop for Delegate {
     fn drop(&mut self) {
         // SAFETY: the interpreter that used it has been deleted.
-        unsafe { (self.destroy)(self.handle) }
+        uncaught(|| unsafe { (self.destroy)(self.handle) })
     }
 }
 
@@ -117,6 +132,7 @@ impl DelegateFactory {
                         destroy: exported(runtime, path, "TfLiteXNNPackDelegateDelete", why)?,
                         options: (settings.num_threads > 1)
                             .then(|| xnnpack_options(runtime, settings.num_threads)),
+                        is_xnnpack: true,
                     }
                 }
                 DelegateChoice::Gpu { library } => {
@@ -124,7 +140,9 @@ impl DelegateFactory {
                         GPU_LIBRARIES.iter().map(|name| path.with_file_name(name)).find(|file| file.is_file())
                     };
                     match library.clone().or_else(|| beside().filter(|_| !runtime.exports(CREATE_GPU))) {
-                        Some(apart) => Self::gpu(Library::open(&apart)?, &apart, settings.precision)?,
+                        Some(apart) => {
+                            Self::gpu(Library::open_plugin(&apart, path)?, &apart, settings.precision)?
+                        }
                         None => Self::gpu(runtime, path, settings.precision)?,
                     }
                 }
@@ -142,7 +160,8 @@ impl DelegateFactory {
                     Self::Nnapi
                 }
                 DelegateChoice::External { library: path, options } => {
-                    let plugin = Library::open(path).context("cannot load the external delegate")?;
+                    let plugin = Library::open_plugin(path, &settings.library)
+                        .context("cannot load the external delegate")?;
                     let why = "so it is not an external delegate";
                     Self::External {
                         create: exported(plugin, path, "tflite_plugin_create_delegate", why)?,
@@ -178,6 +197,7 @@ impl DelegateFactory {
                 create,
                 destroy: exported(library, path, "TfLiteGpuDelegateV2Delete", why)?,
                 options,
+                is_xnnpack: false,
             })
         }
     }
@@ -188,12 +208,16 @@ impl DelegateFactory {
         let (handle, destroy) = unsafe {
             match self {
                 Self::Nnapi => return Ok(None),
-                Self::Internal { create, destroy, options } => (
-                    create(options.as_ref().map_or(std::ptr::null(), |options| options.0.as_ptr().cast())),
+                Self::Internal { create, destroy, options, .. } => (
+                    uncaught(|| {
+                        create(options.as_ref().map_or(std::ptr::null(), |own| own.0.as_ptr().cast()))
+                    }),
                     *destroy,
                 ),
                 Self::External { create, destroy, keys, values } => (
-                    create(pointers(keys).as_ptr(), pointers(values).as_ptr(), keys.len(), complain),
+                    uncaught(|| {
+                        create(pointers(keys).as_ptr(), pointers(values).as_ptr(), keys.len(), complain)
+                    }),
                     *destroy,
                 ),
             }

@@ -2,27 +2,34 @@
 
 use std::ffi::c_int;
 
-use super::api::{ARENA_ALLOCATION, Api, DYNAMIC_ALLOCATION, Handle, Status, TensorFields, element_type};
-use super::delegate::{Delegate, DelegateFactory};
+use super::api::{
+    APPLICATION_ERROR, ARENA_ALLOCATION, Api, DELEGATE_ERROR, DYNAMIC_ALLOCATION, Handle, Status,
+    TensorFields, element_type,
+};
+use super::delegate::DelegateFactory;
+use super::delegating::{Delegating, Stage};
 use super::guard::GuardedBuffer;
 use super::messages::{self, Messages};
-use super::plan::PlanWatcher;
 use super::{TfliteModel, check_writable};
+use crate::backend::diagnosis::tflite_fault;
+use crate::backend::exceptions::uncaught;
 use crate::backend::tensor_io::{c_dimensions, copy_input, output_value};
 use crate::backend::{Delegation, Interpreter, POISON};
 use crate::model::Graph;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Value};
 
+const NEEDS_STATIC_SHAPES: &str = "the delegate allows only static shapes, and the runtime finds some shape of this model \
+    only during the invoke";
+
 pub struct TfliteInterpreter<'a> {
     api: &'a Api,
     graph: &'a Graph,
     handle: Handle,
     allocations: usize,
-    // The runtime holds pointers to these three until it is deleted.
+    // The runtime holds pointers to these two until it is deleted.
     messages: Box<Messages>,
-    watcher: Option<Box<PlanWatcher>>,
-    _delegate: Option<Delegate>,
+    delegating: Option<Delegating>,
     /// The buffers that outputs were moved to, by the output's position.
     guards: Vec<Option<GuardedBuffer>>,
 }
@@ -31,12 +38,13 @@ impl<'a> TfliteInterpreter<'a> {
     pub(super) fn new(model: &'a TfliteModel) -> Result<Self, Fault> {
         let runtime = model.runtime;
         let api = &runtime.api;
-        let delegate = runtime.delegate.as_ref().map(DelegateFactory::create).transpose();
-        let delegate = delegate.map_err(|error| Fault::error(format!("the delegate: {error}")))?.flatten();
-        let watcher = runtime.delegate.is_some().then(PlanWatcher::new);
+        let can_wait = api.TfLiteInterpreterModifyGraphWithDelegate.is_some();
+        let mut delegating =
+            runtime.delegate.as_ref().map(|own| Delegating::new(own, can_wait)).transpose()?;
+        let at_once = delegating.as_mut().filter(|own| own.stage == Stage::Applied);
         let messages = Box::<Messages>::default();
         // SAFETY: all that the options point to is moved, boxed, into the interpreter's owner.
-        let handle = unsafe {
+        let (handle, words) = unsafe {
             let options = (api.TfLiteInterpreterOptionsCreate)();
             (api.TfLiteInterpreterOptionsSetNumThreads)(options, runtime.settings.num_threads as i32);
             let user_data = std::ptr::from_ref(&*messages).cast_mut().cast();
@@ -44,11 +52,10 @@ impl<'a> TfliteInterpreter<'a> {
             if let (Some(DelegateFactory::Nnapi), Some(enable)) =
                 (&runtime.delegate, api.TfLiteInterpreterOptionsSetUseNNAPI)
             {
+                // The runtime applies NNAPI before the delegates in the options, so the watcher sees what it took.
                 enable(options, true);
             }
-            for delegate in
-                delegate.iter().map(|own| own.handle).chain(watcher.iter().map(|watcher| watcher.handle()))
-            {
+            for delegate in at_once.iter().flat_map(|own| own.handles()) {
                 (api.TfLiteInterpreterOptionsAddDelegate)(options, delegate);
             }
             let mut create = api.TfLiteInterpreterCreate;
@@ -56,29 +63,58 @@ impl<'a> TfliteInterpreter<'a> {
                 resolver.install(options);
                 create = api.TfLiteInterpreterCreateWithSelectedOps.unwrap_or(create);
             }
-            let handle = create(model.handle, options);
+            let create = || uncaught(|| create(model.handle, options));
+            let created = match at_once {
+                Some(delegating) => delegating.listen(&messages, create),
+                None => (create(), messages.take()),
+            };
             (api.TfLiteInterpreterOptionsDelete)(options);
-            handle
+            created
         };
         if handle.is_null() {
-            return Err(messages.fault("build an interpreter"));
+            // Dynamic tensors are the one reason that the runtime does not report.
+            let is_dynamic = words.is_empty() && delegating.is_some_and(|own| own.needs_static_shapes);
+            return Err(match is_dynamic {
+                true => Fault::unsupported(NEEDS_STATIC_SHAPES),
+                false => tflite_fault("build an interpreter", &words),
+            });
         }
-        Ok(Self {
-            api,
-            graph: &model.outline.graph,
-            handle,
-            allocations: 0,
-            messages,
-            watcher,
-            _delegate: delegate,
-            guards: Vec::new(),
-        })
+        let graph = &model.outline.graph;
+        Ok(Self { api, graph, handle, allocations: 0, messages, delegating, guards: Vec::new() })
     }
 
     /// Runs one call, so that a failure is judged by that call's words alone.
     fn call(&self, action: &str, call: impl FnOnce() -> Status) -> Result<(), Fault> {
         self.messages.take();
-        if call() == 0 { Ok(()) } else { Err(self.messages.fault(action)) }
+        self.checked(action, uncaught(call), || self.messages.take())
+    }
+
+    fn checked(&self, action: &str, status: Status, words: impl FnOnce() -> String) -> Result<(), Fault> {
+        match status {
+            0 => Ok(()),
+            APPLICATION_ERROR if self.delegating.as_ref().is_some_and(|own| own.needs_static_shapes) => {
+                Err(Fault::unsupported(NEEDS_STATIC_SHAPES))
+            }
+            _ => Err(tflite_fault(action, &words())),
+        }
+    }
+
+    fn apply_waiting_delegate(&mut self) -> Result<(), Fault> {
+        let waiting = self.delegating.as_mut().filter(|own| own.stage != Stage::Applied);
+        let Some((delegating, apply)) = waiting.zip(self.api.TfLiteInterpreterModifyGraphWithDelegate) else {
+            return Ok(());
+        };
+        // SAFETY: the handles are live, and the delegates are dropped only after the interpreter.
+        let mut statuses =
+            delegating.handles().into_iter().map(|own| uncaught(|| unsafe { apply(self.handle, own) }));
+        let (status, words) =
+            delegating.listen(&self.messages, || statuses.find(|own| *own != 0).unwrap_or(0));
+        delegating.stage = match status {
+            0 => Stage::Applied,
+            DELEGATE_ERROR => Stage::Waiting,
+            _ => Stage::NeverAsked,
+        };
+        self.checked("apply the delegate", status, || words)
     }
 
     fn tensor(&self, get: unsafe extern "C" fn(Handle, i32) -> Handle, index: usize) -> RawTensor<'_> {
@@ -127,6 +163,7 @@ impl Interpreter for TfliteInterpreter<'_> {
     }
 
     fn allocate(&mut self) -> Result<(), Fault> {
+        self.apply_waiting_delegate()?;
         self.allocations += 1;
         // SAFETY: the handle is live.
         self.call("allocate tensors", || unsafe {
@@ -241,14 +278,14 @@ impl Interpreter for TfliteInterpreter<'_> {
     }
 
     fn delegation(&self) -> Option<Delegation> {
-        Some(self.watcher.as_ref()?.delegation(self.graph.ops().count()))
+        self.delegating.as_ref()?.delegation(self.graph)
     }
 }
 
 impl Drop for TfliteInterpreter<'_> {
     fn drop(&mut self) {
         // SAFETY: the handle is live, and is not used again.
-        unsafe { (self.api.TfLiteInterpreterDelete)(self.handle) }
+        uncaught(|| unsafe { (self.api.TfLiteInterpreterDelete)(self.handle) })
     }
 }
 

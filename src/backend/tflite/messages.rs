@@ -4,9 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::sync::{Mutex, PoisonError};
 
 use super::api::Handle;
-use crate::backend::diagnosis::tflite_fault;
 use crate::backend::transcript::Transcript;
-use crate::outcome::Fault;
 
 #[cfg_attr(target_env = "msvc", link(name = "legacy_stdio_definitions"))]
 unsafe extern "C" {
@@ -34,16 +32,12 @@ impl Messages {
     pub fn take(&self) -> String {
         std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)).text()
     }
-
-    /// The fault for a call that failed to do `action`.
-    pub fn fault(&self, action: &str) -> Fault {
-        tflite_fault(action, &self.take())
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::diagnosis::tflite_fault;
 
     #[test]
     fn the_last_reason_survives_many_earlier_messages() {
@@ -54,6 +48,6 @@ mod tests {
             // SAFETY: the formats take no argument, and the block is as large as any `va_list`.
             unsafe { report(messages, format.as_ptr(), no_arguments.as_mut_ptr().cast()) };
         }
-        assert_eq!(messages.fault("invoke").outcome, crate::outcome::Outcome::Unsupported);
+        assert_eq!(tflite_fault("invoke", &messages.take()).outcome, crate::outcome::Outcome::Unsupported);
     }
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod delegate;
+mod delegating;
 mod guard;
 mod interpreter;
 mod messages;

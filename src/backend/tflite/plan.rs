@@ -1,16 +1,15 @@
 //! A delegate that takes nothing. Applied last, it reads the execution plan to see what the others took.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::ffi::{CStr, c_char, c_int};
+use std::collections::BTreeSet;
+use std::ffi::c_int;
 use std::ptr::null_mut;
 
-use super::api::{Handle, Status};
+use super::api::{ALLOW_DYNAMIC_TENSORS, DelegateFields, Handle, Status};
 use crate::backend::{Delegation, Extent};
-use crate::model::BuiltinOp;
+use crate::model::{BuiltinOp, Graph, Subgraph};
 
 const DELEGATE_OP: i32 = 51;
-const ALLOW_DYNAMIC_TENSORS: i64 = 1;
 
 /// The start of `TfLiteContext`.
 #[repr(C)]
@@ -27,53 +26,88 @@ struct Context {
 struct Registration {
     _functions: [Handle; 5],
     builtin_code: i32,
-    custom_name: *const c_char,
 }
 
 /// A `TfLiteDelegate`, followed by what it saw.
 #[repr(C)]
 pub struct PlanWatcher {
-    _data: Handle,
-    _prepare: unsafe extern "C" fn(*mut Context, *const PlanWatcher) -> Status,
-    _buffer_handle_functions: [Handle; 3],
-    _flags: i64,
+    _delegate: DelegateFields,
     _newer_fields: [Handle; 8],
-    /// By subgraph. A resize makes the runtime apply its delegates again, and the last reading holds.
-    plans: RefCell<BTreeMap<usize, Plan>>,
+    /// In the order of their subgraphs, of which the runtime skips some.
+    plans: RefCell<Vec<Plan>>,
 }
 
-#[derive(Default)]
 struct Plan {
-    partitions: usize,
-    cpu_ops: Vec<String>,
+    /// The address of the subgraph's context.
+    context: usize,
+    /// The index and the code of each node that is left.
+    cpu_nodes: Vec<(usize, BuiltinOp)>,
+    /// The indices of the delegates' nodes, which come after those of the model's ops.
+    partitions: Vec<usize>,
+}
+
+impl Plan {
+    fn fits(&self, subgraph: &Subgraph) -> bool {
+        let is_there =
+            |(index, code): &(usize, _)| subgraph.ops.get(*index).is_some_and(|op| op.code == *code);
+        self.cpu_nodes.iter().all(is_there)
+            && self.partitions.iter().min().unwrap_or(&self.cpu_nodes.len()) == &subgraph.ops.len()
+    }
 }
 
 impl PlanWatcher {
     pub fn new() -> Box<Self> {
-        Box::new(Self {
-            _data: null_mut(),
-            _prepare: read_plan,
-            _buffer_handle_functions: [null_mut(); 3],
-            _flags: ALLOW_DYNAMIC_TENSORS,
-            _newer_fields: [null_mut(); 8],
-            plans: RefCell::default(),
-        })
+        Self::with_flags(ALLOW_DYNAMIC_TENSORS)
     }
 
     /// One that the runtime refuses to apply to a graph with dynamic tensors.
     pub fn for_static_graphs() -> Box<Self> {
-        Box::new(Self { _flags: 0, ..*Self::new() })
+        Self::with_flags(0)
+    }
+
+    fn with_flags(flags: i64) -> Box<Self> {
+        let _delegate = DelegateFields {
+            _data: null_mut(),
+            prepare: read_plan as Handle,
+            _buffer_handle_functions: [null_mut(); 3],
+            flags,
+            opaque_builder: std::ptr::null(),
+        };
+        Box::new(Self { _delegate, _newer_fields: [null_mut(); 8], plans: RefCell::default() })
     }
 
     pub fn handle(&self) -> Handle {
         std::ptr::from_ref(self).cast_mut().cast()
     }
 
-    pub fn delegation(&self, ops: usize) -> Delegation {
+    /// Counts the ops of the main subgraph, and of those that an op on the CPU calls. No other subgraph runs.
+    pub fn delegation(&self, graph: &Graph, notes: &str) -> Delegation {
         let plans = self.plans.borrow();
-        let mut cpu_ops: Vec<String> = plans.values().flat_map(|plan| plan.cpu_ops.clone()).collect();
-        let took_any = plans.values().any(|plan| plan.partitions > 0);
-        let delegated_ops = if took_any { ops.saturating_sub(cpu_ops.len()) } else { 0 };
+        let mut unmatched = plans.iter().peekable();
+        let by_subgraph = Vec::from_iter(
+            (graph.subgraphs.iter().enumerate())
+                .map(|(number, subgraph)| unmatched.next_if(|plan| number == 0 || plan.fits(subgraph))),
+        );
+        let (mut ops, mut cpu_ops, mut took_any) = (0, Vec::new(), false);
+        let (mut waiting, mut reached) = (vec![0], BTreeSet::new());
+        while let Some(number) = waiting.pop() {
+            let Some(subgraph) = graph.subgraphs.get(number).filter(|_| reached.insert(number)) else {
+                continue;
+            };
+            let left = match by_subgraph[number] {
+                Some(plan) => plan.cpu_nodes.clone(),
+                None => subgraph.ops.iter().map(|op| op.code).enumerate().collect(),
+            };
+            for (index, code) in left {
+                // The runtime may have added nodes of its own.
+                let op = subgraph.ops.get(index);
+                cpu_ops.push(op.map_or_else(|| code.name(), |op| op.name()).into_owned());
+                waiting.extend(op.iter().flat_map(|op| op.builtin_options.called_subgraphs()));
+            }
+            ops += subgraph.ops.len();
+            took_any |= by_subgraph[number].is_some_and(|plan| !plan.partitions.is_empty());
+        }
+        let delegated_ops = Some(if took_any { ops.saturating_sub(cpu_ops.len()) } else { 0 });
         let extent = match (took_any, cpu_ops.is_empty()) {
             (false, _) => Extent::None,
             (true, false) => Extent::Partial,
@@ -81,15 +115,15 @@ impl PlanWatcher {
         };
         cpu_ops.sort_unstable();
         cpu_ops.dedup();
-        Delegation { extent, ops, delegated_ops: Some(delegated_ops), cpu_ops }
+        Delegation { extent, ops, delegated_ops, cpu_ops, notes: notes.into() }
     }
 }
 
 unsafe extern "C" fn read_plan(context: *mut Context, watcher: *const PlanWatcher) -> Status {
-    let mut plan = Plan::default();
+    let mut plan = Plan { context: context.addr(), cpu_nodes: Vec::new(), partitions: Vec::new() };
     // SAFETY: the runtime passes a live context and the watcher that it was given. The plan is a
     // `TfLiteIntArray`: a length, then that many node indices.
-    unsafe {
+    let mut plans = unsafe {
         let mut nodes = std::ptr::null();
         let status = ((*context).get_execution_plan)(context, &mut nodes);
         if status != 0 {
@@ -101,13 +135,17 @@ unsafe extern "C" fn read_plan(context: *mut Context, watcher: *const PlanWatche
             if status != 0 {
                 return status;
             }
-            match ((*registration).builtin_code, (*registration).custom_name) {
-                (DELEGATE_OP, _) => plan.partitions += 1,
-                (code, name) if name.is_null() => plan.cpu_ops.push(BuiltinOp::from_number(code).to_string()),
-                (_, name) => plan.cpu_ops.push(CStr::from_ptr(name).to_string_lossy().into()),
+            match (*registration).builtin_code {
+                DELEGATE_OP => plan.partitions.push(index as usize),
+                code => plan.cpu_nodes.push((index as usize, BuiltinOp::from_number(code))),
             }
         }
-        (*watcher).plans.borrow_mut().insert(context.addr(), plan);
+        (*watcher).plans.borrow_mut()
+    };
+    // A resize makes the runtime apply its delegates again, and the last reading holds.
+    match plans.iter_mut().find(|earlier| earlier.context == plan.context) {
+        Some(earlier) => *earlier = plan,
+        None => plans.push(plan),
     }
     0
 }

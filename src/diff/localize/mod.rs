@@ -4,4 +4,4 @@ mod report;
 mod search;
 
 pub use report::Localized;
-pub use search::{smallest_part, sweep, with_neighbours};
+pub use search::{find_culprit, smallest_part, sweep, with_neighbours};

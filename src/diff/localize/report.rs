@@ -16,7 +16,7 @@ const LATER_ROWS: usize = 5;
 
 #[derive(Serialize)]
 pub struct Localized {
-    /// The last of `ops`. Left out when only the whole model fails.
+    /// The one of `ops` that starts the error. Left out when only the whole model fails.
     #[serde(flatten)]
     culprit: Option<Culprit>,
     /// The fewest ops that were found to fail together.
@@ -72,7 +72,7 @@ impl Localized {
             Operand { tensor, name: main.tensors[tensor].name.clone(), element_type, shape }
         };
         let ops = part.map(|part| part.ops.clone()).unwrap_or_default();
-        let culprit = ops.last().map(|&index| {
+        let culprit = part.map(|&Part { culprit: index, .. }| {
             let op = &main.ops[index];
             Culprit {
                 op: op.name().into(),

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::compare::{LargestError, Rule};
 use crate::diff::isolator::{OpIsolator, Part, Probe};
+use crate::exec::Executor;
 use crate::outcome::Outcome;
 
 /// Trying to leave out each op of a range costs the square of its length.
@@ -25,7 +26,14 @@ pub struct Sweep {
 pub fn sweep(isolator: &mut OpIsolator, rule: Rule, counts: impl Fn(Outcome) -> bool) -> Result<Sweep> {
     let mut sweep = Sweep::default();
     for op in isolator.trace.cutter.checkable_ops() {
-        let why = match isolator.probe(&[op], rule)? {
+        let mut probe = isolator.probe(&[op], rule)?;
+        if matches!(&probe, Probe::Fails(part) if part.seen.outcome() == Outcome::Mismatch)
+            && let Some(ops) = isolator.trace.cutter.with_readers_if_negligible(op)
+            && let agrees @ Probe::Agrees(_) = isolator.probe(&ops, rule)?
+        {
+            probe = agrees;
+        }
+        let why = match probe {
             Probe::Agrees(error) => {
                 sweep.agreeing += 1;
                 sweep.largest.include(error);
@@ -62,6 +70,10 @@ pub fn smallest_part(isolator: &mut OpIsolator, rule: Rule, outcome: Outcome) ->
     let end = shortest(all.len(), |length| fails(&all[..length]))?;
     let length = shortest(end, |length| fails(&all[end - length..end]))?;
     let mut ops = all[end - length..end].to_vec();
+    // Bisection takes it for granted that all the ops fail.
+    if ops.len() == all.len() && !fails(&ops)? {
+        return Ok(None);
+    }
 
     // A range also takes in branches that only happen to run in between.
     let ancestry = cutter.ancestry(&ops);
@@ -77,6 +89,34 @@ pub fn smallest_part(isolator: &mut OpIsolator, rule: Rule, outcome: Outcome) ->
         }
     }
     Ok(smallest)
+}
+
+/// Among ops that give a wrong result only together, finds the one that starts it. The others may only pass its
+/// error on, enlarge it, or be needed for a fusion. If none can be told apart, the last stands.
+pub fn find_culprit(
+    isolator: &mut OpIsolator,
+    part: &mut Part,
+    exact: Option<&mut dyn Executor>,
+    rule: Rule,
+) -> Result<()> {
+    if part.ops.len() == 1 || part.seen.outcome() != Outcome::Mismatch {
+        return Ok(());
+    }
+    if let Some(exact) = exact {
+        for &op in &part.ops {
+            if isolator.is_inexact(op, exact, rule)? {
+                part.culprit = op;
+                return Ok(());
+            }
+        }
+    }
+    for &op in part.ops.iter().take(LONGEST_THINNED.min(part.ops.len() - 1)) {
+        if isolator.differs_within(&part.ops, op, rule)? {
+            part.culprit = op;
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// The op with the fewest of the ops before it that make it differ.

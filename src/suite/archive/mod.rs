@@ -16,6 +16,9 @@ pub use names::{entry_name, stem};
 use super::Limits;
 use crate::outcome::Fault;
 
+pub const IS_A_MODEL: &str =
+    "is a model, with no expected values; use `runner diff` or `runner record` on it";
+
 /// Files by name. Names are as [`entry_name`] leaves them.
 pub trait Archive: Send + Sync {
     /// The files that a case could need, sorted. The error reads on from the archive's name.
@@ -59,9 +62,7 @@ pub fn open_bytes(bytes: Bytes, path: Option<&Path>, limits: Limits) -> Result<A
         [0x1f, 0x8b, ..] => Ok(Arc::new(tar::Tar::inflate(&bytes, limits)?)),
         start if start.get(257..262) == Some(b"ustar") => Ok(Arc::new(tar::Tar::in_place(&bytes, limits)?)),
         [] => bail!("is empty; the copy was cut short, so download or push it again"),
-        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => {
-            bail!("is a model, with no expected values; use `runner diff` or `runner record` on it")
-        }
+        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => bail!(IS_A_MODEL),
         start if start.starts_with(b"version https://git-lfs") => {
             bail!("is a Git LFS pointer, not the file itself; run `git lfs pull`")
         }

@@ -2,7 +2,11 @@
 
 mod arrays;
 mod edges;
+mod entry_points;
+mod files;
+mod inputs;
 mod model_suite;
+mod retries;
 mod roles;
 mod values;
 
@@ -11,12 +15,19 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use self::arrays::stem;
+use self::arrays::{ArraySet, stem};
+pub use self::edges::EDGE_TRIALS;
+pub use self::files::{is_model, model_files, read_models};
 use self::model_suite::ModelSuite;
 use super::discover::{UnreadableSuite, ensure_any_readable};
-use crate::suite::{Edit, Limits, ModelKind, Suite, Suites, archive, edited, open_all};
+use crate::suite::{Edit, Limits, ModelKind, Suite, Suites, edited, open_all};
 
+#[derive(Clone)]
 pub struct InputOptions {
+    /// Only the signatures with this key run.
+    pub signature: Option<String>,
+    /// In each case. By default, that depends on whether the model has a state.
+    pub invokes: Option<usize>,
     /// Of the first trial; each further trial has the next.
     pub seed: u64,
     pub trials: usize,
@@ -39,24 +50,23 @@ pub fn open_with_models(paths: &[PathBuf], limits: Limits, options: &InputOption
         edges::mix_in_edges(case, seed.wrapping_add(index as u64));
         Ok(())
     });
-    let unreadable =
-        |path: &Path, why| Arc::new(UnreadableSuite { name: stem(path), path: path.into(), why });
     for path in paths {
         let opened =
             if is_model(path) { Ok([].into()) } else { open_all(std::slice::from_ref(path), limits) };
         let found =
-            if opened.as_ref().is_ok_and(|suites| !suites.is_empty()) { vec![] } else { models_in(path) };
+            if opened.as_ref().is_ok_and(|suites| !suites.is_empty()) { vec![] } else { model_files(path) };
         match opened {
-            Err(why) if found.is_empty() => suites.push(unreadable(path, format!("{why:#}"))),
+            Err(why) if found.is_empty() => suites.push(Arc::new(UnreadableSuite {
+                name: stem(path),
+                path: path.clone(),
+                why: format!("{why:#}"),
+            })),
             Err(_) => {}
             Ok(opened) if options.edge_values => suites.extend(edited(&opened, &add_edges)),
             Ok(opened) => suites.extend_from_slice(&opened),
         }
         for model in found {
-            suites.push(match ModelSuite::open(&model, limits, options, &arrays) {
-                Ok(suite) => Arc::new(suite),
-                Err(why) => unreadable(&model, format!("{} {why:#}", model.display())),
-            });
+            suites.extend(open_file(&model, limits, options, &arrays));
             models.push(model);
         }
     }
@@ -70,27 +80,39 @@ pub fn open_with_models(paths: &[PathBuf], limits: Limits, options: &InputOption
         !models.is_empty() || !shapes_inputs,
         "--input, --input_shape and --input_range are for bare models, and a suite has its own inputs; name a .tflite file"
     );
+    ensure!(
+        !models.is_empty() || (options.signature.is_none() && options.invokes.is_none()),
+        "--signature and --invokes are for bare models, and a suite has its own steps; name a .tflite file"
+    );
     Ok(suites)
 }
 
-fn has_model_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tflite"))
-}
-
-pub fn is_model(path: &Path) -> bool {
-    archive::map(path).is_ok_and(|bytes| bytes.get(4..8) == Some(b"TFL3") || has_model_extension(path))
-}
-
-/// The model itself, or the models in a folder.
-fn models_in(path: &Path) -> Vec<PathBuf> {
-    if !path.is_dir() {
-        return Vec::from_iter(is_model(path).then(|| path.to_owned()));
-    }
-    let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().flatten();
-    // macOS leaves a hidden twin of each file in archives and on foreign disks.
-    let shown = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    shown
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| has_model_extension(path) && path.is_file())
-        .collect()
+/// A suite for each entry point. The user's arrays are for the first.
+fn open_file(
+    path: &Path,
+    limits: Limits,
+    options: &InputOptions,
+    arrays: &[ArraySet],
+) -> Vec<Arc<dyn Suite>> {
+    let unreadable = |(name, why): (String, anyhow::Error)| -> Arc<dyn Suite> {
+        Arc::new(UnreadableSuite { name, path: path.into(), why: format!("{} {why:#}", path.display()) })
+    };
+    let listed = read_models(path, limits).and_then(|models| {
+        let is_bundle = models[0].name != stem(path);
+        entry_points::list(models, is_bundle, options.signature.as_deref())
+    });
+    let found = listed.unwrap_or_else(|why| vec![Err((stem(path), why))]);
+    let share = |(number, entry): (usize, &entry_points::Found)| {
+        Some(entry.as_ref().ok()?.share_of(options, number == 0, &found))
+    };
+    let shares = Vec::from_iter(found.iter().enumerate().map(share));
+    let no_arrays = [ArraySet::default()];
+    let open = |(number, (entry, share)): (usize, (entry_points::Found, Option<InputOptions>))| {
+        let (entry, arrays) = (entry?, if number == 0 { arrays } else { &no_arrays });
+        let name = ModelSuite::name_of(&entry);
+        ModelSuite::open(path, entry, limits, share.as_ref().unwrap_or(options), arrays)
+            .map_err(|why| (name, why))
+    };
+    let opened = found.into_iter().zip(shares).enumerate().map(open);
+    opened.map(|suite| suite.map_or_else(unreadable, |suite| Arc::new(suite))).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::Graph;
+use crate::model::{Graph, GraphTensor};
 use crate::tensor::{ElementType, element_count};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,13 @@ pub enum Role {
 impl Role {
     pub fn takes_edges(&self) -> bool {
         matches!(self, Self::Data(_))
+    }
+
+    /// The range of positive values for a float or a quantized tensor.
+    pub fn positive(tensor: &GraphTensor) -> Option<(f64, f64)> {
+        let Some((_, greatest)) = tensor.element_type()?.integer_range() else { return Some((0.01, 2.0)) };
+        let least = tensor.per_tensor_quantization()?.zero_point as f64 + 1.0;
+        Some((least.min(greatest as f64), greatest as f64))
     }
 
     fn below(size: usize) -> Self {
@@ -154,14 +161,10 @@ impl<'a> Roles<'a> {
             ("DIV" | "FLOOR_DIV" | "FLOOR_MOD", 1) if self.is_whole(op.present_inputs().nth(1)?) => {
                 Role::Data(Some((1.0, 9.0)))
             }
-            ("SQRT" | "RSQRT" | "LOG" | "POW", 0) if op.present_inputs().all(|own| self.is_float(own)) => {
-                Role::Data(Some((0.01, 2.0)))
+            ("SQRT" | "RSQRT" | "LOG" | "POW", 0) => {
+                Role::Data(Some(Role::positive(&self.graph.main().tensors[op.present_inputs().next()?])?))
             }
             _ => return None,
         })
-    }
-
-    fn is_float(&self, tensor: usize) -> bool {
-        self.graph.main().tensors[tensor].element_type().is_some_and(|own| own.integer_range().is_none())
     }
 }

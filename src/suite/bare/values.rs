@@ -8,7 +8,7 @@ use crate::tensor::{ElementType, Tensor, element_count};
 
 /// Small enough to serve as an index or a count, should the model use it as one in a way that was not seen.
 const WIDE_INTEGERS: (f64, f64) = (0.0, 9.0);
-const FLOATS: (f64, f64) = (-1.0, 1.0);
+pub const FLOATS: (f64, f64) = (-1.0, 1.0);
 /// Past this many, edge values in a large tensor would leave no ordinary result to compare.
 const MANY_EDGES: usize = 128;
 
@@ -24,6 +24,10 @@ impl ValueGenerator {
         let mixed = fastrand::Rng::with_seed(seed).u64(..).wrapping_add(input as u64);
         let random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(mixed).u64(..));
         Self { random, first_edge: seed.wrapping_mul(2 * input as u64 + 1).wrapping_add(input as u64) }
+    }
+
+    pub fn new_seed(&mut self) -> u64 {
+        self.random.u64(..)
     }
 
     fn below(&mut self, count: u128) -> u128 {

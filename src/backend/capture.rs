@@ -1,4 +1,4 @@
-//! Captures standard error during LiteRT's calls, because LiteRT reports its errors only there.
+//! Captures standard error during a call, because LiteRT and many delegates report only there.
 //!
 //! During a call, standard error is redirected into a pipe. A thread keeps emptying that pipe, so a call
 //! can print any amount without blocking or losing text.
