@@ -7,12 +7,13 @@
 pub fn uncaught<T>(call: impl FnOnce() -> T) -> T {
     // The search for a handler ends at a frame that has no return address.
     #[cfg(all(any(target_os = "linux", target_os = "android"), panic = "unwind"))]
-    // SAFETY: these directives only change the unwind table, and add no instruction.
-    unsafe {
+    {
+        // SAFETY: this only changes the unwind table, and adds no instruction.
         #[cfg(target_arch = "x86_64")]
-        std::arch::asm!(".cfi_undefined rip");
+        let () = unsafe { std::arch::asm!(".cfi_undefined rip") };
+        // SAFETY: as above.
         #[cfg(target_arch = "aarch64")]
-        std::arch::asm!(".cfi_undefined x30");
+        let () = unsafe { std::arch::asm!(".cfi_undefined x30") };
     }
     // A tail call would give up this frame.
     std::hint::black_box(in_own_frame(call))

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use crate::generate::GRAPHS;
 use crate::model::OpKind;
 use crate::outcome::{Outcome, Verdict};
 use crate::report::CaseResult;
 
-/// Cases use these to get values into and out of the op that they test.
+/// The cases for one op use these to get values into and out of the op that they test.
 const HELPERS: [&str; 2] = ["QUANTIZE", "DEQUANTIZE"];
 
 #[derive(Default, Serialize)]
@@ -53,7 +54,7 @@ pub fn gather<'a>(
     for case in cases.iter().filter(says_something) {
         let is_failure = case.outcome != Outcome::Pass || case.verdict == Verdict::Flaky;
         let mut suspects = Vec::from_iter(&case.op_kinds);
-        if is_failure && suspects.iter().any(|kind| !HELPERS.contains(&&*kind.op)) {
+        if is_failure && case.suite != GRAPHS && suspects.iter().any(|kind| !HELPERS.contains(&&*kind.op)) {
             suspects.retain(|kind| !HELPERS.contains(&&*kind.op));
         }
         // The fault may lie in an op that the model does not have.

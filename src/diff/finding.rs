@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::{Map, json};
 
 use super::Sides;
+use super::blame::WrongSide;
 use super::choices::only_choices_differ;
 use super::isolator::{ContextCheck, OpIsolator, Part};
 use super::localize::{Localized, find_culprit, smallest_part, sweep, with_neighbours};
@@ -27,6 +28,8 @@ pub struct Finding {
     /// What the side under test computed for `case`, if that is a mismatch.
     pub computed: Vec<Value>,
     pub localized: Option<Localized>,
+    /// For a mismatch, once the exact evaluator has been asked.
+    pub wrong_side: Option<WrongSide>,
     /// More fields for the result.
     pub extra: Map<String, serde_json::Value>,
 }
@@ -40,7 +43,15 @@ impl Finding {
     /// `seen` is what the side under test did with `case`, which the baseline side recorded.
     pub fn new(case: Case, mut seen: Observation) -> Self {
         let computed = std::mem::take(&mut seen.computed);
-        Self { outcome: seen.outcome(), seen, case, computed, localized: None, extra: Map::new() }
+        Self {
+            outcome: seen.outcome(),
+            seen,
+            case,
+            computed,
+            localized: None,
+            wrong_side: None,
+            extra: Map::new(),
+        }
     }
 
     /// As [`new`](Self::new), and then tells a fault from a difference that healthy kernels may have.
@@ -226,7 +237,10 @@ impl Finding {
         let (case, outcome) = (self.case.clone(), self.outcome);
         let (None, Ok(graph)) = (&self.localized, Graph::read(&case.model)) else { return Ok(None) };
         let cutter = Cutter::new(&graph);
-        let mut isolator = match OpIsolator::begin(&cutter, &case, sides)? {
+        // Wrong values could hide a fault further on, so each part is fed by the side that is right.
+        let is_baseline_wrong = self.wrong_side == Some(WrongSide::Baseline);
+        let begin = if is_baseline_wrong { OpIsolator::begin_on_own_inputs } else { OpIsolator::begin };
+        let mut isolator = match begin(&cutter, &case, sides)? {
             Ok(isolator) => isolator,
             Err(why) => return Ok(Some(format!("it could not be localized: {why:#}"))),
         };

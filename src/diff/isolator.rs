@@ -196,6 +196,7 @@ pub enum ContextCheck {
 /// Cuts ops out of a model, and runs them on their own.
 pub struct OpIsolator<'a> {
     pub trace: Trace<'a>,
+    traces_baseline: bool,
     sides: Sides<'a>,
     /// How many models have been run on the two sides together, and how many ops those had in all.
     pub runs: usize,
@@ -206,15 +207,8 @@ pub struct OpIsolator<'a> {
 
 impl<'a> OpIsolator<'a> {
     pub fn begin(cutter: &'a Cutter, case: &Case, sides: &'a mut Sides) -> Result<Result<Self>> {
-        let sides = Sides { tested: &mut *sides.tested, baseline: &mut *sides.baseline };
         let trace = Trace::take(cutter, case, sides.baseline)?;
-        Ok(trace.map(|trace| Self {
-            runs: 1,
-            ops_run: trace.exposed.ops.len(),
-            trace,
-            sides,
-            depends_on_neighbours: None,
-        }))
+        Ok(trace.map(|trace| Self::new(trace, true, sides)))
     }
 
     /// Feeds each part what the side under test had at that point, if it can run with every tensor exposed.
@@ -223,15 +217,29 @@ impl<'a> OpIsolator<'a> {
         case: &Case,
         sides: &'a mut Sides,
     ) -> Result<Result<Self>> {
-        let Ok(trace) = Trace::take(cutter, case, sides.tested)? else {
-            return Self::begin(cutter, case, sides);
-        };
+        match Trace::take(cutter, case, sides.tested)? {
+            Ok(trace) => Ok(Ok(Self::new(trace, false, sides))),
+            Err(_) => Self::begin(cutter, case, sides),
+        }
+    }
+
+    fn new(trace: Trace<'a>, traces_baseline: bool, sides: &'a mut Sides) -> Self {
         let sides = Sides { tested: &mut *sides.tested, baseline: &mut *sides.baseline };
-        Ok(Ok(Self { runs: 1, ops_run: trace.exposed.ops.len(), trace, sides, depends_on_neighbours: None }))
+        Self {
+            runs: 1,
+            ops_run: trace.exposed.ops.len(),
+            trace,
+            traces_baseline,
+            sides,
+            depends_on_neighbours: None,
+        }
     }
 
     /// Replaces the traced values with the baseline side's. Where that side cannot give them, they stay.
     pub fn trace_baseline(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.traces_baseline, true) {
+            return Ok(());
+        }
         self.count(self.trace.exposed.ops.len());
         let results = self.trace.results_on(self.sides.baseline)?;
         self.trace.include(results.unwrap_or_default());
@@ -257,7 +265,7 @@ impl<'a> OpIsolator<'a> {
         }
         let mut seen = None;
         // Several ops may go wrong together on the baseline side, and the trace cannot show that.
-        if traced.checks_something() && ops.len() == 1 {
+        if traced.checks_something() && self.traces_baseline && ops.len() == 1 {
             self.count(cut.ops.len());
             match self.sides.tested.check(&traced, rule)? {
                 passed if passed.passed() => return Ok(Probe::Agrees(passed.largest)),
@@ -318,6 +326,7 @@ impl<'a> OpIsolator<'a> {
 
     /// Empty if the side under test cannot run the model with its tensors exposed.
     pub fn drift(&mut self, rule: Rule) -> Result<Vec<Drift>> {
+        self.trace_baseline()?;
         self.count(self.trace.exposed.ops.len());
         let Ok(results) = self.trace.results_on(self.sides.tested)? else { return Ok(Vec::new()) };
         let drift = |op: usize| {

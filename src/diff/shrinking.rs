@@ -25,13 +25,8 @@ pub struct FindingShrinker {
 impl FindingShrinker {
     /// Makes the finding's case smaller, and gives lines that describe it. The wrong side is judged by the exact
     /// values, so a case cannot shrink into a harmless difference between the sides.
-    pub fn shrink(
-        &mut self,
-        sides: &mut Sides,
-        finding: &mut Finding,
-        wrong_side: Option<WrongSide>,
-        rule: Rule,
-    ) -> Result<Vec<String>> {
+    pub fn shrink(&mut self, sides: &mut Sides, finding: &mut Finding, rule: Rule) -> Result<Vec<String>> {
+        let wrong_side = finding.wrong_side;
         if self.time_left.is_zero() || matches!(wrong_side, Some(WrongSide::Neither | WrongSide::Unknown)) {
             return Ok(Vec::new());
         }

@@ -154,18 +154,17 @@ impl Workload {
             let halved =
                 (is_generated && job.rule.half_precision).then(|| case.in_half_precision()).transpose()?;
             let case = halved.as_ref().unwrap_or(case);
-            if !case.warnings.is_empty() {
-                read.warnings.clone_from(&case.warnings);
-                (progress.report)(READER, read);
-            }
+            let outline = case.model.outline().ok();
+            read.op_kinds.extend(outline.iter().flat_map(|graph| graph.op_kinds().into_keys()));
+            read.warnings.clone_from(&case.warnings);
+            (progress.report)(READER, read);
             if job.task == Task::Check && !case.checks_something() {
                 return Err(Fault::invalid(
                     "the case checks nothing: it has no invoke with an expected output",
                 ));
             }
             progress.phase.set(Some(Phase::Load));
-            if let Ok(graph) = case.model.outline() {
-                read.op_kinds = graph.op_kinds().into_keys().collect();
+            if let Some(graph) = outline {
                 precompiled = graph.is_precompiled().then(|| case.model.clone());
                 if !self.capabilities.signatures {
                     check_signature_is_main(&graph)?;

@@ -128,6 +128,7 @@ impl Observation {
         Self {
             signal: self.signal.or(other.signal),
             delegation: self.delegation.or(other.delegation),
+            op_kinds: if self.op_kinds.is_empty() { other.op_kinds } else { self.op_kinds },
             timing: self.timing.or(other.timing),
             recorded: self.recorded.or(other.recorded),
             output: self.output + &other.output,

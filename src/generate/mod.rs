@@ -25,6 +25,7 @@ mod tests;
 mod values;
 mod version;
 
+pub(crate) use graphs::NAME as GRAPHS;
 pub(crate) use scenario::Values;
 pub use series::Series;
 pub use sketch::Specimen;

@@ -62,11 +62,13 @@ impl Tflite {
         match placement {
             Placement::PreferAccelerator if has_accelerator => {
                 self.side()?;
-                TestInterpreter::new(self, model).and_then(TestInterpreter::with_delegate_applied).or_else(|refusal| {
-                    let fallback = TestInterpreter::new(&cpu, model)?;
-                    eprintln!("running on the CPU, because the accelerator failed: {refusal:#}");
-                    Ok(fallback)
-                })
+                TestInterpreter::new(self, model).and_then(TestInterpreter::with_delegate_applied).or_else(
+                    |refusal| {
+                        let fallback = TestInterpreter::new(&cpu, model)?;
+                        eprintln!("running on the CPU, because the accelerator failed: {refusal:#}");
+                        Ok(fallback)
+                    },
+                )
             }
             Placement::CpuOnly | Placement::PreferAccelerator => TestInterpreter::new(&cpu, model),
             Placement::RequireAccelerator => {

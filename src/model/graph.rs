@@ -82,7 +82,7 @@ impl Graph {
         let stamp = &self.metadata.iter().find(|entry| entry.name == "LiteRtStamp")?.data;
         let words =
             stamp.split(|byte| *byte == 0).filter(|word| !word.is_empty()).map(String::from_utf8_lossy);
-        Some(Vec::from_iter(words).join(" "))
+        Some(Vec::from_iter(words).join(" ")).filter(|name| !name.is_empty())
     }
 
     /// The tensor of the main subgraph that a DEQUANTIZE turns into `tensor`.

@@ -81,7 +81,7 @@ impl Oracle for SecondSide {
                 None => Some(Blame::of(&finding)),
             };
             let mut lines = vec![sides.headline(finding.outcome, blame.as_ref()), result.message];
-            let wrong_side = blame.as_ref().map(|blame| blame.wrong_side);
+            finding.wrong_side = blame.as_ref().map(|blame| blame.wrong_side);
             if let Some(Blame { wrong_side, evidence }) = blame {
                 finding.extra.insert("wrong_side".into(), serde_json::to_value(wrong_side)?);
                 lines.extend(evidence);
@@ -95,7 +95,7 @@ impl Oracle for SecondSide {
                 finding.extra.insert("localized".into(), serde_json::to_value(localized)?);
             }
             if self.localize && is_unexcused {
-                lines.extend(self.shrinker.shrink(&mut sides, &mut finding, wrong_side, rule)?);
+                lines.extend(self.shrinker.shrink(&mut sides, &mut finding, rule)?);
             }
             if let Some(zip) = self.failures.as_mut().filter(|_| is_unexcused) {
                 lines.push(save(zip, &mut sides, &name, &mut finding, rule)?);

@@ -17,6 +17,9 @@ pub struct Cause {
     pub ops: Vec<String>,
     pub types: Vec<String>,
     pub outcome: Outcome,
+    /// In `diff`, it is the baseline side that is at fault.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub on_baseline_side: bool,
     /// What a case must have in order to fail, such as `SAME padding`.
     pub needs: Vec<String>,
     /// The `index` of each failure.
@@ -53,6 +56,7 @@ impl Default for Cause {
             ops: Vec::new(),
             types: Vec::new(),
             outcome: Outcome::Error,
+            on_baseline_side: false,
             needs: Vec::new(),
             cases: Vec::new(),
             devices: Vec::new(),
@@ -87,9 +91,10 @@ impl Cause {
     pub fn headline(&self) -> String {
         let types =
             if self.types.is_empty() { String::new() } else { format!(" ({})", self.types.join(", ")) };
+        let side = if self.on_baseline_side { " on the baseline side" } else { "" };
         let needs = needs_sentence(&self.needs).map(|needs| format!("; {needs}")).unwrap_or_default();
         format!(
-            "{}{types}: {} in {}{needs}",
+            "{}{types}: {}{side} in {}{needs}",
             self.ops.join(" > "),
             self.outcome,
             counted(self.cases.len(), "case")

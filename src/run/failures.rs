@@ -30,8 +30,8 @@ pub struct Failures {
 
 struct Waiting {
     symptom: Symptom,
-    /// It took the whole run down, or it fails on another side than the one that shrinks.
-    stays_whole: bool,
+    /// It took the whole run down, so it is never run again.
+    is_fatal: bool,
     /// What is reported if it cannot be shrunk.
     unshrunk: Cause,
 }
@@ -74,9 +74,7 @@ impl Failures {
             model: case.model.clone(),
             message: case.message.clone(),
             output: case.output.clone(),
-            remark: case
-                .is_baseline_fault()
-                .then(|| "the baseline side is at fault, and not the side under test".into()),
+            on_baseline_side: case.is_baseline_fault(),
             computed_by: case.computed_by,
             delegation: case.delegation.clone(),
             example: case.name.clone(),
@@ -84,30 +82,28 @@ impl Failures {
             ..Cause::default()
         };
         let is_fatal = matches!(case.outcome, Outcome::Crash | Outcome::Timeout) && case.phase.is_none();
-        self.waiting.insert(
-            case.index,
-            Waiting { symptom, stays_whole: is_fatal || case.is_baseline_fault(), unshrunk },
-        );
+        self.waiting.insert(case.index, Waiting { symptom, is_fatal, unshrunk });
     }
 
-    /// Finds the cause of each failure so far. `load` gives the case with an index. An error means that the zip
-    /// cannot be written.
-    pub fn explain(&mut self, load: &dyn Fn(usize) -> Result<Case>, run: Try) -> Result<()> {
+    /// Finds the cause of each failure so far. `load` gives the case with an index, if it is to be shrunk. An error
+    /// means that the zip cannot be written.
+    pub fn explain(&mut self, load: &dyn Fn(usize) -> Option<Case>, run: Try) -> Result<()> {
         let until = Instant::now() + self.time_left;
         for index in Vec::from_iter(self.waiting.keys().copied()) {
             if crate::util::interrupt::requested() {
                 break;
             }
-            let Waiting { symptom, stays_whole, .. } = &self.waiting[&index];
-            let Some(case) = (!stays_whole).then(|| load(index).ok()).flatten() else { continue };
+            let Waiting { symptom, is_fatal, .. } = &self.waiting[&index];
+            let Some(case) = (!is_fatal).then(|| load(index)).flatten() else { continue };
             let mut bench =
                 Bench { run: &mut |case, timeout| run(index, case, timeout), timeout: self.timeout, until };
             match self.finder.of(symptom, &case, &mut bench) {
                 Ok((mut cause, shrunk)) => {
                     cause.saved =
                         shrunk.map(|case| self.save("shrunk", &cause, &case)).transpose()?.flatten();
-                    let computed_by = cause.computed_by.or(self.waiting[&index].unshrunk.computed_by);
-                    self.include(Cause { cases: vec![index], computed_by, ..cause });
+                    let Cause { computed_by, on_baseline_side, .. } = self.waiting[&index].unshrunk;
+                    let computed_by = computed_by.map(|own| cause.computed_by.unwrap_or(own));
+                    self.include(Cause { cases: vec![index], computed_by, on_baseline_side, ..cause });
                 }
                 Err(why) => {
                     let mut cause = Cause {

@@ -115,7 +115,11 @@ pub fn check_delegation(expect: &ExpectConfig, case_name: &str, seen: &mut Obser
     if matches!(seen.outcome(), Outcome::Skipped | Outcome::Invalid) {
         return false;
     } else if !expect.requires_delegation(case_name) {
-        if expect.skip_undelegated && seen.delegation.as_ref().is_some_and(|own| own.extent == Extent::None) {
+        // What the runtime or its API refuses outright has not reached the delegate either.
+        let is_refused = seen.outcome() == Outcome::Unsupported;
+        if expect.skip_undelegated
+            && seen.delegation.as_ref().map_or(is_refused, |own| own.extent == Extent::None)
+        {
             let Observation { delegation, duration_us, .. } = std::mem::take(seen);
             *seen =
                 Observation { delegation, duration_us, ..Observation::new(Outcome::Skipped, UNDELEGATED) };

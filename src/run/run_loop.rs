@@ -24,9 +24,11 @@ pub fn run_cases(session: &mut Session, tested: &mut dyn Executor, oracle: &mut 
     // took the machine down, each resumed run would do so again.
     let is_safe = run.session.config.exec.isolate || run.session.config.causes_zip().is_some();
     let shrinks = is_safe && !(run.suspects.is_empty() && run.waiting.is_empty());
-    let ran = run
-        .run(tested, oracle)
-        .and_then(|()| if shrinks { session.explain_failures(tested) } else { Ok(()) });
+    let ran = run.run(tested, oracle).and_then(|()| match oracle.source() {
+        _ if !shrinks => Ok(()),
+        Some(baseline) => session.explain_failures(baseline),
+        None => session.explain_failures(tested),
+    });
     let ran = ran.or_else(|error| if interrupt::requested() { Ok(()) } else { Err(error) });
     let mut baseline_warnings = oracle.source().map(|source| source.shut_down()).unwrap_or_default();
     baseline_warnings.extend(oracle.stand_in().map(|side| side.shut_down()).unwrap_or_default());

@@ -14,10 +14,9 @@ use crate::compare::Rule;
 use crate::config::{ConformanceConfig, Mode, RunConfig};
 use crate::exec::{Executor, Observation};
 use crate::model::Graph;
-use crate::outcome::{ExitStatus, Outcome, Phase};
+use crate::outcome::{ExitStatus, Outcome};
 use crate::report::{Attempt, CaseResult, CaseStart, Cause, Event, Reporter, RunEnd, RunStart, Tally};
 use crate::select::Plan;
-use crate::suite::Case;
 use crate::suite::generated::{Wanted, describe_model, generated_suites};
 use crate::util::interrupt;
 use crate::util::text::counted;
@@ -216,32 +215,31 @@ impl<'a> Session<'a> {
         if case.is_red() && case.model.is_none() {
             case.model = self.describe_generated(slot);
         }
-        // A worker that died has not told its ops. It did read the case, so that is safe to do here.
-        if matches!(case.outcome, Outcome::Crash | Outcome::Timeout)
-            && case.phase.is_some_and(|phase| phase != Phase::Read)
-            && case.op_kinds.is_empty()
-        {
-            let outline = self.load(slot).and_then(|own| own.model.outline().ok());
-            case.op_kinds.extend(outline.iter().flat_map(|graph| graph.op_kinds().into_keys()));
-        }
         self.count(&case);
         self.emit(&Event::Case(Box::new(case)), false);
     }
 
-    /// Shrinks the failures of this plan on `tested`, to find their causes.
-    pub fn explain_failures(&mut self, tested: &mut dyn Executor) -> Result<()> {
+    /// Shrinks the failures of this plan on `side`, to find their causes. In `diff`, that is the baseline side.
+    pub fn explain_failures(&mut self, side: &mut dyn Executor) -> Result<()> {
         let Self { plan, judges, config, earlier_cases, .. } = self;
+        let is_diff = matches!(config.mode, Mode::Diff(_));
         let load = |index: usize| {
             let position = index - *earlier_cases;
-            Ok(plan.suite(position).load(plan.source(position).1)?)
+            // The trials of a bare model have one cause as it is, and such a model may be large.
+            let suite = Some(plan.suite(position))
+                .filter(|suite| !suite.path().is_some_and(crate::suite::is_model))?;
+            suite.load(plan.source(position).1).ok()
         };
         self.failures.explain(&load, &mut |index, case, timeout| {
             let name = plan.case_name(index - *earlier_cases);
-            tested.set_timeout(timeout);
-            let seen = tested.check(case, judges[0].rule(name));
-            tested.set_timeout(config.exec.timeout);
+            let rule = judges[0].rule(name);
+            side.set_timeout(timeout);
+            let seen = side.check(case, if is_diff { rule.for_bounds() } else { rule });
+            side.set_timeout(config.exec.timeout);
             let mut seen = seen?;
-            check_delegation(&config.expect, name, &mut seen);
+            if !is_diff {
+                check_delegation(&config.expect, name, &mut seen);
+            }
             Ok(seen)
         })
     }
@@ -350,12 +348,9 @@ impl<'a> Session<'a> {
 
     /// The case is drawn again here, since a worker that crashed can tell nothing.
     fn describe_generated(&self, slot: usize) -> Option<String> {
-        self.plan.suite(self.position(slot)).generator()?;
-        Some(describe_model(&Graph::read(&self.load(slot)?.model).ok()?))
-    }
-
-    fn load(&self, slot: usize) -> Option<Case> {
-        self.plan.suite(self.position(slot)).load(self.plan.source(self.position(slot)).1).ok()
+        let suite = Some(self.plan.suite(self.position(slot))).filter(|suite| suite.generator().is_some())?;
+        let case = suite.load(self.plan.source(self.position(slot)).1).ok()?;
+        Some(describe_model(&Graph::read(&case.model).ok()?))
     }
 
     fn reached_max_failures(&self) -> bool {

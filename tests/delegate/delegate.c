@@ -18,6 +18,7 @@
 //       refuse      reports "the test delegate refuses" and fails
 //       segv, hang
 //       abort       prints "the test delegate's last words" first
+//       throw       a std::runtime_error with the text "the test delegate throws"
 //       exit        with `status`
 //   phase:P         where: create, prepare or invoke (the default, and the only one for the first six)
 //   op:OP           only in ops of this type
@@ -29,6 +30,7 @@
 //   then:F,F        what goes wrong instead for the delegates after those
 //   later:F,F       what goes wrong instead once a delegate has invoked a faulty op
 //   by:1  megabytes:16  status:0  times:1     the defaults
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -48,7 +50,7 @@ static const char *const KEYS[KEY_COUNT] = {"take",         "leave",   "fault", 
                                             "nth",          "say"};
 static const char *const DEFAULTS[KEY_COUNT] = {
     [PHASE] = "invoke", [BY] = "1", [MEGABYTES] = "16", [STATUS] = "0", [TIMES] = "1"};
-static const char FAULTS[] = "wrong,scaled,unwritten,overrun,clobber,race,flood,memory,refuse,segv,hang,abort,exit";
+static const char FAULTS[] = "wrong,scaled,unwritten,overrun,clobber,race,flood,memory,refuse,segv,hang,abort,throw,exit";
 static const char *const OPS[] = {
     [0] = "ADD",        [1] = "AVERAGE_POOL_2D", [2] = "CONCATENATION",   [3] = "CONV_2D",      [4] = "DEPTHWISE_CONV_2D",
     [6] = "DEQUANTIZE", [9] = "FULLY_CONNECTED", [14] = "LOGISTIC",       [17] = "MAX_POOL_2D", [18] = "MUL",
@@ -124,6 +126,10 @@ static bool misbehave(const Delegate *self) {
   if (has_fault(self, "abort")) {
     fputs("the test delegate's last words\n", stderr);
     abort();
+  }
+  if (has_fault(self, "throw")) {
+    void (*throw)(const char *) = dlsym(dlopen("libstdc++.so.6", RTLD_NOW), "_ZSt21__throw_runtime_errorPKc");
+    throw("the test delegate throws");
   }
   if (has_fault(self, "exit")) exit(atoi(self->option[STATUS]));
   while (has_fault(self, "hang")) pause();

@@ -93,6 +93,7 @@ fn run_with_noise(words: &str, ending: &str) -> Finished {
     let source = format!(
         r#"#include <stdio.h>
         #include <stdlib.h>
+        int LiteRtGetRuntimeAbiVersion(const char **abi) {{ *abi = "1.0.0"; return 0; }}
         static void chatter(void) {{ for (int i = 0; i < 1024; i++) fprintf(stderr, "INFO: %1017d\n", i); }}
         int LiteRtRunCompiledModel(void) {{ chatter(); fputs("{words}\n", stderr); chatter(); {ending}; }}"#
     );
@@ -123,6 +124,56 @@ fn an_unknown_abi_is_refused_before_any_call() {
         run(&three_graphs(), [&library, CPU]).expect_refusal(words);
         run(&three_graphs(), [&library]).expect_refusal("--accelerator=");
     }
+}
+
+/// The real library, with the functions in `source` in place of its own.
+fn library_with(source: &str) -> String {
+    format!("--runtime={}", delegate::build(source, "libchanged.so", &[crate::common::runtime()]).display())
+}
+
+#[test]
+fn a_library_that_does_not_tell_its_abi_must_compute_a_relu() {
+    run(&three_graphs(), [CPU, &library_with("int unchanged;")]).expect(0);
+    for body in ["return 0", "return 1"] {
+        let library = library_with(&format!("int LiteRtRunCompiledModel(void) {{ {body}; }}"));
+        run(&three_graphs(), [CPU, &library]).expect_refusal("does not tell its CompiledModel ABI");
+    }
+}
+
+#[test]
+fn a_buffer_with_strides_is_not_filled_as_if_it_were_packed() {
+    let with_stride = |stride: u32| {
+        let source = format!(
+            r#"int LiteRtGetRuntimeAbiVersion(const char **abi) {{ *abi = "1.0.0"; return 0; }}
+            int LiteRtGetTensorBufferRequirementsStrides(void *needs, int *count, const unsigned **strides) {{
+              static const unsigned own[] = {{{stride}}};
+              *count = 1, *strides = own;
+              return 0;
+            }}"#
+        );
+        run(&Suite::new().passing("neg"), [CPU, &library_with(&source)]).case("neg")
+    };
+    assert!(
+        with_stride(8)["outcome"] == "unsupported"
+            && with_stride(8)["message"].to_string().contains("strides")
+    );
+    assert_eq!(with_stride(1)["outcome"], "pass");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn gpu_reasons_for_leaving_an_op_stay_with_the_case() {
+    let left = testdata(&["neg"], &[GPU]).expect(0).case("neg_dtype=tf.int64,input_shape=[67]");
+    assert!(
+        left["delegation"]["notes"].as_str().unwrap().contains("not supported by GPU delegate"),
+        "{left}"
+    );
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn gpu_workers_do_not_gather_file_descriptors() {
+    crate::descriptors::assert_steady(&[GPU.into()], 300);
 }
 
 #[test]

@@ -7,7 +7,9 @@ mod common;
 mod delegate;
 
 mod accelerators;
+mod authors;
 mod delegation;
+mod descriptors;
 mod edge_cases;
 mod failure_text;
 mod misbehaviour;

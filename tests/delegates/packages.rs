@@ -120,3 +120,23 @@ fn a_package_that_will_not_do_is_refused_with_the_reason() {
     workshop.runner(&cut).run().expect_refusal("download or push it again");
     workshop.runner(Path::new("absent.aar")).run().expect_refusal("absent.aar");
 }
+
+#[test]
+fn a_package_with_two_runtimes_says_which_is_tested_and_how_to_test_the_other() {
+    let mut entries = runtime_entries("lib");
+    entries.push(entry("lib", &delegate::build("int other;", "libLiteRt.so", &[runtime()])));
+    let workshop = Workshop::new();
+    let warning = workshop.runner(&workshop.package("app.apk", &entries)).run().expect(0).stderr;
+    assert!(warning.contains("holds both libtensorflowlite_jni.so and libLiteRt.so"), "{warning}");
+    let other = warning.trim_end().rsplit("name ").next().unwrap();
+    assert!(workshop.runner(Path::new(other)).run().expect(0).stdout.contains("tested libLiteRt.so"));
+}
+
+#[test]
+fn workers_with_the_classic_gpu_interface_do_not_gather_file_descriptors() {
+    let package = Workshop::new();
+    let aar = package.package("gpu.aar", &[gpu_entry("jni")]);
+    let flags =
+        ["--use_gpu".into(), "--precision=fp16".into(), format!("--gpu_delegate_path={}", aar.display())];
+    crate::descriptors::assert_steady(&flags, 1000);
+}

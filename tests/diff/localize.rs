@@ -1,7 +1,9 @@
 use serde_json::{Value, json};
+use tflite_op_runner::__model::{BuiltinOp, Op, Padding, Pool2dOptions};
 
 use crate::common::Run;
 use crate::common::model::{Model, ops};
+use crate::net::{Net, floats};
 use crate::{Folder, delegate, float_chain, int8_chain, message};
 
 const RELU: i32 = 19;
@@ -83,8 +85,17 @@ fn a_branch_that_only_runs_in_between_is_left_out() {
 }
 
 #[test]
+fn a_fault_that_needs_every_op_names_them_all() {
+    assert_eq!(
+        spoil(&float_chain(2), "fault:wrong;after_tensor:t1", "mismatch")["localized"]["ops"],
+        json!([0, 1])
+    );
+}
+
+#[test]
 fn it_says_when_only_the_whole_model_fails() {
-    let case = spoil(&float_chain(2), "fault:wrong;after_tensor:t1", "mismatch");
+    let once = delegate::flags("fault:wrong;counter:count");
+    let case = Folder::with(&float_chain(2)).runner(LOCALIZE).args(once).jsonl().expect(1).cases().remove(0);
     assert_eq!(case["localized"]["whole_model"], true);
     assert!(message(&case).contains("only the whole model fails"));
 }
@@ -139,4 +150,85 @@ fn a_mismatch_stands_if_the_model_cannot_run_with_its_tensors_exposed() {
 fn what_is_cut_out_is_then_shrunk() {
     let case = spoil(&float_chain(6), "fault:wrong;tensor:t3", "mismatch");
     assert!(case["shrunk"]["model"].as_str().unwrap().ends_with("t3: float32 1"), "{case}");
+}
+
+/// What `--localize` finds in `model`, with each flag in `faulty` once for the side under test and once for the other.
+fn found_on_either_side(model: &[u8], faulty: &[String]) -> [Value; 2] {
+    let folder = Folder::with(&float_chain(1));
+    folder.write("m.tflite", model);
+    let twins = Vec::from_iter(faulty.iter().map(|flag| flag.replacen("--", "--baseline_", 1)));
+    [faulty, &twins].map(|flags| folder.runner(LOCALIZE).args(flags).jsonl().expect(1).cases().remove(0))
+}
+
+#[test]
+fn the_same_op_is_named_whichever_side_is_wrong() {
+    for model in [float_chain(8), int8_chain(8)] {
+        for (fault, ops) in [
+            ("wrong;tensor:t5", json!([4])),
+            ("wrong;after_tensor:t4", json!([3, 4])),
+            ("segv;tensor:t5", json!([4])),
+        ] {
+            let [tested, baseline] =
+                found_on_either_side(&model.build(), &delegate::flags(&format!("fault:{fault}")));
+            for case in [&tested, &baseline] {
+                assert_eq!(
+                    (&case["localized"]["index"], &case["localized"]["ops"]),
+                    (&json!(4), &ops),
+                    "{fault}: {case}"
+                );
+            }
+            assert!(baseline["wrong_side"] == "baseline" && tested["wrong_side"] != "baseline", "{baseline}");
+        }
+    }
+}
+
+#[test]
+fn in_a_fused_partition_the_op_whose_result_is_wrong_is_named_and_not_its_reader() {
+    let model = Model { outputs: vec![3, 6], ..float_chain(6) };
+    for case in found_on_either_side(&model.build(), &delegate::fusing("inner")) {
+        assert_eq!(
+            (&case["localized"]["index"], &case["localized"]["ops"]),
+            (&json!(2), &json!([2, 3])),
+            "{case}"
+        );
+    }
+}
+
+#[test]
+fn an_op_that_is_wrong_only_before_a_certain_reader_is_named_on_either_side() {
+    let mut net = Net::default();
+    let x = net.input(floats(&[1, 2, 2, 4]));
+    let relu = net.op(BuiltinOp::Relu, &[x], floats(&[1, 2, 2, 4]));
+    let negative = net.op(BuiltinOp::Neg, &[relu], floats(&[1, 2, 2, 4]));
+    let paddings = net.constant(&[4, 2], &[0, 0, 1, 1, 1, 1, 0, 0]);
+    let padded = net.op(BuiltinOp::Pad, &[negative, paddings], floats(&[1, 4, 4, 4]));
+    let window = Pool2dOptions {
+        padding: Padding::Valid,
+        stride_w: 2,
+        stride_h: 2,
+        filter_width: 2,
+        filter_height: 2,
+        ..Default::default()
+    };
+    let pooled = net.op(Op::new(BuiltinOp::MaxPool2d).with_options(window), &[padded], floats(&[1, 2, 2, 4]));
+    let y = net.op(BuiltinOp::Tanh, &[pooled], floats(&[1, 2, 2, 4]));
+    for case in found_on_either_side(&net.build(&[y]), &delegate::fusing("fusion")) {
+        assert_eq!(
+            (&case["localized"]["op"], &case["localized"]["ops"]),
+            (&json!("PAD"), &json!([2, 3])),
+            "{case}"
+        );
+    }
+}
+
+#[test]
+fn a_small_error_is_laid_to_the_op_that_makes_it_and_not_to_one_that_enlarges_it() {
+    let mut net = Net::default();
+    let x = net.input(floats(&[64]));
+    let thousand = net.constant(&[1], &[1000f32]);
+    let large = net.op(BuiltinOp::Add, &[x, thousand], floats(&[64]));
+    let y = net.op(BuiltinOp::Sub, &[large, thousand], floats(&[64]));
+    for case in found_on_either_side(&net.build(&[y]), &delegate::flags("fault:scaled;op:ADD;by:0.0001")) {
+        assert_eq!(case["localized"]["op"], "ADD", "{case}");
+    }
 }

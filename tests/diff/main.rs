@@ -4,7 +4,10 @@
 mod common;
 #[path = "../delegate/mod.rs"]
 mod delegate;
+mod files;
 mod localize;
+mod net;
+mod real_models;
 mod record;
 mod sides;
 

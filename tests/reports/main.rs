@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod coverage;
+#[path = "../delegate/mod.rs"]
+mod delegate;
 mod documents;
 mod hostile;
 mod merge;

@@ -5,7 +5,7 @@ use super::roles::Role;
 use crate::tensor::{element_count, shape_text};
 
 /// Among them are the usual sides of images, and a second of sound.
-const LENGTHS: [usize; 11] = [1, 2, 8, 32, 128, 224, 256, 512, 1024, 4096, 16_000];
+const LENGTHS: [usize; 13] = [1, 2, 3, 4, 8, 32, 128, 224, 256, 512, 1024, 4096, 16_000];
 const MOST_ELEMENTS: usize = 1 << 22;
 
 #[derive(Clone, Copy, PartialEq)]
