@@ -4,6 +4,7 @@ import re
 import struct
 import zipfile
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,9 @@ from ai_edge_litert import schema_py_generated as schema
 # Every output of every invoke, in order. Quantized values are in steps.
 Results = list[np.ndarray]
 
-DTYPES = {
-    number: np.dtype(object if name == "STRING" else name.lower())
-    for name in "FLOAT16 FLOAT32 INT8 INT16 INT32 INT64 UINT8 UINT16 BOOL COMPLEX64 STRING".split()
-    for number in [getattr(schema.TensorType, name)]
-}
+NUMBERS = "float16 float32 int8 int16 int32 int64 uint8 uint16 bool complex64"
+DTYPES = {getattr(schema.TensorType, n.upper()): np.dtype(n) for n in NUMBERS.split()}
+DTYPES[schema.TensorType.STRING] = np.dtype(object)
 
 
 @dataclass
@@ -44,7 +43,7 @@ def decode(text: str, dtype: np.dtype) -> np.ndarray:
         data = bytes.fromhex(text)
         (count,) = struct.unpack_from("<i", data)
         ends = struct.unpack_from(f"<{count + 1}i", data, 4)
-        return np.array([data[a:b] for a, b in zip(ends, ends[1:])], dtype)
+        return np.array([data[a:b] for a, b in pairwise(ends)], dtype)
     parse = {"f": float, "c": complex}.get(dtype.kind, int)
     return np.array([parse(word) for word in text.split(",") if word], dtype)
 

@@ -85,7 +85,9 @@ def dequantized(model: Any, tensor: Any, values: np.ndarray) -> np.ndarray:
     own = tensor.quantization
     if own is not None and own.details is not None:
         scales = constant(model, model.subgraphs[0].tensors[own.details.scales])
-        return values * np.repeat(np.asarray(scales, float), own.details.blockSize, -1)
+        return np.asarray(
+            values * np.repeat(np.asarray(scales, float), own.details.blockSize, -1)
+        )
     if not grid(tensor):
         return values
     along = [-1 if axis == own.quantizedDimension else 1 for axis in range(values.ndim)]
