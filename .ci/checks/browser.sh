@@ -6,8 +6,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 make_scratch
 folder=$(realpath "${1:-$SCRATCH}")
 mkdir -p "$folder"
-apt_install chromium fonts-dejavu-core
+apt_install chromium fonts-dejavu-core gcc
 python_tools playwright cmarkgfm
 cd "$ROOT"
-cargo build --locked
-python tests/reports/browser.py target/debug/runner "$folder"
+build_release_runner
+python -B tests/reports/browser "$RUNNER" "$folder"

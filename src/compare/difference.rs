@@ -55,6 +55,9 @@ pub struct LargestError {
     /// The largest error divided by its bound, where the expected values are exact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_ratio: Option<f64>,
+    /// The same by the case's tolerance, where they are not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tolerance_ratio: Option<f64>,
     /// This and the two after it are those of the worst output, where outputs are judged as a whole.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean_error: Option<f64>,
@@ -64,12 +67,21 @@ pub struct LargestError {
     pub snr_db: Option<f64>,
 }
 
+/// JSON has no infinity, so this stands for an error where none is allowed.
+pub(super) const LARGEST_RATIO: f64 = 1e9;
+
 impl LargestError {
+    /// The largest error as a share of what was allowed, by whichever rule.
+    pub fn share_of_bound(&self) -> Option<f64> {
+        self.error_ratio.or(self.tolerance_ratio)
+    }
+
     pub fn include(&mut self, other: Self) {
         let larger = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::max);
         self.max_error = larger(self.max_error, other.max_error);
         self.max_error_steps = larger(self.max_error_steps, other.max_error_steps);
         self.error_ratio = larger(self.error_ratio, other.error_ratio);
+        self.tolerance_ratio = larger(self.tolerance_ratio, other.tolerance_ratio);
         self.mean_error = larger(self.mean_error, other.mean_error);
         let smaller = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::min);
         self.cosine = smaller(self.cosine, other.cosine);

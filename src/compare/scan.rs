@@ -1,6 +1,6 @@
 //! Walks two tensors with the same number of elements, and collects the values that are out of bounds.
 
-use super::difference::{Difference, LargestError, WrongValue};
+use super::difference::{Difference, LARGEST_RATIO, LargestError, WrongValue};
 use super::rule::Slack;
 use crate::tensor::text::real_text;
 use crate::tensor::{ElementType, Quantization, Tensor};
@@ -33,6 +33,22 @@ struct Bound {
     extra: f64,
 }
 
+/// The largest error, and the largest share of what was allowed.
+#[derive(Clone, Copy, Default)]
+struct Peaks {
+    error: f64,
+    ratio: f64,
+}
+
+impl Peaks {
+    /// A comparison with NaN is false, so an error of 0 where 0 is allowed changes nothing.
+    #[inline(always)]
+    fn and(self, other: Self) -> Self {
+        let larger = |own: f64, other: f64| if other > own { other } else { own };
+        Self { error: larger(self.error, other.error), ratio: larger(self.ratio, other.ratio) }
+    }
+}
+
 impl Bound {
     #[inline(always)]
     fn allowed(&self, expected: f64) -> f64 {
@@ -40,17 +56,18 @@ impl Bound {
         self.extra + if size < self.knee { self.below_knee } else { self.base + self.rel * size }
     }
 
-    /// The block's largest error, if every pair is finite and within bounds.
-    fn largest_if_clean(&self, got: &[f64; BLOCK], expected: &[f64; BLOCK]) -> Option<f64> {
-        let (mut largest, mut clean) = ([0.0f64; LANES], true);
+    /// The block's peaks, if every pair is finite and within bounds.
+    fn peaks_if_clean(&self, got: &[f64; BLOCK], expected: &[f64; BLOCK]) -> Option<Peaks> {
+        let (mut peaks, mut clean) = ([Peaks::default(); LANES], true);
         for (got, expected) in got.as_chunks::<LANES>().0.iter().zip(expected.as_chunks::<LANES>().0) {
             for lane in 0..LANES {
-                let error = (got[lane] - expected[lane]).abs();
-                clean &= error <= self.allowed(expected[lane]);
-                largest[lane] = if error > largest[lane] { error } else { largest[lane] };
+                let (error, allowed) = ((got[lane] - expected[lane]).abs(), self.allowed(expected[lane]));
+                clean &= error <= allowed;
+                peaks[lane] = peaks[lane].and(Peaks { error, ratio: error / allowed });
             }
         }
-        Some(largest.into_iter().fold(0.0, f64::max)).filter(|largest| clean && largest.is_finite())
+        Some(peaks.into_iter().fold(Peaks::default(), Peaks::and))
+            .filter(|all| clean && all.error.is_finite())
     }
 }
 
@@ -74,12 +91,17 @@ impl Pair {
 impl Scan<'_> {
     pub fn run(&self) -> (LargestError, Option<Difference>) {
         let bound = self.bound();
-        let (largest, difference) = match self.largest_if_clean(&bound) {
-            Some(largest) => (largest, None),
+        let (Peaks { error, ratio }, difference) = match self.peaks_if_clean(&bound) {
+            Some(peaks) => (peaks, None),
             None => self.look_closely(&bound),
         };
-        let max_error_steps = self.steps().map(|quantization| largest / f64::from(quantization.scale));
-        (LargestError { max_error: Some(largest), max_error_steps, ..LargestError::default() }, difference)
+        let largest = LargestError {
+            max_error: Some(error),
+            max_error_steps: self.steps().map(|quantization| error / f64::from(quantization.scale)),
+            tolerance_ratio: Some(ratio.min(LARGEST_RATIO)),
+            ..LargestError::default()
+        };
+        (largest, difference)
     }
 
     pub fn numbers(&self) -> usize {
@@ -151,15 +173,15 @@ impl Scan<'_> {
         }
     }
 
-    fn largest_if_clean(&self, bound: &Bound) -> Option<f64> {
+    fn peaks_if_clean(&self, bound: &Bound) -> Option<Peaks> {
         if self.is_string() || self.slack == Slack::Exact {
-            return (self.got.bytes() == self.expected.bytes()).then_some(0.0);
+            return (self.got.bytes() == self.expected.bytes()).then_some(Peaks::default());
         }
-        let mut largest = Some(0.0f64);
+        let mut peaks = Some(Peaks::default());
         self.for_each_block(|_, got, expected| {
-            largest = largest.and_then(|so_far| Some(so_far.max(bound.largest_if_clean(got, expected)?)));
+            peaks = peaks.and_then(|so_far| Some(so_far.and(bound.peaks_if_clean(got, expected)?)));
         });
-        largest
+        peaks
     }
 
     fn for_each_pair(&self, bound: &Bound, mut visit: impl FnMut(Pair)) {
@@ -197,17 +219,19 @@ impl Scan<'_> {
         });
     }
 
-    fn look_closely(&self, bound: &Bound) -> (f64, Option<Difference>) {
+    fn look_closely(&self, bound: &Bound) -> (Peaks, Option<Difference>) {
         let parts = self.got.element_type().parts();
         let stretch = self.numbers().div_ceil(PROFILE_STRETCHES).max(1);
         let mut profile = vec![0.0f64; self.numbers().div_ceil(stretch)];
-        let (mut largest, mut wrong, mut last_wrong) = (0.0f64, 0usize, None);
+        let (mut largest, mut wrong, mut last_wrong) = (Peaks::default(), 0usize, None);
         let mut worst: Vec<Pair> = Vec::new();
         self.for_each_pair(bound, |pair| {
             let peak = &mut profile[pair.position / stretch];
             *peak = peak.max(pair.error);
             if pair.error.is_finite() {
-                largest = largest.max(pair.error);
+                largest = largest.and(Peaks { error: pair.error, ratio: pair.error / pair.allowed });
+            } else if pair.wrong {
+                largest.ratio = f64::INFINITY;
             }
             if pair.wrong {
                 let element = pair.position / parts;

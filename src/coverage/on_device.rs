@@ -5,13 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use crate::generate::GRAPHS;
 use crate::model::OpKind;
 use crate::outcome::{Outcome, Verdict};
 use crate::report::CaseResult;
-
-/// The cases for one op use these to get values into and out of the op that they test.
-const HELPERS: [&str; 2] = ["QUANTIZE", "DEQUANTIZE"];
 
 #[derive(Default, Serialize)]
 pub struct Evidence {
@@ -53,10 +49,7 @@ pub fn gather<'a>(
     };
     for case in cases.iter().filter(says_something) {
         let is_failure = case.outcome != Outcome::Pass || case.verdict == Verdict::Flaky;
-        let mut suspects = Vec::from_iter(&case.op_kinds);
-        if is_failure && case.suite != GRAPHS && suspects.iter().any(|kind| !HELPERS.contains(&&*kind.op)) {
-            suspects.retain(|kind| !HELPERS.contains(&&*kind.op));
-        }
+        let suspects = if is_failure { case.tested_kinds() } else { case.op_kinds.iter().collect() };
         // The fault may lie in an op that the model does not have.
         if is_failure && !suspects.iter().all(|kind| kinds.contains(kind)) {
             continue;

@@ -82,6 +82,9 @@ pub struct RunStart {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) boot: Option<String>,
     pub(crate) runner: String,
+    /// When the run began, in UTC, such as `2026-01-31T09:30:00Z`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) started: Option<String>,
     /// The version of the generator, if it drew any of the cases.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) generator: Option<u32>,
@@ -200,6 +203,9 @@ pub struct CaseResult {
     /// The built-in known bug that would excuse this failure in another version of the library.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) resembles: Option<String>,
+    /// What its cause says that a case needs in order to fail. This is set when results are read back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) needs: Option<String>,
     /// The ops and tensors of a generated case that is red.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) model: Option<String>,
@@ -273,6 +279,17 @@ impl CaseResult {
         self.verdict == Verdict::Skipped && self.message.starts_with(crate::exec::MISSING_OP)
     }
 
+    /// The kinds of op that it is about. A case for one op may use others to get values into and out of it.
+    pub(crate) fn tested_kinds(&self) -> Vec<&OpKind> {
+        let is_helper = |kind: &&OpKind| matches!(&*kind.op, "QUANTIZE" | "DEQUANTIZE");
+        let (helpers, others): (Vec<_>, Vec<_>) = self.op_kinds.iter().partition(is_helper);
+        match &*self.suite {
+            crate::generate::GRAPHS => self.op_kinds.iter().collect(),
+            _ if others.is_empty() => helpers,
+            _ => others,
+        }
+    }
+
     /// Whether `--skip_undelegated` has left it out.
     pub(crate) fn is_undelegated(&self) -> bool {
         self.verdict == Verdict::Skipped && self.message == super::UNDELEGATED
@@ -318,6 +335,7 @@ impl CaseResult {
             delegation_unmet: false,
             bug: None,
             resembles: None,
+            needs: None,
             model: None,
             could_not_fail: false,
             change: None,

@@ -5,6 +5,7 @@ use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use chrono::{SecondsFormat, Utc};
 
 use super::Setup;
 use crate::backend::{LibraryFile, RuntimeInfo};
@@ -50,6 +51,7 @@ pub fn describe_run(config: &RunConfig, plan: &Plan, setup: &Setup, devices: Vec
         settings: setup.settings.clone(),
         runner: env!("CARGO_PKG_VERSION").into(),
         generator: plan.suites_in_use().find_map(|suite| suite.generator()),
+        started: Some(Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)),
         boot: None,
         ..first
     };

@@ -1,4 +1,4 @@
-//! `runner report`. What the page draws is tested in a browser, by `browser.py`.
+//! `runner report`. What the page draws is tested in a browser, by `browser/`.
 
 use crate::common::{Run, repository};
 use crate::{Lab, assert_has, field};

@@ -40,6 +40,9 @@ fn write_documents(joined: &Joined, documents: &[(&OutputPath, Writer)]) -> Resu
         for problem in &joined.problems {
             writeln!(printed, "{}", printable(&problem.text))?;
         }
+        for (column, gaps) in joined.columns.iter().zip(joined.gaps()).filter(|(_, gaps)| !gaps.is_empty()) {
+            writeln!(printed, "not tested on {}: {}", printable(&column.label), gaps.words())?;
+        }
         writeln!(printed, "{}", joined.headline())?;
     }
     super::print(&String::from_utf8_lossy(&printed))

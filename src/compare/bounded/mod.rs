@@ -4,15 +4,12 @@ mod bias;
 #[cfg(test)]
 mod tests;
 
-use super::difference::{Difference, LargestError, WrongValue};
+use super::difference::{Difference, LARGEST_RATIO, LargestError, WrongValue};
 use super::distribution;
 use super::scan::{PROFILE_STRETCHES, WORST_SHOWN, index_text};
 use crate::tensor::text::real_text;
 use crate::tensor::{Bounds, ElementType, Freedom, Tensor};
 use crate::util::text::excerpt;
-
-/// JSON has no infinity, so this stands for an error where none is allowed.
-const LARGEST_RATIO: f64 = 1e9;
 
 /// One number of the output.
 #[derive(Clone, Copy)]

@@ -140,7 +140,7 @@ pub(super) fn judge(rule: &Rule, tolerance: Tolerance, scan: Scan) -> (LargestEr
         mean_error: Some(sums.mean_error()),
         cosine: Some(sums.cosine()),
         snr_db: Some(sums.snr_db()),
-        error_ratio: None,
+        ..LargestError::default()
     };
     if let Some(mut difference) = by_value.then(|| scan.run().1).flatten() {
         difference.summary += &format!("; {errors}");

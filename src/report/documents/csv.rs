@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::report::{Joined, Row};
 use crate::util::text::printable;
 
-const HEADER: [&str; 16] = [
+const HEADER: [&str; 17] = [
     "suite",
     "name",
     "device",
@@ -24,11 +24,11 @@ const HEADER: [&str; 16] = [
     "change",
     "message",
     "rerun",
+    "could_not_fail",
 ];
 
 pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
-    // All text is quoted, so that a spreadsheet which splits at semicolons finds no new cell in it.
-    let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out);
+    let mut table = quoting_writer(out);
     table.write_record(HEADER)?;
     let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
     for Row { case, column } in &joined.rows {
@@ -51,6 +51,7 @@ pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
             cell(case.change.as_deref().unwrap_or_default()),
             no_formula(message.join("\n")),
             cell(case.rerun.as_deref().unwrap_or_default()),
+            case.could_not_fail.to_string(),
         ])?;
     }
     for problem in &joined.problems {
@@ -65,7 +66,12 @@ pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     Ok(table.flush()?)
 }
 
-fn cell(text: &str) -> String {
+/// All text is quoted, so that a spreadsheet which splits at semicolons finds no new cell in it.
+pub(super) fn quoting_writer(out: &mut dyn Write) -> csv::Writer<&mut dyn Write> {
+    csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out)
+}
+
+pub(super) fn cell(text: &str) -> String {
     no_formula(printable(text).into_owned())
 }
 

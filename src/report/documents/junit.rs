@@ -47,12 +47,14 @@ impl Reporter for JunitFile {
 pub fn write_junit(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     let mut report = Report::new("AllTests");
     report.set_time(Duration::from_millis(joined.end.duration_ms));
+    let gaps = joined.gaps();
     for ((name, column), rows) in cells(joined) {
-        let column = &joined.columns[column];
+        let (not_tested, column) = (gaps[column].words(), &joined.columns[column]);
         // Dashboards fold tests of the same class and name into one.
         let place = if joined.columns.len() > 1 { format!(" on {}", column.label) } else { String::new() };
         let mut suite = TestSuite::new(printable(&format!("{name}{place}")));
         suite.add_property(("tested", &*printable(&column.description)));
+        suite.add_property(("not_tested_in_this_run", &*not_tested));
         suite.add_test_cases(rows.iter().map(|row| test_case(&joined.rows[*row].case, &place)));
         let times = suite.test_cases.iter().filter_map(|case| case.time);
         suite.set_time(times.fold(Duration::ZERO, Duration::saturating_add));

@@ -6,6 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::overview::{Group, cells, changes, groups};
+use super::sheet::{Comparison, Sheet, compare_runs};
 use crate::report::{Joined, Row};
 use crate::util::text::{counted, printable};
 
@@ -13,12 +14,7 @@ const MOST_LISTED: usize = 25;
 const EXAMPLES: usize = 3;
 
 pub fn write_markdown(joined: &Joined, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "# {}\n", joined.headline())?;
-    list(out, &joined.problems, MOST_LISTED, "", |problem| format!("**Problem:** {}", code(&problem.text)))?;
-    list(out, &joined.columns, MOST_LISTED, "", |column| {
-        format!("{}: {}", code(&column.label), code(&column.description))
-    })?;
-    list(out, &joined.notes, MOST_LISTED, "", |note| format!("Note: {}", code(note)))?;
+    write_opening(joined, out)?;
     let groups = groups(joined);
     if !groups.is_empty() {
         writeln!(out, "\n## What broke\n")?;
@@ -28,7 +24,8 @@ pub fn write_markdown(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     if joined.had_baseline() || !changes.is_empty() {
         writeln!(
             out,
-            "\n## Against the baseline\n{}",
+            "\n## {}\n{}",
+            if joined.had_baseline() { "Against the baseline" } else { "Against the known bugs" },
             if changes.is_empty() { "\nNothing changed." } else { "" }
         )?;
     }
@@ -39,7 +36,48 @@ pub fn write_markdown(joined: &Joined, out: &mut dyn Write) -> Result<()> {
             format!("{} on {}", code(&case.name), code(&joined.columns[*column].label))
         })?;
     }
+    if joined.columns.len() == 2 {
+        let sheet = Sheet::of(joined);
+        write_regressions(joined, &sheet, compare_runs(joined, &sheet), out)?;
+    }
     matrix(joined, out)
+}
+
+/// The verdict, what was tested, and what was not.
+pub(super) fn write_opening(joined: &Joined, out: &mut dyn Write) -> Result<()> {
+    writeln!(out, "# {}\n", joined.title())?;
+    list(out, &joined.problems, MOST_LISTED, "", |problem| format!("**Problem:** {}", code(&problem.text)))?;
+    let columns = Vec::from_iter(joined.columns.iter().zip(joined.gaps()));
+    list(out, &columns, MOST_LISTED, "", |(column, gaps)| {
+        let date = column.started.as_ref().map(|date| format!(", at {}", code(date))).unwrap_or_default();
+        let emphasis = if gaps.is_empty() { "" } else { "**" };
+        format!(
+            "{}: {}{date}\n  - {emphasis}Not tested:{emphasis} {}",
+            code(&column.label),
+            code(&column.description),
+            gaps.words()
+        )
+    })?;
+    list(out, &joined.notes, MOST_LISTED, "", |note| format!("Note: {}", code(note)))
+}
+
+pub(super) fn write_regressions(
+    joined: &Joined,
+    sheet: &Sheet,
+    comparison: Option<Comparison>,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let Some(Comparison { common, regressions }) = comparison else { return Ok(()) };
+    let [first, second] = [0, 1].map(|column| code(&joined.columns[column].label));
+    writeln!(out, "\n## Worse on {second} than on {first}\n")?;
+    if regressions.is_empty() {
+        writeln!(out, "Nothing, in the {} that both have.", counted(common, "case"))?;
+    }
+    list(out, &regressions, MOST_LISTED, "", |own| {
+        let line = &sheet.lines[own.line];
+        let subject = code(format!("{} {}", line.op, line.types).trim_end());
+        format!("{subject}: {} in {}, at worst {}", own.kind, counted(own.rows.len(), "case"), own.change)
+    })
 }
 
 fn group_text(joined: &Joined, group: &Group) -> String {
@@ -52,6 +90,7 @@ fn group_text(joined: &Joined, group: &Group) -> String {
         let shared: Vec<String> = group.shared.iter().map(|parameter| code(parameter)).collect();
         text += &format!(" {}; {}", shared.join(" and "), group.remark);
     }
+    text.extend(group.blamed.as_ref().map(|op| format!("; the sides part at {}", code(op))));
     for case in group.rows[..count.min(EXAMPLES)].iter().map(|row| &joined.rows[*row].case) {
         text += &format!("\n  - {}", code(&case.name));
         text.extend(case.message.lines().next().map(|line| format!(": {}", code(line))));
@@ -97,7 +136,7 @@ fn list<T>(
 }
 
 /// Text as code. Where a code span could be broken out of, in a table or by a lax renderer, every mark is an entity.
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let text = printable(text);
     if !text.is_empty() && !text.contains(['`', '|', '<', '>', '\\']) {
         return format!("`{text}`");

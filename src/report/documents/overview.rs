@@ -14,7 +14,9 @@ use crate::report::{CaseResult, Joined};
 pub struct Group<'a> {
     pub suite: &'a str,
     pub kind: &'static str,
-    /// The columns in which exactly these cases failed in this way.
+    /// The op that `diff` has found at fault, such as `op 24, MAX_POOL_2D`.
+    pub blamed: Option<String>,
+    /// Each of these cases failed in this way in these columns, and in no other.
     pub columns: Vec<usize>,
     /// Indices into [`Joined::rows`], column after column.
     pub rows: Vec<usize>,
@@ -38,6 +40,17 @@ pub fn failure_kind(case: &CaseResult) -> &'static str {
     }
 }
 
+/// A case that passes although it is listed as failing is red too, but it is good news.
+fn has_broken(case: &CaseResult) -> bool {
+    case.is_red() && case.verdict != Verdict::UnexpectedPass
+}
+
+fn blamed_op(case: &CaseResult) -> Option<String> {
+    let localized = case.extra.get("localized")?;
+    let op = localized.get("op")?.as_str()?;
+    Some(localized.get("index").map_or(op.into(), |index| format!("op {index}, {op}")))
+}
+
 /// The rows of each suite in each column.
 pub fn cells(joined: &Joined) -> BTreeMap<(&str, usize), Vec<usize>> {
     let mut cells: BTreeMap<_, Vec<usize>> = BTreeMap::new();
@@ -51,36 +64,36 @@ pub fn cells(joined: &Joined) -> BTreeMap<(&str, usize), Vec<usize>> {
 /// one.
 pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
     let case = |row: &usize| &joined.rows[*row].case;
-    let mut groups: Vec<Group> = Vec::new();
-    for ((suite, column), rows) in cells(joined) {
-        let mut by_kind: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        for (position, red) in rows.iter().map(case).enumerate().filter(|(_, case)| case.is_red()) {
-            by_kind.entry(failure_kind(red)).or_default().push(position);
-        }
-        if by_kind.is_empty() {
-            continue;
-        }
-        let cases: Vec<_> = rows.iter().map(|row| parameters(suite, &case(row).name)).collect();
-        for (kind, failures) in by_kind {
-            for pattern in find(&cases, failures) {
-                let (lead, remark) = pattern.wording();
-                let own: Vec<usize> = pattern.failures.iter().map(|position| rows[*position]).collect();
-                let is_same_group = |other: &&mut Group| {
-                    (other.kind, &other.lead, &other.remark, other.cases_in_each_column())
-                        == (kind, &lead, &remark, own.len())
-                        && own.iter().zip(&other.rows).all(|(a, b)| case(a).name == case(b).name)
-                };
-                match groups.iter_mut().rev().take_while(|other| other.suite == suite).find(is_same_group) {
-                    Some(same) => {
-                        same.columns.push(column);
-                        same.rows.extend(own);
-                    }
-                    None => {
-                        let (columns, shared) = (vec![column], pattern.shared);
-                        groups.push(Group { suite, kind, columns, rows: own, lead, shared, remark });
-                    }
-                }
-            }
+    // For each failure, its row in every column that has it.
+    let mut failures: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (number, row) in joined.rows.iter().enumerate().filter(|(_, row)| has_broken(&row.case)) {
+        let own = &row.case;
+        failures
+            .entry((own.suite.as_str(), failure_kind(own), blamed_op(own), &own.name))
+            .or_default()
+            .push(number);
+    }
+    let mut alike: BTreeMap<_, Vec<Vec<usize>>> = BTreeMap::new();
+    for ((suite, kind, blamed, _), mut rows) in failures {
+        rows.sort_by_key(|row| joined.rows[*row].column);
+        let columns = Vec::from_iter(rows.iter().map(|row| joined.rows[*row].column));
+        alike.entry((suite, columns, kind, blamed)).or_default().push(rows);
+    }
+
+    let (cells, mut groups) = (cells(joined), Vec::new());
+    for ((suite, columns, kind, blamed), mut failures) in alike {
+        failures.sort();
+        let peers = &cells[&(suite, columns[0])];
+        let position = |rows: &Vec<usize>| peers.partition_point(|peer| *peer < rows[0]);
+        let by_position = BTreeMap::from_iter(failures.iter().map(|rows| (position(rows), rows)));
+        let cases = Vec::from_iter(peers.iter().map(|row| parameters(suite, &case(row).name)));
+        for pattern in find(&cases, by_position.keys().copied().collect()) {
+            let (lead, remark) = pattern.wording();
+            let in_column =
+                |column: usize| Vec::from_iter(pattern.failures.iter().map(|own| by_position[own][column]));
+            let rows = (0..columns.len()).flat_map(in_column).collect();
+            let (blamed, columns) = (blamed.clone(), columns.clone());
+            groups.push(Group { suite, kind, blamed, columns, rows, lead, shared: pattern.shared, remark });
         }
     }
     groups.sort_by_cached_key(|group| {
@@ -89,11 +102,12 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
     groups
 }
 
-/// The rows that differ from the baseline, by the kind of change, such as `new failure`.
+/// The rows that differ from the baseline or from the known bugs, by the kind of change, such as `new failure`.
 pub fn changes(joined: &Joined) -> BTreeMap<&str, Vec<usize>> {
     let mut changes: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (number, row) in joined.rows.iter().enumerate() {
-        if let Some(kind) = row.case.change.as_ref().and_then(|change| change.split(':').next()) {
+        let kind = row.case.change.as_ref().and_then(|change| change.split(':').next());
+        if let Some(kind) = kind.or((row.case.verdict == Verdict::UnexpectedPass).then_some("fixed")) {
             changes.entry(kind).or_default().push(number);
         }
     }

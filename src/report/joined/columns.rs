@@ -13,6 +13,9 @@ pub struct Column {
     pub device: String,
     /// What was tested, in a line.
     pub description: String,
+    pub has_delegate: bool,
+    /// When its first run began, if the results say.
+    pub started: Option<String>,
 }
 
 pub struct ColumnAssignment {
@@ -96,7 +99,12 @@ pub fn arrange(results: &ResultSet) -> (Vec<Column>, ColumnAssignment) {
             }
             let column = column.unwrap_or_else(|| {
                 let description = describe(&part.start, &device);
-                known.push((own, Column { label: String::new(), device: device.name, description }));
+                let (has_delegate, started) =
+                    (part.start.runtime.delegate.is_some(), part.start.started.clone());
+                known.push((
+                    own,
+                    Column { label: String::new(), device: device.name, description, has_delegate, started },
+                ));
                 known.len() - 1
             });
             for position in positions {

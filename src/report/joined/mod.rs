@@ -2,6 +2,7 @@
 
 mod audit;
 mod columns;
+mod gaps;
 mod read;
 
 use std::collections::BTreeSet;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 pub use self::columns::Column;
+pub use self::gaps::Gaps;
 use self::read::ResultSet;
 use super::{
     CaseResult, Device, Event, FORMAT_VERSION, Jsonl, Part, Reporter, RunEnd, RunStart, Tally, parse_results,

@@ -1,12 +1,12 @@
 //! Turns events into parts and cases. A merged file is split into the runs that went into it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use anyhow::{Context, Result};
 
 use crate::outcome::ExitStatus;
-use crate::report::{CaseResult, Event, Part, RunEnd, RunStart};
+use crate::report::{CaseResult, Event, Part, RunEnd, RunStart, needs_sentence};
 
 /// The content of all the results files that have been read. A part is one run, such as one shard.
 #[derive(Default)]
@@ -80,7 +80,12 @@ impl ResultSet {
             parts[0].reason = Some(format!("{subject} ends without run_end, so it was cut short"));
             parts[0].exit_status = ExitStatus::Incomplete.code();
         }
+        let causes = end.iter().flat_map(|end| &end.causes);
+        let needs = HashMap::<_, _>::from_iter(
+            causes.flat_map(|cause| cause.cases.iter().map(|index| (*index, &cause.needs))),
+        );
         for case in &mut cases {
+            case.needs = case.needs.take().or_else(|| needs_sentence(needs.get(&case.index)?));
             let own = if is_merged { case.part.filter(|part| *part < parts.len()) } else { Some(0) };
             let lost = || format!("in {file}, {} belongs to no part; merge the files again", case.name);
             case.part = Some(first + own.with_context(lost)?);

@@ -21,7 +21,7 @@ function errorPlot({ profile, worst = [], in_steps: inSteps }) {
   if (limit) limit.style.bottom = percent(allowed);
   const legend = [
     largest > 0 && `largest ${brief(largest)}${unit}`,
-    limit && `dashed: the ${brief(allowed)} allowed`,
+    limit && `dashed: the most that is allowed, ${brief(allowed)}${unit}`,
     profile.includes(null) && "hatched: not finite",
   ].filter(Boolean).join("; ");
   return el("figure",
@@ -30,14 +30,28 @@ function errorPlot({ profile, worst = [], in_steps: inSteps }) {
     legend);
 }
 
+/** The runner's short words for a tolerance, and a sentence for each. */
+const TOLERANCES = [
+  [/^exact/, () => "Each value must be exactly the expected one"],
+  [/^rel ([^,]+), abs ([^,]+)/, (_, rel, abs) => `A value may be off by ${brief(100 * rel)}% of the expected one, or by ${brief(+abs)} where that is below ${brief(+rel)}`],
+  [/^rtol ([^,]+), atol ([^,]+)/, (_, rtol, atol) => `A value may be off by ${brief(+atol)} plus ${brief(100 * rtol)}% of the expected one`],
+  [/^(\S+) (\w+) steps of ([^,]+)/, (_, steps, type, scale) => `A value may be off by ${counted(+steps, "step")}, and one ${type} step is ${brief(+scale)}`],
+];
+
+function summaryLines(summary) {
+  const [, count, tolerance, rest] = summary.match(/^(\d+ of \d+ values differ) \((.*?)\)(.*)$/) ?? [];
+  const rule = TOLERANCES.find(([pattern]) => tolerance && pattern.test(tolerance));
+  return rule ? [withGroupedCounts(count) + rest, `${tolerance.replace(...rule)}.`] : [withGroupedCounts(summary)];
+}
+
 function differenceView(difference) {
   const amount = (number) => (number === undefined ? "" : brief(number) + (difference.in_steps ? " steps" : ""));
   const values = difference.worst?.map((wrong) => [wrong.index, wrong.got, wrong.expected, amount(wrong.diff), amount(wrong.allowed)]);
   return el("div",
     el("h3", `${difference.output}, ${difference.tensor}`),
-    el("p", difference.summary),
+    summaryLines(difference.summary).map((line) => el("p", line)),
     el("div.difference",
-      values && table(["index", "got", "expected", "diff", "allowed"], values),
+      values && table(["index", "got", "expected", "error", "error allowed"], values),
       difference.profile && errorPlot(difference)));
 }
 
@@ -49,19 +63,22 @@ function anyValue(value) {
     return table(keys.map(spaced), value.map((row) => keys.map((key) => anyValue(row[key] ?? ""))));
   }
   if (isRecord(value)) return definitions(Object.entries(value).map(([key, item]) => [spaced(key), anyValue(item)]));
-  return typeof value === "string" ? value : typeof value === "number" && !Number.isInteger(value) ? brief(value) : JSON.stringify(value);
+  return typeof value === "string" ? value : Number.isInteger(value) ? grouped(value) : typeof value === "number" ? brief(value) : JSON.stringify(value);
 }
 
 function facts(one, detail) {
   const timing = (own) => own
     && `median ${duration(own.median_us)}, min ${duration(own.min_us)}, p90 ${duration(own.p90_us)}, over ${counted(own.runs, "run")}`;
-  const onCpu = detail.delegation?.cpu_ops?.join(", ");
+  const onCpu = one.onCpu.join(", ");
   return definitions([
     ["result", `${one.outcome}, ${spaced(one.verdict)}`],
+    ["worst error", one.share !== null && `${percent(one.share)} of what is allowed`],
+    ["cause", detail.needs],
     ["baseline", detail.change],
     ["known bug", detail.bug],
     ["stopped in", detail.phase],
     ["signal", detail.signal],
+    ["computed by", { delegate: "the delegate", cpu: "the CPU", both: "the delegate and the CPU" }[detail.computed_by]],
     ["delegation", one.extent && one.extent + (onCpu ? `; on the CPU: ${onCpu}` : "")],
     ["invoke", timing(detail.timing)],
     ["invoke, baseline side", timing(detail.baseline_timing)],
@@ -73,7 +90,8 @@ function rerunView(line) {
   const text = el("pre", line);
   const copy = async ({ target }) => {
     getSelection().selectAllChildren(text);
-    await navigator.clipboard?.writeText(text.textContent).then(() => { target.textContent = "Copied"; }, () => {});
+    target.textContent = await navigator.clipboard?.writeText(text.textContent).then(() => "Copied", () => null) ?? "Selected";
+    setTimeout(() => { target.textContent = "Copy"; }, 1500);
   };
   return el("div.rerun", text, el("button.copy", { onclick: copy }, "Copy"));
 }
@@ -82,9 +100,11 @@ function detailView(one) {
   const detail = one.detail ?? {};
   const titled = (title, content) => el("div", el("h3", title), content);
   return el("div.detail",
+    detail.model && el("pre", detail.model),
     detail.differences?.map(differenceView),
     detail.message && el("pre", detail.message),
-    detail.localized && titled(`Where the sides part: ${detail.localized.op ?? "in no single op"}`, el("div.scroll", anyValue(detail.localized))),
+    detail.localized && titled(`Where the sides part: ${detail.localized.op ?? "in no single op"}`, el("div.scroll", { tabIndex: 0 }, anyValue(detail.localized))),
+    detail.delegation?.notes && titled("While the delegate was applied", el("pre", detail.delegation.notes)),
     detail.output && titled("Last output", el("pre", detail.output)),
     detail.attempts?.map((attempt, number) => titled(`Attempt ${number + 1}: ${attempt.outcome}`, el("pre", attempt.message))),
     facts(one, detail),

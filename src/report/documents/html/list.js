@@ -1,6 +1,7 @@
 // The list of cases, with its search and filters. Only the rows on show are in the document.
 
 const PAGE_ROWS = 50;
+const MOST_RESTORED_ROWS = 2000;
 const FILTERS = ["search", "state", "suite", "column"];
 
 const states = new Map([["red", ["failing", (one) => one.red]]]);
@@ -17,13 +18,16 @@ const hasTimings = cases.some(invokeTime);
 const orders = new Map([
   ["Failures first", (one) => ["green", "grey", "amber", "red"].indexOf(tone(one))],
   ["In the run's order", () => 0],
+  ["Least accurate first", (one) => one.share ?? -1],
   ["Slowest first", (one) => (hasTimings ? invokeTime(one) ?? 0 : one.micros)],
 ]);
 if (cases.some(slowdown)) orders.set("Slowest against the baseline side", (one) => slowdown(one) || 0);
 const sorted = new Map();
 
-/** The cases that a finding stands for, while the list is narrowed to it. */
+/** One of `selections`, while the list is narrowed to it. */
 let picked = null;
+/** The case that was opened last. */
+let opened = null;
 let matches = [];
 
 function inOrder(name) {
@@ -38,7 +42,8 @@ function searchText(one) {
   const { message, bug, change, signal, differences, localized } = one.detail ?? {};
   const summaries = differences?.map((difference) => `${difference.output} ${difference.summary}`);
   const more = one.detail ? [message, bug, change, signal, summaries, localized?.op].join(" ") : "";
-  return `${one.suite} ${one.name} ${more}`.toLowerCase();
+  const result = `${one.outcome} ${one.verdict} ${spaced(one.verdict)}`;
+  return `${one.suite} ${one.name} ${sheet[one.line].op} ${result} ${label(one.column)} ${more}`.toLowerCase();
 }
 
 function termTest(term) {
@@ -52,47 +57,50 @@ function termTest(term) {
 }
 
 function caseRow(one) {
-  const word = one.red && one.outcome !== "pass" ? one.outcome : spaced(one.verdict);
+  const word = one.verdict === "unexpected_pass" ? "fixed" : one.red && one.outcome !== "pass" ? one.outcome : spaced(one.verdict);
   const ratio = slowdown(one) ? ` (${slowdown(one).toFixed(2)}\u00d7)` : "";
-  const row = el("details", el("summary",
+  const blamed = one.detail?.localized?.op;
+  const row = el("details", { open: one === opened }, el("summary",
     el(`span.tag.${tone(one)}`, word),
-    el("code", !one.name.startsWith(one.suite) && el("span.muted", `${one.suite} / `), one.name),
+    el("code", !one.name.startsWith(one.suite) && el("span.muted", `${one.suite} / `), one.name, blamed && [" ", el("mark", `at ${blamed}`)]),
     el("span.muted", results.columns.length > 1 && label(one.column)),
     el("span.muted", invokeTime(one) ? `invoke ${duration(invokeTime(one))}${ratio}` : duration(one.micros))));
   row.addEventListener("toggle", () => row.append(detailView(one)), { once: true });
+  row.firstChild.onclick = () => {
+    opened = row.open ? null : one;
+    storeView(false);
+  };
   return row;
 }
 
+/** Returns the first row that it has added. */
 function showMore(rows) {
   const list = byId("list");
-  list.append(...matches.slice(list.children.length, list.children.length + rows).map(caseRow));
+  const added = matches.slice(list.children.length, list.children.length + rows).map(caseRow);
+  list.append(...added);
   byId("more").hidden = list.children.length === matches.length;
+  return added[0];
 }
 
 function refresh() {
   const [search, state, suite, column] = FILTERS.map((id) => byId(id).value);
   const tests = [
-    picked && ((one) => picked.cases.has(one)),
+    picked?.has,
     state && states.get(state)[1],
-    suite && ((one) => one.suite === suites[suite]),
+    suite && ((one) => one.suite === suite),
     column && ((one) => one.column === Number(column)),
     ...search.toLowerCase().split(/\s+/).filter(Boolean).map(termTest),
   ].filter(Boolean);
   matches = inOrder(byId("order").value).filter((one) => tests.every((test) => test(one)));
-  const scope = picked ? `, in ${printable(picked.title)}` : "";
-  byId("count").textContent = `${grouped(matches.length)} of ${counted(cases.length, "result")}${scope}`;
+  byId("count").textContent = `${grouped(matches.length)} of ${counted(cases.length, "result")}`;
+  byId("only").hidden = !picked;
+  byId("only").textContent = picked ? `Only ${printable(picked.title)} \u2715` : "";
   byId("clear").hidden = tests.length === 0;
   byId("list").replaceChildren();
-  showMore(PAGE_ROWS);
-}
-
-/** Sets the filters that are named, clears the others, and goes to the list. */
-function showCases({ rows, title, ...filters }) {
-  picked = rows && { title, cases: new Set(rows.map((row) => cases[row])) };
-  for (const id of FILTERS) byId(id).value = filters[id] ?? "";
-  refresh();
-  if (matches[0]?.red) byId("list").firstChild.open = true;
-  byId("cases").scrollIntoView();
+  const position = matches.indexOf(opened);
+  // A link may name a case that is too far down to draw all those before it.
+  if (position >= MOST_RESTORED_ROWS) matches.unshift(...matches.splice(position, 1));
+  showMore(position < MOST_RESTORED_ROWS ? Math.max(PAGE_ROWS, position + 1) : PAGE_ROWS);
 }
 
 function offer(id, choices) {
@@ -100,11 +108,8 @@ function offer(id, choices) {
 }
 
 offer("state", [["", "Any result"], ...[...states].map(([key, [text]]) => [key, text])]);
-offer("suite", [["", "Any op"], ...suites.entries()]);
+offer("suite", [["", "Any suite"], ...suites.map((suite) => [suite, suite])]);
 offer("column", [["", "Anywhere"], ...results.columns.map((column, number) => [number, column.label])]);
 offer("order", [...orders.keys()].map((name) => [name, name]));
 byId("column").hidden = results.columns.length < 2;
-byId("filters").oninput = refresh;
-byId("clear").onclick = () => showCases({});
-byId("more").onclick = () => showMore(4 * PAGE_ROWS);
-refresh();
+byId("more").onclick = () => showMore(4 * PAGE_ROWS).firstChild.focus();

@@ -4,14 +4,30 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use anyhow::Result;
+use base64::Engine;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde::Serialize;
 
 use super::overview::{Group, changes, groups};
+use super::sheet::{Comparison, Line, Sheet, compare_runs};
 use crate::backend::Extent;
 use crate::outcome::{Outcome, Verdict};
-use crate::report::joined::Column;
+use crate::report::joined::{Column, Gaps};
 use crate::report::jsonl::write_json;
 use crate::report::{CaseResult, Joined, Row};
+
+/// More JSON than this is compressed. Less stays readable in the page's source.
+const LARGEST_PLAIN_JSON: usize = 1 << 20;
+
+const SCRIPTS: [&str; 6] = [
+    include_str!("base.js"),
+    include_str!("detail.js"),
+    include_str!("list.js"),
+    include_str!("overview.js"),
+    include_str!("tables.js"),
+    include_str!("view.js"),
+];
 
 #[derive(Serialize)]
 struct Page<'a> {
@@ -19,63 +35,82 @@ struct Page<'a> {
     problems: Vec<&'a str>,
     notes: &'a [String],
     missing: usize,
-    could_not_fail: usize,
     columns: &'a [Column],
+    gaps: Vec<Gaps>,
     groups: Vec<Group<'a>>,
     had_baseline: bool,
     changes: BTreeMap<&'a str, Vec<usize>>,
+    sheet: &'a [Line],
+    comparison: Option<Comparison>,
     cases: Vec<Case<'a>>,
 }
 
-/// An array, since keys would be most of a large page: suite, name, column, outcome, verdict, whether it
-/// is red, microseconds, delegation, and the whole result where there is more to it.
-type Case<'a> =
-    (&'a str, &'a str, usize, Outcome, Verdict, bool, u64, Option<Extent>, Option<Box<CaseResult>>);
+/// An array, since keys would be most of a large page. `base.js` names its fields.
+#[derive(Serialize)]
+struct Case<'a>(
+    &'a str,
+    &'a str,
+    usize,
+    Outcome,
+    Verdict,
+    bool,
+    u64,
+    Option<Extent>,
+    &'a [String],
+    usize,
+    Option<f32>,
+    Option<Box<CaseResult>>,
+);
 
 pub fn write_html(joined: &Joined, out: &mut dyn Write) -> Result<()> {
+    let sheet = Sheet::of(joined);
     let page = Page {
-        status: joined.status_word(),
+        status: joined.title_word(),
         problems: joined.problems.iter().map(|problem| problem.text.as_str()).collect(),
         notes: &joined.notes,
         missing: joined.end.missing,
-        could_not_fail: joined.end.could_not_fail,
         columns: &joined.columns,
+        gaps: joined.gaps(),
         groups: groups(joined),
         had_baseline: joined.had_baseline(),
         changes: changes(joined),
-        cases: joined.rows.iter().map(compact).collect(),
+        sheet: &sheet.lines,
+        comparison: compare_runs(joined, &sheet),
+        cases: joined.rows.iter().zip(&sheet.line_of_row).map(|(row, line)| compact(row, *line)).collect(),
     };
     let mut json = Vec::new();
     write_json(&mut json, &page, true)?;
     // Only the program's own words go into the markup.
-    let markup = include_str!("page.html").replace("{summary}", &joined.headline());
+    let markup = include_str!("page.html").replace("{summary}", &joined.title());
     write!(out, "{markup}<style>\n{}</style>\n", include_str!("page.css"))?;
     out.write_all(br#"<script type="application/json" id="results">"#)?;
-    out.write_all(&json)?;
-    let scripts = [
-        include_str!("base.js"),
-        include_str!("detail.js"),
-        include_str!("list.js"),
-        include_str!("overview.js"),
-    ];
-    Ok(write!(out, "</script>\n<script>\n{}</script>\n", scripts.concat())?)
+    if json.len() <= LARGEST_PLAIN_JSON {
+        out.write_all(&json)?;
+    } else {
+        let mut packer = GzEncoder::new(Vec::new(), Compression::default());
+        packer.write_all(&json)?;
+        write!(out, "\"{}\"", base64::prelude::BASE64_STANDARD.encode(packer.finish()?))?;
+    }
+    Ok(write!(out, "</script>\n<script type=\"module\">\n{}</script>\n", SCRIPTS.concat())?)
 }
 
-fn compact(Row { case, column }: &Row) -> Case<'_> {
-    let is_plain = (case.outcome, case.verdict) == (Outcome::Pass, Verdict::Ok)
-        && (case.change.is_none() && case.bug.is_none() && case.timing.is_none() && case.extra.is_empty())
-        && case.delegation.as_ref().is_none_or(|delegation| delegation.cpu_ops.is_empty());
+fn compact(Row { case, column }: &Row, line: usize) -> Case<'_> {
+    let has_no_story =
+        case.change.is_none() && case.bug.is_none() && case.timing.is_none() && case.extra.is_empty();
+    let is_plain = case.is_undelegated()
+        || ((case.outcome, case.verdict) == (Outcome::Pass, Verdict::Ok) && has_no_story);
     let detail = (!is_plain).then(|| {
         let mut detail = Box::new(case.clone());
-        (detail.suite, detail.name, detail.test) = Default::default();
+        (detail.suite, detail.name, detail.test, detail.op_kinds) = Default::default();
         // The page draws these as tables.
         for difference in &case.differences {
             detail.message = detail.message.replacen(&difference.to_string(), "", 1).trim().into();
         }
         detail
     });
-    let extent = case.delegation.as_ref().map(|delegation| delegation.extent);
-    (
+    // Four digits are all that is shown, and the rest would not compress.
+    let share = case.largest.share_of_bound().and_then(|share| format!("{share:.3e}").parse().ok());
+    Case(
         &case.suite,
         &case.name,
         *column,
@@ -83,7 +118,10 @@ fn compact(Row { case, column }: &Row) -> Case<'_> {
         case.verdict,
         case.is_red(),
         case.duration_us,
-        extent,
+        case.delegation.as_ref().map(|own| own.extent),
+        case.delegation.as_ref().map_or(&[], |own| &own.cpu_ops),
+        line,
+        share,
         detail,
     )
 }

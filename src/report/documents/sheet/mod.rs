@@ -1,0 +1,132 @@
+//! Which ops and types each configuration supports, and how accurately: the table that a vendor gives a customer.
+
+mod regressions;
+mod subject;
+mod write;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+pub use self::regressions::{Comparison, compare_runs};
+use self::subject::{Subject, subject_of};
+pub use self::write::{write_sheet_as_csv, write_sheet_as_markdown};
+use super::overview::failure_kind;
+use super::patterns::{find, parameters};
+use crate::backend::Extent;
+use crate::outcome::{Outcome, Verdict};
+use crate::report::{CaseResult, Joined};
+
+const MOST_TRAITS: usize = 3;
+
+pub struct Sheet {
+    /// Sorted by op and type.
+    pub lines: Vec<Line>,
+    /// For each of [`Joined::rows`], the line that counts it.
+    pub line_of_row: Vec<usize>,
+}
+
+#[derive(Serialize)]
+pub struct Line {
+    pub op: String,
+    pub types: String,
+    /// One for each column.
+    pub cells: Vec<Cell>,
+}
+
+/// Each case is taken, declined or skipped.
+#[derive(Clone, Default, Serialize)]
+pub struct Cell {
+    /// The delegate took the op or, where there is no delegate, the runtime did.
+    pub taken: usize,
+    /// Of those taken. A known bug has not passed, although it is not red.
+    pub passed: usize,
+    pub declined: usize,
+    pub skipped: usize,
+    pub could_not_fail: usize,
+    /// The largest error among those taken, as a share of what was allowed.
+    pub worst: Option<f64>,
+    /// What the failures have in common, the most frequent first.
+    pub failures: Vec<String>,
+}
+
+impl Cell {
+    fn add(&mut self, case: &CaseResult, subject: &Subject) -> bool {
+        let is_left = |own: &crate::backend::Delegation| {
+            own.extent == Extent::None
+                || (!subject.ops.is_empty()
+                    && subject.ops.iter().all(|op| own.cpu_ops.iter().any(|left| left == op)))
+        };
+        if case.outcome == Outcome::Unsupported || case.is_undelegated() {
+            self.declined += 1;
+        } else if matches!(case.outcome, Outcome::Skipped | Outcome::Invalid) {
+            self.skipped += 1;
+        } else if case.delegation.as_ref().is_some_and(is_left) {
+            self.declined += 1;
+        } else {
+            self.taken += 1;
+            self.passed += usize::from(has_passed(case));
+            self.could_not_fail += usize::from(case.could_not_fail);
+            self.worst = self.worst.into_iter().chain(case.largest.share_of_bound()).reduce(f64::max);
+            return true;
+        }
+        false
+    }
+}
+
+fn has_passed(case: &CaseResult) -> bool {
+    case.outcome == Outcome::Pass && case.verdict != Verdict::Flaky
+}
+
+impl Sheet {
+    pub fn of(joined: &Joined) -> Self {
+        let subjects = Vec::from_iter(joined.rows.iter().map(|row| subject_of(&row.case)));
+        let mut rows_by_line: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (row, subject) in subjects.iter().enumerate() {
+            rows_by_line.entry((&subject.label, &subject.types)).or_default().push(row);
+        }
+        let mut sheet = Self { lines: Vec::new(), line_of_row: vec![0; joined.rows.len()] };
+        for ((op, types), rows) in rows_by_line {
+            let mut cells = vec![Cell::default(); joined.columns.len()];
+            let mut taken = vec![Vec::new(); joined.columns.len()];
+            for row in rows {
+                let (case, column) = (&joined.rows[row].case, joined.rows[row].column);
+                sheet.line_of_row[row] = sheet.lines.len();
+                taken[column].extend(cells[column].add(case, &subjects[row]).then_some(case));
+            }
+            cells.iter_mut().zip(&taken).for_each(|(cell, cases)| cell.failures = common_traits(cases));
+            sheet.lines.push(Line { op: op.clone(), types: types.clone(), cells });
+        }
+        sheet
+    }
+}
+
+/// A known bug or a shrunk case says most. Other failures are described by the parameters that they share.
+fn common_traits(cases: &[&CaseResult]) -> Vec<String> {
+    let (mut explained, mut others) = (BTreeMap::<_, usize>::new(), BTreeMap::<_, Vec<usize>>::new());
+    for (position, case) in cases.iter().enumerate().filter(|(_, case)| !has_passed(case)) {
+        let kind = failure_kind(case);
+        match (&case.bug, &case.needs) {
+            (Some(bug), _) if case.verdict == Verdict::KnownBug => {
+                *explained.entry(format!("{kind}, a known bug: {bug}")).or_default() += 1
+            }
+            (_, Some(needs)) => *explained.entry(format!("{kind}: {needs}")).or_default() += 1,
+            _ => others.entry(kind).or_default().push(position),
+        }
+    }
+    let mut traits = Vec::from_iter(explained.into_iter().map(|(words, count)| (count, words)));
+    for (kind, failures) in others {
+        let all = Vec::from_iter(cases.iter().map(|case| parameters(&case.suite, &case.name)));
+        for pattern in find(&all, failures) {
+            let shared = Some(pattern.shared.join(" and ")).filter(|words| !words.is_empty());
+            traits.push((
+                pattern.failures.len(),
+                shared.map_or(kind.into(), |words| format!("{kind} with {words}")),
+            ));
+        }
+    }
+    traits.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
+    let rest: usize = traits.iter().skip(MOST_TRAITS).map(|(count, _)| count).sum();
+    let shown = traits.into_iter().take(MOST_TRAITS).map(|(count, words)| format!("{count} {words}"));
+    shown.chain((rest > 0).then(|| format!("{rest} more"))).collect()
+}

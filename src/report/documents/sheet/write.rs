@@ -1,0 +1,90 @@
+//! The sheet as Markdown, for people, and as CSV, for spreadsheets.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::{Cell, Sheet, compare_runs};
+use crate::report::Joined;
+use crate::report::documents::csv::{cell, quoting_writer};
+use crate::report::documents::markdown::{code, write_opening, write_regressions};
+use crate::report::documents::numbers::percent;
+
+const LEGEND: &str = "A case is *taken* if the delegate took its op, or ran it where there is no delegate. It is *declined* if \
+    the op was left to the CPU or refused. A known bug has not *passed*. The *worst error* is a share of what a case allows, so \
+    over 100% is a failure.";
+
+pub fn write_sheet_as_markdown(joined: &Joined, out: &mut dyn Write) -> Result<()> {
+    let sheet = Sheet::of(joined);
+    write_opening(joined, out)?;
+    writeln!(out, "\n## Ops and types\n\n{LEGEND}\n")?;
+    let mut headings = vec!["op".to_owned(), "type".into()];
+    for column in &joined.columns {
+        let label =
+            if joined.columns.len() > 1 { format!("{} ", code(&column.label)) } else { String::new() };
+        headings.extend(
+            ["taken", "passed", "declined", "skipped", "worst error", "failures"]
+                .map(|own| format!("{label}{own}")),
+        );
+    }
+    writeln!(out, "| {} |\n|{}", headings.join(" | "), " --- |".repeat(headings.len()))?;
+    for line in &sheet.lines {
+        let mut cells =
+            vec![code(&line.op), if line.types.is_empty() { String::new() } else { code(&line.types) }];
+        for own in &line.cells {
+            let passed =
+                if own.passed < own.taken { format!("**{}**", own.passed) } else { own.passed.to_string() };
+            let failures = Vec::from_iter(own.failures.iter().map(|words| code(words))).join("; ");
+            let worst = own.worst.map(percent).unwrap_or_default();
+            cells.extend([
+                own.taken.to_string(),
+                passed,
+                own.declined.to_string(),
+                own.skipped.to_string(),
+                worst,
+                failures,
+            ]);
+        }
+        writeln!(out, "| {} |", cells.join(" | "))?;
+    }
+    write_regressions(joined, &sheet, compare_runs(joined, &sheet), out)
+}
+
+/// The first row has the totals, so that what was not tested is the first thing that a reader sees.
+pub fn write_sheet_as_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
+    const FIELDS: [&str; 7] =
+        ["taken", "passed", "declined", "skipped", "could_not_fail", "worst_error", "failures"];
+    let (sheet, mut table) = (Sheet::of(joined), quoting_writer(out));
+    let labels = joined
+        .columns
+        .iter()
+        .map(|column| if joined.columns.len() > 1 { format!("{} ", column.label) } else { String::new() });
+    let headings = labels.flat_map(|label| FIELDS.map(|field| cell(&format!("{label}{field}"))));
+    table.write_record(["op".into(), "type".into()].into_iter().chain(headings))?;
+
+    let mut write = |op: &str, types: &str, cells: &[Cell]| {
+        let fields = cells.iter().flat_map(|own| {
+            let counts = [own.taken, own.passed, own.declined, own.skipped, own.could_not_fail]
+                .map(|count| count.to_string());
+            let worst = own.worst.map(|share| format!("{share:.4}")).unwrap_or_default();
+            counts.into_iter().chain([worst, cell(&own.failures.join("; "))])
+        });
+        table.write_record([cell(op), cell(types)].into_iter().chain(fields))
+    };
+    let total = |column: usize| {
+        let cells = || sheet.lines.iter().map(|line| &line.cells[column]);
+        let sum = |count: fn(&Cell) -> usize| cells().map(count).sum();
+        Cell {
+            taken: sum(|own| own.taken),
+            passed: sum(|own| own.passed),
+            declined: sum(|own| own.declined),
+            skipped: sum(|own| own.skipped),
+            could_not_fail: sum(|own| own.could_not_fail),
+            worst: cells().filter_map(|own| own.worst).reduce(f64::max),
+            failures: joined.problems.iter().map(|problem| problem.text.clone()).collect(),
+        }
+    };
+    write("all ops", "all types", &Vec::from_iter((0..joined.columns.len()).map(total)))?;
+    sheet.lines.iter().try_for_each(|line| write(&line.op, &line.types, &line.cells))?;
+    Ok(table.flush()?)
+}

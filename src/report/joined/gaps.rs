@@ -1,0 +1,70 @@
+//! What a run has not tested, which a green verdict alone would hide.
+
+use serde::Serialize;
+
+use super::{Joined, Row};
+use crate::backend::Extent;
+use crate::outcome::{Outcome, Verdict};
+
+/// The counts of one column.
+#[derive(Clone, Default, Serialize)]
+pub struct Gaps {
+    pub skipped: usize,
+    /// The runtime refused them, or the delegate took no op of them.
+    pub declined: usize,
+    pub could_not_fail: usize,
+    /// There is a delegate, and it took no op of any case.
+    pub is_idle: bool,
+}
+
+impl Gaps {
+    /// Such as `3 skipped, 40 declined, 0 could not have failed`.
+    pub fn words(&self) -> String {
+        let idle = if self.is_idle { "; the delegate took nothing" } else { "" };
+        format!(
+            "{} skipped, {} declined, {} could not have failed{idle}",
+            self.skipped, self.declined, self.could_not_fail
+        )
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.skipped + self.declined + self.could_not_fail == 0 && !self.is_idle
+    }
+}
+
+impl Joined {
+    /// One for each column.
+    pub fn gaps(&self) -> Vec<Gaps> {
+        let mut all = Vec::from_iter(
+            self.columns.iter().map(|column| Gaps { is_idle: column.has_delegate, ..Gaps::default() }),
+        );
+        for Row { case, column } in &self.rows {
+            let (gaps, extent) = (&mut all[*column], case.delegation.as_ref().map(|own| own.extent));
+            if extent == Some(Extent::None) || case.outcome == Outcome::Unsupported || case.is_undelegated() {
+                gaps.declined += 1;
+            } else if case.verdict == Verdict::Skipped {
+                gaps.skipped += 1;
+            }
+            gaps.could_not_fail += usize::from(case.could_not_fail);
+            // A case that ran and has no share is from a backend that cannot tell what its delegate took.
+            gaps.is_idle &= extent.map_or(
+                matches!(case.outcome, Outcome::Unsupported | Outcome::Skipped | Outcome::Invalid),
+                |own| own == Extent::None,
+            );
+        }
+        all
+    }
+
+    /// The status for a document's title. A delegate that took nothing has passed nothing.
+    pub fn title_word(&self) -> &'static str {
+        match self.status_word() {
+            "PASSED" if self.gaps().iter().any(|gaps| gaps.is_idle) => "NOT TESTED",
+            word => word,
+        }
+    }
+
+    /// [`headline`](Self::headline), with the word of [`title_word`](Self::title_word).
+    pub fn title(&self) -> String {
+        self.headline().replacen(self.status_word(), self.title_word(), 1)
+    }
+}
