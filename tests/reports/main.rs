@@ -9,6 +9,7 @@ mod documents;
 mod hostile;
 mod merge;
 mod protocol;
+mod sheet;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

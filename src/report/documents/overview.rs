@@ -96,9 +96,8 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
             groups.push(Group { suite, kind, blamed, columns, rows, lead, shared: pattern.shared, remark });
         }
     }
-    groups.sort_by_cached_key(|group| {
-        (group.kind == Outcome::Unsupported.as_str(), Reverse(group.cases_in_each_column()))
-    });
+    groups
+        .sort_by_cached_key(|group| (group.kind == Outcome::Unsupported.as_str(), Reverse(group.rows.len())));
     groups
 }
 

@@ -2,7 +2,12 @@
 
 const table = (headings, rows) => el("table",
   el("tr", headings.map((heading) => el("th", heading))),
-  rows.map((row) => el("tr", row.map((cell) => el("td", cell)))));
+  rows.map((row) => el("tr", row.map((content, column) => {
+    const cell = el("td", content);
+    // A narrow screen shows it in place of the row of headings.
+    cell.dataset.heading = printable(headings[column]);
+    return cell;
+  }))));
 
 /** A bar for each stretch of the output. `null` stands for an error that is not finite. */
 function errorPlot({ profile, worst = [], in_steps: inSteps }) {
