@@ -4,8 +4,9 @@
 # Packs the Android bundles that android/build.sh left in DIR (default: dist; every ABI there) as
 # DIR/apk/app.apk and DIR/apk/test.apk, both signed with the key DIR/apk/debug.keystore.
 #
-# It uses a JDK and the Android SDK (ANDROID_HOME). Without an SDK it takes aapt, zipalign and
-# apksigner from PATH, and the files that ANDROID_JAR, DX_JAR and FRAMEWORK_RES name.
+# It uses a JDK (JAVA_HOME, Android Studio's, or the one on PATH) and the Android SDK
+# (ANDROID_HOME). Without an SDK it takes aapt, zipalign and apksigner from PATH, and the files that
+# ANDROID_JAR, DX_JAR and FRAMEWORK_RES name.
 # shellcheck disable=SC2154,SC2119 # read_config sets the settings, and needs no argument
 # shellcheck source=android/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
@@ -23,7 +24,14 @@ done
 
 # Sets android_jar, framework_res and, where there is no d8, dx_jar.
 find_tools() {
-  local sdk build_tools tool missing=()
+  local jdk sdk build_tools tool missing=()
+  # Android Studio has a JDK of its own, which is not on PATH. On a Mac, the javac that is may be only a stub.
+  for jdk in "$JAVA_HOME" "/Applications/Android Studio.app/Contents/jbr/Contents/Home" /opt/android-studio/jbr; do
+    if [[ $jdk && -x $jdk/bin/javac ]]; then
+      export JAVA_HOME=$jdk PATH=$jdk/bin:$PATH
+      break
+    fi
+  done
   sdk=$(find_sdk)
   if [[ $sdk && -z $DX_JAR ]]; then build_tools=$(newest "$sdk"/build-tools/*/d8); fi
   if [[ -x $build_tools ]]; then
@@ -80,7 +88,8 @@ stage_bundle() {
 build_apk() {
   local source=$root/android/$1 build=$work/$2
   mkdir -p "$build"/{classes,files}
-  javac -Xlint:all,-options -source 8 -target 8 -encoding UTF-8 -bootclasspath "$android_jar" \
+  # Without -parameters, JDK 21 writes parameters with no name, on which d8 crashes up to build-tools 34.
+  javac -parameters -Xlint:all,-options -source 8 -target 8 -encoding UTF-8 -bootclasspath "$android_jar" \
     -cp "$work/app/classes" -d "$build/classes" "$source"/src/*.java
   if [[ $dx_jar ]]; then
     java -cp "$dx_jar" com.android.dx.command.Main --dex --min-sdk-version="$api_level" \
@@ -91,8 +100,9 @@ build_apk() {
   fi
   aapt package -M "$source/AndroidManifest.xml" -I "$framework_res" \
     --min-sdk-version "$api_level" -F "$build/unaligned.apk"
-  # Not aapt, which leaves out some file names and inflates .gz files.
-  jar --update --no-manifest --file "$build/unaligned.apk" -C "$build/files" .
+  # Not aapt, which leaves out some file names and inflates .gz files. Given a folder, jar would add an
+  # entry for the folder itself, which the SDK's own tools never write.
+  (cd "$build/files" && find . -type f -exec jar --update --no-manifest --file ../unaligned.apk {} +)
   zipalign -f 4 "$build/unaligned.apk" "$build/aligned.apk"
   apksigner sign --ks "$keystore" --ks-pass pass:android --v4-signing-enabled false \
     --out "$dist/apk/$2.apk" "$build/aligned.apk"

@@ -10,6 +10,7 @@ mod config;
 mod coverage;
 mod device;
 mod diff;
+mod doctor;
 mod exact;
 mod exec;
 mod expect;
@@ -38,7 +39,7 @@ mod util;
 pub use backend::tflite::Kernels;
 pub use backend::{Backend, Delegation, Extent, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
 #[doc(hidden)]
-pub use backend::{Capabilities, Machine};
+pub use backend::{BackendSettings, Capabilities, Machine};
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use compare::Comparator;

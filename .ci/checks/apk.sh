@@ -4,7 +4,9 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-command -v javac >/dev/null || apt_install default-jdk-headless
+# Android Studio ships JDK 21.
+conda_tools jdk21 openjdk=21
+export JAVA_HOME=$CI_CACHE/conda-jdk21/lib/jvm
 apt_install unzip junit4 libandroid-json-java libandroid-ddms-java
 python_tools pyyaml
 make_scratch
@@ -25,9 +27,10 @@ step "verifying the APKs"
 for apk in "$app" "$test"; do
   apksigner verify --print-certs "$apk" | grep 'certificate SHA-256' >"$apk.signer"
   zipalign -c 4 "$apk"
+  if unzip -Z1 "$apk" | grep '/$'; then die "$apk has entries for folders"; fi
 done
 cmp "$app.signer" "$test.signer"
-shows "native-code: 'arm64-v8a'" aapt dump badging "$app"
+aapt dump badging "$app" | grep -x "native-code: 'arm64-v8a'"
 shows 'extractNativeLibs(0x010104ea)=(type 0x12)0xffffffff' aapt dump xmltree "$app" AndroidManifest.xml
 shows '"dev.tfliteoprunner.test.RunnerInstrumentation"' aapt dump xmltree "$test" AndroidManifest.xml
 shows 'Ldev/tfliteoprunner/Payload;' unzip -p "$app" classes.dex

@@ -5,4 +5,6 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
 export CORPUS=$ROOT/testdata
 if have_shared "killing workers on the corpus; testdata stands in for it"; then CORPUS=$SHARED/corpus; fi
-cargo test --locked --release --test runs -- --ignored --nocapture a_hundred_runs
+for workers in fork exec; do
+  RUNNER_WORKERS=$workers cargo test --locked --release --test runs -- --ignored --nocapture a_hundred_runs
+done

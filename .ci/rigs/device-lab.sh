@@ -2,7 +2,8 @@
 # Usage: device-lab.sh COMMAND...
 #
 # Runs COMMAND, as root, beside two real adbd devices and a real sshd, and exits with its status.
-# The devices have this machine's /usr, read-only, and none of its other files. COMMAND gets:
+# The devices have this machine's /usr, read-only, and none of its other files. The two phones
+# have Android's shell and commands, mksh and toybox. COMMAND gets:
 #
 #   LAB_SERIALS     the serials of devices 1 and 2, split by a space; `adb` is connected to both
 #   LAB_SSH_HOST    the board's name; `ssh`, `scp` and `sftp` on PATH know it
@@ -19,7 +20,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 rig=$ROOT/.ci/rigs/device-lab
 arch=$(dpkg --print-architecture)
 
-apt_install adb openssh-client iproute2 procps util-linux gcc libc6-dev \
+apt_install adb openssh-client iproute2 procps util-linux mksh toybox gcc libc6-dev \
   libbrotli1 liblz4-1 libprotobuf32 libsystemd0 libzstd1 libwrap0
 unpack_debs adbd bookworm-backports "$arch" \
   adbd android-lib{base,boringssl,cutils,log,ziparchive}

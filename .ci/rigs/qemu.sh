@@ -15,7 +15,8 @@ build_bundle() {
 # use_machine PROGRAM CPU LIB_FOLDER: chooses the qemu, its core, and what the guest sees as /lib.
 use_machine() {
   local root=$SCRATCH/root
-  "$ROOT/.ci/rigs/arm-cpuinfo.sh" "$2" "$root"
+  mkdir -p "$root"
+  if [[ $2 == cortex-* ]]; then "$ROOT/.ci/rigs/arm-cpuinfo.sh" "$2" "$root"; fi
   ln -s "$3" "$root/lib"
   QEMU=("$(command -v "$1")" -cpu "$2" -L "$root")
 }

@@ -42,6 +42,12 @@ jobs:
           cargo build --locked
           android/build.sh --profile=release x86_64
           android/apk.sh
+      # The emulator refuses to start with less than 7.4 GB free, and a hosted runner promises 14 GB in all.
+      - name: Make room for the emulator
+        run: |
+          mv target/debug/runner "$RUNNER_TEMP/"
+          sudo rm -rf target /usr/share/dotnet /usr/local/.ghcup "$ANDROID_HOME/ndk"
+          df -h "$HOME"
       - name: Let the emulator use KVM
         run: sudo chmod a+rw /dev/kvm
       - uses: reactivecircus/android-emulator-runner@v2
@@ -50,7 +56,7 @@ jobs:
           arch: x86_64
           # Each line runs in a shell of its own. `am instrument` exits with 0 whatever happened.
           script: |
-            target/debug/runner adb testdata --results=emulator.jsonl
+            "$RUNNER_TEMP/runner" adb testdata --results=emulator.jsonl
             adb install dist/apk/app.apk
             adb install dist/apk/test.apk
             adb shell am instrument -r -w dev.tfliteoprunner.test/.RunnerInstrumentation >instrument.log
@@ -70,7 +76,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        abi: [arm64-v8a, armeabi-v7a, x86_64, linux-arm64, linux-armv7, linux-x86_64]
+        abi: [arm64-v8a, armeabi-v7a, x86_64, linux-arm64, linux-armv7, linux-riscv64, linux-x86_64]
     env:
       ABI: ${{ matrix.abi }}
     steps:

@@ -60,7 +60,10 @@ def check_tradefed(bundle: str, logs: Path) -> None:
     for option in ElementTree.parse(ANDROID / "farms/AndroidTest.xml").iter("option"):
         options.setdefault(option.attrib["name"], []).append(option.attrib["value"])
 
-    adb("push", bundle, *options["push-file"])
+    # A zip that `runner adb` has left on the device must not join the run.
+    stray = "/data/local/tmp/tflite-op-runner/files"
+    adb("shell", f"mkdir -p {stray} && echo broken >{stray}/old.zip")
+    adb("push", f"{bundle}/.", *options["push-file"])
     for command in options["post-push"] + options["before-test-cmd"]:
         adb("shell", command)
     binary = "/".join(options["native-test-device-path"] + options["module-name"])

@@ -4,17 +4,21 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use super::checked::Checked;
 use super::tflite::{Kernels, check_writable};
-use super::{Backend, Capabilities, Interpreter, Model, Outline, PortInfo, Precision, Runtime, RuntimeInfo};
+use super::{
+    Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, OwnBackend, PortInfo, Precision,
+    Runtime, RuntimeInfo,
+};
 use crate::exact::{Evaluator, Limits};
 use crate::model::{Graph, ModelFile};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
 
 /// There is nothing to open, so these settings are also the runtime.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct ExactBackend {
     /// That of the kernels which are judged by its bounds.
     pub precision: Precision,
@@ -27,6 +31,10 @@ impl Backend for ExactBackend {
 
     fn capabilities(&self) -> Capabilities {
         Capabilities { signatures: false, ..Capabilities::default() }
+    }
+
+    fn settings(&self) -> Option<BackendSettings> {
+        Some(BackendSettings(OwnBackend::Exact(*self)))
     }
 }
 

@@ -17,6 +17,7 @@ mod loaded;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;
 mod outline;
+mod settings;
 mod tensor_io;
 pub(crate) mod tflite;
 mod transcript;
@@ -27,6 +28,8 @@ pub use self::capabilities::{Capabilities, Machine};
 pub(crate) use self::diagnosis::names_missing_op;
 pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
 pub(crate) use self::outline::{Outline, check_signature_is_main};
+pub use self::settings::BackendSettings;
+use self::settings::OwnBackend;
 use crate::model::ModelFile;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Quantization, Value};
@@ -40,6 +43,12 @@ pub trait Backend: Send + Sync {
     #[doc(hidden)]
     fn capabilities(&self) -> Capabilities {
         Capabilities::default()
+    }
+
+    /// What a worker that is started by exec needs to make the same backend.
+    #[doc(hidden)]
+    fn settings(&self) -> Option<BackendSettings> {
+        None
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::argv::Arguments;
+use super::doctor::DoctorArgs;
 use super::results::{CoverageArgs, MergeArgs, ReportArgs};
 use super::runtime::RuntimeCommand;
 use crate::config::{ConformanceConfig, DiffConfig, Flag, Mode, RecordConfig, RunConfig, prepare_outputs};
@@ -30,6 +31,8 @@ pub enum LocalCommand {
     /// Fetch the default library, or describe the one that would be used
     #[command(subcommand)]
     Runtime(RuntimeCommand),
+    /// Check this machine and each attached device, and say how to mend what is wrong
+    Doctor(DoctorArgs),
 }
 
 #[derive(Args)]
@@ -83,6 +86,7 @@ impl Task {
             Some(LocalCommand::Coverage(coverage)) => Self::Tool(coverage),
             Some(LocalCommand::Runtime(RuntimeCommand::Fetch(fetch))) => Self::Tool(Box::new(fetch)),
             Some(LocalCommand::Runtime(RuntimeCommand::Info(info))) => Self::Tool(info),
+            Some(LocalCommand::Doctor(doctor)) => Self::Tool(Box::new(doctor)),
         }
     }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod argv;
 mod command;
+mod doctor;
 pub(crate) mod logging;
 mod remote;
 mod results;
@@ -10,9 +11,10 @@ mod runtime;
 #[cfg(test)]
 mod tests;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::argv::Arguments;
@@ -65,6 +67,11 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch() -> Result<ExitStatus> {
+    #[cfg(not(target_os = "ios"))]
+    if std::env::args_os().skip(1).eq([crate::exec::WORKER_COMMAND]) {
+        return crate::exec::work_for_parent(|words| read_config(words)?.open_suites())
+            .map(|()| ExitStatus::NotStarted);
+    }
     let arguments = Arguments::read(std::env::args_os())?;
     let cli = parse(&arguments).unwrap_or_else(|usage| {
         if usage.use_stderr() {
@@ -91,15 +98,20 @@ fn parse(arguments: &Arguments) -> Result<Cli, clap::Error> {
 }
 
 /// The configuration of a local run, from the words after the program's name.
+#[cfg_attr(target_os = "ios", allow(dead_code, reason = "iOS has no workers"))]
+fn read_config(words: Vec<OsString>) -> Result<RunConfig> {
+    let cli = parse(&Arguments { words: [vec!["runner".into()], words].concat(), flag_files: Vec::new() })?;
+    let command = match cli.command {
+        Some(Command::Local(command)) => Some(command),
+        Some(_) => bail!("it is not a local command"),
+        None => None,
+    };
+    Task::new(command, cli.run).config().cloned().context("it runs no cases")
+}
+
 #[cfg(test)]
-pub fn config_of(words: impl IntoIterator<Item = impl Into<std::ffi::OsString>>) -> RunConfig {
-    let words = ["runner".into()].into_iter().chain(words.into_iter().map(Into::into)).collect();
-    let cli = parse(&Arguments { words, flag_files: Vec::new() }).unwrap_or_else(|usage| panic!("{usage}"));
-    let command = cli.command.map(|command| match command {
-        Command::Local(command) => command,
-        _ => panic!("it is not a local command"),
-    });
-    Task::new(command, cli.run).config().expect("it runs cases").clone()
+pub fn config_of(words: impl IntoIterator<Item = impl Into<OsString>>) -> RunConfig {
+    read_config(words.into_iter().map(Into::into).collect()).unwrap()
 }
 
 /// CI templates leave variables such as `GTEST_SHUFFLE=` set and empty, which clap would refuse as a value.

@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde::{Serialize, Serializer};
 
-use super::values::{Switch, byte_size, count_up_to, heading, non_negative};
+use super::values::{Switch, byte_size, count_up_to, heading, non_negative, one_of};
+use crate::exec::Workers;
 
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = heading::EXECUTION)]
@@ -14,6 +15,9 @@ pub struct JobsConfig {
     /// Cases at once [default: every core, or 1 with an accelerator or an external delegate]
     #[arg(long, short, value_name = "N", value_parser = count_up_to(256))]
     pub jobs: Option<usize>,
+    /// How worker processes are started [default: $RUNNER_WORKERS, or exec on macOS and Windows and fork elsewhere]
+    #[arg(long, value_parser = one_of(Workers::ALL), hide_short_help = true)]
+    pub workers: Option<Workers>,
 }
 
 #[derive(Args, Clone, Serialize)]
@@ -46,7 +50,7 @@ pub struct ExecConfig {
     /// Kill a case whose worker holds more than this [default: 3/4 of the machine's memory]
     #[arg(long = "max_memory", value_name = "BYTES", value_parser = byte_size, hide_short_help = true)]
     pub max_memory: Option<u64>,
-    /// Run cases in forked workers; `=false` suits a debugger, and lets a crash end the run
+    /// Run cases in worker processes; `=false` suits a debugger, and lets a crash end the run
     #[arg(long, switch = true, hide_short_help = true)]
     pub isolate: bool,
 }

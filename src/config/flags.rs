@@ -48,6 +48,14 @@ impl Flag {
         self.word_with(&self.text())
     }
 
+    /// The same, for a new process. It keeps a path that is not valid Unicode.
+    pub fn argument(&self) -> OsString {
+        let Some(path) = self.path() else { return self.word().into() };
+        let mut argument = OsString::from(self.word_with(""));
+        argument.push(path);
+        argument
+    }
+
     pub fn word_with(&self, value: &str) -> String {
         self.name.as_ref().map_or_else(|| value.into(), |name| format!("--{name}={value}"))
     }

@@ -21,6 +21,7 @@ mod twin;
 pub(crate) mod values;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 
 use anyhow::Result;
 pub use cases::{CasesConfig, LimitsConfig};
@@ -112,6 +113,15 @@ impl RunConfig {
             Some(options) => suite::open_with_models(&paths, limits, &options),
             None => suite::open_all(&paths, limits),
         }
+    }
+
+    /// The arguments of a run that opens the same suites.
+    pub fn cases_command(&self) -> Vec<OsString> {
+        let flags = [self.mode.flags(), flags_of(&self.limits), flags_of(&self.cases)].concat();
+        let (named, paths): (Vec<_>, Vec<_>) = flags.iter().partition(|flag| flag.name.is_some());
+        let subcommand = self.mode.subcommand().into_iter().map(OsString::from);
+        let [named, paths] = [named, paths].map(|flags| flags.into_iter().map(Flag::argument));
+        subcommand.chain(named).chain(["--".into()]).chain(paths).collect()
     }
 
     pub fn flags(&self) -> RunFlags {

@@ -1,4 +1,4 @@
-//! Cases on the caller's thread, with no isolation and no deadline: for iOS, Windows and plain `#[test]`s.
+//! Cases on the caller's thread, with no isolation and no deadline: for iOS, debuggers and plain `#[test]`s.
 
 use anyhow::Result;
 
@@ -31,7 +31,7 @@ impl Executor for InProcess {
             }
             schedule.started(job_id);
             while schedule.keep_going() {
-                let progress = Progress { phase: &PhaseCell::default(), report: &|_, _| {} };
+                let progress = Progress { phase: &PhaseCell::new(&|_| {}), report: &|_, _| {} };
                 let observation = self.workload.run(&*self.runtime, &schedule.job(job_id), progress);
                 if schedule.finished(job_id, observation) == Next::Done {
                     break;

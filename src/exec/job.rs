@@ -35,7 +35,7 @@ impl Job {
 pub enum Source {
     /// A case of [`Workload::suites`], which the worker reads itself.
     Indexed { suite: usize, index: usize },
-    /// A case that was made during the run. These need [`Pace::Announced`](super::Pace) or slower.
+    /// A case that was made during the run.
     Inline(Box<Case>),
 }
 
@@ -47,7 +47,7 @@ pub enum Task {
     Record,
 }
 
-/// What every job of a run shares. Workers inherit it.
+/// What every job of a run shares. Each worker has a copy.
 #[derive(Clone)]
 pub struct Workload {
     pub suites: Suites,
@@ -57,15 +57,21 @@ pub struct Workload {
     pub capabilities: Capabilities,
 }
 
-/// The phase under way, in memory that the parent can read after the worker's death.
+/// A phase in one byte, which threads or processes can share.
 #[derive(Default)]
 #[repr(transparent)]
-pub struct PhaseCell(AtomicU8);
+pub struct AtomicPhase(AtomicU8);
+
+/// The phase under way. Each change is told at once, so that a crash can be placed.
+pub struct PhaseCell<'a> {
+    now: AtomicPhase,
+    tell: &'a (dyn Fn(Option<Phase>) + Sync),
+}
 
 /// How a running case tells what it has seen so far, so that a crash or a hang does not lose it.
 #[derive(Clone, Copy)]
 pub struct Progress<'a> {
-    pub phase: &'a PhaseCell,
+    pub phase: &'a PhaseCell<'a>,
     /// Takes an interpreter's number, and all that it has seen. [`READER`] stands for the case's reader.
     pub report: &'a (dyn Fn(usize, &Observation) + Sync),
 }
@@ -103,7 +109,22 @@ fn gives_nothing(seen: &Observation) -> bool {
     outputs.peek().is_some() && outputs.all(|(_, value)| is_empty(value))
 }
 
-impl PhaseCell {
+impl<'a> PhaseCell<'a> {
+    pub fn new(tell: &'a (dyn Fn(Option<Phase>) + Sync)) -> Self {
+        Self { now: AtomicPhase::default(), tell }
+    }
+
+    pub fn set(&self, phase: Option<Phase>) {
+        self.now.set(phase);
+        (self.tell)(phase);
+    }
+
+    pub fn get(&self) -> Option<Phase> {
+        self.now.get()
+    }
+}
+
+impl AtomicPhase {
     pub fn set(&self, phase: Option<Phase>) {
         self.0.store(phase.map_or(0, |phase| phase as u8 + 1), Ordering::Relaxed);
     }

@@ -1,29 +1,55 @@
 //! Runs cases: their steps, worker processes and deadlines. Knows nothing of output formats.
 
 mod in_process;
-#[cfg(all(unix, not(target_os = "ios")))]
+#[cfg(not(target_os = "ios"))]
 mod isolated;
 mod job;
 mod observation;
 mod steps;
 mod trespass;
 
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+#[cfg(not(target_os = "ios"))]
+pub use isolated::{WORKER_COMMAND, work_for_parent};
 use job::Workload;
 pub use job::{Job, MISSING_OP, Source, Task};
 pub use observation::{Observation, Problem, Timing};
+use serde::{Deserialize, Serialize};
 
 use crate::backend::{Backend, Machine, Runtime, RuntimeInfo, loaded_libraries};
 use crate::compare::{Comparator, Rule};
 use crate::suite::{Case, Suites};
 
+crate::outcome::named_enum! {
+    /// How worker processes are started.
+    Workers {
+        /// As copies of a process that has loaded the library. The runner must have no other thread.
+        Fork = "fork",
+        /// As new runs of this program.
+        Exec = "exec",
+    }
+}
+
+impl Default for Workers {
+    /// The variable lets a whole test suite use the other kind.
+    fn default() -> Self {
+        let named = std::env::var("RUNNER_WORKERS").unwrap_or_default();
+        let usual = if cfg!(any(target_os = "macos", windows)) { Self::Exec } else { Self::Fork };
+        Self::ALL.iter().copied().find(|workers| workers.as_str() == named).unwrap_or(usual)
+    }
+}
+
 #[derive(Clone)]
 pub struct ExecOptions {
-    /// Cases run in forked workers, where the platform can fork. The process must have no other thread.
+    /// Cases run in worker processes, where the system allows any.
     pub isolate: bool,
+    pub workers: Workers,
+    /// For [`Workers::Exec`]: the arguments of a run that has the same suites.
+    pub cases_command: Vec<OsString>,
     /// By default there is one for each core, or only one if the backend computes on an accelerator.
     pub jobs: Option<usize>,
     pub timeout: Duration,
@@ -41,6 +67,8 @@ impl Default for ExecOptions {
     fn default() -> Self {
         Self {
             isolate: true,
+            workers: Workers::default(),
+            cases_command: Vec::new(),
             jobs: Some(1),
             timeout: Duration::from_secs(30),
             max_memory: None,
@@ -150,10 +178,11 @@ pub fn start(backend: Arc<dyn Backend>, suites: Suites, options: &ExecOptions) -
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let jobs = options.jobs.unwrap_or_else(|| if capabilities.machine == Machine::Cpu { cores() } else { 1 });
     let workload = Workload { suites, comparator: options.comparator.clone(), concurrency, capabilities };
-    #[cfg(all(unix, not(target_os = "ios")))]
+    #[cfg(not(target_os = "ios"))]
     if options.isolate {
-        return Ok(Box::new(isolated::Pool::start(backend, workload, jobs, options.clone())?));
+        return isolated::start(backend, workload, jobs, options);
     }
-    let _ = (options.isolate, jobs, options.timeout, options.max_memory, options.owns_process);
+    #[cfg(target_os = "ios")]
+    let _ = (jobs, options.timeout, options.max_memory, options.owns_process);
     Ok(Box::new(in_process::InProcess::start(&*backend, workload)?))
 }

@@ -25,7 +25,7 @@ pub struct Run<'a> {
     pub case: &'a Case,
     pub job: &'a Job,
     pub workload: &'a Workload,
-    pub phase: &'a PhaseCell,
+    pub phase: &'a PhaseCell<'a>,
     /// Is told what has been seen, each time that something has gone wrong.
     pub report: &'a dyn Fn(&Observation),
 }

@@ -40,6 +40,16 @@ impl Abi {
         format!("{}-{}", self.os, if arch == "arm" { "armv7" } else { arch }.replace("aarch64", "arm64"))
     }
 
+    pub fn rust_target(&self) -> String {
+        match (self.os, self.arch().replace("riscv64", "riscv64gc").as_str()) {
+            ("android", "arm") => "armv7-linux-androideabi".into(),
+            ("android", "x86") => "i686-linux-android".into(),
+            ("android", _) => format!("{}-linux-android", self.arch()),
+            (_, "arm") => "armv7-unknown-linux-gnueabihf".into(),
+            (_, arch) => format!("{arch}-unknown-linux-gnu"),
+        }
+    }
+
     pub fn name(&self) -> String {
         if self.os == "android" { self.reported.clone() } else { self.platform() }
     }
@@ -65,6 +75,17 @@ mod tests {
         let answer =
             |key: &str| answers.iter().find(|(known, _)| *known == key).map_or("", |(_, value)| *value);
         Abi::all_of(answer).iter().map(|abi| format!("{} {}", abi.name(), abi.platform())).collect()
+    }
+
+    #[test]
+    fn each_abi_that_can_be_built_has_the_rust_target_of_its_build() {
+        let settings: toml::Table = toml::from_str(include_str!("../../ndk-build.toml")).unwrap();
+        for (name, build) in settings["abi"].as_table().unwrap() {
+            let (os, reported) =
+                name.strip_prefix("linux-").map_or(("android", &name[..]), |arch| ("linux", arch));
+            let abi = Abi { reported: reported.into(), os };
+            assert_eq!([abi.name(), abi.rust_target()], [name, build["target"].as_str().unwrap()]);
+        }
     }
 
     #[test]

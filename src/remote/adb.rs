@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::transport::{Transport, client};
 use super::watch::WatchedChild;
@@ -19,34 +19,76 @@ struct Adb {
     serial: String,
 }
 
+/// The user's `adb`.
+pub struct AdbClient {
+    pub program: PathBuf,
+}
+
+/// Where an Android SDK may be: the folders that variables name, and then Android Studio's own on each system.
+pub fn android_sdk_folders() -> Vec<PathBuf> {
+    let places = [
+        ("ANDROID_HOME", ""),
+        ("ANDROID_SDK_ROOT", ""),
+        ("HOME", "Android/Sdk"),
+        ("HOME", "Library/Android/sdk"),
+        ("LOCALAPPDATA", "Android/Sdk"),
+    ];
+    let folder = |(variable, inner)| {
+        std::env::var_os(variable).filter(|base| !base.is_empty()).map(|base| Path::new(&base).join(inner))
+    };
+    places.into_iter().filter_map(folder).collect()
+}
+
+impl AdbClient {
+    /// Android Studio installs adb without putting it on PATH.
+    pub fn find() -> Option<Self> {
+        let in_sdks = android_sdk_folders().into_iter().map(|sdk| sdk.join("platform-tools/adb"));
+        let program =
+            std::iter::once("adb".into()).chain(in_sdks).find_map(|path| which::which(path).ok())?;
+        Some(Self { program })
+    }
+
+    /// The serial and the state of each attached device.
+    pub fn list(&self) -> Result<Vec<(String, String)>> {
+        let mut list = client(&self.program);
+        list.arg("devices");
+        let listing = WatchedChild::spawn(list)?
+            .finish(LIST_TIMEOUT, || bail!("it does not answer; try `adb kill-server`"))
+            .context("`adb devices` failed")?;
+        Ok(parse_listing(&listing))
+    }
+
+    /// It is an error if a device in this state is not ready.
+    pub fn device(&self, serial: &str, state: &str) -> Result<Box<dyn Transport>> {
+        problem(state).map_or(Ok(()), |problem| Err(anyhow!("the device {serial} {problem}")))?;
+        Ok(Box::new(Adb { program: self.program.clone(), serial: serial.into() }))
+    }
+}
+
 /// The devices with these serials, or all that are ready if there are none. With `needs_all`, one that
 /// is attached and not ready is an error even then.
 pub fn find_adb_devices(serials: &[String], needs_all: bool) -> Result<Vec<Box<dyn Transport>>> {
-    let program = program();
-    let mut list = client(&program);
-    list.arg("devices");
-    let listing = WatchedChild::spawn(list)
-        .context("install Android's platform tools, and put adb on PATH or set ANDROID_HOME")?
-        .finish(LIST_TIMEOUT, || bail!("it does not answer; try `adb kill-server`"))
-        .context("`adb devices` failed")?;
-    let adb = |serial| Box::new(Adb { program: program.clone(), serial }) as Box<dyn Transport>;
-    Ok(choose(&listing, serials, needs_all)?.into_iter().map(adb).collect())
+    let client = AdbClient::find().context(
+        "cannot find adb; install Android's platform tools, and put adb on PATH or set ANDROID_HOME",
+    )?;
+    choose(&client, &client.list()?, serials, needs_all)
 }
 
-/// Android Studio installs adb without putting it on PATH.
-fn program() -> PathBuf {
-    let sdks = ["ANDROID_HOME", "ANDROID_SDK_ROOT"].into_iter().filter_map(std::env::var_os);
-    let in_sdks = sdks.map(|sdk| Path::new(&sdk).join("platform-tools/adb"));
-    std::iter::once("adb".into())
-        .chain(in_sdks)
-        .find_map(|path| which::which(path).ok())
-        .unwrap_or("adb".into())
+/// Those on USB come first, so that a phone which is also on Wi-Fi is used through its cable.
+fn parse_listing(listing: &str) -> Vec<(String, String)> {
+    let rows = listing.lines().filter_map(|line| line.trim().split_once('\t'));
+    let mut attached = Vec::from_iter(rows.map(|(serial, state)| (serial.to_owned(), state.to_owned())));
+    attached.sort_by_key(|(serial, _)| serial.contains(':') || serial.contains("._tcp"));
+    attached
 }
 
-fn choose(listing: &str, serials: &[String], needs_all: bool) -> Result<Vec<String>> {
-    let attached: Vec<(&str, &str)> =
-        listing.lines().filter_map(|line| line.trim().split_once('\t')).collect();
-    let known = || attached.iter().map(|(serial, _)| *serial);
+fn choose(
+    client: &AdbClient,
+    attached: &[(String, String)],
+    serials: &[String],
+    needs_all: bool,
+) -> Result<Vec<Box<dyn Transport>>> {
+    let known = || attached.iter().map(|(serial, _)| serial.as_str());
     if let Some(absent) = serials.iter().find(|serial| known().all(|known| known != *serial)) {
         bail!(
             "the device {absent} is not attached: plug it in or `adb connect` it, and see `adb devices`{}",
@@ -58,12 +100,12 @@ fn choose(listing: &str, serials: &[String], needs_all: bool) -> Result<Vec<Stri
         "no device is attached; plug one in with USB debugging on, start an emulator, or `adb connect HOST:PORT`"
     );
     let (mut ready, mut problems) = (Vec::new(), Vec::new());
-    for (serial, state) in attached {
-        if serials.is_empty() || serials.iter().any(|wanted| wanted == serial) {
-            match problem(state) {
-                None => ready.push(serial.to_owned()),
-                Some(problem) => problems.push(format!("the device {serial} {problem}")),
-            }
+    for (serial, state) in
+        attached.iter().filter(|(serial, _)| serials.is_empty() || serials.contains(serial))
+    {
+        match client.device(serial, state) {
+            Ok(device) => ready.push(device),
+            Err(problem) => problems.push(problem.to_string()),
         }
     }
     let can_go_without = serials.is_empty() && !needs_all && !ready.is_empty();
@@ -124,7 +166,11 @@ impl Transport for Adb {
 
 #[cfg(test)]
 mod tests {
-    use super::choose;
+    fn choose(listing: &str, serials: &[String], needs_all: bool) -> anyhow::Result<Vec<String>> {
+        let client = super::AdbClient { program: "adb".into() };
+        let chosen = super::choose(&client, &super::parse_listing(listing), serials, needs_all)?;
+        Ok(chosen.iter().map(|device| device.address().into()).collect())
+    }
 
     const LISTING: &str = "* daemon started successfully\r\nList of devices attached\r\n\
         A1\tdevice\r\nB2\tunauthorized\r\nC3\toffline\r\nD4\tno permissions (user in plugdev group)\r\n\r\n";
@@ -134,6 +180,12 @@ mod tests {
         assert_eq!(choose(LISTING, &[], false).unwrap(), ["A1"]);
         assert_eq!(choose(LISTING, &["A1".into()], true).unwrap(), ["A1"]);
         assert!(choose(LISTING, &[], true).is_err());
+    }
+
+    #[test]
+    fn a_cable_comes_before_wi_fi() {
+        let listing = "10.0.0.2:5555\tdevice\nadb-A1-x._adb-tls-connect._tcp\tdevice\nA1\tdevice\n";
+        assert_eq!(choose(listing, &[], false).unwrap()[0], "A1");
     }
 
     #[test]

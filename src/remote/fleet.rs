@@ -26,7 +26,29 @@ impl Fleet {
         timeout: Duration,
     ) -> Result<Self> {
         let connect = |transport| Link::connect(transport, folder, timeout.saturating_add(GRACE));
-        Ok(Self { links: on_each(transports, |transport| &**transport, needs_all, connect)?, needs_all })
+        let mut links: Vec<Link> = Vec::new();
+        for link in on_each(transports, |transport| &**transport, needs_all, connect)? {
+            // adb lists a phone twice if it is attached by both USB and wireless debugging.
+            match links.iter().find(|earlier| link.is_same_device_as(earlier)) {
+                None => links.push(link),
+                Some(earlier) => {
+                    let [first, second] = [earlier, &link].map(|link| link.transport.address());
+                    log::info!("{first} and {second} are the same device, so only {first} is used");
+                }
+            }
+        }
+        Ok(Self { links, needs_all })
+    }
+
+    /// Rust's name for the first device's best ABI.
+    pub fn rust_target(&self) -> Option<String> {
+        Some(self.links.first()?.abis.first()?.rust_target())
+    }
+
+    /// The bytes that are free on the first device, and the runner's folder there.
+    pub fn free_space(&self) -> Option<(u64, &str)> {
+        let link = self.links.first()?;
+        Some((link.free_space()?, &link.home))
     }
 
     /// Fills in `{abi}` for the first device.

@@ -60,6 +60,8 @@ pub struct Link {
     pub home: String,
     /// This run's own folder, which is removed with the link.
     pub scratch: String,
+    /// Its serial number or, where it has none, the process id of the daemon that runs its shell.
+    identity: String,
     /// How long the device may be silent.
     timeout: Duration,
     names_used: AtomicUsize,
@@ -76,14 +78,18 @@ impl Link {
             abis: Vec::new(),
             home: String::new(),
             scratch: String::new(),
+            identity: String::new(),
             timeout,
             names_used: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
             lost: AtomicBool::new(false),
         };
         let home = format!("{folder}/tflite-op-runner");
-        let script =
-            format!("{}; mkdir -p {home}/{run} && cd {home} && echo \"home=$PWD\"", abi::PROBE_SCRIPT);
+        let script = format!(
+            "{}; id=$(getprop ro.serialno 2>/dev/null); echo \"identity=${{id:-$PPID}}\"; \
+             mkdir -p {home}/{run} && cd {home} && echo \"home=$PWD\"",
+            abi::PROBE_SCRIPT
+        );
         let answers = link.run_checked(&script).map_err(|error| match is_lost(&error) {
             true => error,
             false => anyhow!("{error:#}\n--device_dir names another folder to work in"),
@@ -94,7 +100,20 @@ impl Link {
         link.abis = Abi::all_of(|key| answer(key).unwrap_or_default());
         link.home = answer("home").context("its shell did not print the working folder")?.into();
         link.scratch = format!("{}/{run}", link.home);
+        link.identity = answer("identity").unwrap_or_default().into();
         Ok(link)
+    }
+
+    /// Emulators and cheap phones share serial numbers, so this link must also see the other's new folder.
+    pub fn is_same_device_as(&self, other: &Self) -> bool {
+        self.identity == other.identity
+            && self.run_checked(&format!("[ -d {} ]", shell_word(&other.scratch))).is_ok()
+    }
+
+    /// The bytes that are free in the runner's folder, if the device's `df` tells.
+    pub fn free_space(&self) -> Option<u64> {
+        let table = self.run_checked(&format!("df -Pk {}", shell_word(&self.home))).ok()?;
+        Some(table.last()?.split_whitespace().nth(3)?.parse::<u64>().ok()?.saturating_mul(1024))
     }
 
     /// An unused path in this run's folder.

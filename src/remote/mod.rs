@@ -13,6 +13,7 @@ mod dispatch;
 mod fleet;
 mod job;
 mod link;
+mod neighbours;
 mod output;
 mod prepared;
 mod ssh;
@@ -20,7 +21,7 @@ mod store;
 mod transport;
 mod watch;
 
-pub use adb::find_adb_devices;
+pub use adb::{AdbClient, android_sdk_folders, find_adb_devices};
 pub use cases::run_cases;
 pub use command::run_command;
 pub use fleet::Fleet;

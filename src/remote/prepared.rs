@@ -11,6 +11,7 @@ use super::link::Link;
 use super::output::{Output, OutputMode};
 use super::store::{FileToPush, push_missing};
 use super::watch::Stream;
+use crate::backend::tflite::GPU_LIBRARIES;
 use crate::config::{Flag, FlagValue};
 use crate::util::text::shell_word;
 
@@ -48,8 +49,11 @@ impl PreparedDevice {
         let (binary, abi) = job.binary_for(&link.abis)?;
         let fill = |pattern: &Path| fill_in(pattern, std::slice::from_ref(abi));
         let (mut to_push, mut aliases) = (Vec::new(), Vec::new());
+        // The runner there looks for the GPU delegate beside the runtime, as it does here.
+        let is_on = |flag: &Flag| flag.name.as_ref().is_some_and(|name| name.ends_with("use_gpu"));
+        let companions = if job.flags.iter().any(is_on) { GPU_LIBRARIES } else { &[] };
         let mut push_later = |path: &Path| -> Result<String> {
-            let file = FileToPush::read(path)?;
+            let file = FileToPush::read(path, companions)?;
             let device_path = file.path_on(&link);
             aliases.push((device_path.clone(), path.display().to_string()));
             to_push.push(file);

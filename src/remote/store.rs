@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::link::Link;
+use super::neighbours::neighbours_of;
 use crate::util::files::folder_of;
 use crate::util::text::{counted, shell_word};
 
@@ -33,17 +34,21 @@ struct HostFile {
 }
 
 impl FileToPush {
-    pub fn read(path: &Path) -> Result<Self> {
-        Self::list(path).with_context(|| format!("cannot push {}", path.display()))
+    /// A library brings the libraries beside it that it needs, and those of `companions` that are there.
+    pub fn read(path: &Path, companions: &[&str]) -> Result<Self> {
+        Self::list(path, companions).with_context(|| format!("cannot push {}", path.display()))
     }
 
-    fn list(path: &Path) -> Result<Self> {
+    fn list(path: &Path, companions: &[&str]) -> Result<Self> {
         let real_path = path.canonicalize()?;
         ensure!(path.is_file() || path.is_dir(), "it is not a regular file; save it to one first");
         let name = path.file_name().or(real_path.file_name()).context("it has no name")?.display();
         let parent = folder_of(&real_path).file_name().filter(|_| path.is_dir());
         let inner_path = parent.map_or(name.to_string(), |parent| format!("{}/{name}", parent.display()));
         let mut files = list_files(&real_path, &inner_path)?;
+        for name in neighbours_of(path, companions) {
+            files.extend(list_files(&path.with_file_name(&name).canonicalize()?, &name)?);
+        }
         // ONNX's suite `real` takes its models from the folder `light` beside it.
         for (real, beside) in real_path.ancestors().zip(Path::new(&inner_path).ancestors().skip(1)) {
             let light = real.with_file_name("light");
@@ -79,7 +84,13 @@ impl FileToPush {
             let count = self.files.iter().filter(|file| file.size > 0).count();
             return format!("[ $(find {id} -type f -size +0 | wc -l) -ge {count} ]");
         }
-        format!("[ -f {id}/{0} ] && [ $(wc -c <{id}/{0}) = {1} ]", shell_word(&self.inner_path), self.size())
+        let has_its_size = |HostFile { target, size, .. }: &HostFile| {
+            format!(
+                "[ -f {id}/{0} ] && [ $(wc -c <{id}/{0}) = {size} ]",
+                shell_word(&target.to_string_lossy())
+            )
+        };
+        Vec::from_iter(self.files.iter().map(has_its_size)).join(" && ")
     }
 
     fn stage(&self, staging: &Path) -> Result<()> {

@@ -142,8 +142,11 @@ impl<'a> Session<'a> {
 
     fn reason_not_to_run(&self, slot: usize) -> Option<Observation> {
         let suite = self.plan.suite(self.position(slot));
+        let index = self.plan.source(self.position(slot)).1;
+        let unreadable =
+            || suite.load(index).err().map(|fault| Observation::new(fault.outcome, fault.message));
         if suite.model_kind().is_none() {
-            return suite.load(0).err().map(|fault| Observation::new(fault.outcome, fault.message));
+            return unreadable();
         }
         if self.previous.in_flight.get(&slot) == Some(&true) {
             let message =
@@ -151,7 +154,8 @@ impl<'a> Session<'a> {
             return Some(Observation::new(Outcome::Crash, message));
         }
         // Another device decides for itself which cases a known bug skips there.
-        self.start.devices.is_empty().then(|| self.judges[0].skipped(self.case_name(slot)))?
+        let skipped = self.start.devices.is_empty().then(|| self.judges[0].skipped(self.case_name(slot)))?;
+        skipped.or_else(|| suite.failed_to_prepare(index).then(unreadable)?)
     }
 
     /// Whether someone acts on `case_start`, so that it must be written before its case begins.

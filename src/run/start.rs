@@ -12,7 +12,7 @@ use crate::backend::{Backend, Precision, RuntimeInfo};
 use crate::compare::Comparator;
 use crate::config::{DiffConfig, Mode, RecordConfig, RunConfig, Side, flags_of};
 use crate::diff::FindingShrinker;
-use crate::exec::{self, ExecOptions, Executor};
+use crate::exec::{self, ExecOptions, Executor, Workers};
 use crate::oracle::{Oracle, Recording, SecondSide, StoredValues};
 use crate::outcome::{ExitStatus, Fault, Outcome};
 use crate::report::{RunEnd, RunStart};
@@ -45,7 +45,10 @@ pub fn run(
     let Overrides { backend, baseline_backend, comparator, download, owns_process } = overrides;
     plan.prepare(download.as_deref().unwrap_or(&Curl { offline: config.fetch.offline }));
     let options = ExecOptions {
-        isolate: config.exec.isolate,
+        // A library user's program cannot be run again as a worker, so it forks where it can.
+        isolate: config.exec.isolate && (owns_process || cfg!(unix)),
+        workers: if owns_process { config.jobs.workers.unwrap_or_default() } else { Workers::Fork },
+        cases_command: config.cases_command(),
         // Cases that run at once would slow each other down.
         jobs: if config.exec.timed_runs().is_some() { Some(1) } else { config.jobs.jobs },
         timeout: config.exec.timeout,
@@ -95,11 +98,15 @@ fn run_further_seeds(
     backend: Option<Arc<dyn Backend>>,
     options: &ExecOptions,
 ) -> Result<()> {
-    while session.next_seed()?.is_some() {
+    while let Some(seed) = session.next_seed()? {
+        let mut reseeded = session.config.clone();
+        if let Mode::Conformance(conformance) = &mut reseeded.mode {
+            conformance.seed = seed;
+        }
         let mut starter = Starter {
             config: session.config,
             plan: &session.plan,
-            options: options.clone(),
+            options: ExecOptions { cases_command: reseeded.cases_command(), ..options.clone() },
             owns_process: false,
             notes: &mut Vec::new(),
         };

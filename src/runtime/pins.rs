@@ -153,8 +153,15 @@ impl Product {
     pub fn pin(&self, platform: &str) -> Result<&Pin> {
         self.pins.iter().find(|pin| pin.platform == platform).ok_or_else(|| {
             let known: Vec<&str> = self.pins.iter().map(|pin| pin.platform).collect();
+            let on_a_mac = match platform {
+                "macos-x86_64" => {
+                    ". On Apple silicon, this runner is an Intel build: `rustup default stable-aarch64-apple-darwin`, \
+                     and build it again. On an Intel Mac, `runner adb` and `runner ssh` need no library here"
+                }
+                _ => "",
+            };
             anyhow!(
-                "there is no default {} library for {platform}, only for {}; put your own beside the binary or name it with --runtime",
+                "there is no default {} library for {platform}, only for {}; put your own beside the binary or name it with --runtime{on_a_mac}",
                 self.title,
                 known.join(", ")
             )

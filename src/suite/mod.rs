@@ -53,6 +53,12 @@ pub trait Suite: Send + Sync {
     /// Downloads what a case needs. A failure is kept, for [`load`](Self::load) to tell.
     fn prepare(&self, _index: usize, _download: &dyn onnx::Download) {}
 
+    /// Whether `prepare` failed for a case. A worker that opens the suite for itself would not know why.
+    #[doc(hidden)]
+    fn failed_to_prepare(&self, _index: usize) -> bool {
+        false
+    }
+
     /// The folder that `prepare` has put a case's model in.
     #[doc(hidden)]
     fn downloaded(&self, _index: usize) -> Option<std::path::PathBuf> {

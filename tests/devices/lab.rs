@@ -231,9 +231,69 @@ fn pushed_libraries_and_variables_reach_the_delegate() {
     cc(&[source.to_str().unwrap(), "-Wl,--no-as-needed", "-L.", "-lvendor", "-o", "needy.so"]).expect(0);
     let run =
         |flags: &[&str]| lab.runner(&["adb", "a.zip", "--external_delegate_path=needy.so"]).args(flags).run();
-    run(&[]).expect_refusal("it needs libvendor.so");
-    run(&["--push=libvendor.so"]).expect_refusal("SIGABRT");
-    run(&["--push=libvendor.so", "--env=KEY=1"]).expect(0);
+    // A library that lies beside the delegate goes with it.
+    run(&[]).expect_refusal("SIGABRT");
+    run(&["--env=KEY=1"]).expect(0);
+
+    fs::create_dir(lab.desk.path().join("sdk")).unwrap();
+    fs::rename(lab.desk.path().join("libvendor.so"), lab.desk.path().join("sdk/libvendor.so")).unwrap();
+    run(&["--env=KEY=1"]).expect_refusal("it needs libvendor.so");
+    run(&["--push=sdk/libvendor.so", "--env=KEY=1"]).expect(0);
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn a_phone_with_two_addresses_is_one_device() {
+    let lab = Lab::new();
+    lab.save("a.zip", mixed_suite(3));
+    let alias = lab.serials[0].replace("127.0.0.1", "localhost");
+    Command::new("adb").args(["connect", &alias]).run().expect(0);
+    let run = lab.runner(&["adb", "a.zip", "--each_device"]).jsonl();
+    Command::new("adb").args(["disconnect", &alias]).run().expect(0);
+    assert!(run.stderr.contains("are the same device"), "{run:?}");
+    assert_eq!(run.expect(0).cases().len(), 2 * 3);
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn the_doctor_checks_each_phone() {
+    let lab = Lab::new();
+    assert!(lab.shell("echo $KSH_VERSION").stdout.contains("MIRBSD KSH"));
+    assert!(lab.shell("readlink $(which wc)").stdout.contains("toybox"));
+    let run = lab.runner(&["doctor"]).run().expect(0);
+    assert_eq!(run.stdout.matches("runtime  TFLite 2.").count(), 3, "{}", run.stdout);
+    assert!(lab.serials.iter().all(|serial| run.stdout.contains(&format!("\ndevice {serial}\n"))));
+
+    fs::remove_dir_all(lab.desk.path().join("dist")).unwrap();
+    let copy = lab.desk.path().join("runner");
+    fs::copy(env!("CARGO_BIN_EXE_runner"), &copy).unwrap();
+    let run = Command::new(copy).arg("doctor").current_dir(&lab.desk).run().expect(1);
+    assert!(run.stdout.contains(&format!("build one with `android/build.sh {}`", abi())), "{}", run.stdout);
+}
+
+/// `adb push DIR TARGET` would put the folder inside TARGET the second time, and leave the old files in use.
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn the_manuals_steps_by_hand_run_what_was_pushed_last() {
+    let lab = Lab::new();
+    let bundle = lab.desk.path().join("dist/arm64-v8a");
+    fs::create_dir(&bundle).unwrap();
+    fs::copy(env!("CARGO_BIN_EXE_runner"), bundle.join("runner")).unwrap();
+    fs::copy(runtime(), bundle.join("liblitert-lm.so")).unwrap();
+    let manual = fs::read_to_string(repository("docs/devices.md")).unwrap();
+    let section =
+        manual.split_once("## By hand").unwrap().1.lines().take_while(|line| !line.contains("logcat"));
+    let steps = Vec::from_iter(section.filter(|line| line.starts_with("adb "))).join(" && ");
+    for (suite, status) in [(Suite::new().passing("a"), 0), (Suite::new().mismatching("a"), 1)] {
+        suite.zip(bundle.join("add.zip"));
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", &steps])
+            .current_dir(&lab.desk)
+            .env("ANDROID_SERIAL", &lab.serials[0])
+            .run()
+            .expect(status);
+    }
 }
 
 #[test]

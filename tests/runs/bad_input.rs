@@ -26,11 +26,14 @@ fn check() -> String {
     invoke(&[("x", "1,2")], &[("y", "-1,-2")])
 }
 
-/// Runs with 1 GiB of address space.
+/// Runs with 1 GiB of address space, on Linux. macOS refuses that limit, and Windows has none.
 fn capped(scratch: &Scratch, path: &str) -> Finished {
-    let mut shell = Command::new("sh");
-    shell.args(["-c", "ulimit -v 1048576 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_runner")]);
-    shell.arg(scratch.path(path)).env("TFLITE_RUNTIME", runtime()).jsonl()
+    let mut command = crate::common::runner();
+    if cfg!(target_os = "linux") {
+        command = Command::new("sh");
+        command.args(["-c", "ulimit -v 1048576 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_runner")]);
+    }
+    command.arg(scratch.path(path)).env("TFLITE_RUNTIME", runtime()).jsonl()
 }
 
 #[test]

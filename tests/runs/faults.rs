@@ -83,7 +83,7 @@ fn a_killed_worker_costs_only_its_case() {
 #[test]
 fn a_killed_fork_server_is_replaced() {
     let scratch = Scratch::new();
-    let running = hanging(&scratch, &[]);
+    let running = hanging(&scratch, &["--workers=fork"]);
     let others = running.descendants();
     signal(running.servers()[0], Signal::SIGKILL);
     assert_eq!(running.finish().expect(0).column("outcome"), ["pass"; 3]);
@@ -93,7 +93,7 @@ fn a_killed_fork_server_is_replaced() {
 #[test]
 fn a_zip_that_is_truncated_while_it_is_mapped_makes_its_cases_invalid() {
     let scratch = Scratch::new();
-    let running = hanging(&scratch, &[]);
+    let running = hanging(&scratch, &["--workers=fork"]);
     std::fs::File::create(scratch.path("suite.zip")).unwrap();
     signal(running.workers()[0], Signal::SIGKILL);
     let after = running.finish().expect(1).case("after");
@@ -101,6 +101,19 @@ fn a_zip_that_is_truncated_while_it_is_mapped_makes_its_cases_invalid() {
         after["outcome"] == "invalid" && after["message"].as_str().unwrap().contains("cut short"),
         "{after}"
     );
+}
+
+#[test]
+fn a_new_worker_refuses_a_zip_that_has_changed() {
+    let scratch = Scratch::new();
+    let running = hanging(&scratch, &["--workers=exec"]);
+    let other =
+        Suite::new().passing("before").passing("victim").passing("after").zip(scratch.path("other.zip"));
+    std::fs::rename(other, scratch.path("suite.zip")).unwrap();
+    signal(running.workers()[0], Signal::SIGKILL);
+    let run = running.finish().expect(1);
+    assert!(run.stderr.contains("has changed since the run began"), "{run:?}");
+    assert_eq!(run.column("outcome"), ["pass", "crash"]);
 }
 
 #[test]

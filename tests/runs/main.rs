@@ -2,13 +2,15 @@
 
 #[path = "../common/mod.rs"]
 mod common;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 #[path = "../delegate/mod.rs"]
 mod delegate;
 
 mod archives;
 mod bad_input;
 mod baselines;
+#[cfg(unix)]
+mod doctor;
 #[cfg(target_os = "linux")]
 mod faults;
 mod known_bugs;
@@ -26,6 +28,8 @@ mod selection;
 mod specs;
 mod testdata;
 mod warnings;
+#[cfg(unix)]
+mod workers;
 
 use std::path::PathBuf;
 

@@ -78,7 +78,14 @@ impl Running {
     }
 
     pub fn workers(&self) -> Vec<i32> {
-        self.servers().into_iter().flat_map(children).collect()
+        // A worker that was started by exec has no server above it.
+        let is_by_exec = |pid| {
+            std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.ends_with(b"__worker\0"))
+        };
+        self.servers()
+            .into_iter()
+            .flat_map(|child| if is_by_exec(child) { vec![child] } else { children(child) })
+            .collect()
     }
 
     pub fn descendants(&self) -> Vec<i32> {

@@ -54,13 +54,20 @@ AllowUsers board
 PidFile none
 Subsystem sftp internal-sftp
 END
+  device_path=/usr/sbin:/usr/bin
   server=(/opt/sshd/usr/sbin/sshd -D -e -f /etc/sshd_config)
 else
   share_read_only "$CI_CACHE/adbd" opt/adbd
   libraries=(opt/adbd/usr/lib/*/android)
+  # As on Android, the shell is mksh, and the commands are toybox's.
+  mkdir -p system/bin
+  for tool in $(toybox); do ln -s /usr/bin/toybox "system/bin/$tool"; done
+  ln -sf /usr/bin/mksh system/bin/sh
+  ln -sfn system/bin bin
+  device_path=/system/bin
   # Not LD_LIBRARY_PATH, which every shell on the device would inherit.
   server=(env "ADBD_PORT=$(adb_port "$device")"
-    ld.so --library-path "/${libraries[0]}" /opt/adbd/usr/sbin/adbd)
+    /usr/bin/ld.so --library-path "/${libraries[0]}" /opt/adbd/usr/sbin/adbd)
 fi
 
 export PATH=/usr/sbin:/usr/bin
@@ -73,4 +80,4 @@ mount -o remount,bind,ro /
 [[ ! -e $ROOT/.ci ]] || die "the devices can see $ROOT; keep the checkout outside /usr"
 
 # The shell stays as process 1, to reap orphans.
-exec env -i "PATH=$PATH" bash -c '"$@" & wait $!' init "${server[@]}"
+exec env -i "PATH=$device_path" /usr/bin/bash -c '"$@" & wait $!' init "${server[@]}"

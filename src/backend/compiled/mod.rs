@@ -18,7 +18,8 @@ use super::capture::QuietOutput;
 use super::checked::Checked;
 use super::tflite::{Aligned, Kernels};
 use super::{
-    Backend, Capabilities, Interpreter, Machine, Model, Outline, PortInfo, Precision, Runtime, RuntimeInfo,
+    Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, OwnBackend, PortInfo,
+    Precision, Runtime, RuntimeInfo,
 };
 use crate::model::{Graph, ModelFile};
 use crate::outcome::{Fault, named_enum};
@@ -35,7 +36,7 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CompiledBackend {
     pub library: PathBuf,
     pub accelerator: Accelerator,
@@ -63,6 +64,10 @@ impl Backend for CompiledBackend {
     fn capabilities(&self) -> Capabilities {
         let machine = if self.accelerator == Accelerator::Cpu { Machine::Cpu } else { Machine::Accelerator };
         Capabilities { strings: false, signatures: false, machine, ..Capabilities::default() }
+    }
+
+    fn settings(&self) -> Option<BackendSettings> {
+        Some(BackendSettings(OwnBackend::Compiled(self.clone())))
     }
 }
 

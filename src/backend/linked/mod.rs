@@ -9,6 +9,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+#[cfg(feature = "tflitec")]
+pub use self::runtime::Tflitec;
 use super::Backend;
 use super::tflite::Kernels;
 
@@ -19,7 +21,7 @@ pub fn backend(kernels: Kernels, num_threads: usize) -> Result<Arc<dyn Backend>>
         kernels == Kernels::Builtin,
         "--backend=tflitec has only the builtin kernels; use the default backend for --kernels={kernels}"
     );
-    Ok(Arc::new(runtime::Tflitec { num_threads }))
+    Ok(Arc::new(Tflitec { num_threads }))
 }
 
 /// The backend for `--backend=tflitec`, which this build lacks.

@@ -1,16 +1,20 @@
 //! The linked runtime and its models.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::interpreter::TflitecInterpreter;
 use crate::backend::checked::Checked;
 use crate::backend::tflite::{Aligned, Kernels, REFUSED_BY_VERIFIER};
-use crate::backend::{Backend, Capabilities, Interpreter, Model, Outline, PortInfo, Runtime, RuntimeInfo};
+use crate::backend::{
+    Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, OwnBackend, PortInfo, Runtime,
+    RuntimeInfo,
+};
 use crate::model::{Graph, ModelFile};
 use crate::outcome::Fault;
 
 /// The system has loaded the library already, so these settings are also the opened runtime.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Tflitec {
     pub num_threads: usize,
 }
@@ -23,6 +27,10 @@ impl Backend for Tflitec {
     /// String inputs are left for the interpreter to refuse, because its message names a backend that takes them.
     fn capabilities(&self) -> Capabilities {
         Capabilities { signatures: false, ..Capabilities::default() }
+    }
+
+    fn settings(&self) -> Option<BackendSettings> {
+        Some(BackendSettings(OwnBackend::Linked(*self)))
     }
 }
 

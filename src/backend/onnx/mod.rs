@@ -20,9 +20,10 @@ use ort::session::Session;
 use ort::session::builder::SessionBuilder;
 use ort::sys::OrtApiBase;
 pub use provider::Provider;
+use serde::{Deserialize, Serialize};
 
 use super::library::Library;
-use super::{Backend, Capabilities, Machine, Model, Runtime, RuntimeInfo};
+use super::{Backend, BackendSettings, Capabilities, Machine, Model, OwnBackend, Runtime, RuntimeInfo};
 use crate::outcome::Fault;
 
 /// Calls a function of the C API that returns a status. To be used in an `unsafe` block.
@@ -37,7 +38,7 @@ use call;
 static LIBRARY: Mutex<Option<PathBuf>> = Mutex::new(None);
 static ENVIRONMENT: Mutex<Option<Environment>> = Mutex::new(None);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OnnxBackend {
     pub library: PathBuf,
     /// `None` for the CPU.
@@ -75,6 +76,10 @@ impl Backend for OnnxBackend {
     fn capabilities(&self) -> Capabilities {
         let machine = if self.provider.is_some() { Machine::Accelerator } else { Machine::Cpu };
         Capabilities { machine, ..Capabilities::default() }
+    }
+
+    fn settings(&self) -> Option<BackendSettings> {
+        Some(BackendSettings(OwnBackend::Onnx(self.clone())))
     }
 }
 

@@ -16,7 +16,7 @@ const SUFFIX: &str = "ExecutionProvider";
 /// NNAPI has CPU kernels of its own, and what they compute would count as delegated.
 const NNAPI_CPU_DISABLED: u32 = 4;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Provider {
     /// In any case, with or without `ExecutionProvider`.
     pub name: String,

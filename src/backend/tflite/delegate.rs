@@ -16,7 +16,7 @@ use crate::backend::library::Library;
 pub const GPU_LIBRARIES: &[&str] = &["libtensorflowlite_gpu_jni.so", "libtensorflowlite_gpu_delegate.so"];
 const CREATE_GPU: &str = "TfLiteGpuDelegateV2Create";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum DelegateChoice {
     Xnnpack,
     Nnapi,

@@ -24,7 +24,8 @@ use self::resolver::Resolver;
 use super::checked::Checked;
 use super::library::Library;
 use super::{
-    Backend, Capabilities, Interpreter, Machine, Model, Outline, PortInfo, Precision, Runtime, RuntimeInfo,
+    Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, OwnBackend, PortInfo,
+    Precision, Runtime, RuntimeInfo,
 };
 use crate::model::{Graph, ModelFile};
 use crate::outcome::{Fault, named_enum};
@@ -43,7 +44,7 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TfliteBackend {
     pub library: PathBuf,
     pub kernels: Kernels,
@@ -69,6 +70,10 @@ impl Backend for TfliteBackend {
     fn capabilities(&self) -> Capabilities {
         let machine = if self.delegate.is_some() { Machine::Accelerator } else { Machine::Cpu };
         Capabilities { signatures: false, machine, ..Capabilities::default() }
+    }
+
+    fn settings(&self) -> Option<BackendSettings> {
+        Some(BackendSettings(OwnBackend::Tflite(self.clone())))
     }
 }
 

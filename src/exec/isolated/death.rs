@@ -1,57 +1,48 @@
 //! How a child ended, and what that says about the case that it was running.
 
+use std::io;
 use std::time::{Duration, Instant};
 
-use nix::errno::Errno;
-use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
-use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 use crate::exec::{Observation, Problem};
-use crate::outcome::{Outcome, Phase};
+use crate::outcome::{Fault, Outcome, Phase};
 
 /// A process that is stuck in a driver cannot be killed. It is left behind rather than waited for.
 const KILL_TIMEOUT: Duration = Duration::from_secs(3);
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Death {
-    Signal(i32),
+    /// It holds the signal's name, such as `SIGSEGV`.
+    Signal(String),
     Exit(i32),
     Unknown,
 }
 
 impl Death {
-    /// Waits for a child to end by itself for `grace`, and kills it if it has not.
-    pub fn reap(pid: Pid, grace: Duration) -> Self {
+    /// Waits for a child to end. `look` tells whether it has, and must first kill it when given `true`, which
+    /// happens once `grace` has passed.
+    pub fn wait_for(grace: Duration, mut look: impl FnMut(bool) -> Option<Self>) -> Self {
         let began = Instant::now();
         while began.elapsed() < grace + KILL_TIMEOUT {
-            if began.elapsed() >= grace {
-                // It is our child and has not been waited for, so the id is still its own.
-                let _ = kill(pid, Signal::SIGKILL);
-            }
-            match waitpid(pid, Some(WaitPidFlag::WNOHANG)) {
-                Ok(WaitStatus::Signaled(_, signal, _)) => return Self::Signal(signal as i32),
-                Ok(WaitStatus::Exited(_, status)) => return Self::Exit(status),
-                Ok(_) | Err(Errno::EINTR) => {
-                    std::thread::sleep(Duration::from_micros(100) + began.elapsed() / 64)
-                }
-                Err(_) => break,
+            match look(began.elapsed() >= grace) {
+                Some(death) => return death,
+                None => std::thread::sleep(Duration::from_micros(100) + began.elapsed() / 64),
             }
         }
         Self::Unknown
     }
 
-    fn signal(self) -> Option<Signal> {
-        if let Self::Signal(number) = self { Signal::try_from(number).ok() } else { None }
+    fn signal(&self) -> Option<&str> {
+        if let Self::Signal(name) = self { Some(name) } else { None }
     }
 
-    pub fn ended_by_itself(self) -> bool {
-        self != Self::Unknown && self.signal() != Some(Signal::SIGKILL)
+    pub fn ended_by_itself(&self) -> bool {
+        *self != Self::Unknown && self.signal() != Some("SIGKILL")
     }
 
-    pub fn observation(self, phase: Phase) -> Observation {
-        let problem = if self.signal() == Some(Signal::SIGBUS) && phase == Phase::Read {
+    pub fn observation(&self, phase: Phase) -> Observation {
+        let problem = if self.signal() == Some("SIGBUS") && phase == Phase::Read {
             Problem::new(
                 Outcome::Invalid,
                 "the suite's file was cut short while it was being read; run again once it is whole",
@@ -59,23 +50,41 @@ impl Death {
         } else {
             Problem::new(Outcome::Crash, format!("the worker {self} in the {phase} phase"))
         };
-        Observation { signal: self.signal().map(|signal| signal.to_string()), ..problem.into() }
+        Observation { signal: self.signal().map(String::from), ..problem.into() }
+    }
+
+    /// The error for a child that did not start. `answer` is its own account, or why it gave none.
+    pub fn failed_start(&self, answer: io::Result<Fault>, output: &str, doing: &str) -> anyhow::Error {
+        let mut fault = answer.unwrap_or_else(|error| match error.kind() {
+            io::ErrorKind::TimedOut => {
+                Fault::error(format!("the runtime hung while {doing}; a longer --timeout waits longer"))
+            }
+            _ => Fault::error(format!(
+                "the runtime {self} while {doing}; check that it was built for this device, or name another with --runtime"
+            )),
+        });
+        if self.signal() == Some("SIGILL") {
+            let hint = crate::runtime::diagnose::cpu::illegal_instruction_hint();
+            fault.message.extend(hint.map(|hint| format!("\n{hint}")));
+        }
+        if !output.is_empty() {
+            fault.message +=
+                &format!("\nits last output:\n  {}", Vec::from_iter(output.lines()).join("\n  "));
+        }
+        fault.into()
     }
 }
 
 impl std::fmt::Display for Death {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (self, self.signal()) {
-            (_, Some(Signal::SIGKILL)) => {
-                f.write_str("died of SIGKILL (sent from outside, perhaps for lack of memory)")
-            }
-            (_, Some(Signal::SIGILL)) => {
-                f.write_str("died of SIGILL (a trap, or an instruction that this CPU lacks)")
-            }
-            (_, Some(signal)) => write!(f, "died of {signal}"),
-            (Self::Signal(number), None) => write!(f, "died of signal {number}"),
-            (Self::Exit(status), _) => write!(f, "exited with status {status}"),
-            (Self::Unknown, _) => f.write_str("vanished"),
+        match self {
+            Self::Signal(name) => match name.as_str() {
+                "SIGKILL" => f.write_str("died of SIGKILL (sent from outside, perhaps for lack of memory)"),
+                "SIGILL" => f.write_str("died of SIGILL (a trap, or an instruction that this CPU lacks)"),
+                name => write!(f, "died of {name}"),
+            },
+            Self::Exit(status) => write!(f, "exited with status {status}"),
+            Self::Unknown => f.write_str("vanished"),
         }
     }
 }

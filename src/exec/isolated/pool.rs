@@ -1,28 +1,18 @@
 //! The parent's loop. It assigns jobs, collects results, and replaces workers that die or time out.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use nix::poll::{PollFd, PollFlags, poll};
-use nix::unistd::Pid;
+use anyhow::{Result, ensure};
 
-use super::capture::Capture;
-use super::channel::Channel;
-use super::child;
 use super::death::Death;
-use super::server::{Server, await_reply, failed_start};
-use super::worker::{Reply, Request, SharedPhases};
-use crate::backend::{Backend, RuntimeInfo};
-use crate::exec::{ExecOptions, Executor, Next, Observation, Pace, Schedule, Workload};
+use super::launcher::{Launcher, Process, TICK};
+use super::memory;
+use super::protocol::{Reply, Request};
+use crate::backend::RuntimeInfo;
+use crate::exec::{ExecOptions, Executor, Next, Observation, Pace, Schedule};
 use crate::outcome::{Outcome, Phase};
-use crate::util::threads::is_only_thread;
 
-/// Deadlines and memory are checked this often. Until a case is this old, its worker collects its own output.
-const TICK: Duration = Duration::from_millis(20);
 /// Workers are given about this much work ahead, so that they never wait for the parent.
 const WORK_AHEAD: Duration = Duration::from_millis(8);
 const MAX_JOBS_AHEAD: usize = 128;
@@ -32,28 +22,23 @@ const BATCHING_SLEEP: Duration = Duration::from_millis(1);
 /// Loading a large library under an emulator can take longer than a case is allowed.
 const MIN_START_TIMEOUT: Duration = Duration::from_secs(15);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The run gives up after this many restarts of the fork server with no result between them.
+/// The run gives up after this many restarts of all workers with no result between them.
 const MAX_RESTARTS: usize = 10;
 /// A job that is next in line at this many deaths is blamed for the last, so that the run always ends.
 const MAX_REQUEUES: usize = 10;
 
-pub struct Pool {
-    // This field is dropped first, which ends the workers.
-    server: Option<Server>,
-    workers: Vec<Option<Worker>>,
-    phases: SharedPhases,
-    backend: Arc<dyn Backend>,
-    workload: Workload,
+pub struct Pool<L: Launcher> {
+    // This field is dropped first, which ends forked workers.
+    launcher: L,
+    workers: Vec<Option<Worker<L::Process>>>,
     options: ExecOptions,
     info: RuntimeInfo,
     restarts: usize,
     warnings: Vec<String>,
 }
 
-struct Worker {
-    pid: Pid,
-    channel: Channel,
-    capture: Capture,
+struct Worker<P> {
+    process: P,
     /// The jobs that it was given. It is running the first of them.
     job_ids: VecDeque<usize>,
     /// What each interpreter has reported of the running job. It is used if the worker dies before the job
@@ -106,73 +91,34 @@ impl Batch<'_> {
     }
 }
 
-impl Pool {
-    pub fn start(
-        backend: Arc<dyn Backend>,
-        workload: Workload,
-        jobs: usize,
-        mut options: ExecOptions,
-    ) -> Result<Self> {
-        options.max_memory = options.max_memory.or_else(|| Some(child::machine_memory()? / 4 * 3));
-        let mut pool = Self {
-            server: None,
-            workers: (0..jobs).map(|_| None).collect(),
-            phases: SharedPhases::new(jobs)?,
-            backend,
-            workload,
-            options,
-            info: RuntimeInfo::default(),
-            restarts: 0,
-            warnings: Vec::new(),
-        };
-        pool.spawn_worker(0)?;
+impl<L: Launcher> Pool<L> {
+    pub fn start(launcher: L, jobs: usize, mut options: ExecOptions) -> Result<Self> {
+        options.max_memory = options.max_memory.or_else(|| Some(memory::machine_memory()? / 4 * 3));
+        let (workers, info) = ((0..jobs).map(|_| None).collect(), RuntimeInfo::default());
+        let mut pool = Self { launcher, workers, options, info, restarts: 0, warnings: Vec::new() };
+        pool.start_worker(0)?;
         Ok(pool)
     }
 
-    fn spawn_worker(&mut self, index: usize) -> Result<()> {
+    fn start_worker(&mut self, index: usize) -> Result<()> {
         let timeout = self.options.timeout.max(MIN_START_TIMEOUT);
-        ensure!(
-            self.server.is_some() || self.options.owns_process || is_only_thread(),
-            "`isolate` forks, which is unsafe beside other threads; call it from a `main` that has started none, \
-             as in a test with `harness = false`"
-        );
-        let server = match &mut self.server {
-            Some(server) => server,
-            none => none.insert(Server::start(&*self.backend, &self.workload, &self.phases, timeout)?),
-        };
-        let (ours, theirs) = UnixStream::pair()?;
-        ours.set_write_timeout(Some(timeout))?;
-        let (mut capture, output) = Capture::open()?;
-        self.phases.of(index).set(None);
-        let pid = server.spawn(index, theirs, output, &capture)?;
-        let mut channel = Channel::new(ours);
-        match await_reply(&mut channel, &mut capture, timeout) {
-            Ok(Ok(info)) => self.info = info,
-            answer => {
-                let death = server.reap(pid).unwrap_or(Death::Unknown);
-                return Err(failed_start(answer, death, &mut capture, "starting a worker"));
+        let mut process = self.launcher.launch(index, timeout)?;
+        let refusal = match self.launcher.await_reply(&mut process, timeout) {
+            Ok(Reply::Started(Ok(info))) => {
+                (self.info, self.workers[index]) = (info, Some(Worker::new(process)));
+                return Ok(());
             }
-        }
-        capture.drain();
-        capture.take();
-        let (job_ids, elapsed) = (VecDeque::new(), Duration::ZERO);
-        self.workers[index] = Some(Worker {
-            pid,
-            channel,
-            capture,
-            job_ids,
-            partial_results: BTreeMap::new(),
-            elapsed,
-            last_seen: Instant::now(),
-            mean_duration: WORK_AHEAD,
-            next_memory_check: TICK,
-        });
-        Ok(())
+            Ok(Reply::Started(Err(fault))) => Ok(fault),
+            Ok(_) => Err(std::io::ErrorKind::InvalidData.into()),
+            Err(error) => Err(error),
+        };
+        let death = self.launcher.end(&mut process).unwrap_or(Death::Unknown);
+        Err(death.failed_start(refusal, &process.last_output(), "starting a worker"))
     }
 
-    /// Starts over with a new server. The cases in flight did nothing wrong, so they run again.
-    fn restart_server(&mut self, batch: &mut Batch, error: anyhow::Error) -> Result<()> {
-        self.server = None;
+    /// Starts over with new workers. The cases in flight did nothing wrong, so they run again.
+    fn restart(&mut self, batch: &mut Batch, error: anyhow::Error) -> Result<()> {
+        self.launcher.reset();
         self.workers.iter_mut().filter_map(Option::take).for_each(|worker| batch.requeue(worker.job_ids));
         self.restarts += 1;
         ensure!(self.restarts < MAX_RESTARTS, "workers can no longer be started: {error:#}");
@@ -180,15 +126,15 @@ impl Pool {
         Ok(())
     }
 
-    /// Queues jobs on the workers' channels.
+    /// Queues jobs for the workers.
     fn assign_jobs(&mut self, batch: &mut Batch) -> Result<()> {
         let worker_count = if batch.pace == Pace::Alone { 1 } else { self.workers.len() };
         for index in 0..worker_count {
             if self.workers[index].is_none()
                 && !batch.waiting.is_empty()
-                && let Err(error) = self.spawn_worker(index)
+                && let Err(error) = self.start_worker(index)
             {
-                return self.restart_server(batch, error);
+                return self.restart(batch, error);
             }
             let Some(worker) = &mut self.workers[index] else { continue };
             let by_time = (WORK_AHEAD.as_micros() / worker.mean_duration.as_micros().max(1)) as usize;
@@ -202,35 +148,27 @@ impl Pool {
                     batch.schedule.started(job_id);
                 }
                 worker.job_ids.push_back(job_id);
-                worker.channel.queue(&Request::Run(batch.schedule.job(job_id)))?;
+                worker.process.queue(&Request::Run(batch.schedule.job(job_id)))?;
             }
         }
         Ok(())
     }
 
-    /// Waits up to a tick. Returns the indices of the workers whose channels can be read.
-    fn wait(&mut self) -> Vec<usize> {
-        let busy =
-            || self.workers.iter().enumerate().filter_map(|(index, worker)| Some((index, worker.as_ref()?)));
-        if busy().all(|(_, worker)| {
-            worker.mean_duration * worker.job_ids.len() as u32 > BATCHING_SLEEP * 3
-                && worker.job_ids.len() > 3
-        }) {
+    /// Waits up to a tick.
+    fn wait(&mut self) {
+        let has_work_ahead = |worker: &Worker<_>| {
+            let queued = worker.job_ids.len() as u32;
+            queued > 3 && worker.mean_duration * queued > BATCHING_SLEEP * 3
+        };
+        if self.workers.iter().flatten().all(has_work_ahead) {
             std::thread::sleep(BATCHING_SLEEP);
         }
-        let sockets = busy().map(|(_, worker)| worker.channel.socket.as_fd());
-        let pipes = busy()
-            .filter(|(_, worker)| worker.elapsed >= TICK)
-            .map(|(_, worker)| worker.capture.pipe.as_fd());
-        let mut watched: Vec<PollFd> =
-            sockets.chain(pipes).map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
-        // If the poll fails, nothing is marked as ready, and the next tick tries again.
-        let _ = poll(&mut watched, TICK.as_millis() as u8);
-        busy().zip(&watched).filter(|(_, fd)| fd.any() != Some(false)).map(|((index, _), _)| index).collect()
+        let processes = self.workers.iter_mut().flatten().map(|worker| &mut worker.process);
+        self.launcher.wait(&mut Vec::from_iter(processes));
     }
 
     /// Collects a worker's results, and checks its deadline and its memory.
-    fn check_worker(&mut self, index: usize, readable: bool, batch: &mut Batch) -> Option<StopReason> {
+    fn check_worker(&mut self, index: usize, batch: &mut Batch) -> Option<StopReason> {
         let worker = self.workers[index].as_mut()?;
         let last_seen = std::mem::replace(&mut worker.last_seen, Instant::now());
         if !worker.job_ids.is_empty() {
@@ -238,20 +176,18 @@ impl Pool {
             // case's fault.
             worker.elapsed += (worker.last_seen - last_seen).min(TICK * 10);
         }
-        if readable {
-            match worker.collect(batch) {
-                Ok(0) => {}
-                Ok(_) => self.restarts = 0,
-                Err(_) => return Some(StopReason::Died),
-            }
-        } else if worker.elapsed >= TICK {
-            // Left full, the pipe would block a kernel that prints a lot.
-            worker.capture.drain();
+        match worker.collect(batch) {
+            Ok(0) if worker.elapsed >= TICK => worker.process.drain_output(),
+            Ok(0) => {}
+            Ok(_) => self.restarts = 0,
+            Err(_) => return Some(StopReason::Died),
         }
         if worker.elapsed >= worker.next_memory_check {
             worker.next_memory_check = worker.elapsed + TICK;
-            let limit =
-                self.options.max_memory.filter(|limit| child::private_memory(worker.pid) > Some(*limit));
+            let limit = self
+                .options
+                .max_memory
+                .filter(|limit| memory::private_memory(worker.process.id()) > Some(*limit));
             if let Some(limit) = limit {
                 return Some(StopReason::OverMemoryLimit(limit));
             }
@@ -261,23 +197,23 @@ impl Pool {
 
     /// Ends a worker. The case that it was running fails if it is to blame, and its other jobs are queued again.
     fn remove_worker(&mut self, index: usize, reason: StopReason, batch: &mut Batch) -> Result<()> {
-        let (Some(server), Some(worker)) = (&mut self.server, &mut self.workers[index]) else {
-            return Ok(());
-        };
+        let Some(worker) = &mut self.workers[index] else { return Ok(()) };
         let running = worker.job_ids.front().copied();
-        let death = match server.reap(worker.pid).context("the fork server has gone") {
+        let death = match self.launcher.end(&mut worker.process) {
             Ok(death) => death,
-            Err(error) => return self.restart_server(batch, error),
+            Err(error) => return self.restart(batch, error),
         };
         // It may have finished its case, and even begun the next, just before it was killed.
-        if worker.channel.socket.set_nonblocking(true).is_ok() {
-            while worker.collect(batch).is_ok() {}
-        }
-        let phase = self.phases.of(index).get();
+        let _ = worker.collect(batch);
+        let phase = worker.process.last_phase();
         let Some(mut worker) = self.workers[index].take() else { return Ok(()) };
         let killed_by_us = !matches!(reason, StopReason::Died) && !death.ended_by_itself();
         let when = phase.map_or("between cases".into(), |phase| format!("in the {phase} phase"));
-        log::debug!("replacing worker {} because {}; it {death} {when}", worker.pid, reason.describe());
+        log::debug!(
+            "replacing worker {} because {}; it {death} {when}",
+            worker.process.id(),
+            reason.describe()
+        );
         if phase.is_none() && !killed_by_us {
             self.warnings.push(worker.with_last_output(format!("a worker {death} between cases")));
         }
@@ -286,7 +222,6 @@ impl Pool {
             let requeues = batch.requeues.entry(job_id).and_modify(|count| *count += 1).or_insert(1);
             if !is_blameless || *requeues >= MAX_REQUEUES {
                 worker.job_ids.pop_front();
-                worker.capture.drain();
                 let phase = phase.unwrap_or(Phase::Read);
                 let mut observation = match reason {
                     StopReason::TimedOut if killed_by_us => {
@@ -305,7 +240,7 @@ impl Pool {
                     _ => death.observation(phase),
                 };
                 observation.problems[0].phase = Some(phase);
-                observation.output = worker.capture.take();
+                observation.output = worker.process.last_output();
                 observation.duration_us = worker.elapsed.as_micros() as u64;
                 let seen = std::mem::take(&mut worker.partial_results).into_values().chain([observation]);
                 batch.finish(job_id, seen.reduce(Observation::and).unwrap_or_default());
@@ -320,42 +255,52 @@ impl Pool {
     }
 }
 
-impl Worker {
+impl<P: Process> Worker<P> {
+    fn new(process: P) -> Self {
+        Self {
+            process,
+            job_ids: VecDeque::new(),
+            partial_results: BTreeMap::new(),
+            elapsed: Duration::ZERO,
+            last_seen: Instant::now(),
+            mean_duration: WORK_AHEAD,
+            next_memory_check: TICK,
+        }
+    }
+
     /// `event`, followed by the last line that the worker printed.
     fn with_last_output(&mut self, event: String) -> String {
-        self.capture.drain();
-        match self.capture.take().lines().rfind(|line| !line.trim().is_empty()) {
+        match self.process.last_output().lines().rfind(|line| !line.trim().is_empty()) {
             Some(line) => format!("{event}; its last output was: {line}"),
             None => event,
         }
     }
 
     fn send_jobs(&mut self) -> std::io::Result<()> {
-        let sent = self.channel.flush();
+        // The time that a large job takes to arrive does not count against it.
+        if self.process.send()? && self.job_ids.len() == 1 {
+            self.elapsed = Duration::ZERO;
+        }
         if self.elapsed.is_zero() {
             self.last_seen = Instant::now();
         }
-        sent
+        Ok(())
     }
 
-    /// Reads once and passes on the results that have fully arrived. Returns how many there were.
+    /// Passes on the results that have fully arrived. Returns how many there were.
     fn collect(&mut self, batch: &mut Batch) -> std::io::Result<usize> {
-        self.channel.fill()?;
         let mut count = 0;
-        while let Some(reply) = self.channel.next()? {
-            let mut observation = match reply {
+        while let Some(reply) = self.process.next_reply()? {
+            let observation = match reply {
                 Reply::Partial(interpreter, seen) => {
                     self.partial_results.insert(interpreter, seen);
                     continue;
                 }
                 Reply::Done(observation) => observation,
+                Reply::Started(_) | Reply::Phase(_) => return Err(std::io::ErrorKind::InvalidData.into()),
             };
             self.partial_results.clear();
             let job_id = self.job_ids.pop_front().ok_or(std::io::ErrorKind::InvalidData)?;
-            let printed_earlier = self.capture.take();
-            if !observation.passed() {
-                observation.output.insert_str(0, &printed_earlier);
-            }
             self.mean_duration =
                 (self.mean_duration * 3 + Duration::from_micros(observation.duration_us)) / 4;
             (self.elapsed, self.next_memory_check) = (Duration::ZERO, TICK);
@@ -369,7 +314,7 @@ impl Worker {
     }
 }
 
-impl Executor for Pool {
+impl<L: Launcher> Executor for Pool<L> {
     fn info(&self) -> &RuntimeInfo {
         &self.info
     }
@@ -395,16 +340,16 @@ impl Executor for Pool {
                 .iter_mut()
                 .map(|worker| worker.as_mut().is_some_and(|worker| worker.send_jobs().is_err()))
                 .collect();
-            let readable = self.wait();
+            self.wait();
             for (index, unreachable) in unreachable.into_iter().enumerate() {
-                let reason = self.check_worker(index, readable.contains(&index), &mut batch);
+                let reason = self.check_worker(index, &mut batch);
                 if let Some(reason) = reason.or(unreachable.then_some(StopReason::Died)) {
                     self.remove_worker(index, reason, &mut batch)?;
                 }
             }
         }
         if self.is_busy() {
-            self.server = None;
+            self.launcher.reset();
             self.workers.fill_with(|| None);
         }
         Ok(())
@@ -413,15 +358,17 @@ impl Executor for Pool {
     /// A library that crashes as it unloads would crash its users' programs too, so workers unload theirs.
     fn shut_down(&mut self) -> Vec<String> {
         let mut workers = Vec::from_iter(self.workers.iter_mut().filter_map(Option::take));
-        if let Some(server) = self.server.as_mut().filter(|_| self.options.owns_process) {
-            let asked =
-                Vec::from_iter(workers.iter_mut().map(|worker| worker.channel.send(&Request::Exit).is_ok()));
+        if self.options.owns_process {
+            let ask = |worker: &mut Worker<L::Process>| {
+                worker.process.queue(&Request::Exit).and_then(|()| worker.process.send()).is_ok()
+            };
+            let asked = Vec::from_iter(workers.iter_mut().map(ask));
             let deadline = Instant::now() + self.options.timeout.min(EXIT_TIMEOUT);
             for (worker, was_alive) in workers.iter_mut().zip(asked) {
                 let timeout = deadline.saturating_duration_since(Instant::now()).max(TICK);
-                // It sends nothing more, so this returns when its end of the channel closes.
-                let closed = await_reply::<()>(&mut worker.channel, &mut worker.capture, timeout);
-                let event = match (closed, server.reap(worker.pid)) {
+                // It sends nothing more, so this returns when its end of the link closes.
+                let closed = self.launcher.await_reply(&mut worker.process, timeout);
+                let event = match (closed, self.launcher.end(&mut worker.process)) {
                     (Ok(_), _) | (_, Err(_)) => continue,
                     (_, Ok(death)) if !was_alive => format!("a worker {death} between cases"),
                     (Err(error), _) if error.kind() == std::io::ErrorKind::TimedOut => {

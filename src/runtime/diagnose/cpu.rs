@@ -27,7 +27,7 @@ pub fn features() -> Vec<String> {
 }
 
 /// What to add to the news of a SIGILL: the likely culprits, if this CPU lacks any.
-#[cfg_attr(any(not(unix), target_os = "ios"), allow(dead_code, reason = "only the fork server asks"))]
+#[cfg_attr(target_os = "ios", allow(dead_code, reason = "iOS has no workers"))]
 pub fn illegal_instruction_hint() -> Option<String> {
     const OFTEN_ASSUMED: [&str; 9] =
         ["lse", "dotprod", "fp16", "neon", "vfpv4", "sse4.2", "avx", "avx2", "fma"];

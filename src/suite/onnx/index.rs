@@ -96,6 +96,10 @@ impl Suite for OnnxSuite {
         }
     }
 
+    fn failed_to_prepare(&self, index: usize) -> bool {
+        self.cases[index].download.get().is_some_and(Result::is_err)
+    }
+
     fn downloaded(&self, index: usize) -> Option<PathBuf> {
         self.cases[index].download.get()?.as_ref().ok()?;
         match Settings::read(&self.cases[index].folder).ok()?.source {

@@ -1,8 +1,9 @@
 //! The fork server: loads the runtime once, then forks and reaps workers when the parent asks.
 
 use std::io::{self, IoSlice, IoSliceMut, PipeReader, PipeWriter, Write};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
@@ -10,16 +11,18 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 use nix::unistd::Pid;
-use serde::de::DeserializeOwned;
 
 use super::capture::Capture;
 use super::channel::Channel;
 use super::child;
-use super::death::Death;
-use super::worker::{self, SharedPhases};
+use super::phases::SharedPhases;
 use crate::backend::{Backend, Runtime};
 use crate::exec::Workload;
-use crate::outcome::Fault;
+use crate::exec::isolated::death::Death;
+use crate::exec::isolated::protocol::{Reply, Request};
+use crate::exec::isolated::worker::{self, Parent};
+use crate::exec::job::AtomicPhase;
+use crate::outcome::{Fault, Phase};
 use crate::util::interrupt;
 
 /// A request is one of these codes and a number. The number is the worker's index, or its process id for
@@ -52,13 +55,33 @@ impl Server {
             serve(Channel::new(theirs), backend, workload, phases)
         })?;
         let mut server = Self { pid: Some(pid), channel: Channel::new(ours), capture };
-        let answer = await_reply(&mut server.channel, &mut server.capture, timeout);
-        if let Ok(Ok(())) = answer {
+        let Some(answer) = server.await_library(timeout).transpose() else {
             server.channel.socket.set_read_timeout(Some(REPLY_TIMEOUT))?;
             return Ok(server);
+        };
+        let death = child::reap(server.pid.take().unwrap_or(pid), Duration::ZERO);
+        Err(death.failed_start(answer, &server.capture.take_all(), "loading the library"))
+    }
+
+    /// Waits until the library is loaded, while keeping the server's output flowing. A fault says why it is not.
+    fn await_library(&mut self, timeout: Duration) -> io::Result<Option<Fault>> {
+        let began = Instant::now();
+        while began.elapsed() < timeout {
+            if interrupt::requested() {
+                return Ok(Some(Fault::error("interrupted")));
+            }
+            let mut watched = [self.channel.socket.as_fd(), self.capture.pipe.as_fd()]
+                .map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+            let ready = poll(&mut watched, 100u8).is_ok() && watched[0].any() == Some(true);
+            self.capture.drain();
+            if ready {
+                self.channel.fill()?;
+            }
+            if let Some(answer) = self.channel.inbox.next()? {
+                return Ok(answer);
+            }
         }
-        let death = Death::reap(server.pid.take().unwrap_or(pid), Duration::ZERO);
-        Err(failed_start(answer, death, &mut server.capture, "loading the library"))
+        Err(io::ErrorKind::TimedOut.into())
     }
 
     /// The worker gets `socket`, prints into `output`, and shares `capture`'s pipe to collect what it printed.
@@ -94,62 +117,8 @@ impl Drop for Server {
     fn drop(&mut self) {
         // When its input ends, the server kills its workers and exits.
         let _ = self.channel.socket.shutdown(std::net::Shutdown::Both);
-        self.pid.map(|pid| Death::reap(pid, Duration::from_secs(1)));
+        self.pid.map(|pid| child::reap(pid, Duration::from_secs(1)));
     }
-}
-
-/// Waits for a child's next message, such as whether it started, while keeping its output flowing.
-pub fn await_reply<T: DeserializeOwned>(
-    channel: &mut Channel,
-    capture: &mut Capture,
-    timeout: Duration,
-) -> io::Result<Result<T, Fault>> {
-    use std::os::fd::AsFd;
-    let began = Instant::now();
-    while began.elapsed() < timeout {
-        if interrupt::requested() {
-            return Ok(Err(Fault::error("interrupted")));
-        }
-        let mut watched =
-            [channel.socket.as_fd(), capture.pipe.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
-        let ready = poll(&mut watched, 100u8).is_ok() && watched[0].any() == Some(true);
-        capture.drain();
-        if ready {
-            channel.fill()?;
-        }
-        if let Some(answer) = channel.next()? {
-            return Ok(answer);
-        }
-    }
-    Err(io::ErrorKind::TimedOut.into())
-}
-
-/// The error for a child that did not start, with the last lines that it printed.
-pub fn failed_start<T>(
-    answer: io::Result<Result<T, Fault>>,
-    death: Death,
-    capture: &mut Capture,
-    doing: &str,
-) -> anyhow::Error {
-    let mut fault = match answer.map(Result::err) {
-        Ok(Some(fault)) => fault,
-        Err(error) if error.kind() == io::ErrorKind::TimedOut => {
-            Fault::error(format!("the runtime hung while {doing}; a longer --timeout waits longer"))
-        }
-        _ => Fault::error(format!(
-            "the runtime {death} while {doing}; check that it was built for this device, or name another with --runtime"
-        )),
-    };
-    if death == Death::Signal(libc::SIGILL) {
-        fault.message.extend(
-            crate::runtime::diagnose::cpu::illegal_instruction_hint().map(|hint| format!("\n{hint}")),
-        );
-    }
-    capture.drain();
-    if let words @ [_, ..] = &capture.take().lines().collect::<Vec<_>>()[..] {
-        fault.message += &format!("\nits last output:\n  {}", words.join("\n  "));
-    }
-    fault.into()
 }
 
 fn serve(
@@ -160,14 +129,14 @@ fn serve(
 ) -> io::Result<()> {
     let mut runtime = match backend.open() {
         Ok(runtime) => runtime,
-        Err(error) => return channel.send(&Err::<(), _>(Fault::from_error(error))),
+        Err(error) => return channel.send(&Some(Fault::from_error(error))),
     };
-    channel.send(&Ok::<(), Fault>(()))?;
+    channel.send(&None::<Fault>)?;
     let mut workers = Vec::new();
     while let Ok((request, number, descriptors)) = next_request(&channel.socket) {
         let replied = if request == REAP {
             workers.retain(|pid: &Pid| pid.as_raw() != number);
-            channel.send(&Death::reap(Pid::from_raw(number), Duration::ZERO))
+            channel.send(&child::reap(Pid::from_raw(number), Duration::ZERO))
         } else {
             let forked =
                 fork_worker(descriptors, &channel.socket, &mut *runtime, workload, phases, number as usize);
@@ -182,7 +151,7 @@ fn serve(
         let _ = nix::sys::signal::kill(*pid, nix::sys::signal::SIGKILL);
     }
     for pid in workers {
-        Death::reap(pid, Duration::ZERO);
+        child::reap(pid, Duration::ZERO);
     }
     // Tearing a runtime down gains nothing here, and could hang.
     std::mem::forget(runtime);
@@ -203,9 +172,35 @@ fn fork_worker(
         // SAFETY: the child never returns to the frame that owns it. Closing it lets the parent notice that
         // the server has exited.
         drop(unsafe { OwnedFd::from_raw_fd(control.as_raw_fd()) });
-        let capture = Capture::of(PipeReader::from(capture));
-        worker::work(Channel::new(socket.into()), capture, runtime, workload, phases.of(index))
+        let (channel, capture) = (Channel::new(socket.into()), Capture::of(PipeReader::from(capture)));
+        let parent = Link { channel: channel.into(), capture: capture.into(), phase: phases.of(index) };
+        worker::work(&parent, runtime, workload)
     })
+}
+
+/// A forked worker's link to the parent.
+struct Link<'a> {
+    channel: Mutex<Channel>,
+    capture: Mutex<Capture>,
+    phase: &'a AtomicPhase,
+}
+
+impl Parent for Link<'_> {
+    fn receive(&self) -> io::Result<Request> {
+        self.channel.lock().unwrap_or_else(PoisonError::into_inner).receive()
+    }
+
+    fn send(&self, reply: &Reply) -> io::Result<()> {
+        self.channel.lock().unwrap_or_else(PoisonError::into_inner).send(reply)
+    }
+
+    fn tell_phase(&self, phase: Option<Phase>) {
+        self.phase.set(phase);
+    }
+
+    fn end_output(&self) -> String {
+        self.capture.lock().unwrap_or_else(PoisonError::into_inner).take_all()
+    }
 }
 
 fn next_request(socket: &UnixStream) -> Result<(i32, i32, Vec<OwnedFd>)> {

@@ -1,15 +1,14 @@
-//! Keeps the last few kilobytes that a child prints.
+//! Reads what a forked child prints, without ever waiting for it.
 
 use std::io::{self, PipeReader, PipeWriter, Read};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
-const KEPT_BYTES: usize = 4096;
+use crate::exec::isolated::output::{KEPT_BYTES, Tail};
 
 pub struct Capture {
     pub pipe: PipeReader,
-    tail: Vec<u8>,
-    dropped_some: bool,
+    pub tail: Tail,
 }
 
 impl Capture {
@@ -21,7 +20,7 @@ impl Capture {
     }
 
     pub fn of(pipe: PipeReader) -> Self {
-        Self { pipe, tail: Vec::new(), dropped_some: false }
+        Self { pipe, tail: Tail::default() }
     }
 
     /// Reads what is in the pipe now. The amount is limited, because a child may print without end.
@@ -29,15 +28,12 @@ impl Capture {
         let mut block = [0; KEPT_BYTES];
         for _ in 0..256 {
             let Ok(length @ 1..) = self.pipe.read(&mut block) else { break };
-            self.tail.extend(&block[..length]);
-            let excess = self.tail.len().saturating_sub(KEPT_BYTES);
-            self.dropped_some |= self.tail.drain(..excess).len() > 0;
+            self.tail.push(&block[..length]);
         }
     }
 
-    /// What has been drained since the last call.
-    pub fn take(&mut self) -> String {
-        let mark = if std::mem::take(&mut self.dropped_some) { "..." } else { "" };
-        mark.to_owned() + &String::from_utf8_lossy(&std::mem::take(&mut self.tail))
+    pub fn take_all(&mut self) -> String {
+        self.drain();
+        self.tail.take()
     }
 }
