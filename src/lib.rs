@@ -39,7 +39,7 @@ mod util;
 pub use backend::tflite::Kernels;
 pub use backend::{Backend, Delegation, Extent, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
 #[doc(hidden)]
-pub use backend::{BackendSettings, Capabilities, Machine};
+pub use backend::{BackendSettings, BoardUsage, Capabilities, Machine};
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use compare::Comparator;

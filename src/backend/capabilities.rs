@@ -24,6 +24,11 @@ pub enum Machine {
     Cpu,
     /// One accelerator of this machine, for which workers would compete.
     Accelerator,
+    /// A microcontroller. Its runtime keeps deadlines itself, since the time on a slow line must not count.
+    Microcontroller {
+        /// There is only one, and not one for each worker.
+        is_single: bool,
+    },
 }
 
 impl Default for Capabilities {

@@ -3,7 +3,7 @@
 //! The C APIs trust their callers. For example, they do not check an index, and after a resize a tensor has
 //! its new size but still its old memory.
 
-use super::{Delegation, Interpreter, Model};
+use super::{BoardUsage, Delegation, Interpreter, Model};
 use crate::outcome::{Fault, Outcome};
 use crate::tensor::{ElementType, Tensor, Value, element_count, shape_text};
 use crate::util::text::counted;
@@ -152,6 +152,10 @@ impl<I: Interpreter> Interpreter for Checked<I> {
     fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
         self.check_allocated()?;
         self.inner.zero_tensor(index)
+    }
+
+    fn board_usage(&self) -> Option<BoardUsage> {
+        self.inner.board_usage()
     }
 
     fn delegation(&self) -> Option<Delegation> {

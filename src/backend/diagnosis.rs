@@ -11,6 +11,30 @@ pub fn tflite_fault(action: &str, words: &str) -> Fault {
     if lacks_op_or_type(words) { Fault::unsupported(message) } else { Fault::error(message) }
 }
 
+/// The same for TFLite Micro. Its kernels take only some of what the format allows, and often refuse a type
+/// with a bare assertion.
+#[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), allow(dead_code))]
+pub fn micro_fault(action: &str, words: &str) -> Fault {
+    const LIMITS: [&str; 7] =
+        ["not support", "unsupported", "only support", "not currently supported", "->type", "_type", ".type"];
+    let states_limit = words.lines().map(str::to_lowercase).any(|line| {
+        let line = line.split_once(".cc:").map_or(&*line, |(_, rest)| rest);
+        LIMITS.iter().any(|phrase| line.contains(phrase))
+    });
+    let fault = tflite_fault(action, words.trim());
+    if states_limit { Fault::unsupported(fault.message) } else { fault }
+}
+
+/// How many more bytes of arena TFLite Micro says that it needs, at least.
+#[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), allow(dead_code))]
+pub fn micro_shortfall(words: &str) -> Option<usize> {
+    let number_after = |phrase: &str| {
+        words.split_once(phrase)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()
+    };
+    let lacking = || number_after("activation buffers. Needed ")?.checked_sub(number_after(" but only ")?);
+    number_after("missing: ").or_else(lacking).or_else(|| words.contains("Too many buffers").then_some(1))
+}
+
 /// Narrow on purpose: `--ignore_unsupported` turns whatever matches green.
 fn lacks_op_or_type(words: &str) -> bool {
     const REFUSALS: [&str; 4] = ["unsupported", "not currently supported", "not support", "n't support"];
@@ -61,7 +85,8 @@ pub fn delegate_notes(said: &str) -> String {
 
 /// Whether the runtime says that it has no kernel at all for an op, or for that version of it.
 pub fn names_missing_op(words: &str) -> bool {
-    const NO_SUCH_OP: [&str; 4] = [
+    const NO_SUCH_OP: [&str; 5] = [
+        "failed to get registration from op code",
         "didn't find op for builtin opcode",
         "unresolved custom op",
         "op builtin_code out of range",

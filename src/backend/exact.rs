@@ -7,7 +7,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::checked::Checked;
-use super::tflite::{Kernels, check_writable};
+use super::held_inputs::HeldInputs;
+use super::tflite::Kernels;
 use super::{
     Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, OwnBackend, PortInfo, Precision,
     Runtime, RuntimeInfo,
@@ -60,37 +61,33 @@ impl Runtime for ExactBackend {
 
 impl ExactBackend {
     fn model(&self, bytes: &Bytes) -> Result<Box<dyn Model>, Fault> {
-        let Outline { graph, inputs, outputs } = Outline::drivable(Arc::new(Graph::read(bytes)?))?;
-        Evaluator::check(&graph)?;
+        let outline = Outline::drivable(Arc::new(Graph::read(bytes)?))?;
+        Evaluator::check(&outline.graph)?;
         let limits = Limits::default().for_data_of(bytes.len());
-        Ok(Box::new(ExactModel { graph, inputs, outputs, limits, precision: self.precision }))
+        Ok(Box::new(ExactModel { outline, limits, precision: self.precision }))
     }
 }
 
 struct ExactModel {
-    graph: Arc<Graph>,
-    inputs: Vec<PortInfo>,
-    outputs: Vec<PortInfo>,
+    outline: Outline,
     limits: Limits,
     precision: Precision,
 }
 
 impl Model for ExactModel {
     fn inputs(&self) -> &[PortInfo] {
-        &self.inputs
+        &self.outline.inputs
     }
 
     fn outputs(&self) -> &[PortInfo] {
-        &self.outputs
+        &self.outline.outputs
     }
 
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
-        let main = self.graph.main();
         let interpreter = ExactInterpreter {
             model: self,
-            evaluator: Evaluator::new(&self.graph, self.limits, self.precision == Precision::Fp16),
-            shapes: main.inputs.iter().map(|input| main.tensors[*input].shape.clone()).collect(),
-            inputs: vec![None; main.inputs.len()],
+            evaluator: Evaluator::new(&self.outline.graph, self.limits, self.precision == Precision::Fp16),
+            inputs: HeldInputs::new(&self.outline),
             outputs: Vec::new(),
         };
         Ok(Box::new(Checked::new(interpreter, self)))
@@ -100,21 +97,17 @@ impl Model for ExactModel {
 struct ExactInterpreter<'a> {
     model: &'a ExactModel,
     evaluator: Evaluator<'a>,
-    shapes: Vec<Vec<usize>>,
-    inputs: Vec<Option<Tensor>>,
+    inputs: HeldInputs<'a>,
     outputs: Vec<Tensor>,
 }
 
 impl Interpreter for ExactInterpreter<'_> {
     fn input_layout(&self, input: usize) -> Result<Option<(ElementType, Vec<usize>)>, Fault> {
-        let main = self.model.graph.main();
-        let tensor = &main.tensors[main.inputs[input]];
-        let unfed = || Fault::unsupported(format!("a case cannot feed an input of {}", tensor.tensor_type));
-        Ok(Some((tensor.element_type().ok_or_else(unfed)?, self.shapes[input].clone())))
+        self.inputs.layout(input)
     }
 
     fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault> {
-        self.shapes[input] = shape.into();
+        self.inputs.shapes[input] = shape.into();
         Ok(())
     }
 
@@ -124,20 +117,11 @@ impl Interpreter for ExactInterpreter<'_> {
     }
 
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
-        check_writable(&self.model.graph, input)?;
-        self.inputs[input] = value.as_tensor().cloned();
-        Ok(())
+        self.inputs.set(input, value)
     }
 
     fn invoke(&mut self) -> Result<(), Fault> {
-        let shaped = |(number, input): (usize, &Option<Tensor>)| {
-            let input = input.clone().and_then(|input| input.reshaped(self.shapes[number].clone()).ok());
-            input.ok_or_else(|| {
-                Fault::unsupported(format!("input {number} has no value that a case can give"))
-            })
-        };
-        let inputs = self.inputs.iter().enumerate().map(shaped).collect::<Result<Vec<_>, _>>()?;
-        self.outputs = self.evaluator.invoke(&inputs)?;
+        self.outputs = self.evaluator.invoke(&self.inputs.all()?)?;
         Ok(())
     }
 
@@ -146,7 +130,7 @@ impl Interpreter for ExactInterpreter<'_> {
     }
 
     fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
-        if self.model.graph.main().tensors.get(index).is_none_or(|tensor| tensor.is_constant()) {
+        if self.model.outline.graph.main().tensors.get(index).is_none_or(|tensor| tensor.is_constant()) {
             return Err(Fault::invalid(format!(
                 "init_state names tensor {index}, which is missing or constant"
             )));

@@ -11,9 +11,13 @@ pub(crate) mod compiled;
 mod diagnosis;
 pub(crate) mod exact;
 mod exceptions;
+mod held_inputs;
 pub(crate) mod library;
 pub(crate) mod linked;
 mod loaded;
+#[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), path = "micro_left_out.rs")]
+mod micro;
+mod microcontroller;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;
 mod outline;
@@ -27,6 +31,8 @@ use serde::{Deserialize, Serialize};
 pub use self::capabilities::{Capabilities, Machine};
 pub(crate) use self::diagnosis::names_missing_op;
 pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
+pub use self::microcontroller::BoardUsage;
+pub(crate) use self::microcontroller::{BoardInfo, MicroBackend, Wire};
 pub(crate) use self::outline::{Outline, check_signature_is_main};
 pub use self::settings::BackendSettings;
 use self::settings::OwnBackend;
@@ -70,6 +76,17 @@ pub trait Runtime: Send + Sync {
     #[doc(hidden)]
     fn load_file<'a>(&'a self, model: &'a ModelFile) -> Result<Box<dyn Model + 'a>, Fault> {
         self.load(model)
+    }
+
+    /// Tells a runtime on a microcontroller how long a kernel may take. It keeps that deadline itself.
+    #[doc(hidden)]
+    fn set_timeout(&mut self, _timeout: std::time::Duration) {}
+
+    /// Runs after each case, for a runtime that can lose its machine. Returns whether that happened during the
+    /// case, which should then run again. An error means that the machine is gone for good.
+    #[doc(hidden)]
+    fn recover(&self) -> anyhow::Result<bool> {
+        Ok(false)
     }
 }
 
@@ -144,6 +161,12 @@ pub trait Interpreter {
         Err(Fault::unsupported(format!("this backend cannot reach tensor {index}, which init_state names")))
     }
 
+    /// What the case has taken so far, if it runs on a microcontroller.
+    #[doc(hidden)]
+    fn board_usage(&self) -> Option<BoardUsage> {
+        None
+    }
+
     /// How much of the graph a delegate has taken. `None` if there is no delegate.
     fn delegation(&self) -> Option<Delegation> {
         None
@@ -181,6 +204,9 @@ pub struct RuntimeInfo {
     pub precision: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) libraries: Vec<LibraryFile>,
+    /// The microcontroller that computes, if one does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) board: Option<BoardInfo>,
 }
 
 impl RuntimeInfo {

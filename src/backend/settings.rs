@@ -15,6 +15,7 @@ pub(crate) enum OwnBackend {
     Tflite(super::tflite::TfliteBackend),
     Compiled(super::compiled::CompiledBackend),
     Exact(super::exact::ExactBackend),
+    Micro(super::MicroBackend),
     #[cfg(feature = "onnx")]
     Onnx(super::onnx::OnnxBackend),
     #[cfg(feature = "tflitec")]
@@ -27,6 +28,7 @@ impl BackendSettings {
             OwnBackend::Tflite(backend) => Arc::new(backend),
             OwnBackend::Compiled(backend) => Arc::new(backend),
             OwnBackend::Exact(backend) => Arc::new(backend),
+            OwnBackend::Micro(backend) => Arc::new(backend),
             #[cfg(feature = "onnx")]
             OwnBackend::Onnx(backend) => Arc::new(backend),
             #[cfg(feature = "tflitec")]

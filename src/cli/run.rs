@@ -12,6 +12,7 @@ use crate::select::{Plan, TEST_SUITE};
 use crate::suite::write::SuiteZip;
 
 pub fn execute(config: &RunConfig, arguments: &Arguments) -> Result<ExitStatus> {
+    let config = &config.fitted_to_board().inspect_err(|_| arguments.clear_old_results())?;
     if let Some(path) = config.mode.zip_to_write() {
         return with_plan(config, arguments, &[], |plan, _| super::print(&(write_cases(plan, path)? + "\n")));
     }

@@ -7,7 +7,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::OutputPath;
-use super::values::{Parsed, count_up_to, duration, heading, keeping_text};
+use super::values::{Parsed, byte_size, count_up_to, duration, heading, keeping_text};
 use crate::generate::Series;
 use crate::model::{BuiltinOp, TensorType};
 use crate::suite::generated::Wanted;
@@ -28,6 +28,9 @@ pub struct ConformanceConfig {
     /// Cases for each op [default: enough to go through all its classes]
     #[arg(long = "cases", value_name = "N", value_parser = count_up_to(100_000))]
     cases_per_op: Option<usize>,
+    /// Draw a case smaller if it may need more memory than this [default: what a microcontroller has]
+    #[arg(long = "max_case_size", value_name = "BYTES", value_parser = byte_size, hide_short_help = true)]
+    pub max_case_size: Option<u64>,
     /// Go on through further seeds for this long, such as 90s, 10m or 8h
     #[arg(long, value_name = "TIME", value_parser = duration, conflicts_with = "output")]
     #[serde(skip)] // A device and a rerun line are each given one seed.
@@ -44,6 +47,7 @@ impl ConformanceConfig {
             suites: self.ops.iter().map(|op| op.value.clone()).collect(),
             types: self.types.iter().map(|own| own.value).collect(),
             cases_per_op: self.cases_per_op,
+            max_case_size: self.max_case_size,
         }
     }
 }

@@ -62,14 +62,14 @@ fn regex(text: &str) -> Result<Regex> {
 }
 
 impl ExpectConfig {
-    /// The built-in entries say where a kernel misses a suite's stored values, so by default they apply only
-    /// if the run `uses_stored_values`.
-    pub fn read_known_bugs(&self, uses_stored_values: bool, has_generated_cases: bool) -> Result<KnownBugs> {
+    /// The built-in entries say where TFLite misses a suite's stored values. Unless a flag says otherwise, they
+    /// apply only to a run that `needs_builtin` ones.
+    pub fn read_known_bugs(&self, needs_builtin: bool, has_generated_cases: bool) -> Result<KnownBugs> {
         let mut bugs = KnownBugs::default();
         for path in &self.known_bugs {
             bugs.extend(KnownBugs::read(&path.resolved())?);
         }
-        if self.builtin_known_bugs.unwrap_or(uses_stored_values) {
+        if self.builtin_known_bugs.unwrap_or(needs_builtin) {
             bugs.extend(KnownBugs::builtin(has_generated_cases)?);
         }
         Ok(bugs)

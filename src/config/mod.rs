@@ -12,6 +12,7 @@ mod expect;
 mod files;
 mod flags;
 mod inputs;
+mod micro;
 mod mode;
 mod output;
 mod selection;
@@ -95,6 +96,18 @@ impl RunConfig {
     /// The zip for one case of each cause. `diff` saves its findings by itself.
     pub fn causes_zip(&self) -> Option<&OutputPath> {
         self.shrink.save_failures.as_ref().filter(|_| self.mode.cases_bring_their_answers())
+    }
+
+    /// The same run, drawing only cases that fit the microcontroller, if it has one and no flag gives a size.
+    pub fn fitted_to_board(&self) -> Result<Self> {
+        let mut fitted = self.clone();
+        if let Mode::Conformance(conformance) = &mut fitted.mode
+            && conformance.max_case_size.is_none()
+            && let Some(board) = self.side.micro.backend()?
+        {
+            conformance.max_case_size = Some(board.greet()?.memory_bytes as u64);
+        }
+        Ok(fitted)
     }
 
     pub fn open_suites(&self) -> Result<Suites> {

@@ -9,6 +9,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde::Serialize;
 
+use super::micro::MicroSide;
 use super::values::{KeyValues, Switch, count_up_to, heading, one_of};
 use super::{InputPath, defaults, flags_of};
 use crate::backend::compiled::{Accelerator, CompiledBackend};
@@ -33,6 +34,9 @@ pub struct Side {
     #[command(flatten)]
     #[serde(flatten)]
     pub onnx: OnnxSide,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub micro: MicroSide,
 }
 
 #[derive(Args, Clone, Debug, PartialEq, Serialize)]
@@ -86,12 +90,15 @@ pub struct OnnxSide {
 }
 
 impl Side {
-    /// The one place where a backend is chosen. It fetches the default library if need be, and loads nothing.
+    /// The one place where a backend is chosen. It fetches the default library or greets the board, and loads nothing.
     pub fn backend(&self, kind: ModelKind, offline: bool) -> Result<Arc<dyn Backend>> {
         self.validate(kind)?;
         let Self { runtime, tflite, num_threads, .. } = self;
         let (num_threads, precision, kernels) = (*num_threads, tflite.precision, tflite.kernels());
-        if self.is_exact() {
+        if let Some(board) = self.micro.backend()? {
+            board.greet()?;
+            return Ok(Arc::new(board));
+        } else if self.is_exact() {
             return Ok(Arc::new(ExactBackend { precision }));
         } else if self.is_linked() {
             return crate::backend::linked::backend(kernels, num_threads);
@@ -123,7 +130,7 @@ impl Side {
     }
 
     pub fn uses_default_runtime(&self) -> bool {
-        self.runtime.is_none() && !self.is_linked() && !self.is_exact()
+        self.runtime.is_none() && !self.is_linked() && !self.is_exact() && !self.micro.is_chosen()
     }
 
     pub fn is_exact(&self) -> bool {
@@ -148,10 +155,18 @@ impl Side {
     pub fn validate(&self, kind: ModelKind) -> Result<()> {
         let (ignored, models) = match kind {
             ModelKind::Tflite => (flags_of(&self.onnx), "TFLite"),
-            ModelKind::Onnx => (flags_of(&self.tflite), "ONNX"),
+            ModelKind::Onnx => ([flags_of(&self.tflite), flags_of(&self.micro)].concat(), "ONNX"),
         };
         if let Some(name) = ignored.into_iter().find_map(|flag| flag.name) {
             bail!("--{name} has no effect on {models} models; leave it out");
+        }
+        if self.micro.backend()?.is_some() {
+            let mut given = flags_of(self).into_iter().filter_map(|flag| flag.name);
+            if let Some(name) = given.find(|name| !name.starts_with("micro_")) {
+                bail!(
+                    "--{name} has no effect on a microcontroller, whose firmware has its own kernels; leave it out"
+                );
+            }
         }
         ensure!(
             self.onnx.uses_provider() || self.onnx.execution_provider_options.is_none(),

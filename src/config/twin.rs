@@ -17,7 +17,8 @@ pub struct BaselineSide(Side);
 impl BaselineSide {
     /// It shares the runtime of the side under test unless it names its own. It never shares a delegate.
     pub fn beside(&self, tested: &Side) -> Side {
-        Side { runtime: self.0.runtime.clone().or_else(|| tested.runtime.clone()), ..self.0.clone() }
+        let shared = tested.runtime.clone().filter(|_| !self.0.micro.is_chosen());
+        Side { runtime: self.0.runtime.clone().or(shared), ..self.0.clone() }
     }
 
     pub fn flags(&self) -> Vec<Flag> {

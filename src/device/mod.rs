@@ -8,6 +8,7 @@ mod system;
 use std::env::consts::{ARCH, OS};
 
 use self::logcat::Logcat;
+use crate::backend::BoardInfo;
 use crate::report::{Device, Reporter};
 
 /// Every run calls this, so it reads a few small files at most.
@@ -22,6 +23,11 @@ pub fn describe() -> Device {
     };
     system::describe(&mut device);
     device
+}
+
+/// A microcontroller computes in this machine's place, so known bugs and baselines go by the board.
+pub fn describe_board(board: &BoardInfo) -> Device {
+    Device { name: board.name.clone(), arch: board.arch.clone(), os: "none".into(), ..Device::default() }
 }
 
 /// Whether the kernel is for another family of CPU, as under qemu-user, which fakes `uname` but not these.

@@ -32,6 +32,7 @@ pub struct Evaluator<'a> {
     half_precision: bool,
     depth: Cell<usize>,
     shapes: RefCell<Shapes>,
+    a_shape_has_varied: Cell<bool>,
 }
 
 /// What lasts between invokes. Tensors and ops are known by their subgraph and their index in it.
@@ -82,6 +83,7 @@ impl<'a> Evaluator<'a> {
             half_precision,
             depth: Cell::new(0),
             shapes: RefCell::default(),
+            a_shape_has_varied: Cell::new(false),
         }
     }
 
@@ -136,11 +138,22 @@ impl<'a> Evaluator<'a> {
 
     /// The first shape that each tensor has had since this was last called.
     pub fn take_shapes(&mut self) -> Shapes {
+        self.a_shape_has_varied.set(false);
         self.shapes.take()
     }
 
+    /// Whether a tensor has had a second shape since then, as one that grows in a loop does.
+    #[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), allow(dead_code))]
+    pub fn a_shape_has_varied(&self) -> bool {
+        self.a_shape_has_varied.get()
+    }
+
     fn note_shape(&self, subgraph: usize, tensor: usize, value: &Array) {
-        self.shapes.borrow_mut().entry((subgraph, tensor)).or_insert_with(|| value.shape.clone());
+        if *self.shapes.borrow_mut().entry((subgraph, tensor)).or_insert_with(|| value.shape.clone())
+            != value.shape
+        {
+            self.a_shape_has_varied.set(true);
+        }
     }
 
     /// Sets a variable tensor of the main subgraph back to zeros.

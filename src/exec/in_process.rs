@@ -1,5 +1,7 @@
 //! Cases on the caller's thread, with no isolation and no deadline: for iOS, debuggers and plain `#[test]`s.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::job::{PhaseCell, Progress};
@@ -24,6 +26,10 @@ impl Executor for InProcess {
         &self.info
     }
 
+    fn set_timeout(&mut self, timeout: Duration) {
+        self.runtime.set_timeout(timeout);
+    }
+
     fn run(&mut self, job_ids: &[usize], _: Pace, schedule: &mut dyn Schedule) -> Result<()> {
         for &job_id in job_ids {
             if !schedule.keep_going() {
@@ -32,7 +38,7 @@ impl Executor for InProcess {
             schedule.started(job_id);
             while schedule.keep_going() {
                 let progress = Progress { phase: &PhaseCell::new(&|_| {}), report: &|_, _| {} };
-                let observation = self.workload.run(&*self.runtime, &schedule.job(job_id), progress);
+                let observation = self.workload.run(&*self.runtime, &schedule.job(job_id), progress)?;
                 if schedule.finished(job_id, observation) == Next::Done {
                     break;
                 }

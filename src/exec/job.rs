@@ -77,6 +77,7 @@ pub struct Progress<'a> {
 }
 
 const READER: usize = 0;
+const TRIES_WHEN_CUT_OFF: usize = 4;
 
 /// No further inputs are tried after this, so that the search does not run into the case's deadline.
 const SEARCH_TIME: Duration = Duration::from_secs(5);
@@ -135,7 +136,28 @@ impl AtomicPhase {
 }
 
 impl Workload {
-    pub(super) fn run(&self, runtime: &dyn Runtime, job: &Job, progress: Progress) -> Observation {
+    /// An error means that the runtime has lost its machine, so that no more cases can run.
+    pub(super) fn run(
+        &self,
+        runtime: &dyn Runtime,
+        job: &Job,
+        progress: Progress,
+    ) -> anyhow::Result<Observation> {
+        let mut crashes = 0;
+        for _ in 0..TRIES_WHEN_CUT_OFF {
+            let seen = self.run_with_inputs_that_work(runtime, job, progress);
+            // A cable may come loose at any time, so a case is blamed only if it cuts the line twice.
+            crashes += usize::from(seen.outcome() == Outcome::Crash);
+            if !runtime.recover()? || crashes == 2 {
+                return Ok(seen);
+            }
+        }
+        anyhow::bail!(
+            "the line to the board keeps failing; check its cable and its speed, and continue with --resume"
+        )
+    }
+
+    fn run_with_inputs_that_work(&self, runtime: &dyn Runtime, job: &Job, progress: Progress) -> Observation {
         let began = Instant::now();
         let mut seen = self.run_once(runtime, job, progress);
         let (&Source::Indexed { suite, index }, Task::Record) = (&job.source, job.task) else { return seen };

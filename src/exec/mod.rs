@@ -177,12 +177,15 @@ pub fn start(backend: Arc<dyn Backend>, suites: Suites, options: &ExecOptions) -
     ensure!(concurrency == 1 || capabilities.threads, "this backend has no threads; leave --concurrency out");
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let jobs = options.jobs.unwrap_or_else(|| if capabilities.machine == Machine::Cpu { cores() } else { 1 });
+    let jobs = if capabilities.machine == (Machine::Microcontroller { is_single: true }) { 1 } else { jobs };
     let workload = Workload { suites, comparator: options.comparator.clone(), concurrency, capabilities };
-    #[cfg(not(target_os = "ios"))]
-    if options.isolate {
-        return isolated::start(backend, workload, jobs, options);
-    }
+    let mut executor = match options.isolate {
+        #[cfg(not(target_os = "ios"))]
+        true => isolated::start(backend, workload, jobs, options)?,
+        _ => Box::new(in_process::InProcess::start(&*backend, workload)?) as Box<dyn Executor>,
+    };
     #[cfg(target_os = "ios")]
-    let _ = (jobs, options.timeout, options.max_memory, options.owns_process);
-    Ok(Box::new(in_process::InProcess::start(&*backend, workload)?))
+    let _ = (jobs, options.max_memory, options.owns_process);
+    executor.set_timeout(options.timeout);
+    Ok(executor)
 }

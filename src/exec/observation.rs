@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::Delegation;
+use crate::backend::{BoardUsage, Delegation};
 use crate::compare::{Difference, LargestError};
 use crate::model::OpKind;
 use crate::outcome::{Fault, Outcome, Phase};
@@ -25,6 +25,7 @@ pub struct Observation {
     pub delegation: Option<Delegation>,
     pub op_kinds: Vec<OpKind>,
     pub timing: Option<Timing>,
+    pub board_usage: Option<BoardUsage>,
     /// For [`Task::Record`](super::Task::Record): the case, expecting what this side computed.
     pub recorded: Option<Case>,
     /// For a mismatch in a case that was made during the run: the value of each output that the case expects.
@@ -129,6 +130,7 @@ impl Observation {
             signal: self.signal.or(other.signal),
             delegation: self.delegation.or(other.delegation),
             op_kinds: if self.op_kinds.is_empty() { other.op_kinds } else { self.op_kinds },
+            board_usage: self.board_usage.or(other.board_usage),
             timing: self.timing.or(other.timing),
             recorded: self.recorded.or(other.recorded),
             output: self.output + &other.output,

@@ -72,7 +72,7 @@ impl Run<'_> {
         if !seen.differences.is_empty() {
             seen.computed = computed;
         }
-        seen.delegation = interpreter.delegation();
+        (seen.delegation, seen.board_usage) = (interpreter.delegation(), interpreter.board_usage());
         match ended {
             Ok(timing) => seen.timing = timing,
             Err(fault) => {

@@ -16,7 +16,7 @@ pub struct Environment {
     pub os: String,
     /// The device's model and build, in which a condition's text is searched.
     pub device: String,
-    /// `interpreter` or `compiled_model`.
+    /// `interpreter`, `compiled_model` or `micro`.
     pub api: String,
     pub kernels: String,
     /// `none` if there is none.
@@ -62,7 +62,7 @@ impl Condition {
         let choices: &[&str] = match key.as_str() {
             "arch" => &["aarch64", "arm", "x86_64", "x86", "riscv64"],
             "os" => &["android", "linux", "macos", "ios", "windows"],
-            "api" => &["interpreter", "compiled_model"],
+            "api" => &["interpreter", "compiled_model", "micro"],
             "compare" => &["strict", "upstream"],
             "precision" => &["fp32", "fp16"],
             _ => &[],

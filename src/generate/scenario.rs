@@ -90,6 +90,19 @@ impl Scenario {
             _ => self,
         }
     }
+
+    /// The next class of size down, for a machine with little memory.
+    pub fn smaller(self) -> Option<Self> {
+        let size = match self.size {
+            Size::VeryLong => Size::Long,
+            Size::Long | Size::Large | Size::Model => Size::Tail,
+            Size::Tail | Size::BelowVector | Size::AtVector | Size::AboveVector => Size::Small,
+            Size::Small | Size::Ones | Size::Empty | Size::Resized => return None,
+        };
+        // A few results cannot show whether rounding leans to one side.
+        let scales = if self.scales == Scales::Rounding { Scales::Calibrated } else { self.scales };
+        Some(Self { size, scales, ..self })
+    }
 }
 
 impl Size {

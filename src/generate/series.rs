@@ -15,6 +15,8 @@ pub struct Series {
     /// One round of the series.
     slots: Vec<Slot>,
     rounds: usize,
+    /// The bytes of memory that a case should fit in.
+    memory: Option<u64>,
 }
 
 struct Slot {
@@ -52,7 +54,12 @@ impl Series {
             (op_slots(op, &recipe), recipe.rounds)
         };
         slots.sort_by_key(|slot| slot.turn);
-        Some(Self { name: name.into(), slots, rounds })
+        Some(Self { name: name.into(), slots, rounds, memory: None })
+    }
+
+    /// A case that may need more than `memory` is drawn in a smaller class of size. The others stay as they are.
+    pub fn fitting_in(self, memory: Option<u64>) -> Self {
+        Self { memory, ..self }
     }
 
     /// How many cases the default run has.
@@ -65,22 +72,31 @@ impl Series {
         self.slots[number % self.slots.len()].form.main
     }
 
-    /// Draws case `number`. It depends on nothing but the suite, the seed and the number.
+    /// Draws case `number`. It depends on nothing but the suite, the seed, the number and the memory.
     pub fn sketch(&self, seed: u64, number: usize) -> Sketch {
         let (round, slot) = (number / self.slots.len(), &self.slots[number % self.slots.len()]);
         let turn = round * slot.turns + slot.turn;
-        let scenario = if round.is_multiple_of(3) { slot.scenario } else { slot.scenario.cheaper() };
+        let mut scenario = if round.is_multiple_of(3) { slot.scenario } else { slot.scenario.cheaper() };
         let (op, subject) = match slot.subject {
             Subject::Op(op, _) => (op, key(&op.name())),
             Subject::Graph(pattern) => (BuiltinOp::Custom, key(pattern.name)),
         };
         let series = Random::new(&[seed, subject, slot.form_number as u64]).bits();
-        let mut draw = Draw::new(op, slot.form, scenario, series, turn);
-        match slot.subject {
-            Subject::Op(_, draw_op) => draw_op(&mut draw),
-            Subject::Graph(pattern) => pattern.draw(&mut draw),
+        loop {
+            let mut draw = Draw::new(op, slot.form, scenario, series, turn);
+            match slot.subject {
+                Subject::Op(_, draw_op) => draw_op(&mut draw),
+                Subject::Graph(pattern) => pattern.draw(&mut draw),
+            }
+            let sketch = draw.finish(&self.name, seed, number);
+            match scenario
+                .smaller()
+                .filter(|_| self.memory.is_some_and(|memory| sketch.likely_memory() > memory))
+            {
+                Some(smaller) => scenario = smaller,
+                None => return sketch,
+            }
         }
-        draw.finish(&self.name, seed, number)
     }
 }
 

@@ -13,7 +13,7 @@ use super::scenario::{Scales, Scenario, Size, Values};
 use super::sizes::count;
 use super::values::Operand;
 use super::version::set_versions;
-use crate::model::{Graph, TensorType};
+use crate::model::{Graph, GraphTensor, TensorType};
 use crate::tensor::Tensor;
 
 /// Invokes a graph once for each list of inputs, and gives the outputs of each invoke.
@@ -46,6 +46,15 @@ struct Filling {
 }
 
 impl Sketch {
+    /// About how many bytes its model and tensors need. Results have no shape yet, so room is left for them.
+    pub(super) fn likely_memory(&self) -> u64 {
+        const ROOM_FOR_RESULTS: usize = 3;
+        let size = |tensor: &GraphTensor| {
+            tensor.element_type().and_then(|own| own.byte_size(1)).unwrap_or(1) * count(&tensor.shape)
+        };
+        (self.graph.main().tensors.iter().map(size).sum::<usize>() * ROOM_FOR_RESULTS) as u64
+    }
+
     pub fn fill(mut self, evaluate: Evaluate) -> Result<Specimen> {
         let mut spans = self.spans();
         let constants =

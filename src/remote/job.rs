@@ -110,7 +110,7 @@ impl RemoteJob {
         match product.cache_path(pin).filter(|path| pin.has_size_of(path)) {
             Some(path) => Ok(path),
             None if self.offline => bail!(
-                "there is no {} library beside {}, and none may be downloaded now; run `runner runtime fetch --platform={}`, or name one with --runtime",
+                "there is no {} library beside {}, and --offline forbids fetching one; run `runner runtime fetch --platform={}`, or name one with --runtime",
                 product.title,
                 binary.display(),
                 pin.platform

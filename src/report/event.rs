@@ -219,6 +219,11 @@ pub struct CaseResult {
     pub(crate) attempts: Vec<Attempt>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) timing: Option<Timing>,
+    /// On a microcontroller, how much of its arena the case used, and the cycles of its last invoke.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) arena_bytes: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cycles: Option<usize>,
     /// In `diff`, the timing of the baseline side.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) baseline_timing: Option<Timing>,
@@ -341,6 +346,8 @@ impl CaseResult {
             change: None,
             attempts: Vec::new(),
             timing: seen.timing,
+            arena_bytes: seen.board_usage.map(|usage| usage.arena_bytes),
+            cycles: seen.board_usage.and_then(|usage| usage.cycles),
             baseline_timing: None,
             extra: serde_json::Map::new(),
             device: None,

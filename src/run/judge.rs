@@ -30,8 +30,12 @@ impl Judge {
             cpu: device.cpu_features.clone(),
             os: device.os.clone(),
             device: described.into_iter().flatten().cloned().collect::<Vec<_>>().join("\n"),
-            api: if config.side.tflite.accelerator.is_some() { "compiled_model" } else { "interpreter" }
-                .into(),
+            api: match (&runtime.board, config.side.tflite.accelerator) {
+                (Some(_), _) => "micro",
+                (_, Some(_)) => "compiled_model",
+                _ => "interpreter",
+            }
+            .into(),
             kernels: runtime.kernels.clone(),
             delegate: runtime.delegate.clone().unwrap_or("none".into()),
             precision: runtime.precision.clone(),

@@ -34,8 +34,9 @@ impl Setup {
 
     pub fn new(config: &RunConfig, plan: &Plan, reporters: Vec<Box<dyn Reporter>>) -> Result<Self> {
         let has_generated_cases = (0..plan.len()).any(|position| is_generated_name(plan.case_name(position)));
-        let bugs =
-            config.expect.read_known_bugs(config.mode.cases_bring_their_answers(), has_generated_cases)?;
+        // The built-in known bugs are those of TFLite, and would hide faults of TFLite Micro.
+        let has_builtin_bugs = config.mode.cases_bring_their_answers() && !config.side.micro.is_chosen();
+        let bugs = config.expect.read_known_bugs(has_builtin_bugs, has_generated_cases)?;
         config.expect.validate(&plan.suites)?;
         config.baseline.policy()?;
         ensure!(

@@ -79,7 +79,11 @@ pub fn run(
     let start = RunStart {
         runtime: tested.info().clone(),
         baseline_side: oracle.source().map(|source| source.info().clone()),
-        device: crate::device::describe(),
+        device: tested
+            .info()
+            .board
+            .as_ref()
+            .map_or_else(crate::device::describe, crate::device::describe_board),
         ..RunStart::default()
     };
     let zip = config.causes_zip().map(|path| SuiteZip::create(&path.0, config.output.resume)).transpose()?;

@@ -11,7 +11,7 @@ use super::memory;
 use super::protocol::{Reply, Request};
 use crate::backend::RuntimeInfo;
 use crate::exec::{ExecOptions, Executor, Next, Observation, Pace, Schedule};
-use crate::outcome::{Outcome, Phase};
+use crate::outcome::{Fault, Outcome, Phase};
 
 /// Workers are given about this much work ahead, so that they never wait for the parent.
 const WORK_AHEAD: Duration = Duration::from_millis(8);
@@ -21,6 +21,8 @@ const MAX_JOBS_AHEAD: usize = 128;
 const BATCHING_SLEEP: Duration = Duration::from_millis(1);
 /// Loading a large library under an emulator can take longer than a case is allowed.
 const MIN_START_TIMEOUT: Duration = Duration::from_secs(15);
+/// What moving a case to a board, and resetting that board, may add to a case's time.
+const SLOW_LINE_ALLOWANCE: Duration = Duration::from_secs(3600);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The run gives up after this many restarts of all workers with no result between them.
 const MAX_RESTARTS: usize = 10;
@@ -32,6 +34,8 @@ pub struct Pool<L: Launcher> {
     launcher: L,
     workers: Vec<Option<Worker<L::Process>>>,
     options: ExecOptions,
+    /// The runtime keeps deadlines itself.
+    keeps_deadlines: bool,
     info: RuntimeInfo,
     restarts: usize,
     warnings: Vec<String>,
@@ -59,6 +63,8 @@ struct Batch<'a> {
     requeues: HashMap<usize, usize>,
     pace: Pace,
     schedule: &'a mut dyn Schedule,
+    /// Why no more cases can run.
+    stranded: Option<Fault>,
 }
 
 /// Why a worker has to be replaced.
@@ -92,19 +98,30 @@ impl Batch<'_> {
 }
 
 impl<L: Launcher> Pool<L> {
-    pub fn start(launcher: L, jobs: usize, mut options: ExecOptions) -> Result<Self> {
+    pub fn start(launcher: L, jobs: usize, mut options: ExecOptions, keeps_deadlines: bool) -> Result<Self> {
         options.max_memory = options.max_memory.or_else(|| Some(memory::machine_memory()? / 4 * 3));
         let (workers, info) = ((0..jobs).map(|_| None).collect(), RuntimeInfo::default());
-        let mut pool = Self { launcher, workers, options, info, restarts: 0, warnings: Vec::new() };
+        let mut pool =
+            Self { launcher, workers, options, keeps_deadlines, info, restarts: 0, warnings: Vec::new() };
         pool.start_worker(0)?;
         Ok(pool)
     }
 
+    /// How long a worker may take over one job.
+    fn deadline(&self) -> Duration {
+        self.options.timeout.saturating_add(if self.keeps_deadlines {
+            SLOW_LINE_ALLOWANCE
+        } else {
+            Duration::ZERO
+        })
+    }
+
     fn start_worker(&mut self, index: usize) -> Result<()> {
-        let timeout = self.options.timeout.max(MIN_START_TIMEOUT);
+        let timeout = self.deadline().max(MIN_START_TIMEOUT);
         let mut process = self.launcher.launch(index, timeout)?;
         let refusal = match self.launcher.await_reply(&mut process, timeout) {
             Ok(Reply::Started(Ok(info))) => {
+                process.queue(&Request::SetTimeout(self.options.timeout))?;
                 (self.info, self.workers[index]) = (info, Some(Worker::new(process)));
                 return Ok(());
             }
@@ -169,6 +186,7 @@ impl<L: Launcher> Pool<L> {
 
     /// Collects a worker's results, and checks its deadline and its memory.
     fn check_worker(&mut self, index: usize, batch: &mut Batch) -> Option<StopReason> {
+        let deadline = self.deadline();
         let worker = self.workers[index].as_mut()?;
         let last_seen = std::mem::replace(&mut worker.last_seen, Instant::now());
         if !worker.job_ids.is_empty() {
@@ -192,7 +210,7 @@ impl<L: Launcher> Pool<L> {
                 return Some(StopReason::OverMemoryLimit(limit));
             }
         }
-        (worker.elapsed > self.options.timeout).then_some(StopReason::TimedOut)
+        (worker.elapsed > deadline).then_some(StopReason::TimedOut)
     }
 
     /// Ends a worker. The case that it was running fails if it is to blame, and its other jobs are queued again.
@@ -297,6 +315,10 @@ impl<P: Process> Worker<P> {
                     continue;
                 }
                 Reply::Done(observation) => observation,
+                Reply::Stranded(fault) => {
+                    batch.stranded = Some(fault);
+                    break;
+                }
                 Reply::Started(_) | Reply::Phase(_) => return Err(std::io::ErrorKind::InvalidData.into()),
             };
             self.partial_results.clear();
@@ -325,12 +347,18 @@ impl<L: Launcher> Executor for Pool<L> {
 
     fn set_timeout(&mut self, timeout: Duration) {
         self.options.timeout = timeout;
+        for worker in self.workers.iter_mut().flatten().filter(|_| self.keeps_deadlines) {
+            let _ = worker.process.queue(&Request::SetTimeout(timeout));
+        }
     }
 
     fn run(&mut self, job_ids: &[usize], pace: Pace, schedule: &mut dyn Schedule) -> Result<()> {
         let waiting = job_ids.iter().copied().collect();
-        let mut batch = Batch { waiting, requeues: HashMap::new(), pace, schedule };
-        while (self.is_busy() || !batch.waiting.is_empty()) && batch.schedule.keep_going() {
+        let mut batch = Batch { waiting, requeues: HashMap::new(), pace, schedule, stranded: None };
+        while (self.is_busy() || !batch.waiting.is_empty())
+            && batch.stranded.is_none()
+            && batch.schedule.keep_going()
+        {
             self.assign_jobs(&mut batch)?;
             if !batch.schedule.keep_going() {
                 break;
@@ -343,6 +371,9 @@ impl<L: Launcher> Executor for Pool<L> {
             self.wait();
             for (index, unreachable) in unreachable.into_iter().enumerate() {
                 let reason = self.check_worker(index, &mut batch);
+                if batch.stranded.is_some() {
+                    break;
+                }
                 if let Some(reason) = reason.or(unreachable.then_some(StopReason::Died)) {
                     self.remove_worker(index, reason, &mut batch)?;
                 }
@@ -352,7 +383,7 @@ impl<L: Launcher> Executor for Pool<L> {
             self.launcher.reset();
             self.workers.fill_with(|| None);
         }
-        Ok(())
+        batch.stranded.map_or(Ok(()), |fault| Err(fault.into()))
     }
 
     /// A library that crashes as it unloads would crash its users' programs too, so workers unload theirs.

@@ -1,6 +1,7 @@
 //! What the parent and a worker say to each other. A message is a four-byte length, then MessagePack.
 
 use std::io::{self, Read};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,8 @@ use crate::outcome::{Fault, Phase};
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Run(Job),
+    /// For a runtime that keeps deadlines itself.
+    SetTimeout(Duration),
     /// Run the libraries' exit handlers, and end.
     Exit,
 }
@@ -24,6 +27,8 @@ pub enum Reply {
     /// What one interpreter has seen of a case that is still running.
     Partial(usize, Observation),
     Done(Observation),
+    /// The runtime has lost its machine, so the run cannot go on.
+    Stranded(Fault),
 }
 
 /// Appends a message to `bytes`.

@@ -37,11 +37,19 @@ pub fn work(parent: &dyn Parent, runtime: &mut dyn Runtime, workload: &Workload)
     let report =
         |interpreter, seen: &Observation| _ = parent.send(&Reply::Partial(interpreter, seen.clone()));
     loop {
-        let Request::Run(job) = parent.receive()? else {
+        let job = match parent.receive()? {
+            Request::Run(job) => job,
+            Request::SetTimeout(timeout) => {
+                runtime.set_timeout(timeout);
+                continue;
+            }
             // SAFETY: this process has nothing left to do but to end as any program does.
-            unsafe { libc::exit(0) }
+            Request::Exit => unsafe { libc::exit(0) },
         };
-        let mut observation = workload.run(runtime, &job, Progress { phase: &phase, report: &report });
+        let mut observation = match workload.run(runtime, &job, Progress { phase: &phase, report: &report }) {
+            Ok(observation) => observation,
+            Err(error) => return parent.send(&Reply::Stranded(Fault::from_error(error))),
+        };
         let printed = parent.end_output();
         if !observation.passed() {
             observation.output = printed;

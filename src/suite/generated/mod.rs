@@ -24,11 +24,13 @@ pub struct Wanted {
     pub suites: Vec<String>,
     pub types: Vec<TensorType>,
     pub cases_per_op: Option<usize>,
+    /// The bytes of memory that a case should fit in.
+    pub max_case_size: Option<u64>,
 }
 
 impl Default for Wanted {
     fn default() -> Self {
-        Self { seed: 1, suites: Vec::new(), types: Vec::new(), cases_per_op: None }
+        Self { seed: 1, suites: Vec::new(), types: Vec::new(), cases_per_op: None, max_case_size: None }
     }
 }
 
@@ -61,7 +63,7 @@ pub fn generated_suites(wanted: &Wanted) -> Result<Suites> {
 
 impl GeneratedSuite {
     fn new(suite: String, wanted: &Wanted) -> Option<Self> {
-        let series = Series::named(&suite)?;
+        let series = Series::named(&suite)?.fitting_in(wanted.max_case_size);
         let is_wanted =
             |number: &usize| wanted.types.is_empty() || wanted.types.contains(&series.main_type(*number));
         let usual = (0..series.default_length()).filter(is_wanted).count();

@@ -1,0 +1,21 @@
+// Today's TFLM has no resolver with every op, so they are listed here.
+ops.AddAbs(); ops.AddAdd(); ops.AddAddN(); ops.AddArgMax(); ops.AddArgMin(); ops.AddAssignVariable();
+ops.AddAveragePool2D(); ops.AddBatchMatMul(); ops.AddBatchToSpaceNd(); ops.AddBroadcastArgs();
+ops.AddBroadcastTo(); ops.AddCallOnce(); ops.AddCast(); ops.AddCeil(); ops.AddConcatenation();
+ops.AddConv2D(); ops.AddCos(); ops.AddCumSum(); ops.AddDepthToSpace(); ops.AddDepthwiseConv2D();
+ops.AddDequantize(); ops.AddDetectionPostprocess(); ops.AddDiv(); ops.AddDynamicUpdateSlice();
+ops.AddEmbeddingLookup(); ops.AddElu(); ops.AddEqual(); ops.AddExp(); ops.AddExpandDims(); ops.AddFill();
+ops.AddFloor(); ops.AddFloorDiv(); ops.AddFloorMod(); ops.AddFullyConnected(); ops.AddGather();
+ops.AddGatherNd(); ops.AddGreater(); ops.AddGreaterEqual(); ops.AddHardSwish(); ops.AddIf();
+ops.AddL2Normalization(); ops.AddL2Pool2D(); ops.AddLeakyRelu(); ops.AddLess(); ops.AddLessEqual();
+ops.AddLog(); ops.AddLogicalAnd(); ops.AddLogicalNot(); ops.AddLogicalOr(); ops.AddLogistic();
+ops.AddLogSoftmax(); ops.AddMaximum(); ops.AddMaxPool2D(); ops.AddMirrorPad(); ops.AddMean();
+ops.AddMinimum(); ops.AddMul(); ops.AddNeg(); ops.AddNotEqual(); ops.AddPack(); ops.AddPad(); ops.AddPadV2();
+ops.AddPrelu(); ops.AddQuantize(); ops.AddReadVariable(); ops.AddReduceAll(); ops.AddReduceMax();
+ops.AddReduceMin(); ops.AddRelu(); ops.AddRelu6(); ops.AddReshape(); ops.AddResizeBilinear();
+ops.AddResizeNearestNeighbor(); ops.AddReverseV2(); ops.AddRound(); ops.AddRsqrt(); ops.AddSelectV2();
+ops.AddShape(); ops.AddSin(); ops.AddSlice(); ops.AddSoftmax(); ops.AddSpaceToBatchNd();
+ops.AddSpaceToDepth(); ops.AddSplit(); ops.AddSplitV(); ops.AddSqueeze(); ops.AddSqrt(); ops.AddSquare();
+ops.AddSquaredDifference(); ops.AddStridedSlice(); ops.AddSub(); ops.AddSum(); ops.AddSvdf(); ops.AddTanh();
+ops.AddTransposeConv(); ops.AddTranspose(); ops.AddUnpack(); ops.AddUnidirectionalSequenceLSTM();
+ops.AddVarHandle(); ops.AddWhile(); ops.AddZerosLike();
