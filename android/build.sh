@@ -6,7 +6,7 @@
 #
 #   --cases=PATH           an archive, or a folder of zips; may repeat (default: testdata)
 #   --runtime=LIB          the TFLite library to bundle; {abi} is filled in (default: the pinned one)
-#   --no-default-features  leave out ONNX, for the smallest binary
+#   --no-default-features  leave out ONNX and microcontrollers, for the smallest binary
 #   --profile=NAME         Cargo's profile (default: dist; release builds sooner)
 #   --output=DIR           where the bundles go (default: dist)
 #   --host-runner=PATH     a runner for this machine, to fetch runtimes with (default: cargo run)

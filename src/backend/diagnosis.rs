@@ -15,13 +15,14 @@ pub fn tflite_fault(action: &str, words: &str) -> Fault {
 /// with a bare assertion.
 #[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), allow(dead_code))]
 pub fn micro_fault(action: &str, words: &str) -> Fault {
-    const LIMITS: [&str; 7] =
-        ["not support", "unsupported", "only support", "not currently supported", "->type", "_type", ".type"];
+    const REFUSALS: [&str; 4] = ["not support", "unsupported", "only support", "currently support"];
+    // The last is what TFLM says of a tensor whose type has no size in whole bytes.
+    const TYPE_CHECKS: [&str; 5] = ["->type", "_type", ".type", "type is ", "failed to populate a temp"];
     let states_limit = words.lines().map(str::to_lowercase).any(|line| {
         let line = line.split_once(".cc:").map_or(&*line, |(_, rest)| rest);
-        LIMITS.iter().any(|phrase| line.contains(phrase))
+        REFUSALS.iter().chain(&TYPE_CHECKS).any(|phrase| line.contains(phrase))
     });
-    let fault = tflite_fault(action, words.trim());
+    let fault = tflite_fault(action, &words.trim().replace("\n\n", "\n"));
     if states_limit { Fault::unsupported(fault.message) } else { fault }
 }
 
@@ -187,6 +188,30 @@ mod tests {
         assert!(!lacks_op_or_type("gather index out of bounds\nNode number 0 (GATHER) failed to invoke."));
         assert!(!lacks_op_or_type("add.cc:112 input1->type != input2->type (FLOAT32 != INT32)"));
         assert!(!lacks_op_or_type("Transpose op only supports 1D-6D input arrays."));
+    }
+
+    #[test]
+    fn tflms_limits_are_unsupported_and_its_other_refusals_are_errors() {
+        use crate::outcome::Outcome::{Error, Unsupported};
+        for (words, outcome) in [
+            ("Only 1 subgraph is currently supported.", Unsupported),
+            ("add.cc:45 input->type == kTfLiteFloat32 was not true.", Unsupported),
+            ("Output type is 7, requires float or int8.", Unsupported),
+            ("/my_types/pad_common.cc:79 output_dim != expected_dim (3 != 5)", Error),
+            ("Node MIRROR_PAD (number 0) failed to invoke with status 1", Error),
+        ] {
+            assert_eq!(micro_fault("invoke", words).outcome, outcome, "{words}");
+        }
+    }
+
+    #[test]
+    fn tflms_want_of_memory_is_read_in_its_old_and_new_words() {
+        assert_eq!(
+            micro_shortfall("Failed to resize buffer. Requested: 900, available 800, missing: 100"),
+            Some(100)
+        );
+        let old = "Arena size is too small for activation buffers. Needed 900 but only 800 was available.";
+        assert_eq!([micro_shortfall(old), micro_shortfall("Node 3 failed")], [Some(100), None]);
     }
 
     #[test]

@@ -60,8 +60,8 @@ impl Condition {
     pub fn new(key: String, values: Vec<String>) -> Result<Self> {
         ensure!(KEYS.contains(&key.as_str()), "`when` has no key \"{key}\"{}", did_you_mean(&key, KEYS));
         let choices: &[&str] = match key.as_str() {
-            "arch" => &["aarch64", "arm", "x86_64", "x86", "riscv64"],
-            "os" => &["android", "linux", "macos", "ios", "windows"],
+            "arch" => &["aarch64", "arm", "x86_64", "x86", "riscv64", "riscv", "xtensa"],
+            "os" => &["android", "linux", "macos", "ios", "windows", "none"],
             "api" => &["interpreter", "compiled_model", "micro"],
             "compare" => &["strict", "upstream"],
             "precision" => &["fp32", "fp16"],

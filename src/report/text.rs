@@ -107,7 +107,9 @@ fn expectation_lines(case: &CaseResult) -> Vec<String> {
 /// The first line names what was tested, and the last is the result.
 pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
     let devices: Vec<&str> = start.devices.iter().map(|device| device.name.as_str()).collect();
-    let place = if devices.is_empty() {
+    let place = if let Some(board) = &start.runtime.board {
+        board.name.clone()
+    } else if devices.is_empty() {
         format!("{} {}", start.device.os, start.device.arch)
     } else {
         devices.join(", ")

@@ -118,7 +118,8 @@ impl<'a> CompiledInterpreter<'a> {
                     let tensor = TensorType { element_type: type_code(slot.element_type), layout };
                     let create = api.LiteRtCreateManagedTensorBufferFromRequirements;
                     slot.shape = layout.shape();
-                    if !is_packed(slot, api.strides(needs)) {
+                    // The GPU's strides describe its own storage, and locking one of its buffers gives packed bytes.
+                    if self.source.accelerator != Accelerator::Gpu && !is_packed(slot, api.strides(needs)) {
                         return Ok(false);
                     }
                     slot.buffer = Some(Owned::new(api.LiteRtDestroyTensorBuffer, |out| {
