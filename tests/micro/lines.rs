@@ -93,7 +93,9 @@ fn a_board_that_hangs_on_a_port_needs_its_reset_command() {
     let bench = Bench::with(&with_drill(Suite::new(), "DRILL_HANG").passing("after"));
     let plugged = Plugged::into_bench(&bench, "");
     let flags = ["suite.zip", "--micro_port=port", "--timeout=1"];
-    assert_eq!(bench.runner(&flags).jsonl().expect(3).column("outcome"), ["timeout"]);
+    let stranded = bench.runner(&flags).jsonl().expect(1);
+    assert_eq!(stranded.column("outcome"), ["timeout"]);
+    assert!(stranded.stderr.contains("is gone"), "{stranded:?}");
 
     // The board still hangs when this run starts.
     let reset = format!("--micro_reset=kill -USR1 {}", plugged.0.id());
