@@ -13,25 +13,25 @@ use crate::runtime::Product;
 
 #[derive(Subcommand)]
 pub enum LocalCommand {
-    /// Draw cases for every op, type and version, and judge them against exact values
+    /// Draw cases for every op, and judge them against exact values
     #[command(mut_args = takes_more_cases)]
     Conformance(Box<RunWith<ConformanceConfig>>),
-    /// Compare two sides on models or suites, with no golden data, and find the op where they part
+    /// Compare two runtimes on a model, and find the op at fault
     #[command(mut_args = takes_models)]
     Diff(Box<RunWith<DiffConfig>>),
-    /// Write what the reference kernels, or a chosen side, compute as cases to replay elsewhere
+    /// Store a model's outputs as cases to replay elsewhere
     #[command(mut_args = takes_models)]
     Record(Box<RunWith<RecordConfig>>),
-    /// Join the results of shards or devices, and fail if any is missing, doubled or incomplete
+    /// Join the results of shards, and check that none is missing
     Merge(MergeArgs),
-    /// Turn results into a web page, JUnit XML, CSV or Markdown
+    /// Turn results into a web page, a sheet, JUnit XML or CSV
     Report(ReportArgs),
-    /// Show which ops, versions and types the suites exercise, and which no case reaches
+    /// List the ops of a model or a suite, and which were not tested
     Coverage(Box<CoverageArgs>),
-    /// Fetch the default library, or describe the one that would be used
+    /// Fetch the default library, or describe the one in use
     #[command(subcommand)]
     Runtime(RuntimeCommand),
-    /// Check this machine and each attached device, and say how to mend what is wrong
+    /// Check this machine and its devices, and say what to mend
     Doctor(DoctorArgs),
 }
 

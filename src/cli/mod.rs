@@ -3,6 +3,7 @@
 pub(crate) mod argv;
 mod command;
 mod doctor;
+mod help;
 pub(crate) mod logging;
 mod remote;
 mod results;
@@ -23,19 +24,8 @@ use self::remote::OnDevices;
 use crate::config::{AdbConfig, RunConfig, SshConfig};
 use crate::outcome::ExitStatus;
 
-const ABOUT: &str = "\
-Checks that TensorFlow Lite (LiteRT) kernels compute the right values.
-
-  runner testdata                          run a folder of op zips here
-  runner add.zip --runtime=libmy_tflite.so test your own build
-  runner adb testdata                      run them on the attached phones
-  runner diff model.tflite --kernels=xnnpack --localize
-                                           find the op where two sides part
-
-Exit status: 0 green, 1 a case failed, 2 could not start, 3 incomplete.";
-
 #[derive(Parser)]
-#[command(name = "runner", version, about = ABOUT, args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(name = "runner", version, args_conflicts_with_subcommands = true, args_override_self = true)]
 #[command(arg_required_else_help = true, disable_help_subcommand = true)]
 struct Cli {
     #[command(subcommand)]
@@ -46,9 +36,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run cases, or any subcommand, on Android devices; every path is a host path
+    /// Run cases, or any other command, on Android devices
     Adb(Box<OnDevices<AdbConfig>>),
-    /// The same on Linux boards, through your own ssh
+    /// Do the same on Linux boards, through your own ssh
     Ssh(Box<OnDevices<SshConfig>>),
     #[command(flatten)]
     Local(LocalCommand),
@@ -85,14 +75,18 @@ fn dispatch() -> Result<ExitStatus> {
         Some(Command::Adb(_) | Command::Ssh(_)) => remote::execute(cli, &arguments),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "runner", &mut script);
+            clap_complete::generate(shell, &mut grammar(), "runner", &mut script);
             print(&String::from_utf8_lossy(&script))
         }
     }
 }
 
+fn grammar() -> clap::Command {
+    help::described(Cli::command())
+}
+
 fn parse(arguments: &Arguments) -> Result<Cli, clap::Error> {
-    let grammar = without_empty_variables(Cli::command());
+    let grammar = without_empty_variables(grammar());
     let words = argv::subcommands_first(&arguments.words, &grammar);
     Cli::from_arg_matches(&grammar.try_get_matches_from(words)?)
 }
