@@ -9,7 +9,10 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use measure::{Memory, medians, memory};
 
+/// `cargo bench --profile=dist` times the build that devices get.
 const RUNNER: &str = env!("CARGO_BIN_EXE_runner");
+/// That is 1.8 times as fast.
+const TWO_JOBS: &str = "0.56";
 const MEGABYTE: f64 = (1 << 20) as f64;
 
 #[derive(Parser)]
@@ -61,6 +64,15 @@ fn zips_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 fn row(work: &str, baseline: &str, [own, other]: [f64; 2], unit: &str, target: &str) {
     println!("| {work} | {baseline} | {own:.1} {unit} | {other:.1} {unit} | {:.2} | {target} |", own / other);
+}
+
+fn memory_row(what: &str, bytes: u64, limit: f64) {
+    row(what, "the limit", [bytes as f64 / MEGABYTE, limit], "MB", "1");
+}
+
+/// The baseline inflates and checks each zip. It writes nothing, so it does not depend on the file system.
+fn unzip_checks(zips: &[PathBuf]) -> Vec<Command> {
+    zips.iter().map(|zip| command("unzip", &["-tq"], std::slice::from_ref(zip))).collect()
 }
 
 fn main() -> Result<()> {
@@ -119,38 +131,42 @@ fn op_suites(zips: &[PathBuf], library: &str, rounds: usize) -> Result<()> {
     let middle = listing.lines().nth(listing.lines().count() / 2).context("no cases")?;
     let filter = format!("--gtest_filter=*.{}", middle.trim());
 
-    let unpacked = scratch.path().join("unpacked");
     let [one, unzip, two, ten, filtered, load] = medians(rounds, || {
-        let _ = std::fs::remove_dir_all(&unpacked);
-        std::fs::create_dir(&unpacked)?;
-        let unzip = |(number, zip): (usize, &PathBuf)| {
-            command("unzip", &["-q", "-o", "-d"], &[unpacked.join(number.to_string()), zip.clone()])
-        };
         Ok([
             vec![command(RUNNER, &["--jobs=1"], zips)],
-            zips.iter().enumerate().map(unzip).collect(),
+            unzip_checks(zips),
             vec![command(RUNNER, &["--jobs=2"], zips)],
             vec![command(RUNNER, &["--jobs=1"], &tenfold)],
-            vec![command(RUNNER, &[&filter], zips)],
+            vec![command(RUNNER, &["--jobs=1", &filter], zips)],
             vec![command(std::env::current_exe()?, &["--load", library], &[])],
         ])
     })?;
-    row("the suites, one job", "`unzip -q`", [one, unzip], "ms", "0.4");
-    row("the suites, two jobs", "one job", [two, one], "ms", "0.59");
+    row("the suites", "`unzip -tq`", [one, unzip], "ms", "0.4");
+    row("one filtered case", "loading the library", [filtered, load], "ms", "1.5");
+    row("the suites on two jobs", "one job", [two, one], "ms", TWO_JOBS);
     row("ten times the suites", "the suites", [ten, one], "ms", "11");
-    let parent = memory(&mut command(RUNNER, &[], &tenfold))?.parent_peak as f64 / MEGABYTE;
-    row("the parent's peak memory, on ten times the suites", "the limit", [parent, 64.0], "MB", "1");
-    row("one filtered case", "loading the runtime alone", [filtered, load], "ms", "2");
+    let Memory { parent_peak, largest_peak, .. } = memory(&mut command(RUNNER, &["--jobs=1"], &tenfold))?;
+    memory_row("the parent's memory on that", parent_peak, 64.0);
+    memory_row("the largest process on that", largest_peak, 100.0);
     Ok(())
 }
 
 fn conformance(zips: &[PathBuf], rounds: usize) -> Result<()> {
-    let run = || command(RUNNER, &["conformance", "--jobs=1"], &[]);
-    let check = |zip| command("unzip", &["-tq"], std::slice::from_ref(zip));
-    let times = medians(rounds.min(3), || Ok([vec![run()], zips.iter().map(check).collect()]))?;
-    row("`conformance`, one job", "`unzip -tq` of the suites", times, "ms", "12");
-    let worker = memory(&mut run())?.worker_growth as f64 / MEGABYTE;
-    row("a worker's private memory on `conformance`, above idle", "the limit", [worker, 64.0], "MB", "1");
+    let run = |flags: &[&str]| command(RUNNER, &[&["conformance"], flags].concat(), &[]);
+    let work = || Ok([vec![run(&["--jobs=1"])], unzip_checks(zips), vec![run(&["--jobs=2"])]]);
+    let [one, unzip, two] = medians(rounds.min(3), work)?;
+    row("`conformance`", "`unzip -tq` of the suites", [one, unzip], "ms", "12");
+    row("`conformance` on two jobs", "one job", [two, one], "ms", TWO_JOBS);
+    memory_row(
+        "a worker's private memory on `conformance`",
+        memory(&mut run(&["--jobs=1"]))?.worker_growth,
+        64.0,
+    );
+
+    // Repeating keeps the mix of cases, which `--cases` would change. One run is long enough to be steady.
+    let Memory { parent_peak, milliseconds, .. } = memory(&mut run(&["--jobs=1", "--gtest_repeat=10"]))?;
+    row("ten times `conformance`", "`conformance`", [milliseconds, one], "ms", "11");
+    memory_row("the parent's memory on that", parent_peak, 64.0);
     Ok(())
 }
 
@@ -160,8 +176,8 @@ fn large_zip(zip: PathBuf, rounds: usize) -> Result<()> {
     let largest_spec =
         entries.filter(|entry| entry.name_raw().ends_with(b"_tests.txt")).map(|entry| entry.size()).max();
     let zip = [zip];
-    let work = || Ok([vec![command(RUNNER, &["--jobs=1"], &zip)], vec![command("unzip", &["-tq"], &zip)]]);
-    row("the large zip, one job", "`unzip -tq`", medians(rounds, work)?, "ms", "0.4");
+    let work = || Ok([vec![command(RUNNER, &["--jobs=1"], &zip)], unzip_checks(&zip)]);
+    row("the large zip", "`unzip -tq`", medians(rounds, work)?, "ms", "0.25");
     let Memory { worker_growth, .. } = memory(&mut command(RUNNER, &["--jobs=1"], &zip))?;
     let sizes = [worker_growth, largest_spec.context("the large zip has no spec")?]
         .map(|bytes| bytes as f64 / MEGABYTE);

@@ -25,8 +25,6 @@ pub fn medians<const N: usize>(
                 check(&command, status.with_context(|| format!("cannot run {:?}", command.get_program()))?)?;
             }
             times.extend((round > 0).then(|| began.elapsed()));
-            // Files that one piece wrote must not be flushed during the next.
-            Command::new("sync").status()?;
         }
     }
     Ok(times.map(|mut times| {
@@ -35,13 +33,17 @@ pub fn medians<const N: usize>(
     }))
 }
 
-/// In bytes.
+/// Sizes are in bytes.
 #[derive(Default)]
 pub struct Memory {
     /// Resident, mapped files included.
     pub parent_peak: u64,
+    /// The same for the largest of the parent, the fork server and the workers.
+    pub largest_peak: u64,
     /// The most private memory that a worker held beyond the fork server's, which is the runtime loaded and idle.
     pub worker_growth: u64,
+    /// How long the run took.
+    pub milliseconds: f64,
 }
 
 fn status_field(pid: u32, field: &str) -> Option<u64> {
@@ -57,20 +59,24 @@ fn children(pid: u32) -> Vec<u32> {
 /// Samples `/proc` while the runner runs.
 pub fn memory(command: &mut Command) -> Result<Memory> {
     let mut runner = command.stdout(Stdio::null()).spawn()?;
-    let mut memory = Memory::default();
+    let (mut memory, began) = (Memory::default(), Instant::now());
     let status = loop {
         if let Some(status) = runner.try_wait()? {
             break status;
         }
         memory.parent_peak = memory.parent_peak.max(status_field(runner.id(), "VmHWM:").unwrap_or(0));
         for server in children(runner.id()) {
+            let family = [runner.id(), server].into_iter().chain(children(server));
+            let peaks = family.filter_map(|process| status_field(process, "VmHWM:"));
+            memory.largest_peak = peaks.fold(memory.largest_peak, u64::max);
             let growth =
                 |worker| status_field(worker, "RssAnon:")?.checked_sub(status_field(server, "RssAnon:")?);
             memory.worker_growth =
                 children(server).into_iter().filter_map(growth).fold(memory.worker_growth, u64::max);
         }
-        std::thread::sleep(Duration::from_micros(500));
+        std::thread::sleep(Duration::from_micros(500).max(began.elapsed() / 1000));
     };
+    memory.milliseconds = began.elapsed().as_secs_f64() * 1e3;
     check(command, status)?;
     ensure!(
         memory.parent_peak > 0 && memory.worker_growth > 0,

@@ -3,6 +3,7 @@
 mod bounded;
 mod difference;
 mod distribution;
+mod peaks;
 mod rule;
 mod scan;
 #[cfg(test)]

@@ -1,6 +1,9 @@
 //! Walks two tensors with the same number of elements, and collects the values that are out of bounds.
 
+use wide::f64x2;
+
 use super::difference::{Difference, LARGEST_RATIO, LargestError, WrongValue};
+use super::peaks::{PeakFinder, Peaks};
 use super::rule::Slack;
 use crate::tensor::text::real_text;
 use crate::tensor::{ElementType, Quantization, Tensor};
@@ -10,8 +13,6 @@ pub(super) const WORST_SHOWN: usize = 5;
 pub(super) const PROFILE_STRETCHES: usize = 64;
 /// Numbers are widened to `f64` a block at a time, so that a large output costs no extra memory.
 const BLOCK: usize = 128;
-/// Independent running maxima, which lets the compiler use vector instructions.
-const LANES: usize = 4;
 
 pub struct Scan<'a> {
     pub got: &'a Tensor,
@@ -33,41 +34,12 @@ struct Bound {
     extra: f64,
 }
 
-/// The largest error, and the largest share of what was allowed.
-#[derive(Clone, Copy, Default)]
-struct Peaks {
-    error: f64,
-    ratio: f64,
-}
-
-impl Peaks {
-    /// A comparison with NaN is false, so an error of 0 where 0 is allowed changes nothing.
-    #[inline(always)]
-    fn and(self, other: Self) -> Self {
-        let larger = |own: f64, other: f64| if other > own { other } else { own };
-        Self { error: larger(self.error, other.error), ratio: larger(self.ratio, other.ratio) }
-    }
-}
-
 impl Bound {
     #[inline(always)]
-    fn allowed(&self, expected: f64) -> f64 {
+    fn allowed(&self, expected: f64x2) -> f64x2 {
         let size = expected.abs();
-        self.extra + if size < self.knee { self.below_knee } else { self.base + self.rel * size }
-    }
-
-    /// The block's peaks, if every pair is finite and within bounds.
-    fn peaks_if_clean(&self, got: &[f64; BLOCK], expected: &[f64; BLOCK]) -> Option<Peaks> {
-        let (mut peaks, mut clean) = ([Peaks::default(); LANES], true);
-        for (got, expected) in got.as_chunks::<LANES>().0.iter().zip(expected.as_chunks::<LANES>().0) {
-            for lane in 0..LANES {
-                let (error, allowed) = ((got[lane] - expected[lane]).abs(), self.allowed(expected[lane]));
-                clean &= error <= allowed;
-                peaks[lane] = peaks[lane].and(Peaks { error, ratio: error / allowed });
-            }
-        }
-        Some(peaks.into_iter().fold(Peaks::default(), Peaks::and))
-            .filter(|all| clean && all.error.is_finite())
+        let is_small = size.simd_lt(f64x2::splat(self.knee));
+        self.extra + is_small.select(f64x2::splat(self.below_knee), self.base + self.rel * size)
     }
 }
 
@@ -177,11 +149,14 @@ impl Scan<'_> {
         if self.is_string() || self.slack == Slack::Exact {
             return (self.got.bytes() == self.expected.bytes()).then_some(Peaks::default());
         }
-        let mut peaks = Some(Peaks::default());
+        let mut finder = PeakFinder::new();
         self.for_each_block(|_, got, expected| {
-            peaks = peaks.and_then(|so_far| Some(so_far.and(bound.peaks_if_clean(got, expected)?)));
+            for (got, expected) in got.as_chunks().0.iter().zip(expected.as_chunks().0) {
+                let expected = f64x2::from_array(*expected);
+                finder.add(f64x2::from_array(*got), expected, bound.allowed(expected));
+            }
         });
-        peaks
+        finder.peaks_if_clean()
     }
 
     fn for_each_pair(&self, bound: &Bound, mut visit: impl FnMut(Pair)) {
@@ -203,7 +178,7 @@ impl Scan<'_> {
         }
         self.for_each_block(|start, got, expected| {
             for (position, (&got, &expected)) in (start..self.numbers()).zip(got.iter().zip(expected)) {
-                let allowed = bound.allowed(expected);
+                let [allowed, _] = bound.allowed(f64x2::splat(expected)).to_array();
                 let (error, wrong) = if got == expected || (got.is_nan() && expected.is_nan()) {
                     (0.0, false)
                 } else if got.is_finite() && expected.is_finite() {

@@ -96,7 +96,7 @@ pub trait Schedule {
     fn job(&mut self, job_id: usize) -> Job;
 
     /// May be told again for the same job.
-    fn started(&mut self, _ticket: usize) {}
+    fn started(&mut self, _job_id: usize) {}
 
     fn finished(&mut self, job_id: usize, observation: Observation) -> Next;
 

@@ -9,26 +9,39 @@ use crate::outcome::{Fault, Outcome, Phase};
 use crate::suite::Case;
 use crate::tensor::Value;
 
+/// A worker sends two of these for each case, so what is empty is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Observation {
     /// Everything that went wrong, in order. A case with none has passed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
     /// What the user should hear of, although it does not fail the case.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// The signal that ended the worker.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,
     /// The end of what the runtime printed during a case that did not pass.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub output: String,
     pub duration_us: u64,
     pub largest: LargestError,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub delegation: Option<Delegation>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub op_kinds: Vec<OpKind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub board_usage: Option<BoardUsage>,
     /// For [`Task::Record`](super::Task::Record): the case, expecting what this side computed.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub recorded: Option<Case>,
     /// For a mismatch in a case that was made during the run: the value of each output that the case expects.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub computed: Vec<Value>,
 }
 

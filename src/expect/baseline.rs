@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::known_bugs::outcome_named;
 use crate::backend::Extent;
 use crate::exec::Problem;
 use crate::outcome::Outcome;
@@ -54,11 +55,6 @@ fn unquoted(cell: &str) -> String {
         Some(inner) if !inner.replace("\"\"", "").contains('"') => unquoted(&inner.replace("\"\"", "\"")),
         _ => cell.trim().into(),
     }
-}
-
-fn parse_outcome(word: &str) -> Result<Outcome> {
-    let known = Outcome::ALL.iter().find(|known| known.as_str() == word);
-    known.copied().ok_or_else(|| anyhow!("\"{word}\" is not an outcome"))
 }
 
 impl BaselineEntry {
@@ -114,10 +110,10 @@ impl Baseline {
             bail!("expected an outcome, a suite and a case, with tabs between them");
         };
         let mut entry =
-            BaselineEntry { outcome: parse_outcome(outcome)?, also: BTreeSet::new(), delegation: None };
+            BaselineEntry { outcome: outcome_named(outcome)?, also: BTreeSet::new(), delegation: None };
         for detail in details {
             if let Some(outcome) = detail.strip_prefix("also=") {
-                entry.also.insert(parse_outcome(outcome)?);
+                entry.also.insert(outcome_named(outcome)?);
                 continue;
             }
             let extent =

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use regex::Regex;
+use regex::{Regex, RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 use toml::de::DeTable;
 
@@ -21,7 +22,17 @@ const KEYS: [&str; 9] =
 
 /// Entries in the order in which they are tried.
 #[derive(Clone, Debug, Default)]
-pub struct KnownBugs(Vec<Bug>);
+pub struct KnownBugs {
+    entries: Vec<Bug>,
+    /// The `cases` of all the entries, so that one pass over a name finds every match.
+    all_cases: OnceLock<RegexSet>,
+}
+
+impl FromIterator<Bug> for KnownBugs {
+    fn from_iter<I: IntoIterator<Item = Bug>>(entries: I) -> Self {
+        Self { entries: entries.into_iter().collect(), all_cases: OnceLock::new() }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Bug {
@@ -82,13 +93,13 @@ impl KnownBugs {
         if has_generated_cases {
             bugs.extend(read(include_str!("builtin/conformance.toml"))?);
         }
-        bugs.0.iter_mut().for_each(|bug| bug.is_builtin = true);
+        bugs.entries.iter_mut().for_each(|bug| bug.is_builtin = true);
         Ok(bugs)
     }
 
     /// One entry, for the cases that match `cases` and must fail.
     pub fn failing(id: String, cases: String) -> Result<Self> {
-        Ok(Self(vec![Bug::new(Entry { id, cases, ..Entry::default() })?]))
+        Ok(Self::from_iter([Bug::new(Entry { id, cases, ..Entry::default() })?]))
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -119,17 +130,17 @@ impl KnownBugs {
             let at = entry.span().start;
             Bug::new(entry.into_inner()).with_context(|| format!("the entry at line {}", line(at)))
         });
-        Ok(Self(bugs.collect::<Result<_>>()?))
+        bugs.collect()
     }
 
     /// Adds entries that are tried after the present ones.
     pub fn extend(&mut self, later: Self) {
-        self.0.extend(later.0);
+        *self = self.entries.drain(..).chain(later.entries).collect();
     }
 
     /// The entries whose `when` holds.
     pub fn under(&self, environment: &Environment) -> Self {
-        Self(self.0.iter().filter(|bug| bug.holds(environment)).cloned().collect())
+        self.entries.iter().filter(|bug| bug.holds(environment)).cloned().collect()
     }
 
     /// The entries for a case that a delegate declined, in whole or in part. Those of the CPU then apply too.
@@ -147,7 +158,7 @@ impl KnownBugs {
             }
             (false, false) => None,
         };
-        Self(self.0.iter().filter_map(adapt).collect())
+        self.entries.iter().filter_map(adapt).collect()
     }
 
     /// The built-in entries that would apply with another version of the library.
@@ -157,27 +168,23 @@ impl KnownBugs {
                 && bug.when.iter().all(|condition| condition.is_about_version() || condition.holds(own))
         };
         let cpu = environment.without_delegate();
-        Self(
-            self.0
-                .iter()
-                .filter(|bug| bug.is_builtin && (holds_for(bug, environment) || holds_for(bug, &cpu)))
-                .cloned()
-                .collect(),
-        )
+        let applies = |bug: &&Bug| bug.is_builtin && (holds_for(bug, environment) || holds_for(bug, &cpu));
+        self.entries.iter().filter(applies).cloned().collect()
     }
 
     /// Whether any entry skips a case or changes its tolerance.
     pub fn any_acts_before_running(&self) -> bool {
-        self.0.iter().any(|bug| bug.skips() || bug.loosen(Rule::default()) != Rule::default())
+        self.entries.iter().any(|bug| bug.skips() || bug.loosen(Rule::default()) != Rule::default())
     }
 
     /// The first entry for a case. With a failure's text, entries that ask for other words are passed over.
     pub fn find(&self, case_name: &str, failure: Option<&str>) -> Option<&Bug> {
-        let subject = format!("/{case_name}");
-        self.0.iter().find(|bug| {
-            bug.cases.is_match(&subject)
-                && bug.message.as_ref().zip(failure).is_none_or(|(words, text)| words.is_match(text))
-        })
+        let all_cases = self.all_cases.get_or_init(|| {
+            let mut builder = RegexSetBuilder::new(self.entries.iter().map(|bug| bug.cases.as_str()));
+            builder.size_limit(usize::MAX).build().expect("each pattern has compiled by itself")
+        });
+        let mut listed = all_cases.matches(&format!("/{case_name}")).into_iter().map(|at| &self.entries[at]);
+        listed.find(|bug| bug.message.as_ref().zip(failure).is_none_or(|(words, text)| words.is_match(text)))
     }
 }
 
@@ -192,7 +199,7 @@ fn check_keys(table: &DeTable, known: &[&str]) -> Result<()> {
     }
 }
 
-fn outcome_named(word: &str) -> Result<Outcome> {
+pub(super) fn outcome_named(word: &str) -> Result<Outcome> {
     let words = || Outcome::ALL.iter().map(|outcome| outcome.as_str());
     let outcome = Outcome::ALL.iter().find(|outcome| outcome.as_str() == word);
     outcome.copied().ok_or_else(|| anyhow!("\"{word}\" is not an outcome{}", did_you_mean(word, words())))

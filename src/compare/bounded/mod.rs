@@ -4,8 +4,11 @@ mod bias;
 #[cfg(test)]
 mod tests;
 
+use wide::f64x2;
+
 use super::difference::{Difference, LARGEST_RATIO, LargestError, WrongValue};
 use super::distribution;
+use super::peaks::{PeakFinder, Peaks};
 use super::scan::{PROFILE_STRETCHES, WORST_SHOWN, index_text};
 use crate::tensor::text::real_text;
 use crate::tensor::{Bounds, ElementType, Freedom, Tensor};
@@ -28,6 +31,26 @@ impl Number {
     }
 }
 
+/// One output, with all that is needed to judge it.
+struct Output<'a> {
+    got: &'a Tensor,
+    /// The numbers in `got`.
+    values: Vec<f64>,
+    expected: &'a Tensor,
+    bounds: &'a Bounds,
+    scale: f64,
+}
+
+/// What a pass over the numbers has found.
+#[derive(Default)]
+struct Findings {
+    peaks: Peaks,
+    /// Some number has a finite bound.
+    can_fail: bool,
+    wrong: usize,
+    worst: Vec<Number>,
+}
+
 /// `got` and `expected` have the same type and shape.
 pub fn judge(
     got: &Tensor,
@@ -35,56 +58,29 @@ pub fn judge(
     bounds: &Bounds,
     scale: f64,
 ) -> (LargestError, Option<Difference>) {
-    let values = got.reals();
+    let output = Output { got, values: got.reals(), expected, bounds, scale };
+    let values = &output.values;
     if let Freedom::Random(wanted) = &bounds.freedom {
-        let difference = distribution::misfit(&values, wanted)
+        let difference = distribution::misfit(values, wanted)
             .map(|summary| Difference { summary, ..Difference::default() });
         return (LargestError { error_ratio: Some(0.0), ..LargestError::default() }, difference);
     }
-
-    let (mut largest_error, mut largest_ratio, mut can_fail) = (0.0f64, 0.0f64, values.is_empty());
-    let (mut wrong, mut worst) = (0, Vec::<Number>::new());
-    for_each_number(got, &values, expected, bounds, scale, |number| {
-        can_fail |= number.allowed.is_finite();
-        // Most numbers are neither wrong nor the worst so far, and that is seen without a division.
-        if number.error <= largest_error && number.error <= largest_ratio.min(1.0) * number.allowed {
-            return;
-        }
-        let ratio = number.ratio();
-        largest_error =
-            if number.error.is_finite() { largest_error.max(number.error) } else { largest_error };
-        largest_ratio = largest_ratio.max(ratio.min(LARGEST_RATIO));
-        if ratio > 1.0 {
-            wrong += 1;
-            worst.insert(
-                worst.partition_point(|other| (other.ratio(), other.error) >= (ratio, number.error)),
-                number,
-            );
-            worst.truncate(WORST_SHOWN);
-        }
-    });
+    let Findings { peaks, can_fail, wrong, worst } = output.glance().unwrap_or_else(|| output.look_closely());
     let largest = LargestError {
-        max_error: Some(largest_error).filter(|_| !bounds.in_steps),
-        max_error_steps: Some(largest_error).filter(|_| bounds.in_steps),
-        error_ratio: Some(largest_ratio).filter(|_| can_fail),
+        max_error: Some(peaks.error).filter(|_| !bounds.in_steps),
+        max_error_steps: Some(peaks.error).filter(|_| bounds.in_steps),
+        error_ratio: Some(peaks.ratio).filter(|_| can_fail || values.is_empty()),
         ..LargestError::default()
     };
     let difference = (wrong > 0).then(|| Difference {
         summary: format!("{wrong} of {} values are outside their bounds", values.len()),
         in_steps: bounds.in_steps,
         worst: worst.iter().map(|number| describe(number, got, expected, bounds)).collect(),
-        profile: {
-            let stretch = values.len().div_ceil(PROFILE_STRETCHES);
-            let mut peaks = vec![0.0f64; values.len().div_ceil(stretch)];
-            for_each_number(got, &values, expected, bounds, scale, |number| {
-                peaks[number.position / stretch] = peaks[number.position / stretch].max(number.error);
-            });
-            peaks.iter().map(|peak| Some(*peak as f32).filter(|peak| peak.is_finite())).collect()
-        },
+        profile: output.profile(),
         ..Difference::default()
     });
     // Whoever loosens the bounds accepts a lean too.
-    let lean = || bias::misfit(&values, bounds).filter(|_| scale <= 1.0);
+    let lean = || bias::misfit(values, bounds).filter(|_| scale <= 1.0);
     (
         largest,
         difference.or_else(|| {
@@ -93,43 +89,88 @@ pub fn judge(
     )
 }
 
-fn for_each_number(
-    got: &Tensor,
-    values: &[f64],
-    expected: &Tensor,
-    bounds: &Bounds,
-    scale: f64,
-    mut visit: impl FnMut(Number),
-) {
-    let element_type = got.element_type();
-    if element_type == ElementType::String {
-        for (position, (own, right)) in got.strings().into_iter().zip(expected.strings()).enumerate() {
-            let error = if own == right { 0.0 } else { f64::INFINITY };
-            visit(Number { position, got: 0.0, exact: 0.0, error, allowed: 0.0 });
-        }
-        return;
+impl Output<'_> {
+    fn is_plain_integer(&self) -> bool {
+        self.got.element_type().integer_range().is_some() && !self.bounds.in_steps
     }
-    let is_plain_integer = element_type.integer_range().is_some() && !bounds.in_steps;
-    let are_equal = is_plain_integer && got.bytes() == expected.bytes();
-    for (position, (&value, (exact, bound))) in values.iter().zip(bounds.numbers()).enumerate() {
-        // An `f64` cannot hold every 64-bit integer.
-        let error = match is_plain_integer {
-            true if are_equal => 0.0,
-            true => got.integer(position).abs_diff(expected.integer(position)) as f64,
-            false => distance(value, exact, element_type),
-        };
-        let allowed = match &bounds.freedom {
-            Freedom::Ties(ties) => {
-                if ties[position].iter().any(|tie| *tie as f64 == value) {
-                    f64::max(bound, 1.0)
-                } else {
-                    0.0
-                }
+
+    /// The findings for the usual output, whose numbers are all finite and right. `None` for any other.
+    fn glance(&self) -> Option<Findings> {
+        let mut finder = PeakFinder::new();
+        if self.bounds.freedom != Freedom::None || self.got.element_type() == ElementType::String {
+            return None;
+        } else if !self.is_plain_integer() {
+            let (scale, mut numbers) =
+                (f64x2::splat(self.scale), self.values.iter().zip(self.bounds.numbers()));
+            while let Some(first) = numbers.next() {
+                let ((got, (exact, bound)), (got2, (exact2, bound2))) =
+                    (first, numbers.next().unwrap_or(first));
+                finder.add(
+                    [*got, *got2].into(),
+                    [exact, exact2].into(),
+                    f64x2::from_array([bound, bound2]) * scale,
+                );
             }
-            _ if bound == f64::INFINITY || is_plain_integer => bound,
-            _ => bound * scale,
-        };
-        visit(Number { position, got: value, exact, error, allowed });
+        } else if self.got.bytes() != self.expected.bytes() {
+            return None;
+        }
+        let can_fail = self.bounds.numbers().any(|(_, bound)| bound.is_finite());
+        Some(Findings { peaks: finder.peaks_if_clean()?, can_fail, ..Findings::default() })
+    }
+
+    fn look_closely(&self) -> Findings {
+        let mut found = Findings::default();
+        self.for_each_number(|number| {
+            let ratio = number.ratio();
+            let error = if number.error.is_finite() { number.error } else { 0.0 };
+            found.can_fail |= number.allowed.is_finite();
+            found.peaks = found.peaks.and(Peaks { error, ratio: ratio.min(LARGEST_RATIO) });
+            if ratio > 1.0 {
+                found.wrong += 1;
+                let is_worse = |other: &Number| (other.ratio(), other.error) >= (ratio, number.error);
+                found.worst.insert(found.worst.partition_point(is_worse), number);
+                found.worst.truncate(WORST_SHOWN);
+            }
+        });
+        found
+    }
+
+    /// The largest error in each stretch of the output.
+    fn profile(&self) -> Vec<Option<f32>> {
+        let stretch = self.values.len().div_ceil(PROFILE_STRETCHES);
+        let mut peaks = vec![0.0f64; self.values.len().div_ceil(stretch)];
+        self.for_each_number(|number| {
+            peaks[number.position / stretch] = peaks[number.position / stretch].max(number.error);
+        });
+        peaks.iter().map(|peak| Some(*peak as f32).filter(|peak| peak.is_finite())).collect()
+    }
+
+    fn for_each_number(&self, mut visit: impl FnMut(Number)) {
+        let Self { got, expected, bounds, scale, .. } = *self;
+        let (element_type, is_plain_integer) = (got.element_type(), self.is_plain_integer());
+        if element_type == ElementType::String {
+            for (position, (own, right)) in got.strings().into_iter().zip(expected.strings()).enumerate() {
+                let error = if own == right { 0.0 } else { f64::INFINITY };
+                visit(Number { position, got: 0.0, exact: 0.0, error, allowed: 0.0 });
+            }
+            return;
+        }
+        for (position, (&value, (exact, bound))) in self.values.iter().zip(bounds.numbers()).enumerate() {
+            // An `f64` cannot hold every 64-bit integer.
+            let error = match is_plain_integer {
+                true => got.integer(position).abs_diff(expected.integer(position)) as f64,
+                false => distance(value, exact, element_type),
+            };
+            let allowed = match &bounds.freedom {
+                Freedom::Ties(ties) if ties[position].iter().any(|tie| *tie as f64 == value) => {
+                    bound.max(1.0)
+                }
+                Freedom::Ties(_) => 0.0,
+                _ if bound == f64::INFINITY || is_plain_integer => bound,
+                _ => bound * scale,
+            };
+            visit(Number { position, got: value, exact, error, allowed });
+        }
     }
 }
 

@@ -5,6 +5,8 @@
 
 use std::ops::{Add, Mul};
 
+use wide::f64x2;
+
 use super::activation::fused;
 use super::prelude::*;
 use crate::exact::rounding::units_for_sum;
@@ -14,15 +16,16 @@ use crate::exact::storage::is_quantized;
 /// largest input.
 const HYBRID_ERROR: f64 = 1.05 / 254.0;
 
+/// It is a vector by name, because the compiler makes none in the `dist` profile, which favours size.
 #[derive(Clone, Copy, Default)]
-pub struct Term([f64; 2]);
+pub struct Term(f64x2);
 
 impl Mul for Term {
     type Output = Self;
 
     #[inline]
     fn mul(self, other: Self) -> Self {
-        Self([self.0[0] * other.0[0], self.0[1] * other.0[1]])
+        Self(self.0 * other.0)
     }
 }
 
@@ -31,7 +34,7 @@ impl Add for Term {
 
     #[inline]
     fn add(self, other: Self) -> Self {
-        Self([self.0[0] + other.0[0], self.0[1] + other.0[1]])
+        Self(self.0 + other.0)
     }
 }
 
@@ -96,7 +99,8 @@ impl Products<'_> {
         }
         Ok(Array::new(
             self.shape,
-            sums.into_iter().map(|Term([value, bound])| {
+            sums.into_iter().map(|sum| {
+                let [value, bound] = sum.0.to_array();
                 // Each product may be flushed to zero.
                 let flushed = if bound == 0.0 { 0.0 } else { self.terms as f64 * node.float.tiny };
                 Real { value, bound: if bound.is_nan() { f64::INFINITY } else { bound + flushed } }
@@ -118,7 +122,7 @@ impl Products<'_> {
 }
 
 fn terms(reals: &[Real], term: impl Fn(&Real) -> [f64; 2]) -> Vec<Term> {
-    reals.iter().map(|real| Term(term(real))).collect()
+    reals.iter().map(|real| Term(term(real).into())).collect()
 }
 
 /// Adds input `bias`, if there is one, along the last axis. Then it applies the activation.

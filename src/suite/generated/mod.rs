@@ -15,6 +15,7 @@ use crate::generate::{self, Series, Specimen};
 use crate::model::{Graph, GraphTensor, TensorType};
 use crate::outcome::Fault;
 use crate::tensor::Tensor;
+use crate::util::parallel;
 
 /// Which cases to draw.
 #[derive(Clone, Debug)]
@@ -49,11 +50,12 @@ pub fn is_generated_name(name: &str) -> bool {
 
 /// Each wanted suite that has a wanted type.
 pub fn generated_suites(wanted: &Wanted) -> Result<Suites> {
-    let names =
-        Series::names().into_iter().filter(|name| wanted.suites.is_empty() || wanted.suites.contains(name));
+    let mut names = Series::names();
+    names.retain(|name| wanted.suites.is_empty() || wanted.suites.contains(name));
+    // A case's name takes part of its drawing, which adds up over all the ops.
+    let suites = parallel::map(&names, |name| GeneratedSuite::new(name.clone(), wanted));
     let suites =
-        names.filter_map(|name| Some(Arc::new(GeneratedSuite::new(name, wanted)?) as Arc<dyn Suite>));
-    let suites = Suites::from_iter(suites);
+        Suites::from_iter(suites.into_iter().flatten().map(|suite| Arc::new(suite) as Arc<dyn Suite>));
     ensure!(
         !suites.is_empty(),
         "none of these ops has one of these types; leave --types out to see those they have"

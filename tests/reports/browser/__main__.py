@@ -19,7 +19,11 @@ from playwright.sync_api import expect, sync_playwright
 def checks(module):
     """Every function that it defines, but for its helpers."""
     for name, function in vars(module).items():
-        if inspect.isfunction(function) and function.__module__ == module.__name__ and not name.startswith("_"):
+        if (
+            inspect.isfunction(function)
+            and function.__module__ == module.__name__
+            and not name.startswith("_")
+        ):
             yield name, function
 
 

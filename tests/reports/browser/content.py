@@ -110,7 +110,9 @@ def the_heat_map_shows_accuracy_and_lists_a_cells_cases(lab):
     faulty = delegated(lab, "take:EXP,NEG", "fault:wrong", "op:NEG")
     lab.run("conformance", "--ops=EXP,NEG,ABS", "--results=heat", *faulty)
     with lab.report("heat") as page:
-        cell = lambda op: page.locator("#heat tr", has_text=op).locator("button", has_text="float32")
+        cell = lambda op: page.locator("#heat tr", has_text=op).locator(
+            "button", has_text="float32"
+        )
         expect(page.locator("#heat th").first).to_have_text("NEG")
         expect(cell("NEG")).to_contain_text("failed")
         expect(cell("ABS")).to_contain_text("declined")
@@ -122,17 +124,25 @@ def the_heat_map_shows_accuracy_and_lists_a_cells_cases(lab):
         taken = cell("EXP").get_attribute("title").split()[0]
         cell("EXP").click()
         expect(page.locator("summary")).to_have_count(int(taken))
-        expect(page.locator("summary", has_text="exp_type=float32")).to_have_count(int(taken))
+        expect(page.locator("summary", has_text="exp_type=float32")).to_have_count(
+            int(taken)
+        )
 
 
 def two_green_runs_show_what_got_worse(lab):
     zips = [TESTDATA / f"{op}.zip" for op in ("exp", "neg", "relu")]
     lab.run(*zips, "--results=old", *delegated(lab))
-    lab.run(*zips, "--results=new", *delegated(lab, "leave:NEG", "fault:scaled", "op:EXP", "by:0.005"))
+    lab.run(
+        *zips,
+        "--results=new",
+        *delegated(lab, "leave:NEG", "fault:scaled", "op:EXP", "by:0.005"),
+    )
     with lab.report("old", "new") as page:
         expect(page.locator("#headline > .tag")).to_have_text("PASSED")
         findings = page.locator("#worse .finding")
-        expect(findings.filter(has_text="NEG float32")).to_contain_text("less delegated")
+        expect(findings.filter(has_text="NEG float32")).to_contain_text(
+            "less delegated"
+        )
         expect(findings.filter(has_text="RELU")).to_have_count(0)
         inexact = findings.filter(has_text="EXP float32")
         expect(inexact).to_contain_text("to 50% of the allowed error")
@@ -147,11 +157,16 @@ def the_first_screen_has_the_date_the_deaths_and_the_gaps(lab):
     lab.run(TESTDATA / "neg.zip", "--results=idle", *delegated(lab, "take:nothing"))
     with lab.report("idle") as page:
         expect(page.locator("#headline > .amber")).to_have_text("NOT TESTED")
-        expect(page.locator("time")).to_have_text(re.compile(r"20\d\d-\d\d-\d\d \d\d:\d\d UTC"))
+        expect(page.locator("time")).to_have_text(
+            re.compile(r"20\d\d-\d\d-\d\d \d\d:\d\d UTC")
+        )
         expect(page.locator("#gaps")).to_contain_text("0 skipped, 23 declined")
         expect(page.locator("#gaps")).to_be_in_viewport()
     outcomes = ["crash", "crash", "timeout"]
-    lab.write_results("deaths", [failing(own, suite="op", name=f"n{n}") for n, own in enumerate(outcomes)])
+    lab.write_results(
+        "deaths",
+        [failing(own, suite="op", name=f"n{n}") for n, own in enumerate(outcomes)],
+    )
     with lab.report("deaths") as page:
         expect(page.locator("#totals")).to_contain_text("1 timeout")
         page.get_by_role("button", name="2 crashes").click()
@@ -160,11 +175,16 @@ def the_first_screen_has_the_date_the_deaths_and_the_gaps(lab):
 
 def a_group_lists_as_many_cases_as_it_counts_and_names_their_columns(lab):
     for device, bad in [("one", 2), ("two", 4), ("three", 0)]:
-        cases = [{"suite": "op", "name": f"op_n={n}", **(failing() if n < bad else {})} for n in range(9)]
+        cases = [
+            {"suite": "op", "name": f"op_n={n}", **(failing() if n < bad else {})}
+            for n in range(9)
+        ]
         lab.write_results(device, cases, device={"name": device})
     with lab.report("one", "two", "three") as page:
         groups = page.locator("#groups .finding")
-        for group, places, count in zip(groups.all(), [["one", "two"], ["two"]], [4, 2], strict=True):
+        for group, places, count in zip(
+            groups.all(), [["one", "two"], ["two"]], [4, 2], strict=True
+        ):
             expect(group.locator(".place")).to_have_text(places)
             expect(group.locator("strong")).to_have_text(str(count))
             group.click()
@@ -172,7 +192,13 @@ def a_group_lists_as_many_cases_as_it_counts_and_names_their_columns(lab):
 
 
 def a_fixed_case_has_not_broken(lab):
-    fixed = {"suite": "op", "name": "mended", "verdict": "unexpected_pass", "fails_run": True, "bug": "B-1"}
+    fixed = {
+        "suite": "op",
+        "name": "mended",
+        "verdict": "unexpected_pass",
+        "fails_run": True,
+        "bug": "B-1",
+    }
     lab.write_results("fixed", [fixed])
     with lab.report("fixed") as page:
         expect(page.locator("#groups")).to_be_hidden()
@@ -189,14 +215,27 @@ def the_blamed_op_shows_before_a_case_is_opened(lab):
 
 
 def numbers_and_tolerances_read_plainly(lab):
-    worst = [{"index": "0", "got": "1", "expected": "2", "diff": diff} for diff in (12345.6, 1.23456e-6, 1e-7, 2e9)]
-    difference = {"summary": "1200 of 3000 values differ (rel 0.01, abs 0.0001)", "worst": worst}
-    lab.write_results("words", [failing(suite="op", name="a", differences=[difference], rerun="runner a")])
+    worst = [
+        {"index": "0", "got": "1", "expected": "2", "diff": diff}
+        for diff in (12345.6, 1.23456e-6, 1e-7, 2e9)
+    ]
+    difference = {
+        "summary": "1200 of 3000 values differ (rel 0.01, abs 0.0001)",
+        "worst": worst,
+    }
+    lab.write_results(
+        "words",
+        [failing(suite="op", name="a", differences=[difference], rerun="runner a")],
+    )
     with lab.report("words") as page:
         page.click("summary")
-        expect(page.locator(".detail td:nth-child(4)")).to_have_text(["12,350", "1.235e-6", "1e-7", "2e9"])
+        expect(page.locator(".detail td:nth-child(4)")).to_have_text(
+            ["12,350", "1.235e-6", "1e-7", "2e9"]
+        )
         expect(page.locator(".detail")).to_contain_text("1,200 of 3,000 values differ")
-        expect(page.locator(".detail")).to_contain_text("may be off by 1% of the expected one")
+        expect(page.locator(".detail")).to_contain_text(
+            "may be off by 1% of the expected one"
+        )
         page.click(".copy")
         expect(page.locator(".copy")).to_have_text("Copied")
         expect(page.locator(".copy")).to_have_text("Copy")

@@ -79,4 +79,7 @@ def delegated(lab, *flags):
     if not library.exists():
         subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
     options = ";".join(flags)
-    return f"--external_delegate_path={library}", f"--external_delegate_options={options}"
+    return (
+        f"--external_delegate_path={library}",
+        f"--external_delegate_options={options}",
+    )

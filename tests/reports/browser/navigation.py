@@ -11,7 +11,11 @@ def _many_failures(lab):
     """Enough suites, groups and cases for every button that shows more."""
     for device, outcome in [("phone", "crash"), ("board", "error")]:
         cases = [
-            {"suite": f"op{n % 30}", "name": f"op{n % 30}_n={n}", **(failing(outcome) if n < 90 else {})}
+            {
+                "suite": f"op{n % 30}",
+                "name": f"op{n % 30}_n={n}",
+                **(failing(outcome) if n < 90 else {}),
+            }
             for n in range(300)
         ]
         lab.write_results(device, cases, device={"name": device})
@@ -40,7 +44,9 @@ def a_link_a_reload_and_back_keep_the_view(lab):
             page.go_back()
             expect(page.locator("#count")).to_have_text(f"{count} of 600 results")
 
-        page.goto(page.url.split("#")[0] + "#only=nothing&case=__proto__&state=x&order=y")
+        page.goto(
+            page.url.split("#")[0] + "#only=nothing&case=__proto__&state=x&order=y"
+        )
         expect(page.locator("#count")).to_have_text("600 of 600 results")
 
 
@@ -55,7 +61,12 @@ def a_groups_filter_is_shown_and_can_be_removed(lab):
 
 def a_search_finds_outcomes_and_columns(lab):
     with _many_failures(lab) as page:
-        for query, count in [("crash", 90), ("board", 300), ("board -pass", 90), ("failed", 180)]:
+        for query, count in [
+            ("crash", 90),
+            ("board", 300),
+            ("board -pass", 90),
+            ("failed", 180),
+        ]:
             page.fill("#search", query)
             expect(page.locator("#count")).to_have_text(f"{count} of 600 results")
 
@@ -87,9 +98,22 @@ CUT_OFF = """() => [...document.querySelectorAll("body *")].filter((node) => {
 def nothing_is_cut_off_on_a_phone(lab):
     ops = "--ops=CONV_2D,UNIDIRECTIONAL_SEQUENCE_LSTM,NEG"
     for kernels in ("builtin", "xnnpack"):
-        lab.run("conformance", ops, f"--kernels={kernels}", "--builtin_known_bugs=false", f"--results=narrow-{kernels}")
+        lab.run(
+            "conformance",
+            ops,
+            f"--kernels={kernels}",
+            "--builtin_known_bugs=false",
+            f"--results=narrow-{kernels}",
+        )
     faulty = delegated(lab, "fault:wrong", "op:CONV_2D")
-    lab.run("diff", TESTDATA / "conv.zip", "--localize", "--shrink_time=0s", "--results=narrow-diff", *faulty)
+    lab.run(
+        "diff",
+        TESTDATA / "conv.zip",
+        "--localize",
+        "--shrink_time=0s",
+        "--results=narrow-diff",
+        *faulty,
+    )
     with lab.report("narrow-builtin", "narrow-xnnpack", "narrow-diff") as page:
         page.set_viewport_size({"width": 390, "height": 800})
         page.screenshot(path=lab.folder / "phone.png", full_page=True)
@@ -100,7 +124,12 @@ def nothing_is_cut_off_on_a_phone(lab):
 
 
 def a_page_of_200_000_real_cases_is_small_and_responsive(lab):
-    lab.run("conformance", "--kernels=xnnpack", "--ops=ADD,CONV_2D,FULLY_CONNECTED,graphs", "--results=real")
+    lab.run(
+        "conformance",
+        "--kernels=xnnpack",
+        "--ops=ADD,CONV_2D,FULLY_CONNECTED,graphs",
+        "--results=real",
+    )
     events = map(json.loads, (lab.folder / "real").read_text().splitlines())
     real = [event for event in events if event["event"] == "case"]
     draw = random.Random(1)
@@ -112,7 +141,11 @@ def a_page_of_200_000_real_cases_is_small_and_responsive(lab):
             "index": n,
             "duration_us": draw.randrange(5000),
             "error_ratio": draw.random(),
-            **(failing("error", message="out of scratch memory") if n % 100 == 7 else {}),
+            **(
+                failing("error", message="out of scratch memory")
+                if n % 100 == 7
+                else {}
+            ),
         }
         for n in range(200_000)
     ]
@@ -121,7 +154,11 @@ def a_page_of_200_000_real_cases_is_small_and_responsive(lab):
         size = (lab.folder / "large.html").stat().st_size
         print(f"the page has {size / 1e6:.1f} MB")
         assert size < 20e6
-        for query, count in [("id=199999;", "1"), ("SCRATCH -id=7;", "1,999"), ("seed", "200,000")]:
+        for query, count in [
+            ("id=199999;", "1"),
+            ("SCRATCH -id=7;", "1,999"),
+            ("seed", "200,000"),
+        ]:
             page.fill("#search", query)
             expect(page.locator("#count")).to_have_text(f"{count} of 200,000 results")
         assert page.locator("*").count() < 3000
