@@ -112,6 +112,12 @@ impl Draw {
         }
     }
 
+    /// Rules out both classes of size that have a long axis.
+    pub fn never_long(&mut self) {
+        self.never(Size::VeryLong);
+        self.never(Size::Long);
+    }
+
     pub(super) fn finish(mut self, suite: &str, seed: u64, number: usize) -> Sketch {
         let main = &mut self.subgraphs[0];
         for (index, (role, tensor)) in self.roles.iter_mut().zip(&main.tensors).enumerate() {

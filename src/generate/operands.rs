@@ -182,6 +182,13 @@ impl Draw {
         }
     }
 
+    /// One scale for each `size` weights along a row. This adds the tensor that holds those scales.
+    pub fn weight_blocks(&mut self, [rows, columns]: [usize; 2], size: usize) -> Groups {
+        let shape = [rows, columns / size];
+        let scales = self.tensor("scales", TensorType::Float16, &shape, Contents::Computed, Scaling::None);
+        Groups::Blocks { size, scales }
+    }
+
     /// A constant bias for the products of `x` and `weights`.
     pub fn bias(&mut self, tensor_type: TensorType, channels: usize, x: Id, weights: Id) -> Id {
         let scaling = self.if_quantized(Scaling::Product(x, weights));

@@ -139,6 +139,15 @@ impl Draw {
         written
     }
 
+    /// A factor for each axis of `shape`. It is 2 or 3 for up to two axes, and 1 for the others.
+    pub fn stretch_factors(&mut self, shape: &[usize]) -> Vec<usize> {
+        let mut factors = vec![1; shape.len()];
+        for axis in self.random.subset(if count(shape) > 1000 { 1 } else { 2 }, shape.len()) {
+            factors[axis] = self.random.between(2, 3);
+        }
+        factors
+    }
+
     /// A shape that broadcasts to `shape`: some axes have one element, and some leading ones are missing.
     pub fn broadcast_from(&mut self, shape: &[usize]) -> Vec<usize> {
         let kept = &shape[self.random.below(shape.len())..];

@@ -5,6 +5,7 @@ use BuiltinOp::*;
 use super::fusions::{soft_cap, swish};
 use super::net::Net;
 use crate::generate::ops::prelude::*;
+use crate::generate::ops::{call_once, initialize_variable};
 
 pub const EPSILON: f32 = 1e-5;
 
@@ -180,17 +181,10 @@ pub fn attention(net: &mut Net) {
 fn variables(net: &mut Net, shape: &[usize]) -> [Id; 2] {
     let mut start = Subgraph::default();
     let handle_ops = ["keys", "values"].map(|name| {
-        let op = Op::new(VarHandle)
-            .with_options(VarHandleOptions { shared_name: name.into(), ..Default::default() });
         let values = Vec::from_iter((0..count(shape)).map(|_| net.random.uniform(-2.0, 2.0) as f32));
-        let values = start.add_tensor(GraphTensor::constant(name, shape, &values));
-        let handle = start.add_tensor(GraphTensor::new("handle", Resource, &[]));
-        start.add_op(op.clone(), [0; 0], [handle]);
-        start.add_op(Op::new(AssignVariable), [handle, values], []);
-        op
+        initialize_variable(&mut start, GraphTensor::constant(name, shape, &values))
     });
-    let options = CallOnceOptions { init_subgraph_index: net.add_subgraph(start) };
-    net.add_op(Op::new(CallOnce).with_options(options), &[], &[]);
+    call_once(net, start);
     handle_ops.map(|op| net.op_as(op, &[], &[], Resource, Scaling::None))
 }
 

@@ -36,17 +36,7 @@ pub fn arithmetic(d: &mut Draw) {
     if pot_scale_int16 && a != b {
         d.rescale(b, Scaling::SameAs(a));
     }
-    let (inputs, outputs) = (&[a, b], &[y]);
-    match d.op {
-        BuiltinOp::Add => {
-            d.apply_with(AddOptions { fused_activation_function, pot_scale_int16 }, inputs, outputs)
-        }
-        BuiltinOp::Sub => {
-            d.apply_with(SubOptions { fused_activation_function, pot_scale_int16 }, inputs, outputs)
-        }
-        BuiltinOp::Mul => d.apply_with(MulOptions { fused_activation_function }, inputs, outputs),
-        _ => d.apply_with(DivOptions { fused_activation_function }, inputs, outputs),
-    }
+    d.add_op(arithmetic_op(op, fused_activation_function, pot_scale_int16), &[a, b], &[y]);
 }
 
 const DIVISOR: Domain = ANY.without_zero().multiplied(2).leeway(1.0);
@@ -217,8 +207,12 @@ fn shared_scale(d: &mut Draw, [a, b]: [Id; 2]) -> Id {
 }
 
 /// An op of two operands, with this activation if it can have one.
-pub fn op_with_activation(code: BuiltinOp, fused_activation_function: Activation) -> Op {
-    let (op, pot_scale_int16) = (Op::new(code), false);
+pub fn op_with_activation(code: BuiltinOp, activation: Activation) -> Op {
+    arithmetic_op(code, activation, false)
+}
+
+fn arithmetic_op(code: BuiltinOp, fused_activation_function: Activation, pot_scale_int16: bool) -> Op {
+    let op = Op::new(code);
     match code {
         BuiltinOp::Add => op.with_options(AddOptions { fused_activation_function, pot_scale_int16 }),
         BuiltinOp::Sub => op.with_options(SubOptions { fused_activation_function, pot_scale_int16 }),

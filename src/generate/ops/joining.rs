@@ -48,10 +48,7 @@ fn vary(d: &mut Draw, inputs: &mut [Id]) {
 
 pub fn tile(d: &mut Draw) {
     let shape = d.shape(1..=5);
-    let mut multiples = vec![1; shape.len()];
-    for axis in d.random.subset(if count(&shape) > 1000 { 1 } else { 2 }, shape.len()) {
-        multiples[axis] = d.random.between(2, 3);
-    }
+    let multiples = d.stretch_factors(&shape);
     d.list_class("multiples", &multiples);
     let (x, index_type) = (d.input(&shape, ANY), d.index_type());
     d.resizable(x, 0);

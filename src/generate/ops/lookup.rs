@@ -16,16 +16,7 @@ pub fn embedding_lookup(d: &mut Draw) {
         1
     });
     let groups = if is_blockwise {
-        Groups::Blocks {
-            size: 32,
-            scales: d.tensor(
-                "scales",
-                Float16,
-                &[shape[0], shape[1] / 32],
-                Contents::Computed,
-                Scaling::None,
-            ),
-        }
+        d.weight_blocks([shape[0], shape[1]], 32)
     } else if d.form.is_hybrid() {
         d.weight_groups(0)
     } else {
@@ -75,7 +66,8 @@ pub fn hashtable_lookup(d: &mut Draw) {
 }
 
 pub fn lsh_projection(d: &mut Draw) {
-    [Size::VeryLong, Size::Long, Size::Empty].into_iter().for_each(|size| d.never(size));
+    d.never_long();
+    d.never(Size::Empty);
     let r#type = d.option("projection", &[LshProjectionType::Dense, LshProjectionType::Sparse]);
     let shape = d.short_axes(d.pick("rank", &[1, 2, 3]), 24);
     let (items, seeds) = (d.input(&shape, ANY.tame()), [d.width(), d.random.between(2, 12)]);
@@ -89,7 +81,7 @@ pub fn lsh_projection(d: &mut Draw) {
 }
 
 pub fn skip_gram(d: &mut Draw) {
-    [Size::VeryLong, Size::Long].into_iter().for_each(|size| d.never(size));
+    d.never_long();
     let options = SkipGramOptions {
         ngram_size: d.option("words", &[1, 2, 3]),
         max_skip_size: d.option("skip", &[0, 1, 2]),

@@ -67,10 +67,7 @@ pub fn fully_connected(d: &mut Draw) {
     let x = d.input(&shape, factor(d, depth));
     d.resizable(x, 0);
     let groups = match layout {
-        "blockwise" => Groups::Blocks {
-            size: block,
-            scales: d.tensor("scales", Float16, &[units, depth / block], Contents::Computed, Scaling::None),
-        },
+        "blockwise" => d.weight_blocks([units, depth], block),
         "sparse" => Groups::Whole,
         _ => d.weight_groups(0),
     };

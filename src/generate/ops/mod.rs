@@ -29,6 +29,7 @@ mod window;
 
 pub use binary::op_with_activation;
 pub use matmul::Bias;
+pub use resources::{call_once, initialize_variable};
 pub use sparse::stored_count;
 pub use unary::fixed_scaling;
 pub use window::Window;

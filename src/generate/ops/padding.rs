@@ -48,10 +48,7 @@ fn paddings(d: &mut Draw, most: &[usize]) -> Id {
 pub fn dilate(d: &mut Draw) {
     d.never(Size::Empty);
     let shape = d.shape(1..=5);
-    let mut dilations = vec![1; shape.len()];
-    for axis in d.random.subset(if count(&shape) > 1000 { 1 } else { 2 }, shape.len()) {
-        dilations[axis] = d.random.between(2, 3);
-    }
+    let dilations = d.stretch_factors(&shape);
     d.list_class("dilations", &dilations);
     let x = d.input(&shape, ANY);
     d.resizable(x, 0);

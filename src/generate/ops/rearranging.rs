@@ -45,7 +45,7 @@ pub fn reverse_sequence(d: &mut Draw) {
 
 /// MATRIX_DIAG and MATRIX_SET_DIAG.
 pub fn matrix_diagonal(d: &mut Draw) {
-    [Size::VeryLong, Size::Long].into_iter().for_each(|size| d.never(size));
+    d.never_long();
     let batches =
         d.short_axes(d.pick("batch axes", &[0, 1, 2]), if d.scenario.size == Size::Small { 8 } else { 2 });
     let side = d.width();

@@ -18,7 +18,8 @@ pub struct Layer {
 impl Layer {
     /// Sequences are short, since a bound grows with each step.
     pub fn draw(d: &mut Draw) -> Self {
-        [Size::VeryLong, Size::Long, Size::Empty].into_iter().for_each(|size| d.never(size));
+        d.never_long();
+        d.never(Size::Empty);
         let (batches, times) = (d.few().min(3), d.few().clamp(2, 3));
         match d.scenario.size {
             // The result stays large when a projection halves it.

@@ -10,16 +10,11 @@ pub fn variable(d: &mut Draw) {
     let (scale, zero_point) = (0.08, -3);
     let mut ops = Vec::new();
     for name in ["first", "second"] {
-        let handle_op = Op::new(BuiltinOp::VarHandle)
-            .with_options(VarHandleOptions { shared_name: name.into(), ..Default::default() });
         let initial = GraphTensor::new(name, d.form.main, &shape);
         let initial = initial
             .with_data(whole_numbers(&mut d.random, d.form.main, count(&shape)).stored(d.form.main, None));
-        let initial =
-            start.add_tensor(if is_quantized { initial.quantized(scale, zero_point) } else { initial });
-        let handle = start.add_tensor(GraphTensor::new("handle", Resource, &[]));
-        start.add_op(handle_op.clone(), [0; 0], [handle]);
-        start.add_op(Op::new(BuiltinOp::AssignVariable), [handle, initial], []);
+        let initial = if is_quantized { initial.quantized(scale, zero_point) } else { initial };
+        let handle_op = initialize_variable(&mut start, initial);
 
         let x = d.input(&shape, ANY.leeway(1.0));
         d.rescale(x, d.if_quantized(Scaling::Fixed(scale, zero_point)));
@@ -75,7 +70,19 @@ pub fn hashtable(d: &mut Draw) {
     d.add_op(Op::new(BuiltinOp::HashtableSize), &[handle], &[size]);
 }
 
-fn call_once(d: &mut Draw, start: Subgraph) {
+/// Makes `start` assign a constant to the variable that has the constant's name. Returns that variable's VAR_HANDLE.
+pub fn initialize_variable(start: &mut Subgraph, initial: GraphTensor) -> Op {
+    let options = VarHandleOptions { shared_name: initial.name.clone(), ..Default::default() };
+    let handle_op = Op::new(BuiltinOp::VarHandle).with_options(options);
+    let initial = start.add_tensor(initial);
+    let handle = start.add_tensor(GraphTensor::new("handle", Resource, &[]));
+    start.add_op(handle_op.clone(), [0; 0], [handle]);
+    start.add_op(Op::new(BuiltinOp::AssignVariable), [handle, initial], []);
+    handle_op
+}
+
+/// Adds the op that runs `start` in the first invoke.
+pub fn call_once(d: &mut Draw, start: Subgraph) {
     let options = CallOnceOptions { init_subgraph_index: d.add_subgraph(start) };
     d.add_op(Op::new(BuiltinOp::CallOnce).with_options(options), &[], &[]);
 }

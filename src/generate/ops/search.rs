@@ -58,7 +58,7 @@ pub fn where_true(d: &mut Draw) {
 }
 
 pub fn non_max_suppression(d: &mut Draw) {
-    [Size::VeryLong, Size::Long].into_iter().for_each(|size| d.never(size));
+    d.never_long();
     let candidates = d.width();
     let most = match d.option("limit", &["few", "all", "more"]) {
         "few" => candidates.div_ceil(4),

@@ -54,7 +54,8 @@ pub fn bucketize(d: &mut Draw) {
 }
 
 pub fn rfft_2d(d: &mut Draw) {
-    [Size::VeryLong, Size::Long, Size::Empty].into_iter().for_each(|size| d.never(size));
+    d.never_long();
+    d.never(Size::Empty);
     let shape = d.shape(2..=4);
     let image = [shape[shape.len() - 2], shape[shape.len() - 1]];
     let is_padded = d.option("lengths", &["padded", "padded", "cropped"]) == "padded";
