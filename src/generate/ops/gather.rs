@@ -30,10 +30,12 @@ pub fn gather(d: &mut Draw) {
         0,
         choices as i64 - 1,
     );
-    if !is_packed(d.form.main)
-        && d.option("operands", &["inputs", "constant_indices", "constant_table"]) != "inputs"
-    {
-        d.constant(if d.pick("operands", &[0, 1, 2]) == 1 { indices } else { x });
+    if !is_packed(d.form.main) {
+        match d.option("operands", &["inputs", "constant_indices", "constant_table"]) {
+            "constant_indices" => _ = d.constant(indices),
+            "constant_table" => _ = d.constant(x),
+            _ => {}
+        }
     }
     let y = d.output_like(x);
     d.apply_with(GatherOptions { axis: written, batch_dims: batch_dims as i32 }, &[x, indices], &[y]);

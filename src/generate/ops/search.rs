@@ -22,11 +22,9 @@ pub fn arg_extreme(d: &mut Draw) {
 pub fn top_k(d: &mut Draw) {
     let mut shape = d.shape(1..=4);
     let last = shape.len() - 1;
-    let k = match d.option("k", &["most", "most", "all", "one"]) {
-        "one" => shape[last].min(1),
-        _ => shape[last].min(3000),
-    };
-    if d.pick("k", &["most", "most", "all", "one"]) == "most" {
+    let kind = d.option("k", &["most", "most", "all", "one"]);
+    let k = shape[last].min(if kind == "one" { 1 } else { 3000 });
+    if kind == "most" {
         shape[last] += d.random.between(1, 9);
     }
     let x = d.input(&shape, ANY.finite());
