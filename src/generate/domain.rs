@@ -13,12 +13,12 @@ pub struct Domain {
     /// A sum of this many products, each of this many values, must fit in the type.
     pub terms: f64,
     pub factors: f64,
-    /// How many times a range may be shrunk or stretched for tiny and huge scales.
+    /// The largest factor by which the range is shrunk for tiny scales, or stretched for huge ones.
     pub leeway: f64,
     pub variety: Variety,
 }
 
-/// Which classes of values an operand follows.
+/// Which classes of values an operand can have. In any other class it gets ordinary values.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Variety {
     All,
@@ -64,10 +64,12 @@ impl Domain {
         Self { gap: 0.3, ..self }
     }
 
+    /// Values stay so small that a sum of `terms` of them cannot overflow.
     pub const fn summed(self, terms: usize) -> Self {
         Self { terms: terms as f64, ..self }
     }
 
+    /// Values stay so small that a product of `factors` of them cannot overflow.
     pub const fn multiplied(self, factors: usize) -> Self {
         Self { factors: factors as f64, ..self }
     }

@@ -7,11 +7,11 @@ use super::random::{Random, key};
 use super::role::{Contents, Role};
 use super::scenario::{Scenario, Size};
 use super::sketch::Sketch;
-use crate::model::{Activation, BuiltinOp, Graph, Subgraph};
+use crate::model::{Activation, BuiltinOp, Graph, Subgraph, TensorType};
 
 /// What the functions in `ops` work on. `sizes.rs` adds the methods for shapes, and `operands.rs` those for tensors.
 pub struct Draw {
-    /// The op that the case is about. A graph has none.
+    /// The op that the case is about. For a graph it is `Custom`, as a placeholder.
     pub op: BuiltinOp,
     pub form: Form,
     pub scenario: Scenario,
@@ -43,10 +43,8 @@ impl Draw {
             classes: Vec::new(),
         };
         draw.class("type", form.main);
-        if !form.is_quantized
-            && (2..=16).contains(&bits(form.main))
-            && form.main != crate::model::TensorType::Bool
-        {
+        let is_narrow_integer = bits(form.main) <= 16 && form.main != TensorType::Bool;
+        if is_narrow_integer && !form.is_quantized {
             draw.class("quantized", "no");
         }
         if let Some(weights) = form.weights {
@@ -101,7 +99,7 @@ impl Draw {
         self.option("activation", &[None, None, Relu, Relu6, ReluN1To1])
     }
 
-    /// Says that the op cannot have a size, which is replaced by the nearest one.
+    /// Rules out a class of size that the op cannot have. A case of that class gets the nearest one instead.
     pub fn never(&mut self, size: Size) {
         if self.scenario.size == size {
             self.scenario.size = match size {

@@ -69,7 +69,7 @@ pub fn is_float(tensor_type: TensorType) -> bool {
     matches!(tensor_type, Float16 | Bfloat16 | Float32 | Float64 | Complex64 | Complex128)
 }
 
-/// The width of an integer type.
+/// The width of an integer type. Any other type, even float32, counts as 64 bits.
 pub fn bits(tensor_type: TensorType) -> usize {
     match tensor_type {
         Int2 => 2,

@@ -4,7 +4,7 @@
 //! name. That is quick, and it is all that a list of cases needs. When the case runs, the sketch is
 //! filled with values and quantized, which gives a [`Specimen`].
 //!
-//! Nothing here knows what an op computes. The caller lends a function for that.
+//! Nothing here knows what an op computes. The caller passes in a function that evaluates a graph.
 
 mod domain;
 mod draw;

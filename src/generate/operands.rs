@@ -78,7 +78,7 @@ impl Draw {
         tensor
     }
 
-    /// Makes a tensor constant in two cases of three. All tensors with one label get the same.
+    /// Makes a tensor constant in two cases of three. Tensors with the same label get the same choice.
     pub fn mostly_constant(&mut self, label: &'static str, tensor: Id) -> Id {
         let is_packed = is_packed(self.declared(tensor).tensor_type);
         let kind =
@@ -115,7 +115,7 @@ impl Draw {
         self.mostly_constant("parameters", tensor)
     }
 
-    /// An input whose elements the op has rules for.
+    /// An input whose elements come from `draw`, whatever the class of values. Indices need that, for example.
     pub fn custom(
         &mut self,
         name: &str,
@@ -162,7 +162,7 @@ impl Draw {
         self.constant(weights)
     }
 
-    /// Weights that are an input in some cases. With floats on the other side, that is rare.
+    /// Weights that are an input of the model in some cases. For a hybrid op, they are in fewer cases.
     pub fn second_operand(&mut self, shape: &[usize], terms: usize, groups: Groups) -> Id {
         let weights = self.weights(shape, terms, groups);
         if self.form.is_hybrid() && self.pick("surely constant", &[true, true, false]) {

@@ -31,9 +31,9 @@ pub enum Scaling {
     None,
     /// From the range that its values are drawn from.
     Own,
-    /// The same for each group of weights, with a zero point of 0.
+    /// As `Own`, but with one scale for each group of weights, and a zero point of 0.
     Symmetric(Groups),
-    /// The same, but the values reach the type's least one, such as -8 for int4.
+    /// As `Symmetric`, but the type's least value is used too, such as -8 for int4.
     FullRange(Groups),
     /// From the results of the model in floats.
     Calibrated,

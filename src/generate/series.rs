@@ -19,6 +19,7 @@ pub struct Series {
     memory: Option<u64>,
 }
 
+/// One case of a round.
 struct Slot {
     subject: Subject,
     form: Form,
@@ -76,6 +77,7 @@ impl Series {
     pub fn sketch(&self, seed: u64, number: usize) -> Sketch {
         let (round, slot) = (number / self.slots.len(), &self.slots[number % self.slots.len()]);
         let turn = round * slot.turns + slot.turn;
+        // Only every third round, starting with the first, has the large tensors.
         let mut scenario = if round.is_multiple_of(3) { slot.scenario } else { slot.scenario.cheaper() };
         let (op, subject) = match slot.subject {
             Subject::Op(op, _) => (op, key(&op.name())),

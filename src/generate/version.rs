@@ -6,13 +6,12 @@ use crate::model::*;
 pub fn set_versions(graph: &mut Graph) {
     for subgraph in &mut graph.subgraphs {
         for op in &mut subgraph.ops {
-            op.version = Use { op, tensors: &subgraph.tensors }.version();
+            op.version = OpWithTensors { op, tensors: &subgraph.tensors }.version();
         }
     }
 }
 
-/// An op with its tensors.
-struct Use<'a> {
+struct OpWithTensors<'a> {
     op: &'a Op,
     tensors: &'a [GraphTensor],
 }
@@ -22,7 +21,11 @@ fn first(features: &[(bool, i32)]) -> i32 {
     features.iter().find(|(is_used, _)| *is_used).map_or(1, |(_, version)| *version)
 }
 
-impl Use<'_> {
+fn scales_of(tensor: Option<&GraphTensor>) -> Vec<f32> {
+    tensor.and_then(|own| own.quantization.as_ref()).map(|own| own.scale.clone()).unwrap_or_default()
+}
+
+impl OpWithTensors<'_> {
     fn input(&self, position: usize) -> Option<&GraphTensor> {
         Some(&self.tensors[(*self.op.inputs.get(position)?)?])
     }
@@ -39,10 +42,6 @@ impl Use<'_> {
         self.input(position).map_or(0, |input| input.shape.len())
     }
 
-    fn scales(&self, tensor: Option<&GraphTensor>) -> Vec<f32> {
-        tensor.and_then(|own| own.quantization.as_ref()).map(|own| own.scale.clone()).unwrap_or_default()
-    }
-
     fn version(&self) -> i32 {
         use BuiltinOp::*;
         let op = self.op;
@@ -50,9 +49,9 @@ impl Use<'_> {
         let x = |tensor_type| self.is(0, &[tensor_type]);
         let second = |tensor_type| self.is(1, &[tensor_type]);
         let either = |types: &[TensorType]| self.is(0, types) || self.gives(0, types);
-        let is_plain = self.scales(self.input(0)).is_empty();
+        let is_plain = scales_of(self.input(0)).is_empty();
         let is_hybrid = x(Float32) && second(Int8);
-        let is_per_channel = self.scales(self.input(1)).len() > 1;
+        let is_per_channel = scales_of(self.input(1)).len() > 1;
         let broadcasts_over_4_axes = self.rank(0).max(self.rank(1)) > 4
             && self.input(0).zip(self.input(1)).is_some_and(|(a, b)| a.shape != b.shape);
         let is_asymmetric =
@@ -117,11 +116,12 @@ impl Use<'_> {
             Lstm | UnidirectionalSequenceLstm | BidirectionalSequenceLstm => {
                 // The first weights are missing if two gates are coupled.
                 let is_hybrid = x(Float32) && self.is(2, &[Int8]);
-                let before = i32::from(op.code == Lstm);
+                // Version 2 of LSTM is its basic kernel, so its later versions are one higher.
+                let shift = i32::from(op.code == Lstm);
                 first(&[
                     (op.options::<UnidirectionalSequenceLstmOptions>().diagonal_recurrent_tensors, 4),
-                    (is_hybrid && is_asymmetric, 3 + before),
-                    (is_hybrid, 2 + before),
+                    (is_hybrid && is_asymmetric, 3 + shift),
+                    (is_hybrid, 2 + shift),
                     (op.options::<LstmOptions>().kernel_type == LstmKernelType::Basic, 2),
                 ])
             }
@@ -141,8 +141,7 @@ impl Use<'_> {
                 first(&[(x(Int16) && is_general, 5), (x(Int64), 4), (broadcasts_over_4_axes, 3), int8])
             }
             Mul => {
-                let scales =
-                    [self.input(0), self.input(1), output].map(|tensor| self.scales(tensor)).concat();
+                let scales = [self.input(0), self.input(1), output].map(scales_of).concat();
                 first(&[
                     (x(Float16), 8),
                     (x(Int16) && is_plain || x(Uint32), 7),
@@ -198,13 +197,13 @@ impl Use<'_> {
                 (x(Int2), 7),
                 (x(Int4), 6),
                 (x(Int16) || x(Float16), 3),
-                (x(Int8) && self.scales(self.input(0)).len() > 1, 5),
+                (x(Int8) && scales_of(self.input(0)).len() > 1, 5),
                 int8,
             ]),
             Quantize => first(&[
                 (either(&[Uint4]), 5),
                 (either(&[Int4]), 4),
-                (self.scales(output).len() > 1, 3),
+                (scales_of(output).len() > 1, 3),
                 (self.gives(0, &[Int16]), 2),
             ]),
             FakeQuant => first(&[(op.options::<FakeQuantOptions>().narrow_range, 2)]),

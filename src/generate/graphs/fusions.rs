@@ -209,7 +209,7 @@ pub fn dequantized(net: &mut Net) {
     let groups = net.weight_groups(axis);
     let narrow = net.weights(&shape, count(&shape) / shape[axis], groups);
     let weights = net.computing(Op::new(Dequantize), &[narrow], &shape);
-    // Two readers of one constant must not both take it for their own.
+    // Some cases have two readers, since a delegate may wrongly assume that a constant has only one.
     for _ in 0..net.pick("readers", &[1, 1, 2]) {
         match code {
             BatchMatMul => net.matmul(x, weights, false),

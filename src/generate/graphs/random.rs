@@ -23,6 +23,7 @@ struct Value {
     size: f64,
 }
 
+/// A graph that grows step by step, with the values that the next step may read.
 struct Growth<'n, 'd> {
     net: &'n mut Net<'d>,
     values: Vec<Value>,
@@ -64,8 +65,8 @@ pub fn graph(net: &mut Net) {
 }
 
 impl Growth<'_, '_> {
-    /// One of `codes` that has a kernel for the graph's type. The first `for_int16` have one for every type, and
-    /// the first `for_bytes` for all but int16.
+    /// One of `codes` that has a kernel for the graph's type. An int16 graph chooses among the first `for_int16`
+    /// of them, an 8-bit graph among the first `for_bytes`, and a float graph among all.
     fn code(&mut self, codes: &[BuiltinOp], for_int16: usize, for_bytes: usize) -> BuiltinOp {
         let count = match self.net.form.main {
             Int16 => for_int16,

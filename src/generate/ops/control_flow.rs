@@ -1,4 +1,4 @@
-//! Ops that run other subgraphs. Those hold one simple op each, so that a failure is the caller's.
+//! Ops that run other subgraphs. Those hold one simple op each, so that a failure points to the calling op.
 
 use super::prelude::*;
 

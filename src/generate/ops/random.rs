@@ -22,7 +22,7 @@ pub fn multinomial(d: &mut Draw) {
     d.apply_with(options, &[logits, samples], &[y]);
 }
 
-/// Without seeds only the distribution can be judged, and that takes many numbers.
+/// The seeds of the op. Without them only the distribution can be judged, and that takes many numbers.
 fn seeds(d: &mut Draw) -> RandomOptions {
     let kinds: &[&str] = if d.scenario.size == Size::Long {
         &["none"]

@@ -30,7 +30,7 @@ pub fn reduce(d: &mut Draw) {
         _ => ANY,
     };
     let x = match d.op {
-        // With fair coins, nearly every result would be the same.
+        // If true and false were equally likely, nearly every result would be the same.
         ReduceAll | ReduceAny => {
             let (count, usual) = (count(&shape), d.op == ReduceAll);
             let flip =
@@ -57,7 +57,7 @@ pub fn reduce(d: &mut Draw) {
     d.apply_with(options, &[x, axes], &[y]);
 }
 
-/// A shape and `count` of its axes to reduce. The class of size is either in what is kept, or in what is reduced.
+/// A shape and `count` of its axes to reduce. The class of size applies either to the kept axes or to a reduced one.
 pub fn with_reduced_axes(d: &mut Draw, count: usize) -> (Vec<usize>, Vec<usize>) {
     let size = d.scenario.size;
     let is_in_reduced = match size {

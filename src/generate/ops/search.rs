@@ -75,7 +75,7 @@ pub fn non_max_suppression(d: &mut Draw) {
     let boxes = d.custom("boxes", Float32, &[candidates, 4], move |random| {
         Elements::Reals((0..candidates).flat_map(|_| corners(random)).collect())
     });
-    // Equal scores would leave the order open, so those of one sign, which lie close together, are not drawn.
+    // Equal scores would leave the order open, so they are evenly spaced, whatever the class of values.
     let scores = d.custom("scores", Float32, &[candidates], move |random| {
         Elements::Reals(
             random

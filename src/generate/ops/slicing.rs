@@ -15,7 +15,10 @@ pub fn slice(d: &mut Draw) {
         d.resizable(x, axis);
     }
     let begin = d.varying_parameter("begin", index_type, &[size.len()], move |random| {
-        let begin = |(axis, spare): (usize, &usize)| if to_end == Some(axis) { *spare } else { random.between(0, *spare) } as i64;
+        let begin = |(axis, spare): (usize, &usize)| {
+            let skipped = if to_end == Some(axis) { *spare } else { random.between(0, *spare) };
+            skipped as i64
+        };
         spare.iter().enumerate().map(begin).collect()
     });
     let (size, y) = (d.parameter("size", index_type, &[size.len()], written), d.output_like(x));
