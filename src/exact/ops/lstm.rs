@@ -6,7 +6,7 @@ use super::joining::join;
 use super::matmul::times_weights;
 use super::prelude::*;
 use super::products::finish;
-use super::recurrent::{Walk, add, merged, one_time, state};
+use super::sequence::{Walk, add, merged, single_step, state};
 use super::slicing::cut;
 use crate::exact::storage::is_quantized;
 
@@ -54,7 +54,7 @@ pub fn lstm(node: &Node) -> Result<Vec<Array>> {
         return basic_lstm(node);
     }
     let cell = Cell { activation, cell_clip, projection_clip: proj_clip, ..ONE_WAY };
-    Ok(vec![one_time(node, &|walk| cell.run(node, walk))?])
+    Ok(vec![single_step(node, &|walk| cell.run(node, walk))?])
 }
 
 pub fn sequence_lstm(node: &Node) -> Result<Array> {

@@ -1,4 +1,4 @@
-//! The ops, one family to a file. `fold`, `products` and `window` hold what several families share.
+//! The ops, one family to a file. `fold`, `products`, `sequence` and `window` hold what several families share.
 
 mod activation;
 mod arithmetic;
@@ -26,6 +26,7 @@ mod resize;
 mod resources;
 mod scatter;
 mod search;
+mod sequence;
 mod shapes;
 mod slicing;
 mod spectral;
