@@ -14,6 +14,14 @@ const INPUT_GATE: usize = 0;
 const FORGET_GATE: usize = 1;
 const CELL_GATE: usize = 2;
 const OUTPUT_GATE: usize = 3;
+
+// Where each group of a cell's inputs starts, counted from `Cell::first`. The cell gate has no peephole.
+const RECURRENT_WEIGHTS: usize = 4;
+const PEEPHOLES: usize = 8;
+const BIASES: usize = 11;
+const PROJECTION_WEIGHTS: usize = 15;
+const PROJECTION_BIAS: usize = 16;
+
 /// An integer kernel holds a gate's sum in 16 bits, so the sum saturates here.
 const FIXED_POINT_SUM_LIMIT: f64 = 8.0;
 /// That leaves 12 bits after the point, and each of up to four terms is rounded to them.
@@ -37,6 +45,7 @@ struct Cell {
     projection_clip: f32,
 }
 
+/// The inputs of LSTM and UNIDIRECTIONAL_SEQUENCE_LSTM.
 const ONE_WAY: Cell = Cell {
     first: 1,
     state: 18,
@@ -97,7 +106,6 @@ impl Cell {
         let batches = walk.batches()?;
         let (mut hidden, mut cell) =
             (state(node, self.state, batches)?, state(node, self.state + 1, batches)?);
-        let mut last_hidden = hidden.clone();
         let outputs = walk.run(node, &mut |x, auxiliary| {
             let gate = |gate: usize, cell: &Array| self.gate(node, gate, x, auxiliary, &hidden, cell);
             let forget = gate(FORGET_GATE, &cell)?;
@@ -114,9 +122,9 @@ impl Cell {
             cell = node.input_storage(self.state + 1)?.round(clip(updated, self.cell_clip)?, 2.0)?;
             let squashed =
                 fused(node, self.activation, cell.clone())?.map_in_place(|x| with_gate_error(node, x))?;
-            last_hidden = self.project(node, multiply(node, &gate(OUTPUT_GATE, &cell)?, &squashed)?)?;
-            hidden = node.input_storage(self.state)?.round(last_hidden.clone(), 1.0)?;
-            Ok(last_hidden.clone())
+            let output = self.project(node, multiply(node, &gate(OUTPUT_GATE, &cell)?, &squashed)?)?;
+            hidden = node.input_storage(self.state)?.round(output.clone(), 1.0)?;
+            Ok(output)
         })?;
         node.set_variable(self.state, &hidden)?;
         node.set_variable(self.state + 1, &cell).map(|()| outputs)
@@ -132,23 +140,25 @@ impl Cell {
         hidden: &Array,
         cell: &Array,
     ) -> Result<Array> {
+        let recurrent_weights = self.first + RECURRENT_WEIGHTS + gate;
         // A vector of recurrent weights stands for a diagonal matrix.
-        let recurrent = match node.input(self.first + 4 + gate)?.rank() {
-            1 => multiply(node, hidden, node.input(self.first + 4 + gate)?)?,
-            _ => times_weights(node, hidden, self.first + 4 + gate)?,
+        let recurrent = match node.input(recurrent_weights)?.rank() {
+            1 => multiply(node, hidden, node.input(recurrent_weights)?)?,
+            _ => times_weights(node, hidden, recurrent_weights)?,
         };
         let mut terms = vec![times_weights(node, x, self.first + gate)?, recurrent];
         if let Some(auxiliary) = auxiliary {
             terms.push(times_weights(node, auxiliary, self.auxiliary_weights + gate)?);
         }
-        if let Some(peephole) = node.optional(self.first + 8 + gate.min(2)).filter(|_| gate != CELL_GATE) {
+        let peephole = node.optional(self.first + PEEPHOLES + gate.min(2));
+        if let Some(peephole) = peephole.filter(|_| gate != CELL_GATE) {
             terms.push(multiply(node, cell, peephole)?);
         }
         let norm_weights = self.layer_norm.map(|first| first + gate);
         if let Some(weights) = norm_weights.filter(|input| node.optional(*input).is_some()) {
             terms = vec![layer_norm(node, gate, &terms, weights)?];
         }
-        terms[0] = finish(node, terms[0].clone(), self.first + 11 + gate, Activation::None)?;
+        terms[0] = finish(node, terms[0].clone(), self.first + BIASES + gate, Activation::None)?;
         let sum =
             sum_terms(node, &terms, FIXED_POINT_SUM_LIMIT)?.map_in_place(|x| with_sum_error(node, x))?;
         let gate = if gate == CELL_GATE {
@@ -160,11 +170,12 @@ impl Cell {
     }
 
     fn project(&self, node: &Node, hidden: Array) -> Result<Array> {
-        if node.optional(self.first + 15).is_none() {
+        let (weights, bias) = (self.first + PROJECTION_WEIGHTS, self.first + PROJECTION_BIAS);
+        if node.optional(weights).is_none() {
             return Ok(hidden);
         }
-        let projected = times_weights(node, &intermediate(node, 4, hidden, 1.0)?, self.first + 15)?;
-        clip(finish(node, projected, self.first + 16, Activation::None)?, self.projection_clip)
+        let projected = times_weights(node, &intermediate(node, 4, hidden, 1.0)?, weights)?;
+        clip(finish(node, projected, bias, Activation::None)?, self.projection_clip)
     }
 }
 
