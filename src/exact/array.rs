@@ -14,7 +14,7 @@ use crate::tensor::{Freedom, shape_text};
 pub struct Array {
     pub shape: Vec<usize>,
     pub elements: Rc<Elements>,
-    /// The other right answers, beyond the bound of each element.
+    /// Which other answers are right, apart from those within the bound of each element.
     pub freedom: Freedom,
 }
 
@@ -156,7 +156,7 @@ impl Array {
         Ok(Self { shape: shape.into(), elements: Rc::clone(&self.elements), freedom: Freedom::None })
     }
 
-    /// The elements at `positions`. Where that is [`PADDING`], it gives `padding`, or else zero.
+    /// The elements at `positions`. A position of [`PADDING`] gives `padding`, or zero if there is none.
     pub fn take(&self, shape: &[usize], positions: &[usize], padding: Option<&Self>) -> Result<Self> {
         let is_inside = |position: &usize| *position < self.len() || *position == PADDING;
         require!(positions.iter().all(is_inside), "an index is out of range");

@@ -51,8 +51,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn input(&self, number: usize) -> Result<&Array> {
-        let input = self.inputs.get(number).and_then(Option::as_ref);
-        input.ok_or_else(|| Fault::error(format!("it lacks input {number}")))
+        self.inputs.get(number).and_then(Option::as_ref).ok_or_else(|| missing_input(number))
     }
 
     /// The first `N` inputs.
@@ -102,7 +101,7 @@ impl<'a> Node<'a> {
 
     pub fn input_storage(&self, number: usize) -> Result<Storage<'a>> {
         let tensor = self.op.inputs.get(number).copied().flatten();
-        Ok(self.storage(tensor.ok_or_else(|| Fault::error(format!("it lacks input {number}")))?))
+        Ok(self.storage(tensor.ok_or_else(|| missing_input(number))?))
     }
 
     pub fn output_storage(&self) -> Result<Storage<'a>> {
@@ -173,8 +172,8 @@ impl<'a> Node<'a> {
         x.take(shape, &shape::broadcast_positions(&x.shape, shape), None)
     }
 
-    /// Picks along each axis of `x` alone: `source(axis, i)` is where coordinate `i` of the result comes from.
-    /// Where that is outside `x`, the result is `padding`, or else zero.
+    /// Picks elements of `x`, axis by axis: coordinate `i` of the result is coordinate `source(axis, i)` of `x`.
+    /// Where that is outside `x`, the result is `padding`, or zero if there is none.
     pub fn pick(
         &self,
         x: &Array,
@@ -201,4 +200,8 @@ impl<'a> Node<'a> {
             (Vec::from_iter(order.iter().map(|axis| x.shape[*axis])), shape::strides(&x.shape));
         x.take(&shape, &shape::positions(&shape, &|axis, at| Some(at * strides[order[axis]])), None)
     }
+}
+
+fn missing_input(number: usize) -> Fault {
+    Fault::error(format!("it lacks input {number}"))
 }

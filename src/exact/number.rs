@@ -12,7 +12,8 @@ pub struct Real {
     pub bound: f64,
 }
 
-/// A whole number or a boolean. It has a bound if it comes from floats that could go either way.
+/// A whole number or a boolean. It has a bound if healthy kernels may disagree on it, as when they compare two
+/// floats that are nearly equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Int {
     pub value: i128,

@@ -67,7 +67,9 @@ impl FloatFormat {
     }
 }
 
-/// How many roundings of the sum of magnitudes a sum of so many terms may be off, in any order of adding.
+/// The error allowed for a sum of `terms` terms, added in any order. Its unit is epsilon times the sum of the terms'
+/// magnitudes.
+///
 /// Equal terms are all rounded the same way, so their errors add up and do not cancel.
 pub fn units_for_sum(terms: usize, are_equal: bool) -> f64 {
     let terms = terms as f64;

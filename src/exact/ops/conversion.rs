@@ -1,6 +1,7 @@
 //! From one type to another. Storing a result in its tensor already rounds or quantizes it.
 
 use super::prelude::*;
+use crate::exact::storage::is_quantized;
 
 /// For QUANTIZE and DENSIFY, which change only how the values are stored.
 pub fn same_values(node: &Node) -> Result<Array> {
@@ -9,8 +10,7 @@ pub fn same_values(node: &Node) -> Result<Array> {
 
 pub fn dequantize(node: &Node) -> Result<Array> {
     let (x, input) = (node.input(0)?, node.input_storage(0)?.tensor);
-    let Some(parameters) = input.quantization.as_ref().filter(|_| crate::exact::storage::is_quantized(input))
-    else {
+    let Some(parameters) = input.quantization.as_ref().filter(|_| is_quantized(input)) else {
         return x.reals().map(|_| x.clone());
     };
     // A kernel may scale the raw value and the zero point apart, and then subtract.

@@ -1,7 +1,7 @@
 //! Non-maximum suppression, which keeps the best of the boxes that overlap.
 //!
 //! The inputs are the boxes, their scores, the most boxes to keep, the overlap at which a box is dropped, and the
-//! score that a box must exceed. The outputs are padded with zeros to that most.
+//! score that a box must exceed. The outputs are padded with zeros to the length that input 2 gives.
 
 use super::prelude::*;
 

@@ -22,7 +22,7 @@ pub struct Fold<'a> {
     node: &'a Node<'a>,
     combiner: Combiner,
     shape: Vec<usize>,
-    /// Only the one for the kind of the elements is used.
+    /// `holds_ints` says which of these two is used. Each integer comes with the count of its terms.
     reals: Vec<RealTotal>,
     ints: Vec<(Int, usize)>,
     holds_ints: bool,
@@ -31,7 +31,7 @@ pub struct Fold<'a> {
 #[derive(Clone, Copy)]
 pub struct RealTotal {
     total: Real,
-    /// The sum of the sizes of the terms. For a product, the logarithm of its factors above 1.
+    /// The sum of the sizes of the terms. For a product, the sum of the logarithms of its factors above 1.
     magnitude: f64,
     /// The value that all terms have, if they are equal.
     common: Option<f64>,

@@ -89,7 +89,7 @@ fn block_shape(node: &Node) -> Result<Vec<usize>> {
     node.budget.admit(&blocks).map(|()| blocks)
 }
 
-/// Extends the amounts for the axes of space to the batch axis and the axes after them.
+/// `amounts` covers only the axes of space. This adds zeros for the batch axis and for the axes after them.
 fn around_space(x: &Array, mut amounts: Vec<[i64; 2]>) -> Vec<[i64; 2]> {
     amounts.insert(0, [0, 0]);
     amounts.resize(x.rank(), [0, 0]);

@@ -78,7 +78,7 @@ fn positions_by_key(node: &Node, keys: &Array) -> Result<BTreeMap<Bytes, usize>>
     Ok(key_bytes(node, keys)?.into_iter().enumerate().rev().map(|(position, key)| (key, position)).collect())
 }
 
-/// It pays for comparing each key with many others.
+/// The keys in a form that can be compared. It charges the budget for the comparisons that follow.
 fn key_bytes(node: &Node, keys: &Array) -> Result<Vec<Bytes>> {
     node.budget.spend(&[keys.len(), 1024])?;
     if let Ok(strings) = Bytes::all_of(keys) {

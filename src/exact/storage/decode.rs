@@ -30,7 +30,8 @@ impl Storage<'_> {
             Some(scales) => {
                 scales.dequantize(Array::new(tensor.shape(), tensor.reals().into_iter().map(Real::exact)))
             }
-            // An op that computes in float16 may flush its inputs' denormals. Weights are widened first, and keep theirs.
+            // An op that computes in float16 may flush its inputs' denormals to zero. Weights keep theirs, since
+            // they are converted to float32 first.
             None if tensor.element_type() == ElementType::F16 => elements_of(tensor)
                 .map_in_place(|x| x.widened(if x.size() < FloatFormat::F16.tiny { x.size() } else { 0.0 })),
             None => self.interpret(elements_of(tensor)),

@@ -1,4 +1,4 @@
-//! Between the bytes of a tensor and the numbers that they stand for.
+//! Converts between the bytes of a tensor and the numbers that they stand for.
 
 mod decode;
 mod encode;
@@ -16,7 +16,7 @@ use crate::model::{GraphTensor, Subgraph, TensorType};
 use crate::outcome::Fault;
 use crate::util::whole;
 
-/// Dividing by a scale undoes multiplying by it only this nearly, in steps.
+/// A raw value that is multiplied by its scale and divided again may move by this share of a step.
 const GRID_NOISE: f64 = 1e-6;
 
 /// How one tensor of the model holds its numbers.
@@ -135,7 +135,7 @@ impl Storage<'_> {
             let nearest = whole::round(raw.value);
             match (raw.value - nearest).abs() <= GRID_NOISE {
                 true => Real { value: nearest, bound: raw.bound + steps },
-                // A moved value is between two steps if the scale changed, or if an activation clamped it.
+                // Even an op that only moves values must round if the scale changed, or if an activation clamped.
                 false => raw.widened(steps.max(1.0)),
             }
         })
