@@ -1,7 +1,7 @@
 //! Inputs that a backend keeps on the host until the invoke.
 
 use super::Outline;
-use super::tflite::check_writable;
+use super::tensor_io::check_writable;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
 

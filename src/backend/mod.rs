@@ -3,6 +3,7 @@
 //! A [`Backend`] is plain configuration. It opens a [`Runtime`], which loads a [`Model`] that threads
 //! can share, which yields [`Interpreter`]s.
 
+mod aligned;
 mod capabilities;
 #[cfg_attr(not(unix), path = "capture_unsupported.rs")]
 mod capture;

@@ -2,12 +2,22 @@
 
 use std::ffi::c_int;
 
+use crate::model::Graph;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
 
 /// A size that is too large becomes the largest there is, so that it cannot wrap around to a small one.
 pub fn c_dimensions(shape: &[usize]) -> Vec<c_int> {
     shape.iter().map(|size| c_int::try_from(*size).unwrap_or(c_int::MAX)).collect()
+}
+
+/// Refuses an input that is also a constant. Its memory is the model's bytes, which must not be written.
+pub fn check_writable(graph: &Graph, input: usize) -> Result<(), Fault> {
+    let main = graph.main();
+    if main.tensors[main.inputs[input]].is_constant() {
+        return Err(Fault::invalid(format!("input {input} is a constant of the model, so it cannot be set")));
+    }
+    Ok(())
 }
 
 pub fn copy_input(source: &Tensor, target: &mut [u8]) -> Result<(), Fault> {

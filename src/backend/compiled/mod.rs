@@ -14,9 +14,10 @@ use serde::{Deserialize, Serialize};
 use self::api::Api;
 use self::environment::Environment;
 use self::interpreter::CompiledInterpreter;
+use super::aligned::Aligned;
 use super::capture::QuietOutput;
 use super::checked::Checked;
-use super::tflite::{Aligned, Kernels};
+use super::tflite::Kernels;
 use super::{
     Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, OwnBackend, PortInfo,
     Precision, Runtime, RuntimeInfo,

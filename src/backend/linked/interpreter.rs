@@ -9,8 +9,7 @@ use tflitec::tensor::{DataType, Shape};
 
 use crate::backend::capture::capture;
 use crate::backend::diagnosis::{TFLITE_ERROR_PREFIX, printed_tflite_fault};
-use crate::backend::tensor_io::{malformed_output, output_value};
-use crate::backend::tflite::check_writable;
+use crate::backend::tensor_io::{check_writable, malformed_output, output_value};
 use crate::backend::{Interpreter, POISON};
 use crate::model::{Graph, GraphTensor};
 use crate::outcome::Fault;

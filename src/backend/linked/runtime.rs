@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::interpreter::TflitecInterpreter;
+use crate::backend::aligned::Aligned;
 use crate::backend::checked::Checked;
-use crate::backend::tflite::{Aligned, Kernels, REFUSED_BY_VERIFIER};
+use crate::backend::tflite::{Kernels, REFUSED_BY_VERIFIER};
 use crate::backend::{
     Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, OwnBackend, PortInfo, Runtime,
     RuntimeInfo,

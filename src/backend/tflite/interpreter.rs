@@ -2,18 +2,18 @@
 
 use std::ffi::c_int;
 
+use super::TfliteModel;
 use super::api::{
     APPLICATION_ERROR, ARENA_ALLOCATION, Api, DELEGATE_ERROR, DYNAMIC_ALLOCATION, Handle, Status,
-    TensorFields, element_type,
 };
 use super::delegate::DelegateFactory;
 use super::delegating::{Delegating, Stage};
 use super::guard::GuardedBuffer;
 use super::messages::{self, Messages};
-use super::{TfliteModel, check_writable};
+use super::tensor::RawTensor;
 use crate::backend::diagnosis::tflite_fault;
 use crate::backend::exceptions::uncaught;
-use crate::backend::tensor_io::{c_dimensions, copy_input, output_value};
+use crate::backend::tensor_io::{c_dimensions, check_writable, copy_input, output_value};
 use crate::backend::{Delegation, Interpreter, POISON};
 use crate::model::Graph;
 use crate::outcome::Fault;
@@ -286,56 +286,5 @@ impl Drop for TfliteInterpreter<'_> {
     fn drop(&mut self) {
         // SAFETY: the handle is live, and is not used again.
         uncaught(|| unsafe { (self.api.TfLiteInterpreterDelete)(self.handle) })
-    }
-}
-
-/// A `TfLiteTensor`, borrowed from its interpreter.
-struct RawTensor<'a> {
-    api: &'a Api,
-    handle: Handle,
-}
-
-impl RawTensor<'_> {
-    fn element_type(&self) -> Result<ElementType, Fault> {
-        // SAFETY: the tensor is live.
-        let code = unsafe { (self.api.TfLiteTensorType)(self.handle) };
-        element_type(code)
-            .ok_or_else(|| Fault::unsupported(format!("cases cannot hold tensors of TfLiteType {code}")))
-    }
-
-    fn shape(&self) -> Vec<usize> {
-        // SAFETY: the tensor is live, and the axes are below its rank.
-        unsafe {
-            let dimension =
-                |axis| usize::try_from((self.api.TfLiteTensorDim)(self.handle, axis)).unwrap_or(usize::MAX);
-            (0..(self.api.TfLiteTensorNumDims)(self.handle)).map(dimension).collect()
-        }
-    }
-
-    /// False where the library does not tell.
-    fn is(&self, allocation: c_int) -> bool {
-        // SAFETY: the tensor is live, and no build's `TfLiteTensor` is smaller than the fields.
-        unsafe {
-            if let Some(allocation_type) = self.api.TfLiteOpaqueTensorGetAllocationType {
-                return allocation_type(self.handle) == allocation;
-            }
-            let fields = &*self.handle.cast::<TensorFields>();
-            let told =
-                ((self.api.TfLiteTensorData)(self.handle), (self.api.TfLiteTensorByteSize)(self.handle));
-            (fields.data, fields.bytes) == told && fields.allocation_type == allocation
-        }
-    }
-
-    /// Empty if the tensor has no memory yet.
-    fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: the runtime owns that many bytes there, and touches them only during its own calls.
-        unsafe {
-            let data = (self.api.TfLiteTensorData)(self.handle);
-            if data.is_null() {
-                &mut []
-            } else {
-                std::slice::from_raw_parts_mut(data, (self.api.TfLiteTensorByteSize)(self.handle))
-            }
-        }
     }
 }

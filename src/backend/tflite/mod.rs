@@ -8,6 +8,7 @@ mod interpreter;
 mod messages;
 mod plan;
 mod resolver;
+mod tensor;
 
 use std::path::PathBuf;
 
@@ -21,6 +22,7 @@ pub use self::delegate::{DelegateChoice, GPU_LIBRARIES};
 use self::interpreter::TfliteInterpreter;
 pub(super) use self::plan::PlanWatcher;
 use self::resolver::Resolver;
+use super::aligned::Aligned;
 use super::checked::Checked;
 use super::library::Library;
 use super::{
@@ -143,15 +145,6 @@ impl TfliteRuntime {
 pub(super) const REFUSED_BY_VERIFIER: &str =
     "the model is cut short or damaged: the runtime's verifier refused it";
 
-/// Refuses an input that is also a constant. Its memory is the model's bytes, which must not be written.
-pub(super) fn check_writable(graph: &Graph, input: usize) -> Result<(), Fault> {
-    let main = graph.main();
-    if main.tensors[main.inputs[input]].is_constant() {
-        return Err(Fault::invalid(format!("input {input} is a constant of the model, so it cannot be set")));
-    }
-    Ok(())
-}
-
 struct TfliteModel<'a> {
     runtime: &'a TfliteRuntime,
     handle: Handle,
@@ -180,31 +173,5 @@ impl Drop for TfliteModel<'_> {
     fn drop(&mut self) {
         // SAFETY: interpreters borrow the model, so none is left.
         unsafe { (self.runtime.api.TfLiteModelDelete)(self.handle) }
-    }
-}
-
-/// A model's bytes on the 16-byte boundary that kernels need, copied only if they were not.
-pub(super) enum Aligned<'a> {
-    Already(&'a [u8]),
-    Copied { buffer: Vec<u8>, start: usize },
-}
-
-impl<'a> Aligned<'a> {
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
-        if bytes.as_ptr().addr().is_multiple_of(16) {
-            return Self::Already(bytes);
-        }
-        let mut buffer: Vec<u8> = Vec::with_capacity(bytes.len() + 16);
-        let start = buffer.as_ptr().addr().wrapping_neg() % 16;
-        buffer.resize(start, 0);
-        buffer.extend_from_slice(bytes);
-        Self::Copied { buffer, start }
-    }
-
-    pub(super) fn get(&self) -> &[u8] {
-        match self {
-            Self::Already(bytes) => bytes,
-            Self::Copied { buffer, start } => &buffer[*start..],
-        }
     }
 }
