@@ -86,8 +86,8 @@ impl Delegate {
         // SAFETY: the handle is a live `TfLiteDelegate`, and only one with no `prepare` has a builder.
         unsafe {
             let is_opaque = (*delegate).prepare.is_null() && !(*delegate).opaque_builder.is_null();
-            (*if is_opaque { (*delegate).opaque_builder } else { delegate }).flags & ALLOW_DYNAMIC_TENSORS
-                == 0
+            let fields = if is_opaque { (*delegate).opaque_builder } else { delegate };
+            (*fields).flags & ALLOW_DYNAMIC_TENSORS == 0
         }
     }
 }
@@ -121,65 +121,64 @@ unsafe fn exported<F: Copy>(library: Library, path: &Path, name: &str, needed_fo
 impl DelegateFactory {
     /// Also makes one delegate, so that one which cannot be made stops the run rather than each case.
     pub fn open(choice: &DelegateChoice, settings: &TfliteBackend, runtime: Library) -> Result<Self> {
-        let path = &settings.library;
-        // SAFETY: each type is the one in the delegate's header.
-        let factory = unsafe {
-            match choice {
-                DelegateChoice::Xnnpack => {
-                    let why = "so it has no XNNPACK; use --kernels=builtin or another library";
-                    Self::Internal {
-                        create: exported(runtime, path, "TfLiteXNNPackDelegateCreate", why)?,
-                        destroy: exported(runtime, path, "TfLiteXNNPackDelegateDelete", why)?,
-                        options: (settings.num_threads > 1)
-                            .then(|| xnnpack_options(runtime, settings.num_threads)),
-                        is_xnnpack: true,
-                    }
+        let factory = match choice {
+            DelegateChoice::Xnnpack => Self::xnnpack(runtime, settings)?,
+            DelegateChoice::Nnapi => Self::nnapi(runtime, &settings.library)?,
+            DelegateChoice::Gpu { library } => {
+                let path = &settings.library;
+                let beside =
+                    || GPU_LIBRARIES.iter().map(|name| path.with_file_name(name)).find(|file| file.is_file());
+                match library.clone().or_else(|| beside().filter(|_| !runtime.exports(CREATE_GPU))) {
+                    Some(file) => Self::gpu(Library::open_plugin(&file, path)?, &file, settings.precision)?,
+                    None => Self::gpu(runtime, path, settings.precision)?,
                 }
-                DelegateChoice::Gpu { library } => {
-                    let beside = || {
-                        GPU_LIBRARIES.iter().map(|name| path.with_file_name(name)).find(|file| file.is_file())
-                    };
-                    match library.clone().or_else(|| beside().filter(|_| !runtime.exports(CREATE_GPU))) {
-                        Some(apart) => {
-                            Self::gpu(Library::open_plugin(&apart, path)?, &apart, settings.precision)?
-                        }
-                        None => Self::gpu(runtime, path, settings.precision)?,
-                    }
-                }
-                DelegateChoice::Nnapi => {
-                    exported::<Destroy>(
-                        runtime,
-                        path,
-                        "TfLiteInterpreterOptionsSetUseNNAPI",
-                        "which --use_nnapi needs",
-                    )?;
-                    // Without it the runtime falls back to the CPU in silence.
-                    Library::open(Path::new("libneuralnetworks.so")).context(
-                        "--use_nnapi needs libneuralnetworks.so, which only Android 8.1 and later has",
-                    )?;
-                    Self::Nnapi
-                }
-                DelegateChoice::External { library: path, options } => {
-                    let plugin = Library::open_plugin(path, &settings.library)
-                        .context("cannot load the external delegate")?;
-                    let why = "so it is not an external delegate";
-                    Self::External {
-                        create: exported(plugin, path, "tflite_plugin_create_delegate", why)?,
-                        destroy: exported(plugin, path, "tflite_plugin_destroy_delegate", why)?,
-                        keys: options
-                            .iter()
-                            .map(|(key, _)| CString::new(key.as_str()))
-                            .collect::<Result<_, _>>()?,
-                        values: options
-                            .iter()
-                            .map(|(_, value)| CString::new(value.as_str()))
-                            .collect::<Result<_, _>>()?,
-                    }
-                }
+            }
+            DelegateChoice::External { library, options } => {
+                Self::external(library, options, &settings.library)?
             }
         };
         factory.create().with_context(|| format!("cannot start the delegate {}", choice.name()))?;
         Ok(factory)
+    }
+
+    fn xnnpack(runtime: Library, settings: &TfliteBackend) -> Result<Self> {
+        let (path, threads) = (&settings.library, settings.num_threads);
+        let why = "so it has no XNNPACK; use --kernels=builtin or another library";
+        // SAFETY: each type is the one in the delegate's header.
+        unsafe {
+            Ok(Self::Internal {
+                create: exported(runtime, path, "TfLiteXNNPackDelegateCreate", why)?,
+                destroy: exported(runtime, path, "TfLiteXNNPackDelegateDelete", why)?,
+                options: (threads > 1).then(|| xnnpack_options(runtime, threads)),
+                is_xnnpack: true,
+            })
+        }
+    }
+
+    fn nnapi(runtime: Library, path: &Path) -> Result<Self> {
+        let why = "which --use_nnapi needs";
+        // SAFETY: the function is only looked up, and is not called through this type.
+        unsafe { exported::<Destroy>(runtime, path, "TfLiteInterpreterOptionsSetUseNNAPI", why) }?;
+        // Without this library, the runtime silently falls back to the CPU.
+        Library::open(Path::new("libneuralnetworks.so"))
+            .context("--use_nnapi needs libneuralnetworks.so, which only Android 8.1 and later has")?;
+        Ok(Self::Nnapi)
+    }
+
+    fn external(path: &Path, options: &[(String, String)], runtime: &Path) -> Result<Self> {
+        let plugin = Library::open_plugin(path, runtime).context("cannot load the external delegate")?;
+        let why = "so it is not an external delegate";
+        let keys = options.iter().map(|(key, _)| CString::new(key.as_str()));
+        let values = options.iter().map(|(_, value)| CString::new(value.as_str()));
+        // SAFETY: each type is the one in the plug-in interface's header.
+        unsafe {
+            Ok(Self::External {
+                create: exported(plugin, path, "tflite_plugin_create_delegate", why)?,
+                destroy: exported(plugin, path, "tflite_plugin_destroy_delegate", why)?,
+                keys: keys.collect::<Result<_, _>>()?,
+                values: values.collect::<Result<_, _>>()?,
+            })
+        }
     }
 
     fn gpu(library: Library, path: &Path, precision: Precision) -> Result<Self> {
@@ -190,7 +189,7 @@ impl DelegateFactory {
             let mut options = None;
             if precision == Precision::Fp16 {
                 let defaults = exported(library, path, "TfLiteGpuDelegateOptionsV2Default", why)?;
-                // is_precision_loss_allowed
+                // The first field is `is_precision_loss_allowed`.
                 options.insert(default_options(defaults)).0[0] = 1;
             }
             Ok(Self::Internal {
@@ -243,7 +242,7 @@ fn xnnpack_options(runtime: Library, num_threads: usize) -> Box<Options> {
     let mut options = Box::new(Options([0; 64]));
     options.0[1] = SIGNED_AND_UNSIGNED_INT8;
     if runtime.exports("TfLiteXNNPackDelegateGetFlags") {
-        // SAFETY: libraries that new have the large struct. Older ones return a small one in registers.
+        // SAFETY: libraries with that function return a large struct. Older ones return a small one in registers.
         let defaults = unsafe {
             runtime.function("TfLiteXNNPackDelegateOptionsDefault").map(|get| default_options(get))
         };

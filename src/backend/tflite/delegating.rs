@@ -11,12 +11,12 @@ use crate::model::Graph;
 use crate::outcome::Fault;
 
 pub struct Delegating {
-    /// NNAPI has none of its own.
+    /// It is `None` for NNAPI, which the runtime creates itself.
     delegate: Option<Delegate>,
     watcher: Box<PlanWatcher>,
     pub needs_static_shapes: bool,
     pub stage: Stage,
-    /// Its reasons for leaving ops may go to standard error, and not to the runtime's reporter.
+    /// The delegate's reasons for leaving ops may go to standard error, and not to the runtime's reporter.
     may_print: bool,
     notes: String,
 }

@@ -41,7 +41,7 @@ impl<'a> TfliteInterpreter<'a> {
         let can_wait = api.TfLiteInterpreterModifyGraphWithDelegate.is_some();
         let mut delegating =
             runtime.delegate.as_ref().map(|own| Delegating::new(own, can_wait)).transpose()?;
-        let at_once = delegating.as_mut().filter(|own| own.stage == Stage::Applied);
+        let applied_on_creation = delegating.as_mut().filter(|own| own.stage == Stage::Applied);
         let messages = Box::<Messages>::default();
         // SAFETY: all that the options point to is moved, boxed, into the interpreter's owner.
         let (handle, words) = unsafe {
@@ -55,7 +55,7 @@ impl<'a> TfliteInterpreter<'a> {
                 // The runtime applies NNAPI before the delegates in the options, so the watcher sees what it took.
                 enable(options, true);
             }
-            for delegate in at_once.iter().flat_map(|own| own.handles()) {
+            for delegate in applied_on_creation.iter().flat_map(|own| own.handles()) {
                 (api.TfLiteInterpreterOptionsAddDelegate)(options, delegate);
             }
             let mut create = api.TfLiteInterpreterCreate;
@@ -64,7 +64,7 @@ impl<'a> TfliteInterpreter<'a> {
                 create = api.TfLiteInterpreterCreateWithSelectedOps.unwrap_or(create);
             }
             let create = || uncaught(|| create(model.handle, options));
-            let created = match at_once {
+            let created = match applied_on_creation {
                 Some(delegating) => delegating.listen(&messages, create),
                 None => (create(), messages.take()),
             };
@@ -83,7 +83,7 @@ impl<'a> TfliteInterpreter<'a> {
         Ok(Self { api, graph, handle, allocations: 0, messages, delegating, guards: Vec::new() })
     }
 
-    /// Runs one call, so that a failure is judged by that call's words alone.
+    /// Runs one call. Earlier messages are dropped first, so that a failure is judged by this call's alone.
     fn call(&self, action: &str, call: impl FnOnce() -> Status) -> Result<(), Fault> {
         self.messages.take();
         self.checked(action, uncaught(call), || self.messages.take())
@@ -97,6 +97,11 @@ impl<'a> TfliteInterpreter<'a> {
             }
             _ => Err(tflite_fault(action, &words())),
         }
+    }
+
+    fn allocate_tensors(&self) -> Result<(), Fault> {
+        // SAFETY: the handle is live.
+        self.call("allocate tensors", || unsafe { (self.api.TfLiteInterpreterAllocateTensors)(self.handle) })
     }
 
     fn apply_waiting_delegate(&mut self) -> Result<(), Fault> {
@@ -122,8 +127,12 @@ impl<'a> TfliteInterpreter<'a> {
         RawTensor { api: self.api, handle: unsafe { get(self.handle, index as i32) } }
     }
 
-    fn input(&self, index: usize) -> RawTensor<'_> {
+    fn input_tensor(&self, index: usize) -> RawTensor<'_> {
         self.tensor(self.api.TfLiteInterpreterGetInputTensor, index)
+    }
+
+    fn output_tensor(&self, index: usize) -> RawTensor<'_> {
+        self.tensor(self.api.TfLiteInterpreterGetOutputTensor, index)
     }
 
     /// Any tensor of the graph, if the library can reach it.
@@ -138,14 +147,15 @@ impl<'a> TfliteInterpreter<'a> {
     }
 
     fn may_have_dynamic_tensors(&self) -> bool {
-        let may_be_dynamic = |index| self.by_index(index).is_none_or(|tensor| tensor.is(DYNAMIC_ALLOCATION));
+        let may_be_dynamic =
+            |index| self.by_index(index).is_none_or(|tensor| tensor.has_allocation(DYNAMIC_ALLOCATION));
         self.graph.main().ops.iter().flat_map(|op| op.outputs.iter().copied()).any(may_be_dynamic)
     }
 }
 
 impl Interpreter for TfliteInterpreter<'_> {
     fn input_layout(&self, input: usize) -> Result<Option<(ElementType, Vec<usize>)>, Fault> {
-        let tensor = self.input(input);
+        let tensor = self.input_tensor(input);
         Ok(Some((tensor.element_type()?, tensor.shape())))
     }
 
@@ -165,10 +175,7 @@ impl Interpreter for TfliteInterpreter<'_> {
     fn allocate(&mut self) -> Result<(), Fault> {
         self.apply_waiting_delegate()?;
         self.allocations += 1;
-        // SAFETY: the handle is live.
-        self.call("allocate tensors", || unsafe {
-            (self.api.TfLiteInterpreterAllocateTensors)(self.handle)
-        })?;
+        self.allocate_tensors()?;
         let reset = self.api.TfLiteInterpreterResetVariableTensors;
         // SAFETY: the handle is live.
         self.call("reset variables", || reset.map_or(0, |reset| unsafe { reset(self.handle) }))
@@ -178,7 +185,7 @@ impl Interpreter for TfliteInterpreter<'_> {
         check_writable(self.graph, input)?;
         let source =
             value.as_tensor().ok_or_else(|| Fault::unsupported("TFLite takes only tensors as inputs"))?;
-        let (mut target, size) = (self.input(input), source.bytes().len());
+        let (mut target, size) = (self.input_tensor(input), source.bytes().len());
         if source.element_type() == ElementType::String {
             let lacking =
                 || Fault::unsupported("string inputs need TfLiteTensorRealloc, which this library lacks");
@@ -194,7 +201,7 @@ impl Interpreter for TfliteInterpreter<'_> {
     }
 
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
-        let mut tensor = self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output);
+        let mut tensor = self.output_tensor(output);
         output_value(output, tensor.element_type()?, tensor.shape(), tensor.bytes().to_vec())
     }
 
@@ -206,8 +213,8 @@ impl Interpreter for TfliteInterpreter<'_> {
             .filter(|_| !self.may_have_dynamic_tensors());
         let (Some(lend), main) = (lend, self.graph.main()) else { return Ok(()) };
         for (position, (index, size)) in main.outputs.iter().zip(sizes).enumerate() {
-            let mut tensor = self.tensor(self.api.TfLiteInterpreterGetOutputTensor, position);
-            let is_movable = tensor.is(ARENA_ALLOCATION) && !main.inputs.contains(index);
+            let mut tensor = self.output_tensor(position);
+            let is_movable = tensor.has_allocation(ARENA_ALLOCATION) && !main.inputs.contains(index);
             let guard = is_movable.then(|| GuardedBuffer::new(tensor.bytes().len().max(*size)));
             self.guards.push(guard);
             if let Some(allocation) = self.guards[position].as_mut().map(GuardedBuffer::allocation) {
@@ -217,17 +224,16 @@ impl Interpreter for TfliteInterpreter<'_> {
                 })?;
             }
         }
-        // SAFETY: the interpreter is live.
-        self.call("allocate tensors", || unsafe { (self.api.TfLiteInterpreterAllocateTensors)(self.handle) })
+        self.allocate_tensors()
     }
 
     fn overran(&mut self, output: usize) -> bool {
-        let size = self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output).bytes().len();
+        let size = self.output_tensor(output).bytes().len();
         self.guards.get(output).and_then(Option::as_ref).is_some_and(|guard| guard.is_overrun(size))
     }
 
     fn input_bytes(&mut self, input: usize) -> Option<Vec<u8>> {
-        Some(self.input(input).bytes().to_vec())
+        Some(self.input_tensor(input).bytes().to_vec())
     }
 
     fn poison_outputs(&mut self) {
@@ -237,13 +243,12 @@ impl Interpreter for TfliteInterpreter<'_> {
         }
         let main = self.graph.main();
         let inputs: Vec<_> =
-            (0..main.inputs.len()).map(|input| self.input(input).bytes().as_ptr_range()).collect();
-        let outputs = (0..main.outputs.len())
-            .map(|output| self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output));
+            (0..main.inputs.len()).map(|input| self.input_tensor(input).bytes().as_ptr_range()).collect();
+        let outputs = (0..main.outputs.len()).map(|output| self.output_tensor(output));
         // A delegate that fails to write a quantized result is followed by a DEQUANTIZE that does write.
         let sources =
             main.outputs.iter().filter_map(|index| self.by_index(self.graph.dequantized_from(*index)?));
-        for mut tensor in outputs.chain(sources).filter(|tensor| tensor.is(ARENA_ALLOCATION)) {
+        for mut tensor in outputs.chain(sources).filter(|tensor| tensor.has_allocation(ARENA_ALLOCATION)) {
             let span = tensor.bytes().as_ptr_range();
             if inputs.iter().all(|input| input.end <= span.start || span.end <= input.start) {
                 tensor.bytes().fill(POISON);
@@ -261,14 +266,14 @@ impl Interpreter for TfliteInterpreter<'_> {
         }
         let is_computed = main.ops.iter().any(|op| op.outputs.contains(&index));
         let mut tensor = if let Some(input) = among(&main.inputs) {
-            self.input(input)
+            self.input_tensor(input)
         } else if is_computed && self.may_point_into_old_arena() {
             // It may have no memory now, and the invoke overwrites it anyway.
             return Ok(());
         } else if let Some(output) = among(&main.outputs) {
-            self.tensor(self.api.TfLiteInterpreterGetOutputTensor, output)
-        } else if let Some(get) = self.api.TfLiteInterpreterGetTensor {
-            self.tensor(get, index)
+            self.output_tensor(output)
+        } else if let Some(tensor) = self.by_index(index) {
+            tensor
         } else {
             // What is left is a variable, which allocating has just reset.
             return Ok(());

@@ -9,8 +9,6 @@ use super::api::{ALLOW_DYNAMIC_TENSORS, DelegateFields, Handle, Status};
 use crate::backend::{Delegation, Extent};
 use crate::model::{BuiltinOp, Graph, Subgraph};
 
-const DELEGATE_OP: i32 = 51;
-
 /// The start of `TfLiteContext`.
 #[repr(C)]
 struct Context {
@@ -47,6 +45,7 @@ struct Plan {
 }
 
 impl Plan {
+    /// Whether this can be the subgraph's plan. The runtime does not say which subgraph a plan is for.
     fn fits(&self, subgraph: &Subgraph) -> bool {
         let is_there =
             |(index, code): &(usize, _)| subgraph.ops.get(*index).is_some_and(|op| op.code == *code);
@@ -135,9 +134,9 @@ unsafe extern "C" fn read_plan(context: *mut Context, watcher: *const PlanWatche
             if status != 0 {
                 return status;
             }
-            match (*registration).builtin_code {
-                DELEGATE_OP => plan.partitions.push(index as usize),
-                code => plan.cpu_nodes.push((index as usize, BuiltinOp::from_number(code))),
+            match BuiltinOp::from_number((*registration).builtin_code) {
+                BuiltinOp::Delegate => plan.partitions.push(index as usize),
+                code => plan.cpu_nodes.push((index as usize, code)),
             }
         }
         (*watcher).plans.borrow_mut()

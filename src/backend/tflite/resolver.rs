@@ -25,7 +25,7 @@ unsafe impl Send for Resolver {}
 unsafe impl Sync for Resolver {}
 
 impl Resolver {
-    /// `None` leaves it to `TfLiteInterpreterCreate`, which builds the library's own for each case.
+    /// With `None`, `TfLiteInterpreterCreate` builds the library's own resolver for each case.
     pub fn choose(settings: &TfliteBackend, library: Library, api: &Api) -> Result<Option<Self>> {
         if settings.kernels == Kernels::Reference {
             let Some(resolver) = Self::construct(REFERENCE_CONSTRUCTOR, library, api) else {
@@ -36,8 +36,8 @@ impl Resolver {
             };
             return Ok(Some(resolver));
         }
-        // Keeping one saves most of a small case's time. Other builds may register kernels of their own
-        // in place of the stock resolver's, and those are the ones that their users mean to test.
+        // Reusing a resolver saves most of a small case's time, but it is done only for the default library.
+        // Other builds may register their own kernels in place of the stock ones, and those must be tested.
         let is_stock = crate::runtime::is_default_library(&settings.library);
         Ok(is_stock.then(|| Self::construct(BUILTIN_CONSTRUCTOR, library, api)).flatten())
     }

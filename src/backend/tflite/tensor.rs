@@ -28,13 +28,14 @@ impl RawTensor<'_> {
         }
     }
 
-    /// False where the library does not tell.
-    pub fn is(&self, allocation: c_int) -> bool {
+    /// Whether it has this `TfLiteAllocationType`. It is false if the library cannot tell.
+    pub fn has_allocation(&self, allocation: c_int) -> bool {
         // SAFETY: the tensor is live, and no build's `TfLiteTensor` is smaller than the fields.
         unsafe {
             if let Some(allocation_type) = self.api.TfLiteOpaqueTensorGetAllocationType {
                 return allocation_type(self.handle) == allocation;
             }
+            // The struct's layout is trusted only if two of its fields agree with what the API says.
             let fields = &*self.handle.cast::<TensorFields>();
             let told =
                 ((self.api.TfLiteTensorData)(self.handle), (self.api.TfLiteTensorByteSize)(self.handle));
