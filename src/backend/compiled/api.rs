@@ -60,17 +60,33 @@ union Content {
     text: *const c_char,
 }
 
+/// Values of an option's `tag`.
+const COMPILER_PLUGIN_FOLDER: c_int = 0;
+const DISPATCH_FOLDER: c_int = 1;
+const ACCELERATOR_FOLDER: c_int = 22;
+const ACCELERATORS_TO_REGISTER: c_int = 24;
+
+/// Values of its `kind`.
+const INTEGER: c_int = 2;
+const TEXT: c_int = 8;
+
 impl Setting {
-    /// Where compiler plug-ins, dispatch libraries and accelerator libraries are looked for.
-    pub fn folders(plugins: &CStr, accelerators: &CStr) -> [Self; 3] {
-        [(0, plugins), (1, plugins), (22, accelerators)].map(|(tag, folder)| Self {
-            tag,
-            value: Any { kind: 8, content: Content { text: folder.as_ptr() } },
-        })
+    /// Where an NPU's compiler plug-in and dispatch library are looked for.
+    pub fn npu_folder(folder: &CStr) -> [Self; 2] {
+        [COMPILER_PLUGIN_FOLDER, DISPATCH_FOLDER].map(|tag| Self::text(tag, folder))
+    }
+
+    pub fn accelerator_folder(folder: &CStr) -> Self {
+        Self::text(ACCELERATOR_FOLDER, folder)
     }
 
     pub fn register_only(hardware: c_int) -> Self {
-        Self { tag: 24, value: Any { kind: 2, content: Content { integer: hardware.into() } } }
+        let value = Any { kind: INTEGER, content: Content { integer: hardware.into() } };
+        Self { tag: ACCELERATORS_TO_REGISTER, value }
+    }
+
+    fn text(tag: c_int, text: &CStr) -> Self {
+        Self { tag, value: Any { kind: TEXT, content: Content { text: text.as_ptr() } } }
     }
 }
 
@@ -80,7 +96,8 @@ pub type CreateDelegate = unsafe extern "C" fn(Handle, Handle, Handle, Handle, *
 pub type Release = unsafe extern "C" fn(Handle);
 
 c_functions! {
-    /// The first function is newer than the last change to any other's arguments, so it marks the ABI.
+    /// The first function was added after the last change to the others' arguments, so a library that has it
+    /// takes the arguments that are declared here.
     Api
     required {
         LiteRtCompiledModelIsNonCpuFullyAccelerated: fn(Handle, *mut bool) -> Status;

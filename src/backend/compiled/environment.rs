@@ -13,12 +13,15 @@ use crate::backend::Precision;
 use crate::backend::tflite::PlanWatcher;
 use crate::util::files::folder_of;
 
+/// The bits of a set of hardware.
 const CPU: c_int = 1;
+const GPU: c_int = 2;
+const NPU: c_int = 4;
 
 /// Never destroyed: accelerators keep threads that use it.
 pub struct Environment {
     pub handle: Handle,
-    /// With the CPU, which takes what the accelerator leaves.
+    /// The accelerator's bit, and that of the CPU, which takes what the accelerator leaves.
     hardware: c_int,
     /// The name and TOML text of each group of options.
     options: [(CString, CString); 2],
@@ -36,8 +39,8 @@ impl Environment {
     pub fn new(api: &Api, settings: &CompiledBackend) -> Result<Self> {
         let wanted = match settings.accelerator {
             Accelerator::Cpu => CPU,
-            Accelerator::Gpu => 2,
-            Accelerator::Npu => 4,
+            Accelerator::Gpu => GPU,
+            Accelerator::Npu => NPU,
         };
         let c_path = |path: &Path| -> Result<CString> {
             Ok(CString::new(std::path::absolute(path)?.into_os_string().into_encoded_bytes())?)
@@ -53,10 +56,12 @@ impl Environment {
         }
         let accelerators = if holds(plugins, "Accelerator") { plugins } else { beside };
         let folders = [c_path(plugins)?, c_path(accelerators)?];
-        // Were XNNPACK registered too, its share of a graph would count as the accelerator's.
+        // If XNNPACK were registered too, its share of a graph would count as the accelerator's.
         let mut list = Vec::from([Setting::register_only(wanted)]);
-        let skipped = if settings.accelerator == Accelerator::Npu { 0 } else { 2 };
-        list.extend(Setting::folders(&folders[0], &folders[1]).into_iter().skip(skipped));
+        if settings.accelerator == Accelerator::Npu {
+            list.extend(Setting::npu_folder(&folders[0]));
+        }
+        list.push(Setting::accelerator_folder(&folders[1]));
 
         let refused = |status| anyhow!("LiteRT cannot set up its environment: {}", describe(status));
         // SAFETY: the settings' strings are kept for as long as the environment.
@@ -160,7 +165,7 @@ thread_local! {
     static WATCHER: Cell<Option<(Handle, Wrap)>> = const { Cell::new(None) };
 }
 
-/// The deleter of what the runner owns.
+/// A deleter that does nothing, for what the runner frees itself.
 extern "C" fn keep(_: Handle) {}
 
 /// Accelerators are applied in the order of their registration, so this one sees what the other left.

@@ -41,7 +41,7 @@ struct Slot {
 }
 
 impl<'a> CompiledInterpreter<'a> {
-    /// Each loads the model anew, since an NPU's compiler rewrites what it is given.
+    /// Each interpreter loads the model anew, since an NPU's compiler rewrites what it is given.
     pub(super) fn new(source: &'a CompiledModel) -> Result<Self, Fault> {
         let (api, environment, bytes) = (source.api, source.environment, source.bytes.get());
         // SAFETY: `source` keeps the bytes for longer than `Self` keeps the model.
@@ -57,7 +57,7 @@ impl<'a> CompiledInterpreter<'a> {
         let watcher = PlanWatcher::new();
         // SAFETY: `Self` drops the model and the watcher last.
         let compile = || unsafe { environment.compile(api, model.handle, &watcher) };
-        // A graph with dynamic shapes is refused without a word, unlike one that cannot be prepared.
+        // A graph with dynamic shapes is refused with no message, so a silent failure is checked for that.
         let ((compiled, _options), printed) = attempt_or_explain("compile the model", compile, || {
             // SAFETY: the model is live.
             unsafe { environment.is_dynamic(api, model.handle) }
@@ -78,11 +78,16 @@ impl<'a> CompiledInterpreter<'a> {
         })
     }
 
-    fn input(&self, port: usize) -> Result<usize, Fault> {
-        slot_of(&self.inputs, self.source.outline.graph.main().inputs[port])
+    /// Where an input of the main subgraph is in `self.inputs`.
+    fn input_slot(&self, input: usize) -> Result<usize, Fault> {
+        slot_of(&self.inputs, self.source.outline.graph.main().inputs[input])
     }
 
-    /// Given two buffers for an output that is also an input, the runtime would never read the input's.
+    fn output_slot(&self, output: usize) -> Result<usize, Fault> {
+        slot_of(&self.outputs, self.source.outline.graph.main().outputs[output])
+    }
+
+    /// An output that is also an input shares the input's buffer. With two, the runtime would never read the input.
     fn buffer(&self, slot: &Slot) -> Handle {
         let slot = slot_of(&self.inputs, slot.tensor).map_or(slot, |input| &self.inputs[input]);
         slot.buffer.as_ref().map_or(std::ptr::null_mut(), |buffer| buffer.handle)
@@ -151,12 +156,12 @@ impl<'a> CompiledInterpreter<'a> {
 
 impl Interpreter for CompiledInterpreter<'_> {
     fn input_layout(&self, input: usize) -> Result<Option<(ElementType, Vec<usize>)>, Fault> {
-        let slot = &self.inputs[self.input(input)?];
+        let slot = &self.inputs[self.input_slot(input)?];
         Ok(Some((slot.element_type, slot.shape.clone())))
     }
 
     fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault> {
-        let index = self.input(input)?;
+        let index = self.input_slot(input)?;
         if self.inputs[index].shape == shape {
             return Ok(());
         }
@@ -191,7 +196,7 @@ impl Interpreter for CompiledInterpreter<'_> {
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
         let source =
             value.as_tensor().ok_or_else(|| Fault::unsupported("LiteRT takes only tensors as inputs"))?;
-        self.with_bytes(&self.inputs[self.input(input)?], WRITE, "fill an input", |bytes| {
+        self.with_bytes(&self.inputs[self.input_slot(input)?], WRITE, "fill an input", |bytes| {
             copy_input(source, bytes)
         })?
     }
@@ -214,7 +219,7 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
-        let index = slot_of(&self.outputs, self.source.outline.graph.main().outputs[output])?;
+        let index = self.output_slot(output)?;
         let slot = &self.outputs[index];
         // If the shape changed during the invoke, the runtime may have put the values outside the buffer.
         if attempt("tell an output's shape", || self.output_layouts(false))?[index].shape() != slot.shape {
@@ -225,14 +230,16 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn output_layout(&self, output: usize) -> Option<(ElementType, Vec<usize>)> {
-        let index = slot_of(&self.outputs, self.source.outline.graph.main().outputs[output]).ok()?;
+        let index = self.output_slot(output).ok()?;
         let layouts = attempt("tell an output's shape", || self.output_layouts(false)).ok()?;
         Some((self.outputs[index].element_type, layouts[index].shape()))
     }
 
     fn input_bytes(&mut self, input: usize) -> Option<Vec<u8>> {
-        self.with_bytes(&self.inputs[self.input(input).ok()?], READ, "read an input", |bytes| bytes.to_vec())
-            .ok()
+        self.with_bytes(&self.inputs[self.input_slot(input).ok()?], READ, "read an input", |bytes| {
+            bytes.to_vec()
+        })
+        .ok()
     }
 
     fn poison_outputs(&mut self) {

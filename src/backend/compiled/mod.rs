@@ -91,15 +91,16 @@ impl Runtime for CompiledRuntime {
         self.environment = Some(Environment::new(&self.api, &self.settings)?);
         let first_line = |fault: Fault| fault.message.lines().next().unwrap_or_default().to_owned();
         if self.settings.accelerator == Accelerator::Gpu {
-            // The accelerator registers without a GPU, and would then fail each case in a way that can be excused.
-            probe::run_relu(self, false).map_err(first_line).map_err(|reason| {
+            // The accelerator registers even if there is no GPU. Every case would then fail in a way that a flag
+            // can excuse, so the run is stopped here.
+            probe::compile_relu(self).map_err(first_line).map_err(|reason| {
                 anyhow!("the GPU accelerator cannot compile even a RELU: {reason}; check that a GPU driver is installed (Vulkan, on Linux)")
             })?;
         }
         let library = &self.settings.library;
         if self.api.LiteRtGetRuntimeAbiVersion.is_none() && !crate::runtime::is_default_library(library) {
             // Its functions may take other arguments than we pass, and that must not be blamed on its kernels.
-            probe::run_relu(self, true).map_err(first_line).map_err(|reason| {
+            probe::run_relu(self).map_err(first_line).map_err(|reason| {
                 anyhow!("{} does not tell its CompiledModel ABI, and cannot run even a RELU ({reason}), so its ABI may be one that this runner does not know; use LiteRT 2.4 or later", library.display())
             })?;
         }
