@@ -36,12 +36,13 @@ pub fn micro_shortfall(words: &str) -> Option<usize> {
     number_after("missing: ").or_else(lacking).or_else(|| words.contains("Too many buffers").then_some(1))
 }
 
-/// Narrow on purpose: `--ignore_unsupported` turns whatever matches green.
+/// Whether the runtime says that it lacks an op or a type. The match is narrow on purpose, because
+/// `--ignore_unsupported` turns whatever matches green.
 fn lacks_op_or_type(words: &str) -> bool {
     const REFUSALS: [&str; 4] = ["unsupported", "not currently supported", "not support", "n't support"];
     const TYPE_WORDS: [&str; 7] = ["type", "float", "int8", "int16", "int32", "int64", "complex"];
-    let (notice, others) = split_off_gpu_notice(words);
-    if notice > 0 && others.iter().all(|line| only_passes_failure_on(line)) {
+    let (has_notice, others) = split_off_gpu_notice(words);
+    if has_notice && others.iter().all(|line| only_passes_failure_on(line)) {
         return true;
     }
     others.iter().map(|line| line.to_lowercase()).any(|line| {
@@ -53,9 +54,9 @@ fn lacks_op_or_type(words: &str) -> bool {
     })
 }
 
-/// How many lines list the ops that the GPU leaves, and the other lines. The GPU prints that list whether or not it
+/// Whether the GPU listed ops that it leaves to the CPU, and all other lines. It prints that list whether or not it
 /// then fails, so it explains a failure only if nothing else does.
-fn split_off_gpu_notice(words: &str) -> (usize, Vec<&str>) {
+fn split_off_gpu_notice(words: &str) -> (bool, Vec<&str>) {
     let mut is_inside = false;
     let is_notice = |line: &&str| {
         let belongs = is_inside || line.contains("not supported by GPU delegate");
@@ -63,7 +64,7 @@ fn split_off_gpu_notice(words: &str) -> (usize, Vec<&str>) {
         belongs
     };
     let (notice, others): (Vec<_>, _) = words.lines().partition(is_notice);
-    (notice.len(), others)
+    (!notice.is_empty(), others)
 }
 
 fn only_passes_failure_on(line: &str) -> bool {

@@ -21,7 +21,7 @@ use crate::tensor::{ElementType, Tensor, Value};
 /// There is nothing to open, so these settings are also the runtime.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct ExactBackend {
-    /// That of the kernels which are judged by its bounds.
+    /// The precision of the kernels under test, which decides how wide the bounds are.
     pub precision: Precision,
 }
 

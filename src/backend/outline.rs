@@ -20,7 +20,8 @@ impl Outline {
         Self { graph, inputs, outputs }
     }
 
-    /// Also checks the signature, because a runtime can be used without anyone asking for its capabilities.
+    /// As `new`, but refuses a model whose signature is not its first subgraph. The check is made here too, because
+    /// a library user can load a model without asking for the backend's capabilities.
     pub fn drivable(graph: Arc<Graph>) -> Result<Self, Fault> {
         check_signature_is_main(&graph).map(|()| Self::new(graph))
     }

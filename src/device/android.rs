@@ -26,7 +26,7 @@ pub fn describe(device: &mut Device) {
         device.name.clone_from(model);
     }
     device.fingerprint = property(c"ro.build.fingerprint");
-    // This binary's own, which need not be the device's first.
+    // This is the binary's own ABI, which need not be the one that the device prefers.
     let abi = match device.arch.as_str() {
         "aarch64" => "arm64-v8a",
         "arm" => "armeabi-v7a",

@@ -30,7 +30,7 @@ pub fn describe_board(board: &BoardInfo) -> Device {
     Device { name: board.name.clone(), arch: board.arch.clone(), os: "none".into(), ..Device::default() }
 }
 
-/// Whether the kernel is for another family of CPU, as under qemu-user, which fakes `uname` but not these.
+/// Whether the kernel is for another family of CPU, as under qemu-user. That fakes `uname`, but not these files.
 fn is_translated() -> bool {
     let kernel = read_fact("/proc/sys/kernel/arch")
         .or_else(|| Some(read_fact("/sys/devices/system/cpu/modalias")?.strip_prefix("cpu:type:")?.into()));

@@ -11,7 +11,7 @@ use crate::tensor::ElementType;
 #[derive(Clone)]
 pub struct Cut {
     pub model: Bytes,
-    /// With those that unpack their weights or set up their resources.
+    /// The chosen ops, and those that unpack their weights or set up their resources.
     pub ops: Vec<usize>,
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
@@ -20,16 +20,16 @@ pub struct Cut {
 /// Which of a cut's results are its outputs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Expose {
-    /// Those that leave it, or that nothing reads.
+    /// Those that an op outside the cut reads, that are outputs of the model, or that nothing reads.
     Ends,
     All,
 }
 
 pub struct Cutter<'a> {
     pub graph: &'a Graph,
-    /// By tensor.
+    /// For each tensor, the op that computes it.
     producers: Vec<Option<usize>>,
-    /// By op: it computes from constants alone, as a DEQUANTIZE of weights does.
+    /// For each op, whether it computes from constants alone, as a DEQUANTIZE of weights does.
     is_static: Vec<bool>,
 }
 
@@ -50,6 +50,7 @@ impl<'a> Cutter<'a> {
             || self.producers[tensor].is_some_and(|op| self.is_static[op])
     }
 
+    /// Whether a case can hold the tensor's values. It cannot hold a resource, a variant or a packed type.
     fn can_hold(&self, tensor: usize) -> bool {
         self.graph.main().tensors[tensor].element_type().is_some()
     }
@@ -89,7 +90,7 @@ impl<'a> Cutter<'a> {
         op.present_inputs().next().is_some_and(is_float) && op.present_inputs().any(is_narrow)
     }
 
-    /// The op and its readers, if all that its result can hold is less than one step of each reader's result.
+    /// The op and its readers, if the whole range of its result is less than one step of each reader's result.
     /// Calibration gives such a scale to a tensor that it saw only zeros in.
     pub(crate) fn with_readers_if_negligible(&self, op: usize) -> Option<Vec<usize>> {
         let main = self.graph.main();
@@ -124,7 +125,7 @@ impl<'a> Cutter<'a> {
         })
     }
 
-    /// Those of `ops` that the last of them depends on, and that one.
+    /// The last of `ops`, and those of the others that it depends on.
     pub fn ancestry(&self, ops: &[usize]) -> Vec<usize> {
         let mut kept = BTreeSet::from_iter(ops.last().copied());
         for op in ops.iter().rev() {
@@ -142,7 +143,7 @@ impl<'a> Cutter<'a> {
         self.cut_showing(chosen, &|_| expose == Expose::All)
     }
 
-    /// Besides its ends, the results that `is_shown` picks are outputs.
+    /// As `cut` with `Expose::Ends`, but the results that `is_shown` picks are outputs too.
     pub(crate) fn cut_showing(
         &self,
         chosen: &[usize],
@@ -171,7 +172,7 @@ impl<'a> Cutter<'a> {
         Ok(Cut { model, ops, inputs, outputs })
     }
 
-    /// Adds the makers of what cannot be fed in: resources, and weights, which delegates want constant.
+    /// Adds the ops that make what cannot be fed in: resources, and weights, which delegates want constant.
     fn with_support(&self, chosen: &[usize]) -> BTreeSet<usize> {
         let all = &self.graph.main().ops;
         let (mut ops, mut waiting) = (BTreeSet::new(), chosen.to_vec());

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The message reads on from the model's name: "add.bin is cut short or damaged".
+/// The message is written to follow the model's name: "add.bin is cut short or damaged".
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ReadError {
     NotTflite,

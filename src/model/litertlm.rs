@@ -13,7 +13,7 @@ const TFLITE_SECTION: u8 = 3;
 /// The union's code for a string.
 const TEXT_VALUE: u8 = 9;
 
-/// Each model, with what it is for if the file says that. The error reads on from the file's name.
+/// Each model, with what it is for if the file says that. An error is written to follow the file's name.
 pub(crate) fn models(file: &Bytes) -> Result<Vec<(Option<String>, Bytes)>> {
     let damaged = || format!("is cut short or damaged ({} bytes); download or copy it again", file.len());
     let start: &[u8; HEADER_START] = file.first_chunk().with_context(damaged)?;

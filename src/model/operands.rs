@@ -57,7 +57,7 @@ impl Op {
 }
 
 impl Graph {
-    /// How many ops there are of each kind. An outline tells that too.
+    /// How many ops there are of each kind. This works on an outline too.
     pub(crate) fn op_kinds(&self) -> BTreeMap<OpKind, usize> {
         let mut kinds = BTreeMap::new();
         for subgraph in &self.subgraphs {

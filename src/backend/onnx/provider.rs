@@ -18,7 +18,7 @@ const NNAPI_CPU_DISABLED: u32 = 4;
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Provider {
-    /// In any case, with or without `ExecutionProvider`.
+    /// In upper or lower case, with or without `ExecutionProvider`.
     pub name: String,
     pub options: Vec<(String, String)>,
     /// Nodes that it does not take may run on the CPU.
@@ -31,7 +31,7 @@ impl Provider {
         shorten(&self.name)
     }
 
-    /// The same under the loaded library's own name for it, if the library has it.
+    /// Spells the name as the loaded library does. It is an error if the library lacks this provider.
     pub(super) fn resolve(&self) -> Result<Self> {
         let (available, wanted) = (available()?, self.short_name());
         let name = available.iter().find(|name| shorten(name) == wanted).cloned().ok_or_else(|| {
@@ -83,11 +83,9 @@ impl Provider {
                 "nnapi" => {
                     type Append = unsafe extern "C" fn(*mut OrtSessionOptions, u32) -> OrtStatusPtr;
                     let append = library.function::<Append>("OrtSessionOptionsAppendExecutionProvider_Nnapi");
-                    ort::Error::result_from_status(append
-                        .ok_or_else(|| ort::Error::new("it is not exported"))?(
-                        options,
-                        if self.cpu_fallback { 0 } else { NNAPI_CPU_DISABLED },
-                    ))
+                    let append = append.ok_or_else(|| ort::Error::new("it is not exported"))?;
+                    let flags = if self.cpu_fallback { 0 } else { NNAPI_CPU_DISABLED };
+                    ort::Error::result_from_status(append(options, flags))
                 }
                 _ => {
                     let name = CString::new(self.name_to_append())?;
@@ -98,7 +96,7 @@ impl Provider {
         if self.cpu_fallback { Ok(builder) } else { Ok(builder.with_disable_cpu_fallback()?) }
     }
 
-    /// Older libraries take only the short names, some of which are spelt apart.
+    /// Older libraries take only the short names, and spell some of them in capitals.
     fn name_to_append(&self) -> String {
         match self.name.strip_suffix(SUFFIX) {
             Some(name @ ("Xnnpack" | "Azure")) => name.to_uppercase(),
@@ -107,7 +105,7 @@ impl Provider {
         }
     }
 
-    /// Without the fallback, a session that loads is wholly on the provider. With it, nothing tells.
+    /// Without the CPU fallback, a session that loads is wholly on the provider. With it, the API does not say.
     pub(super) fn delegation(&self, model: &[u8]) -> Option<Delegation> {
         let ops = wire::node_count(model).filter(|_| !self.cpu_fallback)?;
         Some(Delegation {

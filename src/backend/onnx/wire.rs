@@ -33,6 +33,7 @@ pub fn empty_sequence_model(element_type: ElementType) -> Vec<u8> {
         int32::encode(tag, &value, &mut field);
         field
     }
+    // The tags are the field numbers in onnx.proto. The model is one `SequenceEmpty` node, at IR 7 and opset 13.
     let (code, is_integer) = (element_type.onnx_code(), number(20, 2));
     let attribute = nested(5, &[&nested(1, &[b"dtype"]), &number(3, code), &is_integer]);
     let node = nested(1, &[&nested(2, &[b"empty"]), &nested(4, &[b"SequenceEmpty"]), &attribute]);
