@@ -36,16 +36,16 @@ impl Abi {
 
     /// As `runner runtime fetch --platform` spells it.
     pub fn platform(&self) -> String {
-        let arch = self.arch();
-        format!("{}-{}", self.os, if arch == "arm" { "armv7" } else { arch }.replace("aarch64", "arm64"))
+        crate::runtime::platform_name(self.os, self.arch())
     }
 
     pub fn rust_target(&self) -> String {
-        match (self.os, self.arch().replace("riscv64", "riscv64gc").as_str()) {
+        match (self.os, self.arch()) {
             ("android", "arm") => "armv7-linux-androideabi".into(),
             ("android", "x86") => "i686-linux-android".into(),
-            ("android", _) => format!("{}-linux-android", self.arch()),
+            ("android", arch) => format!("{arch}-linux-android"),
             (_, "arm") => "armv7-unknown-linux-gnueabihf".into(),
+            (_, "riscv64") => "riscv64gc-unknown-linux-gnu".into(),
             (_, arch) => format!("{arch}-unknown-linux-gnu"),
         }
     }

@@ -103,11 +103,11 @@ impl RemoteJob {
         if let Some(path) = beside.find(|path| path.is_file()) {
             return Ok(path);
         }
-        // Devices are set up at once, and those of one ABI need one download.
+        // Devices are set up in parallel, and the lock lets those of one ABI share one download.
         static FETCHING: Mutex<()> = Mutex::new(());
         let _guard = FETCHING.lock();
         let pin = product.pin(&abi.platform())?;
-        match product.cache_path(pin).filter(|path| pin.has_size_of(path)) {
+        match product.cached(pin) {
             Some(path) => Ok(path),
             None if self.offline => bail!(
                 "there is no {} library beside {}, and --offline forbids fetching one; run `runner runtime fetch --platform={}`, or name one with --runtime",

@@ -35,8 +35,8 @@ pub fn find_default(product: &Product) -> Option<PathBuf> {
     };
     let from_variable = std::env::var_os(product.variable).filter(|value| !value.is_empty());
     let beside = |name: &&str| Some(binary_folder()?.join(name)).filter(|path| path.is_file());
-    let cached = |pin| product.cache_path(pin).filter(|path| pin.has_size_of(path));
+    let cached = || product.cached(product.pin(&host_platform()).ok()?);
     found(&format!("through {}", product.variable), from_variable.map(PathBuf::from))
         .or_else(|| found("beside the binary", product.file_names.iter().find_map(beside)))
-        .or_else(|| found("in the cache", product.pin(&host_platform()).ok().and_then(cached)))
+        .or_else(|| found("in the cache", cached()))
 }

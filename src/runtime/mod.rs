@@ -10,4 +10,4 @@ pub use diagnose::{check_whole, explain_refusal};
 pub use fetch::fetch;
 pub use locate::{find_default, locate};
 pub use package::library_in;
-pub use pins::{ONNX_RUNTIME, Product, TFLITE, host_platform, is_default_library};
+pub use pins::{ONNX_RUNTIME, Product, TFLITE, host_platform, is_default_library, platform_name};

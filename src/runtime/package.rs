@@ -112,7 +112,7 @@ fn libraries(archive: &mut Archive) -> Result<Vec<Entry>> {
     Ok(all.into_iter().filter(|(abi, _)| abi == own).map(|(_, entry)| entry).collect())
 }
 
-/// Follows the content, so that a rebuilt package never meets the libraries of the last one.
+/// A folder name that depends on the content, so that a rebuilt package never gets the libraries of the last one.
 fn fingerprint(entries: &[Entry]) -> String {
     let list: String =
         entries.iter().map(|entry| format!("{}/{}/{}/", entry.name, entry.size, entry.checksum)).collect();

@@ -132,12 +132,17 @@ pub const ONNX_RUNTIME: Product = Product {
 
 /// This binary's platform, as `--platform` spells it.
 pub fn host_platform() -> String {
-    let arch = match std::env::consts::ARCH {
+    platform_name(std::env::consts::OS, std::env::consts::ARCH)
+}
+
+/// How `--platform` spells a system and an architecture, which are given as `std::env::consts` spells them.
+pub fn platform_name(os: &str, arch: &str) -> String {
+    let arch = match arch {
         "aarch64" => "arm64",
         "arm" => "armv7",
         other => other,
     };
-    format!("{}-{arch}", std::env::consts::OS)
+    format!("{os}-{arch}")
 }
 
 /// Whether a file is one of the pinned TFLite libraries, going by its name and size.
@@ -150,6 +155,7 @@ impl Product {
     pub fn of(kind: crate::suite::ModelKind) -> &'static Self {
         if kind == crate::suite::ModelKind::Onnx { &ONNX_RUNTIME } else { &TFLITE }
     }
+
     pub fn pin(&self, platform: &str) -> Result<&Pin> {
         self.pins.iter().find(|pin| pin.platform == platform).ok_or_else(|| {
             let known: Vec<&str> = self.pins.iter().map(|pin| pin.platform).collect();
@@ -172,6 +178,11 @@ impl Product {
         let release = format!("{}-{}", self.package, self.version);
         Some(crate::util::files::cache_folder()?.join(release).join(pin.platform).join(pin.file_name()))
     }
+
+    /// The library's path in the cache, if it has been fetched.
+    pub fn cached(&self, pin: &Pin) -> Option<PathBuf> {
+        self.cache_path(pin).filter(|path| pin.has_size_of(path))
+    }
 }
 
 impl Pin {
@@ -179,7 +190,7 @@ impl Pin {
         self.entry.rsplit('/').next().unwrap_or(self.entry)
     }
 
-    /// Hashing it on every run would take longer than most suites do.
+    /// Only the size is compared, because hashing the library on every run would take longer than most suites do.
     pub fn has_size_of(&self, path: &Path) -> bool {
         path.metadata().is_ok_and(|metadata| metadata.len() == self.size)
     }
