@@ -7,12 +7,13 @@ use super::Check;
 use super::toolchain::{check_ndk, check_rust_target};
 use crate::outcome::ExitStatus;
 use crate::remote::{AdbClient, Fleet, RemoteJob, run_command};
+use crate::util::text::{counted, shell_word};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// The target of most phones, and of an emulator on Apple silicon.
 const USUAL_TARGET: &str = "aarch64-linux-android";
 
-/// What adb knows of.
+/// The devices that adb lists, and the tools that they need.
 pub struct Phones {
     /// The checks of this machine's tools.
     pub tools: Vec<Check>,
@@ -28,28 +29,8 @@ pub struct Phone {
 
 impl Phones {
     pub fn find() -> Self {
-        let (adb, attached) = match AdbClient::find() {
-            None => {
-                let fix = "sdkmanager platform-tools, or put adb on PATH";
-                (
-                    Check::missing("adb", "it is not on PATH or in the Android SDK; a phone needs it", fix),
-                    Vec::new(),
-                )
-            }
-            Some(client) => match client.list() {
-                Err(error) => (Check::failed("adb", &error), Vec::new()),
-                Ok(listed) => {
-                    let count = crate::util::text::counted(listed.len(), "device");
-                    let phones =
-                        listed.into_iter().map(|(serial, state)| Phone::connect(&client, serial, &state));
-                    (
-                        Check::ok("adb", format!("{} lists {count}", client.program.display())),
-                        phones.collect(),
-                    )
-                }
-            },
-        };
-        let connections = attached.iter().filter_map(|phone: &Phone| phone.connection.as_ref());
+        let (adb, attached) = check_adb();
+        let connections = attached.iter().filter_map(|phone| phone.connection.as_ref());
         let mut targets = BTreeSet::from_iter(connections.filter_map(Fleet::rust_target));
         if targets.is_empty() {
             targets.insert(USUAL_TARGET.into());
@@ -57,6 +38,21 @@ impl Phones {
         let rust = targets.iter().map(|target| check_rust_target(target));
         Self { tools: [adb, check_ndk()].into_iter().chain(rust).collect(), attached }
     }
+}
+
+/// Also connects to each device that adb lists.
+fn check_adb() -> (Check, Vec<Phone>) {
+    let Some(client) = AdbClient::find() else {
+        let found = "it is not on PATH or in the Android SDK; a phone needs it";
+        return (Check::missing("adb", found, "sdkmanager platform-tools, or put adb on PATH"), Vec::new());
+    };
+    let listed = match client.list() {
+        Ok(listed) => listed,
+        Err(error) => return (Check::failed("adb", &error), Vec::new()),
+    };
+    let found = format!("{} lists {}", client.program.display(), counted(listed.len(), "device"));
+    let phones = listed.into_iter().map(|(serial, state)| Phone::connect(&client, serial, &state));
+    (Check::ok("adb", found), phones.collect())
 }
 
 impl Phone {
@@ -72,11 +68,7 @@ impl Phone {
         };
         // The runner there reports its space too, but it cannot be pushed to a device that is full.
         let low_space = fleet.free_space().map(|(bytes, folder)| {
-            Check::of_space(
-                bytes,
-                folder,
-                format!("adb -s {} shell rm -r {folder}", crate::util::text::shell_word(&serial)),
-            )
+            Check::of_space(bytes, folder, format!("adb -s {} shell rm -r {folder}", shell_word(&serial)))
         });
         let checks = Vec::from_iter(low_space.filter(Check::is_problem));
         Self { serial, connection: checks.is_empty().then_some(fleet), checks }

@@ -99,11 +99,6 @@ pub fn run(arguments: Vec<String>, reporter: Box<dyn Reporter>) -> Result<ExitSt
     let setup = Setup { settings: flags.settings(), ..Setup::new(&config, &plan, vec![reporter])? };
     let backend =
         LinkedRuntime::new(config.side.tflite.kernels.unwrap_or(Kernels::Builtin), config.side.num_threads);
-    Ok(run::run(
-        &config,
-        &plan,
-        setup,
-        Overrides { backend: Some(Arc::new(backend)), ..Overrides::default() },
-    )?
-    .1)
+    let overrides = Overrides { backend: Some(Arc::new(backend)), ..Overrides::default() };
+    Ok(run::run(&config, &plan, setup, overrides)?.1)
 }

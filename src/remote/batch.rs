@@ -7,7 +7,7 @@ use crate::select::Plan;
 /// Starting a runner for a batch takes time, so a device gets about this many batches at most.
 const MAX_BATCHES_PER_DEVICE: usize = 8;
 
-/// Slots that wait for a device.
+/// Slots that wait for a device. A slot is the `Session`'s place for one result.
 #[derive(Default)]
 pub struct Queue {
     /// They were in flight when a runner was lost. They go first, one at a time.
@@ -17,6 +17,7 @@ pub struct Queue {
 
 /// The cases of one run of a device's runner.
 pub struct Batch {
+    /// It is a single suspect, so it gets the blame if the runner is lost again.
     pub alone: bool,
     /// How many times each test is in it.
     pub rounds: usize,

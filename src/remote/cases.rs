@@ -28,19 +28,7 @@ pub fn run_cases(
     plan: &Plan,
     mut setup: Setup,
 ) -> Result<ExitStatus> {
-    // A runner is given up if it prints nothing for this many timeouts. `diff` may run a model once for each
-    // op.
-    let deadlines =
-        if config.mode.cases_bring_their_answers() { config.exec.retries.saturating_add(2) } else { 200 };
-    let stall_timeout = config
-        .exec
-        .timeout
-        .saturating_mul(deadlines.try_into().unwrap_or(u32::MAX))
-        .saturating_add(START_TIMEOUT);
-    // It is silent while it shrinks, too.
-    let may_shrink = config.mode.conformance().is_some() || config.causes_zip().is_some();
-    let stall_timeout =
-        stall_timeout.saturating_add(if may_shrink { config.shrink.time() } else { Duration::ZERO });
+    let stall_timeout = stall_timeout(config);
     let get_ready = |link| {
         let device = PreparedDevice::set_up(link, job)?;
         Ok((describe(&device, stall_timeout)?, device))
@@ -79,6 +67,17 @@ pub fn run_cases(
     };
     let ran = run_every_seed();
     Ok(session.finish(ran).1)
+}
+
+/// How long a runner may print nothing before it is given up.
+fn stall_timeout(config: &RunConfig) -> Duration {
+    // A case gets one timeout for each try, and one to spare. `diff` may run a model once for each op.
+    let timeouts =
+        if config.mode.cases_bring_their_answers() { config.exec.retries.saturating_add(2) } else { 200 };
+    let for_a_case = config.exec.timeout.saturating_mul(timeouts.try_into().unwrap_or(u32::MAX));
+    let may_shrink = config.mode.conformance().is_some() || config.causes_zip().is_some();
+    let for_shrinking = if may_shrink { config.shrink.time() } else { Duration::ZERO };
+    START_TIMEOUT.saturating_add(for_a_case).saturating_add(for_shrinking)
 }
 
 fn runner_flags(plan: &Plan, job: &RemoteJob, further_seed: Option<u64>) -> Vec<String> {

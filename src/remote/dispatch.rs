@@ -203,7 +203,7 @@ impl<'a> Dispatcher<'_, 'a> {
             Ok(Event::RunEnd(mut end)) => {
                 for mut cause in std::mem::take(&mut end.causes) {
                     cause.cases =
-                        cause.cases.iter().filter_map(|index| work.red_slots.get(index).copied()).collect();
+                        cause.cases.iter().filter_map(|case| work.red_slots.get(case).copied()).collect();
                     self.session.cause_found(cause);
                 }
                 work.end = Some(end);
@@ -238,7 +238,17 @@ impl<'a> Dispatcher<'_, 'a> {
         if !self.session.keep_going() || (has_ended_well && work.batch.unfinished().is_empty()) {
             return;
         }
+        self.handle_unfinished(index, &work, &exit, has_results && !must_redo);
+    }
 
+    /// Queues again what a runner left undone, or gives a verdict to the case that has now lost it twice.
+    fn handle_unfinished(
+        &mut self,
+        index: usize,
+        work: &Work,
+        exit: &Result<RunnerExit>,
+        made_progress: bool,
+    ) {
         let is_lost = exit.as_ref().is_err_and(is_lost);
         let mut suspects = work.batch.in_flight().clone();
         // A case may take its device down before its `case_start` has reached the host.
@@ -247,14 +257,15 @@ impl<'a> Dispatcher<'_, 'a> {
         }
         // A device that has made no progress and has no case to blame is dropped, or it would be retried
         // forever.
-        self.states[index].is_dropped = is_lost || (suspects.is_empty() && (must_redo || !has_results));
-        let why = match &exit {
-            Ok(_) if has_ended_well => "its runner left cases out".to_owned(),
+        self.states[index].is_dropped = is_lost || (suspects.is_empty() && !made_progress);
+        let why = match exit {
+            Ok(_) if work.end.is_some() => "its runner left cases out".to_owned(),
             Ok(RunnerExit { status, .. }) => format!("its runner died with status {status}"),
             Err(error) => format!("{error:#}"),
         };
         self.note_loss(index, &why, &suspects);
 
+        let backlog = self.backlog_of(index);
         let (queue, not_started) = (&mut self.backlogs[backlog].queue, &work.batch.unfinished() - &suspects);
         if !work.batch.alone {
             queue.requeue(not_started);
@@ -262,7 +273,7 @@ impl<'a> Dispatcher<'_, 'a> {
         }
         queue.suspects.extend(not_started);
         let has_stalled =
-            exit.is_err_and(|error| matches!(error.downcast_ref(), Some(DeviceError::Stalled(_))));
+            exit.as_ref().is_err_and(|error| matches!(error.downcast_ref(), Some(DeviceError::Stalled(_))));
         let outcome = if has_stalled { Outcome::Timeout } else { Outcome::Crash };
         let what_was_lost = if is_lost { "device" } else { "runner" };
         let message = format!(

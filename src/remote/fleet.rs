@@ -81,7 +81,8 @@ pub(super) fn on_each<D: Send, T: Send>(
         }
         Ok(())
     })?;
-    ensure!(losses.is_empty() || !(needs_all || ready.is_empty()), "{}", losses.join("\n"));
+    let can_go_without = !needs_all && !ready.is_empty();
+    ensure!(losses.is_empty() || can_go_without, "{}", losses.join("\n"));
     losses.iter().for_each(|loss| log::warn!("{loss}; going on without it"));
     Ok(ready)
 }

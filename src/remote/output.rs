@@ -57,6 +57,9 @@ impl Output {
     /// Does to the host's file what a runner that ended with `status` did to the device's. Returns whether
     /// one was brought back.
     pub fn collect(&self, link: &Link, status: i32) -> Result<bool> {
+        if self.output_mode == OutputMode::Discard {
+            return Ok(false);
+        }
         let collect = || match link.size_of(&self.device_path)? {
             // `diff` removes an older run's failures when it has none.
             None if self.output_mode == OutputMode::Replace && status <= 1 && self.host_path.is_file() => {
@@ -65,9 +68,6 @@ impl Output {
             None | Some(0) => Ok(false),
             Some(size) => link.download(&self.device_path, size, &self.host_path).map(|()| true),
         };
-        if self.output_mode == OutputMode::Discard {
-            return Ok(false);
-        }
         collect().with_context(|| format!("cannot bring {} back", self.host_path.display()))
     }
 }

@@ -50,8 +50,8 @@ impl PreparedDevice {
         let fill = |pattern: &Path| fill_in(pattern, std::slice::from_ref(abi));
         let (mut to_push, mut aliases) = (Vec::new(), Vec::new());
         // The runner there looks for the GPU delegate beside the runtime, as it does here.
-        let is_on = |flag: &Flag| flag.name.as_ref().is_some_and(|name| name.ends_with("use_gpu"));
-        let companions = if job.flags.iter().any(is_on) { GPU_LIBRARIES } else { &[] };
+        let is_use_gpu = |flag: &Flag| flag.name.as_ref().is_some_and(|name| name.ends_with("use_gpu"));
+        let companions = if job.flags.iter().any(is_use_gpu) { GPU_LIBRARIES } else { &[] };
         let mut push_later = |path: &Path| -> Result<String> {
             let file = FileToPush::read(path, companions)?;
             let device_path = file.path_on(&link);
@@ -97,14 +97,7 @@ impl PreparedDevice {
             set_up_script += &format!(" && ln -s {} .", shell_word(&device_path));
             library_path.extend(extra.is_dir().then_some(device_path));
         }
-        let mut assignments: String =
-            variables.iter().map(|(name, value)| format!("{name}={} ", shell_word(value))).collect();
-        if !job.extras.is_empty() {
-            let own = variables.iter().rfind(|(name, _)| name == "LD_LIBRARY_PATH");
-            library_path.extend(own.map(|(_, value)| value.clone()));
-            let inherited = if own.is_some() { "" } else { "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" };
-            assignments += &format!("LD_LIBRARY_PATH={}{inherited} ", shell_word(&library_path.join(":")));
-        }
+        let assignments = shell_assignments(&variables, (!job.extras.is_empty()).then_some(library_path));
 
         push_missing(&link, &to_push)?;
         link.run_checked(&set_up_script)?;
@@ -164,4 +157,18 @@ impl PreparedDevice {
             line.replace(&spell(&device_path), &spell(&host_path))
         })
     }
+}
+
+/// The `NAME=value ` words that go before a command. The folders of `library_path` are searched before those of the
+/// user's `LD_LIBRARY_PATH` or, if the user gave none, before those of the device's.
+fn shell_assignments(variables: &[(String, String)], library_path: Option<Vec<String>>) -> String {
+    let mut words: String =
+        variables.iter().map(|(name, value)| format!("{name}={} ", shell_word(value))).collect();
+    if let Some(mut folders) = library_path {
+        let given = variables.iter().rfind(|(name, _)| name == "LD_LIBRARY_PATH");
+        folders.extend(given.map(|(_, value)| value.clone()));
+        let inherited = if given.is_some() { "" } else { "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" };
+        words += &format!("LD_LIBRARY_PATH={}{inherited} ", shell_word(&folders.join(":")));
+    }
+    words
 }

@@ -20,6 +20,7 @@ use crate::util::text::{counted, shell_word};
 /// A file or folder on the host.
 pub struct FileToPush {
     path_hash: String,
+    /// The name of its folder in the store, `PATH-CONTENT`.
     id: String,
     /// Its path in its own folder of the store. A folder keeps its parent, which may name its suite.
     inner_path: String,
@@ -78,7 +79,7 @@ impl FileToPush {
     }
 
     /// A shell test that the copy in the current folder was not cut short, as by a power loss.
-    fn is_complete(&self) -> String {
+    fn completeness_test(&self) -> String {
         let id = &self.id;
         if self.inner_path.contains('/') {
             let count = self.files.iter().filter(|file| file.size > 0).count();
@@ -136,7 +137,7 @@ pub fn push_missing(link: &Link, entries: &[FileToPush]) -> Result<()> {
     entries.dedup_by_key(|entry| &entry.id);
     // The dots keep a slow device from seeming frozen.
     let check = |entry: &&FileToPush| {
-        let (id, is_complete) = (&entry.id, entry.is_complete());
+        let (id, is_complete) = (&entry.id, entry.completeness_test());
         format!(
             "if [ ! -d {id} ]; then echo {id}; elif {is_complete}; then echo .; else rm -rf {id}; echo {id}; fi; "
         )
@@ -157,7 +158,7 @@ pub fn push_missing(link: &Link, entries: &[FileToPush]) -> Result<()> {
     let (staging, incoming) = (tempfile::tempdir()?, link.fresh_path());
     entries.iter().try_for_each(|entry| entry.stage(staging.path())).context("cannot gather the files")?;
     let commit = |entry: &&FileToPush| {
-        let (path_hash, id, is_complete) = (&entry.path_hash, &entry.id, entry.is_complete());
+        let (path_hash, id, is_complete) = (&entry.path_hash, &entry.id, entry.completeness_test());
         format!(
             "{is_complete} || {{ echo a copy is incomplete; exit 1; }}; \
              for old in {store}/{path_hash}-*; do [ \"$old\" = {store}/{id} ] || rm -rf \"$old\"; done; \
