@@ -9,9 +9,10 @@ mod shrinking;
 mod sides;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 pub use blame::{Blame, WrongSide, stored_error};
 pub use finding::{Finding, is_judged_op_by_op};
-pub use isolator::Trace;
 pub use shrinking::FindingShrinker;
 pub use sides::Sides;
+pub use trace::Trace;
