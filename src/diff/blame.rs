@@ -36,14 +36,14 @@ enum Standing {
 
 impl Blame {
     /// For a finding against the exact evaluator itself, which needs no second opinion.
-    pub fn of(finding: &Finding) -> Self {
+    pub fn against_exact(finding: &Finding) -> Self {
         Self {
             wrong_side: if finding.is_unexplained_drift() { WrongSide::Unknown } else { WrongSide::Tested },
             evidence: Vec::new(),
         }
     }
 
-    /// `finding` is a mismatch.
+    /// Compares each side's values with the exact ones. `finding` must be a mismatch.
     pub fn assign(
         sides: &mut Sides,
         exact: &mut dyn Executor,
@@ -111,11 +111,11 @@ fn standing(
     {
         comparison.values(&format!("output {port}"), value, exact, declared.quantization);
     }
-    let is_whole = values.len() == expected.expected_values().count();
+    let has_every_output = values.len() == expected.expected_values().count();
     match comparison.differences.iter().find(|difference| difference.within_bounds != Some(true)) {
         _ if side.info().is_exact() => Ok(Standing::Right),
         Some(outside) => Ok(Standing::Wrong(first_line(&outside.between("it", "the exact output")))),
-        None if comparison.differences.is_empty() && is_whole => Ok(Standing::Right),
+        None if comparison.differences.is_empty() && has_every_output => Ok(Standing::Right),
         None => standing_op_by_op(side, exact, expected, rule),
     }
 }

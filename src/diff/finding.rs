@@ -215,7 +215,7 @@ impl Finding {
         self.seen.output.clear();
     }
 
-    /// The result from end to end stands.
+    /// The verdict on the whole model stands, and the user is told why its ops were not judged.
     fn could_not_judge_ops(&mut self, why: &str) {
         if self.seen.passed() {
             self.seen
@@ -257,6 +257,7 @@ impl Finding {
         Ok(remark)
     }
 
+    /// Sets `localized`, and makes the failing `part` this finding's case. `None` means that only the whole model fails.
     fn narrow(
         &mut self,
         isolator: &mut OpIsolator,

@@ -49,6 +49,7 @@ pub enum ContextCheck {
 /// Cuts ops out of a model, and runs them on their own.
 pub struct OpIsolator<'a> {
     pub trace: Trace<'a>,
+    /// Whether `trace` is the baseline side's. If not, it holds the values of the side under test.
     traces_baseline: bool,
     sides: Sides<'a>,
     /// How many models have been run on the two sides together, and how many ops those had in all.
@@ -59,6 +60,7 @@ pub struct OpIsolator<'a> {
 }
 
 impl<'a> OpIsolator<'a> {
+    /// Feeds each part what the baseline side had at that point. The inner error says why there is no trace.
     pub fn begin(cutter: &'a Cutter, case: &Case, sides: &'a mut Sides) -> Result<Result<Self>> {
         let trace = Trace::take(cutter, case, sides.baseline)?;
         Ok(trace.map(|trace| Self::new(trace, true, sides)))
@@ -93,17 +95,23 @@ impl<'a> OpIsolator<'a> {
         if std::mem::replace(&mut self.traces_baseline, true) {
             return Ok(());
         }
-        self.count(self.trace.exposed.ops.len());
+        self.count_run(self.trace.exposed.ops.len());
         let results = self.trace.results_on(self.sides.baseline)?;
         self.trace.include(results.unwrap_or_default());
         Ok(())
     }
 
-    fn count(&mut self, ops: usize) {
+    fn count_run(&mut self, ops: usize) {
         self.runs += 1;
         self.ops_run += ops;
     }
 
+    fn count_run_on_each_side(&mut self, ops: usize) {
+        self.runs += 2;
+        self.ops_run += 2 * ops;
+    }
+
+    /// Cuts out `ops`, and compares the sides on them.
     pub fn probe(&mut self, ops: &[usize], rule: Rule) -> Result<Probe> {
         let cut = match self.trace.cutter.cut(ops, Expose::Ends) {
             Ok(cut) if cut.outputs.is_empty() => return Ok(Probe::Unknown("it has no result".into())),
@@ -119,14 +127,14 @@ impl<'a> OpIsolator<'a> {
         let mut seen = None;
         // Several ops may go wrong together on the baseline side, and the trace cannot show that.
         if traced.checks_something() && self.traces_baseline && ops.len() == 1 {
-            self.count(cut.ops.len());
+            self.count_run(cut.ops.len());
             match self.sides.tested.check(&traced, rule)? {
                 passed if passed.passed() => return Ok(Probe::Agrees(passed.largest)),
                 failed => seen = Some(failed),
             }
         }
         // Cut off from its state or its neighbours, a part may rightly compute something else.
-        self.count(cut.ops.len());
+        self.count_run(cut.ops.len());
         let case = match self.sides.baseline.record(&traced)? {
             Ok(case) => case,
             Err(why) => return Ok(Probe::Unknown(format!("on the baseline side it ends in {why}"))),
@@ -137,7 +145,7 @@ impl<'a> OpIsolator<'a> {
         let mut seen = match seen.filter(|seen| seen.outcome() != Outcome::Mismatch || case == traced) {
             Some(seen) => seen,
             None => {
-                self.count(cut.ops.len());
+                self.count_run(cut.ops.len());
                 self.sides.tested.check(&case, rule)?
             }
         };
@@ -153,7 +161,7 @@ impl<'a> OpIsolator<'a> {
         let cutter = self.trace.cutter;
         let results = &cutter.graph.main().ops[op].outputs;
         let Ok(cut) = cutter.cut_showing(ops, &|tensor| results.contains(&tensor)) else { return Ok(false) };
-        (0..2).for_each(|_| self.count(cut.ops.len()));
+        self.count_run_on_each_side(cut.ops.len());
         let Ok(mut case) = self.sides.baseline.record(&self.trace.case(&cut, &[]))? else { return Ok(false) };
         for step in &mut case.steps {
             let Step::Invoke(invoke) = step else { continue };
@@ -170,7 +178,7 @@ impl<'a> OpIsolator<'a> {
         };
         let alone = Case { tolerance: Tolerance::Bounds, ..self.trace.case(&cut, &[]) };
         let Ok(expected) = exact.record(&alone)? else { return Ok(false) };
-        (0..2).for_each(|_| self.count(cut.ops.len()));
+        self.count_run_on_each_side(cut.ops.len());
         let is_wrong = |side: &mut dyn Executor| {
             anyhow::Ok(side.check(&expected, rule.for_bounds())?.outcome() == Outcome::Mismatch)
         };
@@ -180,7 +188,7 @@ impl<'a> OpIsolator<'a> {
     /// Empty if the side under test cannot run the model with its tensors exposed.
     pub fn drift(&mut self, rule: Rule) -> Result<Vec<Drift>> {
         self.trace_baseline()?;
-        self.count(self.trace.exposed.ops.len());
+        self.count_run(self.trace.exposed.ops.len());
         let Ok(results) = self.trace.results_on(self.sides.tested)? else { return Ok(Vec::new()) };
         let drift = |op: usize| {
             let found = self.trace.compare(&results, &self.trace.cutter.graph.main().ops[op].outputs, rule);
@@ -196,7 +204,7 @@ impl<'a> OpIsolator<'a> {
         if let Some(op) = self.depends_on_neighbours {
             return Ok(ContextCheck::DependsOnNeighbours(op));
         }
-        self.count(self.trace.exposed.ops.len());
+        self.count_run(self.trace.exposed.ops.len());
         let results = match self.trace.results_on(self.sides.tested)? {
             Ok(results) => results,
             Err(why) => return Ok(ContextCheck::Unknown(format!("{why:#}"))),
@@ -212,7 +220,7 @@ impl<'a> OpIsolator<'a> {
             if !alone.checks_something() {
                 continue;
             }
-            self.count(cut.ops.len());
+            self.count_run(cut.ops.len());
             match self.sides.tested.check(&alone, rule)?.outcome() {
                 Outcome::Pass => {}
                 Outcome::Mismatch => return Ok(ContextCheck::DependsOnNeighbours(op)),

@@ -11,10 +11,10 @@ use crate::suite::write::port_position;
 use crate::suite::{Case, Data, Invoke, Port, Step};
 use crate::tensor::Value;
 
-/// A hybrid kernel rounds its input to eight bits, each in its own way, which costs all but about 40 dB.
+/// Each hybrid kernel rounds its input to eight bits in its own way, so two healthy ones agree to only about 40 dB.
 const HYBRID_SNR_DB: f64 = 25.0;
 
-/// Those of one invoke, by tensor.
+/// The values of one invoke, by the index of their tensor.
 type Values = HashMap<usize, Data>;
 
 /// Every value that one side computes on its way through a model.

@@ -39,6 +39,7 @@ impl Oracle for Recording {
     fn review(&mut self, side: &mut dyn Executor, trial: Trial, judge: Judge) -> Result<Option<CaseResult>> {
         let Trial { name, mut seen, by_stand_in, .. } = trial;
         if let Some(case) = seen.recorded.take() {
+            // `write` borrows all of `self`, so the stand-in is taken out for the call.
             let mut stand_in = self.stand_in.take_if(|_| by_stand_in);
             let written = match &mut stand_in {
                 Some(own) => self.write(&mut **own, &name, case, &mut seen.warnings)?,
@@ -92,7 +93,7 @@ impl Recording {
             Ok(trace) => trace,
             Err(why) => return Ok(Err(why)),
         };
-        for op in cutter.checkable_ops().into_iter().filter(|op| cutter.live_ops().contains(op)) {
+        for op in cutter.checkable_ops().into_iter().filter(|op| !cutter.is_static(*op)) {
             let name = format!("{name},op{op}={}", graph.main().ops[op].name());
             let added = match cutter.cut(&[op], Expose::Ends) {
                 Ok(cut) => match side.record(&trace.case(&cut, &[]))? {

@@ -78,7 +78,7 @@ impl Oracle for SecondSide {
             let blame = match referee.as_mut() {
                 _ if finding.outcome != Outcome::Mismatch => None,
                 Some(exact) => Some(Blame::assign(&mut sides, &mut ***exact, &finding, rule)?),
-                None => Some(Blame::of(&finding)),
+                None => Some(Blame::against_exact(&finding)),
             };
             let mut lines = vec![sides.headline(finding.outcome, blame.as_ref()), result.message];
             finding.wrong_side = blame.as_ref().map(|blame| blame.wrong_side);
@@ -110,7 +110,8 @@ impl Oracle for SecondSide {
     }
 }
 
-/// For a case that the baseline side could not run, where it saw `seen`. With a rule, a crash or a hang is localized.
+/// Reviews a case that the baseline side could not run; `seen` is how it failed there. If `localize_by` is given, a
+/// crash or a hang is traced to its op.
 fn without_expected_values(
     sides: &mut Sides,
     seen: Observation,
@@ -140,6 +141,7 @@ fn without_expected_values(
         && let Ok(case) = sides.tested.record(&case)?
     {
         let mut finding = Finding::new(case, seen);
+        // The sides swap roles, because the fault is on the baseline side.
         finding.localize(&mut Sides { tested: sides.baseline, baseline: sides.tested }, None, rule)?;
         if let Some(localized) = &finding.localized {
             result.problems = result.all_problems();

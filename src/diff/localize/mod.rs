@@ -1,4 +1,4 @@
-//! Finds the fewest ops on which two sides still part, and says which they are.
+//! Finds the fewest ops on which two sides still differ, and says which they are.
 
 mod report;
 mod search;

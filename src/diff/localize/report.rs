@@ -1,4 +1,4 @@
-//! Where two sides part, as data for results and as text for people.
+//! Where two sides first differ, as data for results and as text for people.
 
 use std::fmt;
 
@@ -26,7 +26,7 @@ pub struct Localized {
     whole_model: bool,
     model_ops: usize,
     growth: Vec<Growth>,
-    /// What the search cost on both sides together: how many runs, and their ops in lengths of the model.
+    /// What the search cost on both sides together: how many runs, and how many whole models their ops add up to.
     runs: usize,
     model_lengths: f64,
     #[serde(skip)]

@@ -1,4 +1,4 @@
-//! First each op alone, which costs one run of the model in all; then ranges, by bisection.
+//! The search runs each op alone, which in all costs one run of the model. If none fails, it bisects ranges of ops.
 
 use anyhow::Result;
 
@@ -7,7 +7,7 @@ use crate::diff::isolator::{OpIsolator, Part, Probe};
 use crate::exec::Executor;
 use crate::outcome::Outcome;
 
-/// Trying to leave out each op of a range costs the square of its length.
+/// Ops are left out of a range one by one only up to this length, since that costs the square of the length.
 const LONGEST_THINNED: usize = 12;
 
 /// What running each op alone showed.
@@ -22,8 +22,8 @@ pub struct Sweep {
     pub unjudged: Option<(usize, String)>,
 }
 
-/// `counts` says which outcomes are the failure that is sought.
-pub fn sweep(isolator: &mut OpIsolator, rule: Rule, counts: impl Fn(Outcome) -> bool) -> Result<Sweep> {
+/// Runs each op alone, until one ends in an outcome that `is_sought` accepts.
+pub fn sweep(isolator: &mut OpIsolator, rule: Rule, is_sought: impl Fn(Outcome) -> bool) -> Result<Sweep> {
     let mut sweep = Sweep::default();
     for op in isolator.trace.cutter.checkable_ops() {
         let mut probe = isolator.probe(&[op], rule)?;
@@ -39,7 +39,7 @@ pub fn sweep(isolator: &mut OpIsolator, rule: Rule, counts: impl Fn(Outcome) -> 
                 sweep.largest.include(error);
                 continue;
             }
-            Probe::Fails(part) if counts(part.seen.outcome()) => {
+            Probe::Fails(part) if is_sought(part.seen.outcome()) => {
                 return Ok(Sweep { failure: Some(*part), ..sweep });
             }
             Probe::Fails(part) => {
@@ -92,7 +92,7 @@ pub fn smallest_part(isolator: &mut OpIsolator, rule: Rule, outcome: Outcome) ->
 }
 
 /// Among ops that give a wrong result only together, finds the one that starts it. The others may only pass its
-/// error on, enlarge it, or be needed for a fusion. If none can be told apart, the last stands.
+/// error on, enlarge it, or be needed for a fusion. If none stands out, the last op is blamed.
 pub fn find_culprit(
     isolator: &mut OpIsolator,
     part: &mut Part,
