@@ -52,18 +52,13 @@ fn with_fewer_axes(subject: &Subject) -> Option<(Subject, usize)> {
     let rank =
         sources.iter().map(|source| subject.tensor(*source).shape.len()).max().filter(|rank| *rank > 1)?;
     for source in sources.into_iter().filter(|source| subject.tensor(*source).shape.len() == rank) {
-        let merged = |value: crate::tensor::Tensor| {
-            let (&[first, second], rest) = value.shape().split_first_chunk()?;
-            let shape = [&[first * second], rest].concat();
-            value.reshaped(shape).ok()
-        };
-        let values: Vec<_> = subject.values(source).into_iter().map(merged).collect::<Option<_>>()?;
-        if values.is_empty()
-            || subject.tensor(source).quantization.as_ref().is_some_and(|own| own.scale.len() > 1)
-        {
+        if subject.tensor(source).quantization.as_ref().is_some_and(|own| own.scale.len() > 1) {
             return None;
         }
-        flatter.set_values(source, values);
+        flatter.reshape(source, |shape| {
+            let (&[first, second], rest) = shape.split_first_chunk()?;
+            Some([&[first * second], rest].concat())
+        })?;
     }
     Some((flatter, rank))
 }

@@ -43,13 +43,9 @@ pub fn with_equal_shapes(subject: &Subject) -> Option<Subject> {
     let whole = &subject.tensor(*op.outputs.first().filter(|_| is_elementwise)?).shape;
     let mut result = subject.clone();
     for source in op.present_inputs().filter(|source| subject.tensor(*source).shape != *whole) {
-        let with_all_axes = |value: crate::tensor::Tensor| {
-            let shape = [&vec![1; whole.len().checked_sub(value.shape().len())?], value.shape()].concat();
-            value.reshaped(shape).ok()
-        };
-        let values: Vec<_> = result.values(source).into_iter().map(with_all_axes).collect::<Option<_>>()?;
-        values.first()?;
-        result.set_values(source, values);
+        let with_all_axes =
+            |shape: &[usize]| Some([&vec![1; whole.len().checked_sub(shape.len())?], shape].concat());
+        result.reshape(source, with_all_axes)?;
         for (axis, length) in whole.iter().enumerate() {
             if result.tensor(source).shape[axis] == 1 {
                 result = resized(&result, &[Place::Axis { source, axis }], *length, End::Front)?;

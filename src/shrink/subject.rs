@@ -101,6 +101,21 @@ impl Subject {
         }
     }
 
+    /// Gives a source's values another shape. `None` if it has no values, or if they do not fill that shape.
+    pub fn reshape(
+        &mut self,
+        source: usize,
+        new_shape: impl Fn(&[usize]) -> Option<Vec<usize>>,
+    ) -> Option<()> {
+        let reshaped = |value: Tensor| {
+            let shape = new_shape(value.shape())?;
+            value.reshaped(shape).ok()
+        };
+        let values: Vec<_> = self.values(source).into_iter().map(reshaped).collect::<Option<_>>()?;
+        (!values.is_empty()).then(|| self.set_values(source, values))
+    }
+
+    /// Where a tensor stands among the model's inputs, if it is one.
     pub fn position(&self, input: usize) -> Option<usize> {
         self.graph.main().inputs.iter().position(|own| *own == input)
     }
@@ -109,6 +124,12 @@ impl Subject {
     pub fn feed(&mut self, tensor: usize, values: Vec<Tensor>) {
         self.graph.main_mut().inputs.push(tensor);
         self.inputs.iter_mut().zip(values).for_each(|(invoke, value)| invoke.push(value.with_bounds(None)));
+    }
+
+    /// Removes the model's input at `position`, and its value in each invoke.
+    pub fn remove_input(&mut self, position: usize) {
+        self.graph.main_mut().inputs.remove(position);
+        self.inputs.iter_mut().for_each(|invoke| _ = invoke.remove(position));
     }
 
     /// The exact value of any tensor, in each invoke.
@@ -124,7 +145,7 @@ impl Subject {
         )
     }
 
-    /// Drops the inputs that nothing reads, and makes outputs of the results of an op that would be of no use.
+    /// Drops the inputs that nothing reads, and makes an output of each result that nothing reads.
     pub fn tidy(mut self) -> Self {
         let unread = Vec::from_iter(
             (0..self.graph.main().inputs.len())
@@ -132,8 +153,7 @@ impl Subject {
                 .filter(|at| self.reader(self.graph.main().inputs[*at]).is_none()),
         );
         for position in unread {
-            self.graph.main_mut().inputs.remove(position);
-            self.inputs.iter_mut().for_each(|invoke| _ = invoke.remove(position));
+            self.remove_input(position);
         }
         let mut outputs = self.graph.main().outputs.clone();
         outputs.retain(|output| self.maker(*output).is_some());

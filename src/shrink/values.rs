@@ -178,8 +178,7 @@ pub fn with_constant_weights(subject: &Subject) -> Option<Subject> {
         .find(|weights| subject.position(*weights).is_some())?;
     let (position, mut fixed) = (subject.position(weights)?, subject.clone());
     let first = Some(subject.inputs[0][position].clone()).filter(|first| first.element_count() > 0)?;
-    fixed.graph.main_mut().inputs.remove(position);
-    fixed.inputs.iter_mut().for_each(|invoke| _ = invoke.remove(position));
+    fixed.remove_input(position);
     fixed.set_values(weights, vec![first]);
     Some(fixed)
 }
