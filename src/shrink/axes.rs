@@ -103,15 +103,16 @@ fn linked(subject: &Subject, first: Place) -> Vec<Place> {
 /// Finds the least length that fails. Returns the greatest below it that passes, if one does.
 fn shorten(search: &mut Search, places: &[Place], end: End) -> Result<Option<usize>> {
     let whole = search.best.clone();
-    let (mut failing, mut sound, mut passing) = (places[0].length(&whole), 0, None);
+    let (mut failing, mut not_failing, mut passing) = (places[0].length(&whole), 0, None);
     // Faults begin at a vector's width or just above it, and need not show at every greater length.
     let mut likely = [1, 2, 3].into_iter().chain((2..32).flat_map(|power| [1 << power, (1 << power) + 1]));
-    while sound + 1 < failing && !search.is_late() {
-        let length = likely.next().filter(|length| *length < failing).unwrap_or(sound.midpoint(failing));
+    while not_failing + 1 < failing && !search.is_late() {
+        let length =
+            likely.next().filter(|length| *length < failing).unwrap_or(not_failing.midpoint(failing));
         match search.attempt(resized(&whole, places, length, end))? {
             Trial::Fails => failing = length,
-            Trial::Passes => (sound, passing) = (length, Some(length)),
-            Trial::Unknown => sound = length,
+            Trial::Passes => (not_failing, passing) = (length, Some(length)),
+            Trial::Unknown => not_failing = length,
         }
     }
     Ok(passing)

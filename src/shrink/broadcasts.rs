@@ -8,7 +8,8 @@ use super::search::{Search, Trial};
 use super::subject::Subject;
 use crate::model::BuiltinOp::*;
 
-/// This makes a case larger, so it is tried only once. The axes can then be merged, and shortened together.
+/// Expands the operands to one shape, so that their axes can be merged and shortened together. This makes the case
+/// larger, so it is tried only once.
 pub fn remove(search: &mut Search) -> Result<Option<Need>> {
     let trial = search.attempt(with_equal_shapes(&search.best))?;
     Ok((trial == Trial::Passes).then_some(Need::Broadcast))

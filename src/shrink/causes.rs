@@ -55,7 +55,7 @@ impl Causes {
         if let Some(cause) = is_plain.then(|| self.known(symptom, &subject)).flatten() {
             return Ok((cause, None));
         }
-        let mut search = Search::start(subject, symptom.outcome, symptom.is_lean, bench)?;
+        let mut search = Search::start(subject, symptom.outcome, symptom.is_biased, bench)?;
         search.repeat(ops::shrink)?;
         invokes::shrink(&mut search)?;
         if let Some(cause) = self.known(&search.symptom, &search.best) {

@@ -1,7 +1,7 @@
 //! What a case must have in order to fail.
 
 use super::subject::Subject;
-use super::values::Trait;
+use super::values::FloatKind;
 use super::{broadcasts, options, values};
 use crate::model::BuiltinOp;
 use crate::util::text::counted;
@@ -15,7 +15,7 @@ pub enum Need {
     Broadcast,
     /// An option that is not at its simplest, and that in words.
     Option(BuiltinOp, &'static str, String),
-    Values(Trait),
+    Values(FloatKind),
     ResultsOutOfRange,
     WeightsAsInput,
     SecondInvoke,

@@ -4,7 +4,7 @@ use super::subject::Subject;
 use crate::model::BuiltinOp::*;
 use crate::model::{GraphTensor, Op};
 
-/// Weights that are stored in one of these ways have kernels of their own.
+/// The word to put before the weights' type, if they are sparse or blockwise. Those have kernels of their own.
 pub fn layout(subject: &Subject) -> &'static str {
     let has =
         |is: fn(&GraphTensor) -> bool| subject.sources().into_iter().any(|source| is(subject.tensor(source)));

@@ -26,7 +26,7 @@ pub fn shrink(search: &mut Search) -> Result<()> {
     }
     if let [op] = search.best.ops() {
         for subgraph in op.builtin_options.called_subgraphs() {
-            if search.attempt(called(&search.best, subgraph))? == Trial::Fails {
+            if search.attempt(called_subgraph(&search.best, subgraph))? == Trial::Fails {
                 break;
             }
         }
@@ -82,11 +82,8 @@ fn with_operands_as_outputs(subject: &Subject, index: usize) -> Option<Subject> 
 /// The readers of an op's result read its input instead.
 fn bypassed(subject: &Subject, index: usize) -> Option<Subject> {
     let op = &subject.ops()[index];
-    let (&[result], input) =
-        (&op.outputs[..], op.present_inputs().find(|input| subject.maker(*input).is_some())?)
-    else {
-        return None;
-    };
+    let &[result] = &op.outputs[..] else { return None };
+    let input = op.present_inputs().find(|input| subject.maker(*input).is_some())?;
     let [from, to] = [input, result].map(|tensor| subject.tensor(tensor));
     let mut shorter = subject.clone();
     let ops = &mut shorter.graph.main_mut().ops;
@@ -98,7 +95,8 @@ fn bypassed(subject: &Subject, index: usize) -> Option<Subject> {
     ((from.tensor_type, &from.quantization) == (to.tensor_type, &to.quantization)).then(|| shorter.tidy())
 }
 
-/// If the failure stays, the op's kind does not matter. So failures with one cause come to look alike.
+/// Replaces an op with [`STAND_IN`]. If the failure stays, the op's kind does not matter, and failures with one cause
+/// come to look alike.
 fn as_stand_in(subject: &Subject, index: usize) -> Option<Subject> {
     // In a longer graph a RESHAPE stays, since it shows which tensors share their memory.
     let stays = |op: &Op| op.code == STAND_IN || (op.code == BuiltinOp::Reshape && subject.ops().len() > 2);
@@ -111,12 +109,13 @@ fn as_stand_in(subject: &Subject, index: usize) -> Option<Subject> {
     if !can_be_added || operands.iter().any(|own| subject.tensor(*own).tensor_type != of_result.tensor_type) {
         return None;
     }
-    let (mut plainer, model) = (subject.clone(), operands.first().copied().unwrap_or(result));
+    let (mut plainer, template) = (subject.clone(), operands.first().copied().unwrap_or(result));
     while operands.len() < 2 {
         let name = format!("x_{}", plainer.graph.main().tensors.len());
-        operands
-            .push(plainer.graph.main_mut().add_tensor(GraphTensor { name, ..subject.tensor(model).clone() }));
-        plainer.feed(*operands.last()?, subject.exact_values(model)?);
+        operands.push(
+            plainer.graph.main_mut().add_tensor(GraphTensor { name, ..subject.tensor(template).clone() }),
+        );
+        plainer.feed(*operands.last()?, subject.exact_values(template)?);
     }
     let add = Op::new(STAND_IN).with_options(AddOptions { pot_scale_int16: false, ..Default::default() });
     Some(replacing(plainer, index, add, &operands[..2]))
@@ -141,7 +140,7 @@ fn replacing(mut subject: Subject, index: usize, op: Op, inputs: &[usize]) -> Su
 }
 
 /// A subgraph that the only op calls, as a model of its own. Its arguments are that op's last operands.
-fn called(subject: &Subject, subgraph: usize) -> Option<Subject> {
+fn called_subgraph(subject: &Subject, subgraph: usize) -> Option<Subject> {
     let (operands, body) =
         (Vec::from_iter(subject.ops()[0].present_inputs()), subject.graph.subgraphs.get(subgraph)?);
     let mut inner = Subject { graph: subject.graph.clone(), inputs: vec![Vec::new(); subject.inputs.len()] };

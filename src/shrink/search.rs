@@ -15,8 +15,9 @@ use crate::outcome::Outcome;
 use crate::suite::Case;
 use crate::tensor::Tensor;
 
-/// Every try that hangs costs its whole deadline, so tries get this share of it. The last gets all.
-const SHARE_OF_DEADLINE: u32 = 10;
+/// A try that hangs costs its whole deadline, so while a hang is shrunk, the deadline is divided by this. The final
+/// case is confirmed with the whole deadline.
+const DEADLINE_DIVISOR: u32 = 10;
 const SHORTEST_DEADLINE: Duration = Duration::from_millis(200);
 
 /// An error of this many times its bound is beyond doubt.
@@ -69,6 +70,7 @@ pub(super) struct Search<'a, 'b> {
     /// The options that are needed, by their op's result and their name. These last from round to round, since in
     /// a smaller case the simpler option may not be valid.
     pub needed_options: BTreeMap<(usize, &'static str), Need>,
+    /// How many edits have been kept.
     edits: usize,
 }
 
@@ -88,12 +90,12 @@ impl<'a, 'b> Search<'a, 'b> {
     pub fn start(
         mut subject: Subject,
         outcome: Outcome,
-        may_lean: bool,
+        checks_bias: bool,
         bench: &'a mut Bench<'b>,
     ) -> Result<Self> {
         ensure!(Instant::now() < bench.until, "the time was up; --shrink_time gives more");
         let outputs = subject.evaluate()?;
-        let case = subject.case(outputs, may_lean)?;
+        let case = subject.case(outputs, checks_bias)?;
         let seen = bench.try_case(&case, outcome)?;
         if seen.outcome() != outcome {
             bail!("run again and judged by the exact values, it ends in {}", seen.outcome());
@@ -119,14 +121,14 @@ impl<'a, 'b> Search<'a, 'b> {
         Instant::now() >= self.bench.until || crate::util::interrupt::requested()
     }
 
-    /// `None` stands for an edit that cannot be made.
+    /// Runs an edited case, and keeps it if it fails in the same way. `None` stands for an edit that cannot be made.
     pub fn attempt(&mut self, candidate: Option<Subject>) -> Result<Trial> {
         let Some(mut candidate) = candidate.filter(|own| !self.is_late() && *own != self.best) else {
             return Ok(Trial::Unknown);
         };
         let outputs =
             candidate.evaluate().ok().filter(|outputs| !self.brings_new_trouble(&candidate, outputs));
-        let Some(case) = outputs.and_then(|outputs| candidate.case(outputs, self.symptom.is_lean).ok())
+        let Some(case) = outputs.and_then(|outputs| candidate.case(outputs, self.symptom.is_biased).ok())
         else {
             return Ok(Trial::Unknown);
         };
@@ -197,7 +199,7 @@ impl<'a, 'b> Search<'a, 'b> {
 
 impl Bench<'_> {
     fn try_case(&mut self, case: &Case, sought: Outcome) -> Result<Observation> {
-        let short = (self.timeout / SHARE_OF_DEADLINE).max(SHORTEST_DEADLINE).min(self.timeout);
+        let short = (self.timeout / DEADLINE_DIVISOR).max(SHORTEST_DEADLINE).min(self.timeout);
         (self.run)(case, if sought == Outcome::Timeout { short } else { self.timeout })
     }
 }

@@ -13,8 +13,8 @@ pub struct Symptom {
     pub words: String,
     /// A delegate took some of the case. If it declines a smaller one, that one tests other kernels.
     pub is_delegated: bool,
-    /// The failure is in the mean error, so it needs many different values.
-    pub is_lean: bool,
+    /// The rounding leans to one side. That shows only in the mean error, so it needs many different values.
+    pub is_biased: bool,
 }
 
 impl Symptom {
@@ -36,7 +36,7 @@ impl Symptom {
         let text = match difference {
             Some(difference) => difference.summary.split(';').next(),
             None if outcome == Outcome::Timeout => None,
-            // A death comes after any wrong values.
+            // A crash or an error is the last line, after any wrong values.
             None if outcome == Outcome::Crash || !differences.is_empty() => message.lines().last(),
             None => message.lines().next(),
         };
@@ -47,7 +47,7 @@ impl Symptom {
             words: Vec::from_iter(words).join(" "),
             is_delegated: outcome != Outcome::Unsupported
                 && delegation.is_some_and(|own| own.extent != Extent::None),
-            is_lean: difference.is_some_and(|own| own.in_steps && own.worst.is_empty()),
+            is_biased: difference.is_some_and(|own| own.in_steps && own.worst.is_empty()),
         }
     }
 }

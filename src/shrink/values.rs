@@ -15,7 +15,7 @@ const TINY: f64 = 1e-6;
 
 /// A kind of float that a failure may need.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Trait {
+pub enum FloatKind {
     Nan,
     Infinity,
     Large,
@@ -24,7 +24,7 @@ pub enum Trait {
     Fraction,
 }
 
-impl Trait {
+impl FloatKind {
     const ALL: [Self; 6] =
         [Self::Nan, Self::Infinity, Self::Large, Self::Tiny, Self::Negative, Self::Fraction];
 
@@ -39,7 +39,7 @@ impl Trait {
         }
     }
 
-    /// A value like `x` without this trait, if `x` has it.
+    /// A value like `x` that is not of this kind, if `x` is.
     fn remove(self, x: f64) -> Option<f64> {
         match self {
             Self::Nan => x.is_nan().then_some(1.0),
@@ -62,7 +62,7 @@ fn is_float(tensor: &Tensor) -> bool {
 }
 
 pub fn shrink(search: &mut Search) -> Result<()> {
-    if search.symptom.is_lean {
+    if search.symptom.is_biased {
         return Ok(());
     }
     search.attempt_without(Need::ResultsOutOfRange, with_wider_outputs(&search.best))?;
@@ -86,7 +86,7 @@ pub fn shrink(search: &mut Search) -> Result<()> {
     Ok(())
 }
 
-/// Tries each until one fails or is what the case has already. Returns whether one did.
+/// Tries the candidates in order, until one still fails or equals the present case. Returns whether one did.
 fn settle_for_one_of(
     search: &mut Search,
     candidates: impl IntoIterator<Item = Option<Subject>>,
@@ -106,10 +106,10 @@ fn shrink_floats(search: &mut Search, source: usize) -> Result<()> {
         return Ok(());
     }
     let needs_before = search.needs.len();
-    for own in Trait::ALL {
+    for own in FloatKind::ALL {
         let candidate = with_floats(&search.best, source, &|_, x| own.remove(x).unwrap_or(x));
         // Rounding changes every value, so it says little once something else is known to matter.
-        match own == Trait::Fraction && search.needs.len() > needs_before {
+        match own == FloatKind::Fraction && search.needs.len() > needs_before {
             true => search.attempt(candidate)?,
             false => search.attempt_without(Need::Values(own), candidate)?,
         };
@@ -169,7 +169,7 @@ fn with_bytes(
     Some(simpler)
 }
 
-/// Weights that are an input keep their first values. Most models have constant weights.
+/// Weights that are an input become a constant, as they are in most models. They keep their first values.
 pub fn with_constant_weights(subject: &Subject) -> Option<Subject> {
     let weights = subject
         .ops()
