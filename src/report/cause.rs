@@ -78,7 +78,7 @@ impl Cause {
         format!("{:08x}", crc32fast::hash(description.as_bytes()))
     }
 
-    /// Adds failures that were found to have `same`, which is this cause, perhaps in another type.
+    /// Adds more failures with this cause. `same` is the cause as it was found for them, perhaps with another type.
     pub fn include(&mut self, cases: Vec<usize>, devices: Vec<String>, same: &Self) {
         self.cases.extend(cases);
         for (known, more) in [(&mut self.types, &same.types), (&mut self.devices, &devices)] {

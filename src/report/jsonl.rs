@@ -33,7 +33,8 @@ impl<W: Write> Reporter for Jsonl<W> {
     }
 }
 
-/// JSON that is safe on a terminal and in any reader of lines, and with `in_html` inside a script element.
+/// Writes JSON that is safe on a terminal and in any reader of lines. With `in_html`, `<` is escaped too, so that it
+/// can stand inside a script element.
 pub fn write_json(out: &mut Vec<u8>, value: &impl Serialize, in_html: bool) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Escaping { in_html }))?)
 }

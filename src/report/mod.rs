@@ -15,6 +15,7 @@ pub(crate) mod text;
 use std::io;
 
 pub use cause::{Cause, needs_sentence};
+pub(crate) use computed_by::{ComputedBy, UNDELEGATED};
 pub use event::{
     Attempt, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart, SUITES_CHECKSUM,
 };
@@ -35,4 +36,3 @@ pub trait Reporter {
         Ok(())
     }
 }
-pub(crate) use computed_by::{ComputedBy, UNDELEGATED};

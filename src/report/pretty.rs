@@ -33,15 +33,14 @@ impl<W: Write> Pretty<W> {
         };
         let bar = ProgressBar::hidden()
             .with_style(ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar()));
-        let (start, suite_counts) = (RunStart::default(), BTreeMap::new());
         Self {
             out,
             pending: String::new(),
             colour,
             bar,
-            start,
+            start: RunStart::default(),
             suite: String::new(),
-            suite_counts,
+            suite_counts: BTreeMap::new(),
             suite_is_red: false,
         }
     }

@@ -1,4 +1,4 @@
-//! Documents made from whole results. In each, text from cases and devices stays text.
+//! Documents made from whole results. Each escapes the text that comes from cases and devices.
 
 mod csv;
 mod html;

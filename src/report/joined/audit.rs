@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::columns::{JUDGING_SETTINGS, facets};
+use super::columns::{JUDGING_SETTINGS, Overlap, facets};
 use super::read::ResultSet;
 use super::{Problem, Repeats};
 use crate::outcome::{ExitStatus, Verdict};
@@ -97,23 +97,23 @@ fn check_shard_set(results: &ResultSet, total: usize, members: &[(usize, usize)]
     problems
 }
 
-/// `found` is [`ColumnAssignment::repeats`](super::columns::Placing::repeats).
 pub fn check_repeated_cases(
     results: &ResultSet,
-    found: &BTreeMap<usize, (usize, usize)>,
+    overlaps: &BTreeMap<usize, Overlap>,
     repeats: Repeats,
 ) -> Vec<Problem> {
-    let problem = |(&later, &(earlier, case)): (&usize, &(usize, usize))| {
+    let problem = |(&later, &Overlap { earlier_part: earlier, case }): (&usize, &Overlap)| {
         let [a, b] = [earlier, later].map(|number| &results.parts[number]);
         let is_doubled_shard = a.start.shard.is_some()
             && a.start.shard == b.start.shard
             && run_identity(&a.start) == run_identity(&b.start);
-        let is_mistake = repeats == Repeats::Doubled || results.inputs[earlier] == results.inputs[later];
+        let is_mistake =
+            repeats == Repeats::Doubled || results.file_numbers[earlier] == results.file_numbers[later];
         let text = format!(
             "cases are doubled: {} and {} both have {}, from the same device and configuration",
             a.file, b.file, results.cases[case].name
         );
         (is_mistake && !is_doubled_shard).then_some(Problem { text, is_red: true })
     };
-    found.iter().filter_map(problem).collect()
+    overlaps.iter().filter_map(problem).collect()
 }

@@ -21,8 +21,15 @@ pub struct Column {
 pub struct ColumnAssignment {
     /// The column of each case.
     pub columns: Vec<usize>,
-    /// For a part that has cases of an earlier one: that part, and the first such case.
-    pub repeats: BTreeMap<usize, (usize, usize)>,
+    /// The parts that have cases of an earlier one, by their number.
+    pub overlaps: BTreeMap<usize, Overlap>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Overlap {
+    pub earlier_part: usize,
+    /// The first case that both parts have, as an index into [`ResultSet::cases`].
+    pub case: usize,
 }
 
 /// The properties in which columns can differ, such as the device. Each value reads as it would in a label,
@@ -42,7 +49,7 @@ pub const JUDGING_SETTINGS: [&str; 9] = [
     "ignore_unsupported",
 ];
 
-const FILE: &str = "9 file";
+const FILE_FACET: &str = "9 file";
 
 pub fn facets(start: &RunStart, device: &Device) -> Facets {
     // The first two settings differ between the shards of one run, and the others are already among the
@@ -72,7 +79,8 @@ pub fn facets(start: &RunStart, device: &Device) -> Facets {
 
 pub fn arrange(results: &ResultSet) -> (Vec<Column>, ColumnAssignment) {
     let mut known: Vec<(Facets, Column)> = Vec::new();
-    let mut assignment = ColumnAssignment { columns: vec![0; results.cases.len()], repeats: BTreeMap::new() };
+    let mut assignment =
+        ColumnAssignment { columns: vec![0; results.cases.len()], overlaps: BTreeMap::new() };
     let mut owners: HashMap<(usize, &str, &str), usize> = HashMap::new();
     for (number, part) in results.parts.iter().enumerate() {
         let mut by_device: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
@@ -88,13 +96,18 @@ pub fn arrange(results: &ResultSet) -> (Vec<Column>, ColumnAssignment) {
             };
             let mut own = facets(&part.start, &device);
             let mut column = known.iter().position(|(facets, _)| *facets == own);
-            let overlap = |column| {
-                positions.iter().find_map(|&position| Some((*owners.get(&key(column, position))?, position)))
+            let overlap_in = |column| {
+                positions
+                    .iter()
+                    .find_map(|&case| Some(Overlap { earlier_part: *owners.get(&key(column, case))?, case }))
             };
-            if let Some((earlier, repeat)) = column.and_then(|column| Some((column, overlap(column)?))) {
-                assignment.repeats.insert(number, repeat);
-                known[earlier].1.label = results.parts[repeat.0].file.clone();
-                own.insert(FILE.into(), part.file.clone());
+            if let Some(earlier) = column
+                && let Some(overlap) = overlap_in(earlier)
+            {
+                // A column holds each case once, so this part gets a new one, and file names tell the two apart.
+                assignment.overlaps.insert(number, overlap);
+                known[earlier].1.label = results.parts[overlap.earlier_part].file.clone();
+                own.insert(FILE_FACET.into(), part.file.clone());
                 column = None;
             }
             let column = column.unwrap_or_else(|| {
@@ -140,7 +153,7 @@ fn describe(start: &RunStart, device: &Device) -> String {
 /// later file already has its file's name as its label, which becomes one more facet.
 fn labelled(mut known: Vec<(Facets, Column)>) -> Vec<Column> {
     for (facets, column) in known.iter_mut().filter(|(_, column)| !column.label.is_empty()) {
-        facets.insert(FILE.into(), std::mem::take(&mut column.label));
+        facets.insert(FILE_FACET.into(), std::mem::take(&mut column.label));
     }
     let keys: BTreeSet<&String> = known.iter().flat_map(|(facets, _)| facets.keys()).collect();
     let distinct = |labels: &[Vec<String>]| labels.iter().collect::<BTreeSet<_>>().len();

@@ -46,7 +46,7 @@ impl Joined {
                 gaps.skipped += 1;
             }
             gaps.could_not_fail += usize::from(case.could_not_fail);
-            // A case that ran and has no share is from a backend that cannot tell what its delegate took.
+            // A case that ran and has no `delegation` is from a backend that cannot tell what its delegate took.
             gaps.is_idle &= extent.map_or(
                 matches!(case.outcome, Outcome::Unsupported | Outcome::Skipped | Outcome::Invalid),
                 |own| own == Extent::None,

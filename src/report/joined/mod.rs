@@ -66,7 +66,7 @@ impl Joined {
         let (columns, assignment) = columns::arrange(&results);
         let mut problems = audit::check_parts(&results);
         problems.extend(audit::check_shards(&results));
-        problems.extend(audit::check_repeated_cases(&results, &assignment.repeats, repeats));
+        problems.extend(audit::check_repeated_cases(&results, &assignment.overlaps, repeats));
         Ok(Self::new(results, columns, assignment.columns, problems))
     }
 

@@ -13,7 +13,7 @@ use crate::report::{CaseResult, Event, Part, RunEnd, RunStart, needs_sentence};
 pub struct ResultSet {
     pub parts: Vec<Part>,
     /// For each part, the number of the file that it was read from this time.
-    pub inputs: Vec<usize>,
+    pub file_numbers: Vec<usize>,
     /// Sorted by [`CaseResult::part`], which is set in every case.
     pub cases: Vec<CaseResult>,
     pub notes: Vec<String>,
@@ -32,7 +32,7 @@ struct Stream {
 impl ResultSet {
     /// A file that was made with `cat` holds several streams. An empty file counts as an unfinished run.
     pub fn add(&mut self, file: &str, events: Vec<Event>) -> Result<()> {
-        let input = self.inputs.last().map_or(0, |last| last + 1);
+        let file_number = self.file_numbers.last().map_or(0, |last| last + 1);
         let mut stream = Stream::default();
         for (position, event) in events.into_iter().enumerate() {
             match event {
@@ -57,7 +57,7 @@ impl ResultSet {
             }
         }
         self.add_stream(file, stream)?;
-        self.inputs.resize(self.parts.len(), input);
+        self.file_numbers.resize(self.parts.len(), file_number);
         Ok(())
     }
 

@@ -95,10 +95,10 @@ pub fn write_html(joined: &Joined, out: &mut dyn Write) -> Result<()> {
 }
 
 fn compact(Row { case, column }: &Row, line: usize) -> Case<'_> {
-    let has_no_story =
+    let has_no_remark =
         case.change.is_none() && case.bug.is_none() && case.timing.is_none() && case.extra.is_empty();
     let is_plain = case.is_undelegated()
-        || ((case.outcome, case.verdict) == (Outcome::Pass, Verdict::Ok) && has_no_story);
+        || ((case.outcome, case.verdict) == (Outcome::Pass, Verdict::Ok) && has_no_remark);
     let detail = (!is_plain).then(|| {
         let mut detail = Box::new(case.clone());
         (detail.suite, detail.name, detail.test, detail.op_kinds) = Default::default();

@@ -13,11 +13,11 @@ use self::subject::{Subject, subject_of};
 pub use self::write::{write_sheet_as_csv, write_sheet_as_markdown};
 use super::overview::failure_kind;
 use super::patterns::{find, parameters};
-use crate::backend::Extent;
+use crate::backend::{Delegation, Extent};
 use crate::outcome::{Outcome, Verdict};
 use crate::report::{CaseResult, Joined};
 
-const MOST_TRAITS: usize = 3;
+const MOST_PHRASES: usize = 3;
 
 pub struct Sheet {
     /// Sorted by op and type.
@@ -51,8 +51,9 @@ pub struct Cell {
 }
 
 impl Cell {
+    /// Counts a case, and returns whether it was taken.
     fn add(&mut self, case: &CaseResult, subject: &Subject) -> bool {
-        let is_left = |own: &crate::backend::Delegation| {
+        let is_left_to_cpu = |own: &Delegation| {
             own.extent == Extent::None
                 || (!subject.ops.is_empty()
                     && subject.ops.iter().all(|op| own.cpu_ops.iter().any(|left| left == op)))
@@ -61,7 +62,7 @@ impl Cell {
             self.declined += 1;
         } else if matches!(case.outcome, Outcome::Skipped | Outcome::Invalid) {
             self.skipped += 1;
-        } else if case.delegation.as_ref().is_some_and(is_left) {
+        } else if case.delegation.as_ref().is_some_and(is_left_to_cpu) {
             self.declined += 1;
         } else {
             self.taken += 1;
@@ -94,7 +95,7 @@ impl Sheet {
                 sheet.line_of_row[row] = sheet.lines.len();
                 taken[column].extend(cells[column].add(case, &subjects[row]).then_some(case));
             }
-            cells.iter_mut().zip(&taken).for_each(|(cell, cases)| cell.failures = common_traits(cases));
+            cells.iter_mut().zip(&taken).for_each(|(cell, cases)| cell.failures = describe_failures(cases));
             sheet.lines.push(Line { op: op.clone(), types: types.clone(), cells });
         }
         sheet
@@ -102,7 +103,7 @@ impl Sheet {
 }
 
 /// A known bug or a shrunk case says most. Other failures are described by the parameters that they share.
-fn common_traits(cases: &[&CaseResult]) -> Vec<String> {
+fn describe_failures(cases: &[&CaseResult]) -> Vec<String> {
     let (mut explained, mut others) = (BTreeMap::<_, usize>::new(), BTreeMap::<_, Vec<usize>>::new());
     for (position, case) in cases.iter().enumerate().filter(|(_, case)| !has_passed(case)) {
         let kind = failure_kind(case);
@@ -114,19 +115,19 @@ fn common_traits(cases: &[&CaseResult]) -> Vec<String> {
             _ => others.entry(kind).or_default().push(position),
         }
     }
-    let mut traits = Vec::from_iter(explained.into_iter().map(|(words, count)| (count, words)));
+    let mut phrases = Vec::from_iter(explained.into_iter().map(|(words, count)| (count, words)));
     for (kind, failures) in others {
         let all = Vec::from_iter(cases.iter().map(|case| parameters(&case.suite, &case.name)));
         for pattern in find(&all, failures) {
             let shared = Some(pattern.shared.join(" and ")).filter(|words| !words.is_empty());
-            traits.push((
+            phrases.push((
                 pattern.failures.len(),
                 shared.map_or(kind.into(), |words| format!("{kind} with {words}")),
             ));
         }
     }
-    traits.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
-    let rest: usize = traits.iter().skip(MOST_TRAITS).map(|(count, _)| count).sum();
-    let shown = traits.into_iter().take(MOST_TRAITS).map(|(count, words)| format!("{count} {words}"));
+    phrases.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
+    let rest: usize = phrases.iter().skip(MOST_PHRASES).map(|(count, _)| count).sum();
+    let shown = phrases.into_iter().take(MOST_PHRASES).map(|(count, words)| format!("{count} {words}"));
     shown.chain((rest > 0).then(|| format!("{rest} more"))).collect()
 }

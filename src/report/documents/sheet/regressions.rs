@@ -8,7 +8,7 @@ use super::{Sheet, has_passed};
 use crate::report::documents::numbers::{percent, short};
 use crate::report::{CaseResult, Joined};
 
-/// Other kernels round otherwise, so an error must grow by this factor, and then by its floor, to count.
+/// Kernels round in different ways, so a new error counts only if it exceeds `FACTOR` times the old one plus a floor.
 const FACTOR: f64 = 2.0;
 const FLOOR_OF_SHARE: f64 = 0.05;
 /// For outputs that are judged as a whole.
@@ -85,7 +85,7 @@ fn lost_accuracy(before: &CaseResult, after: &CaseResult) -> Option<(f64, String
 
 fn lost_ops(before: &CaseResult, after: &CaseResult) -> Option<(f64, String)> {
     let old = before.delegation.as_ref()?.delegated_ops?;
-    // Without a share, the case has crashed or the second run has no delegate. Neither is a loss of ops.
+    // Without `delegation`, the case has crashed or the second run has no delegate. Neither is a loss of ops.
     let (new, ops) = match &after.delegation {
         Some(own) => (own.delegated_ops?, own.ops),
         None if after.outcome == crate::outcome::Outcome::Unsupported || after.is_undelegated() => {
