@@ -25,7 +25,7 @@ pub struct Coverage {
     format: u32,
     /// How many cases were read.
     cases: usize,
-    /// `None` if it was not asked.
+    /// `None` if no runtime was asked which ops it has.
     runtime: Option<RuntimeInfo>,
     /// The builtin ops that a case or the runtime has.
     ops: BTreeMap<String, OpCoverage>,

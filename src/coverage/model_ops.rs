@@ -66,13 +66,13 @@ impl ModelOps {
         ];
         let mut details = BTreeSet::new();
         for (kind, Row { count, evidence }) in &self.kinds {
-            let standing = evidence.as_ref().map(standing).unwrap_or_default();
+            let on_device = evidence.as_ref().map(evidence_text).unwrap_or_default();
             rows.push([
                 printable(&kind.op).into(),
                 count.to_string(),
                 kind.version.to_string(),
                 kind.types.clone(),
-                standing,
+                on_device,
             ]);
             if let Some(own) = evidence {
                 details.extend(own.example.iter().map(|name| format!("{kind} failed first in {name}")));
@@ -98,7 +98,7 @@ impl ModelOps {
     }
 }
 
-fn standing(own: &Evidence) -> String {
+fn evidence_text(own: &Evidence) -> String {
     let known: usize = own.known_bugs.values().sum();
     let cases = counted(own.passed + own.failed + own.failed_with_others + known, "case");
     match (own.failed, own.failed_with_others) {

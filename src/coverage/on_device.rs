@@ -65,11 +65,10 @@ pub fn gather<'a>(
                     *evidence.known_bugs.entry(bug.clone()).or_default() += 1
                 }
                 _ => {
-                    *if suspects.len() == 1 {
-                        &mut evidence.failed
-                    } else {
-                        &mut evidence.failed_with_others
-                    } += 1;
+                    match suspects.len() {
+                        1 => evidence.failed += 1,
+                        _ => evidence.failed_with_others += 1,
+                    }
                     evidence.example.get_or_insert_with(|| case.name.clone());
                 }
             }

@@ -15,7 +15,7 @@ use crate::model::{BuiltinOp, model_listing};
 use crate::outcome::Outcome;
 use crate::suite::Case;
 
-/// Past the last op that has a name here, for newer runtimes.
+/// How many op codes are asked for. This is more than have a name here, since a newer runtime may have more.
 const CODES: i32 = 256;
 /// An op's versions have gaps, so it is given up only after this many in a row are absent.
 const VERSIONS_PER_ROUND: i32 = 4;
@@ -29,11 +29,11 @@ pub struct RuntimeOps {
 pub fn probe(backend: Arc<dyn Backend>) -> Result<RuntimeOps> {
     let mut executor = exec::start(backend, Arc::new([]), &ExecOptions::default())?;
     let mut versions: BTreeMap<BuiltinOp, BTreeSet<i32>> = BTreeMap::new();
-    let mut open: BTreeSet<BuiltinOp> =
+    let mut still_to_ask: BTreeSet<BuiltinOp> =
         (0..CODES).map(BuiltinOp::from_number).filter(|code| *code != BuiltinOp::Custom).collect();
     for first in (0..MOST_ROUNDS).map(|round| 1 + round * VERSIONS_PER_ROUND) {
         let ask = |code| (first..first + VERSIONS_PER_ROUND).map(move |version| (code, version));
-        let questions: Vec<_> = std::mem::take(&mut open).into_iter().flat_map(ask).collect();
+        let questions: Vec<_> = std::mem::take(&mut still_to_ask).into_iter().flat_map(ask).collect();
         let job = |&(code, version): &_| {
             Job::inline(Case::new(model_listing(code, version)), Rule::default(), Task::Record)
         };
@@ -42,7 +42,7 @@ pub fn probe(backend: Arc<dyn Backend>) -> Result<RuntimeOps> {
             match seen.outcome() {
                 Outcome::Pass => {
                     versions.entry(code).or_default().insert(version);
-                    open.insert(code);
+                    still_to_ask.insert(code);
                 }
                 Outcome::Unsupported => {}
                 other => bail!("{other} on {code} version {version}: {}", seen.message()),

@@ -18,6 +18,7 @@ impl Coverage {
             rows.extend(reached.iter().map(|(name, op)| row(name, op)));
             rows.extend(self.custom_ops.iter().map(|(name, op)| row(&format!("{name} (custom)"), op)));
             if self.runtime.is_none() {
+                // Without a runtime there is no "unreached" column, so the types move into its place.
                 rows.iter_mut().for_each(|row| row[3] = std::mem::take(&mut row[4]));
             }
             text += &table(&rows);

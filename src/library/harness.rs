@@ -58,6 +58,7 @@ impl Runner {
                 }
             })
         };
+        // A process must have no other thread when it forks, so then the trials are shown only after the run.
         let ((end, status), conclusion) = if forks {
             (execute()?, show())
         } else {

@@ -7,7 +7,6 @@ mod element;
 mod harness;
 mod interpreter;
 mod outline;
-
 mod runner;
 mod test_dir;
 mod tflite;

@@ -178,7 +178,7 @@ impl Runner {
             Event::Case(case) if case.is_red() => drop(sender.send(event.clone())),
             _ => {}
         })?;
-        let text = account(events.try_iter(), &end);
+        let text = failures_and_summary(events.try_iter(), &end);
         if status != ExitStatus::Green {
             bail!("{text}");
         }
@@ -231,7 +231,7 @@ impl Runner {
         let anchor = Regex::new(r"(^|[|(])\^")?;
         for pattern in &self.expected_failures {
             compile(pattern)?;
-            // Known bugs are searched in a slash and the name.
+            // A known bug's pattern is searched in `/NAME`, so a `^` must allow for that slash.
             let cases = format!("(?:{})", anchor.replace_all(pattern, "$1^/?"));
             bugs.extend(KnownBugs::failing(format!("expect_failure({pattern:?})"), cases)?);
         }
@@ -252,8 +252,8 @@ impl<F: FnMut(&Event)> Reporter for Watcher<F> {
     }
 }
 
-/// The failures and the summary, from the run's start and its red cases.
-fn account(events: impl Iterator<Item = Event>, end: &RunEnd) -> String {
+/// `events` holds the run's start and its red cases.
+fn failures_and_summary(events: impl Iterator<Item = Event>, end: &RunEnd) -> String {
     let (mut start, mut failures) = (RunStart::default(), Vec::new());
     for event in events {
         match event {

@@ -29,7 +29,7 @@ impl IgnoredFields {
     fn prune(&self, tree: &mut Tree, path: &mut Vec<String>) {
         let mut keeps = |step: String, child: &mut Tree| {
             path.push(step);
-            let is_kept = !self.0.iter().any(|field| names(field, path));
+            let is_kept = !self.0.iter().any(|field| matches_path(field, path));
             self.prune(child, path);
             path.pop();
             is_kept
@@ -50,7 +50,7 @@ impl IgnoredFields {
 }
 
 /// A bare name is that field at any depth. With a dot it is a path from the top, where `*` is any one step.
-fn names(field: &str, path: &[String]) -> bool {
+fn matches_path(field: &str, path: &[String]) -> bool {
     if !field.contains('.') {
         return path.last().is_some_and(|name| name == field);
     }

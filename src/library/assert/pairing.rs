@@ -42,6 +42,7 @@ pub fn length_difference(got: usize, want: usize) -> String {
     format!("has length {got}, expected length {want}")
 }
 
+/// A difference that is only a sentence, with no table of values.
 pub fn summary(summary: String) -> Difference {
     Difference { summary, ..Difference::default() }
 }
