@@ -45,6 +45,7 @@ impl Abi {
             ("android", "x86") => "i686-linux-android".into(),
             ("android", arch) => format!("{arch}-linux-android"),
             (_, "arm") => "armv7-unknown-linux-gnueabihf".into(),
+            (_, "x86") => "i686-unknown-linux-gnu".into(),
             (_, "riscv64") => "riscv64gc-unknown-linux-gnu".into(),
             (_, arch) => format!("{arch}-unknown-linux-gnu"),
         }

@@ -312,7 +312,7 @@ impl CaseResult {
     }
 
     /// Whether it is sure to be among the causes at the end of the run.
-    pub(crate) fn is_told_by_cause(&self) -> bool {
+    pub(crate) fn is_listed_under_a_cause(&self) -> bool {
         (self.model.is_some() || self.is_baseline_fault()) && self.has_cause()
     }
 

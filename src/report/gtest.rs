@@ -27,7 +27,7 @@ pub struct Gtest<W> {
     skipped: Vec<String>,
     failed: Vec<String>,
     /// The suites and outcomes of which a generated failure has been shown in full. The causes tell of the others.
-    told: BTreeSet<(String, Outcome)>,
+    shown_in_full: BTreeSet<(String, Outcome)>,
 }
 
 const BANNER: &str = "[==========]";
@@ -44,7 +44,7 @@ impl<W: Write> Gtest<W> {
             passed: 0,
             skipped: Vec::new(),
             failed: Vec::new(),
-            told: BTreeSet::new(),
+            shown_in_full: BTreeSet::new(),
         }
     }
 
@@ -86,8 +86,9 @@ impl<W: Write> Gtest<W> {
                 &format!("{} in {}: {}", case.outcome, printable(&case.suite), printable(&case.name)),
             )?;
         }
-        let is_repeat = case.is_told_by_cause() && !self.told.insert((case.suite.clone(), case.outcome));
-        let brief = || {
+        let is_repeat =
+            case.is_listed_under_a_cause() && !self.shown_in_full.insert((case.suite.clone(), case.outcome));
+        let first_line_only = || {
             case.message
                 .lines()
                 .take(1)
@@ -96,7 +97,7 @@ impl<W: Write> Gtest<W> {
                 .map(|line| printable(&line).into())
                 .collect()
         };
-        let lines = if is_repeat { brief() } else { case_lines(case) };
+        let lines = if is_repeat { first_line_only() } else { case_lines(case) };
         lines.iter().try_for_each(|line| self.free_text("  ", line))?;
         self.line(status, format_args!("{test}{}", self.took(case.duration_us / 1000, "")))
     }

@@ -63,7 +63,7 @@ impl<W: Write> Pretty<W> {
         self.suite_is_red |= case.is_red();
         self.bar.inc(1);
         let word = match case.verdict {
-            Verdict::Failed if case.is_told_by_cause() => return,
+            Verdict::Failed if case.is_listed_under_a_cause() => return,
             Verdict::Failed => "FAILED",
             Verdict::UnexpectedPass => "FIXED",
             Verdict::Flaky => "FLAKY",

@@ -365,7 +365,7 @@ impl<'a> Session<'a> {
         self.done[case.index - self.earlier_cases] = true;
         self.tally.add(case);
         self.missing_ops.add(case);
-        if case.is_told_by_cause() || self.config.causes_zip().is_some() {
+        if case.is_listed_under_a_cause() || self.config.causes_zip().is_some() {
             self.failures.add(case);
         }
         if let Some(baselines) = &mut self.baselines {

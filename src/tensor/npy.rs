@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::{ElementType, Tensor, element_count, shape_text};
 use crate::util::text::excerpt;
 
-/// The array in a `.npy` file. The error reads on from the file's name.
+/// The array in a `.npy` file. An error is written to follow the file's name.
 pub fn read(bytes: &[u8]) -> Result<Tensor> {
     let (header, data) = split(bytes)?;
     let Header { descr, fortran_order, shape } = Header::parse(header)?;

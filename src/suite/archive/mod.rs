@@ -21,7 +21,7 @@ pub const IS_A_MODEL: &str =
 
 /// Files by name. Names are as [`entry_name`] leaves them.
 pub trait Archive: Send + Sync {
-    /// The files that a case could need, sorted. The error reads on from the archive's name.
+    /// The files that a case could need, sorted. An error is written to follow the archive's name.
     fn entries(&self) -> Result<Vec<String>>;
 
     /// A whole file, with its checksum verified where it has one. The error names the entry.
@@ -47,7 +47,7 @@ pub trait Archive: Send + Sync {
     }
 }
 
-/// The error reads on from the path.
+/// An error is written to follow the path.
 pub fn open(path: &Path, limits: Limits) -> Result<Arc<dyn Archive>> {
     if path.is_dir() {
         return Ok(Arc::new(folder::Folder::open(path, limits)?));
@@ -70,7 +70,7 @@ pub fn open_bytes(bytes: Bytes, path: Option<&Path>, limits: Limits) -> Result<A
     }
 }
 
-/// Memory-maps a file. The error reads on from its name.
+/// Memory-maps a file. An error is written to follow its name.
 pub fn map(path: &Path) -> Result<Bytes> {
     let refused = |error: std::io::Error| match error.kind() {
         std::io::ErrorKind::NotFound => anyhow!("does not exist"),

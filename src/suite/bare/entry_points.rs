@@ -20,7 +20,7 @@ pub struct EntryPoint {
     to_select: Option<String>,
 }
 
-/// An entry point that cannot be used has its name, and an error that reads on from the file's name.
+/// An entry point that cannot be used has its name, and an error that is written to follow the file's name.
 pub type Found = Result<EntryPoint, (String, anyhow::Error)>;
 
 /// Each model's default signature comes before its others. With `wanted`, only signatures of that key are listed.

@@ -48,7 +48,7 @@ pub fn model_files(path: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// There is at least one. The error reads on from the file's name.
+/// There is at least one. An error is written to follow the file's name.
 pub fn read_models(path: &Path, limits: Limits) -> Result<Vec<NamedModel>> {
     let (name, bytes) = (stem(path), archive::map(path)?);
     let models = if bytes.starts_with(litertlm::MARK) {

@@ -35,7 +35,7 @@ impl Input {
     }
 }
 
-/// Matches the user's settings to a model's inputs. Errors read on from the model's name.
+/// Matches the user's settings to a model's inputs. Errors are written to follow the model's name.
 pub struct InputMatcher<'a> {
     graph: &'a Graph,
     ports: Vec<GraphPort>,

@@ -39,7 +39,7 @@ impl ModelSuite {
         entry.other_signature.iter().fold(entry.name.clone(), |name, key| format!("{name}.{key}"))
     }
 
-    /// The error reads on from the file's name.
+    /// An error is written to follow the file's name.
     pub fn open(
         path: &Path,
         entry: EntryPoint,

@@ -46,7 +46,7 @@ impl Settings {
             .map_err(|why| anyhow!("{} {why:#}", folder.name_of(SETTINGS)))
     }
 
-    /// The error reads on from the file's name.
+    /// An error is written to follow the file's name.
     pub fn parse(text: &[u8], has_model: bool) -> Result<Self> {
         let written: SettingsFile = serde_json::from_str(&crate::util::text::decode(text))
             .map_err(|error| anyhow!("cannot be read: {error}"))?;

@@ -13,7 +13,7 @@ pub fn text(tolerance: Tolerance) -> Option<String> {
     Some(format!("version=1,min_snr_db={min_snr_db},floor={floor}"))
 }
 
-/// The error reads on from the field's name.
+/// An error is written to follow the field's name.
 pub fn parse(text: &str) -> Result<Tolerance, &'static str> {
     let number = |name: &str| {
         let value = text.split(',').find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))?;

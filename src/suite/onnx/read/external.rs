@@ -12,7 +12,7 @@ const RAW_DATA: u32 = 9;
 const EXTERNAL_DATA: u32 = 13;
 const DATA_LOCATION: u32 = 14;
 
-/// The bytes that a tensor has elsewhere, if it does. The error reads on from its own file's name.
+/// The bytes that a tensor has elsewhere, if it does. An error is written to follow its own file's name.
 pub fn data(tensor: &proto::Tensor, folder: &Folder) -> Result<Option<Bytes>> {
     if !tensor.is_external {
         return Ok(None);

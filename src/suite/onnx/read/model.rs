@@ -19,7 +19,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// The error reads on from the file's name.
+    /// An error is written to follow the file's name.
     pub fn parse(bytes: Bytes, folder: &Folder) -> Result<Self> {
         let model: proto::Model = proto::decode(bytes.clone(), "model")?;
         let mut graph = model.graph.context("has no graph; save or copy it again")?;
@@ -31,7 +31,7 @@ impl Model {
     }
 
     /// A runtime would refuse such inputs too, but as an `error`, which a known bug can excuse.
-    /// The error reads on from the data set's name.
+    /// An error is written to follow the data set's name.
     pub fn check_inputs(&self, values: &[Value]) -> Result<()> {
         let left_out = self.inputs.get(values.len()..);
         if !left_out.is_some_and(|inputs| inputs.iter().all(|input| input.kind.optional.is_some())) {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use crate::suite::{Limits, archive};
 use crate::tensor::{ElementType, Tensor, Value, element_count, npy};
 
-/// The rows of one array, of which there may be `most`. The error reads on from the file's name.
+/// The rows of one array, of which there may be `most`. An error is written to follow the file's name.
 pub fn rows(file: Bytes, array: &str, most: usize, limits: Limits) -> Result<Vec<Value>> {
     let limits = Limits { entry_size: limits.entry_size.min(limits.tensor_size), ..limits };
     let bytes = archive::open_bytes(file, None, limits)?.read(&format!("{array}.npy"));

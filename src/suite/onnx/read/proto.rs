@@ -126,7 +126,7 @@ pub struct Container {
     pub optionals: Vec<Container>,
 }
 
-/// The error reads on from the file's name.
+/// An error is written to follow the file's name.
 pub fn decode<M: Message + Default>(bytes: Bytes, what: &str) -> Result<M> {
     M::decode(bytes).map_err(|error| anyhow!("is not a whole {what} ({error}); save or copy it again"))
 }

@@ -1,4 +1,4 @@
-//! Tensors, sequences and optionals from their protobufs. Errors read on from the file's name.
+//! Tensors, sequences and optionals from their protobufs. Errors are written to follow the file's name.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
