@@ -12,7 +12,7 @@ library=$(cargo run --locked -- runtime fetch --platform=windows-x86_64 --output
 
 cd "$SCRATCH"
 export WINEPREFIX=$CI_CACHE/wine WINEDEBUG=-all
-on_windows() { wine runner.exe --runtime="${library##*/}" "$@"; }
+on_windows() { wine runner.exe "$@" --runtime="${library##*/}"; }
 
 # Rust needs one function from this library, which Debian's Wine does not have yet.
 x86_64-w64-mingw32-gcc -shared "$ROOT/.ci/rigs/wine/bcryptprimitives.c" -o bcryptprimitives.dll -ladvapi32

@@ -8,7 +8,6 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::archive::{self, Archive};
 use super::{Case, Limits, ModelKind, Suite, Suites, op_suite};
 use crate::outcome::Fault;
-use crate::util::parallel;
 
 /// Each format picks its own suites out of an archive or folder.
 type Format = fn(&OpenedArchive) -> Vec<Box<dyn Suite>>;
@@ -49,17 +48,9 @@ impl OpenedArchive<'_> {
 
 /// Opens every path. One that cannot be read becomes one `invalid` case, unless nothing can be read.
 pub fn open_all(paths: &[PathBuf], limits: Limits) -> Result<Suites> {
-    ensure_any_readable(search_paths(paths, limits).map(Arc::from).collect())
-}
-
-/// Reading the directories of many zips is most of a short run, so they are read side by side.
-fn search_paths(paths: &[PathBuf], limits: Limits) -> impl Iterator<Item = Box<dyn Suite>> {
-    let search_one = |path: &PathBuf| {
-        let mut search = Search { limits, suites: Vec::new(), held: 0 };
-        search.open_path(path);
-        search.suites
-    };
-    parallel::map(paths, search_one).into_iter().flatten()
+    let mut search = Search { limits, suites: Vec::new(), held: 0 };
+    paths.iter().for_each(|path| search.open_path(path));
+    ensure_any_readable(search.suites.into_iter().map(Arc::from).collect())
 }
 
 /// If no suite can be read, the error says why for each of them.
@@ -74,12 +65,13 @@ pub(super) fn ensure_any_readable(suites: Suites) -> Result<Suites> {
 struct Search {
     limits: Limits,
     suites: Vec<Box<dyn Suite>>,
-    /// The bytes of inner archives that were inflated for this path.
+    /// The bytes of inner archives that were inflated for the file at hand.
     held: u64,
 }
 
 impl Search {
     fn open_path(&mut self, path: &Path) {
+        self.held = 0;
         let absolute = path.file_name().is_none().then(|| path.canonicalize().ok()).flatten();
         let file_name = absolute.as_deref().unwrap_or(path).file_name().unwrap_or_default().to_string_lossy();
         let name = archive::stem(&file_name).filter(|_| !path.is_dir()).unwrap_or(&file_name);
@@ -128,12 +120,12 @@ impl Search {
     }
 
     fn open_inner_archives(&mut self, outer: &OpenedArchive, depth: usize) {
-        let archives = || outer.entries.iter().filter_map(|entry| Some((entry, archive::stem(entry)?)));
-        let on_disk = Vec::from_iter(archives().filter_map(|(entry, _)| outer.archive.path_of(entry)));
-        if !on_disk.is_empty() {
-            return self.suites.extend(search_paths(&on_disk, self.limits));
-        }
-        for (entry, stem) in archives() {
+        for entry in outer.entries {
+            let Some(stem) = archive::stem(entry) else { continue };
+            if let Some(path) = outer.archive.path_of(entry) {
+                self.open_path(&path);
+                continue;
+            }
             let opened = if depth >= MAX_NESTING {
                 Err(anyhow!(
                     "is nested deeper than the limit of {MAX_NESTING} archives; unpack the outer ones"

@@ -226,7 +226,7 @@ fn pushed_libraries_and_variables_reach_the_delegate() {
     let cc = |flags: &[&str]| {
         Command::new("cc").current_dir(&lab.desk).args(["-shared", "-fPIC"]).args(flags).run()
     };
-    cc(&["vendor.c", "-o", "libvendor.so"]).expect(0);
+    cc(&["vendor.c", "-Wl,-soname,libvendor.so", "-o", "libvendor.so"]).expect(0);
     let source = repository("tests/delegate/delegate.c");
     cc(&[source.to_str().unwrap(), "-Wl,--no-as-needed", "-L.", "-lvendor", "-o", "needy.so"]).expect(0);
     let run =

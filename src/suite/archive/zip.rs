@@ -14,11 +14,9 @@ use zip::unstable::read::ZipIterable;
 use super::names::is_ignored;
 use super::{Archive, Limits, ambiguous, check_size, entry_name, map, missing, reserve};
 
-thread_local! {
-    /// Only the directories that a thread used last stay in memory, so that a run's size does not grow with
-    /// its number of zips.
-    static RECENT: RefCell<Vec<Arc<Directory>>> = const { RefCell::new(Vec::new()) };
-}
+/// Only the directories that were used last stay in memory, so that a run's size does not grow with
+/// its number of zips.
+static RECENT: Mutex<Vec<Arc<Directory>>> = Mutex::new(Vec::new());
 const RECENT_KEPT: usize = 2;
 
 pub struct Zip {
@@ -110,10 +108,9 @@ impl Directory {
         }
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let directory = Arc::new(Self { bytes, entries });
-        RECENT.with_borrow_mut(|recent| {
-            recent.insert(0, Arc::clone(&directory));
-            recent.truncate(RECENT_KEPT);
-        });
+        let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+        recent.insert(0, Arc::clone(&directory));
+        recent.truncate(RECENT_KEPT);
         Ok(directory)
     }
 
