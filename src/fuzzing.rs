@@ -58,3 +58,7 @@ pub fn model(bytes: &[u8]) {
 pub fn exact(bytes: &[u8]) {
     crate::exact::arbitrary::evaluate(bytes);
 }
+
+pub fn micro(bytes: &[u8]) {
+    crate::backend::micro::fuzzing::run_case_on_board_that_says(bytes);
+}

@@ -16,6 +16,7 @@ cargo install --locked --debug --root from-package --path tflite-op-runner-*/
 
 for source in from-git from-package; do
   XDG_CACHE_HOME=$SCRATCH/$source/cache "$source/bin/runner" add.zip --format=pretty
+  XDG_CACHE_HOME=$SCRATCH/$source/cache "$source/bin/runner" conformance --cases=8 --format=pretty | tail -n 1
 done
 for shell in bash zsh fish; do from-git/bin/runner completions $shell | grep zip_file_path >/dev/null; done
 from-git/bin/runner completions bash | bash -n

@@ -17,5 +17,20 @@ use_machine qemu-riscv64 rv64 "$lib"
 step "testdata on RISC-V"
 expect_green "$BUNDLE"
 
+# That version is old, and fails some cases on every CPU. So exactly those cases must pass that pass on x86-64.
+sample=(conformance --cases=8 --shrink_time=0s --gtest_print_time=0)
+passing_cases() { { "$@" || (($? == 1)); } | grep -F ' OK ]'; }
+
 step "a sample of conformance on RISC-V"
-expect_green conformance --cases=8
+passing_cases emulate "${sample[@]}" >"$SCRATCH/riscv64.txt"
+
+step "the same sample on x86-64"
+unpack_debs tflite-amd64 sid amd64 --with-dependencies '?name(^libtensorflow-lite[0-9.]+$)'
+lib=$CI_CACHE/tflite-amd64/usr/lib/x86_64-linux-gnu
+libraries=("$lib"/libtensorflow-lite.so.*)
+build_release_runner
+passing_cases "$lib/ld-linux-x86-64.so.2" --library-path "$lib" "$RUNNER" "${sample[@]}" --runtime="${libraries[0]}" \
+  >"$SCRATCH/x86-64.txt"
+
+diff "$SCRATCH"/{x86-64,riscv64}.txt || die "other cases pass on RISC-V than on x86-64"
+step "the same $(wc -l <"$SCRATCH/riscv64.txt") cases pass on both"

@@ -17,7 +17,7 @@ pub(crate) mod library;
 pub(crate) mod linked;
 mod loaded;
 #[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), path = "micro_left_out.rs")]
-mod micro;
+pub(crate) mod micro;
 mod microcontroller;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;

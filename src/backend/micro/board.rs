@@ -42,13 +42,11 @@ impl Board {
     pub fn connect(settings: &MicroBackend) -> Result<Self> {
         let (connection, greeting) = reach(settings, Duration::ZERO)
             .with_context(|| format!("cannot reach the board at {}", settings.wire))?;
-        Ok(Self {
-            settings: settings.clone(),
-            greeting,
-            timeout: Duration::MAX,
-            connection: Ok(connection),
-            trouble: None,
-        })
+        Ok(Self::new(settings.clone(), connection, greeting))
+    }
+
+    pub fn new(settings: MicroBackend, connection: Connection, greeting: Greeting) -> Self {
+        Self { settings, greeting, timeout: Duration::MAX, connection: Ok(connection), trouble: None }
     }
 
     pub fn ask(&mut self, request: Request, arguments: &[usize], data: &[u8]) -> Result<Vec<u8>, Fault> {

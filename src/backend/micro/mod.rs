@@ -6,6 +6,8 @@
 mod board;
 mod connection;
 mod frame;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod interpreter;
 mod line;
 mod shapes;

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# The commands in the README, the tutorial and the guide do what those pages say.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+make_scratch
+build_release_runner
+
+# The pages write files and edit the source, so they get a copy. It shares this checkout's builds.
+cd "$ROOT"
+git ls-files -z | xargs -0 cp --parents --preserve=timestamps --target-directory="$SCRATCH"
+ln -s "$(cd "${RUNNER%/release/runner}" && pwd)" "$SCRATCH/target"
+cd "$SCRATCH"
+export PATH=${RUNNER%/*}:$PATH
+.ci/run_page.py README.md
+.ci/run_page.py docs/delegates.md
+# With another version, the guide's build does not replace this checkout's.
+sed -i '0,/^version = "\(.*\)"/s//version = "\1-guide"/' Cargo.toml
+.ci/run_page.py docs/adding-an-op.md
