@@ -14,7 +14,7 @@
 # shellcheck source=android/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../android/common.sh"
 
-board=m4
+board="m4"
 line=semihosting
 serial=(-serial none -semihosting-config "enable=on,target=native")
 variables=()

@@ -2,8 +2,6 @@
 
 mod common;
 
-use std::time::Duration;
-
 use common::model::{self, Model, one_op, ops, tensor, types};
 use tflite_op_runner::{Backend, Fault, Interpreter, Kernels, Runner, Tensor, Tflite, Value};
 
@@ -144,7 +142,7 @@ fn a_thread_named_main_may_not_fork_beside_others() {
     let run = || {
         let backend = Tflite::new().library(common::runtime());
         let runner = Runner::new().path(common::repository("testdata/neg.zip")).backend(backend);
-        runner.isolate(Duration::from_secs(9)).run().map(drop)
+        runner.isolate(std::time::Duration::from_secs(9)).run().map(drop)
     };
     let result = std::thread::Builder::new().name("main".into()).spawn(run).unwrap().join().unwrap();
     assert!(result.unwrap_err().to_string().contains("other threads"));
