@@ -99,7 +99,7 @@ fn a_library_that_is_not_tflite_or_dies_while_loading_stops_the_run() {
     let scratch = Scratch::new();
     let dies = "#include <signal.h>\n#include <stdio.h>\n__attribute__((constructor)) void f(void) { fputs(\"farewell\", stderr); raise(SIGSEGV); }";
     for (source, words) in
-        [("int unrelated;", &["no TFLite C API"][..]), (dies, &["SIGSEGV", "while loading", "farewell"])]
+        [("int unrelated;", &["no TFLite C API"][..]), (dies, &["died of SIGSEGV while", "farewell"])]
     {
         let source = scratch.write("library.c", source);
         Command::new("cc")
