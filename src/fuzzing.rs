@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::model::{Cutter, Expose, Graph};
-use crate::suite::{Data, Step, archive, manifest::Manifest};
+use crate::suite::{Data, Limits, Step, archive, manifest::Manifest};
 use crate::tensor::{ElementType, text};
 
 pub fn spec(bytes: &[u8]) {
@@ -36,6 +36,9 @@ pub fn results(bytes: &[u8]) {
     if let Ok(joined) = crate::report::parse_results(&text).and_then(crate::report::Joined::of_one_run) {
         joined.write_merged(&mut std::io::sink()).unwrap();
     }
+    if let Ok(bugs) = crate::expect::KnownBugs::parse(&text) {
+        bugs.find("add_type=int8", Some("a message"));
+    }
     if let Ok(baseline) = crate::expect::Baseline::parse(&text) {
         crate::expect::Baseline::parse(&baseline.to_text()).unwrap();
     }
@@ -61,4 +64,13 @@ pub fn exact(bytes: &[u8]) {
 
 pub fn micro(bytes: &[u8]) {
     crate::backend::micro::fuzzing::run_case_on_board_that_says(bytes);
+}
+
+/// Zips, tars and `.litertlm` files.
+pub fn archive(bytes: &[u8]) {
+    let (bytes, limits) =
+        (Bytes::copy_from_slice(bytes), Limits { entry_size: 1 << 20, tensor_size: 1 << 20 });
+    let _ = crate::model::litertlm::models(&bytes);
+    let Ok(opened) = archive::open_bytes(bytes, None, limits) else { return };
+    opened.entries().unwrap_or_default().iter().for_each(|name| _ = opened.read(name));
 }

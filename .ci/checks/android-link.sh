@@ -34,6 +34,11 @@ for abi; do
     [[ $machines != *$'\n'* ]] || die "$abi's runner and runtime are for different CPUs: $machines"
   fi
   if [[ $abi == arm64-v8a ]]; then
+    # Comparing outputs divides vectors of doubles, and the evaluator's dot products multiply them.
+    aarch64-linux-gnu-objdump --disassemble "$bundle/runner" >"$SCRATCH/code.txt"
+    for instruction in fdiv fmul; do
+      grep -cE "$instruction\s+v[0-9]+\.2d" "$SCRATCH/code.txt" || die "the arm64 runner has no NEON $instruction"
+    done
     bytes=$(stat --format=%s "$bundle/runner")
     echo "arm64-v8a runner: $bytes bytes, of at most $max_bytes"
     ((bytes <= max_bytes)) || die "the arm64 runner is over its size limit"
