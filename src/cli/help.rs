@@ -9,7 +9,6 @@ Checks that TensorFlow Lite (LiteRT) kernels compute the right values.
   runner adb conformance                    test them on the attached phones
   runner add.zip --runtime=libmy_tflite.so  run stored cases on your own build";
 
-const MORE: &str = "Flags: `runner COMMAND -h` has the common ones, and `--help` has them all.";
 const EXIT_STATUS: &str = "Exit status: 0 green, 1 a case failed, 2 could not start, 3 incomplete.";
 
 /// The first thing in each subcommand's help.
@@ -33,7 +32,7 @@ const EXAMPLES: [(&str, &str); 13] = [
 pub fn described(runner: Command) -> Command {
     runner
         .about(ABOUT)
-        .after_help(MORE)
+        .override_usage("runner [COMMAND] [FLAGS] [PATH]...")
         .after_long_help(EXIT_STATUS)
         .mut_args(|flag| flag.hide_short_help(true))
         .mut_subcommands(with_example)
@@ -52,7 +51,7 @@ mod tests {
     #[test]
     fn the_short_help_fits_one_screen_and_the_long_help_has_the_flags() {
         let short = grammar().render_help().to_string();
-        assert!(short.lines().count() <= 25 && short.lines().all(|line| line.len() <= 80), "{short}");
+        assert!(short.lines().count() <= 24 && short.lines().all(|line| line.len() <= 80), "{short}");
         assert!(grammar().render_long_help().to_string().contains("--gtest_filter"));
     }
 
