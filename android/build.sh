@@ -116,6 +116,10 @@ stage_runner() {
   local flag rustc_flags=() target_dir profile_dir=$profile
   if [[ $profile == dev ]]; then profile_dir=debug; fi
   for flag in "${link_flags[@]}"; do rustc_flags+=("-Clink-arg=$flag"); done
+  # On arm64, LLVM can share runs of instructions that repeat, which makes the binary much smaller.
+  if [[ $profile == dist && $target == aarch64-* ]]; then
+    rustc_flags+=(-Cllvm-args=-enable-machine-outliner -Cllvm-args=-machine-outliner-reruns=2)
+  fi
   # `cargo rustc` gives the flags to the binary alone, and leaves the user's RUSTFLAGS in force.
   in_root env "$linker_variable=$linker" cargo rustc --locked --bin runner \
     --target "$target" --profile "$profile" "${features[@]}" -- "${rustc_flags[@]}"
