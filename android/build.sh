@@ -117,8 +117,9 @@ stage_runner() {
   if [[ $profile == dev ]]; then profile_dir=debug; fi
   for flag in "${link_flags[@]}"; do rustc_flags+=("-Clink-arg=$flag"); done
   # On arm64, LLVM can share runs of instructions that repeat, which makes the binary much smaller.
+  # A shared run costs about 32 bytes of unwind tables, which LLVM does not count by itself.
   if [[ $profile == dist && $target == aarch64-* ]]; then
-    rustc_flags+=(-Cllvm-args=-enable-machine-outliner -Cllvm-args=-machine-outliner-reruns=2)
+    rustc_flags+=(-Cllvm-args=-enable-machine-outliner -Cllvm-args=-outliner-benefit-threshold=32)
   fi
   # `cargo rustc` gives the flags to the binary alone, and leaves the user's RUSTFLAGS in force.
   in_root env "$linker_variable=$linker" cargo rustc --locked --bin runner \
