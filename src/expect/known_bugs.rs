@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::{Regex, RegexSet, RegexSetBuilder};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::de::DeTable;
 
 use super::condition::{Condition, Environment};
@@ -43,9 +43,20 @@ pub struct Bug {
     pub(super) always_ignore: bool,
     message: Option<Regex>,
     is_builtin: bool,
-    rtol: Option<f64>,
-    atol: Option<f64>,
-    quantized_steps: Option<f64>,
+    pub loosening: Option<Loosening>,
+}
+
+/// The tolerances that an entry gives its cases.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loosening {
+    /// The entry's id.
+    pub bug: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rtol: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub atol: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quantized_steps: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -174,7 +185,7 @@ impl KnownBugs {
 
     /// Whether any entry skips a case or changes its tolerance.
     pub fn any_acts_before_running(&self) -> bool {
-        self.entries.iter().any(|bug| bug.skips() || bug.loosen(Rule::default()) != Rule::default())
+        self.entries.iter().any(|bug| bug.skips() || bug.loosening.is_some())
     }
 
     /// The first entry for a case. With a failure's text, entries that ask for other words are passed over.
@@ -240,6 +251,12 @@ impl Bug {
             "\"skipped\" means \"do not run\", so it stands alone"
         );
         Ok(Self {
+            loosening: (!tolerances.is_empty()).then(|| Loosening {
+                bug: id.clone(),
+                rtol,
+                atol,
+                quantized_steps,
+            }),
             id,
             cases: Regex::new(&cases).context("`cases` is not a regex")?,
             expect,
@@ -250,18 +267,16 @@ impl Bug {
             always_ignore,
             is_builtin: false,
             message: message.as_deref().map(Regex::new).transpose().context("`message` is not a regex")?,
-            rtol,
-            atol,
-            quantized_steps,
         })
     }
 
     /// `rule` with this entry's tolerances in place of its own.
     pub fn loosen(&self, rule: Rule) -> Rule {
+        let Some(Loosening { rtol, atol, quantized_steps, .. }) = self.loosening else { return rule };
         Rule {
-            rtol: self.rtol.or(rule.rtol),
-            atol: self.atol.or(rule.atol),
-            quantized_steps: self.quantized_steps.or(rule.quantized_steps),
+            rtol: rtol.or(rule.rtol),
+            atol: atol.or(rule.atol),
+            quantized_steps: quantized_steps.or(rule.quantized_steps),
             ..rule
         }
     }

@@ -9,5 +9,5 @@ mod verdict;
 
 pub use baseline::{Baseline, BaselineEntry, BaselinePolicy};
 pub use condition::Environment;
-pub use known_bugs::{Bug, KnownBugs};
+pub use known_bugs::{Bug, KnownBugs, Loosening};
 pub use verdict::{Expected, Judgement, Observed, Policy, judge};

@@ -8,7 +8,7 @@ use super::{Cause, ComputedBy};
 use crate::backend::{Delegation, Extent, RuntimeInfo};
 use crate::compare::{Difference, LargestError};
 use crate::exec::{Observation, Problem, Timing};
-use crate::expect::{BaselineEntry, Judgement};
+use crate::expect::{BaselineEntry, Judgement, Loosening};
 use crate::model::OpKind;
 use crate::outcome::{Outcome, Phase, Verdict};
 use crate::select::{CaseId, Shard};
@@ -103,6 +103,20 @@ pub struct Part {
     pub reason: Option<String>,
     pub exit_status: u8,
     pub duration_ms: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<BaselineUse>,
+}
+
+/// How much a run had to do with its baseline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BaselineUse {
+    /// The cases that the baseline listed when the run began.
+    pub listed: usize,
+    /// How many of those the run has a result for.
+    pub compared: usize,
+    /// The run rewrote the baseline, so it agrees with it by definition.
+    pub updated: bool,
 }
 
 impl RunStart {
@@ -200,6 +214,9 @@ pub struct CaseResult {
     /// The id of the known bug that lists it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) bug: Option<String>,
+    /// The tolerances that a known bug put in place of the run's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) loosened: Option<Loosening>,
     /// The built-in known bug that would excuse this failure in another version of the library.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) resembles: Option<String>,
@@ -270,6 +287,8 @@ pub struct RunEnd {
     pub(crate) never_compared: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) causes: Vec<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) baseline: Option<BaselineUse>,
     pub(crate) could_not_fail: usize,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) delegation: BTreeMap<Extent, usize>,
@@ -339,6 +358,7 @@ impl CaseResult {
             op_kinds: seen.op_kinds,
             delegation_unmet: false,
             bug: None,
+            loosened: None,
             resembles: None,
             needs: None,
             model: None,

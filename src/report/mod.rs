@@ -17,7 +17,8 @@ use std::io;
 pub use cause::{Cause, needs_sentence};
 pub(crate) use computed_by::{ComputedBy, UNDELEGATED};
 pub use event::{
-    Attempt, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart, SUITES_CHECKSUM,
+    Attempt, BaselineUse, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart,
+    SUITES_CHECKSUM,
 };
 pub use gtest::{Gtest, GtestStyle};
 pub use joined::{Joined, Repeats, Row};

@@ -1,5 +1,6 @@
 //! The baseline files of a run: one, or one for each device.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use crate::expect::{Baseline, BaselineEntry, BaselinePolicy};
-use crate::report::{CaseResult, Device, RunStart};
+use crate::report::{BaselineUse, CaseResult, Device, RunStart};
 use crate::select::{Plan, Selection};
 use crate::util::files::{folder_of, write_atomically};
 use crate::util::text::{self, counted};
@@ -17,6 +18,8 @@ const MAX_SUITES_NAMED: usize = 5;
 pub struct Baselines {
     pub policy: BaselinePolicy,
     files: Vec<BaselineFile>,
+    /// The entries that have had a result: the file's number, the suite and the name.
+    compared: HashSet<(usize, String, String)>,
 }
 
 struct BaselineFile {
@@ -78,7 +81,7 @@ impl Baselines {
                 seen,
             });
         }
-        Ok(Self { policy, files })
+        Ok(Self { policy, files, compared: HashSet::new() })
     }
 
     /// Where this run's runtime or device is not the one that a baseline was made with.
@@ -135,11 +138,20 @@ impl Baselines {
         self.files[self.file_of(case)?].stored.get(&case.suite, &case.name)
     }
 
-    /// Keeps a result for the update.
+    /// Counts a result, and keeps it for the update.
     pub fn remember(&mut self, case: &CaseResult) {
-        if let Some(file) = self.file_of(case).filter(|_| self.policy.update) {
+        let Some(file) = self.file_of(case) else { return };
+        if self.entry_for(case).is_some() {
+            self.compared.insert((file, case.suite.clone(), case.name.clone()));
+        }
+        if self.policy.update {
             self.files[file].seen.set(&case.suite, &case.name, case.baseline_entry());
         }
+    }
+
+    pub fn usage(&self) -> BaselineUse {
+        let listed = self.files.iter().map(|file| file.stored.len()).sum();
+        BaselineUse { listed, compared: self.compared.len(), updated: self.policy.update }
     }
 
     /// Writes the files if that was asked for. Returns notes for the user.

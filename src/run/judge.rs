@@ -102,6 +102,7 @@ impl Judge {
         }
         let is_unexcused = judgement.is_unexcused;
         case.set_judgement(judgement);
+        case.loosened = self.honoured_bug(case_name).and_then(|bug| bug.loosening.clone());
         let has_delegate = self.where_declined.is_some();
         case.computed_by = (has_delegate && case.has_cause() && !case.is_baseline_fault())
             .then(|| ComputedBy::of(case.delegation.as_ref()));
@@ -124,9 +125,9 @@ pub fn check_delegation(expect: &ExpectConfig, case_name: &str, seen: &mut Obser
         if expect.skip_undelegated
             && seen.delegation.as_ref().map_or(is_refused, |own| own.extent == Extent::None)
         {
-            let Observation { delegation, duration_us, .. } = std::mem::take(seen);
-            *seen =
-                Observation { delegation, duration_us, ..Observation::new(Outcome::Skipped, UNDELEGATED) };
+            let Observation { delegation, duration_us, op_kinds, .. } = std::mem::take(seen);
+            let skipped = Observation::new(Outcome::Skipped, UNDELEGATED);
+            *seen = Observation { delegation, duration_us, op_kinds, ..skipped };
         }
         return false;
     }

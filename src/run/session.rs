@@ -295,6 +295,7 @@ impl<'a> Session<'a> {
         }
         let shares_cases = self.start.devices.len() > 1 && !self.setup.each_device;
         let whole_suites = self.plan.is_whole && !shares_cases;
+        let baseline = self.baselines.as_ref().map(Baselines::usage);
         match self
             .baselines
             .take()
@@ -312,7 +313,7 @@ impl<'a> Session<'a> {
                 session.never_compared(),
                 session.began.elapsed(),
             );
-            (RunEnd { causes: causes.clone(), ..end }, status)
+            (RunEnd { causes: causes.clone(), baseline, ..end }, status)
         };
         self.record(&Event::RunEnd(end(&self).0), true);
         self.show(&Event::RunEnd(end(&self).0));

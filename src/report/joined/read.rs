@@ -70,8 +70,8 @@ impl ResultSet {
             let counted = end.iter().flat_map(|end| end.counts.values());
             start.cases = start.cases.max(counted.fold(0, |sum, count| count.saturating_add(sum)));
             start.cases = start.cases.max(cases.len());
-            let RunEnd { reason, exit_status, duration_ms, .. } = end.clone().unwrap_or_default();
-            parts.push(Part { file: file.into(), start, reason, exit_status, duration_ms });
+            let RunEnd { reason, exit_status, duration_ms, baseline, .. } = end.clone().unwrap_or_default();
+            parts.push(Part { file: file.into(), start, reason, exit_status, duration_ms, baseline });
         }
         if let Some(reason) = twice {
             (parts[0].reason, parts[0].exit_status) = (Some(reason), ExitStatus::Red.code());
