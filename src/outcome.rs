@@ -87,6 +87,21 @@ named_enum! {
     }
 }
 
+/// What a problem is, where its outcome does not say enough. Code branches on this, and never on a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProblemKind {
+    /// The library has no kernel for a builtin op, or for that version of it.
+    MissingOp,
+    /// The library has no kernel for a custom or Flex op.
+    MissingCustomOp,
+    /// The case was skipped because the delegate took no op of it.
+    Undelegated,
+    /// A kind from a newer runner.
+    #[serde(other)]
+    Unknown,
+}
+
 /// How a run ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -97,7 +112,7 @@ pub enum ExitStatus {
     Red = 1,
     /// The run could not start.
     NotStarted = 2,
-    /// Nothing failed, but some cases have no result.
+    /// Nothing failed, but something that the user asked for was not tested.
     Incomplete = 3,
 }
 
@@ -112,35 +127,37 @@ impl ExitStatus {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault {
     pub(crate) outcome: Outcome,
+    pub(crate) kind: Option<ProblemKind>,
     pub(crate) message: String,
 }
 
 impl Fault {
+    pub(crate) fn new(outcome: Outcome, message: impl Into<String>) -> Self {
+        Self { outcome, kind: None, message: message.into() }
+    }
+
     /// The runtime refused; `message` should keep its own words.
     pub fn error(message: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Error, message: message.into() }
+        Self::new(Outcome::Error, message)
     }
 
     /// The runtime lacks an op, an op version or a type.
     pub fn unsupported(message: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Unsupported, message: message.into() }
+        Self::new(Outcome::Unsupported, message)
     }
 
     /// The case is at fault. Nothing excuses this outcome.
     pub fn invalid(message: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Invalid, message: message.into() }
+        Self::new(Outcome::Invalid, message)
     }
 
     pub(crate) fn mismatch(message: String) -> Self {
-        Self { outcome: Outcome::Mismatch, message }
+        Self::new(Outcome::Mismatch, message)
     }
 
     /// An error's whole text. It keeps its kind if it was a fault, and is an `error` otherwise.
     pub(crate) fn from_error(error: anyhow::Error) -> Self {
-        Self {
-            outcome: error.downcast_ref().map_or(Outcome::Error, Self::outcome),
-            message: format!("{error:#}"),
-        }
+        Self::new(error.downcast_ref().map_or(Outcome::Error, Self::outcome), format!("{error:#}"))
     }
 
     /// The outcome that the case gets.

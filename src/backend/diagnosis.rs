@@ -1,6 +1,6 @@
 //! Tells from a runtime's own words what kind of failure it had. No other file matches those words.
 
-use crate::outcome::Fault;
+use crate::outcome::{Fault, Outcome, ProblemKind};
 
 /// The fault for a TFLite call that failed to do `action`, and reported `words`.
 pub fn tflite_fault(action: &str, words: &str) -> Fault {
@@ -8,7 +8,10 @@ pub fn tflite_fault(action: &str, words: &str) -> Fault {
         "" => format!("the runtime failed to {action}, and gave no reason"),
         words => format!("the runtime failed to {action}: {words}"),
     };
-    if lacks_op_or_type(words) { Fault::unsupported(message) } else { Fault::error(message) }
+    match lacks_op_or_type(words) {
+        true => Fault { kind: missing_op(words), ..Fault::unsupported(message) },
+        false => Fault::error(message),
+    }
 }
 
 /// The same for TFLite Micro. Its kernels take only some of what the format allows, and often refuse a type
@@ -23,7 +26,7 @@ pub fn micro_fault(action: &str, words: &str) -> Fault {
         REFUSALS.iter().chain(&TYPE_CHECKS).any(|phrase| line.contains(phrase))
     });
     let fault = tflite_fault(action, &words.trim().replace("\n\n", "\n"));
-    if states_limit { Fault::unsupported(fault.message) } else { fault }
+    if states_limit { Fault { outcome: Outcome::Unsupported, ..fault } } else { fault }
 }
 
 /// How many more bytes of arena TFLite Micro says that it needs, at least.
@@ -50,7 +53,7 @@ fn lacks_op_or_type(words: &str) -> bool {
         let line = line.split_once(".cc:").map_or(&*line, |(_, rest)| rest);
         let has = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
         let refuses = has(&REFUSALS) || (has(&["only"]) && has(&["support"]));
-        names_missing_op(line) || (refuses && (has(&TYPE_WORDS) || has(&["tflitegpudelegate init"])))
+        missing_op(line).is_some() || (refuses && (has(&TYPE_WORDS) || has(&["tflitegpudelegate init"])))
     })
 }
 
@@ -85,17 +88,19 @@ pub fn delegate_notes(said: &str) -> String {
         .join("\n")
 }
 
-/// Whether the runtime says that it has no kernel at all for an op, or for that version of it.
-pub fn names_missing_op(words: &str) -> bool {
-    const NO_SUCH_OP: [&str; 5] = [
+/// The kind of op for which the runtime says that it has no kernel, if it says so.
+fn missing_op(words: &str) -> Option<ProblemKind> {
+    const BUILTIN: [&str; 4] = [
         "failed to get registration from op code",
         "didn't find op for builtin opcode",
-        "unresolved custom op",
         "op builtin_code out of range",
-        "select tensorflow op",
+        // LiteRT's loader says this of an op that it cannot represent.
+        "invalid operator code",
     ];
+    const CUSTOM: [&str; 2] = ["unresolved custom op", "select tensorflow op"];
     let words = words.to_lowercase();
-    NO_SUCH_OP.iter().any(|phrase| words.contains(phrase))
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    says(&BUILTIN).then_some(ProblemKind::MissingOp).or(says(&CUSTOM).then_some(ProblemKind::MissingCustomOp))
 }
 
 /// How TFLite marks an error when it has no reporter, and prints to standard error instead.
@@ -120,12 +125,20 @@ pub fn gpu_error(printed: &str) -> Option<String> {
     Some(first_lines(printed[start..].lines()))
 }
 
+/// What LiteRT printed about an NPU's compiler that failed. It then runs the model on the CPU, and reports success.
+pub fn npu_compiler_error(printed: &str) -> Option<String> {
+    const FAILURES: [&str; 2] = ["Plugin errs:", "Failed to apply compiler plugins"];
+    let has_failed = FAILURES.iter().any(|phrase| printed.contains(phrase));
+    has_failed.then(|| litert_cause(printed).1)
+}
+
 /// Why a call of LiteRT's CompiledModel API failed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     /// An output's shape is only found during the invoke.
     DynamicOutput,
-    MissingOpOrType,
+    /// It lacks an op of this kind, or else a type.
+    MissingOpOrType(Option<ProblemKind>),
     Other,
     /// It printed nothing but routine log lines.
     Unexplained,
@@ -140,7 +153,7 @@ pub fn litert_cause(printed: &str) -> (Cause, String) {
     let cause = if printed.contains("Failed to set custom allocation for output") {
         Cause::DynamicOutput
     } else if lacks_op_or_type(&unusual) {
-        Cause::MissingOpOrType
+        Cause::MissingOpOrType(missing_op(&unusual))
     } else if words.is_empty() {
         Cause::Unexplained
     } else {
@@ -193,7 +206,7 @@ mod tests {
 
     #[test]
     fn tflms_limits_are_unsupported_and_its_other_refusals_are_errors() {
-        use crate::outcome::Outcome::{Error, Unsupported};
+        use Outcome::{Error, Unsupported};
         for (words, outcome) in [
             ("Only 1 subgraph is currently supported.", Unsupported),
             ("add.cc:45 input->type == kTfLiteFloat32 was not true.", Unsupported),
@@ -238,6 +251,6 @@ mod tests {
             litert_cause("INFO: start\nERROR: no memory"),
             (Cause::Other, "\nERROR: no memory".into())
         );
-        assert_eq!(litert_cause("Type BOOL is not supported").0, Cause::MissingOpOrType);
+        assert_eq!(litert_cause("Type BOOL is not supported").0, Cause::MissingOpOrType(None));
     }
 }

@@ -30,7 +30,6 @@ mod transcript;
 use serde::{Deserialize, Serialize};
 
 pub use self::capabilities::{Capabilities, Machine};
-pub(crate) use self::diagnosis::names_missing_op;
 pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
 pub use self::microcontroller::BoardUsage;
 pub(crate) use self::microcontroller::{BoardInfo, MicroBackend, Wire};
@@ -214,6 +213,10 @@ impl RuntimeInfo {
     /// Whether this is the exact evaluator, whose results carry their bounds.
     pub(crate) fn is_exact(&self) -> bool {
         self.kernels == tflite::Kernels::Exact.as_str()
+    }
+
+    pub(crate) fn is_npu(&self) -> bool {
+        self.delegate.as_deref() == Some(compiled::Accelerator::Npu.as_str())
     }
 }
 

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{Observation, Problem, steps};
 use crate::backend::{Capabilities, Model, Runtime, check_signature_is_main};
 use crate::compare::{Comparator, Rule};
-use crate::model::{Graph, ModelFile};
-use crate::outcome::{Fault, Outcome, Phase};
+use crate::model::{BuiltinOp, Graph, ModelFile};
+use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
 use crate::suite::{Case, Suites};
 use crate::tensor::Value;
 
@@ -82,13 +82,14 @@ const TRIES_WHEN_CUT_OFF: usize = 4;
 /// No further inputs are tried after this, so that the search does not run into the case's deadline.
 const SEARCH_TIME: Duration = Duration::from_secs(5);
 
-/// How the message of a case starts that was skipped for this reason.
-pub const MISSING_OP: &str = "the library lacks this op, or this version of it";
-
-/// Generated cases do not depend on the library, so they may use more than it claims to have.
-fn skip_if_op_is_missing(problem: &mut Problem) {
-    if problem.outcome == Outcome::Unsupported && crate::backend::names_missing_op(&problem.message) {
-        (problem.outcome, problem.message) = (Outcome::Skipped, format!("{MISSING_OP}\n{}", problem.message));
+/// A delegate or an NPU that fails can leave the runtime saying that a custom op is unresolved. That is a missing op
+/// only if the model has such an op, and it was not the NPU's job to run it.
+fn check_missing_custom_op(problem: &mut Problem, graph: &Graph, runtime: &dyn Runtime) {
+    let has_custom_op =
+        || graph.subgraphs.iter().flat_map(|subgraph| &subgraph.ops).any(|op| op.code == BuiltinOp::Custom);
+    let is_for_this_npu = || graph.is_precompiled() && runtime.info().is_npu();
+    if problem.kind == Some(ProblemKind::MissingCustomOp) && (!has_custom_op() || is_for_this_npu()) {
+        (problem.outcome, problem.kind) = (Outcome::Error, None);
     }
 }
 
@@ -185,7 +186,7 @@ impl Workload {
 
     fn run_once(&self, runtime: &dyn Runtime, job: &Job, progress: Progress) -> Observation {
         let began = Instant::now();
-        let (mut read, mut is_generated) = (Observation::default(), false);
+        let (mut read, mut outline) = (Observation::default(), None);
         let mut precompiled = None;
         let seen = guarded(progress.phase, &mut read, |read| {
             progress.phase.set(Some(Phase::Read));
@@ -193,11 +194,11 @@ impl Workload {
                 Source::Indexed { suite, index } => &self.suites[*suite].load(*index)?,
                 Source::Inline(case) => &**case,
             };
-            is_generated = case.is_generated;
-            let halved =
-                (is_generated && job.rule.half_precision).then(|| case.in_half_precision()).transpose()?;
+            let halved = (case.is_generated && job.rule.half_precision)
+                .then(|| case.in_half_precision())
+                .transpose()?;
             let case = halved.as_ref().unwrap_or(case);
-            let outline = case.model.outline().ok();
+            outline = case.model.outline().ok();
             read.op_kinds.extend(outline.iter().flat_map(|graph| graph.op_kinds().into_keys()));
             read.warnings.clone_from(&case.warnings);
             (progress.report)(READER, read);
@@ -207,17 +208,17 @@ impl Workload {
                 ));
             }
             progress.phase.set(Some(Phase::Load));
-            if let Some(graph) = outline {
+            if let Some(graph) = &outline {
                 precompiled = graph.is_precompiled().then(|| case.model.clone());
                 if !self.capabilities.signatures {
-                    check_signature_is_main(&graph)?;
+                    check_signature_is_main(graph)?;
                 }
             }
             Ok(self.run_model(&*runtime.load_file(&case.model)?, case, job, progress))
         });
         let mut seen = read.and(seen.unwrap_or_default());
-        if is_generated {
-            seen.problems.iter_mut().for_each(skip_if_op_is_missing);
+        if let Some(graph) = outline {
+            seen.problems.iter_mut().for_each(|problem| check_missing_custom_op(problem, &graph, runtime));
         }
         if let Some(model) = precompiled {
             seen.problems.iter_mut().for_each(|problem| explain_precompiled(problem, &model));
@@ -273,7 +274,7 @@ fn guarded<T>(
         Err(panic) => {
             let words =
                 panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Fault { outcome: Outcome::Crash, message: format!("panicked: {}", words.unwrap_or("no message")) }
+            Fault::new(Outcome::Crash, format!("panicked: {}", words.unwrap_or("no message")))
         }
     };
     seen.problems.push(Problem::during(phase.get(), fault));

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 #[cfg(not(target_os = "ios"))]
 pub use isolated::{WORKER_COMMAND, work_for_parent};
 use job::Workload;
-pub use job::{Job, MISSING_OP, Source, Task};
+pub use job::{Job, Source, Task};
 pub use observation::{Observation, Problem, Timing};
 use serde::{Deserialize, Serialize};
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::backend::{BoardUsage, Delegation};
 use crate::compare::{Difference, LargestError};
 use crate::model::OpKind;
-use crate::outcome::{Fault, Outcome, Phase};
+use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
 use crate::suite::Case;
 use crate::tensor::Value;
 
@@ -49,6 +49,8 @@ pub struct Observation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
     pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ProblemKind>,
     pub message: String,
     /// Where it stopped the case, if it did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -72,7 +74,11 @@ const GRAVEST_FIRST: [Outcome; 7] = {
 
 impl Problem {
     pub fn new(outcome: Outcome, message: impl Into<String>) -> Self {
-        Self { outcome, message: message.into(), phase: None }
+        Self { outcome, kind: None, message: message.into(), phase: None }
+    }
+
+    pub fn of_kind(self, kind: ProblemKind) -> Self {
+        Self { kind: Some(kind), ..self }
     }
 
     /// The outcome of a case that has these problems.
@@ -82,7 +88,7 @@ impl Problem {
     }
 
     pub fn during(phase: Option<Phase>, fault: Fault) -> Self {
-        Self { outcome: fault.outcome, message: fault.message, phase }
+        Self { outcome: fault.outcome, kind: fault.kind, message: fault.message, phase }
     }
 }
 
@@ -109,6 +115,12 @@ impl Observation {
 
     pub fn outcome(&self) -> Outcome {
         Problem::outcome_of(&self.problems)
+    }
+
+    /// Whether the library has no kernel for one of the case's ops.
+    pub fn lacks_op(&self) -> bool {
+        let is_missing = |kind| matches!(kind, ProblemKind::MissingOp | ProblemKind::MissingCustomOp);
+        self.problems.iter().filter_map(|problem| problem.kind).any(is_missing)
     }
 
     /// Where the case stopped, if it did not run to its end.

@@ -25,6 +25,7 @@ struct Scene<'a> {
 impl Scene<'_> {
     fn judged(&self) -> Judgement {
         let problem = |outcome: &Outcome| Problem {
+            kind: None,
             outcome: *outcome,
             message: format!("a {outcome}"),
             phase: self.phase,

@@ -17,6 +17,9 @@ pub struct Recording {
     /// The exact evaluator, which checks what is stored. `None` if it is the side that is recorded.
     pub referee: Option<Box<dyn Executor>>,
     pub stand_in: Option<Box<dyn Executor>>,
+    /// A flag has chosen the side that is recorded.
+    #[allow(dead_code)]
+    pub is_side_named: bool,
     /// Write a case for each op, on the inputs that it gets within the model.
     pub op_by_op: bool,
     /// Replaces the default rule for whole models.

@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::{Judge, Oracle, Trial};
-use crate::backend::names_missing_op;
 use crate::compare::Rule;
 use crate::diff::{Blame, Finding, FindingShrinker, Sides, WrongSide};
 use crate::exec::{Executor, Observation};
@@ -62,7 +61,7 @@ impl Oracle for SecondSide {
                 judge,
             );
         };
-        if by_stand_in && names_missing_op(&seen.message()) {
+        if by_stand_in && seen.lacks_op() {
             seen = Observation::new(
                 Outcome::Skipped,
                 format!("the library lacks an op of it: {}", seen.message()),
@@ -121,7 +120,7 @@ fn without_expected_values(
 ) -> Result<Option<CaseResult>> {
     let mut seen = sides.blame_baseline(seen);
     let is_fault = matches!(seen.outcome(), Outcome::Crash | Outcome::Timeout);
-    let is_npu = sides.tested.info().delegate.as_deref() == Some("npu");
+    let is_npu = sides.tested.info().is_npu();
     let is_precompiled = |case: &Case| case.model.outline().is_ok_and(|graph| graph.is_precompiled());
     if let Some(case) =
         (is_npu && seen.outcome() == Outcome::Skipped).then(load).flatten().filter(is_precompiled)

@@ -4,9 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::{Delegation, Extent};
 
-/// The message of a case that `--skip_undelegated` leaves out.
-pub const UNDELEGATED: &str = "the delegate took no op of it";
-
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ComputedBy {

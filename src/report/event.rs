@@ -10,7 +10,7 @@ use crate::compare::{Difference, LargestError};
 use crate::exec::{Observation, Problem, Timing};
 use crate::expect::{BaselineEntry, Judgement, Loosening};
 use crate::model::OpKind;
-use crate::outcome::{Outcome, Phase, Verdict};
+use crate::outcome::{Outcome, Phase, ProblemKind, Verdict};
 use crate::select::{CaseId, Shard};
 
 /// The version of the results format. Adding a field or an event does not change it.
@@ -177,6 +177,9 @@ pub struct CaseResult {
     pub(crate) index: usize,
     /// What was observed.
     pub outcome: Outcome,
+    /// The kind of its last problem.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) kind: Option<ProblemKind>,
     /// What that means.
     pub verdict: Verdict,
     /// Whether it turns the run red.
@@ -300,7 +303,7 @@ pub struct RunEnd {
 impl CaseResult {
     /// Whether it is a generated case whose op the library does not have.
     pub(crate) fn lacks_op(&self) -> bool {
-        self.verdict == Verdict::Skipped && self.message.starts_with(crate::exec::MISSING_OP)
+        self.outcome == Outcome::Skipped && self.kind == Some(ProblemKind::MissingOp)
     }
 
     /// The kinds of op that it is about. A case for one op may use others to get values into and out of it.
@@ -316,7 +319,7 @@ impl CaseResult {
 
     /// Whether `--skip_undelegated` has left it out.
     pub(crate) fn is_undelegated(&self) -> bool {
-        self.verdict == Verdict::Skipped && self.message == super::UNDELEGATED
+        self.kind == Some(ProblemKind::Undelegated)
     }
 
     /// Whether `diff` has found that only the baseline side is at fault.
@@ -343,6 +346,7 @@ impl CaseResult {
             test: id.test,
             index: 0,
             outcome: seen.outcome(),
+            kind: seen.problems.last().and_then(|problem| problem.kind),
             verdict: Verdict::Failed,
             fails_run: true,
             duration_us: seen.duration_us,
@@ -380,7 +384,12 @@ impl CaseResult {
         if self.outcome == Outcome::Pass || !self.problems.is_empty() {
             return self.problems.clone();
         }
-        vec![Problem { outcome: self.outcome, message: self.message.clone(), phase: self.phase }]
+        vec![Problem {
+            outcome: self.outcome,
+            kind: self.kind,
+            message: self.message.clone(),
+            phase: self.phase,
+        }]
     }
 
     pub(crate) fn baseline_entry(&self) -> BaselineEntry {

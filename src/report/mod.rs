@@ -15,7 +15,7 @@ pub(crate) mod text;
 use std::io;
 
 pub use cause::{Cause, needs_sentence};
-pub(crate) use computed_by::{ComputedBy, UNDELEGATED};
+pub(crate) use computed_by::ComputedBy;
 pub use event::{
     Attempt, BaselineUse, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart,
     SUITES_CHECKSUM,

@@ -6,8 +6,8 @@ use crate::compare::Rule;
 use crate::config::{ExpectConfig, RunConfig};
 use crate::exec::{Observation, Problem};
 use crate::expect::{Bug, Environment, Expected, KnownBugs, Observed, Policy, judge};
-use crate::outcome::{Outcome, Verdict};
-use crate::report::{CaseResult, ComputedBy, Device, UNDELEGATED};
+use crate::outcome::{Outcome, ProblemKind, Verdict};
+use crate::report::{CaseResult, ComputedBy, Device};
 
 pub struct Judge {
     rule: Rule,
@@ -126,8 +126,9 @@ pub fn check_delegation(expect: &ExpectConfig, case_name: &str, seen: &mut Obser
             && seen.delegation.as_ref().map_or(is_refused, |own| own.extent == Extent::None)
         {
             let Observation { delegation, duration_us, op_kinds, .. } = std::mem::take(seen);
-            let skipped = Observation::new(Outcome::Skipped, UNDELEGATED);
-            *seen = Observation { delegation, duration_us, op_kinds, ..skipped };
+            let skipped = Problem::new(Outcome::Skipped, "the delegate took no op of it")
+                .of_kind(ProblemKind::Undelegated);
+            *seen = Observation { delegation, duration_us, op_kinds, ..skipped.into() };
         }
         return false;
     }

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use anyhow::Result;
 
 use super::Session;
-use crate::backend::names_missing_op;
 use crate::exec::{Executor, Job, Next, Observation, Pace, Schedule, Source, Task};
 use crate::oracle::{Oracle, Trial};
 use crate::outcome::Outcome;
@@ -132,9 +131,7 @@ impl<'s, 'a> RunLoop<'s, 'a> {
         oracle: &mut dyn Oracle,
         seen: &mut [(usize, Observation)],
     ) -> Result<HashMap<usize, String>> {
-        let lacks_op =
-            |own: &Observation| own.outcome() == Outcome::Unsupported && names_missing_op(&own.message());
-        let slots = Vec::from_iter(seen.iter().filter(|(_, own)| lacks_op(own)).map(|(slot, _)| *slot));
+        let slots = Vec::from_iter(seen.iter().filter(|(_, seen)| seen.lacks_op()).map(|(slot, _)| *slot));
         let Some(stand_in) = oracle.stand_in().filter(|_| !slots.is_empty()) else {
             return Ok(HashMap::new());
         };

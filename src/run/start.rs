@@ -133,9 +133,17 @@ fn recording(config: &RunConfig, record: &RecordConfig) -> Result<Recording> {
         !config.output.resume,
         "a recording is written only at its end, so it cannot be resumed; leave --resume out"
     );
+    let is_side_named = config.side.reference_unless_chosen().is_none();
     let (output, min_snr_db) =
         (SuiteZip::create(&record.output.0, false)?, config.compare.rule().whole.min_snr_db);
-    Ok(Recording { output, referee: None, stand_in: None, op_by_op: record.op_by_op, min_snr_db })
+    Ok(Recording {
+        output,
+        referee: None,
+        stand_in: None,
+        is_side_named,
+        op_by_op: record.op_by_op,
+        min_snr_db,
+    })
 }
 
 struct Starter<'a> {

@@ -2,7 +2,7 @@
 
 use super::api::{INVALID_FLATBUFFER, Status, UNSUPPORTED, describe};
 use crate::backend::capture::capture;
-use crate::backend::diagnosis::{Cause, GPU_ERRORS, gpu_error, litert_cause};
+use crate::backend::diagnosis::{Cause, GPU_ERRORS, gpu_error, litert_cause, npu_compiler_error};
 use crate::backend::exceptions::uncaught;
 use crate::outcome::Fault;
 
@@ -26,13 +26,19 @@ pub fn attempt_or_explain<T>(
         let (cause, words) = litert_cause(&printed);
         let message = format!("the runtime failed to {action} ({}){words}", describe(status));
         match (status, cause) {
+            (_, Cause::MissingOpOrType(kind @ Some(_))) => Fault { kind, ..Fault::unsupported(message) },
             (INVALID_FLATBUFFER, _) => Fault::invalid(message),
-            (UNSUPPORTED, _) | (_, Cause::MissingOpOrType) => Fault::unsupported(message),
+            (UNSUPPORTED, _) | (_, Cause::MissingOpOrType(_)) => Fault::unsupported(message),
             (_, Cause::DynamicOutput) => Fault::unsupported(format!("{NO_DYNAMIC_TENSORS}: {message}")),
             (_, Cause::Other) => Fault::error(message),
             (_, Cause::Unexplained) => explain().unwrap_or(Fault::error(message)),
         }
     })?;
+    if let Some(words) = npu_compiler_error(&printed) {
+        return Err(Fault::error(format!(
+            "the NPU's compiler failed, and the runtime fell back to the CPU:{words}"
+        )));
+    }
     let Some(words) = gpu_error(&printed) else { return Ok((result, printed)) };
     Err(Fault::error(format!("the GPU failed to {action}, though the runtime reported success:{words}")))
 }

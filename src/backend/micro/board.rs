@@ -64,7 +64,7 @@ impl Board {
 
     fn explain(&self, request: Request, failure: Failure) -> (Option<Trouble>, Fault) {
         let action = if request == Request::Load { "allocate tensors" } else { "invoke" };
-        let crash = |message: String| Fault { outcome: Outcome::Crash, message };
+        let crash = |message: String| Fault::new(Outcome::Crash, message);
         // TFLM does not check every allocation, so it may crash on an arena that is too small.
         if let Failure::Refused(log) | Failure::Crashed { log, .. } = &failure
             && let Some(missing) = micro_shortfall(log)
@@ -89,7 +89,7 @@ impl Board {
                 let message = format!(
                     "the board was silent for {seconds} s when asked to {action}; --timeout allows more"
                 );
-                (Some(Trouble::Hung), Fault { outcome: Outcome::Timeout, message })
+                (Some(Trouble::Hung), Fault::new(Outcome::Timeout, message))
             }
             Failure::Restarted if request.runs_kernels() => (
                 Some(Trouble::CutOff),
