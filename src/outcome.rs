@@ -97,6 +97,8 @@ pub enum ProblemKind {
     MissingCustomOp,
     /// The case was skipped because the delegate took no op of it.
     Undelegated,
+    /// A worker crashed or hung while it had no case, as when its libraries unload.
+    OutsideCases,
     /// A kind from a newer runner.
     #[serde(other)]
     Unknown,
@@ -129,11 +131,13 @@ pub struct Fault {
     pub(crate) outcome: Outcome,
     pub(crate) kind: Option<ProblemKind>,
     pub(crate) message: String,
+    /// The part of the message that the runtime wrote.
+    pub(crate) runtime_said: String,
 }
 
 impl Fault {
     pub(crate) fn new(outcome: Outcome, message: impl Into<String>) -> Self {
-        Self { outcome, kind: None, message: message.into() }
+        Self { outcome, kind: None, message: message.into(), runtime_said: String::new() }
     }
 
     /// The runtime refused; `message` should keep its own words.
@@ -153,6 +157,11 @@ impl Fault {
 
     pub(crate) fn mismatch(message: String) -> Self {
         Self::new(Outcome::Mismatch, message)
+    }
+
+    /// The same fault, in which the runtime has said `words`.
+    pub(crate) fn quoting(self, words: &str) -> Self {
+        Self { runtime_said: words.trim().into(), ..self }
     }
 
     /// An error's whole text. It keeps its kind if it was a fault, and is an `error` otherwise.

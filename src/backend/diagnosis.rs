@@ -8,10 +8,11 @@ pub fn tflite_fault(action: &str, words: &str) -> Fault {
         "" => format!("the runtime failed to {action}, and gave no reason"),
         words => format!("the runtime failed to {action}: {words}"),
     };
-    match lacks_op_or_type(words) {
+    let fault = match lacks_op_or_type(words) {
         true => Fault { kind: missing_op(words), ..Fault::unsupported(message) },
         false => Fault::error(message),
-    }
+    };
+    fault.quoting(words)
 }
 
 /// The same for TFLite Micro. Its kernels take only some of what the format allows, and often refuse a type
@@ -183,9 +184,9 @@ impl From<ort::Error> for Fault {
         let words = error.message().trim_end();
         if error.code() == ort::ErrorCode::NotImplemented || LACKS.iter().any(|phrase| words.contains(phrase))
         {
-            Self::unsupported(words)
+            Self::unsupported(words).quoting(words)
         } else {
-            Self::error(words)
+            Self::error(words).quoting(words)
         }
     }
 }

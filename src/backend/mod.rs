@@ -27,6 +27,8 @@ mod tensor_io;
 pub(crate) mod tflite;
 mod transcript;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::capabilities::{Capabilities, Machine};
@@ -49,6 +51,12 @@ pub trait Backend: Send + Sync {
     #[doc(hidden)]
     fn capabilities(&self) -> Capabilities {
         Capabilities::default()
+    }
+
+    /// The same library with no delegate or accelerator, for the control run. `None` if it has no such form.
+    #[doc(hidden)]
+    fn without_delegate(&self) -> Option<Arc<dyn Backend>> {
+        None
     }
 
     /// What a worker that is started by exec needs to make the same backend.

@@ -113,7 +113,7 @@ impl Side {
                 let plugin_dir = tflite.plugin_dir.as_ref().map(InputPath::resolved);
                 Arc::new(CompiledBackend {
                     library: library()?,
-                    accelerator,
+                    accelerator: Some(accelerator),
                     precision,
                     plugin_dir,
                     num_threads,

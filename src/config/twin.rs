@@ -34,7 +34,7 @@ impl Args for BaselineSide {
             let default = match name {
                 "runtime" => " [default: the one under test]",
                 "kernels" => {
-                    " [default: reference; builtin if the library has none, or beside a --baseline_ flag other than --baseline_runtime]"
+                    " [default: reference, or exact if the library has none; builtin beside a --baseline_ flag other than --baseline_runtime]"
                 }
                 _ => "",
             };

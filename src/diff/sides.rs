@@ -66,7 +66,7 @@ impl Sides<'_> {
             }
             _ => (Outcome::Skipped, format!("the baseline side cannot run it ({outcome}): {message}")),
         };
-        let problems = vec![Problem { outcome, kind: None, message, phase: seen.phase() }];
+        let problems = vec![Problem { phase: seen.phase(), ..Problem::new(outcome, message) }];
         Observation { problems, delegation: None, ..seen }
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::exit_guard::ExitGuard;
 use super::job::{PhaseCell, Progress};
 use super::{Executor, Next, Pace, Schedule, Workload};
 use crate::backend::{Backend, Runtime, RuntimeInfo};
@@ -12,12 +13,15 @@ pub struct InProcess {
     runtime: Box<dyn Runtime>,
     info: RuntimeInfo,
     workload: Workload,
+    // This field is dropped last, so that it also covers the runtime's end.
+    _exit_guard: ExitGuard,
 }
 
 impl InProcess {
     pub fn start(backend: &dyn Backend, workload: Workload) -> Result<Self> {
+        let _exit_guard = ExitGuard::new();
         let mut runtime = backend.open()?;
-        Ok(Self { info: super::start_runtime(&mut *runtime)?, runtime, workload })
+        Ok(Self { info: super::start_runtime(&mut *runtime)?, runtime, workload, _exit_guard })
     }
 }
 

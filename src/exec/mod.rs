@@ -1,5 +1,6 @@
 //! Runs cases: their steps, worker processes and deadlines. Knows nothing of output formats.
 
+mod exit_guard;
 mod in_process;
 #[cfg(not(target_os = "ios"))]
 mod isolated;
@@ -113,6 +114,16 @@ pub enum Next {
     Again,
 }
 
+/// Something that happened to a worker, for which no case was blamed.
+pub enum Incident {
+    /// It was not the library's doing, as when a worker is killed from outside.
+    Warning(String),
+    /// The library crashed or exited while the worker waited for a case.
+    BetweenCases(Observation),
+    /// The library crashed or hung as it unloaded.
+    Unloading(Observation),
+}
+
 /// A started runtime that takes jobs.
 pub trait Executor {
     fn info(&self) -> &RuntimeInfo;
@@ -129,8 +140,8 @@ pub trait Executor {
     /// that the executor itself broke.
     fn run(&mut self, job_ids: &[usize], pace: Pace, schedule: &mut dyn Schedule) -> Result<()>;
 
-    /// Ends the workers. Returns a warning for each death of a worker that no case was blamed for.
-    fn shut_down(&mut self) -> Vec<String> {
+    /// Ends the workers, and tells what happened to them outside their cases.
+    fn shut_down(&mut self) -> Vec<Incident> {
         Vec::new()
     }
 }

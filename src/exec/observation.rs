@@ -52,6 +52,9 @@ pub struct Problem {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<ProblemKind>,
     pub message: String,
+    /// The part of the message that the runtime wrote.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub runtime_said: String,
     /// Where it stopped the case, if it did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
@@ -74,7 +77,7 @@ const GRAVEST_FIRST: [Outcome; 7] = {
 
 impl Problem {
     pub fn new(outcome: Outcome, message: impl Into<String>) -> Self {
-        Self { outcome, kind: None, message: message.into(), phase: None }
+        Self::during(None, Fault::new(outcome, message))
     }
 
     pub fn of_kind(self, kind: ProblemKind) -> Self {
@@ -88,7 +91,8 @@ impl Problem {
     }
 
     pub fn during(phase: Option<Phase>, fault: Fault) -> Self {
-        Self { outcome: fault.outcome, kind: fault.kind, message: fault.message, phase }
+        let Fault { outcome, kind, message, runtime_said } = fault;
+        Self { outcome, kind, message, runtime_said, phase }
     }
 }
 

@@ -150,27 +150,20 @@ impl Baseline {
         self.entries.len()
     }
 
-    /// For each suite, how many of its entries are for none of `cases`, which are suites and names.
-    pub fn unmatched(&self, cases: impl Iterator<Item = (String, String)>) -> BTreeMap<&str, usize> {
+    /// The suite and the name of each entry that is for none of `cases`.
+    pub fn unmatched(&self, cases: impl Iterator<Item = (String, String)>) -> Vec<(String, String)> {
         let mut left: BTreeSet<&(String, String)> = self.entries.keys().collect();
         cases.for_each(|(suite, name)| _ = left.remove(&key(&suite, &name)));
-        let mut counts = BTreeMap::new();
-        left.iter().for_each(|(suite, _)| *counts.entry(suite.as_str()).or_default() += 1);
-        counts
+        left.into_iter().cloned().collect()
     }
 
     pub fn set(&mut self, suite: &str, name: &str, entry: BaselineEntry) {
         self.entries.insert(key(suite, name), entry);
     }
 
-    /// Copies in a run's entries. After a run of whole suites, cases that those suites no longer have are
-    /// dropped.
-    pub fn absorb(&mut self, run: &Self, whole_suites: bool) {
-        // Another seed, or other types, have other cases in the same suites. Only another generator outdates them.
-        if whole_suites && (run.generator.is_empty() || run.generator != self.generator) {
-            let suites = BTreeSet::from_iter(run.entries.keys().map(|(suite, _)| suite));
-            self.entries.retain(|(suite, _), _| !suites.contains(suite));
-        }
+    /// Drops the entries that are `gone`, and copies in a run's.
+    pub fn absorb(&mut self, run: &Self, gone: &[(String, String)]) {
+        gone.iter().for_each(|key| _ = self.entries.remove(key));
         self.entries.extend(run.entries.clone());
         if !run.generator.is_empty() {
             self.generator.clone_from(&run.generator);

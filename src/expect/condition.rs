@@ -45,7 +45,7 @@ pub struct Condition {
 }
 
 impl Environment {
-    /// What computes the ops that a delegate declines.
+    /// The same library and device, with the CPU kernels alone.
     pub fn without_delegate(&self) -> Self {
         let kernels = if self.kernels == "xnnpack" { "builtin" } else { &self.kernels };
         Self { kernels: kernels.into(), delegate: "none".into(), ..self.clone() }
@@ -113,7 +113,7 @@ fn cpu_features(value: &str) -> impl Iterator<Item = (&str, bool)> {
 }
 
 /// Only as many parts are compared as a bound has, so 2.23.0 meets `2.23`. `None` if either is malformed.
-fn version_meets(version: &str, range: &str) -> Option<bool> {
+pub(super) fn version_meets(version: &str, range: &str) -> Option<bool> {
     let numbers = |text: &str| text.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>();
     let version = numbers(version.split(['-', '+']).next()?)?;
     range.split(',').map(str::trim).try_fold(true, |so_far, bound| {

@@ -17,8 +17,18 @@ use crate::util::text::{self, did_you_mean};
 const FORMAT_VERSION: i64 = 1;
 /// What an entry with no `expect` and no tolerance expects: upstream's "must fail".
 const FAILING: [Outcome; 3] = [Outcome::Mismatch, Outcome::Error, Outcome::Unsupported];
-const KEYS: [&str; 9] =
-    ["id", "cases", "expect", "when", "always_ignore", "message", "rtol", "atol", "quantized_steps"];
+const KEYS: [&str; 10] = [
+    "id",
+    "cases",
+    "expect",
+    "when",
+    "always_ignore",
+    "stray_memory",
+    "message",
+    "rtol",
+    "atol",
+    "quantized_steps",
+];
 
 /// Entries in the order in which they are tried.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +52,9 @@ pub struct Bug {
     when: Vec<Condition>,
     pub(super) always_ignore: bool,
     message: Option<Regex>,
-    is_builtin: bool,
+    pub(super) is_builtin: bool,
+    /// The fault reads memory that is not its own, so one case may end differently from run to run.
+    pub stray_memory: bool,
     pub loosening: Option<Loosening>,
 }
 
@@ -74,6 +86,8 @@ struct Entry {
     when: BTreeMap<String, OneOrMany>,
     #[serde(default)]
     always_ignore: bool,
+    #[serde(default)]
+    stray_memory: bool,
     message: Option<String>,
     rtol: Option<f64>,
     atol: Option<f64>,
@@ -154,22 +168,20 @@ impl KnownBugs {
         self.entries.iter().filter(|bug| bug.holds(environment)).cloned().collect()
     }
 
-    /// The entries for a case that a delegate declined, in whole or in part. Those of the CPU then apply too.
-    pub fn where_declined(&self, environment: &Environment, is_wholly_declined: bool) -> Self {
+    /// The entries for a failure that is the delegate's own. A built-in one must name that delegate.
+    pub fn of_delegate(&self, environment: &Environment) -> Self {
         let cpu = environment.without_delegate();
-        let adapt = |bug: &Bug| match (bug.holds(environment), bug.holds(&cpu)) {
-            // A user's entry for the delegate may be about the very fact that it declines.
-            (true, false) if is_wholly_declined && bug.is_builtin => None,
-            (true, _) => Some(bug.clone()),
-            (false, true) if bug.skips() => None,
-            (false, true) if is_wholly_declined => Some(bug.clone()),
-            // The op at fault may be among those that the delegate took.
-            (false, true) => {
-                Some(Bug { expect: [&bug.expect[..], &[Outcome::Pass]].concat(), ..bug.clone() })
-            }
-            (false, false) => None,
-        };
-        self.entries.iter().filter_map(adapt).collect()
+        let applies = |bug: &&Bug| bug.holds(environment) && !(bug.is_builtin && bug.holds(&cpu));
+        self.entries.iter().filter(applies).cloned().collect()
+    }
+
+    /// The entries for what the CPU kernels did, in a run with a delegate.
+    pub fn of_cpu_beside_delegate(&self, environment: &Environment) -> Self {
+        let cpu = environment.without_delegate();
+        // A user's entry for the delegate may be about the very fact that it declines.
+        let applies =
+            |bug: &&Bug| (bug.holds(&cpu) && !bug.skips()) || (bug.holds(environment) && !bug.is_builtin);
+        self.entries.iter().filter(applies).cloned().collect()
     }
 
     /// The built-in entries that would apply with another version of the library.
@@ -190,12 +202,26 @@ impl KnownBugs {
 
     /// The first entry for a case. With a failure's text, entries that ask for other words are passed over.
     pub fn find(&self, case_name: &str, failure: Option<&str>) -> Option<&Bug> {
+        let fits =
+            |bug: &&Bug| bug.message.as_ref().zip(failure).is_none_or(|(words, text)| words.is_match(text));
+        self.listing(case_name).find(fits)
+    }
+
+    /// Whether an entry says that the case may end differently from run to run.
+    pub fn may_vary(&self, case_name: &str) -> bool {
+        self.listing(case_name).any(|bug| bug.stray_memory)
+    }
+
+    pub fn may_crash(&self, case_name: &str) -> bool {
+        self.listing(case_name).any(|bug| bug.causes(Outcome::Crash))
+    }
+
+    fn listing(&self, case_name: &str) -> impl Iterator<Item = &Bug> {
         let all_cases = self.all_cases.get_or_init(|| {
             let mut builder = RegexSetBuilder::new(self.entries.iter().map(|bug| bug.cases.as_str()));
             builder.size_limit(usize::MAX).build().expect("each pattern has compiled by itself")
         });
-        let mut listed = all_cases.matches(&format!("/{case_name}")).into_iter().map(|at| &self.entries[at]);
-        listed.find(|bug| bug.message.as_ref().zip(failure).is_none_or(|(words, text)| words.is_match(text)))
+        all_cases.matches(&format!("/{case_name}")).into_iter().map(|at| &self.entries[at])
     }
 }
 
@@ -225,7 +251,18 @@ impl Bug {
         self.expect.contains(&outcome)
     }
     fn new(entry: Entry) -> Result<Self> {
-        let Entry { id, cases, expect, when, always_ignore, message, rtol, atol, quantized_steps } = entry;
+        let Entry {
+            id,
+            cases,
+            expect,
+            when,
+            always_ignore,
+            stray_memory,
+            message,
+            rtol,
+            atol,
+            quantized_steps,
+        } = entry;
         ensure!(!id.trim().is_empty(), "`id` is empty; give a ticket or a reason");
         ensure!(!cases.is_empty(), "`cases` is empty, which would match every case; write '.' to mean that");
         let tolerances: Vec<f64> = [rtol, atol, quantized_steps].into_iter().flatten().collect();
@@ -265,6 +302,7 @@ impl Bug {
                 .map(|(key, values)| Condition::new(key, values.into()))
                 .collect::<Result<_>>()?,
             always_ignore,
+            stray_memory,
             is_builtin: false,
             message: message.as_deref().map(Regex::new).transpose().context("`message` is not a regex")?,
         })

@@ -25,10 +25,8 @@ struct Scene<'a> {
 impl Scene<'_> {
     fn judged(&self) -> Judgement {
         let problem = |outcome: &Outcome| Problem {
-            kind: None,
-            outcome: *outcome,
-            message: format!("a {outcome}"),
             phase: self.phase,
+            ..Problem::new(*outcome, format!("a {outcome}"))
         };
         let problems = Vec::from_iter(self.outcomes.iter().filter(|outcome| **outcome != Pass).map(problem));
         let baseline = self.baseline.as_ref().map(|(policy, before)| (*policy, before.as_ref()));
@@ -325,7 +323,7 @@ fn a_baseline_reads_back_what_it_wrote() {
 }
 
 #[test]
-fn an_update_drops_only_what_its_whole_suites_have_lost() {
+fn an_update_drops_only_what_is_gone() {
     let of = |entries: &[(&str, &str, Outcome)]| {
         let mut baseline = Baseline::default();
         entries.iter().for_each(|(suite, name, outcome)| baseline.set(suite, name, entry(*outcome)));
@@ -333,9 +331,9 @@ fn an_update_drops_only_what_its_whole_suites_have_lost() {
     };
     let (mut stored, run) =
         (of(&[("a", "1", Pass), ("b", "1", Pass), ("b", "2", Pass)]), of(&[("b", "1", Crash)]));
-    stored.absorb(&run, false);
+    stored.absorb(&run, &[]);
     assert_eq!(stored, of(&[("a", "1", Pass), ("b", "1", Crash), ("b", "2", Pass)]));
-    stored.absorb(&run, true);
+    stored.absorb(&run, &[("b".into(), "2".into())]);
     assert_eq!(stored, of(&[("a", "1", Pass), ("b", "1", Crash)]));
 }
 

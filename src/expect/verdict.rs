@@ -61,7 +61,9 @@ pub fn judge(observed: &Observed, expected: &Expected) -> Judgement {
     let could_not_fail = may_be_wrong && was_judged;
     let (verdict, change) = match expected.baseline {
         Some((baseline, before)) => {
-            against_baseline(observed, baseline, before, by_known_bugs, could_not_fail)
+            // The user did not write a built-in entry, so it must not hide a change from what they recorded.
+            let excuses_change = bug.is_some_and(|bug| !bug.is_builtin || bug.stray_memory);
+            against_baseline(observed, baseline, before, by_known_bugs, could_not_fail, excuses_change)
         }
         None => (by_known_bugs, None),
     };
@@ -119,6 +121,7 @@ fn against_baseline(
     before: Option<&BaselineEntry>,
     verdict: Verdict,
     could_not_fail: bool,
+    bug_excuses_change: bool,
 ) -> (Verdict, Option<String>) {
     let now = BaselineEntry::new(observed.problems, observed.delegation);
     let before = if baseline.update { Some(&now) } else { before };
@@ -146,7 +149,7 @@ fn against_baseline(
         Outcome::Pass => (Verdict::UnexpectedPass, changed("fixed")),
         Outcome::Skipped => (if passed_before { Verdict::Failed } else { verdict }, changed("no longer run")),
         _ => (
-            if verdict == Verdict::KnownBug { verdict } else { Verdict::Failed },
+            if verdict == Verdict::KnownBug && bug_excuses_change { verdict } else { Verdict::Failed },
             changed(if passed_before { "new failure" } else { "different failure" }),
         ),
     }

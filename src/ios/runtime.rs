@@ -3,6 +3,8 @@
 //! An app's linker strips or hides the functions that nothing refers to, which defeats `dlsym`. Naming
 //! each one here keeps it, and makes a missing one a link error.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use crate::backend::library::Library;
@@ -30,6 +32,10 @@ impl Backend for LinkedRuntime {
 
     fn capabilities(&self) -> Capabilities {
         self.0.capabilities()
+    }
+
+    fn without_delegate(&self) -> Option<Arc<dyn Backend>> {
+        Some(Arc::new(Self(self.0.on_cpu())))
     }
 }
 

@@ -70,9 +70,9 @@ impl Runner {
                 })
             })?
         };
-        // nextest runs each test alone, and one skipped case is not a run that tested nothing.
-        let is_red =
-            status == ExitStatus::Incomplete || (status == ExitStatus::Red && plan.len() == whole.len());
+        // nextest runs each test alone, and one skipped or declined case is not a run that tested nothing.
+        let is_cut_short = status == ExitStatus::Incomplete && end.untested.is_empty();
+        let is_red = is_cut_short || (status != ExitStatus::Green && plan.len() == whole.len());
         if is_red && !conclusion.has_failed() {
             bail!("{}", end.reason.unwrap_or_default());
         }

@@ -1,6 +1,7 @@
 //! The default backend's settings, for other crates.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
@@ -96,5 +97,9 @@ impl Backend for Tflite {
         let backend = self.side().and_then(|side| side.backend(ModelKind::Tflite, false));
         // If there is no backend, opening it will say why.
         backend.map(|backend| backend.capabilities()).unwrap_or_default()
+    }
+
+    fn without_delegate(&self) -> Option<Arc<dyn Backend>> {
+        self.side().and_then(|side| side.backend(ModelKind::Tflite, false)).ok()?.without_delegate()
     }
 }

@@ -58,7 +58,9 @@ pub fn run_cases(
                 saves_files: job.saves_files(),
                 extends_files: config.output.resume || further_seed.is_some(),
             };
-            dispatch(&mut session, &devices, names.clone(), options)?;
+            let ran = dispatch(&mut session, &devices, names.clone(), options);
+            // A device that was stopped or lost has not brought its failures back.
+            ran.and(session.save_unshrunk_failures())?;
             further_seed = session.next_seed()?;
             if further_seed.is_none() {
                 return Ok(());

@@ -14,7 +14,7 @@ use super::prepared::{Launch, PreparedDevice, RunnerExit};
 use super::watch::TICK;
 use crate::exec::Observation;
 use crate::outcome::{Outcome, Verdict};
-use crate::report::{Event, RunEnd};
+use crate::report::{Event, RunEnd, Untested};
 use crate::run::Session;
 use crate::util::interrupt;
 use crate::util::text::counted;
@@ -190,6 +190,9 @@ impl<'a> Dispatcher<'_, 'a> {
                     self.session.case_started(slot, false, index);
                 }
             }
+            Ok(Event::Case(case)) if case.is_outside_cases() => {
+                self.session.add_result_outside_cases(*case, index)
+            }
             Ok(Event::Case(mut case)) => {
                 if let Some(slot) = work.batch.finish(case.suite.clone(), case.name.clone()) {
                     work.red_slots.extend(case.is_red().then_some((case.index, slot)));
@@ -205,6 +208,9 @@ impl<'a> Dispatcher<'_, 'a> {
                     cause.cases =
                         cause.cases.iter().filter_map(|case| work.red_slots.get(case).copied()).collect();
                     self.session.cause_found(cause);
+                }
+                if end.untested.contains(&Untested::SameSides) {
+                    self.session.leave_untested(Untested::SameSides);
                 }
                 work.end = Some(end);
             }
@@ -300,5 +306,5 @@ impl<'a> Dispatcher<'_, 'a> {
 /// about untested cases are ignored, because the runner sees only one batch and the host sees them all.
 fn runner_error(end: &RunEnd) -> Option<&str> {
     let has_tested = end.counts.keys().any(|verdict| *verdict != Verdict::Skipped);
-    end.reason.as_deref().filter(|_| end.missing == 0 && has_tested && end.never_compared.is_empty())
+    end.reason.as_deref().filter(|_| end.missing == 0 && has_tested && end.untested.is_empty())
 }

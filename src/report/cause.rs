@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ComputedBy;
 use crate::backend::Delegation;
+use crate::expect::Control;
 use crate::outcome::Outcome;
 use crate::util::text::counted;
 
@@ -39,6 +40,8 @@ pub struct Cause {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub computed_by: Option<ComputedBy>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub control: Option<Control>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub delegation: Option<Delegation>,
     /// Its name in the zip of `--save_failures`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,6 +68,7 @@ impl Default for Cause {
             message: String::new(),
             output: String::new(),
             computed_by: None,
+            control: None,
             delegation: None,
             saved: None,
             example: String::new(),

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{Delegation, Extent};
+use crate::expect::Control;
+use crate::outcome::Outcome;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -10,37 +12,42 @@ pub enum ComputedBy {
     Delegate,
     Cpu,
     Both,
-    /// It failed before the delegate had taken its share.
+    /// It failed before the delegate had taken its share, and there was no control run.
     #[serde(other)]
     Unknown,
 }
 
 impl ComputedBy {
-    pub fn of(delegation: Option<&Delegation>) -> Self {
-        match delegation.map(|own| own.extent) {
-            Some(Extent::Full) => Self::Delegate,
-            Some(Extent::Partial) => Self::Both,
-            Some(Extent::None) => Self::Cpu,
-            None => Self::Unknown,
+    /// The control run decides. Without one, the delegate's share of the graph is all that is known.
+    pub fn of(delegation: Option<&Delegation>, control: Option<Control>) -> Self {
+        match (control, delegation.map(|delegation| delegation.extent)) {
+            (Some(Control { fails_alike: true, .. }), _) | (None, Some(Extent::None)) => Self::Cpu,
+            (Some(_), _) | (None, Some(Extent::Full)) => Self::Delegate,
+            (None, Some(Extent::Partial)) => Self::Both,
+            (None, None) => Self::Unknown,
         }
     }
+}
 
-    /// A sentence, and then what was said while the delegate was applied.
-    pub fn lines(self, delegation: Option<&Delegation>) -> Vec<String> {
-        let left = delegation.map(|own| own.cpu_ops.join(", ")).filter(|ops| !ops.is_empty());
-        let sentence = match self {
-            Self::Delegate => "computed by the delegate alone".into(),
-            Self::Cpu => "computed by the CPU alone: the delegate took no op".into(),
-            Self::Both => format!(
-                "computed by both: the delegate left {} to the CPU",
-                left.as_deref().unwrap_or("some ops")
-            ),
-            Self::Unknown => "it is not known which ops the delegate took".into(),
-        };
-        let notes = Vec::from_iter(
-            delegation.iter().flat_map(|own| own.notes.lines()).map(|line| format!("  | {line}")),
-        );
-        let title = (!notes.is_empty()).then(|| "while the delegate was applied:".into());
-        [sentence].into_iter().chain(title).chain(notes).collect()
-    }
+/// Who is at fault, what the delegate took, and what was said while it was applied.
+pub fn delegate_lines(delegation: Option<&Delegation>, control: Option<Control>) -> Vec<String> {
+    let blame = control.map(|Control { outcome, fails_alike }| match outcome {
+        _ if fails_alike => "the CPU is at fault: without the delegate, it fails in the same way".into(),
+        Outcome::Pass => "the delegate is at fault: without it, the case passes".into(),
+        _ => format!("the delegate is at fault: without it, the case fails in another way ({outcome})"),
+    });
+    let share = match delegation.map(|delegation| (delegation.extent, &delegation.cpu_ops)) {
+        Some((Extent::Full, _)) => Some("computed by the delegate alone".into()),
+        Some((Extent::None, _)) => Some("computed by the CPU alone: the delegate took no op".into()),
+        Some((Extent::Partial, left)) => Some(format!(
+            "computed by both: the delegate left {} to the CPU",
+            if left.is_empty() { "some ops".into() } else { left.join(", ") }
+        )),
+        None => control.is_none().then(|| "it is not known which ops the delegate took".into()),
+    };
+    let notes = Vec::from_iter(
+        delegation.iter().flat_map(|delegation| delegation.notes.lines()).map(|line| format!("  | {line}")),
+    );
+    let title = (!notes.is_empty()).then(|| "while the delegate was applied:".into());
+    blame.into_iter().chain(share).chain(title).chain(notes).collect()
 }

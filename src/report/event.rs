@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, ComputedBy};
+use super::{Cause, ComputedBy, Untested};
 use crate::backend::{Delegation, Extent, RuntimeInfo};
 use crate::compare::{Difference, LargestError};
 use crate::exec::{Observation, Problem, Timing};
-use crate::expect::{BaselineEntry, Judgement, Loosening};
+use crate::expect::{BaselineEntry, Control, Judgement, Loosening};
 use crate::model::OpKind;
 use crate::outcome::{Outcome, Phase, ProblemKind, Verdict};
 use crate::select::{CaseId, Shard};
@@ -41,7 +41,7 @@ pub enum Event {
     },
     /// The last event. A stream without it is an incomplete run.
     RunEnd(RunEnd),
-    /// The run goes on with another seed.
+    /// The run has more results to come, as when it goes on with another seed.
     #[doc(hidden)]
     MoreCases {
         /// How many cases the run now has in all.
@@ -120,6 +120,11 @@ pub struct BaselineUse {
 }
 
 impl RunStart {
+    /// Whether the rest of the run's cases are in other shards.
+    pub(crate) fn is_one_shard(&self) -> bool {
+        self.shard.is_some_and(|shard| shard.total > 1)
+    }
+
     pub(crate) fn all_devices(&self) -> &[Device] {
         if self.devices.is_empty() { std::slice::from_ref(&self.device) } else { &self.devices }
     }
@@ -191,6 +196,9 @@ pub struct CaseResult {
     /// What went wrong; empty on a pass.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
+    /// The part of its last problem's message that the runtime wrote.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) runtime_said: String,
     /// Left empty where `outcome`, `message` and `phase` are those of the case's only problem.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) problems: Vec<Problem>,
@@ -210,6 +218,12 @@ pub struct CaseResult {
     /// Who computed a case that failed, in a run with a delegate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) computed_by: Option<ComputedBy>,
+    /// How such a case ended without the delegate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) control: Option<Control>,
+    /// In `diff`, both sides gave only empty outputs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) empty_outputs: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) op_kinds: Vec<OpKind>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -285,7 +299,10 @@ pub struct RunEnd {
     /// The text of each note that was a warning.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) warnings: Vec<String>,
-    /// The suites of which `diff` compared no case, if they are the `reason`.
+    /// What the user asked for and the run did not test, if that is the `reason`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) untested: Vec<Untested>,
+    /// The suites of which `diff` compared no case, if they are among those.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) never_compared: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -322,6 +339,11 @@ impl CaseResult {
         self.kind == Some(ProblemKind::Undelegated)
     }
 
+    /// Whether it stands for a worker that died with no case, and so is in no suite.
+    pub(crate) fn is_outside_cases(&self) -> bool {
+        self.kind == Some(ProblemKind::OutsideCases)
+    }
+
     /// Whether `diff` has found that only the baseline side is at fault.
     pub(crate) fn is_baseline_fault(&self) -> bool {
         self.extra.get("wrong_side").is_some_and(|side| side == "baseline")
@@ -351,6 +373,11 @@ impl CaseResult {
             fails_run: true,
             duration_us: seen.duration_us,
             message: seen.message(),
+            runtime_said: seen
+                .problems
+                .last()
+                .map(|problem| problem.runtime_said.clone())
+                .unwrap_or_default(),
             phase: seen.phase(),
             problems: if seen.problems.len() > 1 { seen.problems } else { Vec::new() },
             signal: seen.signal,
@@ -359,6 +386,8 @@ impl CaseResult {
             differences: seen.differences,
             delegation: seen.delegation,
             computed_by: None,
+            control: None,
+            empty_outputs: false,
             op_kinds: seen.op_kinds,
             delegation_unmet: false,
             bug: None,
@@ -388,6 +417,7 @@ impl CaseResult {
             outcome: self.outcome,
             kind: self.kind,
             message: self.message.clone(),
+            runtime_said: self.runtime_said.clone(),
             phase: self.phase,
         }]
     }

@@ -11,6 +11,7 @@ mod ordered;
 mod pretty;
 mod tally;
 pub(crate) mod text;
+mod untested;
 
 use std::io;
 
@@ -26,6 +27,7 @@ pub use jsonl::{Jsonl, parse_results, write_json};
 pub use ordered::Ordered;
 pub use pretty::Pretty;
 pub use tally::Tally;
+pub use untested::{Reach, Untested};
 
 /// Receives a run's events as they happen. An error stops the run, as incomplete.
 pub trait Reporter {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{CaseResult, RunEnd, RunStart};
+use super::{CaseResult, RunEnd, RunStart, Untested};
 use crate::backend::Extent;
 use crate::outcome::{ExitStatus, Verdict};
 
@@ -34,30 +34,34 @@ impl Tally {
         self.totals.clone()
     }
 
-    /// `error` is why the run stopped short or could not save its work, if it did. `never_compared` names the
-    /// suites that `diff` had to skip altogether.
+    /// `error` is why the run stopped short or could not save its work, if it did.
     pub fn end(
         &self,
         start: &RunStart,
         error: Option<String>,
-        never_compared: Vec<String>,
+        untested: Vec<Untested>,
         duration: Duration,
     ) -> (RunEnd, ExitStatus) {
         let missing = start.cases.saturating_sub(self.reported);
         let all_skipped = self.totals.counts.get(&Verdict::Skipped) == Some(&start.cases);
-        let is_sharded = start.shard.is_some_and(|shard| shard.total > 1);
+        // A delegate or an op that was not tested says more than that every case was skipped.
+        let says_why =
+            untested.iter().any(|what| matches!(what, Untested::Delegate { .. } | Untested::Ops { .. }));
         let mut end = self.totals.clone();
         let (status, reason) = if self.red > 0 {
             (ExitStatus::Red, error)
         } else if missing > 0 || error.is_some() {
             (ExitStatus::Incomplete, error)
-        } else if all_skipped && !is_sharded {
+        } else if all_skipped && !start.is_one_shard() && !says_why {
             (ExitStatus::Red, Some("every case was skipped, so nothing was tested".into()))
-        } else if !never_compared.is_empty() {
-            let names = never_compared.join(", ");
-            end.never_compared = never_compared;
-            let reason =
-                format!("the sides were never compared on {names}; --ignore_unsupported accepts that");
+        } else if !untested.is_empty() {
+            for what in &untested {
+                if let Untested::NeverCompared { suites } = what {
+                    end.never_compared.clone_from(suites);
+                }
+            }
+            let reason = Vec::from_iter(untested.iter().map(ToString::to_string)).join("\n");
+            end.untested = untested;
             (ExitStatus::Incomplete, Some(reason))
         } else {
             (ExitStatus::Green, None)

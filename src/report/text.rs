@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{CaseResult, Cause, RunEnd, RunStart};
+use super::computed_by::delegate_lines;
+use super::{CaseResult, Cause, RunEnd, RunStart, Untested};
 use crate::backend::Extent;
 use crate::exec::Timing;
 use crate::outcome::{ExitStatus, Outcome, Verdict};
@@ -21,7 +22,9 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
     if case.verdict != Verdict::KnownBug {
         lines.extend(case.model.clone());
         lines.push(case.message.clone());
-        lines.extend(case.computed_by.iter().flat_map(|who| who.lines(case.delegation.as_ref())));
+        lines.extend(
+            case.computed_by.iter().flat_map(|_| delegate_lines(case.delegation.as_ref(), case.control)),
+        );
         lines.extend(resemblance(case));
         lines.extend(output_lines(&case.output));
     }
@@ -48,7 +51,9 @@ pub fn notes_on(case: &CaseResult) -> Vec<String> {
 /// The lines below a cause's headline.
 pub fn cause_lines(cause: &Cause) -> Vec<String> {
     let mut lines = Vec::from_iter(cause.remark.iter().chain(&cause.model).chain([&cause.message]).cloned());
-    lines.extend(cause.computed_by.iter().flat_map(|who| who.lines(cause.delegation.as_ref())));
+    lines.extend(
+        cause.computed_by.iter().flat_map(|_| delegate_lines(cause.delegation.as_ref(), cause.control)),
+    );
     lines.extend(output_lines(&cause.output));
     lines.extend(cause.saved.as_ref().map(|name| format!("saved as {name}")));
     lines.extend((!cause.devices.is_empty()).then(|| format!("on {}", cause.devices.join(", "))));
@@ -121,7 +126,8 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
         let [none, partly, fully] = [Extent::None, Extent::Partial, Extent::Full]
             .map(|extent| end.delegation.get(&extent).copied().unwrap_or(0));
         lines.push(format!("on the delegate: {fully} fully, {partly} partly, {none} not at all"));
-        if fully + partly == 0 && start.cases > 0 {
+        let is_reason = end.untested.iter().any(|what| matches!(what, Untested::Delegate { .. }));
+        if fully + partly == 0 && start.cases > 0 && !is_reason {
             lines.push("warning: the delegate ran nothing, so only the CPU was tested; --require_delegation makes that red".into());
         }
     }

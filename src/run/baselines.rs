@@ -1,19 +1,19 @@
 //! The baseline files of a run: one, or one for each device.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::incidents::WORKERS_SUITE;
 use crate::expect::{Baseline, BaselineEntry, BaselinePolicy};
-use crate::report::{BaselineUse, CaseResult, Device, RunStart};
+use crate::report::{BaselineUse, CaseResult, Device, RunStart, Untested};
 use crate::select::{Plan, Selection};
+use crate::suite::generated::{Wanted, is_generated_name};
 use crate::util::files::{folder_of, write_atomically};
 use crate::util::text::{self, counted};
-
-const MAX_SUITES_NAMED: usize = 5;
 
 pub struct Baselines {
     pub policy: BaselinePolicy,
@@ -28,6 +28,8 @@ struct BaselineFile {
     stored: Baseline,
     /// What this run would write.
     seen: Baseline,
+    /// The suite and the name of each entry that an update drops.
+    gone: Vec<(String, String)>,
 }
 
 fn read(path: &Path, may_be_absent: bool) -> Result<Baseline> {
@@ -79,6 +81,7 @@ impl Baselines {
                 path,
                 devices: vec![device.name.clone()],
                 seen,
+                gone: Vec::new(),
             });
         }
         Ok(Self { policy, files, compared: HashSet::new() })
@@ -104,28 +107,34 @@ impl Baselines {
         notes
     }
 
-    /// Warns of entries that check nothing, because their cases are gone or have been renamed.
-    pub fn unmatched(&self, plan: &Plan) -> Vec<String> {
+    /// Finds the entries that check nothing, because their cases are gone or have been renamed. An update is to
+    /// drop them, and any other run is incomplete. `drawn` is what a `conformance` run draws.
+    pub fn find_missing_cases(&mut self, plan: &Plan, drawn: Option<&Wanted>) -> Vec<Untested> {
         let every = Plan::new(plan.suites.clone(), &Selection::default(), |_| true);
-        let warning = |BaselineFile { path, stored, .. }: &BaselineFile| {
-            let by_suite =
+        let is_filtered = plan.selected < every.len();
+        let mut untested = Vec::new();
+        for BaselineFile { path, stored, seen, gone, .. } in &mut self.files {
+            let mut missing =
                 stored.unmatched((0..every.len()).map(|case| every.id(case)).map(|id| (id.suite, id.name)));
-            let (path, missing) = (path.display(), by_suite.values().sum::<usize>());
-            let mut suites = Vec::from_iter(
-                by_suite.iter().take(MAX_SUITES_NAMED).map(|(suite, count)| format!("{count} of {suite}")),
-            );
-            suites.extend((by_suite.len() > MAX_SUITES_NAMED).then(|| "and more".into()));
-            let (cases, suites) = (counted(missing, "case"), suites.join(", "));
-            if missing == stored.len() {
-                let listed = if missing == 0 { "no case".into() } else { format!("{cases} ({suites})") };
-                return Some(format!(
-                    "the baseline {path} matches no case of this run: it lists {listed}; check that no zip was renamed"
-                ));
+            let matches_nothing = missing.len() == stored.len();
+            let is_outdated = stored.generator != seen.generator;
+            let is_due =
+                |(suite, name): &(String, String)| !is_filtered && is_due(suite, name, drawn, is_outdated);
+            if self.policy.update {
+                let is_kept = |suite: &str| is_still_there(suite, plan);
+                *gone =
+                    Vec::from_iter(missing.into_iter().filter(|entry| is_due(entry) && !is_kept(&entry.0)));
+                continue;
             }
-            (missing > 0 && plan.selected == every.len())
-                .then(|| format!("the baseline {path} lists {cases} that this run is missing ({suites})"))
-        };
-        self.files.iter().filter(|_| !self.policy.update).filter_map(warning).collect()
+            missing.retain(|entry| matches_nothing || (is_due(entry) && entry.0 != WORKERS_SUITE));
+            if matches_nothing || !missing.is_empty() {
+                let mut by_suite = BTreeMap::new();
+                missing.into_iter().for_each(|(suite, _)| *by_suite.entry(suite).or_default() += 1);
+                let path = path.display().to_string();
+                untested.push(Untested::Baseline { path, listed: stored.len(), missing: by_suite });
+            }
+        }
+        untested
     }
 
     fn file_of(&self, case: &CaseResult) -> Option<usize> {
@@ -155,8 +164,8 @@ impl Baselines {
     }
 
     /// Writes the files if that was asked for. Returns notes for the user.
-    pub fn finish(&self, is_complete: bool, whole_suites: bool) -> Result<Vec<String>> {
-        let update = |BaselineFile { path, seen, .. }: &BaselineFile| {
+    pub fn finish(&self, is_complete: bool) -> Result<Vec<String>> {
+        let update = |BaselineFile { path, seen, gone, .. }: &BaselineFile| {
             if !is_complete {
                 return Ok(format!("the run is incomplete, so {} was left as it was", path.display()));
             }
@@ -164,10 +173,41 @@ impl Baselines {
             let _ = std::fs::create_dir_all(folder_of(path));
             let _lock = File::open(folder_of(path)).inspect(|folder| _ = folder.lock());
             let mut baseline = read(path, true)?;
-            baseline.absorb(seen, whole_suites);
+            baseline.absorb(seen, gone);
             write_atomically(path, |file| Ok(file.write_all(baseline.to_text().as_bytes())?))?;
-            Ok(format!("updated the baseline {}", path.display()))
+            let dropped = match gone.iter().filter(|(suite, _)| suite != WORKERS_SUITE).count() {
+                0 => String::new(),
+                count => format!(", and dropped {} that the suites no longer have", counted(count, "case")),
+            };
+            Ok(format!("updated the baseline {}{dropped}", path.display()))
         };
         self.files.iter().filter(|_| self.policy.update).map(update).collect()
     }
+}
+
+/// Whether an unfiltered run should have this case. `conformance` may choose another seed, or only some ops.
+fn is_due(suite: &str, name: &str, drawn: Option<&Wanted>, is_outdated: bool) -> bool {
+    let (Some(wanted), Some(seed)) = (drawn, seed_in(name)) else { return true };
+    (seed == wanted.seed || is_outdated)
+        && (wanted.suites.is_empty() || wanted.suites.iter().any(|named| named == suite))
+        && wanted.types.is_empty()
+        && wanted.cases_per_op.is_none()
+}
+
+fn seed_in(name: &str) -> Option<u64> {
+    name.rsplit_once("seed=").filter(|_| is_generated_name(name))?.1.split(',').next()?.parse().ok()
+}
+
+/// Whether a suite's archive exists though the run has none of its cases: it cannot be read, or it lies beside the
+/// suites that were named. An update keeps the entries of such a suite.
+fn is_still_there(suite: &str, plan: &Plan) -> bool {
+    if let Some(in_run) = plan.suites.iter().find(|in_run| in_run.name() == suite) {
+        return in_run.model_kind().is_none();
+    }
+    let mut folders = plan.suites.iter().filter_map(|named| named.path()).map(folder_of);
+    folders.any(|folder| {
+        ["", ".zip", ".tar", ".tar.gz", ".tgz"]
+            .iter()
+            .any(|ending| folder.join(format!("{suite}{ending}")).exists())
+    })
 }

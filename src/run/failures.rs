@@ -1,13 +1,14 @@
 //! The failures of a run, from their verdicts to their causes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use crate::config::RunConfig;
 use crate::exec::Observation;
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, Verdict};
 use crate::report::{CaseResult, Cause, text};
 use crate::shrink::{Bench, Causes, Symptom};
 use crate::suite::Case;
@@ -16,22 +17,23 @@ use crate::suite::write::SuiteZip;
 /// Runs a smaller form of the failure with this index, and ends it after the given time.
 pub type Try<'a> = &'a mut dyn FnMut(usize, &Case, Duration) -> Result<Observation>;
 
+/// Gives the case of the failure with this index.
+pub type Load<'a> = &'a dyn Fn(usize) -> Option<Case>;
+
 pub struct Failures {
     /// Those that have no cause yet, by index.
     waiting: BTreeMap<usize, Waiting>,
     finder: Causes,
     causes: Vec<Cause>,
-    zip: Option<SuiteZip>,
+    zip_path: Option<PathBuf>,
     timeout: Duration,
     time_left: Duration,
-    /// The causes of which a case has been saved whole, because no time was left to shrink it.
-    saved_whole: BTreeSet<String>,
 }
 
 struct Waiting {
     symptom: Symptom,
-    /// It took the whole run down, so it is never run again.
-    is_fatal: bool,
+    /// It neither took the whole run down, nor passed on a retry.
+    may_shrink: bool,
     /// What is reported if it cannot be shrunk.
     unshrunk: Cause,
 }
@@ -42,91 +44,119 @@ impl Failures {
             waiting: BTreeMap::new(),
             finder: Causes::default(),
             causes: Vec::new(),
-            zip: None,
+            zip_path: config.causes_zip().map(|path| path.0.clone()),
             timeout: config.exec.timeout,
             time_left: config.shrink.time(),
-            saved_whole: BTreeSet::new(),
         }
-    }
-
-    pub fn save_in(&mut self, zip: SuiteZip) -> Result<()> {
-        self.zip.insert(zip).remove_old()
     }
 
     pub fn add(&mut self, case: &CaseResult) {
-        if !case.has_cause() {
-            return;
-        }
+        let is_flaky = case.verdict == Verdict::Flaky && case.is_red();
+        let failed_attempt =
+            case.attempts.iter().find(|attempt| is_flaky && attempt.outcome == Outcome::Mismatch);
+        let (outcome, message) = match failed_attempt {
+            Some(attempt) => (attempt.outcome, &attempt.message),
+            None if case.has_cause() => (case.outcome, &case.message),
+            None => return,
+        };
         let symptom = Symptom::of_result(case);
         let kind = if case.is_baseline_fault() { "baseline" } else { &symptom.words };
         let key = format!(
             "{} {} {kind} {}",
             case.suite,
-            case.outcome,
+            outcome,
             symptom.is_delegated && !case.is_baseline_fault()
         );
         let unshrunk = Cause {
             id: Cause::id_for(&key),
             ops: vec![case.suite.clone()],
-            outcome: case.outcome,
+            outcome,
+            remark: is_flaky.then(|| "it was not shrunk: it passed on a retry".into()),
             cases: vec![case.index],
             devices: Vec::from_iter(case.device.clone()),
             model: case.model.clone(),
-            message: case.message.clone(),
+            message: message.clone(),
             output: case.output.clone(),
             on_baseline_side: case.is_baseline_fault(),
             computed_by: case.computed_by,
+            control: case.control,
             delegation: case.delegation.clone(),
             example: case.name.clone(),
             example_notes: text::notes_on(case),
             ..Cause::default()
         };
         let is_fatal = matches!(case.outcome, Outcome::Crash | Outcome::Timeout) && case.phase.is_none();
-        self.waiting.insert(case.index, Waiting { symptom, is_fatal, unshrunk });
+        self.waiting.insert(case.index, Waiting { symptom, may_shrink: !is_fatal && !is_flaky, unshrunk });
     }
 
-    /// Finds the cause of each failure so far. `load` gives the case with an index, if it is to be shrunk. An error
-    /// means that the zip cannot be written.
-    pub fn explain(&mut self, load: &dyn Fn(usize) -> Option<Case>, run: Try) -> Result<()> {
+    /// Finds the cause of each failure so far. An error means that the zip cannot be written.
+    pub fn explain(&mut self, load: Load, run: Try) -> Result<()> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        // Shrinking may be killed, so the failures are first saved as they are. `zip` then replaces that file.
+        let mut zip = self.open_zip()?;
+        self.add_unshrunk(&mut self.open_zip()?, load)?;
         let until = Instant::now() + self.time_left;
         for index in Vec::from_iter(self.waiting.keys().copied()) {
             if crate::util::interrupt::requested() {
                 break;
             }
-            let Waiting { symptom, is_fatal, .. } = &self.waiting[&index];
-            let Some(case) = (!is_fatal).then(|| load(index)).flatten() else { continue };
+            let Waiting { symptom, may_shrink, unshrunk } = &self.waiting[&index];
+            let Some(case) = may_shrink.then(|| load(index)).flatten() else { continue };
+            let Cause { computed_by, control, on_baseline_side, .. } = *unshrunk;
             let mut bench =
                 Bench { run: &mut |case, timeout| run(index, case, timeout), timeout: self.timeout, until };
             match self.finder.of(symptom, &case, &mut bench) {
                 Ok((mut cause, shrunk)) => {
-                    cause.saved =
-                        shrunk.map(|case| self.save("shrunk", &cause, &case)).transpose()?.flatten();
-                    let Cause { computed_by, on_baseline_side, .. } = self.waiting[&index].unshrunk;
-                    let computed_by = computed_by.map(|own| cause.computed_by.unwrap_or(own));
-                    self.include(Cause { cases: vec![index], computed_by, on_baseline_side, ..cause });
+                    if let Some((zip, shrunk)) = zip.as_mut().zip(shrunk) {
+                        add_case(zip, "shrunk", &mut cause, &shrunk)?;
+                    }
+                    self.include(Cause {
+                        cases: vec![index],
+                        computed_by,
+                        control,
+                        on_baseline_side,
+                        ..cause
+                    });
                 }
                 Err(why) => {
-                    let mut cause = Cause {
-                        remark: Some(format!("it was not shrunk: {why:#}")),
-                        ..self.waiting[&index].unshrunk.clone()
-                    };
-                    if Instant::now() >= until && self.saved_whole.insert(cause.id.clone()) {
-                        cause.saved = self.save("whole", &cause, &case)?;
-                    }
-                    self.waiting.entry(index).and_modify(|waiting| waiting.unshrunk = cause);
+                    let remark = Some(format!("it was not shrunk: {why:#}"));
+                    self.waiting.entry(index).and_modify(|waiting| waiting.unshrunk.remark = remark);
                 }
             }
         }
         self.time_left = until.saturating_duration_since(Instant::now());
+        self.add_unshrunk(&mut zip, load)?;
         self.give_up();
-        self.zip.as_mut().filter(|zip| !zip.is_empty()).map_or(Ok(()), SuiteZip::save)
+        Ok(())
     }
 
-    /// Gives the case's name in the zip. Known bugs match from the start of a name, so none matches this one.
-    fn save(&mut self, prefix: &str, cause: &Cause, case: &Case) -> Result<Option<String>> {
-        let Some(zip) = &mut self.zip else { return Ok(None) };
-        let name = format!("{prefix}_{},cause={}", cause.ops.join(".").to_lowercase(), cause.id);
-        Ok(zip.add(&name, case)?.ok().map(|()| name))
+    /// Keeps the failures that have no cause, as when the run was stopped before they could be shrunk.
+    pub fn save_unshrunk(&mut self, load: Load) -> Result<()> {
+        if !self.waiting.is_empty() {
+            self.add_unshrunk(&mut self.open_zip()?, load)?;
+            self.give_up();
+        }
+        Ok(())
+    }
+
+    fn open_zip(&self) -> Result<Option<SuiteZip>> {
+        self.zip_path.as_ref().map(|path| SuiteZip::create(path, true)).transpose()
+    }
+
+    /// Adds one case for each suite and symptom among the failures that wait, and saves the zip.
+    fn add_unshrunk(&mut self, zip: &mut Option<SuiteZip>, load: Load) -> Result<()> {
+        let Some(zip) = zip else { return Ok(()) };
+        let mut added = BTreeSet::new();
+        for (index, Waiting { unshrunk, .. }) in &mut self.waiting {
+            if added.insert(unshrunk.id.clone())
+                && let Some(case) = load(*index)
+            {
+                add_case(zip, "whole", unshrunk, &case)?;
+            }
+        }
+        if zip.is_empty() { Ok(()) } else { zip.save() }
     }
 
     /// Takes a cause, of which only the failures count that wait here. Another device may have seen more, since it
@@ -150,7 +180,7 @@ impl Failures {
     }
 
     pub fn zip_summary(&self) -> Option<String> {
-        self.zip.as_ref().map(SuiteZip::summary)
+        Some(self.open_zip().ok()??.summary())
     }
 
     /// Every failure is in one of them.
@@ -158,4 +188,14 @@ impl Failures {
         self.give_up();
         self.causes.clone()
     }
+}
+
+/// Known bugs match from the start of a name, so the prefix keeps them from matching the saved case.
+fn add_case(zip: &mut SuiteZip, prefix: &str, cause: &mut Cause, case: &Case) -> Result<()> {
+    let name = format!("{prefix}_{},cause={}", cause.ops.join(".").to_lowercase(), cause.id);
+    match zip.add(&name, case)? {
+        Ok(()) => cause.saved = Some(name),
+        Err(why) => cause.remark = Some(format!("it could not be saved: {why:#}")),
+    }
+    Ok(())
 }

@@ -34,6 +34,8 @@ pub struct PreviousRun {
     /// The machine has been restarted since, so what was not synced may be lost.
     pub rebooted: bool,
     pub warnings: Vec<String>,
+    /// It ran to its end, with a result for every case.
+    pub was_complete: bool,
 }
 
 /// The first event of a run, with all that a resumed run must have in common with it. `devices` describes the
@@ -138,12 +140,15 @@ impl PreviousRun {
                 Event::CaseStart(case) if case.index < now.cases => {
                     _ = previous.in_flight.insert(case.index, case.alone)
                 }
-                Event::Case(case) if case.index < now.cases => {
+                Event::Case(case) if case.index < now.cases || case.is_outside_cases() => {
                     drop(previous.results.insert(case.index, (**case).clone()))
                 }
                 Event::Note { text, warning: true } => previous.warnings.push(text.clone()),
                 // The run was stopped cleanly, so no case that was in flight is to blame.
-                Event::RunEnd(_) => previous.in_flight.values_mut().for_each(|alone| *alone = false),
+                Event::RunEnd(end) => {
+                    previous.in_flight.values_mut().for_each(|alone| *alone = false);
+                    previous.was_complete = end.missing == 0;
+                }
                 _ => {}
             }
         }

@@ -5,16 +5,18 @@ use crate::backend::{Extent, RuntimeInfo};
 use crate::compare::Rule;
 use crate::config::{ExpectConfig, RunConfig};
 use crate::exec::{Observation, Problem};
-use crate::expect::{Bug, Environment, Expected, KnownBugs, Observed, Policy, judge};
+use crate::expect::{Bug, Environment, Expected, KnownBugs, Observed, Policy, is_newer_than, judge};
 use crate::outcome::{Outcome, ProblemKind, Verdict};
 use crate::report::{CaseResult, ComputedBy, Device};
+use crate::suite::generated::is_generated_name;
 
 pub struct Judge {
     rule: Rule,
     /// The entries whose conditions hold on this device.
     bugs: KnownBugs,
-    /// With a delegate, the entries for a case of which it took nothing, and for one of which it took a part.
-    where_declined: Option<[KnownBugs; 2]>,
+    /// With a delegate, the entries for its own faults, and those for the CPU's.
+    by_culprit: Option<(KnownBugs, KnownBugs)>,
+    runtime: RuntimeInfo,
     of_other_versions: KnownBugs,
     policy: Policy,
     /// Some entry skips or loosens. Few do, so most runs search the known bugs only once for each case.
@@ -44,15 +46,16 @@ impl Judge {
         };
         policy.ignore_failed_invoke &= environment.delegate == "nnapi";
         rule.half_precision = environment.precision == "fp16";
-        let where_declined = runtime
+        let by_culprit = runtime
             .delegate
             .is_some()
-            .then(|| [true, false].map(|wholly| bugs.where_declined(&environment, wholly)));
+            .then(|| (bugs.of_delegate(&environment), bugs.of_cpu_beside_delegate(&environment)));
         let (of_other_versions, bugs) = (bugs.of_other_versions(&environment), bugs.under(&environment));
         Self {
             rule,
             policy,
-            where_declined,
+            by_culprit,
+            runtime: runtime.clone(),
             of_other_versions,
             acts_before_running: bugs.any_acts_before_running(),
             bugs,
@@ -74,6 +77,48 @@ impl Judge {
         self.honoured_bug(case_name).map_or(self.rule, |bug| bug.loosen(self.rule))
     }
 
+    /// Generated cases do not depend on the library, so they may use ops that are newer than it. Those are skipped,
+    /// as are the ops that a firmware has chosen to leave out.
+    pub fn skip_if_too_new(&self, case_name: &str, seen: &mut Observation) {
+        let is_too_new = || seen.op_kinds.iter().any(|kind| is_newer_than(kind, &self.runtime.version));
+        if !(seen.lacks_op()
+            && is_generated_name(case_name)
+            && (self.runtime.board.is_some() || is_too_new()))
+        {
+            return;
+        }
+        for problem in seen.problems.iter_mut().filter(|problem| problem.kind == Some(ProblemKind::MissingOp))
+        {
+            problem.outcome = Outcome::Skipped;
+            problem.message.insert_str(0, "the library lacks this op, or this version of it\n");
+        }
+    }
+
+    /// Whether the case's verdict, or who is blamed for it, depends on a control run.
+    pub fn needs_control(&self, case_name: &str, seen: &Observation, is_isolated: bool) -> bool {
+        let Some((_, of_cpu)) = &self.by_culprit else { return false };
+        let has_delegate_run =
+            seen.delegation.as_ref().is_none_or(|delegation| delegation.extent != Extent::None);
+        match seen.outcome() {
+            Outcome::Pass | Outcome::Skipped | Outcome::Invalid => false,
+            Outcome::Unsupported if self.policy.ignore_unsupported => false,
+            // Without isolation, a crash on the CPU would end the whole run.
+            _ => is_isolated || !has_delegate_run || !of_cpu.may_crash(case_name),
+        }
+    }
+
+    /// Under a delegate, the CPU's known bugs apply only to what the CPU is shown to have done.
+    fn bugs_for(&self, case_name: &str, case: &CaseResult) -> &KnownBugs {
+        let Some((of_delegate, of_cpu)) = &self.by_culprit else { return &self.bugs };
+        let took_nothing =
+            case.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None);
+        let is_cpus = match case.control {
+            None => took_nothing,
+            Some(control) => control.fails_alike || (took_nothing && of_cpu.may_vary(case_name)),
+        };
+        if is_cpus { of_cpu } else { of_delegate }
+    }
+
     /// Sets a result's verdict. Returns whether it is a failure that no known bug excuses.
     pub fn give_verdict(
         &self,
@@ -91,11 +136,7 @@ impl Judge {
             delegation_unmet: case.delegation_unmet,
         };
         let baseline = baselines.map(|baselines| (baselines.policy, baselines.entry_for(case)));
-        let bugs = match (&self.where_declined, observed.delegation) {
-            (None, _) | (_, Some(Extent::Full)) => &self.bugs,
-            (Some([wholly, _]), Some(Extent::None)) => wholly,
-            (Some([_, partly]), _) => partly,
-        };
+        let bugs = self.bugs_for(case_name, case);
         let judgement = judge(&observed, &Expected { bugs, policy: self.policy, baseline });
         if let Some(bug) = &judgement.bug {
             log::debug!("{case_name} matches the known bug \"{bug}\"; its verdict is {}", judgement.verdict);
@@ -103,9 +144,9 @@ impl Judge {
         let is_unexcused = judgement.is_unexcused;
         case.set_judgement(judgement);
         case.loosened = self.honoured_bug(case_name).and_then(|bug| bug.loosening.clone());
-        let has_delegate = self.where_declined.is_some();
-        case.computed_by = (has_delegate && case.has_cause() && !case.is_baseline_fault())
-            .then(|| ComputedBy::of(case.delegation.as_ref()));
+        let is_blamed = case.control.is_some() || (case.has_cause() && !case.is_outside_cases());
+        case.computed_by = (self.by_culprit.is_some() && is_blamed && !case.is_baseline_fault())
+            .then(|| ComputedBy::of(case.delegation.as_ref(), case.control));
         let alike =
             || self.of_other_versions.find(case_name, Some(&format!("{}\n{}", case.message, case.output)));
         let alike = (case.verdict == Verdict::Failed && case.bug.is_none()).then(alike).flatten();

@@ -2,7 +2,10 @@
 //! and gives it one result.
 
 mod baselines;
+mod compared;
+mod control;
 mod failures;
+mod incidents;
 mod journal;
 mod judge;
 mod missing_ops;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use anyhow::Result;
 
 use super::Session;
+use super::control::ControlSide;
 use crate::exec::{Executor, Job, Next, Observation, Pace, Schedule, Source, Task};
 use crate::oracle::{Oracle, Trial};
 use crate::outcome::Outcome;
@@ -17,28 +18,37 @@ const BATCH_BYTES: usize = 64 << 20;
 const LARGEST_BATCH: usize = 64;
 
 /// An error says why the run is incomplete.
-pub fn run_cases(session: &mut Session, tested: &mut dyn Executor, oracle: &mut dyn Oracle) -> Result<()> {
-    let mut run = RunLoop::new(session, oracle.reviews());
+pub fn run_cases(
+    session: &mut Session,
+    tested: &mut dyn Executor,
+    control: Option<ControlSide>,
+    oracle: &mut dyn Oracle,
+) -> Result<()> {
+    let mut run = RunLoop::new(session, control, oracle.reviews());
     // A smaller case may crash where the whole one did not. In this process that would cost the summary, and if it
     // took the machine down, each resumed run would do so again.
     let is_safe = run.session.config.exec.isolate || run.session.config.causes_zip().is_some();
     let shrinks = is_safe && !(run.suspects.is_empty() && run.waiting.is_empty());
-    let ran = run.run(tested, oracle).and_then(|()| match oracle.source() {
+    let ran = run.run(tested, oracle);
+    let ran = ran.and(run.close()).and_then(|()| match oracle.source() {
         _ if !shrinks => Ok(()),
         Some(baseline) => session.explain_failures(baseline),
         None => session.explain_failures(tested),
     });
     let ran = ran.or_else(|error| if interrupt::requested() { Ok(()) } else { Err(error) });
-    let mut baseline_warnings = oracle.source().map(|source| source.shut_down()).unwrap_or_default();
-    baseline_warnings.extend(oracle.stand_in().map(|side| side.shut_down()).unwrap_or_default());
-    tested.shut_down().into_iter().for_each(|text| session.warn(text));
-    baseline_warnings.into_iter().for_each(|text| session.warn(format!("on the baseline side, {text}")));
+    let ran = ran.and(session.save_unshrunk_failures());
+    session.report_incidents(tested.shut_down(), false);
+    session.report_incidents(oracle.source().map(|source| source.shut_down()).unwrap_or_default(), true);
+    session.report_incidents(oracle.stand_in().map(|side| side.shut_down()).unwrap_or_default(), true);
     let finished = oracle.finish().map(|note| note.into_iter().for_each(|text| session.note(text)));
     ran.and(finished)
 }
 
 struct RunLoop<'s, 'a> {
     session: &'s mut Session<'a>,
+    control: Option<ControlSide>,
+    /// Why the control run broke down, which stops the run.
+    control_error: Option<anyhow::Error>,
     /// Cases that were in flight when an earlier try at the run was lost. They go first, one at a time.
     suspects: VecDeque<usize>,
     waiting: VecDeque<usize>,
@@ -58,10 +68,12 @@ struct RunLoop<'s, 'a> {
 }
 
 impl<'s, 'a> RunLoop<'s, 'a> {
-    fn new(session: &'s mut Session<'a>, needs_review: bool) -> Self {
+    fn new(session: &'s mut Session<'a>, control: Option<ControlSide>, needs_review: bool) -> Self {
         let (suspects, waiting) = session.cases_to_run();
         Self {
             session,
+            control,
+            control_error: None,
             suspects,
             waiting,
             in_flight: HashSet::new(),
@@ -73,6 +85,10 @@ impl<'s, 'a> RunLoop<'s, 'a> {
             from_source: HashMap::new(),
             held: Vec::new(),
         }
+    }
+
+    fn close(self) -> Result<()> {
+        self.control_error.map_or(Ok(()), Err)
     }
 
     fn run(&mut self, tested: &mut dyn Executor, oracle: &mut dyn Oracle) -> Result<()> {
@@ -97,26 +113,31 @@ impl<'s, 'a> RunLoop<'s, 'a> {
             held.append(&mut stopped);
             held.sort_by_key(|(slot, _)| *slot);
             for (slot, seen) in held {
-                if !self.session.keep_going() {
+                if !self.keep_going() {
                     break;
                 }
+                // In `diff`, wrong values are blamed op by op, and a case without expected values was never tested.
+                let has_control = self.from_source.contains_key(&slot) && seen.outcome() != Outcome::Mismatch;
+                let job = has_control.then(|| self.job(slot));
                 let (expected, baseline_timing) =
                     self.from_source.remove(&slot).map(|seen| (seen.recorded, seen.timing)).unzip();
                 let (name, rule) = (self.session.plan.id(slot).name, self.session.rule(slot));
                 let ((suite, index), stand_in) = (self.session.plan.source(slot), stood_in.remove(&slot));
                 let origin = (self.session.plan.suites[suite].clone(), index);
-                let trial = Trial {
-                    name,
-                    rule,
-                    expected: expected.flatten(),
-                    seen,
-                    by_stand_in: stand_in.is_some(),
-                    origin,
-                };
-                match oracle.review(tested, trial, &mut |seen| self.judge(slot, seen))? {
+                let expected = expected.flatten();
+                let empty_outputs = expected.as_ref().is_some_and(Case::has_only_empty_outputs);
+                let trial = Trial { name, rule, expected, seen, by_stand_in: stand_in.is_some(), origin };
+                match oracle.review(tested, trial, &mut |seen| self.judge(slot, seen, job.clone()))? {
                     Some(mut result) => {
                         result.extra.extend(stand_in.map(|kernels| ("stand_in".into(), kernels.into())));
-                        self.end(slot, CaseResult { baseline_timing: baseline_timing.flatten(), ..result })
+                        self.end(
+                            slot,
+                            CaseResult {
+                                baseline_timing: baseline_timing.flatten(),
+                                empty_outputs,
+                                ..result
+                            },
+                        )
                     }
                     None => self.waiting.push_front(slot),
                 }
@@ -153,7 +174,11 @@ impl<'s, 'a> RunLoop<'s, 'a> {
     /// `None` when the run is over.
     fn next_batch(&mut self, jobs: usize) -> Option<Vec<usize>> {
         let plan = self.session.plan.clone();
-        let first = *self.suspects.front().or(self.waiting.front()).filter(|_| self.session.keep_going())?;
+        let first = *self
+            .suspects
+            .front()
+            .or(self.waiting.front())
+            .filter(|_| self.control_error.is_none() && self.session.keep_going())?;
         if let Some(suspect) = self.suspects.pop_front() {
             self.pace = Pace::Alone;
             return Some(vec![suspect]);
@@ -184,10 +209,22 @@ impl<'s, 'a> RunLoop<'s, 'a> {
         Ok(std::mem::take(&mut self.held))
     }
 
-    /// Returns `None` if the case is to be tried again. Only a failure that may be flaky is retried.
-    fn judge(&mut self, slot: usize, seen: Observation) -> Option<(CaseResult, bool)> {
+    /// Returns `None` if the case is to be tried again. Only a failure that may be flaky is retried. `job` is what
+    /// a control run would repeat.
+    fn judge(&mut self, slot: usize, mut seen: Observation, job: Option<Job>) -> Option<(CaseResult, bool)> {
+        let as_it_ran = (!seen.passed()).then(|| seen.clone());
+        let delegation_unmet = self.session.settle(slot, &mut seen);
+        let mut control = None;
+        if let Some(((side, job), as_it_ran)) = self.control.as_mut().zip(job).zip(as_it_ran)
+            && self.session.needs_control(slot, &seen)
+        {
+            control =
+                Some(side.repeat(job, &as_it_ran).map_err(|error| self.control_error = Some(error)).ok()?);
+        }
         let attempts = self.attempts.remove(&slot).unwrap_or_default();
-        let (mut result, is_unexcused) = self.session.judge(slot, seen, attempts, 0);
+        let unjudged = CaseResult::unjudged(self.session.plan.id(slot), seen);
+        let mut result = CaseResult { attempts, delegation_unmet, control, ..unjudged };
+        let is_unexcused = self.session.give_verdict(slot, &mut result, 0);
         let may_be_flaky =
             matches!(result.outcome, Outcome::Mismatch | Outcome::Error | Outcome::Crash | Outcome::Timeout);
         if !(may_be_flaky && is_unexcused && result.attempts.len() < self.session.config.exec.retries) {
@@ -240,12 +277,20 @@ impl Schedule for RunLoop<'_, '_> {
             self.held.push((slot, seen));
             return Next::Done;
         }
-        let Some((result, _)) = self.judge(slot, seen) else { return Next::Again };
+        let job = (!seen.passed()).then(|| self.job(slot));
+        let Some((result, _)) = self.judge(slot, seen, job) else { return Next::Again };
         self.end(slot, result);
         Next::Done
     }
 
     fn keep_going(&mut self) -> bool {
-        self.session.keep_going()
+        self.session.keep_going() && self.control_error.is_none()
+    }
+}
+
+impl Case {
+    fn has_only_empty_outputs(&self) -> bool {
+        self.expected_values()
+            .all(|(_, value)| value.as_tensor().is_some_and(|tensor| tensor.element_count() == 0))
     }
 }

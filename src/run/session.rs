@@ -1,11 +1,12 @@
 //! Keeps track of one run: every case gets one result, and every writer gets every event.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
 use super::baselines::Baselines;
+use super::compared::Compared;
 use super::failures::Failures;
 use super::journal::{Journal, PreviousRun, describe_run};
 use super::judge::{Judge, check_delegation};
@@ -15,8 +16,11 @@ use crate::config::{ConformanceConfig, Mode, RunConfig};
 use crate::exec::{Executor, Observation};
 use crate::model::Graph;
 use crate::outcome::{ExitStatus, Outcome};
-use crate::report::{Attempt, CaseResult, CaseStart, Cause, Event, Reporter, RunEnd, RunStart, Tally};
+use crate::report::{
+    CaseResult, CaseStart, Cause, Event, Reach, Reporter, RunEnd, RunStart, Tally, Untested,
+};
 use crate::select::Plan;
+use crate::suite::Case;
 use crate::suite::generated::{Wanted, describe_model, generated_suites};
 use crate::util::interrupt;
 use crate::util::text::counted;
@@ -40,9 +44,10 @@ pub struct Session<'a> {
     missing_ops: MissingOps,
     pub(super) failures: Failures,
     done: Vec<bool>,
-    /// For each device's copy of each suite: how many of its cases have a result, and how many of those `diff`
-    /// could not compare.
-    compared: BTreeMap<(usize, usize), (usize, usize)>,
+    reach: Reach,
+    compared: Compared,
+    /// The device and the name of each result that belongs to no case.
+    outside_cases: HashSet<(Option<String>, String)>,
     /// Notes and warnings that have been given, so that none is repeated.
     notes_given: HashSet<String>,
     /// Why the run cannot be complete.
@@ -68,13 +73,16 @@ impl<'a> Session<'a> {
         let open_baselines = |pattern: &crate::config::InputPath| {
             Baselines::open(&pattern.resolved(), config.baseline.policy()?, &start, setup.each_device)
         };
-        let baselines = config.baseline.baseline.as_ref().map(open_baselines).transpose()?;
+        let mut baselines = config.baseline.baseline.as_ref().map(open_baselines).transpose()?;
         let open_journal =
             |path: &crate::config::OutputPath| Journal::open(&path.0, config.output.resume, &start);
         let (journal, previous) = config.output.results.as_ref().map(open_journal).transpose()?.unzip();
         let mut notes = std::mem::take(&mut setup.notes);
         notes.extend(baselines.iter().flat_map(Baselines::differences));
-        let unmatched = baselines.as_ref().map(|baselines| baselines.unmatched(plan)).unwrap_or_default();
+        let drawn = config.mode.conformance().map(ConformanceConfig::wanted);
+        setup.untested.extend(
+            baselines.iter_mut().flat_map(|baselines| baselines.find_missing_cases(plan, drawn.as_ref())),
+        );
         let mut session = Self {
             config,
             plan: plan.clone(),
@@ -82,6 +90,7 @@ impl<'a> Session<'a> {
             earlier_cases: 0,
             setup,
             done: vec![false; start.cases],
+            reach: Reach::new(&start),
             start,
             judges,
             journal,
@@ -90,7 +99,8 @@ impl<'a> Session<'a> {
             tally: Tally::default(),
             missing_ops: MissingOps::default(),
             failures: Failures::new(config),
-            compared: BTreeMap::new(),
+            compared: Compared::default(),
+            outside_cases: HashSet::new(),
             notes_given: HashSet::new(),
             error: None,
             began: Instant::now(),
@@ -98,8 +108,12 @@ impl<'a> Session<'a> {
         session.show(&Event::RunStart(Box::new(session.start.clone())));
         notes.into_iter().for_each(|text| session.note(text));
         let warnings = std::mem::take(&mut session.previous.warnings);
-        warnings.into_iter().chain(unmatched).for_each(|text| session.warn(text));
+        warnings.into_iter().for_each(|text| session.warn(text));
         for case in std::mem::take(&mut session.previous.results).into_values() {
+            if case.is_outside_cases() {
+                let cases = session.make_room_for(&case);
+                session.show(&cases);
+            }
             session.count(&case);
             session.show(&Event::Case(Box::new(case)));
         }
@@ -179,20 +193,16 @@ impl<'a> Session<'a> {
         self.emit(&Event::CaseStart(start), alone || self.previous.rebooted);
     }
 
-    /// The result of an observation, and whether it is a failure that no known bug excuses.
-    pub fn judge(
-        &mut self,
-        slot: usize,
-        mut seen: Observation,
-        attempts: Vec<Attempt>,
-        device: usize,
-    ) -> (CaseResult, bool) {
+    /// Settles which problems a case has, before they are judged. Returns whether it was required to run on the
+    /// delegate, and did not.
+    pub fn settle(&mut self, slot: usize, seen: &mut Observation) -> bool {
         self.warn_of_case(slot, std::mem::take(&mut seen.warnings));
-        let delegation_unmet = check_delegation(&self.config.expect, self.case_name(slot), &mut seen);
-        let unjudged = CaseResult::unjudged(self.plan.id(self.position(slot)), seen);
-        let mut case = CaseResult { attempts, delegation_unmet, ..unjudged };
-        let is_unexcused = self.give_verdict(slot, &mut case, device);
-        (case, is_unexcused)
+        self.judges[0].skip_if_too_new(self.case_name(slot), seen);
+        check_delegation(&self.config.expect, self.case_name(slot), seen)
+    }
+
+    pub fn needs_control(&self, slot: usize, seen: &Observation) -> bool {
+        self.judges[0].needs_control(self.case_name(slot), seen, self.config.exec.isolate)
     }
 
     /// Also serves for a result from another device, whose runner does not have the baseline.
@@ -202,9 +212,36 @@ impl<'a> Session<'a> {
     }
 
     /// Judges and ends a case that will not be tried again.
-    pub fn judge_and_end(&mut self, slot: usize, seen: Observation, device: usize) {
-        let (case, _) = self.judge(slot, seen, Vec::new(), device);
+    pub fn judge_and_end(&mut self, slot: usize, mut seen: Observation, device: usize) {
+        let delegation_unmet = self.settle(slot, &mut seen);
+        let unjudged = CaseResult::unjudged(self.plan.id(self.position(slot)), seen);
+        let mut case = CaseResult { delegation_unmet, ..unjudged };
+        self.give_verdict(slot, &mut case, device);
         self.case_ended(slot, case, device);
+    }
+
+    /// Judges and reports a worker's death that belongs to no case. Each device reports each kind once.
+    pub fn add_result_outside_cases(&mut self, mut case: CaseResult, device: usize) {
+        // Results of several shards must not look like one case that was run twice.
+        if let Some(shard) = self.start.shard.filter(|_| self.start.is_one_shard()) {
+            case.name += &format!(",shard={}", shard.index);
+        }
+        (case.index, case.device) = (self.start.cases, self.device_name(device));
+        if self.outside_cases.contains(&(case.device.clone(), case.name.clone())) {
+            return;
+        }
+        self.judges[device].give_verdict(&case.name.clone(), &mut case, self.baselines.as_ref());
+        let cases = self.make_room_for(&case);
+        self.emit(&cases, false);
+        self.count(&case);
+        self.emit(&Event::Case(Box::new(case)), false);
+    }
+
+    /// Returns the event that tells the run's new total.
+    fn make_room_for(&mut self, case: &CaseResult) -> Event {
+        self.outside_cases.insert((case.device.clone(), case.name.clone()));
+        self.start.cases += 1;
+        Event::MoreCases { cases: self.start.cases }
     }
 
     /// Takes a judged result. A second one for the same slot is dropped.
@@ -227,13 +264,7 @@ impl<'a> Session<'a> {
     pub fn explain_failures(&mut self, side: &mut dyn Executor) -> Result<()> {
         let Self { plan, judges, config, earlier_cases, .. } = self;
         let is_diff = matches!(config.mode, Mode::Diff(_));
-        let load = |index: usize| {
-            let position = index - *earlier_cases;
-            // The trials of a bare model have one cause as it is, and such a model may be large.
-            let suite = Some(plan.suite(position))
-                .filter(|suite| !suite.path().is_some_and(crate::suite::is_model))?;
-            suite.load(plan.source(position).1).ok()
-        };
+        let load = |index| load_failure(plan, index - *earlier_cases);
         self.failures.explain(&load, &mut |index, case, timeout| {
             let name = plan.case_name(index - *earlier_cases);
             let rule = judges[0].rule(name);
@@ -248,10 +279,26 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// Saves as they are the failures of this plan that have not been shrunk.
+    pub fn save_unshrunk_failures(&mut self) -> Result<()> {
+        // A run that had finished before it was resumed has saved its failures already.
+        if self.previous.was_complete {
+            return Ok(());
+        }
+        self.failures.save_unshrunk(&|index| load_failure(&self.plan, index - self.earlier_cases))
+    }
+
     /// Takes a cause that another device has found. Its `cases` are slots.
     pub fn cause_found(&mut self, mut cause: Cause) {
         cause.cases.iter_mut().for_each(|slot| *slot += self.earlier_cases);
         self.failures.include(cause);
+    }
+
+    /// Takes what only another device can know to be untested.
+    pub fn leave_untested(&mut self, what: Untested) {
+        if !self.setup.untested.contains(&what) {
+            self.setup.untested.push(what);
+        }
     }
 
     pub fn note(&mut self, text: String) {
@@ -293,14 +340,8 @@ impl<'a> Session<'a> {
             let limit = format!("stopped early, after {}", counted(self.tally.red, "failure"));
             self.error = Some(if self.reached_max_failures() { limit } else { "interrupted".into() });
         }
-        let shares_cases = self.start.devices.len() > 1 && !self.setup.each_device;
-        let whole_suites = self.plan.is_whole && !shares_cases;
         let baseline = self.baselines.as_ref().map(Baselines::usage);
-        match self
-            .baselines
-            .take()
-            .map_or(Ok(Vec::new()), |baselines| baselines.finish(is_complete, whole_suites))
-        {
+        match self.baselines.take().map_or(Ok(Vec::new()), |baselines| baselines.finish(is_complete)) {
             Ok(notes) => notes.into_iter().for_each(|text| self.note(text)),
             Err(error) => self.fail(format!("{error:#}")),
         }
@@ -310,7 +351,7 @@ impl<'a> Session<'a> {
             let (end, status) = session.tally.end(
                 &session.start,
                 session.error.clone(),
-                session.never_compared(),
+                session.untested(),
                 session.began.elapsed(),
             );
             (RunEnd { causes: causes.clone(), baseline, ..end }, status)
@@ -321,15 +362,11 @@ impl<'a> Session<'a> {
         end(&self)
     }
 
-    /// The suites of which `diff` compared no case. If only part of a zip ran, the rest may have been compared
-    /// in another shard; the trials of a bare model are all alike.
-    fn never_compared(&self) -> Vec<String> {
-        let skipped = self.compared.iter().filter(|(_, (all, skipped))| all == skipped);
-        let suites = skipped.map(|((_, suite), (all, _))| (&self.plan.suites[*suite], *all));
-        let whole = suites.filter(|(suite, ran)| {
-            *ran >= suite.case_count() || suite.path().is_some_and(crate::suite::is_model)
-        });
-        whole.map(|(suite, _)| suite.name().into()).collect()
+    fn untested(&self) -> Vec<Untested> {
+        // A shard sees too few cases to tell, so `merge` looks at all the shards together.
+        let is_exempt = self.config.expect.ignore_unsupported || self.start.is_one_shard();
+        let unreached = if is_exempt { Vec::new() } else { self.reach.untested() };
+        [self.setup.untested.clone(), unreached, self.compared.untested(&self.plan)].concat()
     }
 
     /// If `--duration` leaves time, this makes the cases of the next seed the plan, and gives that seed.
@@ -363,23 +400,25 @@ impl<'a> Session<'a> {
     }
 
     fn count(&mut self, case: &CaseResult) {
-        self.done[case.index - self.earlier_cases] = true;
         self.tally.add(case);
+        if let Some(baselines) = &mut self.baselines {
+            baselines.remember(case);
+        }
+        if case.is_outside_cases() {
+            return;
+        }
+        self.done[case.index - self.earlier_cases] = true;
+        self.reach.add(case);
         self.missing_ops.add(case);
         if case.is_listed_under_a_cause() || self.config.causes_zip().is_some() {
             self.failures.add(case);
         }
-        if let Some(baselines) = &mut self.baselines {
-            baselines.remember(case);
-        }
-        if matches!(self.config.mode, Mode::Diff(_)) && !self.config.expect.ignore_unsupported {
-            let suite = self.plan.source(self.position(case.index)).0;
+        if matches!(self.config.mode, Mode::Diff(_)) {
             // A known bug that says "do not run" is the user's own choice.
-            let is_chosen = case.is_undelegated()
+            let is_skip_accepted = self.config.expect.ignore_unsupported
+                || case.is_undelegated()
                 || self.judges.iter().any(|judge| judge.skipped(self.case_name(case.index)).is_some());
-            let (all, skipped) = self.compared.entry((case.index / self.plan.len(), suite)).or_default();
-            *all += 1;
-            *skipped += usize::from(case.outcome == Outcome::Skipped && !is_chosen);
+            self.compared.add(&self.plan, case, is_skip_accepted);
         }
     }
 
@@ -414,4 +453,12 @@ impl<'a> Session<'a> {
         log::error!("{error}");
         self.error.get_or_insert(error);
     }
+}
+
+/// The trials of a bare model have one cause as it is, and such a model may be large, so they are left alone.
+fn load_failure(plan: &Plan, slot: usize) -> Option<Case> {
+    let position = slot % plan.len();
+    let suite =
+        Some(plan.suite(position)).filter(|suite| !suite.path().is_some_and(crate::suite::is_model))?;
+    suite.load(plan.source(position).1).ok()
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::Rerun;
 use crate::config::{RunConfig, RunFlags};
 use crate::expect::KnownBugs;
-use crate::report::Reporter;
+use crate::report::{Reporter, Untested};
 use crate::select::Plan;
 use crate::suite::generated::is_generated_name;
 
@@ -19,6 +19,8 @@ pub struct Setup {
     pub settings: BTreeMap<String, String>,
     /// Things to tell the user as the run starts.
     pub notes: Vec<String>,
+    /// What is known from the start to go untested.
+    pub untested: Vec<Untested>,
     /// The command that repeats a case, for each device. A library user's run has none.
     pub reruns: Vec<Rerun>,
     /// Every device runs every case.
@@ -50,6 +52,14 @@ impl Setup {
         let notes = Vec::from_iter(
             plan.shuffle_seed.map(|seed| format!("the order is shuffled with --gtest_random_seed={seed}")),
         );
-        Ok(Self { bugs, reporters, settings: BTreeMap::new(), notes, reruns: Vec::new(), each_device: false })
+        Ok(Self {
+            bugs,
+            reporters,
+            settings: BTreeMap::new(),
+            notes,
+            untested: Vec::new(),
+            reruns: Vec::new(),
+            each_device: false,
+        })
     }
 }

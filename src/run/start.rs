@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::control::ControlSide;
 use super::run_loop::run_cases;
 use super::{Session, Setup};
 use crate::backend::exact::ExactBackend;
@@ -15,7 +16,7 @@ use crate::diff::FindingShrinker;
 use crate::exec::{self, ExecOptions, Executor, Workers};
 use crate::oracle::{Oracle, Recording, SecondSide, StoredValues};
 use crate::outcome::{ExitStatus, Fault, Outcome};
-use crate::report::{RunEnd, RunStart};
+use crate::report::{RunEnd, RunStart, Untested};
 use crate::select::{Plan, model_kind};
 use crate::suite::ModelKind;
 use crate::suite::onnx::{Curl, Download};
@@ -58,12 +59,12 @@ pub fn run(
         comparator,
     };
     let (further_backend, further_options) = (backend.clone(), options.clone());
-    let mut starter = Starter { config, plan, options, owns_process, notes: &mut setup.notes };
+    let mut starter = Starter { config, plan, options, owns_process, notes: &mut setup.notes, control: None };
     let (mut tested, mut oracle): (_, Box<dyn Oracle>) = match &config.mode {
-        Mode::Check | Mode::Conformance(_) => (starter.start(&config.side, backend)?, Box::new(StoredValues)),
+        Mode::Check | Mode::Conformance(_) => (starter.start_tested(backend)?, Box::new(StoredValues)),
         Mode::Record(record) => {
             let mut recording = recording(config, record)?;
-            let recorded = starter.start_as_reference(&config.side, backend.clone())?;
+            let recorded = starter.start_as_reference(&config.side, backend.clone(), None)?;
             recording.stand_in = starter.start_stand_in(&config.side, &*recorded, None, backend.is_some())?;
             recording.referee = (!recorded.info().is_exact())
                 .then(|| starter.start_exact(&*recorded, Some(1)))
@@ -71,11 +72,16 @@ pub fn run(
             (recorded, Box::new(recording))
         }
         Mode::Diff(diff) => {
-            let tested = starter.start(&config.side, backend)?;
+            let tested = starter.start_tested(backend)?;
             let second_side = starter.second_side(diff, &*tested, baseline_backend)?;
+            let baseline_side = diff.baseline_side.beside(&config.side);
+            if are_alike((&config.side, tested.info()), (&baseline_side, second_side.baseline.info())) {
+                setup.untested.push(Untested::SameSides);
+            }
             (tested, Box::new(second_side))
         }
     };
+    let control = starter.control;
     let start = RunStart {
         runtime: tested.info().clone(),
         baseline_side: oracle.source().map(|source| source.info().clone()),
@@ -88,8 +94,8 @@ pub fn run(
     };
     let zip = config.causes_zip().map(|path| SuiteZip::create(&path.0, config.output.resume)).transpose()?;
     let mut session = Session::start(config, plan, setup, vec![start])?;
-    let ran = zip.map_or(Ok(()), |zip| session.failures.save_in(zip));
-    let ran = ran.and_then(|()| run_cases(&mut session, &mut *tested, &mut *oracle));
+    let ran = zip.map_or(Ok(()), |zip| zip.remove_old());
+    let ran = ran.and_then(|()| run_cases(&mut session, &mut *tested, control, &mut *oracle));
     drop(tested);
     let ran = ran.and_then(|()| run_further_seeds(&mut session, further_backend, &further_options));
     session.failures.zip_summary().into_iter().for_each(|text| session.note(text));
@@ -113,9 +119,11 @@ fn run_further_seeds(
             options: ExecOptions { cases_command: reseeded.cases_command(), ..options.clone() },
             owns_process: false,
             notes: &mut Vec::new(),
+            control: None,
         };
-        let mut tested = starter.start(&session.config.side, backend.clone())?;
-        run_cases(session, &mut *tested, &mut StoredValues)?;
+        let mut tested = starter.start_tested(backend.clone())?;
+        let control = starter.control;
+        run_cases(session, &mut *tested, control, &mut StoredValues)?;
     }
     Ok(())
 }
@@ -152,12 +160,26 @@ struct Starter<'a> {
     options: ExecOptions,
     owns_process: bool,
     notes: &'a mut Vec<String>,
+    control: Option<ControlSide>,
 }
 
 impl Starter<'_> {
+    fn backend_of(&self, side: &Side, replacement: Option<Arc<dyn Backend>>) -> Result<Arc<dyn Backend>> {
+        replacement.map_or_else(|| side.backend(model_kind(self.plan)?, self.config.fetch.offline), Ok)
+    }
+
+    /// Starts the side under test, and prepares its control run if it has a delegate.
+    fn start_tested(&mut self, backend: Option<Arc<dyn Backend>>) -> Result<Box<dyn Executor>> {
+        let backend = self.backend_of(&self.config.side, backend)?;
+        let tested = self.start(&self.config.side, Some(backend.clone()))?;
+        if tested.info().delegate.is_some() {
+            self.control = ControlSide::beside(&*backend, self.plan.suites.clone(), &self.options);
+        }
+        Ok(tested)
+    }
+
     fn start(&mut self, side: &Side, backend: Option<Arc<dyn Backend>>) -> Result<Box<dyn Executor>> {
-        let backend =
-            backend.map_or_else(|| side.backend(model_kind(self.plan)?, self.config.fetch.offline), Ok)?;
+        let backend = self.backend_of(side, backend)?;
         // Signals are not handled before this point, so that Ctrl-C still ends a download at once.
         if std::mem::take(&mut self.owns_process) {
             interrupt::listen(ExitStatus::Incomplete.code())?;
@@ -176,17 +198,26 @@ impl Starter<'_> {
         )
     }
 
-    /// A side that supplies expected values uses the reference kernels, unless a flag has chosen otherwise.
+    /// A side that supplies expected values uses the reference kernels, unless a flag has chosen otherwise. Where
+    /// the library has none, `tested` is judged by the exact evaluator, and a recording is of the builtin kernels.
     fn start_as_reference(
         &mut self,
         side: &Side,
         backend: Option<Arc<dyn Backend>>,
+        tested: Option<&dyn Executor>,
     ) -> Result<Box<dyn Executor>> {
         let Some(reference) = side.reference_unless_chosen().filter(|_| backend.is_none()) else {
             return self.start(side, backend);
         };
         match self.start(&reference, None) {
             Err(error) if error.downcast_ref().map(Fault::outcome) == Some(Outcome::Unsupported) => {
+                // Another library is there to be compared with, so it is not replaced.
+                if let Some(tested) = tested.filter(|_| side.runtime == self.config.side.runtime) {
+                    let path = &tested.info().path;
+                    self.notes
+                        .push(format!("{path} has no reference kernels, so the exact evaluator stands in"));
+                    return self.start_exact(tested, self.options.jobs);
+                }
                 let builtin = self.start(side, None)?;
                 self.notes.push(format!(
                     "{} has no reference kernels, so its builtin ones stand in",
@@ -237,17 +268,11 @@ impl Starter<'_> {
             true => {
                 side.validate(ModelKind::Tflite).and_then(|()| self.start_exact(tested, self.options.jobs))
             }
-            false => self.start_as_reference(&side, backend),
+            false => self.start_as_reference(&side, backend, Some(tested)),
         };
         let baseline = baseline.context("the baseline side cannot start")?;
         let stand_in = self.start_stand_in(&side, &*baseline, Some(tested), is_overridden)?;
-        let referee = (!side.is_exact()).then(|| self.start_exact(tested, Some(1))).transpose()?;
-        if are_alike((&self.config.side, tested.info()), (&side, baseline.info())) {
-            self.notes.push(format!(
-                "warning: the two sides are the same ({}), so no fault can show; --kernels, a delegate or --baseline_runtime makes them differ",
-                tested.info()
-            ));
-        }
+        let referee = (!baseline.info().is_exact()).then(|| self.start_exact(tested, Some(1))).transpose()?;
         let failures = self
             .config
             .shrink

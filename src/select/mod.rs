@@ -7,5 +7,5 @@ mod plan;
 
 pub use filter::Filter;
 pub use kind::model_kind;
-pub use names::{TEST_SUITE, name_matches};
+pub use names::{TEST_SUITE, name_matches, test_name};
 pub use plan::{CaseId, Plan, Selection, Shard};

@@ -38,8 +38,6 @@ pub struct Plan {
     pub selected: usize,
     /// A checksum of their names, which is the same for every shard of one run.
     pub selection: u32,
-    /// No case of the suites is left out.
-    pub is_whole: bool,
     pub shuffle_seed: Option<u64>,
     pub max_failures: Option<usize>,
 }
@@ -69,11 +67,10 @@ impl Plan {
             suites.iter().flat_map(|suite| std::iter::repeat_n(suite.name(), suite.case_count()));
         let mut names =
             UniqueNames::new(suite_names.zip(case_names(&suites)).filter(|(_, name)| name.contains('#')));
-        let (mut cases, mut total, mut selected, mut checksum) = (Vec::new(), 0, 0, crc32fast::Hasher::new());
+        let (mut cases, mut selected, mut checksum) = (Vec::new(), 0, crc32fast::Hasher::new());
         for (suite_index, suite) in suites.iter().enumerate() {
             // An unreadable archive is reported even under a filter, because its test names are unknown.
             let is_unreadable = suite.model_kind().is_none();
-            total += suite.case_count();
             for index in 0..suite.case_count() {
                 let name = suite.case_name(index);
                 let (test_number, test) = tests.number(|number| test_name(name, number));
@@ -90,7 +87,7 @@ impl Plan {
                 }
             }
         }
-        let (is_whole, round) = (cases.len() == total, cases.len());
+        let round = cases.len();
         cases = cases.repeat(selection.extra_rounds + 1);
         if let Some(seed) = selection.shuffle_seed {
             let mut random = fastrand::Rng::with_seed(seed);
@@ -103,7 +100,6 @@ impl Plan {
             shard,
             selected,
             selection: checksum.finalize(),
-            is_whole,
             shuffle_seed,
             max_failures,
         }

@@ -15,7 +15,7 @@ use super::search::{Bench, Search, guarded};
 use super::subject::Subject;
 use super::symptom::Symptom;
 use crate::model::{BuiltinOp, Graph, Op, StablehloCompositeOptions};
-use crate::report::{Cause, ComputedBy};
+use crate::report::Cause;
 use crate::suite::Case;
 use crate::suite::generated::describe_model;
 
@@ -80,7 +80,6 @@ impl Causes {
             remark: shrunk.is_cut_short.then(|| "shrinking ran out of time; --shrink_time gives more".into()),
             model: Graph::read(&shrunk.case.model).ok().map(|graph| describe_model(&graph)),
             message: shrunk.seen.message(),
-            computed_by: shrunk.seen.delegation.as_ref().map(|own| ComputedBy::of(Some(own))),
             delegation: shrunk.seen.delegation,
             output: shrunk.seen.output,
             ..Cause::default()

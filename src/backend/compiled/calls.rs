@@ -25,14 +25,15 @@ pub fn attempt_or_explain<T>(
     let result = result.map_err(|status| {
         let (cause, words) = litert_cause(&printed);
         let message = format!("the runtime failed to {action} ({}){words}", describe(status));
-        match (status, cause) {
+        let fault = match (status, cause) {
             (_, Cause::MissingOpOrType(kind @ Some(_))) => Fault { kind, ..Fault::unsupported(message) },
             (INVALID_FLATBUFFER, _) => Fault::invalid(message),
             (UNSUPPORTED, _) | (_, Cause::MissingOpOrType(_)) => Fault::unsupported(message),
             (_, Cause::DynamicOutput) => Fault::unsupported(format!("{NO_DYNAMIC_TENSORS}: {message}")),
             (_, Cause::Other) => Fault::error(message),
             (_, Cause::Unexplained) => explain().unwrap_or(Fault::error(message)),
-        }
+        };
+        fault.quoting(&words)
     })?;
     if let Some(words) = npu_compiler_error(&printed) {
         return Err(Fault::error(format!(

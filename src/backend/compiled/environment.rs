@@ -38,16 +38,17 @@ unsafe impl Sync for Environment {}
 impl Environment {
     pub fn new(api: &Api, settings: &CompiledBackend) -> Result<Self> {
         let wanted = match settings.accelerator {
-            Accelerator::Cpu => CPU,
-            Accelerator::Gpu => GPU,
-            Accelerator::Npu => NPU,
+            None => 0,
+            Some(Accelerator::Cpu) => CPU,
+            Some(Accelerator::Gpu) => GPU,
+            Some(Accelerator::Npu) => NPU,
         };
         let c_path = |path: &Path| -> Result<CString> {
             Ok(CString::new(std::path::absolute(path)?.into_os_string().into_encoded_bytes())?)
         };
         let beside = folder_of(&settings.library);
         let plugins = settings.plugin_dir.as_deref().unwrap_or(beside);
-        if settings.accelerator == Accelerator::Npu {
+        if wanted == NPU {
             ensure!(
                 holds(plugins, "libLiteRtDispatch"),
                 "{} has no libLiteRtDispatch library, which --accelerator=npu needs; name the vendor's folder with --plugin_dir",
@@ -58,7 +59,7 @@ impl Environment {
         let folders = [c_path(plugins)?, c_path(accelerators)?];
         // If XNNPACK were registered too, its share of a graph would count as the accelerator's.
         let mut list = Vec::from([Setting::register_only(wanted)]);
-        if settings.accelerator == Accelerator::Npu {
+        if wanted == NPU {
             list.extend(Setting::npu_folder(&folders[0]));
         }
         list.push(Setting::accelerator_folder(&folders[1]));
@@ -69,16 +70,18 @@ impl Environment {
             unsafe { answer(|out| (api.LiteRtCreateEnvironment)(list.len() as c_int, list.as_ptr(), out)) };
         let handle = handle.map_err(refused)?;
         let registered = registered_hardware(api, handle).map_err(refused)?;
-        let (library, name) = (settings.library.display(), settings.accelerator);
-        ensure!(
-            registered & wanted != 0,
-            "{library} has no {name} accelerator, and found none in {}; name its folder with --plugin_dir",
-            accelerators.display()
-        );
-        ensure!(
-            wanted == CPU || registered & CPU == 0,
-            "{library} insists on its CPU accelerator, so results could not tell what the {name} computed"
-        );
+        if let Some(name) = settings.accelerator {
+            let library = settings.library.display();
+            ensure!(
+                registered & wanted != 0,
+                "{library} has no {name} accelerator, and found none in {}; name its folder with --plugin_dir",
+                accelerators.display()
+            );
+            ensure!(
+                wanted == CPU || registered & CPU == 0,
+                "{library} insists on its CPU accelerator, so results could not tell what the {name} computed"
+            );
+        }
         register_watcher(api, handle).map_err(refused)?;
 
         let precision = if settings.precision == Precision::Fp16 { 1 } else { 2 };

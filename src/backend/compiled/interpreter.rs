@@ -124,7 +124,9 @@ impl<'a> CompiledInterpreter<'a> {
                     let create = api.LiteRtCreateManagedTensorBufferFromRequirements;
                     slot.shape = layout.shape();
                     // The GPU's strides describe its own storage, and locking one of its buffers gives packed bytes.
-                    if self.source.accelerator != Accelerator::Gpu && !is_packed(slot, api.strides(needs)) {
+                    if self.source.accelerator != Some(Accelerator::Gpu)
+                        && !is_packed(slot, api.strides(needs))
+                    {
                         return Ok(false);
                     }
                     slot.buffer = Some(Owned::new(api.LiteRtDestroyTensorBuffer, |out| {
@@ -250,11 +252,12 @@ impl Interpreter for CompiledInterpreter<'_> {
     }
 
     fn delegation(&self) -> Option<Delegation> {
+        let accelerator = self.source.accelerator?;
         let mut delegation = self.watcher.delegation(&self.source.outline.graph, &self.notes);
         let ask = self.api.LiteRtCompiledModelIsNonCpuFullyAccelerated;
         // SAFETY: the compiled model is live.
         let is_off_cpu = unsafe { answer(|out| ask(self.compiled.handle, out)) } == Ok(true);
-        if self.source.accelerator != Accelerator::Cpu && !is_off_cpu {
+        if accelerator != Accelerator::Cpu && !is_off_cpu {
             delegation.extent = delegation.extent.min(Extent::Partial);
         }
         Some(delegation)

@@ -7,6 +7,7 @@ mod interpreter;
 mod probe;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
@@ -40,7 +41,8 @@ named_enum! {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CompiledBackend {
     pub library: PathBuf,
-    pub accelerator: Accelerator,
+    /// With `None`, the builtin kernels compute everything.
+    pub accelerator: Option<Accelerator>,
     pub precision: Precision,
     /// Where vendors' libraries are, if not beside `library`.
     pub plugin_dir: Option<PathBuf>,
@@ -63,8 +65,13 @@ impl Backend for CompiledBackend {
     }
 
     fn capabilities(&self) -> Capabilities {
-        let machine = if self.accelerator == Accelerator::Cpu { Machine::Cpu } else { Machine::Accelerator };
+        let is_off_cpu = matches!(self.accelerator, Some(Accelerator::Gpu | Accelerator::Npu));
+        let machine = if is_off_cpu { Machine::Accelerator } else { Machine::Cpu };
         Capabilities { strings: false, signatures: false, machine, ..Capabilities::default() }
+    }
+
+    fn without_delegate(&self) -> Option<Arc<dyn Backend>> {
+        Some(Arc::new(Self { accelerator: None, ..self.clone() }))
     }
 
     fn settings(&self) -> Option<BackendSettings> {
@@ -75,12 +82,12 @@ impl Backend for CompiledBackend {
 impl Runtime for CompiledRuntime {
     fn info(&self) -> RuntimeInfo {
         let accelerator = self.settings.accelerator;
-        let kernels = if accelerator == Accelerator::Cpu { Kernels::Xnnpack } else { Kernels::Builtin };
+        let kernels = if accelerator == Some(Accelerator::Cpu) { Kernels::Xnnpack } else { Kernels::Builtin };
         RuntimeInfo {
             path: self.settings.library.display().to_string(),
             version: self.api.version(),
             kernels: kernels.to_string(),
-            delegate: Some(accelerator.to_string()),
+            delegate: accelerator.map(|accelerator| accelerator.to_string()),
             precision: self.settings.precision.to_string(),
             ..RuntimeInfo::default()
         }
@@ -90,7 +97,7 @@ impl Runtime for CompiledRuntime {
         let _quiet = QuietOutput::begin()?;
         self.environment = Some(Environment::new(&self.api, &self.settings)?);
         let first_line = |fault: Fault| fault.message.lines().next().unwrap_or_default().to_owned();
-        if self.settings.accelerator == Accelerator::Gpu {
+        if self.settings.accelerator == Some(Accelerator::Gpu) {
             // The accelerator registers even if there is no GPU. Every case would then fail in a way that a flag
             // can excuse, so the run is stopped here.
             probe::compile_relu(self).map_err(first_line).map_err(|reason| {
@@ -133,7 +140,7 @@ impl CompiledRuntime {
 struct CompiledModel<'a> {
     api: &'a Api,
     environment: &'a Environment,
-    accelerator: Accelerator,
+    accelerator: Option<Accelerator>,
     outline: Outline,
     bytes: Aligned<'a>,
 }

@@ -11,7 +11,7 @@ mod variables;
 mod wire;
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow, ensure};
 use ort::environment::Environment;
@@ -76,6 +76,10 @@ impl Backend for OnnxBackend {
     fn capabilities(&self) -> Capabilities {
         let machine = if self.provider.is_some() { Machine::Accelerator } else { Machine::Cpu };
         Capabilities { machine, ..Capabilities::default() }
+    }
+
+    fn without_delegate(&self) -> Option<Arc<dyn Backend>> {
+        Some(Arc::new(Self { provider: None, ..self.clone() }))
     }
 
     fn settings(&self) -> Option<BackendSettings> {

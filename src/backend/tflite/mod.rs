@@ -11,6 +11,7 @@ mod resolver;
 mod tensor;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
@@ -74,6 +75,10 @@ impl Backend for TfliteBackend {
         Capabilities { signatures: false, machine, ..Capabilities::default() }
     }
 
+    fn without_delegate(&self) -> Option<Arc<dyn Backend>> {
+        Some(Arc::new(self.on_cpu()))
+    }
+
     fn settings(&self) -> Option<BackendSettings> {
         Some(BackendSettings(OwnBackend::Tflite(self.clone())))
     }
@@ -93,6 +98,12 @@ impl TfliteBackend {
         })?;
         let resolver = Resolver::choose(self, library, &api)?;
         Ok(Box::new(TfliteRuntime { settings: self.clone(), library, api, resolver, delegate: None }))
+    }
+
+    /// The kernels that get what the delegate leaves.
+    pub fn on_cpu(&self) -> Self {
+        let kernels = if self.kernels == Kernels::Xnnpack { Kernels::Builtin } else { self.kernels };
+        Self { kernels, delegate: None, ..self.clone() }
     }
 
     fn delegate(&self) -> Option<DelegateChoice> {

@@ -33,7 +33,7 @@ impl Death {
         Self::Unknown
     }
 
-    fn signal(&self) -> Option<&str> {
+    pub fn signal(&self) -> Option<&str> {
         if let Self::Signal(name) = self { Some(name) } else { None }
     }
 

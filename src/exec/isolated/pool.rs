@@ -10,8 +10,8 @@ use super::launcher::{Launcher, Process, TICK};
 use super::memory;
 use super::protocol::{Reply, Request};
 use crate::backend::RuntimeInfo;
-use crate::exec::{ExecOptions, Executor, Next, Observation, Pace, Schedule};
-use crate::outcome::{Fault, Outcome, Phase};
+use crate::exec::{ExecOptions, Executor, Incident, Next, Observation, Pace, Problem, Schedule};
+use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
 
 /// Workers are given about this much work ahead, so that they never wait for the parent.
 const WORK_AHEAD: Duration = Duration::from_millis(8);
@@ -38,7 +38,7 @@ pub struct Pool<L: Launcher> {
     keeps_deadlines: bool,
     info: RuntimeInfo,
     restarts: usize,
-    warnings: Vec<String>,
+    incidents: Vec<Incident>,
 }
 
 struct Worker<P> {
@@ -102,7 +102,7 @@ impl<L: Launcher> Pool<L> {
         options.max_memory = options.max_memory.or_else(|| Some(memory::machine_memory()? / 4 * 3));
         let (workers, info) = ((0..jobs).map(|_| None).collect(), RuntimeInfo::default());
         let mut pool =
-            Self { launcher, workers, options, keeps_deadlines, info, restarts: 0, warnings: Vec::new() };
+            Self { launcher, workers, options, keeps_deadlines, info, restarts: 0, incidents: Vec::new() };
         pool.start_worker(0)?;
         Ok(pool)
     }
@@ -139,7 +139,7 @@ impl<L: Launcher> Pool<L> {
         self.workers.iter_mut().filter_map(Option::take).for_each(|worker| batch.requeue(worker.job_ids));
         self.restarts += 1;
         ensure!(self.restarts < MAX_RESTARTS, "workers can no longer be started: {error:#}");
-        self.warnings.push(format!("the workers had to be restarted: {error:#}"));
+        self.incidents.push(Incident::Warning(format!("the workers had to be restarted: {error:#}")));
         Ok(())
     }
 
@@ -233,7 +233,7 @@ impl<L: Launcher> Pool<L> {
             reason.describe()
         );
         if phase.is_none() && !killed_by_us {
-            self.warnings.push(worker.with_last_output(format!("a worker {death} between cases")));
+            self.incidents.push(worker.died_between_cases(&death));
         }
         if let Some(&job_id) = worker.job_ids.front() {
             let is_blameless = phase.is_none() || (killed_by_us && running != Some(job_id));
@@ -286,12 +286,24 @@ impl<P: Process> Worker<P> {
         }
     }
 
-    /// `event`, followed by the last line that the worker printed.
-    fn with_last_output(&mut self, event: String) -> String {
-        match self.process.last_output().lines().rfind(|line| !line.trim().is_empty()) {
-            Some(line) => format!("{event}; its last output was: {line}"),
-            None => event,
+    fn died_between_cases(&mut self, death: &Death) -> Incident {
+        let message = format!("a worker {death} between cases");
+        match death.ended_by_itself() {
+            true => {
+                Incident::BetweenCases(self.failure_outside_cases(Outcome::Crash, message, death.signal()))
+            }
+            false => Incident::Warning(message),
         }
+    }
+
+    fn failure_outside_cases(
+        &mut self,
+        outcome: Outcome,
+        message: String,
+        signal: Option<&str>,
+    ) -> Observation {
+        let problem = Problem::new(outcome, message).of_kind(ProblemKind::OutsideCases);
+        Observation { signal: signal.map(String::from), output: self.process.last_output(), ..problem.into() }
     }
 
     fn send_jobs(&mut self) -> std::io::Result<()> {
@@ -387,7 +399,7 @@ impl<L: Launcher> Executor for Pool<L> {
     }
 
     /// A library that crashes as it unloads would crash its users' programs too, so workers unload theirs.
-    fn shut_down(&mut self) -> Vec<String> {
+    fn shut_down(&mut self) -> Vec<Incident> {
         let mut workers = Vec::from_iter(self.workers.iter_mut().filter_map(Option::take));
         if self.options.owns_process {
             let ask = |worker: &mut Worker<L::Process>| {
@@ -399,18 +411,29 @@ impl<L: Launcher> Executor for Pool<L> {
                 let timeout = deadline.saturating_duration_since(Instant::now()).max(TICK);
                 // It sends nothing more, so this returns when its end of the link closes.
                 let closed = self.launcher.await_reply(&mut worker.process, timeout);
-                let event = match (closed, self.launcher.end(&mut worker.process)) {
+                let incident = match (closed, self.launcher.end(&mut worker.process)) {
                     (Ok(_), _) | (_, Err(_)) => continue,
-                    (_, Ok(death)) if !was_alive => format!("a worker {death} between cases"),
+                    (_, Ok(death)) if !was_alive => worker.died_between_cases(&death),
                     (Err(error), _) if error.kind() == std::io::ErrorKind::TimedOut => {
-                        "a worker hung while its libraries unloaded".into()
+                        let message = "a worker hung while its libraries unloaded".into();
+                        Incident::Unloading(worker.failure_outside_cases(Outcome::Timeout, message, None))
                     }
                     (_, Ok(Death::Exit(0))) => continue,
-                    (_, Ok(death)) => format!("a worker {death} while its libraries unloaded"),
+                    (_, Ok(death)) => {
+                        let message = format!("a worker {death} while its libraries unloaded");
+                        match death.ended_by_itself() {
+                            true => Incident::Unloading(worker.failure_outside_cases(
+                                Outcome::Crash,
+                                message,
+                                death.signal(),
+                            )),
+                            false => Incident::Warning(message),
+                        }
+                    }
                 };
-                self.warnings.push(worker.with_last_output(event));
+                self.incidents.push(incident);
             }
         }
-        std::mem::take(&mut self.warnings)
+        std::mem::take(&mut self.incidents)
     }
 }

@@ -6,7 +6,7 @@ use super::columns::{JUDGING_SETTINGS, Overlap, facets};
 use super::read::ResultSet;
 use super::{Problem, Repeats};
 use crate::outcome::{ExitStatus, Verdict};
-use crate::report::{CaseResult, RunStart, SUITES_CHECKSUM};
+use crate::report::{CaseResult, Reach, RunStart, SUITES_CHECKSUM};
 
 const MAX_SHARDS_NAMED: usize = 20;
 
@@ -24,10 +24,23 @@ pub fn check_parts(results: &ResultSet) -> Vec<Problem> {
         if why.is_empty() && !is_explained {
             why.push(format!("it ended with exit status {}", part.exit_status));
         }
+        // A file from an earlier release may be green although it tested nothing.
+        if why.is_empty() && part.exit_status == 0 && !part.start.is_one_shard() {
+            why.extend(untested(&part.start, cases));
+        }
         let state = if is_red && missing == 0 { "failed" } else { "is incomplete" };
         (!why.is_empty()).then(|| Problem { text: format!("{file} {state}: {}", why.join("; ")), is_red })
     };
     (0..results.parts.len()).filter_map(problem).collect()
+}
+
+fn untested<'a>(start: &RunStart, cases: impl IntoIterator<Item = &'a CaseResult>) -> Vec<String> {
+    if start.settings.contains_key("ignore_unsupported") {
+        return Vec::new();
+    }
+    let mut reach = Reach::new(start);
+    cases.into_iter().for_each(|case| reach.add(case));
+    reach.untested().iter().map(ToString::to_string).collect()
 }
 
 /// What the shards of one run have in common, even on machines that keep their files in other places.
@@ -84,13 +97,20 @@ fn check_shard_set(results: &ResultSet, total: usize, members: &[(usize, usize)]
     let absent = (0..total).filter(|index| !files.contains_key(index)).take(MAX_SHARDS_NAMED + 1);
     let mut absent: Vec<String> = absent.map(|index| index.to_string()).collect();
     absent.iter_mut().skip(MAX_SHARDS_NAMED).for_each(|last| *last = "...".into());
-    let mut cases = members.iter().flat_map(|(_, number)| results.cases_of(*number)).peekable();
+    let cases = || members.iter().flat_map(|(_, number)| results.cases_of(*number));
+    let untested = untested(&results.parts[members[0].1].start, cases());
     if !absent.is_empty() {
         let (noun, verb) = if absent.len() == 1 { ("shard", "is") } else { ("shards", "are") };
         let text =
             format!("{noun} {} of {total} {verb} missing from the run that {file} is in", absent.join(", "));
         problems.push(Problem { text, is_red: false });
-    } else if cases.peek().is_some() && cases.all(|case| case.verdict == Verdict::Skipped) {
+    } else if total > 1 && !untested.is_empty() {
+        let text = format!("the run that {file} is in is incomplete: {}", untested.join("; "));
+        problems.push(Problem { text, is_red: false });
+    } else if untested.is_empty()
+        && cases().next().is_some()
+        && cases().all(|case| case.verdict == Verdict::Skipped)
+    {
         let text = format!("every case was skipped in the run that {file} is in, so nothing was tested");
         problems.push(Problem { text, is_red: true });
     }

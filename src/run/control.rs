@@ -1,0 +1,38 @@
+//! The side of the control run: the library under test, without its delegate.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::backend::Backend;
+use crate::exec::{self, ExecOptions, Executor, Job, Observation};
+use crate::expect::Control;
+use crate::suite::Suites;
+
+/// It starts at the first failure, since many runs have none.
+pub struct ControlSide {
+    backend: Arc<dyn Backend>,
+    suites: Suites,
+    options: ExecOptions,
+    started: Option<Box<dyn Executor>>,
+}
+
+impl ControlSide {
+    /// `None` if `tested` cannot do without its delegate.
+    pub fn beside(tested: &dyn Backend, suites: Suites, options: &ExecOptions) -> Option<Self> {
+        let options = ExecOptions { jobs: Some(1), ..options.clone() };
+        Some(Self { backend: tested.without_delegate()?, suites, options, started: None })
+    }
+
+    /// Runs a job again that has failed as `seen` says.
+    pub fn repeat(&mut self, job: Job, seen: &Observation) -> Result<Control> {
+        let side = match &mut self.started {
+            Some(side) => side,
+            none => none
+                .insert(exec::start(self.backend.clone(), self.suites.clone(), &self.options).context(
+                    "the library cannot start without its delegate, so failures cannot be blamed",
+                )?),
+        };
+        Ok(Control::new(seen, &side.run_all(&[Job { timed_runs: None, ..job }])?[0]))
+    }
+}
