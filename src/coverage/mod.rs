@@ -1,7 +1,6 @@
 //! Which ops the suites exercise, and which the runtime has that no case reaches. Also which ops a model has.
 
 mod model_ops;
-mod on_device;
 mod probe;
 mod text;
 
@@ -31,7 +30,7 @@ pub struct Coverage {
     ops: BTreeMap<String, OpCoverage>,
     custom_ops: BTreeMap<String, OpCoverage>,
     #[serde(skip_serializing_if = "ModelOps::is_empty")]
-    pub model_ops: ModelOps,
+    model_ops: ModelOps,
     /// Why each case that could not be read was left out.
     unreadable: Vec<String>,
 }
@@ -88,8 +87,10 @@ impl Coverage {
         for subgraph in &graph.subgraphs {
             // Constants and later operands are mostly axes and sizes, whose type says nothing of the kernel.
             let first_type = |tensors: &[usize]| {
-                let first =
-                    tensors.iter().map(|index| &subgraph.tensors[*index]).find(|own| !own.is_constant())?;
+                let first = tensors
+                    .iter()
+                    .map(|index| &subgraph.tensors[*index])
+                    .find(|tensor| !tensor.is_constant())?;
                 Some(first.type_name())
             };
             for op in &subgraph.ops {

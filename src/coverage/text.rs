@@ -86,7 +86,7 @@ fn row(name: &str, op: &OpCoverage) -> [String; 5] {
 }
 
 /// Such as `1-3,5`.
-pub(super) fn ranges(versions: &BTreeSet<i32>) -> String {
+fn ranges(versions: &BTreeSet<i32>) -> String {
     let versions = Vec::from_iter(versions.iter().copied());
     let spell = |run: &[i32]| match run {
         [first, .., last] => format!("{first}-{last}"),

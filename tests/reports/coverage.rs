@@ -50,7 +50,7 @@ fn an_unreadable_case_is_named_and_the_rest_count() {
 }
 
 #[test]
-fn a_models_ops_are_set_against_a_devices_results() {
+fn a_models_ops_are_listed() {
     let floats = ["x", "a", "b", "y"].map(|name| tensor(name, types::F32, &[2])).into();
     let chain =
         [ops::NEG, ops::EXP, ops::QUANTIZE].into_iter().zip(0..).map(|(op, at)| (op, vec![at], vec![at + 1]));
@@ -61,44 +61,22 @@ fn a_models_ops_are_set_against_a_devices_results() {
         outputs: vec![3],
         ..Model::default()
     };
-    let exp = one_op(ops::EXP, &model.tensors[2..]).build();
-    let lab =
-        Lab::with(&Suite::new().passing("neg").case("exp", &exp, &invoke(&[("b", "0,0")], &[("y", "5,5")])));
+    let lab = Lab::of(&[]);
     std::fs::write(lab.path("m.tflite"), model.build()).unwrap();
-    std::fs::write(lab.path("neg.tflite"), crate::common::model::neg()).unwrap();
     assert_has(&lab.run("coverage m.tflite", 0), "1 model: 3 ops of 3 kinds");
-
-    lab.run("op.zip --results=r.jsonl", 1);
-    let text = lab.run("coverage m.tflite --results=r.jsonl", 1);
-    for words in ["FAILED 1 of 1 case", "passed 1 case", "NEVER TESTED", "failed first in exp"] {
-        assert_has(&text, words);
-    }
-    let json: Value =
-        serde_json::from_str(&lab.run("coverage m.tflite --results=r.jsonl --format=json", 1)).unwrap();
-    assert_eq!([&json["model_ops"][0]["op"], &json["model_ops"][0]["failed"]], [&json!("EXP"), &json!(1)]);
-    lab.run("coverage neg.tflite --results=r.jsonl", 0);
-
-    lab.run("op.zip --results=r.jsonl --gtest_filter=*neg", 0);
-    lab.run("coverage m.tflite --results=r.jsonl", 3);
+    let found: Value = serde_json::from_str(&lab.run("coverage m.tflite --format=json", 0)).unwrap();
+    assert_eq!(found["model_ops"][0], json!({"op": "EXP", "version": 1, "types": "float32", "count": 1}));
 }
 
 #[test]
-fn a_crash_counts_against_its_op_and_older_results_are_refused() {
+fn other_models_results_are_refused_with_the_command_that_tests_the_model() {
     let lab = Lab::of(&["neg"]);
-    let model = one_op(ops::FLOOR_MOD, &["x", "by", "y"].map(|name| tensor(name, types::I32, &[1]))).build();
-    std::fs::write(lab.path("m.tflite"), &model).unwrap();
-    Suite::new()
-        .case("mod", &model, &invoke(&[("x", "1"), ("by", "1")], &[("y", "0")]))
-        .zip(lab.path("op.zip"));
-    lab.run(&format!("op.zip --results=r.jsonl {}", crate::delegate::flags("fault:segv").join(" ")), 1);
-    assert_has(&lab.run("coverage m.tflite --results=r.jsonl", 1), "FAILED 1 of 1 case");
-    let old = crate::common::repository("tests/reports/format-1.jsonl");
-    let mut command = crate::common::runner();
-    command
-        .arg("coverage")
-        .arg(lab.path("m.tflite"))
-        .arg("--results")
-        .arg(old)
+    std::fs::write(lab.path("m.tflite"), crate::common::model::neg()).unwrap();
+    lab.run("op.zip --results=r.jsonl", 0);
+    let results = lab.read("r.jsonl");
+    lab.runner("coverage m.tflite --results=r.jsonl")
         .run()
-        .expect_refusal("name no TFLite op");
+        .expect_refusal("`runner diff MODEL --baseline_kernels=exact --localize`");
+    assert_eq!(lab.read("r.jsonl"), results);
+    lab.run("diff m.tflite --baseline_kernels=exact --localize", 0);
 }

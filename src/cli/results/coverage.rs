@@ -1,17 +1,17 @@
 //! `runner coverage`.
 
+use std::convert::Infallible;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
 use crate::cli::command::Tool;
 use crate::config::values::{Switch, heading};
-use crate::config::{CasesConfig, FetchConfig, Flag, InputPath, LimitsConfig, Side, flags_of};
+use crate::config::{CasesConfig, FetchConfig, Flag, LimitsConfig, Side, flags_of};
 use crate::coverage::{Coverage, probe};
 use crate::outcome::ExitStatus;
-use crate::report::{Joined, Repeats};
 use crate::runtime::{Product, TFLITE};
 use crate::suite::generated::{Wanted, generated_suites};
 use crate::suite::{ModelKind, model_files, open_all};
@@ -40,9 +40,10 @@ pub struct CoverageArgs {
     #[command(flatten)]
     #[serde(flatten)]
     fetch: FetchConfig,
-    /// A device's results, to say which of a model's ops failed there or were never tested; may be repeated
-    #[arg(long, value_name = "FILE", help_heading = heading::CASES)]
-    results: Vec<InputPath>,
+    /// Always refused, so that a script which still has it is told what to run.
+    #[arg(long, value_name = "FILE", hide = true, value_parser = refuse_results)]
+    #[serde(skip)]
+    results: Option<Infallible>,
     /// Ask the runtime which ops it has; `=false` needs no runtime
     #[arg(long, switch = true, help_heading = heading::OUTPUT)]
     probe: bool,
@@ -61,7 +62,7 @@ impl Tool for CoverageArgs {
     }
 
     fn default_runtime(&self) -> Option<(&'static Product, bool)> {
-        (self.probes() && self.side.uses_default_runtime()).then_some((&TFLITE, self.fetch.offline))
+        (self.probe && self.side.uses_default_runtime()).then_some((&TFLITE, self.fetch.offline))
     }
 
     fn execute(&self) -> Result<ExitStatus> {
@@ -77,13 +78,7 @@ impl Tool for CoverageArgs {
         let stored = (!stored.is_empty()).then(|| open_all(&stored, limits)).transpose()?;
         let suites = [drawn, stored].iter().flatten().flat_map(|suites| suites.iter().cloned()).collect();
         let mut coverage = Coverage::of(&suites, &files, limits)?;
-        if !self.results.is_empty() {
-            ensure!(!files.is_empty(), "--results says how a model's ops have fared; name a model");
-            let joined = Joined::read(&super::resolved(&self.results), Repeats::SideBySide)?;
-            joined.problems.iter().for_each(|problem| log::warn!("{}", problem.text));
-            coverage.model_ops.compare_with(&Vec::from_iter(joined.rows.iter().map(|row| &row.case)))?;
-        }
-        if self.probes() {
+        if self.probe {
             let found = self.side.backend(ModelKind::Tflite, self.fetch.offline).and_then(probe);
             coverage.compare_with(
                 found.context("cannot ask the runtime for its ops (--probe=false does without)")?,
@@ -93,17 +88,14 @@ impl Tool for CoverageArgs {
             Format::Text => coverage.to_text(),
             Format::Json => coverage.to_json()?,
         })?;
-        Ok(match coverage.model_ops.status() {
-            ExitStatus::Green if coverage.read_every_case() => printed,
-            ExitStatus::Green => ExitStatus::Incomplete,
-            other => other,
-        })
+        Ok(if coverage.read_every_case() { printed } else { ExitStatus::Incomplete })
     }
 }
 
-impl CoverageArgs {
-    /// With a device's results, this machine's runtime does not matter.
-    fn probes(&self) -> bool {
-        self.probe && self.results.is_empty()
-    }
+fn refuse_results(_file: &str) -> Result<Infallible> {
+    bail!(
+        "the results of other models cannot say whether this one is right; test the model itself with \
+         `runner diff MODEL --baseline_kernels=exact --localize`, or on a phone with \
+         `runner adb diff MODEL --baseline_kernels=exact --localize`"
+    )
 }
