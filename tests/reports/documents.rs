@@ -1,5 +1,7 @@
 //! `runner report`. What the page draws is tested in a browser, by `browser/`.
 
+use serde_json::json;
+
 use crate::common::{Run, repository};
 use crate::{Lab, assert_has, field};
 
@@ -32,17 +34,44 @@ fn failures_are_grouped_by_what_they_share() {
 }
 
 #[test]
-fn changes_against_the_baseline_are_listed() {
-    let lab = Lab::of(&["bad_before", "bad_always"]);
-    lab.run("op.zip --baseline=golden --update_baseline", 0);
-    lab.run("op.zip --baseline=golden --results=same", 0);
-    assert_has(&lab.run("report same", 0), "Nothing changed.");
-    let now = crate::common::Suite::new().passing("bad_before").mismatching("bad_always").mismatching("new");
-    now.zip(lab.path("op.zip"));
-    lab.run("op.zip --baseline=golden --results=changed", 1);
-    let summary = lab.run("report changed", 0);
-    assert_has(&summary, "- `fixed`: 1 case\n  - `bad_before`");
-    assert_has(&summary, "- `new failure`: 1 case\n  - `new`");
+fn a_group_states_only_what_all_its_cases_share() {
+    let lab = Lab::of(&[]);
+    let crash = |name, message, needs: Option<&str>| json!({"name": name, "outcome": "crash", "verdict": "failed", "message": message, "needs": needs});
+    for (message, needs, shared) in [
+        ("died in invoke", Some("SAME padding"), Some("SAME padding")),
+        ("died in invoke", Some("a stride"), Some("died in invoke")),
+        ("died in prepare", None, None),
+    ] {
+        let cases = [crash("a", "died in invoke", Some("SAME padding")), crash("b", message, needs)];
+        lab.write_results("r", "phone", &cases);
+        let group = &lab.page_data("r")["groups"][0];
+        assert_eq!([&group["rows"], &group["explanation"]], [&json!([0, 1]), &json!(shared)]);
+    }
+}
+
+#[test]
+fn a_group_counts_the_cases_of_all_its_columns() {
+    let lab = Lab::of(&[]);
+    let failed = json!({"name": "a", "outcome": "error", "verdict": "failed"});
+    lab.write_results("few", "phone", std::slice::from_ref(&failed));
+    lab.write_results("all", "board", &[failed, json!({"name": "b"})]);
+    assert_has(&lab.run("report few all", 0), "1 error on `phone`, `board`: one of 2 cases");
+}
+
+#[test]
+fn a_suite_that_was_wholly_declined_is_not_shown_as_passed() {
+    let lab = Lab::of(&[]);
+    let declined = |suite| json!({"suite": suite, "name": "a", "delegation": {"extent": "none", "ops": 1}});
+    let failed = json!({"suite": "add", "name": "a", "outcome": "error", "verdict": "failed"});
+    lab.write_results("npu", "npu", &[declined("add"), declined("neg")]);
+    lab.write_results("gpu", "gpu", &[failed]);
+    lab.run(&format!("report npu gpu {EVERY_FORMAT}"), 0);
+    assert_has(&lab.read("r.md"), "| `add` | 1 of 1 not tested | **1 of 1 failed** |");
+    assert_has(&lab.read("r.md"), "wholly declined or skipped in some column: 2.");
+    assert_has(
+        &field(&lab.parsed("r.xml"), "text").concat(),
+        "declined: the delegate left its op to the CPU",
+    );
 }
 
 #[test]
@@ -75,7 +104,10 @@ fn the_samples_of_format_1_still_read() {
     let lab = Lab::of(&[]);
     for sample in ["format-1.jsonl", "format-1-merged.jsonl"] {
         std::fs::copy(repository("tests/reports").join(sample), lab.path("sample")).unwrap();
-        assert_eq!(lab.run("report sample --csv=r.csv", 0), "FAILED: 3 cases (1 ok, 2 failed)\n");
+        assert_eq!(
+            lab.run("report sample --csv=r.csv", 0),
+            "loosened on linux-x86_64: --retries=1\nFAILED: 3 cases (1 ok, 2 failed)\n"
+        );
         let rows = lab.parsed("r.csv");
         let mut outcomes = field(&rows, "outcome");
         outcomes.sort();

@@ -1,5 +1,6 @@
 //! Schedulers, `merge`, `report` and `coverage`, through the real binary.
 
+mod baseline;
 #[path = "../common/mod.rs"]
 mod common;
 mod coverage;
@@ -7,15 +8,17 @@ mod coverage;
 mod delegate;
 mod documents;
 mod hostile;
+mod loosened;
 mod merge;
 mod protocol;
 mod sheet;
+mod worse;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use common::{Run, Suite};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const PREFIX: &str = "tests/OpsTest.RunZipTests/_";
 
@@ -48,6 +51,38 @@ impl Lab {
 
     fn write(&self, name: &str, text: &str) {
         std::fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Writes a results file with these cases. They pass unless they say otherwise.
+    fn write_results(&self, name: &str, device: &str, cases: &[Value]) {
+        let start =
+            json!({"event": "run_start", "format": 1, "cases": cases.len(), "device": {"name": device}});
+        let mut text = format!("{start}\n");
+        for fields in cases {
+            let mut case = json!({"event": "case", "suite": "op", "outcome": "pass", "verdict": "ok"});
+            case.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+            text += &format!("{case}\n");
+        }
+        self.write(name, &format!("{text}{}\n", json!({"event": "run_end"})));
+    }
+
+    /// Takes a field out of the events that `is_chosen`, as in a file from an earlier release.
+    fn remove_field(&self, name: &str, field: &str, is_chosen: impl Fn(&Value) -> bool) {
+        let older = |line: &str| {
+            let mut event: Value = serde_json::from_str(line).unwrap();
+            if is_chosen(&event) {
+                event.as_object_mut().unwrap().remove(field);
+            }
+            format!("{event}\n")
+        };
+        self.write(name, &String::from_iter(self.read(name).lines().map(older)));
+    }
+
+    /// The results that a report's page is drawn from.
+    fn page_data(&self, files: &str) -> Value {
+        let page = self.run(&format!("report {files} --html=-"), 0);
+        let (_, rest) = page.split_once(r#"id="results">"#).unwrap();
+        serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
     }
 
     /// `line` is split at spaces.

@@ -87,7 +87,8 @@ fn a_file_cut_at_any_point_is_incomplete() {
 #[test]
 fn shards_of_other_runs_do_not_fill_a_gap() {
     let lab = three_shards();
-    for flags in [" --kernels=reference", " --compare=upstream", " --gtest_filter=-*_e"] {
+    let judging = [" --compare=upstream", " --bound_scale=1000", " --min_snr=10", " --allow_flaky"];
+    for flags in [" --kernels=reference", " --gtest_filter=-*_e"].iter().chain(&judging) {
         shard(&lab, 2, "other", flags);
         assert_has(&merge(&lab, "0 1 other", 3), "shard 2 of 3 is missing");
     }

@@ -6,7 +6,7 @@ use crate::common::{Run, repository};
 use crate::{Lab, assert_has, delegate, field};
 
 /// Runs these suites of `testdata` on the test delegate, into `file`.
-fn run_delegate(lab: &Lab, file: &str, suites: &[&str], options: &str) {
+pub fn run_delegate(lab: &Lab, file: &str, suites: &[&str], options: &str) {
     let zips = suites.iter().map(|name| repository(&format!("testdata/{name}.zip")));
     assert!(
         lab.runner(&format!("--results={file}")).args(zips).args(delegate::flags(options)).run().status < 2
@@ -67,29 +67,40 @@ fn older_results_go_by_the_suites_name_and_text_stays_text() {
 }
 
 #[test]
-fn a_second_green_run_shows_what_got_worse() {
+fn cases_that_were_left_out_are_counted_with_their_op() {
     let lab = Lab::of(&[]);
-    run_delegate(&lab, "old", &["exp", "neg"], "");
-    run_delegate(&lab, "new", &["exp", "neg"], "leave:NEG;fault:scaled;op:EXP;by:0.005");
-    for document in ["--markdown=-", "--sheet=-"] {
-        let text = lab.run(&format!("report old new {document}"), 0);
-        for words in [
-            "# PASSED",
-            "`EXP float32`: less accurate",
-            "`NEG float32`: less delegated",
-            "from 1 to 0 of 1 ops",
-        ] {
-            assert_has(&text, words);
-        }
-    }
-    assert_has(&lab.run("report new old", 0), "Nothing, in the ");
+    let sheet = |files: &str| {
+        lab.run(&format!("report {files} --sheet=s.csv"), 0);
+        lab.parsed("s.csv")
+    };
+    let lines = |rows: &[Value]| (field(rows, "op"), field(rows, "type"));
+    let cases = "conformance --ops=CAST,CONV_2D,LESS,NEG --cases=12";
+    lab.run(&format!("{cases} --results=all"), 0);
+    let mut run = lab.runner(&format!("{cases} --skip_undelegated --results=some"));
+    run.args(delegate::flags("take:NEG")).run().expect(0);
+    let (all, some, both) = (sheet("all"), sheet("some"), sheet("all some"));
+    assert_eq!([lines(&some), lines(&both)], [lines(&all), lines(&all)]);
+
+    lab.remove_field("some", "op_kinds", |case| case["verdict"] == "skipped");
+    assert_eq!(sheet("all some"), both);
+    // By itself, an older file cannot say that LESS gives a bool.
+    let without_bool = |rows: &[Value]| serde_json::to_string(rows).unwrap().replace(" to bool", "");
+    assert_eq!(without_bool(&sheet("some")), without_bool(&some));
+
+    // A case that does not name its ops is still counted with the others.
+    lab.run("conformance --ops=LESS --types=int8 --cases=4 --results=less", 0);
+    let whole = sheet("less");
+    lab.remove_field("less", "op_kinds", |case| case["index"] == 0);
+    assert_eq!(sheet("less"), whole);
 }
 
 #[test]
 fn no_document_flatters_a_delegate_that_took_nothing() {
     let lab = Lab::of(&[]);
-    run_delegate(&lab, "r", &["neg"], "take:nothing");
+    let mut run = lab.runner("--results=r --ignore_unsupported");
+    run.arg(repository("testdata/neg.zip")).args(delegate::flags("take:nothing")).run().expect(0);
     let said = lab.run("report r --markdown=r.md --sheet=s.md --html=r.html --junit=r.xml --csv=r.csv", 0);
+    assert_has(&said, "NOT TESTED: 23 cases (23 ok)");
     for text in [said, lab.read("r.md"), lab.read("s.md"), lab.read("r.xml")] {
         assert_has(
             &text[..text.len().min(1200)],

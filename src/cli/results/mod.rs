@@ -36,14 +36,20 @@ fn write_documents(joined: &Joined, documents: &[(&OutputPath, Writer)]) -> Resu
         }
     }
     if printed.is_empty() {
-        warning_lines(&joined.end.warnings).iter().try_for_each(|line| writeln!(printed, "{line}"))?;
-        for problem in &joined.problems {
-            writeln!(printed, "{}", printable(&problem.text))?;
-        }
-        for (column, gaps) in joined.columns.iter().zip(joined.gaps()).filter(|(_, gaps)| !gaps.is_empty()) {
-            writeln!(printed, "not tested on {}: {}", printable(&column.label), gaps.words())?;
-        }
-        writeln!(printed, "{}", joined.headline())?;
+        summary_lines(joined).iter().try_for_each(|line| writeln!(printed, "{}", printable(line)))?;
     }
     super::print(&String::from_utf8_lossy(&printed))
+}
+
+fn summary_lines(joined: &Joined) -> Vec<String> {
+    let mut lines = warning_lines(&joined.end.warnings);
+    lines.extend(joined.problems.iter().map(|problem| problem.text.clone()));
+    for ((column, gaps), loosened) in joined.columns.iter().zip(joined.gaps()).zip(joined.loosened()) {
+        let label = &column.label;
+        lines.extend((!gaps.is_empty()).then(|| format!("not tested on {label}: {}", gaps.words())));
+        lines.extend((!loosened.is_empty()).then(|| format!("loosened on {label}: {}", loosened.join("; "))));
+    }
+    lines.extend(joined.baseline_check().into_iter().flat_map(|check| check.caveats));
+    lines.push(joined.title());
+    lines
 }

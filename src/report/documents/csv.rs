@@ -4,10 +4,10 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::report::{Joined, Row};
+use crate::report::Joined;
 use crate::util::text::printable;
 
-const HEADER: [&str; 17] = [
+const HEADER: [&str; 18] = [
     "suite",
     "name",
     "device",
@@ -25,20 +25,21 @@ const HEADER: [&str; 17] = [
     "message",
     "rerun",
     "could_not_fail",
+    "loosened",
 ];
 
 pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     let mut table = quoting_writer(out);
     table.write_record(HEADER)?;
     let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
-    for Row { case, column } in &joined.rows {
-        let column = &joined.columns[*column];
+    for row in &joined.rows {
+        let (case, column) = (&row.case, &joined.columns[row.column]);
         let message: Vec<_> = case.message.lines().map(printable).collect();
         table.write_record([
-            cell(&case.suite),
-            cell(&case.name),
-            cell(&column.device),
-            cell(&column.label),
+            csv_text(&case.suite),
+            csv_text(&case.name),
+            csv_text(&column.device),
+            csv_text(&column.label),
             case.outcome.to_string(),
             case.verdict.to_string(),
             case.is_red().to_string(),
@@ -47,11 +48,12 @@ pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
             case.delegation.as_ref().map(|delegation| delegation.extent.to_string()).unwrap_or_default(),
             number(case.timing.map(|timing| timing.median_us)),
             number(case.baseline_timing.map(|timing| timing.median_us)),
-            cell(case.bug.as_deref().unwrap_or_default()),
-            cell(case.change.as_deref().unwrap_or_default()),
+            csv_text(case.bug.as_deref().unwrap_or_default()),
+            csv_text(case.change.as_deref().unwrap_or_default()),
             no_formula(message.join("\n")),
-            cell(case.rerun.as_deref().unwrap_or_default()),
+            csv_text(case.rerun.as_deref().unwrap_or_default()),
             case.could_not_fail.to_string(),
+            csv_text(&joined.loosened_for(row).join("; ")),
         ])?;
     }
     for problem in &joined.problems {
@@ -59,7 +61,7 @@ pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
             "name" => "the run as a whole".into(),
             "verdict" => joined.status_word().to_lowercase(),
             "fails_run" => "true".into(),
-            "message" => cell(&problem.text),
+            "message" => csv_text(&problem.text),
             _ => String::new(),
         }))?;
     }
@@ -71,7 +73,7 @@ pub(super) fn quoting_writer(out: &mut dyn Write) -> csv::Writer<&mut dyn Write>
     csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out)
 }
 
-pub(super) fn cell(text: &str) -> String {
+pub(super) fn csv_text(text: &str) -> String {
     no_formula(printable(text).into_owned())
 }
 

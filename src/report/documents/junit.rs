@@ -8,7 +8,8 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::overview::{cells, failure_kind};
-use crate::outcome::Verdict;
+use super::standing::Standing;
+use crate::outcome::{Outcome, Verdict};
 use crate::report::text::case_lines;
 use crate::report::{CaseResult, Event, Joined, Reporter};
 use crate::util::files::write_atomically;
@@ -47,14 +48,18 @@ impl Reporter for JunitFile {
 pub fn write_junit(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     let mut report = Report::new("AllTests");
     report.set_time(Duration::from_millis(joined.end.duration_ms));
-    let gaps = joined.gaps();
+    let (gaps, loosened) = (joined.gaps(), joined.loosened());
     for ((name, column), rows) in cells(joined) {
-        let (not_tested, column) = (gaps[column].words(), &joined.columns[column]);
+        let (not_tested, loosened, column) =
+            (gaps[column].words(), &loosened[column], &joined.columns[column]);
         // Dashboards fold tests of the same class and name into one.
         let place = if joined.columns.len() > 1 { format!(" on {}", column.label) } else { String::new() };
         let mut suite = TestSuite::new(printable(&format!("{name}{place}")));
         suite.add_property(("tested", &*printable(&column.description)));
         suite.add_property(("not_tested_in_this_run", &*not_tested));
+        if !loosened.is_empty() {
+            suite.add_property(("loosened_in_this_run", &*printable(&loosened.join("; "))));
+        }
         suite.add_test_cases(rows.iter().map(|row| test_case(&joined.rows[*row].case, &place)));
         let times = suite.test_cases.iter().filter_map(|case| case.time);
         suite.set_time(times.fold(Duration::ZERO, Duration::saturating_add));
@@ -66,7 +71,10 @@ pub fn write_junit(joined: &Joined, out: &mut dyn Write) -> Result<()> {
 }
 
 fn test_case(case: &CaseResult, place: &str) -> TestCase {
-    let lines = case_lines(case);
+    let mut lines = case_lines(case);
+    if case.outcome == Outcome::Pass && Standing::of(case) == Standing::Declined {
+        lines.push("declined: the delegate left its op to the CPU".into());
+    }
     let mut status = match case.verdict {
         _ if case.is_red() => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Verdict::Skipped => TestCaseStatus::skipped(),

@@ -6,7 +6,8 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::overview::{Group, cells, changes, groups};
-use super::sheet::{Comparison, Sheet, compare_runs};
+use super::sheet::{Comparison, Regression, Sheet, compare_runs};
+use super::standing::Standing;
 use crate::report::{Joined, Row};
 use crate::util::text::{counted, printable};
 
@@ -20,14 +21,23 @@ pub fn write_markdown(joined: &Joined, out: &mut dyn Write) -> Result<()> {
         writeln!(out, "\n## What broke\n")?;
         list(out, &groups, MOST_LISTED, "", |group| group_text(joined, group))?;
     }
+    write_changes(joined, out)?;
+    if joined.columns.len() == 2 {
+        write_regressions(joined, &Sheet::of(joined), out)?;
+    }
+    matrix(joined, out)
+}
+
+fn write_changes(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     let changes = changes(joined);
-    if joined.had_baseline() || !changes.is_empty() {
-        writeln!(
-            out,
-            "\n## {}\n{}",
-            if joined.had_baseline() { "Against the baseline" } else { "Against the known bugs" },
-            if changes.is_empty() { "\nNothing changed." } else { "" }
-        )?;
+    if let Some(check) = joined.baseline_check() {
+        writeln!(out, "\n## Against the baseline\n")?;
+        if changes.is_empty() {
+            writeln!(out, "{}", check.if_unchanged)?;
+        }
+        list(out, &check.caveats, MOST_LISTED, "", |caveat| format!("**Not compared:** {}", code(caveat)))?;
+    } else if !changes.is_empty() {
+        writeln!(out, "\n## Against the known bugs\n")?;
     }
     for (kind, rows) in changes {
         writeln!(out, "- {}: {}", code(kind), counted(rows.len(), "case"))?;
@@ -36,47 +46,48 @@ pub fn write_markdown(joined: &Joined, out: &mut dyn Write) -> Result<()> {
             format!("{} on {}", code(&case.name), code(&joined.columns[*column].label))
         })?;
     }
-    if joined.columns.len() == 2 {
-        let sheet = Sheet::of(joined);
-        write_regressions(joined, &sheet, compare_runs(joined, &sheet), out)?;
-    }
-    matrix(joined, out)
+    Ok(())
 }
 
-/// The verdict, what was tested, and what was not.
+/// The verdict, what was tested, what was not, and what was loosened.
 pub(super) fn write_opening(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "# {}\n", joined.title())?;
     list(out, &joined.problems, MOST_LISTED, "", |problem| format!("**Problem:** {}", code(&problem.text)))?;
-    let columns = Vec::from_iter(joined.columns.iter().zip(joined.gaps()));
-    list(out, &columns, MOST_LISTED, "", |(column, gaps)| {
+    let columns = Vec::from_iter(joined.columns.iter().zip(joined.gaps()).zip(joined.loosened()));
+    list(out, &columns, MOST_LISTED, "", |((column, gaps), loosened)| {
         let date = column.started.as_ref().map(|date| format!(", at {}", code(date))).unwrap_or_default();
         let emphasis = if gaps.is_empty() { "" } else { "**" };
-        format!(
+        let mut text = format!(
             "{}: {}{date}\n  - {emphasis}Not tested:{emphasis} {}",
             code(&column.label),
             code(&column.description),
             gaps.words()
-        )
+        );
+        if !loosened.is_empty() {
+            text += &format!(
+                "\n  - **Loosened:** {}",
+                Vec::from_iter(loosened.iter().map(|words| code(words))).join("; ")
+            );
+        }
+        text
     })?;
     list(out, &joined.notes, MOST_LISTED, "", |note| format!("Note: {}", code(note)))
 }
 
-pub(super) fn write_regressions(
-    joined: &Joined,
-    sheet: &Sheet,
-    comparison: Option<Comparison>,
-    out: &mut dyn Write,
-) -> Result<()> {
-    let Some(Comparison { common, regressions }) = comparison else { return Ok(()) };
+pub(super) fn write_regressions(joined: &Joined, sheet: &Sheet, out: &mut dyn Write) -> Result<()> {
+    let Some(Comparison { common, regressions }) = compare_runs(joined, sheet) else { return Ok(()) };
     let [first, second] = [0, 1].map(|column| code(&joined.columns[column].label));
     writeln!(out, "\n## Worse on {second} than on {first}\n")?;
-    if regressions.is_empty() {
+    if common == 0 {
+        writeln!(out, "They have no case in common, so they cannot be compared.")?;
+    } else if regressions.is_empty() {
         writeln!(out, "Nothing, in the {} that both have.", counted(common, "case"))?;
     }
-    list(out, &regressions, MOST_LISTED, "", |own| {
-        let line = &sheet.lines[own.line];
+    list(out, &regressions, MOST_LISTED, "", |Regression { line, kind, rows, worst, .. }| {
+        let line = &sheet.lines[*line];
         let subject = code(format!("{} {}", line.op, line.types).trim_end());
-        format!("{subject}: {} in {}, at worst {}", own.kind, counted(own.rows.len(), "case"), own.change)
+        let worst = worst.as_ref().map(|words| format!(", at worst {words}")).unwrap_or_default();
+        format!("{subject}: {kind} in {}{worst}", counted(rows.len(), "case"))
     })
 }
 
@@ -102,6 +113,9 @@ fn group_text(joined: &Joined, group: &Group) -> String {
 fn matrix(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     let cells = cells(joined);
     let red = |rows: &[usize]| rows.iter().filter(|row| joined.rows[**row].case.is_red()).count();
+    let untested = |rows: &[usize]| {
+        rows.iter().filter(|row| Standing::of(&joined.rows[**row].case) != Standing::Taken).count()
+    };
     let suites: BTreeSet<&str> = cells.keys().map(|(suite, _)| *suite).collect();
     let broken: BTreeSet<&str> =
         cells.iter().filter(|(_, rows)| red(rows) > 0).map(|(key, _)| key.0).collect();
@@ -111,14 +125,23 @@ fn matrix(joined: &Joined, out: &mut dyn Write) -> Result<()> {
         writeln!(out, "\n## Where\n\n| op |{labels}\n|{}", " --- |".repeat(joined.columns.len() + 1))?;
     }
     for suite in &broken {
-        let cell = |column| match cells.get(&(*suite, column)).map(|rows| (red(rows), rows.len())) {
-            None => " not run |".to_owned(),
-            Some((0, all)) => format!(" 0 of {all} |"),
-            Some((red, all)) => format!(" **{red} of {all} failed** |"),
-        };
+        let cell =
+            |column| match cells.get(&(*suite, column)).map(|rows| (red(rows), untested(rows), rows.len())) {
+                None => " not run |".to_owned(),
+                Some((0, 0, all)) => format!(" 0 of {all} |"),
+                Some((0, untested, all)) => format!(" {untested} of {all} not tested |"),
+                Some((red, _, all)) => format!(" **{red} of {all} failed** |"),
+            };
         writeln!(out, "| {} |{}", code(suite), (0..joined.columns.len()).map(cell).collect::<String>())?;
     }
-    Ok(writeln!(out, "\nOps with a failure: {} of {}.", broken.len(), suites.len())?)
+    writeln!(out, "\nOps with a failure: {} of {}.", broken.len(), suites.len())?;
+    let wholly_untested = cells.iter().filter(|(_, rows)| untested(rows) == rows.len());
+    let wholly_untested = BTreeSet::from_iter(wholly_untested.map(|((suite, _), _)| suite)).len();
+    if wholly_untested > 0 {
+        let place = if joined.columns.len() > 1 { " in some column" } else { "" };
+        writeln!(out, "Ops that were wholly declined or skipped{place}: {wholly_untested}.")?;
+    }
+    Ok(())
 }
 
 fn list<T>(

@@ -5,8 +5,8 @@ pub fn percent(share: f64) -> String {
     match 100.0 * share {
         0.0 => "0%".into(),
         ..1.0 => "under 1%".into(),
-        own @ ..=100.0 => format!("{own:.0}%"),
-        own @ ..1e4 => format!("{}%", own.ceil()),
+        percent @ ..=100.0 => format!("{percent:.0}%"),
+        percent @ ..1e4 => format!("{}%", percent.ceil()),
         _ => "over 10,000%".into(),
     }
 }

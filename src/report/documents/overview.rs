@@ -1,7 +1,7 @@
 //! What broke and where: red cases in groups, for the page and for Markdown.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
@@ -23,6 +23,8 @@ pub struct Group<'a> {
     pub lead: String,
     pub shared: Vec<&'a str>,
     pub remark: String,
+    /// The cause, or else the first line of the message, if every one of the cases has the same.
+    pub explanation: Option<&'a str>,
 }
 
 impl Group<'_> {
@@ -67,9 +69,9 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
     // For each failure, its row in every column that has it.
     let mut failures: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (number, row) in joined.rows.iter().enumerate().filter(|(_, row)| has_broken(&row.case)) {
-        let own = &row.case;
+        let failed = &row.case;
         failures
-            .entry((own.suite.as_str(), failure_kind(own), blamed_op(own), &own.name))
+            .entry((failed.suite.as_str(), failure_kind(failed), blamed_op(failed), &failed.name))
             .or_default()
             .push(number);
     }
@@ -86,14 +88,31 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
         let peers = &cells[&(suite, columns[0])];
         let position = |rows: &Vec<usize>| peers.partition_point(|peer| *peer < rows[0]);
         let by_position = BTreeMap::from_iter(failures.iter().map(|rows| (position(rows), rows)));
-        let cases = Vec::from_iter(peers.iter().map(|row| parameters(suite, &case(row).name)));
+        // The other columns may have cases that the first lacks, and the wording must hold there too.
+        let mut seen = HashSet::new();
+        let names = columns.iter().flat_map(|column| &cells[&(suite, *column)]).map(|row| &case(row).name);
+        let is_counted = |(position, name): &(usize, _)| seen.insert(*name) || *position < peers.len();
+        let cases =
+            Vec::from_iter(names.enumerate().filter(is_counted).map(|(_, name)| parameters(suite, name)));
         for pattern in find(&cases, by_position.keys().copied().collect()) {
             let (lead, remark) = pattern.wording();
-            let in_column =
-                |column: usize| Vec::from_iter(pattern.failures.iter().map(|own| by_position[own][column]));
-            let rows = (0..columns.len()).flat_map(in_column).collect();
+            let in_column = |column: usize| {
+                Vec::from_iter(pattern.failures.iter().map(|failure| by_position[failure][column]))
+            };
+            let rows = Vec::from_iter((0..columns.len()).flat_map(in_column));
+            let explanation = shared_explanation(&Vec::from_iter(rows.iter().map(case)));
             let (blamed, columns) = (blamed.clone(), columns.clone());
-            groups.push(Group { suite, kind, blamed, columns, rows, lead, shared: pattern.shared, remark });
+            groups.push(Group {
+                suite,
+                kind,
+                blamed,
+                columns,
+                rows,
+                lead,
+                shared: pattern.shared,
+                remark,
+                explanation,
+            });
         }
     }
     groups
@@ -101,13 +120,23 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
     groups
 }
 
-/// The rows that differ from the baseline or from the known bugs, by the kind of change, such as `new failure`.
+fn shared_explanation<'a>(cases: &[&'a CaseResult]) -> Option<&'a str> {
+    let shared = |text_of: fn(&'a CaseResult) -> Option<&'a str>| {
+        text_of(cases[0]).filter(|first| cases.iter().all(|case| text_of(case) == Some(first)))
+    };
+    // A mismatch's message only counts the wrong values.
+    shared(|case| case.needs.as_deref())
+        .or_else(|| shared(|case| case.message.lines().next().filter(|_| case.outcome != Outcome::Mismatch)))
+}
+
+/// The rows that differ from the baseline or from the known bugs, by their change, such as
+/// `new failure: pass in the baseline`.
 pub fn changes(joined: &Joined) -> BTreeMap<&str, Vec<usize>> {
     let mut changes: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (number, row) in joined.rows.iter().enumerate() {
-        let kind = row.case.change.as_ref().and_then(|change| change.split(':').next());
-        if let Some(kind) = kind.or((row.case.verdict == Verdict::UnexpectedPass).then_some("fixed")) {
-            changes.entry(kind).or_default().push(number);
+        let fixed = (row.case.verdict == Verdict::UnexpectedPass).then_some("fixed");
+        if let Some(change) = row.case.change.as_deref().or(fixed) {
+            changes.entry(change).or_default().push(number);
         }
     }
     changes

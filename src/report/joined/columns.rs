@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
+use super::loosened::limit_flags;
+use super::loosening_flags;
 use super::read::ResultSet;
 use crate::report::{Device, RunStart, SUITES_CHECKSUM};
 
@@ -16,6 +18,26 @@ pub struct Column {
     pub has_delegate: bool,
     /// When its first run began, if the results say.
     pub started: Option<String>,
+    /// The flags that may turn a red case green.
+    #[serde(skip)]
+    pub(super) loosening_flags: Vec<String>,
+    /// Those of them that allow a larger error.
+    pub(super) limit_flags: Vec<String>,
+}
+
+impl Column {
+    /// It has no label yet, since that depends on the other columns.
+    fn new(start: &RunStart, device: &Device) -> Self {
+        Self {
+            label: String::new(),
+            device: device.name.clone(),
+            description: describe(start, device),
+            has_delegate: start.runtime.delegate.is_some(),
+            started: start.started.clone(),
+            loosening_flags: loosening_flags(start),
+            limit_flags: limit_flags(start),
+        }
+    }
 }
 
 pub struct ColumnAssignment {
@@ -37,16 +59,31 @@ pub struct Overlap {
 pub type Facets = BTreeMap<String, String>;
 
 /// The settings that change what a case computes, or how that is judged.
-pub const JUDGING_SETTINGS: [&str; 9] = [
+pub const JUDGING_SETTINGS: [&str; 24] = [
     "compare",
     "rtol",
     "atol",
     "quantized_steps",
+    "bound_scale",
+    "min_snr",
+    "min_cosine",
+    "max_mean_error",
     "num_threads",
+    "concurrency",
     "external_delegate_options",
+    "execution_provider_options",
+    "cpu_fallback",
     "require_delegation",
+    "require_delegation_for",
+    "skip_undelegated",
+    "builtin_known_bugs",
     "ignore_known_bugs",
     "ignore_unsupported",
+    "ignore_unsupported_nnapi",
+    "retries",
+    "allow_flaky",
+    "update_baseline",
+    "fail_on",
 ];
 
 const FILE_FACET: &str = "9 file";
@@ -94,8 +131,8 @@ pub fn arrange(results: &ResultSet) -> (Vec<Column>, ColumnAssignment) {
             let key = |column, position: usize| {
                 (column, results.cases[position].suite.as_str(), results.cases[position].name.as_str())
             };
-            let mut own = facets(&part.start, &device);
-            let mut column = known.iter().position(|(facets, _)| *facets == own);
+            let mut wanted = facets(&part.start, &device);
+            let mut column = known.iter().position(|(facets, _)| *facets == wanted);
             let overlap_in = |column| {
                 positions
                     .iter()
@@ -107,17 +144,11 @@ pub fn arrange(results: &ResultSet) -> (Vec<Column>, ColumnAssignment) {
                 // A column holds each case once, so this part gets a new one, and file names tell the two apart.
                 assignment.overlaps.insert(number, overlap);
                 known[earlier].1.label = results.parts[overlap.earlier_part].file.clone();
-                own.insert(FILE_FACET.into(), part.file.clone());
+                wanted.insert(FILE_FACET.into(), part.file.clone());
                 column = None;
             }
             let column = column.unwrap_or_else(|| {
-                let description = describe(&part.start, &device);
-                let (has_delegate, started) =
-                    (part.start.runtime.delegate.is_some(), part.start.started.clone());
-                known.push((
-                    own,
-                    Column { label: String::new(), device: device.name, description, has_delegate, started },
-                ));
+                known.push((wanted, Column::new(&part.start, &device)));
                 known.len() - 1
             });
             for position in positions {

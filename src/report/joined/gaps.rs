@@ -4,7 +4,11 @@ use serde::Serialize;
 
 use super::{Joined, Row};
 use crate::backend::Extent;
-use crate::outcome::{Outcome, Verdict};
+use crate::outcome::{ExitStatus, Outcome, Verdict};
+use crate::report::text::verdict_counts;
+use crate::util::text::counted;
+
+const NOT_TESTED: &str = "NOT TESTED";
 
 /// The counts of one column.
 #[derive(Clone, Default, Serialize)]
@@ -39,7 +43,8 @@ impl Joined {
             self.columns.iter().map(|column| Gaps { is_idle: column.has_delegate, ..Gaps::default() }),
         );
         for Row { case, column } in &self.rows {
-            let (gaps, extent) = (&mut all[*column], case.delegation.as_ref().map(|own| own.extent));
+            let (gaps, extent) =
+                (&mut all[*column], case.delegation.as_ref().map(|delegation| delegation.extent));
             if extent == Some(Extent::None) || case.outcome == Outcome::Unsupported || case.is_undelegated() {
                 gaps.declined += 1;
             } else if case.verdict == Verdict::Skipped {
@@ -49,22 +54,28 @@ impl Joined {
             // A case that ran and has no `delegation` is from a backend that cannot tell what its delegate took.
             gaps.is_idle &= extent.map_or(
                 matches!(case.outcome, Outcome::Unsupported | Outcome::Skipped | Outcome::Invalid),
-                |own| own == Extent::None,
+                |extent| extent == Extent::None,
             );
         }
         all
     }
 
-    /// The status for a document's title. A delegate that took nothing has passed nothing.
-    pub fn title_word(&self) -> &'static str {
-        match self.status_word() {
-            "PASSED" if self.gaps().iter().any(|gaps| gaps.is_idle) => "NOT TESTED",
-            word => word,
-        }
+    /// A delegate that took nothing has passed nothing, even where the exit status accepts that.
+    fn is_green_but_idle(&self) -> bool {
+        self.status == ExitStatus::Green && self.gaps().iter().any(|gaps| gaps.is_idle)
     }
 
-    /// [`headline`](Self::headline), with the word of [`title_word`](Self::title_word).
+    /// The status for a document's title.
+    pub fn title_word(&self) -> &'static str {
+        if self.is_green_but_idle() { NOT_TESTED } else { self.status_word() }
+    }
+
+    /// That word and the totals, such as `NOT TESTED: 50 cases (50 ok)`.
     pub fn title(&self) -> String {
-        self.headline().replacen(self.status_word(), self.title_word(), 1)
+        if !self.is_green_but_idle() {
+            return self.headline();
+        }
+        let (cases, counts) = (counted(self.rows.len(), "case"), verdict_counts(&self.end.counts).join(", "));
+        format!("{NOT_TESTED}: {cases} ({counts})")
     }
 }

@@ -1,8 +1,10 @@
 //! Results files, read together: which case ran where, and whether anything is missing.
 
 mod audit;
+mod baseline;
 mod columns;
 mod gaps;
+mod loosened;
 mod read;
 
 use std::collections::BTreeSet;
@@ -11,8 +13,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::baseline::BaselineCheck;
 pub use self::columns::Column;
 pub use self::gaps::Gaps;
+pub use self::loosened::loosening_flags;
 use self::read::ResultSet;
 use super::{
     CaseResult, Device, Event, FORMAT_VERSION, Jsonl, Part, Reporter, RunEnd, RunStart, Tally, parse_results,
@@ -118,10 +122,6 @@ impl Joined {
     /// The status and the totals, such as `FAILED: 50 cases (49 ok, 1 failed)`.
     pub fn headline(&self) -> String {
         super::text::headline(expected_cases(&self.parts), &self.end)
-    }
-
-    pub fn had_baseline(&self) -> bool {
-        self.parts.iter().any(|part| part.start.settings.contains_key("baseline"))
     }
 
     /// Writes one results file, from which [`read`](Self::read) recovers every part.

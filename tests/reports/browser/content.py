@@ -68,6 +68,7 @@ def hostile_text_stays_text(lab: Lab) -> None:
         "outcome": "mismatch",
         "verdict": "failed",
         "differences": [difference],
+        "loosened": {"bug": HOSTILE, "atol": 1},
         "localized": {"op": "DIV", HOSTILE: [{HOSTILE: HOSTILE}]},
         "attempts": [{"outcome": "crash", "message": HOSTILE, "duration_us": 1}],
     }
@@ -154,7 +155,12 @@ def two_green_runs_show_what_got_worse(lab):
 
 
 def the_first_screen_has_the_date_the_deaths_and_the_gaps(lab):
-    lab.run(TESTDATA / "neg.zip", "--results=idle", *delegated(lab, "take:nothing"))
+    lab.run(
+        TESTDATA / "neg.zip",
+        "--results=idle",
+        "--ignore_unsupported",
+        *delegated(lab, "take:nothing"),
+    )
     with lab.report("idle") as page:
         expect(page.locator("#headline > .amber")).to_have_text("NOT TESTED")
         expect(page.locator("time")).to_have_text(
@@ -165,7 +171,10 @@ def the_first_screen_has_the_date_the_deaths_and_the_gaps(lab):
     outcomes = ["crash", "crash", "timeout"]
     lab.write_results(
         "deaths",
-        [failing(own, suite="op", name=f"n{n}") for n, own in enumerate(outcomes)],
+        [
+            failing(outcome, suite="op", name=f"n{n}")
+            for n, outcome in enumerate(outcomes)
+        ],
     )
     with lab.report("deaths") as page:
         expect(page.locator("#totals")).to_contain_text("1 timeout")
@@ -214,7 +223,7 @@ def the_blamed_op_shows_before_a_case_is_opened(lab):
         expect(page.locator("summary").first).to_contain_text("at NEG")
 
 
-def numbers_and_tolerances_read_plainly(lab):
+def numbers_read_plainly(lab):
     worst = [
         {"index": "0", "got": "1", "expected": "2", "diff": diff}
         for diff in (12345.6, 1.23456e-6, 1e-7, 2e9)
@@ -233,9 +242,62 @@ def numbers_and_tolerances_read_plainly(lab):
             ["12,350", "1.235e-6", "1e-7", "2e9"]
         )
         expect(page.locator(".detail")).to_contain_text("1,200 of 3,000 values differ")
-        expect(page.locator(".detail")).to_contain_text(
-            "may be off by 1% of the expected one"
-        )
         page.click(".copy")
         expect(page.locator(".copy")).to_have_text("Copied")
         expect(page.locator(".copy")).to_have_text("Copy")
+
+
+def cases_that_no_longer_pass_have_got_worse(lab):
+    zips = [TESTDATA / f"{op}.zip" for op in ("neg", "relu")]
+    lab.run(*zips, "--results=right", *delegated(lab))
+    lab.run(zips[0], "--results=wrong", *delegated(lab, "fault:wrong"))
+    with lab.report("right", "wrong") as page:
+        worst = page.locator("#worse .finding.red").first
+        expect(worst).to_contain_text("from pass to mismatch")
+        expect(page.locator("#worse")).to_contain_text("from pass to no result")
+        expect(page.locator("#worse")).not_to_contain_text("nothing")
+        count = int(worst.locator("strong").inner_text())
+        worst.click()
+        expect(page.locator("summary .red")).to_have_count(count)
+
+
+def a_rewritten_baseline_is_not_called_unchanged(lab):
+    run = [TESTDATA / "neg.zip", "--baseline=rewritten"]
+    lab.run(*run, "--update_baseline", "--results=update")
+    lab.run(*run, "--results=unchanged")
+    with lab.report("update") as page:
+        expect(page.locator("#changes")).to_contain_text("No case was compared.")
+        expect(page.locator("#changes")).to_contain_text("to rewrite its baseline")
+    with lab.report("unchanged") as page:
+        expect(page.locator("#changes p")).to_have_text(["Nothing changed."])
+
+
+def a_group_does_not_lend_its_first_cause_to_the_others(lab):
+    cases = [
+        failing("crash", suite=suite, name=f"n{n}", message=f"died in {phase}")
+        for suite, phases in [("mixed", ["load", "invoke"]), ("same", ["load"] * 2)]
+        for n, phase in enumerate(phases)
+    ]
+    lab.write_results("phases", cases)
+    with lab.report("phases") as page:
+        groups = page.locator("#groups .finding")
+        expect(groups.filter(has_text="same")).to_contain_text("died in load")
+        expect(groups.filter(has_text="mixed")).not_to_contain_text("died")
+
+
+def loosened_limits_and_declined_suites_are_not_green(lab):
+    faulty = delegated(lab, "take:EXP", "fault:scaled", "by:0.0001")
+    cases = ["conformance", "--ops=EXP,NEG", "--types=float32"]
+    lab.run(*cases, "--bound_scale=1000", "--results=loose", *faulty)
+    with lab.report("loose") as page:
+        page.screenshot(path=lab.folder / "loosened.png")
+        expect(page.locator("#loosened")).to_have_text("Loosened: --bound_scale=1000")
+        expect(page.locator("#loosened")).to_be_in_viewport()
+        expect(page.locator("#heat .amber")).to_contain_text("loosened")
+        declined = page.locator("#matrix tr", has_text="neg").locator("button")
+        expect(declined).to_have_class("grey")
+        declined.click()
+        expect(page.locator("summary .tag").first).to_have_text("declined")
+        page.locator("#matrix .green").click()
+        page.locator("summary").first.click()
+        expect(page.locator(".detail")).to_contain_text("loosened by--bound_scale=1000")

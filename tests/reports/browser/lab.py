@@ -65,7 +65,7 @@ class Lab:
             yield page
         finally:
             page.close()
-            assert {own.split("#")[0] for own in seen} == {path.as_uri()}, seen
+            assert {url.split("#")[0] for url in seen} == {path.as_uri()}, seen
 
 
 def failing(outcome="mismatch", **more):

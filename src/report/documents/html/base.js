@@ -12,8 +12,8 @@ async function readResults() {
 }
 
 const results = await readResults();
-const cases = results.cases.map(([suite, name, column, outcome, verdict, red, micros, extent, onCpu, line, share, detail], number) => (
-  { number, suite, name, column, outcome, verdict, red, micros, extent, onCpu, line, share, detail }
+const cases = results.cases.map(([suite, name, column, outcome, verdict, red, micros, standing, extent, onCpu, line, share, detail], number) => (
+  { number, suite, name, column, outcome, verdict, red, micros, standing, extent, onCpu, line, share, detail }
 ));
 const sheet = results.sheet.map((line, number) => ({ number, ...line }));
 const suites = [...new Set(cases.map((one) => one.suite))].sort();
@@ -71,6 +71,11 @@ function duration(micros) {
 }
 
 const tone = (one) => (one.red ? "red" : { ok: "green", skipped: "grey" }[one.verdict] ?? "amber");
+/** A pass is green only if it was a test: not where the CPU stood in for the delegate, nor where any answer would do. */
+function testedTone(one) {
+  if (tone(one) !== "green") return tone(one);
+  return one.standing === "declined" ? "grey" : one.detail?.could_not_fail ? "amber" : "green";
+}
 
 function tally(items, key) {
   const counts = new Map();

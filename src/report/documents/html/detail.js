@@ -35,32 +35,18 @@ function errorPlot({ profile, worst = [], in_steps: inSteps }) {
     legend);
 }
 
-/** The runner's short words for a tolerance, and a sentence for each. */
-const TOLERANCES = [
-  [/^exact/, () => "Each value must be exactly the expected one"],
-  [/^rel ([^,]+), abs ([^,]+)/, (_, rel, abs) => `A value may be off by ${brief(100 * rel)}% of the expected one, or by ${brief(+abs)} where that is below ${brief(+rel)}`],
-  [/^rtol ([^,]+), atol ([^,]+)/, (_, rtol, atol) => `A value may be off by ${brief(+atol)} plus ${brief(100 * rtol)}% of the expected one`],
-  [/^(\S+) (\w+) steps of ([^,]+)/, (_, steps, type, scale) => `A value may be off by ${counted(+steps, "step")}, and one ${type} step is ${brief(+scale)}`],
-];
-
-function summaryLines(summary) {
-  const [, count, tolerance, rest] = summary.match(/^(\d+ of \d+ values differ) \((.*?)\)(.*)$/) ?? [];
-  const rule = TOLERANCES.find(([pattern]) => tolerance && pattern.test(tolerance));
-  return rule ? [withGroupedCounts(count) + rest, `${tolerance.replace(...rule)}.`] : [withGroupedCounts(summary)];
-}
-
 function differenceView(difference) {
   const amount = (number) => (number === undefined ? "" : brief(number) + (difference.in_steps ? " steps" : ""));
   const values = difference.worst?.map((wrong) => [wrong.index, wrong.got, wrong.expected, amount(wrong.diff), amount(wrong.allowed)]);
   return el("div",
     el("h3", `${difference.output}, ${difference.tensor}`),
-    summaryLines(difference.summary).map((line) => el("p", line)),
+    el("p", withGroupedCounts(difference.summary)),
     el("div.difference",
       values && table(["index", "got", "expected", "error", "error allowed"], values),
       difference.profile && errorPlot(difference)));
 }
 
-/** Any JSON, so that whatever `diff --localize` adds is shown. */
+/** Any JSON, so that whatever `diff --localize` adds is shtimes. */
 function anyValue(value) {
   const isRecord = (item) => item !== null && typeof item === "object" && !Array.isArray(item);
   if (Array.isArray(value) && value.length > 0 && value.every(isRecord)) {
@@ -72,12 +58,14 @@ function anyValue(value) {
 }
 
 function facts(one, detail) {
-  const timing = (own) => own
-    && `median ${duration(own.median_us)}, min ${duration(own.min_us)}, p90 ${duration(own.p90_us)}, over ${counted(own.runs, "run")}`;
+  const timing = (times) => times
+    && `median ${duration(times.median_us)}, min ${duration(times.min_us)}, p90 ${duration(times.p90_us)}, over ${counted(times.runs, "run")}`;
+  const loosened = [...results.columns[one.column].limit_flags, detail.loosened && `known bug ${detail.loosened.bug}`];
   const onCpu = one.onCpu.join(", ");
   return definitions([
     ["result", `${one.outcome}, ${spaced(one.verdict)}`],
     ["worst error", one.share !== null && `${percent(one.share)} of what is allowed`],
+    ["loosened by", loosened.filter(Boolean).join("; ")],
     ["cause", detail.needs],
     ["baseline", detail.change],
     ["known bug", detail.bug],

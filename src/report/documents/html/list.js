@@ -16,7 +16,7 @@ const slowdown = (one) => invokeTime(one) / one.detail?.baseline_timing?.median_
 const hasTimings = cases.some(invokeTime);
 /** Each order ranks a case; the highest comes first. */
 const orders = new Map([
-  ["Failures first", (one) => ["green", "grey", "amber", "red"].indexOf(tone(one))],
+  ["Failures first", (one) => ["green", "grey", "amber", "red"].indexOf(testedTone(one))],
   ["In the run's order", () => 0],
   ["Least accurate first", (one) => one.share ?? -1],
   ["Slowest first", (one) => (hasTimings ? invokeTime(one) ?? 0 : one.micros)],
@@ -42,7 +42,7 @@ function searchText(one) {
   const { message, bug, change, signal, differences, localized } = one.detail ?? {};
   const summaries = differences?.map((difference) => `${difference.output} ${difference.summary}`);
   const more = one.detail ? [message, bug, change, signal, summaries, localized?.op].join(" ") : "";
-  const result = `${one.outcome} ${one.verdict} ${spaced(one.verdict)}`;
+  const result = `${one.outcome} ${one.verdict} ${spaced(one.verdict)} ${resultWord(one)}`;
   return `${one.suite} ${one.name} ${sheet[one.line].op} ${result} ${label(one.column)} ${more}`.toLowerCase();
 }
 
@@ -56,12 +56,17 @@ function termTest(term) {
   return (one) => (one.text ??= searchText(one)).includes(term);
 }
 
+function resultWord(one) {
+  if (one.verdict === "unexpected_pass") return "fixed";
+  if (one.red && one.outcome !== "pass") return one.outcome;
+  return testedTone(one) === "grey" && one.standing === "declined" ? "declined" : spaced(one.verdict);
+}
+
 function caseRow(one) {
-  const word = one.verdict === "unexpected_pass" ? "fixed" : one.red && one.outcome !== "pass" ? one.outcome : spaced(one.verdict);
   const ratio = slowdown(one) ? ` (${slowdown(one).toFixed(2)}\u00d7)` : "";
   const blamed = one.detail?.localized?.op;
   const row = el("details", { open: one === opened }, el("summary",
-    el(`span.tag.${tone(one)}`, word),
+    el(`span.tag.${testedTone(one)}`, resultWord(one)),
     el("code", !one.name.startsWith(one.suite) && el("span.muted", `${one.suite} / `), one.name, blamed && [" ", el("mark", `at ${blamed}`)]),
     el("span.muted", results.columns.length > 1 && label(one.column)),
     el("span.muted", invokeTime(one) ? `invoke ${duration(invokeTime(one))}${ratio}` : duration(one.micros))));

@@ -11,9 +11,10 @@ use serde::Serialize;
 
 use super::overview::{Group, changes, groups};
 use super::sheet::{Comparison, Line, Sheet, compare_runs};
+use super::standing::Standing;
 use crate::backend::Extent;
 use crate::outcome::{Outcome, Verdict};
-use crate::report::joined::{Column, Gaps};
+use crate::report::joined::{BaselineCheck, Column, Gaps};
 use crate::report::jsonl::write_json;
 use crate::report::{CaseResult, Joined, Row};
 
@@ -37,8 +38,9 @@ struct Page<'a> {
     missing: usize,
     columns: &'a [Column],
     gaps: Vec<Gaps>,
+    loosened: Vec<Vec<String>>,
     groups: Vec<Group<'a>>,
-    had_baseline: bool,
+    baseline: Option<BaselineCheck>,
     changes: BTreeMap<&'a str, Vec<usize>>,
     sheet: &'a [Line],
     comparison: Option<Comparison>,
@@ -55,6 +57,7 @@ struct Case<'a>(
     Verdict,
     bool,
     u64,
+    Standing,
     Option<Extent>,
     &'a [String],
     usize,
@@ -71,8 +74,9 @@ pub fn write_html(joined: &Joined, out: &mut dyn Write) -> Result<()> {
         missing: joined.end.missing,
         columns: &joined.columns,
         gaps: joined.gaps(),
+        loosened: joined.loosened(),
         groups: groups(joined),
-        had_baseline: joined.had_baseline(),
+        baseline: joined.baseline_check(),
         changes: changes(joined),
         sheet: &sheet.lines,
         comparison: compare_runs(joined, &sheet),
@@ -95,8 +99,11 @@ pub fn write_html(joined: &Joined, out: &mut dyn Write) -> Result<()> {
 }
 
 fn compact(Row { case, column }: &Row, line: usize) -> Case<'_> {
-    let has_no_remark =
-        case.change.is_none() && case.bug.is_none() && case.timing.is_none() && case.extra.is_empty();
+    let has_no_remark = case.change.is_none()
+        && case.bug.is_none()
+        && case.loosened.is_none()
+        && case.timing.is_none()
+        && case.extra.is_empty();
     let is_plain = case.is_undelegated()
         || ((case.outcome, case.verdict) == (Outcome::Pass, Verdict::Ok) && has_no_remark);
     let detail = (!is_plain).then(|| {
@@ -118,8 +125,9 @@ fn compact(Row { case, column }: &Row, line: usize) -> Case<'_> {
         case.verdict,
         case.is_red(),
         case.duration_us,
-        case.delegation.as_ref().map(|own| own.extent),
-        case.delegation.as_ref().map_or(&[], |own| &own.cpu_ops),
+        Standing::of(case),
+        case.delegation.as_ref().map(|delegation| delegation.extent),
+        case.delegation.as_ref().map_or(&[], |delegation| &delegation.cpu_ops),
         line,
         share,
         detail,

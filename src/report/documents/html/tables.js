@@ -15,8 +15,9 @@ function matrixRows() {
     const row = rows.get(one.suite);
     const cell = (row.cells[one.column] ??= { all: 0, red: 0, amber: 0, grey: 0, green: 0 });
     cell.all += 1;
-    cell[tone(one)] += 1;
-    if (one.red || tone(one) === "amber") row[tone(one)] += 1;
+    const colour = testedTone(one);
+    cell[colour] += 1;
+    if (colour === "red" || colour === "amber") row[colour] += 1;
   }
   return [...rows.values()].sort((a, b) => b.red - a.red || b.amber - a.amber);
 }
@@ -24,9 +25,9 @@ function matrixRows() {
 function matrixCell(row, column) {
   const cell = row.cells[column];
   if (!cell) return columnCell(column, "not run");
-  const colour = ["red", "amber", "grey", "green"].find((own) => cell[own] > 0);
+  const colour = ["red", "amber", "grey", "green"].find((shade) => cell[shade] > 0);
   const mark = { red: "\u2715", amber: "!", grey: "\u25cb", green: "\u2713" }[colour];
-  const title = `${grouped(cell.red)} failing, ${grouped(cell.amber)} known bugs or flaky, ${grouped(cell.grey)} skipped, ${grouped(cell.green)} ok`;
+  const title = `${grouped(cell.red)} failing, ${grouped(cell.amber)} known bugs or flaky, ${grouped(cell.grey)} declined or skipped, ${grouped(cell.green)} ok`;
   const text = colour === "green" ? grouped(cell.all) : `${grouped(cell[colour])} / ${grouped(cell.all)}`;
   const onclick = () => showCases({ suite: row.suite, column });
   return columnCell(column, el(`button.${colour}`, { title, onclick }, `${mark} ${text}`));
@@ -39,22 +40,23 @@ function drawMatrix() {
   byId("matrix").append(
     el("div.scroll", el("table", columnHeadings(), body)),
     ...showSome(body, matrixRows(), MATRIX_ROWS, draw, words),
-    el("p.muted", "\u2715 failing \u2003 ! known bug or flaky \u2003 \u25cb skipped \u2003 \u2713 all ok"));
+    el("p.muted", "\u2715 failing \u2003 ! known bug or flaky \u2003 \u25cb declined or skipped \u2003 \u2713 all ok"));
 }
 
 function heatCell(line, column) {
-  const { taken, passed, declined, skipped, worst, failures: traits } = line.cells[column];
+  const { taken, passed, declined, skipped, worst, loosened, failures: traits } = line.cells[column];
   if (taken + declined + skipped === 0) return null;
   const key = `cell-${line.number}-${column}`;
   const place = results.columns.length > 1 ? ` on ${label(column)}` : "";
   selections.set(key, { title: lineTitle(line) + place, has: (one) => one.line === line.number && one.column === column });
   const [colour, figure] = passed < taken ? ["red", `${grouped(taken - passed)} of ${grouped(taken)} failed`]
     : taken === 0 ? ["grey", declined > 0 ? "declined" : "skipped"]
-      : ["heat", worst === null ? "passed" : percent(worst)];
+      : [loosened.length > 0 ? "amber" : "heat", worst === null ? "passed" : percent(worst)];
   const counts = `${grouped(taken)} taken, ${grouped(passed)} passed, ${grouped(declined)} declined, ${grouped(skipped)} skipped`;
-  const title = printable([counts, ...traits].join("\n"));
+  const title = printable([counts, ...loosened.map((words) => `loosened by ${words}`), ...traits].join("\n"));
   const partly = taken > 0 && declined > 0 && el("small", ` \u00b7 ${grouped(declined)} declined`);
-  const cell = el(`button.${colour}`, { title, onclick: () => showCases({ only: key }) }, el("span", line.types || "any type"), " ", el("b", figure), partly);
+  const caution = loosened.length > 0 && el("small", " \u00b7 loosened");
+  const cell = el(`button.${colour}`, { title, onclick: () => showCases({ only: key }) }, el("span", line.types || "any type"), " ", el("b", figure), caution, partly);
   cell.style.setProperty("--share", `${Math.min(100, 100 * (worst ?? 0))}%`);
   return cell;
 }
@@ -65,7 +67,7 @@ function drawHeatMap() {
     if (!ops.has(line.op)) ops.set(line.op, { op: line.op, lines: [], failed: 0, worst: -1 });
     const row = ops.get(line.op);
     row.lines.push(line);
-    for (const cell of line.cells.filter((own) => own.taken > 0)) {
+    for (const cell of line.cells.filter(({ taken }) => taken > 0)) {
       row.failed += cell.taken - cell.passed;
       row.worst = Math.max(row.worst, cell.worst ?? 0);
     }
@@ -76,7 +78,7 @@ function drawHeatMap() {
     results.columns.map((_, column) => columnCell(column, el("div", lines.map((line) => heatCell(line, column)))))));
   const body = el("tbody");
   byId("heat").append(
-    el("p.muted", "The worst error of each type, as a share of what its cases allow. Darker is nearer to failing. Known bugs count as failures here."),
+    el("p.muted", "The worst error of each type, as a share of what its cases allow. Darker is nearer to failing. Known bugs count as failures here. A loosened type was allowed more than usual."),
     el("div.scroll", el("table", results.columns.length > 1 && columnHeadings(), body)),
     ...showSome(body, drawn, HEAT_ROWS, (row) => row, (rest) => `Show ${counted(rest.length, "more op")}`));
 }

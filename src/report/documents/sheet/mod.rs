@@ -4,18 +4,19 @@ mod regressions;
 mod subject;
 mod write;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-pub use self::regressions::{Comparison, compare_runs};
-use self::subject::{Subject, subject_of};
+pub use self::regressions::{Comparison, Regression, compare_runs};
+pub use self::subject::tested_ops;
+use self::subject::{Subject, subjects};
 pub use self::write::{write_sheet_as_csv, write_sheet_as_markdown};
 use super::overview::failure_kind;
 use super::patterns::{find, parameters};
-use crate::backend::{Delegation, Extent};
+use super::standing::Standing;
 use crate::outcome::{Outcome, Verdict};
-use crate::report::{CaseResult, Joined};
+use crate::report::{CaseResult, Joined, Row};
 
 const MOST_PHRASES: usize = 3;
 
@@ -46,32 +47,28 @@ pub struct Cell {
     pub could_not_fail: usize,
     /// The largest error among those taken, as a share of what was allowed.
     pub worst: Option<f64>,
+    /// What allowed those cases a larger error, so that `worst` looks smaller than it would.
+    pub loosened: BTreeSet<String>,
     /// What the failures have in common, the most frequent first.
     pub failures: Vec<String>,
 }
 
 impl Cell {
     /// Counts a case, and returns whether it was taken.
-    fn add(&mut self, case: &CaseResult, subject: &Subject) -> bool {
-        let is_left_to_cpu = |own: &Delegation| {
-            own.extent == Extent::None
-                || (!subject.ops.is_empty()
-                    && subject.ops.iter().all(|op| own.cpu_ops.iter().any(|left| left == op)))
-        };
-        if case.outcome == Outcome::Unsupported || case.is_undelegated() {
-            self.declined += 1;
-        } else if matches!(case.outcome, Outcome::Skipped | Outcome::Invalid) {
-            self.skipped += 1;
-        } else if case.delegation.as_ref().is_some_and(is_left_to_cpu) {
-            self.declined += 1;
-        } else {
-            self.taken += 1;
-            self.passed += usize::from(has_passed(case));
-            self.could_not_fail += usize::from(case.could_not_fail);
-            self.worst = self.worst.into_iter().chain(case.largest.share_of_bound()).reduce(f64::max);
-            return true;
+    fn add(&mut self, joined: &Joined, row: &Row) -> bool {
+        let (case, standing) = (&row.case, Standing::of(&row.case));
+        match standing {
+            Standing::Declined => self.declined += 1,
+            Standing::Skipped => self.skipped += 1,
+            Standing::Taken => {
+                self.taken += 1;
+                self.passed += usize::from(has_passed(case));
+                self.could_not_fail += usize::from(case.could_not_fail);
+                self.worst = self.worst.into_iter().chain(case.largest.share_of_bound()).reduce(f64::max);
+                self.loosened.extend(joined.wider_limits_for(row));
+            }
         }
-        false
+        standing == Standing::Taken
     }
 }
 
@@ -81,22 +78,21 @@ fn has_passed(case: &CaseResult) -> bool {
 
 impl Sheet {
     pub fn of(joined: &Joined) -> Self {
-        let subjects = Vec::from_iter(joined.rows.iter().map(|row| subject_of(&row.case)));
         let mut rows_by_line: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for (row, subject) in subjects.iter().enumerate() {
-            rows_by_line.entry((&subject.label, &subject.types)).or_default().push(row);
+        for (row, subject) in subjects(&joined.rows).into_iter().enumerate() {
+            rows_by_line.entry(subject).or_default().push(row);
         }
         let mut sheet = Self { lines: Vec::new(), line_of_row: vec![0; joined.rows.len()] };
-        for ((op, types), rows) in rows_by_line {
+        for (Subject { op, types }, rows) in rows_by_line {
             let mut cells = vec![Cell::default(); joined.columns.len()];
             let mut taken = vec![Vec::new(); joined.columns.len()];
             for row in rows {
                 let (case, column) = (&joined.rows[row].case, joined.rows[row].column);
                 sheet.line_of_row[row] = sheet.lines.len();
-                taken[column].extend(cells[column].add(case, &subjects[row]).then_some(case));
+                taken[column].extend(cells[column].add(joined, &joined.rows[row]).then_some(case));
             }
             cells.iter_mut().zip(&taken).for_each(|(cell, cases)| cell.failures = describe_failures(cases));
-            sheet.lines.push(Line { op: op.clone(), types: types.clone(), cells });
+            sheet.lines.push(Line { op, types, cells });
         }
         sheet
     }

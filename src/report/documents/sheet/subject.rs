@@ -1,40 +1,130 @@
 //! The op and the type that a case is about.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::generate::GRAPHS;
-use crate::report::CaseResult;
+use crate::model::{BuiltinOp, OpKind, TensorType};
 use crate::report::documents::patterns::parameters;
+use crate::report::{CaseResult, Row};
 
 const MOST_NAMED_OPS: usize = 3;
 
-pub struct Subject<'a> {
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Subject {
     /// Such as `CONV_2D`, or `ADD + MUL` where a failure could be either op's.
-    pub label: String,
+    pub op: String,
     pub types: String,
-    /// Empty if the results do not name them.
-    pub ops: BTreeSet<&'a str>,
 }
 
-pub fn subject_of(case: &CaseResult) -> Subject<'_> {
-    let mut kinds = case.tested_kinds();
-    // An op such as WHILE comes with the ops of its body.
-    if let Some(own) = kinds.iter().find(|kind| kind.op.eq_ignore_ascii_case(&case.suite)) {
-        kinds = vec![*own];
+/// One for each row. A result names no ops if its case was not run, or if its file is an older one. It then goes
+/// by the results that do, so that it is counted on the same line of the sheet as they are.
+pub fn subjects(rows: &[Row]) -> Vec<Subject> {
+    let stated = Vec::from_iter(rows.iter().map(|row| stated_subject(&row.case)));
+    let mut known = Known::default();
+    if stated.contains(&None) {
+        for (row, subject) in rows.iter().zip(&stated) {
+            subject.iter().for_each(|subject| known.add(&row.case, subject));
+        }
     }
-    let ops = BTreeSet::from_iter(kinds.iter().map(|kind| kind.op.as_str()));
-    let is_named = (1..=MOST_NAMED_OPS).contains(&ops.len()) && case.suite != GRAPHS;
-    let label = if is_named { Vec::from_iter(ops.iter().copied()).join(" + ") } else { case.suite.clone() };
-    let types = match kinds.first() {
-        Some(kind) if ops.len() == 1 && is_named => kind.types.clone(),
-        first => type_in_name(case).or(first.map(|kind| kind.types.clone())).unwrap_or_default(),
-    };
-    Subject { label, types, ops }
+    let subject_of =
+        |(row, subject): (&Row, &Option<Subject>)| subject.clone().unwrap_or_else(|| known.infer(&row.case));
+    rows.iter().zip(&stated).map(subject_of).collect()
 }
 
-fn type_in_name(case: &CaseResult) -> Option<String> {
-    let own = parameters(&case.suite, &case.name);
-    let named = own.iter().find_map(|own| own.strip_prefix("type=").or(own.strip_prefix("dtype=")))?;
-    let quantized = if own.contains(&"fully_quantize=True") { ", quantized" } else { "" };
-    Some(format!("{}{quantized}", named.trim_start_matches("tf.")))
+/// Empty if the result does not name them.
+pub fn tested_ops(case: &CaseResult) -> BTreeSet<&str> {
+    main_kinds(case).iter().map(|kind| kind.op.as_str()).collect()
+}
+
+fn main_kinds(case: &CaseResult) -> Vec<&OpKind> {
+    let kinds = case.tested_kinds();
+    // An op such as WHILE comes with the ops of its body.
+    let named_by_suite = kinds.iter().find(|kind| kind.op.eq_ignore_ascii_case(&case.suite));
+    named_by_suite.map(|kind| vec![*kind]).unwrap_or(kinds)
+}
+
+fn stated_subject(case: &CaseResult) -> Option<Subject> {
+    let (first, ops) = (*main_kinds(case).first()?, tested_ops(case));
+    let is_one_op = ops.len() == 1 && case.suite != GRAPHS;
+    let named = if is_one_op { None } else { types_in_name(case) };
+    Some(Subject {
+        op: label(case, &ops).unwrap_or_else(|| case.suite.clone()),
+        types: named.unwrap_or_else(|| first.types.clone()),
+    })
+}
+
+fn label(case: &CaseResult, ops: &BTreeSet<&str>) -> Option<String> {
+    let is_named = (1..=MOST_NAMED_OPS).contains(&ops.len()) && case.suite != GRAPHS;
+    is_named.then(|| Vec::from_iter(ops.iter().copied()).join(" + "))
+}
+
+/// The subjects that results have stated. Each key begins with the suite.
+#[derive(Default)]
+struct Known<'a> {
+    by_name: HashMap<(&'a str, &'a str), &'a Subject>,
+    by_types_in_name: HashMap<(&'a str, String), BTreeSet<&'a Subject>>,
+    ops_by_suite: HashMap<&'a str, BTreeSet<&'a str>>,
+}
+
+impl<'a> Known<'a> {
+    fn add(&mut self, case: &'a CaseResult, subject: &'a Subject) {
+        self.by_name.insert((&case.suite, &case.name), subject);
+        self.ops_by_suite.entry(&case.suite).or_default().insert(&subject.op);
+        // Such a name does not say which type the model was quantized to.
+        if let Some(types) = types_in_name(case).filter(|_| !is_quantized_by_name(case)) {
+            self.by_types_in_name.entry((&case.suite, types)).or_default().insert(subject);
+        }
+    }
+
+    /// The same case in another column says most, and then the cases whose names give the same types.
+    fn infer(&self, case: &CaseResult) -> Subject {
+        let (suite, types) = (case.suite.as_str(), types_in_name(case).unwrap_or_default());
+        let same = self.by_name.get(&(suite, case.name.as_str())).copied();
+        let alike = || only(self.by_types_in_name.get(&(suite, types.clone()))?);
+        same.or_else(alike).cloned().unwrap_or_else(|| Subject { op: self.infer_op(case), types })
+    }
+
+    fn infer_op(&self, case: &CaseResult) -> String {
+        let of_its_suite = self.ops_by_suite.get(case.suite.as_str()).and_then(only).map(String::from);
+        let named_by_suite = || {
+            let mut names = BuiltinOp::ALL.iter().map(|op| op.name());
+            names.find(|name| name.eq_ignore_ascii_case(&case.suite)).map(String::from)
+        };
+        let left_to_cpu = || {
+            let ops = case.delegation.as_ref().filter(|_| case.is_undelegated())?.cpu_ops.iter();
+            label(
+                case,
+                &ops.map(String::as_str).filter(|op| !matches!(*op, "QUANTIZE" | "DEQUANTIZE")).collect(),
+            )
+        };
+        of_its_suite.or_else(named_by_suite).or_else(left_to_cpu).unwrap_or_else(|| case.suite.clone())
+    }
+}
+
+fn only<T: Copy + Ord>(items: &BTreeSet<T>) -> Option<T> {
+    items.first().copied().filter(|_| items.len() == 1)
+}
+
+/// Spelt as in an [`OpKind`], such as `float32 by int8`.
+fn types_in_name(case: &CaseResult) -> Option<String> {
+    let all = parameters(&case.suite, &case.name);
+    let values = |keys: &'static [&str]| {
+        let pairs = all.iter().filter_map(|parameter| parameter.split_once('='));
+        pairs.filter(|(key, _)| keys.contains(key)).map(|(_, value)| value.trim_start_matches("tf."))
+    };
+    let main = values(&["type", "dtype"]).next()?;
+    let is_other_type = |value: &&str| {
+        *value != main && TensorType::ALL.iter().any(|known| known.name().eq_ignore_ascii_case(value))
+    };
+    let mut types = main.to_owned();
+    types.extend(values(&["weights"]).find(is_other_type).map(|weights| format!(" by {weights}")));
+    types.extend(
+        values(&["to", "output", "result"]).find(is_other_type).map(|result| format!(" to {result}")),
+    );
+    types.extend(is_quantized_by_name(case).then_some(", quantized"));
+    Some(types)
+}
+
+fn is_quantized_by_name(case: &CaseResult) -> bool {
+    parameters(&case.suite, &case.name).iter().any(|parameter| parameter.ends_with("_quantize=True"))
 }
