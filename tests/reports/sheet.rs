@@ -50,8 +50,10 @@ fn each_op_and_type_has_its_counts_its_worst_error_and_its_failures() {
 fn an_op_counts_as_declined_although_the_delegate_took_its_helpers() {
     let lab = Lab::of(&[]);
     run_delegate(&lab, "r", &["relu6"], "take:QUANTIZE,DEQUANTIZE");
-    lab.run("report r --sheet=s.csv", 0);
-    assert_eq!(row(&lab.parsed("s.csv"), "RELU6", "int8")["taken"], "0");
+    let summary = lab.run("report r --sheet=s.csv", 0);
+    let rows = lab.parsed("s.csv");
+    assert_eq!(row(&rows, "RELU6", "int8")["taken"], "0");
+    assert_has(&summary, &format!(" {} declined", number(&rows[0], "declined")));
 }
 
 #[test]

@@ -8,8 +8,8 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::overview::{cells, failure_kind};
-use super::standing::Standing;
 use crate::outcome::{Outcome, Verdict};
+use crate::report::joined::Standing;
 use crate::report::text::case_lines;
 use crate::report::{CaseResult, Event, Joined, Reporter};
 use crate::util::files::write_atomically;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::overview::{Group, cells, changes, groups};
 use super::sheet::{Comparison, Regression, Sheet, compare_runs};
-use super::standing::Standing;
+use crate::report::joined::Standing;
 use crate::report::{Joined, Row};
 use crate::util::text::{counted, printable};
 

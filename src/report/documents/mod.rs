@@ -8,7 +8,6 @@ mod numbers;
 mod overview;
 mod patterns;
 mod sheet;
-mod standing;
 
 pub use self::csv::write_csv;
 pub use self::html::write_html;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Joined, Row};
+use super::{Joined, Row, Standing};
 use crate::backend::Extent;
 use crate::outcome::{ExitStatus, Outcome, Verdict};
 use crate::report::text::verdict_counts;
@@ -14,7 +14,7 @@ const NOT_TESTED: &str = "NOT TESTED";
 #[derive(Clone, Default, Serialize)]
 pub struct Gaps {
     pub skipped: usize,
-    /// The runtime refused them, or the delegate took no op of them.
+    /// The runtime refused them, or the delegate left their op to the CPU.
     pub declined: usize,
     pub could_not_fail: usize,
     /// There is a delegate, and it took no op of any case.
@@ -45,7 +45,7 @@ impl Joined {
         for Row { case, column } in &self.rows {
             let (gaps, extent) =
                 (&mut all[*column], case.delegation.as_ref().map(|delegation| delegation.extent));
-            if extent == Some(Extent::None) || case.outcome == Outcome::Unsupported || case.is_undelegated() {
+            if Standing::of(case) == Standing::Declined {
                 gaps.declined += 1;
             } else if case.verdict == Verdict::Skipped {
                 gaps.skipped += 1;

@@ -6,6 +6,7 @@ mod columns;
 mod gaps;
 mod loosened;
 mod read;
+mod standing;
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -18,6 +19,7 @@ pub use self::columns::Column;
 pub use self::gaps::Gaps;
 pub use self::loosened::loosening_flags;
 use self::read::ResultSet;
+pub use self::standing::{Standing, main_kinds};
 use super::{
     CaseResult, Device, Event, FORMAT_VERSION, Jsonl, Part, Reporter, RunEnd, RunStart, Tally, parse_results,
 };

@@ -11,10 +11,9 @@ use serde::Serialize;
 
 use super::overview::{Group, changes, groups};
 use super::sheet::{Comparison, Line, Sheet, compare_runs};
-use super::standing::Standing;
 use crate::backend::Extent;
 use crate::outcome::{Outcome, Verdict};
-use crate::report::joined::{BaselineCheck, Column, Gaps};
+use crate::report::joined::{BaselineCheck, Column, Gaps, Standing};
 use crate::report::jsonl::write_json;
 use crate::report::{CaseResult, Joined, Row};
 

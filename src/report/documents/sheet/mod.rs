@@ -9,13 +9,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 pub use self::regressions::{Comparison, Regression, compare_runs};
-pub use self::subject::tested_ops;
 use self::subject::{Subject, subjects};
 pub use self::write::{write_sheet_as_csv, write_sheet_as_markdown};
 use super::overview::failure_kind;
 use super::patterns::{find, parameters};
-use super::standing::Standing;
 use crate::outcome::{Outcome, Verdict};
+use crate::report::joined::Standing;
 use crate::report::{CaseResult, Joined, Row};
 
 const MOST_PHRASES: usize = 3;

@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::generate::GRAPHS;
-use crate::model::{BuiltinOp, OpKind, TensorType};
+use crate::model::{BuiltinOp, TensorType};
 use crate::report::documents::patterns::parameters;
+use crate::report::joined::main_kinds;
 use crate::report::{CaseResult, Row};
 
 const MOST_NAMED_OPS: usize = 3;
@@ -31,20 +32,9 @@ pub fn subjects(rows: &[Row]) -> Vec<Subject> {
     rows.iter().zip(&stated).map(subject_of).collect()
 }
 
-/// Empty if the result does not name them.
-pub fn tested_ops(case: &CaseResult) -> BTreeSet<&str> {
-    main_kinds(case).iter().map(|kind| kind.op.as_str()).collect()
-}
-
-fn main_kinds(case: &CaseResult) -> Vec<&OpKind> {
-    let kinds = case.tested_kinds();
-    // An op such as WHILE comes with the ops of its body.
-    let named_by_suite = kinds.iter().find(|kind| kind.op.eq_ignore_ascii_case(&case.suite));
-    named_by_suite.map(|kind| vec![*kind]).unwrap_or(kinds)
-}
-
 fn stated_subject(case: &CaseResult) -> Option<Subject> {
-    let (first, ops) = (*main_kinds(case).first()?, tested_ops(case));
+    let kinds = main_kinds(case);
+    let (first, ops) = (kinds.first()?, BTreeSet::from_iter(kinds.iter().map(|kind| kind.op.as_str())));
     let is_one_op = ops.len() == 1 && case.suite != GRAPHS;
     let named = if is_one_op { None } else { types_in_name(case) };
     Some(Subject {
@@ -105,7 +95,7 @@ fn only<T: Copy + Ord>(items: &BTreeSet<T>) -> Option<T> {
     items.first().copied().filter(|_| items.len() == 1)
 }
 
-/// Spelt as in an [`OpKind`], such as `float32 by int8`.
+/// Spelt as in an [`OpKind`](crate::model::OpKind), such as `float32 by int8`.
 fn types_in_name(case: &CaseResult) -> Option<String> {
     let all = parameters(&case.suite, &case.name);
     let values = |keys: &'static [&str]| {

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::sheet::tested_ops;
 use crate::backend::{Delegation, Extent};
+use crate::model::OpKind;
 use crate::outcome::Outcome;
 use crate::report::CaseResult;
 
@@ -20,9 +20,9 @@ pub enum Standing {
 impl Standing {
     pub fn of(case: &CaseResult) -> Self {
         let is_left_to_cpu = |delegation: &Delegation| {
-            let ops = tested_ops(case);
-            let is_left = |op: &&str| delegation.cpu_ops.iter().any(|left| left == op);
-            delegation.extent == Extent::None || (!ops.is_empty() && ops.iter().all(is_left))
+            let kinds = main_kinds(case);
+            let is_left = |kind: &&OpKind| delegation.cpu_ops.contains(&kind.op);
+            delegation.extent == Extent::None || (!kinds.is_empty() && kinds.iter().all(is_left))
         };
         if case.outcome == Outcome::Unsupported || case.is_undelegated() {
             Self::Declined
@@ -34,4 +34,12 @@ impl Standing {
             Self::Taken
         }
     }
+}
+
+/// The kinds of op that a case is about. There are none if its result does not name them.
+pub fn main_kinds(case: &CaseResult) -> Vec<&OpKind> {
+    let kinds = case.tested_kinds();
+    // An op such as WHILE comes with the ops of its body.
+    let named_by_suite = kinds.iter().find(|kind| kind.op.eq_ignore_ascii_case(&case.suite));
+    named_by_suite.map(|kind| vec![*kind]).unwrap_or(kinds)
 }
