@@ -35,6 +35,8 @@ pub struct MemoryBackend {
     pub bad_pair: Option<[&'static str; 2]>,
     scripts: HashMap<String, Vec<Behavior>>,
     ops_run: Arc<Mutex<Vec<String>>>,
+    /// The two sides of a `diff` must differ.
+    is_older: bool,
 }
 
 impl MemoryBackend {
@@ -76,7 +78,7 @@ impl Backend for MemoryBackend {
 
 impl Runtime for MemoryBackend {
     fn info(&self) -> RuntimeInfo {
-        RuntimeInfo::new("memory", "1.0")
+        RuntimeInfo::new("memory", if self.is_older { "0.9" } else { "1.0" })
     }
 
     fn load<'a>(&'a self, model: &'a [u8]) -> Result<Box<dyn Model + 'a>, Fault> {
@@ -213,7 +215,7 @@ impl Harness {
         Self {
             cases: names.iter().map(case).collect(),
             tested: MemoryBackend::default(),
-            baseline: MemoryBackend::default(),
+            baseline: MemoryBackend { is_older: true, ..MemoryBackend::default() },
             folder: tempfile::tempdir().unwrap(),
         }
     }

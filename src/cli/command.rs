@@ -26,7 +26,7 @@ pub enum LocalCommand {
     Merge(MergeArgs),
     /// Turn results into a web page, a sheet, JUnit XML or CSV
     Report(ReportArgs),
-    /// List the ops of a model or a suite, and which were not tested
+    /// List the ops of a model, or those that suites reach
     Coverage(Box<CoverageArgs>),
     /// Fetch the default library, or describe the one in use
     #[command(subcommand)]

@@ -20,7 +20,7 @@ const EXAMPLES: [(&str, &str); 13] = [
     ("record", "record model.tflite --output=golden.zip"),
     ("merge", "merge shard0.jsonl shard1.jsonl --output=all.jsonl"),
     ("report", "report results.jsonl --html=report.html"),
-    ("coverage", "coverage model.tflite --results=phone.jsonl"),
+    ("coverage", "coverage model.tflite"),
     ("runtime", "runtime info"),
     ("fetch", "runtime fetch --platform=android-arm64 --output=dist"),
     ("info", "runtime info --runtime=app.apk"),

@@ -14,7 +14,7 @@ const SAME_ERROR_WITHIN: f64 = 0.25;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Control {
     pub outcome: Outcome,
-    /// It failed in the same way, so the fault is the CPU's. Otherwise it is the delegate's.
+    /// It failed in the same way, so the fault is the CPU's, unless the delegate computed the whole case.
     pub fails_alike: bool,
 }
 

@@ -271,6 +271,26 @@ fn against_a_baseline_only_changes_are_red() {
 }
 
 #[test]
+fn a_built_in_entry_hides_no_change_from_the_baseline_unless_its_fault_comes_and_goes() {
+    let cpu = Environment {
+        delegate: "none".into(),
+        kernels: "builtin".into(),
+        runtime: "2.23.0".into(),
+        ..Environment::default()
+    };
+    let (bugs, before) = (KnownBugs::builtin(true).unwrap().under(&cpu), entry(Pass));
+    let verdict = |name, before| {
+        let observed = Observed { name, problems: &[Problem::new(Mismatch, "wrong")], ..Observed::default() };
+        let baseline = Some((BaselinePolicy::default(), before));
+        judge(&observed, &Expected { bugs: &bugs, policy: Policy::default(), baseline }).verdict
+    };
+    let product = "reduce_prod_type=int8,terms=1,seed=1,n=0";
+    assert_eq!([verdict(product, None), verdict(product, Some(&before))], [KnownBug, Failed]);
+    let stray = "depthwise_conv_2d_type=float32,weights=int8,bias=none,per=tensor,seed=1,n=0";
+    assert_eq!(verdict(stray, Some(&before)), KnownBug);
+}
+
+#[test]
 fn a_baseline_outranks_ignoring_and_leaves_flakes_alone() {
     let against = |before, outcomes, earlier| {
         let (policy, observed) = (

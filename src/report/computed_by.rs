@@ -21,8 +21,8 @@ impl ComputedBy {
     /// The control run decides. Without one, the delegate's share of the graph is all that is known.
     pub fn of(delegation: Option<&Delegation>, control: Option<Control>) -> Self {
         match (control, delegation.map(|delegation| delegation.extent)) {
-            (Some(Control { fails_alike: true, .. }), _) | (None, Some(Extent::None)) => Self::Cpu,
-            (Some(_), _) | (None, Some(Extent::Full)) => Self::Delegate,
+            (Some(Control { fails_alike: false, .. }), _) | (_, Some(Extent::Full)) => Self::Delegate,
+            (Some(_), _) | (None, Some(Extent::None)) => Self::Cpu,
             (None, Some(Extent::Partial)) => Self::Both,
             (None, None) => Self::Unknown,
         }
@@ -32,7 +32,7 @@ impl ComputedBy {
 /// Who is at fault, what the delegate took, and what was said while it was applied.
 pub fn delegate_lines(delegation: Option<&Delegation>, control: Option<Control>) -> Vec<String> {
     let blame = control.map(|Control { outcome, fails_alike }| match outcome {
-        _ if fails_alike => "the CPU is at fault: without the delegate, it fails in the same way".into(),
+        _ if fails_alike => "without the delegate, it fails in the same way".into(),
         Outcome::Pass => "the delegate is at fault: without it, the case passes".into(),
         _ => format!("the delegate is at fault: without it, the case fails in another way ({outcome})"),
     });

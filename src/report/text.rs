@@ -122,6 +122,8 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
     let against = start.baseline_side.as_ref().map(|side| format!(", against {side}")).unwrap_or_default();
     let mut lines = vec![format!("tested {}, on {place}{against}", start.runtime)];
 
+    let loosened = super::joined::limit_flags(start);
+    lines.extend((!loosened.is_empty()).then(|| format!("loosened by {}", loosened.join(" "))));
     if !end.delegation.is_empty() {
         let [none, partly, fully] = [Extent::None, Extent::Partial, Extent::Full]
             .map(|extent| end.delegation.get(&extent).copied().unwrap_or(0));

@@ -16,9 +16,16 @@ const MAX_SUITES_NAMED: usize = 5;
 #[serde(tag = "what", rename_all = "snake_case")]
 pub enum Untested {
     /// The delegate took no op of any case. `device` is set if each device ran every case.
-    Delegate { device: Option<String> },
+    Delegate {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        device: Option<String>,
+    },
     /// No case ran of these ops, which `--ops` names.
-    Ops { ops: Vec<String>, device: Option<String> },
+    Ops {
+        ops: Vec<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        device: Option<String>,
+    },
     /// `missing` counts, for each suite, the cases that the baseline lists and the run lacks.
     Baseline { path: String, listed: usize, missing: BTreeMap<String, usize> },
     /// The two sides of `diff` are the same.

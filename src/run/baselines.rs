@@ -186,12 +186,12 @@ impl Baselines {
 }
 
 /// Whether an unfiltered run should have this case. `conformance` may choose another seed, or only some ops.
+/// The cases of another version of the generator will never be drawn again.
 fn is_due(suite: &str, name: &str, drawn: Option<&Wanted>, is_outdated: bool) -> bool {
     let (Some(wanted), Some(seed)) = (drawn, seed_in(name)) else { return true };
-    (seed == wanted.seed || is_outdated)
+    let is_drawn = seed == wanted.seed && wanted.types.is_empty() && wanted.cases_per_op.is_none();
+    (is_drawn || is_outdated)
         && (wanted.suites.is_empty() || wanted.suites.iter().any(|named| named == suite))
-        && wanted.types.is_empty()
-        && wanted.cases_per_op.is_none()
 }
 
 fn seed_in(name: &str) -> Option<u64> {

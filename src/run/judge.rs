@@ -110,13 +110,14 @@ impl Judge {
     /// Under a delegate, the CPU's known bugs apply only to what the CPU is shown to have done.
     fn bugs_for(&self, case_name: &str, case: &CaseResult) -> &KnownBugs {
         let Some((of_delegate, of_cpu)) = &self.by_culprit else { return &self.bugs };
-        let took_nothing =
-            case.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None);
-        let is_cpus = match case.control {
-            None => took_nothing,
-            Some(control) => control.fails_alike || (took_nothing && of_cpu.may_vary(case_name)),
-        };
-        if is_cpus { of_cpu } else { of_delegate }
+        let fails_alike = case.control.map(|control| control.fails_alike);
+        match (case.delegation.as_ref().map(|delegation| delegation.extent), fails_alike) {
+            // The delegate computed all of it, so only an entry that holds for any kernels can excuse it.
+            (Some(Extent::Full), Some(true)) => &self.bugs,
+            (_, Some(true)) | (Some(Extent::None), None) => of_cpu,
+            (Some(Extent::None), Some(false)) if of_cpu.may_vary(case_name) => of_cpu,
+            _ => of_delegate,
+        }
     }
 
     /// Sets a result's verdict. Returns whether it is a failure that no known bug excuses.
@@ -144,7 +145,7 @@ impl Judge {
         let is_unexcused = judgement.is_unexcused;
         case.set_judgement(judgement);
         case.loosened = self.honoured_bug(case_name).and_then(|bug| bug.loosening.clone());
-        let is_blamed = case.control.is_some() || (case.has_cause() && !case.is_outside_cases());
+        let is_blamed = case.has_cause() && !case.is_outside_cases();
         case.computed_by = (self.by_culprit.is_some() && is_blamed && !case.is_baseline_fault())
             .then(|| ComputedBy::of(case.delegation.as_ref(), case.control));
         let alike =

@@ -218,8 +218,12 @@ impl<'s, 'a> RunLoop<'s, 'a> {
         if let Some(((side, job), as_it_ran)) = self.control.as_mut().zip(job).zip(as_it_ran)
             && self.session.needs_control(slot, &seen)
         {
-            control =
-                Some(side.repeat(job, &as_it_ran).map_err(|error| self.control_error = Some(error)).ok()?);
+            match side.repeat(job, &as_it_ran) {
+                Ok(ended) => control = Some(ended),
+                // The case gets no result, so a resumed run judges it with its control.
+                Err(_) if interrupt::requested() => return None,
+                Err(error) => self.control_error = Some(error),
+            }
         }
         let attempts = self.attempts.remove(&slot).unwrap_or_default();
         let unjudged = CaseResult::unjudged(self.session.plan.id(slot), seen);

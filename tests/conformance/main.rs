@@ -8,7 +8,12 @@ mod delegate;
 mod catalogue;
 mod causes;
 mod choosing;
+#[cfg(target_os = "linux")]
+mod control_run;
 mod graphs;
+#[cfg(target_os = "linux")]
+mod missing_ops;
+mod untested;
 mod verdicts;
 mod zips;
 

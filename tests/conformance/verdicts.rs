@@ -1,6 +1,6 @@
 //! What makes a generated case red, and what does not.
 
-use crate::common::{Run, events, repository, runner};
+use crate::common::{Run, repository, runner};
 use crate::{conformance, delegate};
 
 #[test]
@@ -95,17 +95,6 @@ fn bounds_can_be_loosened() {
 }
 
 #[test]
-fn an_op_or_a_version_that_the_library_lacks_is_skipped_and_counted_in_one_note() {
-    let line = "--ops=CEIL,ELU,NEG --cases=2 --kernels=reference";
-    let run = conformance(line).jsonl().expect(0);
-    assert_eq!(run.column("verdict"), ["skipped", "skipped", "skipped", "skipped", "ok", "ok"]);
-    let notes = events(&run.stdout, "note");
-    assert!(notes.len() == 1 && notes[0]["text"].as_str().unwrap().ends_with(": CEIL 2, ELU 2"), "{notes:?}");
-    assert!(!conformance(line).arg("--format=pretty").run().stdout.contains("ceil_type"));
-    conformance("--ops=CEIL --cases=2 --kernels=reference").run().expect(1);
-}
-
-#[test]
 fn a_type_that_a_kernel_lacks_is_not_skipped() {
     let run = conformance("--ops=EXP --types=float16 --builtin_known_bugs=false").jsonl().expect(1);
     assert!(run.column("outcome").iter().all(|outcome| outcome == "unsupported"));
@@ -113,11 +102,11 @@ fn a_type_that_a_kernel_lacks_is_not_skipped() {
 
 #[test]
 fn the_cpus_known_bugs_apply_only_where_a_delegate_declined() {
-    let line = "--ops=ADD_N --gtest_filter=*values_infinity*";
+    let line = "--ops=ADD_N --gtest_filter=*values_infinity* --ignore_unsupported";
     let with = |options| conformance(line).args(delegate::flags(options)).jsonl();
     assert!(with("take:nothing").expect(0).column("verdict").contains(&"known_bug".into()));
     with("").expect(1);
-    runner().arg(repository("edge-cases")).args(delegate::flags("take:nothing")).run().expect(0);
+    runner().arg(repository("edge-cases")).args(delegate::flags("take:NEG")).run().expect(0);
 }
 
 #[test]

@@ -53,11 +53,11 @@ fn three_failures() -> Suite {
 fn a_failure_says_who_computed_it() {
     assert_eq!(
         delegated(&three_failures(), "take:NEG", &[]).expect(1).column("computed_by"),
-        ["delegate", "cpu", "both"]
+        ["delegate", "cpu", "cpu"]
     );
     assert_eq!(
         delegated(&three_graphs(), "take:NEG;fault:segv;phase:prepare", &[]).column("computed_by"),
-        ["delegate", "", "both"]
+        ["delegate", "", "delegate"]
     );
     let folder = tempfile::tempdir().unwrap();
     let zip = three_failures().zip(folder.path().join("s.zip"));
@@ -78,7 +78,7 @@ fn a_vendor_can_be_judged_on_only_what_the_delegate_took() {
     let (failing, passing) = (three_failures(), three_graphs());
     assert_eq!(skipping(&failing, "take:NEG").expect(1).column("verdict"), ["failed", "skipped", "failed"]);
     assert_eq!(skipping(&passing, "take:NEG").expect(0).column("verdict"), ["ok", "skipped", "ok"]);
-    skipping(&passing, "take:nothing").expect(1);
+    skipping(&passing, "take:nothing").expect(3);
     run(&passing, ["--skip_undelegated"]).expect_refusal("needs a delegate");
     delegated(&passing, "", &["--skip_undelegated", "--require_delegation"]).expect_refusal("give one");
 }
@@ -99,7 +99,9 @@ fn ops_of_a_subgraph_that_never_runs_do_not_count() {
     graph.subgraphs.extend(of_op(BuiltinOp::Exp).subgraphs);
     let suite =
         Suite::new().case("neg", &graph.write().unwrap(), &invoke(&[("x", "1,2")], &[("y", "-1,-2")]));
-    let share = |options| delegated(&suite, options, &[]).expect(0).case("neg")["delegation"].clone();
+    let share = |options| {
+        delegated(&suite, options, &["--ignore_unsupported"]).expect(0).case("neg")["delegation"].clone()
+    };
     assert!(share("take:NEG")["extent"] == "full" && share("take:NEG")["ops"] == 1);
     assert_eq!(share("take:EXP")["extent"], "none");
 }

@@ -17,7 +17,13 @@ fn each_case_records_what_was_left_on_the_cpu() {
 #[test]
 fn the_summary_names_the_side_and_warns_of_an_idle_delegate() {
     let summary = |options| {
-        runner().arg(repository("testdata/neg.zip")).args(delegate::flags(options)).run().expect(0).stdout
+        runner()
+            .arg(repository("testdata/neg.zip"))
+            .args(delegate::flags(options))
+            .arg("--ignore_unsupported")
+            .run()
+            .expect(0)
+            .stdout
     };
     let idle = summary("take:nothing");
     assert!(idle.contains("builtin kernels, delegate libtest_delegate.so, fp32"), "{idle}");

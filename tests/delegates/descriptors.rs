@@ -19,7 +19,11 @@ pub fn assert_steady(flags: &[String], cases: usize) {
     // Long names fill the pipe, so the run cannot get far ahead of its reader.
     let suite = (0..cases).fold(Suite::new(), |suite, number| suite.passing(&format!("{number:0>200}")));
     let mut command = runner();
-    command.arg(suite.zip(folder.path().join("long.zip"))).args(flags).args(["--jobs=1", "--format=jsonl"]);
+    command.arg(suite.zip(folder.path().join("long.zip"))).args(flags).args([
+        "--jobs=1",
+        "--format=jsonl",
+        "--ignore_unsupported",
+    ]);
     let mut child =
         command.arg("--results").arg(folder.path().join("r.jsonl")).stdout(Stdio::piped()).spawn().unwrap();
     let lines = BufReader::new(child.stdout.take().unwrap()).lines();

@@ -90,7 +90,9 @@ fn with_no_home_a_package_is_unpacked_beside_the_binary() {
 #[test]
 fn the_classic_gpu_delegate_is_found_beside_the_runtime_or_in_its_own_aar() {
     let workshop = Workshop::new();
-    let takes = |command: &mut Command| extents(&command.arg("--use_gpu").jsonl().expect(0))[0] == "full";
+    let takes = |command: &mut Command| {
+        extents(&command.args(["--use_gpu", "--ignore_unsupported"]).jsonl().expect(0))[0] == "full"
+    };
     let app = workshop.package("app.apk", &[runtime_entries("lib"), vec![gpu_entry("lib")]].concat());
     assert!(!takes(&mut workshop.runner(&app)));
     assert!(takes(workshop.runner(&app).arg("--precision=fp16")));

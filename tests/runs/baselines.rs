@@ -1,7 +1,7 @@
 //! Baselines, as golden files.
 
 use crate::Scratch;
-use crate::common::{Suite, events};
+use crate::common::{Run, Suite, events};
 
 const UPDATE: [&str; 2] = ["--baseline=base.tsv", "--update_baseline"];
 
@@ -106,4 +106,28 @@ fn a_baseline_that_a_spreadsheet_has_saved_is_read() {
     }
     scratch.write("base.tsv", saved(",", |cell| cell.contains(',')));
     scratch.run(&suite, &UPDATE[..1]).expect_refusal("save it as text with tabs");
+}
+
+#[test]
+fn a_baseline_whose_cases_are_gone_or_renamed_makes_the_run_incomplete_until_it_is_updated() {
+    let scratch = Scratch::new();
+    let run = |arguments: &[&str]| scratch.runner(arguments).arg(UPDATE[0]).run();
+    Suite::new().passing("a").zip(scratch.path("neg.zip"));
+    Suite::new().passing("b").passing("c").zip(scratch.path("other.zip"));
+    run(&[".", UPDATE[1]]).expect(0);
+    // The other zip is still there, so an update of one suite keeps its entries.
+    run(&["neg.zip", UPDATE[1]]).expect(0);
+    assert_eq!(entries(&scratch).len(), 3);
+
+    std::fs::remove_file(scratch.path("other.zip")).unwrap();
+    for flags in [&["."][..], &[".", "--ignore_unsupported"], &[".", "--total_shards=2", "--shard_index=0"]] {
+        assert!(run(flags).expect(3).stdout.contains("lists 2 cases that this run is missing (2 of other)"));
+    }
+    std::fs::rename(scratch.path("neg.zip"), scratch.path("neg (1).zip")).unwrap();
+    assert!(run(&[".", "--results=r.jsonl"]).expect(3).stdout.contains("matches no case"));
+    scratch.runner(&["merge", "r.jsonl", "--output=all.jsonl"]).run().expect(3);
+
+    run(&[".", UPDATE[1]]).expect(0);
+    run(&["."]).expect(0);
+    assert_eq!(entries(&scratch), ["pass\tneg (1)\ta"]);
 }

@@ -15,6 +15,8 @@ mod doctor;
 mod faults;
 mod known_bugs;
 mod output;
+#[cfg(target_os = "linux")]
+mod outside_cases;
 mod overwriting;
 #[cfg(target_os = "linux")]
 mod problems;
@@ -23,6 +25,8 @@ mod processes;
 #[cfg(target_os = "linux")]
 mod resume;
 mod runtime;
+#[cfg(target_os = "linux")]
+mod saved_failures;
 mod saved_files;
 mod selection;
 mod specs;

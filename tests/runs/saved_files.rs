@@ -41,7 +41,8 @@ fn assert_each_saving_is_read(flag: &str, text: &str) {
     let scratch = Scratch::new();
     for (way, bytes) in savings(text) {
         scratch.write("file", bytes);
-        let run = scratch.run(&suite(), &[flag, "file"]);
+        // The sample baseline lists a suite that this run lacks, which only a filtered run may.
+        let run = scratch.run(&suite().passing("left_out"), &["--gtest_filter=-*left_out", flag, "file"]);
         assert_eq!((run.status, run.case("café")["verdict"].as_str()), (0, Some("ok")), "{way}: {run:?}");
     }
 }

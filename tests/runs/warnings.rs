@@ -23,26 +23,6 @@ fn assert_warns(scratch: &Scratch, arguments: &[&str], words: &str) {
 }
 
 #[test]
-fn a_baseline_whose_cases_are_gone_or_renamed() {
-    let scratch = Scratch::new();
-    Suite::new().passing("a").zip(scratch.path("neg.zip"));
-    Suite::new().passing("b").passing("c").zip(scratch.path("other.zip"));
-    scratch.runner(&[".", "--baseline=base.tsv", "--update_baseline"]).run().expect(0);
-    let quiet = |arguments: &[&str]| notes(&scratch.runner(arguments).jsonl().expect(0)).is_empty();
-    assert!(quiet(&[".", "--baseline=base.tsv"]));
-
-    std::fs::remove_file(scratch.path("other.zip")).unwrap();
-    assert_warns(
-        &scratch,
-        &[".", "--baseline=base.tsv"],
-        "lists 2 cases that this run is missing (2 of other)",
-    );
-
-    std::fs::rename(scratch.path("neg.zip"), scratch.path("neg (1).zip")).unwrap();
-    assert_warns(&scratch, &[".", "--baseline=base.tsv"], "matches no case");
-}
-
-#[test]
 fn a_filter_or_a_shard_is_no_cause_for_a_warning() {
     let scratch = Scratch::new();
     let suite = Suite::new().passing("a").passing("b");
@@ -76,32 +56,7 @@ fn a_field_of_a_spec_that_is_unknown() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_worker_that_dies_or_hangs_while_its_libraries_unload() {
-    let scratch = Scratch::new();
-    Suite::new().passing("a").zip(scratch.path("neg.zip"));
-    for (ending, words) in [
-        ("abort();", "a worker died of SIGABRT while its libraries unloaded; its last output was: goodbye"),
-        ("for (;;) pause();", "a worker hung while its libraries unloaded"),
-    ] {
-        let unload = format!(
-            "__attribute__((destructor)) static void unload(void) {{ fputs(\"goodbye\", stderr); {ending} }}"
-        );
-        let library = crate::delegate::build(
-            &(include_str!("../delegate/delegate.c").to_owned() + &unload),
-            "libunload.so",
-            &[],
-        );
-        assert_warns(
-            &scratch,
-            &["neg.zip", "--timeout=2", "--external_delegate_path", library.to_str().unwrap()],
-            words,
-        );
-    }
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_worker_that_dies_between_cases() {
+fn a_worker_that_is_killed_from_outside_between_cases() {
     use crate::processes::{signal, wait_until};
 
     // One worker hangs in the victim, and the other is idle once it has run the other two cases.

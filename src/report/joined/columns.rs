@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::loosened::limit_flags;
-use super::loosening_flags;
+use super::loosened::loosening_flags;
 use super::read::ResultSet;
 use crate::report::{Device, RunStart, SUITES_CHECKSUM};
 

@@ -17,7 +17,7 @@ use anyhow::{Context, Result, ensure};
 pub use self::baseline::BaselineCheck;
 pub use self::columns::Column;
 pub use self::gaps::Gaps;
-pub use self::loosened::loosening_flags;
+pub use self::loosened::limit_flags;
 use self::read::ResultSet;
 pub use self::standing::{Standing, main_kinds};
 use super::{
