@@ -46,7 +46,7 @@ function differenceView(difference) {
       difference.profile && errorPlot(difference)));
 }
 
-/** Any JSON, so that whatever `diff --localize` adds is shtimes. */
+/** Any JSON, so that whatever `diff --localize` adds is shown. */
 function anyValue(value) {
   const isRecord = (item) => item !== null && typeof item === "object" && !Array.isArray(item);
   if (Array.isArray(value) && value.length > 0 && value.every(isRecord)) {
