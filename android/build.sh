@@ -122,7 +122,7 @@ stage_runner() {
     rustc_flags+=(-Cllvm-args=-enable-machine-outliner -Cllvm-args=-outliner-benefit-threshold=32)
   fi
   # `cargo rustc` gives the flags to the binary alone, and leaves the user's RUSTFLAGS in force.
-  in_root env "$linker_variable=$linker" cargo rustc --locked --bin runner \
+  in_root env "$linker_variable=$linker" cargo rustc --locked -p tflite-op-runner --bin runner \
     --target "$target" --profile "$profile" "${features[@]}" -- "${rustc_flags[@]}"
   target_dir=$(in_root cargo metadata --no-deps --format-version 1 |
     python3 -c 'import json, sys; print(json.load(sys.stdin)["target_directory"])')

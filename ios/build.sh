@@ -39,7 +39,7 @@ done
 # build_library TARGET: prints the archive's path, wherever Cargo is set to put it.
 build_library() {
   cd "$root"
-  cargo rustc --locked --lib --crate-type staticlib --no-default-features --features ios \
+  cargo rustc --locked -p tflite-op-runner --lib --crate-type staticlib --no-default-features --features ios \
     --profile "$profile" --target "$1" --message-format json-render-diagnostics |
     sed -n "s|.*\"filenames\":\[\"\([^\"]*/$library\)\".*|\1|p"
 }

@@ -59,7 +59,7 @@ pub fn model(bytes: &[u8]) {
 }
 
 pub fn exact(bytes: &[u8]) {
-    crate::exact::arbitrary::evaluate(bytes);
+    tflite_exact::arbitrary::evaluate(bytes);
 }
 
 pub fn micro(bytes: &[u8]) {

@@ -11,17 +11,14 @@ mod coverage;
 mod device;
 mod diff;
 mod doctor;
-mod exact;
 mod exec;
 mod expect;
 #[cfg(fuzzing)]
 #[allow(missing_docs)]
 pub mod fuzzing;
-mod generate;
 #[cfg(feature = "ios")]
 mod ios;
 mod library;
-mod model;
 mod oracle;
 mod outcome;
 mod remote;
@@ -46,21 +43,20 @@ pub use compare::Comparator;
 #[doc(hidden)]
 pub use library::expansion as __expansion;
 pub use library::{
-    Accelerator, AssertionError, CheckedThread, Element, ModelOutline, Operand, Placement, Runner, TestDir,
+    Accelerator, AssertionError, CheckedThread, ModelOutline, Operand, Placement, Runner, TestDir,
     TestInterpreter, Tflite,
 };
 pub use outcome::{Fault, Outcome, Verdict};
 pub use report::{CaseResult, CaseStart, Event, Reporter, RunEnd, RunStart};
 pub use suite::onnx::Download;
 pub use suite::{Case, ModelKind, Suite};
-pub use tensor::{ElementType, Quantization, Tensor, Value};
+pub use tensor::{Element, ElementType, Quantization, Tensor, Value};
 pub use {anyhow, half};
+use {tflite_exact as exact, tflite_generate as generate, tflite_model as model};
 
 /// The model type and its builder, for this project's tests. They may change in any release.
 #[doc(hidden)]
-pub mod __model {
-    pub use crate::model::*;
-}
+pub use tflite_model as __model;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

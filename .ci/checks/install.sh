@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# `cargo install`, from a git URL and from the packaged crate, gives a binary that works outside the checkout
+# `cargo install`, from a git URL and from the packaged crates, gives a binary that works outside the checkout
 # with an empty cache.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
@@ -7,12 +7,18 @@ cd "$ROOT"
 make_scratch
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$ROOT/target}
 
-cargo package --locked --no-verify --allow-dirty --target-dir "$SCRATCH/packaging"
-tar -xzf "$SCRATCH"/packaging/package/*.crate -C "$SCRATCH"
+cargo package --locked --workspace --no-verify --allow-dirty --target-dir "$SCRATCH/packaging"
+for package in "$SCRATCH"/packaging/package/*.crate; do tar -xzf "$package" -C "$SCRATCH"; done
 cp testdata/add.zip "$SCRATCH"
 cd "$SCRATCH"
 cargo install --locked --debug --root from-git --git "file://$ROOT"
-cargo install --locked --debug --root from-package --path tflite-op-runner-*/
+# The packaged runner asks a registry for the other three crates, so it is pointed to their packages.
+patches=()
+for crate in tflite-{model,exact,generate}; do
+  patches+=(--config "patch.crates-io.$crate.path='$(echo "$SCRATCH/$crate"-*/)'")
+done
+(cd tflite-op-runner-*/ && cargo update --quiet --workspace "${patches[@]}")
+cargo install --locked --debug --root from-package --path tflite-op-runner-*/ "${patches[@]}"
 
 for source in from-git from-package; do
   XDG_CACHE_HOME=$SCRATCH/$source/cache "$source/bin/runner" add.zip --format=pretty

@@ -11,7 +11,7 @@ cd "$ROOT"
 step "linking a C program to the static library"
 runtime=$(cargo run --locked --quiet -- runtime fetch)
 # Default features, unlike the framework, so that the dependencies are those already built.
-cargo rustc --locked --lib --crate-type staticlib --features ios
+cargo rustc --locked -p tflite-op-runner --lib --crate-type staticlib --features ios
 program=$SCRATCH/entry_point
 cc -std=c99 -Wall -Wextra -Werror -pedantic -Iios/include ios/tests/entry_point.c \
   "${CARGO_TARGET_DIR:-target}/debug/libtflite_op_runner.a" "$runtime" -lm -Wl,--gc-sections -o "$program"
@@ -22,7 +22,7 @@ python3 ios/tests/make_red_zip.py testdata/add.zip "$SCRATCH/red.zip"
 "$program" run testdata >/dev/null
 
 step "a panic stops at the boundary"
-cargo test --locked --lib --features ios ios:: | tee "$SCRATCH/tested"
+cargo test --locked -p tflite-op-runner --lib --features ios ios:: | tee "$SCRATCH/tested"
 grep -q ' [1-9][0-9]* passed' "$SCRATCH/tested" || die "no test of the boundary ran"
 
 step "a resumed run gets past a case that kills the process"

@@ -6,8 +6,8 @@ cd "$ROOT"
 apt_install shellcheck
 python_tools ruff mypy numpy pytest
 
-cargo fmt --check
-cargo clippy --locked --all-targets -- -D warnings
+cargo fmt --all --check
+cargo clippy --locked --workspace --all-targets -- -D warnings
 
 mapfile -t python < <(git ls-files '*.py')
 mapfile -t python_source < <(git ls-files '*.py' ':!generator/' ':!tests/')

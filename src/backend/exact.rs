@@ -16,7 +16,16 @@ use super::{
 use crate::exact::{Evaluator, Limits};
 use crate::model::{Graph, ModelFile};
 use crate::outcome::Fault;
-use crate::tensor::{ElementType, Tensor, Value};
+use crate::tensor::{ElementType, Tensor, Value, unwrapped, wrapped};
+
+impl From<tflite_exact::Error> for Fault {
+    fn from(error: tflite_exact::Error) -> Self {
+        match error {
+            tflite_exact::Error::Invalid(message) => Self::error(message),
+            tflite_exact::Error::Unsupported(message) => Self::unsupported(message),
+        }
+    }
+}
 
 /// There is nothing to open, so these settings are also the runtime.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -121,7 +130,7 @@ impl Interpreter for ExactInterpreter<'_> {
     }
 
     fn invoke(&mut self) -> Result<(), Fault> {
-        self.outputs = self.evaluator.invoke(&self.inputs.all()?)?;
+        self.outputs = wrapped(self.evaluator.invoke(&unwrapped(&self.inputs.all()?))?);
         Ok(())
     }
 

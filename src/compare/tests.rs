@@ -33,7 +33,7 @@ fn output(rule: Rule, element_type: ElementType) -> Output {
 impl Output {
     /// Steps of a quarter, with zero at the raw value 10.
     fn quantized(self, storage: ElementType) -> Self {
-        Self { quantization: Some(Quantization { storage, scale: 0.25, zero_point: 10 }), ..self }
+        Self { quantization: Quantization::new(storage, 0.25, 10), ..self }
     }
 
     fn compare(self, got: &str, expected: &str) -> Comparison {

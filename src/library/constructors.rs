@@ -5,7 +5,7 @@ use bytes::Bytes;
 use crate::backend::{Delegation, Extent, PortInfo, RuntimeInfo};
 use crate::compare::Tolerance;
 use crate::suite::{Case, Data, Invoke, Port, Step};
-use crate::tensor::{ElementType, Quantization, Value};
+use crate::tensor::Value;
 
 impl Case {
     /// A case for a model file's bytes, judged as an op case is. It needs at least one invoke.
@@ -74,14 +74,6 @@ impl RuntimeInfo {
     pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
         let (kernels, precision) = ("custom".into(), "fp32".into());
         Self { path: name.into(), version: version.into(), kernels, precision, ..Self::default() }
-    }
-}
-
-impl Quantization {
-    /// real = `scale` × (raw − `zero_point`). `None` unless `scale` is above zero and finite, since any other
-    /// would let every value pass.
-    pub fn new(storage: ElementType, scale: f32, zero_point: i64) -> Option<Self> {
-        (scale.is_finite() && scale > 0.0).then_some(Self { storage, scale, zero_point })
     }
 }
 

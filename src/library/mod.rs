@@ -2,7 +2,6 @@
 
 mod assert;
 mod constructors;
-mod element;
 #[cfg(feature = "libtest")]
 mod harness;
 mod interpreter;
@@ -13,7 +12,6 @@ mod tflite;
 mod thread;
 
 pub use assert::{AssertionError, Operand, expansion};
-pub use element::Element;
 pub use interpreter::{Placement, TestInterpreter};
 pub use outline::ModelOutline;
 pub use runner::Runner;

@@ -11,10 +11,11 @@ use crate::exact::{Evaluator, Shapes};
 use crate::exec::{self, ExecOptions};
 use crate::generate::Specimen;
 use crate::model::{BuiltinOp, DepthwiseConv2dOptions, Graph, GraphTensor, Op, Subgraph};
+use crate::outcome::Fault;
 use crate::suite::generated::{case_of, evaluate_each};
 use crate::suite::write::port_position;
 use crate::suite::{Case, Data, Invoke};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, unwrapped, wrapped};
 
 /// Tensors that fall out of use stay in the graph, so that an index means the same from start to end.
 #[derive(Clone, PartialEq)]
@@ -27,8 +28,8 @@ pub struct Subject {
 impl Subject {
     /// The error says why the case cannot be shrunk.
     pub fn of(case: &Case) -> Result<Self> {
-        let graph = Graph::read(&case.model).map_err(crate::outcome::Fault::from)?;
-        Evaluator::check(&graph)?;
+        let graph = Graph::read(&case.model).map_err(Fault::from)?;
+        Evaluator::check(&graph).map_err(Fault::from)?;
         let is_text =
             case.invokes().flat_map(|invoke| &invoke.inputs).any(|(_, data)| matches!(data, Data::Text(_)));
         let typed = is_text.then(|| with_typed_inputs(case)).transpose()?;
@@ -137,10 +138,10 @@ impl Subject {
         let mut graph = self.graph.clone();
         graph.main_mut().outputs = vec![tensor];
         Some(
-            evaluate_each(&graph, &self.inputs, false)
+            evaluate_each(&graph, &self.invokes(), false)
                 .ok()?
                 .into_iter()
-                .flat_map(|(outputs, _)| outputs)
+                .flat_map(|(outputs, _)| wrapped(outputs))
                 .collect(),
         )
     }
@@ -169,8 +170,8 @@ impl Subject {
 
     /// Evaluates the model, and declares the shape that each tensor then has. An error means that it is not valid.
     pub fn evaluate(&mut self) -> Result<Vec<Vec<Tensor>>> {
-        let (outputs, shapes): (_, Vec<Shapes>) =
-            evaluate_each(&self.graph, &self.inputs, false)?.into_iter().unzip();
+        let (outputs, shapes): (Vec<_>, Vec<Shapes>) =
+            evaluate_each(&self.graph, &self.invokes(), false)?.into_iter().unzip();
         for (&(subgraph, tensor), shape) in shapes.iter().rev().flatten() {
             let all = Vec::from_iter(
                 shapes.iter().filter_map(|own| own.get(&(subgraph, tensor)).map(Vec::as_slice)),
@@ -178,7 +179,12 @@ impl Subject {
             self.graph.subgraphs[subgraph].tensors[tensor].declare_shape(shape, &all);
         }
         self.restate_depth_multipliers();
-        Ok(outputs)
+        Ok(outputs.into_iter().map(wrapped).collect())
+    }
+
+    /// The inputs of each invoke, as the evaluator takes them.
+    fn invokes(&self) -> Vec<Vec<tflite_model::tensor::Tensor>> {
+        self.inputs.iter().map(|inputs| unwrapped(inputs)).collect()
     }
 
     /// The builtin kernels and the evaluator go by the shapes, but a delegate may go by this option.
@@ -197,7 +203,8 @@ impl Subject {
     pub fn case(&self, outputs: Vec<Vec<Tensor>>, shows_rounding: bool) -> Result<Case> {
         let main = self.graph.main();
         let graph = self.graph.extract(&Vec::from_iter(0..main.ops.len()), &main.inputs, &main.outputs)?;
-        case_of(Specimen { graph, inputs: self.inputs.clone(), outputs, shows_rounding })
+        let outputs = outputs.iter().map(|outputs| unwrapped(outputs)).collect();
+        case_of(Specimen { graph, inputs: self.invokes(), outputs, shows_rounding })
     }
 
     /// The shapes of the tensors that ops read or make.

@@ -53,7 +53,11 @@ impl FloatKind {
 
     pub fn is_in(self, subject: &Subject, source: usize) -> bool {
         let values = subject.values(source);
-        values.iter().filter(|own| is_float(own)).flat_map(Tensor::reals).any(|x| self.remove(x).is_some())
+        values
+            .iter()
+            .filter(|own| is_float(own))
+            .flat_map(|tensor| tensor.reals())
+            .any(|x| self.remove(x).is_some())
     }
 }
 
@@ -192,8 +196,12 @@ pub fn with_wider_outputs(subject: &Subject) -> Option<Subject> {
     let mut floats = subject.clone();
     let tensor = &mut floats.graph.main_mut().tensors[output];
     (tensor.tensor_type, tensor.quantization) = (TensorType::Float32, None);
-    let results =
-        floats.exact_values(output)?.iter().flat_map(Tensor::reals).map(f64::abs).fold(0.0, f64::max);
+    let results = floats
+        .exact_values(output)?
+        .iter()
+        .flat_map(|tensor| tensor.reals())
+        .map(f64::abs)
+        .fold(0.0, f64::max);
     let (least, greatest) = quantization.storage.integer_range()?;
     let excess = Some(results / f64::from(quantization.scale) / (greatest - least) as f64)
         .filter(|excess| (2.0..1e30).contains(excess))?;

@@ -1,19 +1,17 @@
-//! Element types, shapes, values and quantization. Knows nothing of files or runtimes.
+//! The library's `Tensor` and `Value`, and the forms that tensors have in files: text, `.npy` and ONNX's.
 
-mod bounds;
-mod element;
-mod minifloat;
 pub(crate) mod npy;
 mod number;
 #[cfg(feature = "onnx")]
-mod onnx_codes;
+pub(crate) mod onnx_codes;
 #[cfg(feature = "onnx")]
 pub(crate) mod packed;
-pub(crate) mod strings;
 pub(crate) mod text;
 mod value;
 
-pub(crate) use bounds::{Bounds, Distribution, Freedom};
-pub use element::ElementType;
-pub use value::{Quantization, Tensor, Value};
-pub(crate) use value::{element_count, float_bytes, integer_bytes, shape_text};
+pub(crate) use tflite_model::tensor::{
+    Bounds, Distribution, Freedom, element_count, float_bytes, integer_bytes, minifloat, shape_text, strings,
+};
+pub use tflite_model::tensor::{Element, ElementType, Quantization};
+pub use value::{Tensor, Value};
+pub(crate) use value::{unwrapped, wrapped};

@@ -9,13 +9,11 @@ const IN_ORDER: [ElementType; 26] = [
     F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, U4, I4, F4E2M1, F8E8M0, U2, I2,
 ];
 
-impl ElementType {
-    pub(crate) fn from_onnx(code: i32) -> Option<Self> {
-        IN_ORDER.get(usize::try_from(code).ok()?.checked_sub(1)?).copied()
-    }
+pub fn element_type(code: i32) -> Option<ElementType> {
+    IN_ORDER.get(usize::try_from(code).ok()?.checked_sub(1)?).copied()
+}
 
-    /// 0, which is "undefined", for a type that ONNX lacks.
-    pub(crate) fn onnx_code(self) -> i32 {
-        IN_ORDER.iter().position(|known| *known == self).map_or(0, |position| position as i32 + 1)
-    }
+/// 0, which is "undefined", for a type that ONNX lacks.
+pub fn code(element_type: ElementType) -> i32 {
+    IN_ORDER.iter().position(|known| *known == element_type).map_or(0, |position| position as i32 + 1)
 }

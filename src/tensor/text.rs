@@ -1,6 +1,6 @@
 //! Tensors as specs write them: comma-separated numbers, or the hex of a string buffer.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use half::{bf16, f16};
 
 use super::number::{self, NineDecimals};
@@ -40,6 +40,7 @@ fn decode_with(text: &[u8], element_type: ElementType, integer: ReadInteger) -> 
         I32 | U32 => list.read_integers::<4>(),
         I64 | U64 => list.read_integers::<8>(),
         String => return decode_strings(text),
+        other => bail!("values of {other} cannot be read from text"),
     }?;
     Tensor::new(element_type, vec![count], data)
 }

@@ -6,4 +6,3 @@ pub mod parallel;
 pub mod text;
 #[cfg(any(feature = "onnx", all(unix, not(target_os = "ios"))))]
 pub mod threads;
-pub mod whole;

@@ -2,11 +2,12 @@
 
 use std::process::Command;
 
-use tflite_op_runner::__model::*;
+use tflite_model::*;
 
 use crate::common::{self, Finished, Run, events, repository};
-use crate::delegate;
 use crate::notation::one_op;
+use crate::shorthand::{constant, declared, float};
+use crate::{delegate, file};
 
 /// A folder that holds a model as `m.tflite`.
 struct Folder(tempfile::TempDir);
@@ -198,4 +199,20 @@ fn it_takes_no_delegate() {
         .runner("diff m.tflite --baseline_kernels=exact --baseline_use_nnapi")
         .run()
         .expect_refusal("takes no delegate");
+}
+
+#[test]
+fn unseeded_random_numbers_are_judged_by_their_distribution() {
+    let floats = |op| Graph::single_op(Op::new(op), [constant(&[1], &[2000])], [float(&[2000])]);
+    let inputs = [constant(&[1, 3], &[0f32, 1., 2.]), constant(&[], &[2000])];
+    let classes =
+        Graph::single_op(Op::new(BuiltinOp::Multinomial), inputs, [declared(TensorType::Int32, &[1, 2000])]);
+    let folder = tempfile::tempdir().unwrap();
+    for graph in [floats(BuiltinOp::RandomUniform), floats(BuiltinOp::RandomStandardNormal), classes] {
+        std::fs::write(folder.path().join(format!("{}.tflite", graph.main().ops[0].name())), file(&graph))
+            .unwrap();
+    }
+    let run =
+        common::runner().args(["diff", "--baseline_kernels=exact", "--trials=1"]).arg(folder.path()).jsonl();
+    assert_eq!(run.expect(0).column("outcome"), ["pass"; 3]);
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crate::exact::{Evaluator, Limits, Shapes};
 use crate::model::{Graph, Op, TensorType};
 use crate::outcome::Fault;
-use crate::tensor::{Tensor, element_count};
+use crate::tensor::{Tensor, element_count, unwrapped};
 
 /// It holds the offsets of the tensors at their old sizes.
 const MEMORY_PLAN: &str = "OfflineMemoryAllocation";
@@ -26,7 +26,7 @@ impl<'a> ShapeFinder<'a> {
         let main = self.graph.main();
         let is_resized =
             main.inputs.iter().zip(inputs).any(|(port, input)| main.tensors[*port].shape != input.shape());
-        let evaluated = Evaluator::check(self.graph).and_then(|()| self.evaluator.invoke(inputs));
+        let evaluated = Evaluator::check(self.graph).and_then(|()| self.evaluator.invoke(&unwrapped(inputs)));
         let cannot =
             |why: &str| Fault::unsupported(format!("TFLite Micro cannot resize a tensor, and {why}"));
         let (varies, mut shapes) = (self.evaluator.a_shape_has_varied(), self.evaluator.take_shapes());

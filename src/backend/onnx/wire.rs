@@ -3,7 +3,7 @@
 use prost::Message;
 use prost::encoding::{bytes, int32};
 
-use crate::tensor::ElementType;
+use crate::tensor::{ElementType, onnx_codes};
 
 #[derive(Message)]
 struct Model {
@@ -34,7 +34,7 @@ pub fn empty_sequence_model(element_type: ElementType) -> Vec<u8> {
         field
     }
     // The tags are the field numbers in onnx.proto. The model is one `SequenceEmpty` node, at IR 7 and opset 13.
-    let (code, is_integer) = (element_type.onnx_code(), number(20, 2));
+    let (code, is_integer) = (onnx_codes::code(element_type), number(20, 2));
     let attribute = nested(5, &[&nested(1, &[b"dtype"]), &number(3, code), &is_integer]);
     let node = nested(1, &[&nested(2, &[b"empty"]), &nested(4, &[b"SequenceEmpty"]), &attribute]);
     let sequence_type = nested(4, &[&nested(1, &[&nested(1, &[&number(1, code)])])]);

@@ -12,7 +12,7 @@ struct Expected(Tensor, Rule);
 impl Expected {
     fn of(graph: &Graph, half_precision: bool) -> Self {
         Self(
-            Evaluator::new(graph, Limits::default(), half_precision).invoke(&[]).unwrap().remove(0),
+            Tensor(Evaluator::new(graph, Limits::default(), half_precision).invoke(&[]).unwrap().remove(0)),
             Rule::default(),
         )
     }

@@ -24,8 +24,7 @@ impl Output {
     /// One-byte integers are quantized, in steps of a half.
     fn compare(self, got: &str, expected: &str) -> Comparison {
         let Self(rule, tolerance, storage) = self;
-        let quantization =
-            [I8, U8].contains(&storage).then_some(Quantization { storage, scale: 0.5, zero_point: 0 });
+        let quantization = [I8, U8].contains(&storage).then(|| Quantization::new(storage, 0.5, 0).unwrap());
         let [got, expected] = [got, expected].map(|values| text::decode(values.as_bytes(), storage).unwrap());
         let mut comparison = Comparison::new(rule, tolerance);
         comparison.elements("y", &got, &expected, quantization);

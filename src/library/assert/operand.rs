@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt::Debug;
 
 use self::sealed::{Node, ToNode};
-use crate::library::element::tensor_of;
-use crate::tensor::{Tensor, Value};
+use crate::tensor::{Element, Tensor, Value};
 
 /// What the numeric assertions compare: numbers, booleans, strings, [`Tensor`]s, [`Value`]s and `ndarray`
 /// arrays, and any nesting of arrays, slices, `Vec`s, `VecDeque`s, maps, tuples and `Option`s of those.
@@ -62,6 +61,10 @@ impl ToNode for str {
     fn to_node(&self) -> Node {
         Node::Tensor(Tensor::from_strings(Vec::new(), &[self]).expect("one string makes a scalar"))
     }
+}
+
+fn tensor_of<T: Element>(shape: Vec<usize>, values: impl IntoIterator<Item = T>) -> Tensor {
+    Tensor::from_values(shape, &Vec::from_iter(values)).expect("the values fill the shape")
 }
 
 impl ToNode for Tensor {

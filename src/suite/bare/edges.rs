@@ -50,6 +50,7 @@ impl Edges {
             (Self::MixedIn, Role::Data(_)) => generator.with_edges(ordinary),
             (Self::Class(class), Role::Data(range)) => {
                 draw_tensor(class, declared, ordinary.shape(), range.unwrap_or(FLOATS), generator.new_seed())
+                    .map(Tensor)
                     .unwrap_or(ordinary)
             }
             _ => ordinary,

@@ -1,11 +1,14 @@
 //! Suites that are drawn from a seed, with the exact evaluator's values and bounds as their answers.
 
 mod describe;
+#[cfg(test)]
+mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
+use tflite_model::tensor::Tensor;
 
 pub use self::describe::describe_model;
 use super::{Case, Data, Invoke, Port, Step, Suite, Suites};
@@ -14,7 +17,7 @@ use crate::exact::{Evaluator, Limits, Shapes};
 use crate::generate::{self, Series, Specimen};
 use crate::model::{Graph, GraphTensor, TensorType};
 use crate::outcome::Fault;
-use crate::tensor::Tensor;
+use crate::tensor::{self};
 use crate::util::parallel;
 
 /// Which cases to draw.
@@ -163,7 +166,9 @@ pub fn case_of(Specimen { graph, inputs, outputs, shows_rounding }: Specimen) ->
 }
 
 fn by_position(tensors: impl IntoIterator<Item = Tensor>) -> Vec<(Port, Data)> {
-    let bind = |(position, tensor): (usize, Tensor)| (Port::Position(position), Data::Value(tensor.into()));
+    let bind = |(position, tensor): (usize, Tensor)| {
+        (Port::Position(position), Data::Value(tensor::Tensor(tensor).into()))
+    };
     tensors.into_iter().enumerate().map(bind).collect()
 }
 
@@ -180,7 +185,7 @@ impl Case {
     /// This generated case with the bounds of a runtime that computes float32 in float16.
     pub(crate) fn in_half_precision(&self) -> Result<Self, Fault> {
         let tensor = |(_, data): &(Port, Data)| match data {
-            Data::Value(value) => value.as_tensor().cloned(),
+            Data::Value(value) => Some(value.as_tensor()?.0.clone()),
             Data::Text(_) => None,
         };
         let inputs =

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::{external, proto, value};
 use crate::suite::Limits;
 use crate::suite::onnx::folder::Folder;
-use crate::tensor::{ElementType, Tensor, Value, element_count};
+use crate::tensor::{ElementType, Tensor, Value, element_count, onnx_codes};
 use crate::util::text::{counted, excerpt};
 
 pub struct Model {
@@ -40,7 +40,7 @@ impl Model {
         }
         for (input, value) in self.inputs.iter().zip(values) {
             let wanted =
-                input.kind.tensor.as_ref().and_then(|tensor| ElementType::from_onnx(tensor.data_type));
+                input.kind.tensor.as_ref().and_then(|tensor| onnx_codes::element_type(tensor.data_type));
             if let (Some(wanted), Some(given)) = (wanted, value.as_tensor().map(Tensor::element_type))
                 && given != wanted
             {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use super::{external, proto};
 use crate::suite::Limits;
 use crate::suite::onnx::folder::Folder;
-use crate::tensor::{ElementType, Tensor, Value, element_count, packed, shape_text};
+use crate::tensor::{ElementType, Tensor, Value, element_count, onnx_codes, packed, shape_text};
 
 const UNREAD_KINDS: &str = "is or holds a map or a sparse tensor, which ONNX's backend tests cannot check";
 
@@ -39,7 +39,7 @@ fn items(container: proto::Container, folder: &Folder) -> Result<Vec<Value>> {
 }
 
 fn tensor(message: proto::Tensor, folder: &Folder) -> Result<Value> {
-    let element_type = ElementType::from_onnx(message.data_type).with_context(|| {
+    let element_type = onnx_codes::element_type(message.data_type).with_context(|| {
         format!("has no known element type ({}); save or copy it again", message.data_type)
     })?;
     let shape = shape(element_type, message.dimensions.iter().copied(), folder.limits)?;

@@ -1,0 +1,141 @@
+//! Sums of products, for convolutions and matrix multiplications.
+//!
+//! The bound of Σ x·w is itself a sum of products: Σ (bound of x + rounding × |x|) × |w|. So a [`Term`] holds a
+//! value and its part in the bound side by side, and one pass over the operands gives both.
+
+use std::ops::{Add, Mul};
+
+use wide::f64x2;
+
+use super::activation::fused;
+use super::prelude::*;
+use crate::rounding::units_for_sum;
+use crate::storage::is_quantized;
+
+/// A hybrid kernel rounds its input to 8 bits. This is half of such a step, with a margin, as a share of the
+/// largest input.
+const HYBRID_ERROR: f64 = 1.05 / 254.0;
+
+/// It is a vector by name, because the compiler makes none in the `dist` profile, which favours size.
+#[derive(Clone, Copy, Default)]
+pub struct Term(f64x2);
+
+impl Mul for Term {
+    type Output = Self;
+
+    #[inline]
+    fn mul(self, other: Self) -> Self {
+        Self(self.0 * other.0)
+    }
+}
+
+impl Add for Term {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+/// Adds the dot product of `x` with each row of `weights` to that row's sum. The order of adding is fixed, so
+/// every CPU gets the same bits.
+pub fn add_dot_products(sums: &mut [Term], x: &[Term], weights: &[Term]) {
+    // Several rows at a time share each load of `x`, and do not wait for each other's additions.
+    const ROWS: usize = 8;
+    let (groups, rest) = sums.as_chunks_mut::<ROWS>();
+    let mut rows = weights.chunks_exact(x.len());
+    for group in groups {
+        let rows: [&[Term]; ROWS] = std::array::from_fn(|_| &rows.next().unwrap_or_default()[..x.len()]);
+        let mut sums = *group;
+        for (at, x) in x.iter().enumerate() {
+            (0..ROWS).for_each(|row| sums[row] = sums[row] + *x * rows[row][at]);
+        }
+        *group = sums;
+    }
+    for (sum, row) in rest.iter_mut().zip(rows) {
+        *sum = x.iter().zip(row).fold(*sum, |sum, (x, w)| sum + *x * *w);
+    }
+}
+
+/// Adds each product to the sum in the same place.
+pub fn add_products(sums: &mut [Term], x: &[Term], weights: &[Term]) {
+    sums.iter_mut().zip(x).zip(weights).for_each(|((sum, x), w)| *sum = *sum + *x * *w);
+}
+
+/// A result in which each element is a sum of `terms` products of an input and a weight.
+pub struct Products<'a> {
+    pub x: &'a Array,
+    pub weights: &'a Array,
+    /// Which input of the op the weights come from.
+    pub weights_input: usize,
+    pub shape: &'a [usize],
+    pub terms: usize,
+}
+
+/// Takes the input and the weights, and adds their products into the result.
+type Accumulate<'a> = &'a dyn Fn(&[Term], &[Term], &mut [Term]);
+
+impl Products<'_> {
+    pub fn sum(self, node: &Node, accumulate: Accumulate) -> Result<Array> {
+        node.budget.admit(self.shape)?;
+        node.budget.spend(&[shape::count(self.shape), self.terms])?;
+        let (x, w) = (self.x.reals()?, self.weights.reals()?);
+        let is_flat = |reals: &[Real]| reals.iter().all(|real| real.value == reals[0].value);
+        let rounding = units_for_sum(self.terms, is_flat(x) && is_flat(w)) * node.float.epsilon;
+        let input_error = if self.is_hybrid(node)? {
+            HYBRID_ERROR * x.iter().map(|x| x.size() + x.bound).fold(0.0, f64::max)
+        } else {
+            0.0
+        };
+        let mut sums = vec![Term::default(); shape::count(self.shape)];
+        if !(x.is_empty() || w.is_empty() || sums.is_empty()) {
+            let x_terms = terms(x, |x| [x.value, x.bound + input_error + rounding * (x.size() + x.bound)]);
+            accumulate(&x_terms, &terms(w, |w| [w.value, w.size()]), &mut sums);
+            if !self.weights.is_certain() {
+                let x_terms = terms(x, |x| [0.0, x.size() + x.bound + input_error]);
+                accumulate(&x_terms, &terms(w, |w| [0.0, w.bound * (1.0 + rounding)]), &mut sums);
+            }
+        }
+        Ok(Array::new(
+            self.shape,
+            sums.into_iter().map(|sum| {
+                let [value, bound] = sum.0.to_array();
+                // Each product may be flushed to zero.
+                let flushed = if bound == 0.0 { 0.0 } else { self.terms as f64 * node.float.tiny };
+                Real { value, bound: if bound.is_nan() { f64::INFINITY } else { bound + flushed } }
+            }),
+        ))
+    }
+
+    /// Whether the values are floats and the weights are integers.
+    fn is_hybrid(&self, node: &Node) -> Result<bool> {
+        let weights = node.input_storage(self.weights_input)?.tensor;
+        let is_hybrid = is_quantized(weights) && !is_quantized(node.output_storage()?.tensor);
+        if is_hybrid && weights.tensor_type == TensorType::Uint8 {
+            return Err(Error::unsupported(
+                "uint8 weights with float values are an old form that is not covered",
+            ));
+        }
+        Ok(is_hybrid)
+    }
+}
+
+fn terms(reals: &[Real], term: impl Fn(&Real) -> [f64; 2]) -> Vec<Term> {
+    reals.iter().map(|real| Term(term(real).into())).collect()
+}
+
+/// Adds input `bias`, if there is one, along the last axis. Then it applies the activation.
+pub fn finish(node: &Node, sums: Array, bias: usize, activation: Activation) -> Result<Array> {
+    let Some(bias) = node.optional(bias) else { return fused(node, activation, sums) };
+    require!(sums.shape.last() == Some(&bias.len()), "its bias does not have one value for each channel");
+    // A kernel takes a quantized bias at the product of two scales, which its own scale is only rounded from.
+    let (float, units) = if is_quantized(node.output_storage()?.tensor) {
+        (FloatFormat::F32, 1.0)
+    } else {
+        (node.float, units_for_sum(0, false))
+    };
+    let bias = Vec::from_iter(bias.reals()?.iter().map(|bias| float.round(units, *bias)));
+    let mut biases = bias.iter().cycle();
+    fused(node, activation, sums.map_in_place(|sum| sum + *biases.next().unwrap_or(&Real::ZERO))?)
+}

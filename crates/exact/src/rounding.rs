@@ -1,0 +1,144 @@
+//! How much a healthy kernel may round. docs/exact.md lists these figures, and how they were found.
+
+use half::{bf16, f16};
+use tflite_model::{BuiltinOp, TensorType};
+
+use super::number::Real;
+
+/// The floats that a kernel computes with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FloatFormat {
+    /// The distance from 1 to the next float.
+    pub epsilon: f64,
+    /// The least normal number. Hardware may flush anything smaller to zero.
+    pub tiny: f64,
+    pub max: f64,
+}
+
+impl FloatFormat {
+    pub const F16: Self = Self {
+        epsilon: f16::EPSILON.to_f64_const(),
+        tiny: f16::MIN_POSITIVE.to_f64_const(),
+        max: f16::MAX.to_f64_const(),
+    };
+    pub const BF16: Self =
+        Self { epsilon: bf16::EPSILON.to_f64_const(), max: bf16::MAX.to_f64_const(), ..Self::F32 };
+    pub const F32: Self =
+        Self { epsilon: f32::EPSILON as f64, tiny: f32::MIN_POSITIVE as f64, max: f32::MAX as f64 };
+    pub const F64: Self = Self { epsilon: f64::EPSILON, tiny: f64::MIN_POSITIVE, max: f64::MAX };
+
+    /// `None` for a type that is not made of floats.
+    pub fn of(tensor_type: TensorType) -> Option<Self> {
+        match tensor_type {
+            TensorType::Float16 => Some(Self::F16),
+            TensorType::Bfloat16 => Some(Self::BF16),
+            TensorType::Float32 | TensorType::Complex64 => Some(Self::F32),
+            TensorType::Float64 | TensorType::Complex128 => Some(Self::F64),
+            _ => None,
+        }
+    }
+
+    /// The nearest float of this format.
+    #[inline]
+    pub fn nearest(self, value: f64) -> f64 {
+        if self.epsilon == Self::F32.epsilon {
+            (value as f32).into()
+        } else if self == Self::F64 || !value.is_finite() {
+            value
+        } else {
+            // The `half` crate drops an `f64`'s low bits first, and so takes near ties for ties.
+            let step = self.epsilon * libm::scalbn(1.0, libm::ilogb(value.abs().max(self.tiny)));
+            Some(libm::rint(value / step) * step)
+                .filter(|rounded| rounded.abs() <= self.max)
+                .unwrap_or(f64::INFINITY.copysign(value))
+        }
+    }
+
+    /// The error of `units` roundings of a number whose magnitude is `size`.
+    #[inline]
+    pub fn error(self, units: f64, size: f64) -> f64 {
+        if size == 0.0 { 0.0 } else { units * self.epsilon * size + self.tiny }
+    }
+
+    /// Allows `units` roundings of the result itself.
+    #[inline]
+    pub fn round(self, units: f64, result: Real) -> Real {
+        result.widened(self.error(units, result.size() + result.bound))
+    }
+}
+
+/// The error allowed for a sum of `terms` terms, added in any order. Its unit is epsilon times the sum of the terms'
+/// magnitudes.
+///
+/// Equal terms are all rounded the same way, so their errors add up and do not cancel.
+pub fn units_for_sum(terms: usize, are_equal: bool) -> f64 {
+    let terms = terms as f64;
+    (2.0 * terms.sqrt()).max(32.0).max(if are_equal { terms / 4.0 } else { 0.0 })
+}
+
+/// How many steps a quantized result may be from the unrounded one. An op that only moves or picks values has
+/// none.
+pub fn quantized_steps(op: BuiltinOp, result: TensorType) -> f64 {
+    use BuiltinOp::*;
+    match (op, result == TensorType::Int16) {
+        (Tanh | Gelu | Exp | Log | Rsqrt, true) => 16.0,
+        (Logistic, true) => 8.0,
+        (Softmax, true) => 4.0,
+        (Conv2d | DepthwiseConv2d | TransposeConv | BatchMatMul, true) => 1.5,
+        (ReduceProd, true) => 24.0,
+        (ReduceProd, false) => 8.0,
+        (Div, _) | (SquaredDifference | Mean, false) => 1.25,
+        (
+            Abs
+            | Add
+            | AddN
+            | AveragePool2d
+            | BatchMatMul
+            | Ceil
+            | Conv2d
+            | Conv3d
+            | Conv3dTranspose
+            | Cos
+            | Cumsum
+            | DepthwiseConv2d
+            | Elu
+            | Exp
+            | Floor
+            | FullyConnected
+            | Gelu
+            | HardSwish
+            | L2Normalization
+            | L2Pool2d
+            | LeakyRelu
+            | Log
+            | Logistic
+            | LogSoftmax
+            | Lstm
+            | Mean
+            | Mul
+            | Pow
+            | Prelu
+            | Quantize
+            | Relu
+            | Relu0To1
+            | Relu6
+            | ReluN1To1
+            | ResizeBilinear
+            | Round
+            | Rsqrt
+            | Sin
+            | Softmax
+            | Sqrt
+            | Square
+            | SquaredDifference
+            | Sub
+            | Sum
+            | Svdf
+            | Tanh
+            | TransposeConv
+            | UnidirectionalSequenceLstm,
+            _,
+        ) => 1.0,
+        _ => 0.0,
+    }
+}

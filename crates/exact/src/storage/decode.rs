@@ -1,0 +1,110 @@
+//! Reads constants and inputs.
+
+use bytes::Bytes;
+use tflite_model::TensorType;
+use tflite_model::tensor::{ElementType, Tensor};
+
+use super::{Storage, sparse};
+use crate::Error;
+use crate::array::Array;
+use crate::number::{Int, Real};
+use crate::rounding::FloatFormat;
+use crate::{Result, require, shape};
+
+impl Storage<'_> {
+    /// The value of a constant. Its shape has been admitted.
+    pub fn constant(self) -> Result<Array> {
+        let shape = &self.tensor.shape;
+        let elements = match self.tensor.sparsity.as_ref().filter(|own| !own.dim_metadata.is_empty()) {
+            Some(sparsity) => {
+                let (positions, stored) = sparse::positions(sparsity, shape)?;
+                self.stored_elements(stored)?.take(shape, &positions, None)?
+            }
+            None => self.stored_elements(shape::count(shape))?.reshaped(shape)?,
+        };
+        self.interpret(elements)
+    }
+
+    pub fn input(self, tensor: &Tensor) -> Result<Array> {
+        match self.scales(tensor.shape())? {
+            Some(scales) => {
+                scales.dequantize(Array::new(tensor.shape(), tensor.reals().into_iter().map(Real::exact)))
+            }
+            // An op that computes in float16 may flush its inputs' denormals to zero. Weights keep theirs, since
+            // they are converted to float32 first.
+            None if tensor.element_type() == ElementType::F16 => elements_of(tensor)
+                .map_in_place(|x| x.widened(if x.size() < FloatFormat::F16.tiny { x.size() } else { 0.0 })),
+            None => self.interpret(elements_of(tensor)),
+        }
+    }
+
+    /// What a variable holds at first. Its shape has been admitted.
+    pub fn zeros(self) -> Result<Array> {
+        let shape = &self.tensor.shape;
+        let count = shape::count(shape);
+        Ok(match self.tensor.element_type() {
+            Some(ElementType::String) => Array::new(shape, vec![Bytes::new(); count]),
+            Some(own) if own.parts() == 2 => Array::new(shape, vec![[Real::ZERO; 2]; count]),
+            _ if self.holds_plain_integers() => Array::new(shape, vec![Int::default(); count]),
+            _ => Array::new(shape, vec![Real::ZERO; count]),
+        })
+    }
+
+    fn interpret(self, elements: Array) -> Result<Array> {
+        match FloatFormat::of(self.tensor.tensor_type) {
+            Some(FloatFormat::F16) => Ok(elements),
+            // This gives a bound to the floats that a kernel may flush or narrow.
+            Some(_) => self.round(elements, 0.0),
+            None => self.dequantized(elements),
+        }
+    }
+
+    /// The first `count` elements of a constant, as they are stored.
+    pub(super) fn stored_elements(self, count: usize) -> Result<Array> {
+        let data = self.tensor.data.clone().unwrap_or_default();
+        if let Some(bits @ ..8) = self.integer_bits() {
+            return unpack(&data, count, bits as usize, self.tensor.tensor_type != TensorType::Uint4);
+        }
+        let element_type = match self.tensor.tensor_type {
+            TensorType::Resource => Some(ElementType::I32),
+            _ => self.tensor.element_type(),
+        };
+        let element_type = element_type.ok_or_else(|| self.wrong_kind())?;
+        let size = element_type.byte_size(count).unwrap_or(usize::MAX).min(data.len());
+        let tensor = Tensor::new(element_type, vec![count], data.slice(..size));
+        Ok(elements_of(&tensor.map_err(|why| Error::invalid(format!("a constant is damaged: {why}")))?))
+    }
+}
+
+/// Several elements share a byte, and the first is in its lowest bits.
+fn unpack(data: &[u8], count: usize, bits: usize, is_signed: bool) -> Result<Array> {
+    let per_byte = 8 / bits;
+    require!(count.div_ceil(per_byte) <= data.len(), "a constant has too few bytes");
+    Ok(Array::vector((0..count).map(|at| {
+        let highest = data[at / per_byte] << (8 - bits - at % per_byte * bits);
+        if is_signed {
+            Int::exact(highest.cast_signed() >> (8 - bits))
+        } else {
+            Int::exact(highest >> (8 - bits))
+        }
+    })))
+}
+
+pub(super) fn elements_of(tensor: &Tensor) -> Array {
+    let (element_type, shape, count) = (tensor.element_type(), tensor.shape(), tensor.element_count());
+    if element_type == ElementType::String {
+        return Array::new(shape, tensor.strings().into_iter().map(Bytes::copy_from_slice));
+    } else if element_type == ElementType::Bool {
+        return Array::new(shape, tensor.bytes().iter().map(|byte| Int::exact(*byte != 0)));
+    } else if matches!(element_type, ElementType::I64 | ElementType::U64) {
+        return Array::new(shape, (0..count).map(|at| Int::exact(tensor.integer(at))));
+    }
+    let numbers = tensor.reals();
+    match element_type.parts() {
+        _ if element_type.integer_range().is_some() => {
+            Array::new(shape, numbers.iter().map(|number| Int::exact(*number as i64)))
+        }
+        1 => Array::new(shape, numbers.into_iter().map(Real::exact)),
+        _ => Array::new(shape, numbers.as_chunks::<2>().0.iter().map(|parts| parts.map(Real::exact))),
+    }
+}

@@ -1,0 +1,157 @@
+//! A case while it is being drawn: its choices, and the classes that they put in its name.
+
+use std::fmt::{Display, Write};
+
+use tflite_model::{Activation, BuiltinOp, Graph, Subgraph, TensorType};
+
+use super::form::{Form, bits, is_packed};
+use super::random::{Random, key};
+use super::role::{Contents, Role};
+use super::scenario::{Scenario, Size};
+use super::sketch::Sketch;
+
+/// What the functions in `ops` work on. `sizes.rs` adds the methods for shapes, and `operands.rs` those for tensors.
+pub struct Draw {
+    /// The op that the case is about. For a graph it is `Custom`, as a placeholder.
+    pub op: BuiltinOp,
+    pub form: Form,
+    pub scenario: Scenario,
+    pub random: Random,
+    /// The main subgraph comes first.
+    pub(super) subgraphs: Vec<Subgraph>,
+    /// One for each tensor of the main subgraph.
+    pub(super) roles: Vec<Role>,
+    /// The cases of one form share this key, and are counted by `turn`.
+    series: u64,
+    turn: usize,
+    classes: Vec<(&'static str, String)>,
+}
+
+impl Draw {
+    /// `series` is a key for the seed, the op and the form.
+    pub(super) fn new(op: BuiltinOp, form: Form, scenario: Scenario, series: u64, turn: usize) -> Self {
+        let random = Random::new(&[series, turn as u64]);
+        let subgraphs = vec![Subgraph::default()];
+        let mut draw = Self {
+            op,
+            form,
+            scenario,
+            random,
+            subgraphs,
+            roles: Vec::new(),
+            series,
+            turn,
+            classes: Vec::new(),
+        };
+        draw.class("type", form.main);
+        let is_narrow_integer = bits(form.main) <= 16 && form.main != TensorType::Bool;
+        if is_narrow_integer && !form.is_quantized {
+            draw.class("quantized", "no");
+        }
+        if let Some(weights) = form.weights {
+            draw.class("weights", weights);
+        }
+        // A packed tensor is a constant, and a constant cannot be empty.
+        if is_packed(form.main) || form.weights.is_some_and(is_packed) {
+            draw.never(Size::Empty);
+        }
+        draw
+    }
+
+    /// Puts `label=value` in the case's name, once.
+    pub fn class(&mut self, label: &'static str, value: impl Display) {
+        if self.classes.iter().all(|(known, _)| *known != label) {
+            self.classes.push((label, value.to_string().to_lowercase()));
+        }
+    }
+
+    /// Puts a list in the case's name, as `label=[1,2]`.
+    pub fn list_class(&mut self, label: &'static str, values: &[impl Display]) {
+        self.class(label, format!("[{}]", Vec::from_iter(values.iter().map(ToString::to_string)).join(",")));
+    }
+
+    /// Picks one of `choices`. Successive cases of a form take each in turn, so none is left to chance.
+    /// The order is shuffled for each label, so that two options do not move in step.
+    pub fn pick<T: Copy>(&self, label: &str, choices: &[T]) -> T {
+        let (lap, place) = (self.turn / choices.len(), self.turn % choices.len());
+        choices[Random::new(&[self.series, key(label), lap as u64]).permutation(choices.len())[place]]
+    }
+
+    /// Picks one of `choices`, and puts it in the name.
+    pub fn option<T: Copy + Display>(&mut self, label: &'static str, choices: &[T]) -> T {
+        let choice = self.pick(label, choices);
+        self.class(label, choice);
+        choice
+    }
+
+    /// The same for an option that has a value for each of several axes.
+    pub fn list_option<const N: usize>(&mut self, label: &'static str, choices: &[[usize; N]]) -> [usize; N] {
+        let choice = self.pick(label, choices);
+        self.list_class(label, &choice);
+        choice
+    }
+
+    pub fn flag(&mut self, label: &'static str) -> bool {
+        self.option(label, &[false, true])
+    }
+
+    pub fn activation(&mut self) -> Activation {
+        use Activation::*;
+        self.option("activation", &[None, None, Relu, Relu6, ReluN1To1])
+    }
+
+    /// Rules out a class of size that the op cannot have. A case of that class gets the nearest one instead.
+    pub fn never(&mut self, size: Size) {
+        if self.scenario.size == size {
+            self.scenario.size = match size {
+                Size::VeryLong => Size::Long,
+                Size::Long => Size::Tail,
+                _ => Size::Small,
+            };
+        }
+    }
+
+    /// Rules out both classes of size that have a long axis.
+    pub fn never_long(&mut self) {
+        self.never(Size::VeryLong);
+        self.never(Size::Long);
+    }
+
+    pub(super) fn finish(mut self, suite: &str, seed: u64, number: usize) -> Sketch {
+        let main = &mut self.subgraphs[0];
+        for (index, (role, tensor)) in self.roles.iter_mut().zip(&main.tensors).enumerate() {
+            // The file format cannot tell an empty constant from a tensor with no data.
+            role.is_constant =
+                (role.is_constant || is_packed(tensor.tensor_type)) && !tensor.shape.contains(&0);
+            if !role.is_constant && !matches!(role.contents, Contents::Computed) {
+                main.inputs.push(index);
+            }
+        }
+        if self.roles.iter().any(|role| role.resized_axis.is_some() && role.is_constant) {
+            self.roles.iter_mut().for_each(|role| role.resized_axis = None);
+        }
+        if self.roles.iter().all(|role| role.resized_axis.is_none()) {
+            self.never(Size::Resized);
+        }
+        let name = self.name(suite, seed, number);
+        let mut graph = Graph::new(self.subgraphs.remove(0));
+        graph.subgraphs.append(&mut self.subgraphs);
+        Sketch { name, graph, roles: self.roles, scenario: self.scenario, random: self.random }
+    }
+
+    fn name(&mut self, suite: &str, seed: u64, number: usize) -> String {
+        if let Some(first) = self.roles.iter().position(|role| matches!(role.contents, Contents::Values(_))) {
+            self.list_class("shape", &self.shape_of(first));
+        }
+        self.class("size", <&str>::from(self.scenario.size));
+        self.class("values", <&str>::from(self.scenario.values));
+        if self.form.is_quantized {
+            self.class("scales", <&str>::from(self.scenario.scales));
+        }
+        let mut name = format!("{suite}_");
+        for (label, value) in &self.classes {
+            let _ = write!(name, "{label}={value},");
+        }
+        name + &format!("seed={seed},n={number}")
+    }
+}

@@ -1,0 +1,42 @@
+#![doc = include_str!("../README.md")]
+
+mod builder;
+mod cut;
+mod error;
+mod extract;
+mod file;
+mod flatbuffer;
+mod graph;
+mod graph_tensor;
+pub mod litertlm;
+mod numbering;
+mod op;
+mod operands;
+mod options;
+mod ports;
+mod read;
+mod schema;
+mod signatures;
+pub mod tensor;
+#[cfg(test)]
+mod tests;
+mod verbatim;
+mod write;
+
+pub use builder::Constant;
+pub use cut::{Cut, Cutter, Expose};
+pub use error::{Loss, ReadError, WriteError};
+pub use extract::port_key;
+pub use file::ModelFile;
+pub use graph::{Graph, Metadata, Signature, Subgraph};
+pub use graph_tensor::GraphTensor;
+pub use op::Op;
+pub use operands::OpKind;
+pub use options::{Options, OptionsTable};
+pub use ports::GraphPort;
+pub use schema::enums::*;
+pub use schema::ops::BuiltinOp;
+pub use schema::options::*;
+pub use schema::tensors::*;
+pub use signatures::file_with_only_signature;
+pub use write::{DataPlacement, model_listing};

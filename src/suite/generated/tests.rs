@@ -1,0 +1,88 @@
+//! The generator and the evaluator together.
+
+use sha2::{Digest, Sha256};
+use tflite_generate::VERSION;
+
+use super::*;
+
+fn specimen(suite: &str, seed: u64, number: usize) -> Specimen {
+    let evaluate = |graph: &Graph, invokes: &[Vec<Tensor>]| {
+        let mut evaluator = Evaluator::new(graph, Limits::default(), false);
+        invokes.iter().map(|inputs| Ok(evaluator.invoke(inputs)?)).collect()
+    };
+    let sketch = Series::named(suite).unwrap().sketch(seed, number);
+    let name = sketch.name.clone();
+    sketch.fill(&evaluate).unwrap_or_else(|why| panic!("{name}: {why:#}"))
+}
+
+fn names(suite: &str, seed: u64) -> Vec<String> {
+    let series = Series::named(suite).unwrap();
+    (0..series.default_length()).map(|number| series.sketch(seed, number).name).collect()
+}
+
+#[test]
+fn a_case_invokes_at_least_twice_with_new_values_and_a_resized_one_changes_shape() {
+    let names = names("neg", 1);
+    for (number, name) in names
+        .iter()
+        .enumerate()
+        .filter(|(_, name)| name.contains("size=tail") || name.contains("size=resized"))
+    {
+        let Specimen { inputs, graph, .. } = specimen("neg", 1, number);
+        let is_resized = name.contains("size=resized");
+        assert_ne!(inputs[0], inputs[1], "{name}");
+        assert_eq!(inputs[0][0].shape() != inputs[1][0].shape(), is_resized, "{name}");
+        assert_eq!(graph.main().tensors[0].shape_signature.contains(&-1), is_resized, "{name}");
+    }
+}
+
+#[test]
+fn an_op_has_the_version_of_the_newest_feature_that_it_uses() {
+    let names = names("conv_2d", 1);
+    let version = |classes: &[&str]| {
+        let number = names
+            .iter()
+            .position(|name| name.contains("size=small") && classes.iter().all(|class| name.contains(class)));
+        specimen("conv_2d", 1, number.unwrap()).graph.main().ops[0].version
+    };
+    assert_eq!(version(&["type=float32,weights=float32", "groups=1"]), 1);
+    assert_eq!(version(&["type=int8,weights=int8", "groups=1"]), 3);
+    assert_eq!(version(&["type=float32,weights=int8", "groups=1", "per=channel"]), 5);
+    assert_eq!(version(&["type=int8,weights=int4"]), 7);
+}
+
+/// A delegate plans by the declared shapes, so a wrong one would be the generator's fault.
+#[test]
+fn every_tensor_of_a_graph_is_declared_with_the_shape_that_it_gets() {
+    for (number, name) in names("graphs", 3).iter().enumerate().take(600) {
+        let Specimen { graph, inputs, .. } = specimen("graphs", 3, number);
+        let mut evaluator = Evaluator::new(&graph, Limits::default(), false);
+        evaluator.invoke(&inputs[0]).unwrap();
+        for ((subgraph, tensor), shape) in evaluator.take_shapes() {
+            let declared = &graph.subgraphs[subgraph].tensors[tensor];
+            assert_eq!(declared.shape, shape, "{} in {name}", declared.name);
+        }
+    }
+}
+
+/// Baselines and known bugs name cases, so a change to any case needs a new `VERSION`.
+#[test]
+fn a_seed_gives_the_bytes_that_this_version_always_gave() {
+    let digest_of = |suites: &[String]| {
+        let mut digest = Sha256::new();
+        for suite in suites {
+            let names = names(suite, 7);
+            digest.update(names.concat());
+            let is_quick = |name: &String| ["size=small", "size=tail"].iter().any(|size| name.contains(size));
+            for number in (0..names.len()).filter(|number| is_quick(&names[*number])).step_by(11) {
+                let Specimen { graph, inputs, .. } = specimen(suite, 7, number);
+                digest.update(graph.write().unwrap());
+                inputs.iter().flatten().for_each(|input| digest.update(input.bytes()));
+            }
+        }
+        hex::encode(digest.finalize())[..16].to_owned()
+    };
+    let suites = Series::names();
+    let (ops, graphs) = suites.split_at(suites.len() - 1);
+    assert_eq!((VERSION, &*digest_of(ops), &*digest_of(graphs)), (1, "93aebbcad49b3d21", "873b97ee72f489eb"));
+}
