@@ -6,7 +6,6 @@ use super::need::Need;
 use super::resize::{End, Place, resized};
 use super::search::{Search, Trial};
 use super::subject::Subject;
-use crate::model::BuiltinOp::*;
 
 /// Expands the operands to one shape, so that their axes can be merged and shortened together. This makes the case
 /// larger, so it is tried only once.
@@ -18,30 +17,7 @@ pub fn remove(search: &mut Search) -> Result<Option<Need>> {
 /// `None` unless the model is one op that broadcasts.
 pub fn with_equal_shapes(subject: &Subject) -> Option<Subject> {
     let [op] = subject.ops() else { return None };
-    let is_elementwise = matches!(
-        op.code,
-        Add | Sub
-            | Mul
-            | Div
-            | FloorDiv
-            | FloorMod
-            | Pow
-            | SquaredDifference
-            | Maximum
-            | Minimum
-            | Equal
-            | NotEqual
-            | Less
-            | LessEqual
-            | Greater
-            | GreaterEqual
-            | LogicalAnd
-            | LogicalOr
-            | BitwiseXor
-            | RightShift
-            | SelectV2
-    );
-    let whole = &subject.tensor(*op.outputs.first().filter(|_| is_elementwise)?).shape;
+    let whole = &subject.tensor(*op.outputs.first().filter(|_| op.code.operands().broadcasts)?).shape;
     let mut result = subject.clone();
     for source in op.present_inputs().filter(|source| subject.tensor(*source).shape != *whole) {
         let with_all_axes =

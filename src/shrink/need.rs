@@ -1,5 +1,6 @@
 //! What a case must have in order to fail.
 
+use super::operands::AxisName;
 use super::subject::Subject;
 use super::values::FloatKind;
 use super::{broadcasts, options, values};
@@ -9,7 +10,7 @@ use crate::util::text::counted;
 #[derive(Clone, PartialEq)]
 pub enum Need {
     /// More than this many of something, such as channels.
-    MoreThan(usize, String),
+    MoreThan(usize, AxisName),
     Rank(usize),
     Empty,
     Broadcast,
@@ -49,8 +50,7 @@ impl Need {
 
     fn words(&self) -> String {
         match self {
-            Self::MoreThan(length, what) => {
-                let (noun, place) = what.split_at(what.find(" along").unwrap_or(what.len()));
+            Self::MoreThan(length, AxisName { noun, place }) => {
                 format!("more than {}{place}", counted(*length, noun))
             }
             Self::Rank(rank) => format!("at least {rank} axes"),

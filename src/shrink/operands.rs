@@ -1,8 +1,14 @@
 //! What an op's operands and their axes are called.
 
 use super::subject::Subject;
-use crate::model::BuiltinOp::*;
-use crate::model::{GraphTensor, Op};
+use crate::model::{GraphTensor, Op, OperandRole, TensorType};
+
+/// Such as "channel", or "element" with the place " along axis 2 of x".
+#[derive(Clone, PartialEq)]
+pub struct AxisName {
+    pub noun: &'static str,
+    pub place: String,
+}
 
 /// The word to put before the weights' type, if they are sparse or blockwise. Those have kernels of their own.
 pub fn layout(subject: &Subject) -> &'static str {
@@ -21,12 +27,10 @@ pub fn layout(subject: &Subject) -> &'static str {
 pub fn types(subject: &Subject) -> String {
     let name = |tensor: usize| subject.tensor(tensor).tensor_type.name().to_lowercase();
     let has_values = |op: &&Op| {
-        op.outputs
-            .iter()
-            .any(|result| subject.tensor(*result).tensor_type != crate::model::TensorType::Resource)
+        op.outputs.iter().any(|result| subject.tensor(*result).tensor_type != TensorType::Resource)
     };
     let Some(op) = subject.ops().iter().find(has_values) else { return String::new() };
-    let values = name(op.values().unwrap_or(op.outputs[0]));
+    let values = name(op.main_input().unwrap_or(op.outputs[0]));
     match op.weights().map(|weights| format!("{}{}", layout(subject), name(weights))) {
         Some(weights) if weights != values => format!("{values} by {weights}"),
         _ => values,
@@ -34,37 +38,19 @@ pub fn types(subject: &Subject) -> String {
 }
 
 /// What one step along an axis is called.
-pub fn axis_name(subject: &Subject, source: usize, axis: usize) -> String {
-    let (declared, reader) = (subject.tensor(source), subject.reader(source));
-    let operand =
-        reader.and_then(|op| Some((op.code, op.inputs.iter().position(|own| *own == Some(source))?)));
-    let names: &[&str] = match operand {
-        Some((Conv2d | TransposeConv | DepthwiseConv2d, 1)) => {
-            &["output channel", "filter row", "filter column", "channel"]
-        }
-        Some((FullyConnected, 1)) => &["unit", "channel"],
-        Some((FullyConnected, 0)) => &["row", "channel"],
-        Some((TransposeConv, 2))
-        | Some((
-            Conv2d
-            | DepthwiseConv2d
-            | AveragePool2d
-            | MaxPool2d
-            | L2Pool2d
-            | ResizeBilinear
-            | ResizeNearestNeighbor
-            | SpaceToDepth
-            | DepthToSpace
-            | LocalResponseNormalization,
-            0,
-        )) => &["batch", "row", "column", "channel"],
-        _ if declared.shape.iter().filter(|length| **length > 1).count() <= 1
-            && axis + 1 == declared.shape.len() =>
-        {
-            return "element".into();
-        }
-        _ => &[],
-    };
-    let name = names.get(axis).filter(|_| names.len() == declared.shape.len());
-    name.map_or_else(|| format!("element along axis {axis} of {:.40}", declared.name), |name| (*name).into())
+pub fn axis_name(subject: &Subject, source: usize, axis: usize) -> AxisName {
+    let declared = subject.tensor(source);
+    let role = subject
+        .reader(source)
+        .and_then(|op| Some(op.role(op.inputs.iter().position(|input| *input == Some(source))?)));
+    let names = role.map_or(&[][..], OperandRole::axis_names);
+    let is_only_long_axis =
+        axis + 1 == declared.shape.len() && declared.shape.iter().filter(|length| **length > 1).count() <= 1;
+    if names.len() == declared.shape.len() {
+        AxisName { noun: names[axis], place: String::new() }
+    } else if names.is_empty() && is_only_long_axis {
+        AxisName { noun: "element", place: String::new() }
+    } else {
+        AxisName { noun: "element", place: format!(" along axis {axis} of {:.40}", declared.name) }
+    }
 }

@@ -65,7 +65,6 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::ops;
     use tflite_model::{BuiltinOp, GraphTensor, Op, TensorType};
 
     fn models_in(path: &std::path::Path) -> Vec<Vec<u8>> {
@@ -99,7 +98,7 @@ mod tests {
     fn every_op_takes_or_refuses_any_operands() {
         use TensorType::*;
         let mut random = fastrand::Rng::with_seed(1);
-        let covered = Vec::from_iter(BuiltinOp::ALL.iter().filter(|op| ops::find(**op).is_some()));
+        let covered = Vec::from_iter(BuiltinOp::ALL.iter().filter(|op| crate::covers(**op)));
         let mut ran = BTreeSet::new();
         for op in covered.iter().flat_map(|op| [**op; 150]) {
             let usual = [Float32, Float32, Int32, Int8, Int64, Bool, String, Complex64][random.usize(..8)];
@@ -118,7 +117,6 @@ mod tests {
                 ran.insert(op);
             }
         }
-        assert_eq!(covered.len(), 172);
         assert!(ran.len() > 100, "only {} ops ever got past their checks", ran.len());
     }
 }

@@ -6,8 +6,7 @@ use bytes::Bytes;
 use tflite_model::tensor::{Freedom, shape_text};
 
 use super::number::{Int, Real};
-use super::{Result, require, shape};
-use crate::Error;
+use super::{Error, Result, require, shape};
 
 /// It is cheap to clone.
 #[derive(Clone, Debug)]

@@ -4,8 +4,7 @@ use std::cell::Cell;
 
 use tflite_model::tensor::shape_text;
 
-use super::Result;
-use crate::Error;
+use super::{Error, Result};
 
 const MOST_AXES: usize = 32;
 /// Making, rounding and storing one element costs about as much as this many multiplications.

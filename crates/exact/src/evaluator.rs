@@ -1,7 +1,7 @@
-//! Runs the ops of a graph in order, and keeps what lasts from one invoke to the next.
+//! Runs the ops of a graph in order.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use tflite_model::tensor::{Freedom, Tensor};
@@ -9,11 +9,10 @@ use tflite_model::{Graph, Op, Subgraph};
 
 use super::array::{Array, Element};
 use super::budget::{Budget, Limits};
-use super::node::Node;
-use super::rounding::quantized_steps;
+use super::node::{Context, Node};
+use super::state::State;
 use super::storage::Storage;
-use super::{Result, ops, require};
-use crate::Error;
+use super::{Error, Result, ops, require};
 
 /// A subgraph that calls itself must not overflow the stack.
 const DEEPEST_CALL: usize = 32;
@@ -25,42 +24,14 @@ pub type Shapes = BTreeMap<(usize, usize), Vec<usize>>;
 
 /// One instance of a model, with its own state.
 pub struct Evaluator<'a> {
-    pub(super) graph: &'a Graph,
-    pub(super) budget: Budget,
-    pub(super) state: RefCell<State>,
+    graph: &'a Graph,
+    budget: Budget,
+    state: RefCell<State>,
     limits: Limits,
     half_precision: bool,
     depth: Cell<usize>,
     shapes: RefCell<Shapes>,
     a_shape_has_varied: Cell<bool>,
-}
-
-/// What lasts between invokes. Tensors and ops are known by their subgraph and their index in it.
-#[derive(Default)]
-pub(super) struct State {
-    pub variable_tensors: BTreeMap<(usize, usize), Array>,
-    /// The handle of each resource variable, by its container and name.
-    pub variable_names: BTreeMap<(String, String), usize>,
-    pub variables: BTreeMap<i64, Array>,
-    /// The keys and the values of each hash table.
-    pub tables: BTreeMap<i64, [Array; 2]>,
-    pub initialized_subgraphs: BTreeSet<usize>,
-    /// How many blocks of random bits each op has drawn.
-    pub random_draws: BTreeMap<(usize, usize), u64>,
-    /// The state depends on a choice that healthy kernels may make differently.
-    pub is_in_doubt: bool,
-}
-
-impl State {
-    pub fn check_size(&self, budget: &Budget) -> Result<()> {
-        let arrays = self
-            .variable_tensors
-            .values()
-            .chain(self.variables.values())
-            .chain(self.tables.values().flatten());
-        budget.spend(&[self.variable_tensors.len() + self.variables.len() + self.tables.len(), 8])?;
-        budget.check_room(arrays.map(|array| array.len() as u64).sum())
-    }
 }
 
 /// The values of a subgraph's tensors during one call.
@@ -166,12 +137,12 @@ impl<'a> Evaluator<'a> {
         self.state.get_mut().random_draws.clear();
     }
 
-    pub(super) fn storage(&self, subgraph: &'a Subgraph, tensor: usize) -> Storage<'a> {
+    fn storage(&self, subgraph: &'a Subgraph, tensor: usize) -> Storage<'a> {
         Storage { tensor: &subgraph.tensors[tensor], subgraph, half_precision: self.half_precision }
     }
 
     /// Runs a subgraph for an op of control flow.
-    pub(super) fn call(&self, subgraph: usize, arguments: Vec<Array>) -> Result<Vec<Array>> {
+    fn call(&self, subgraph: usize, arguments: Vec<Array>) -> Result<Vec<Array>> {
         require!(subgraph < self.graph.subgraphs.len(), "there is no subgraph {subgraph}");
         require!(self.depth.get() < DEEPEST_CALL, "subgraphs call each other more than {DEEPEST_CALL} deep");
         let held = self.budget.held.get();
@@ -232,8 +203,17 @@ impl<'a> Evaluator<'a> {
             Ok(value)
         };
         let inputs = op.inputs.iter().map(|input| input.map(read).transpose()).collect::<Result<_>>()?;
-        let node = Node::new(self, (frame.index, number), inputs);
-        let results = node.evaluate()?;
+        let context = Context {
+            graph: self.graph,
+            budget: &self.budget,
+            state: &self.state,
+            half_precision: self.half_precision,
+            call: &|subgraph, arguments| self.call(subgraph, arguments),
+        };
+        let node = Node::new(context, (frame.index, number), inputs);
+        let definition =
+            ops::find(op.code).ok_or_else(|| Error::unsupported("the exact evaluator does not cover it"))?;
+        let results = definition.evaluate(&node)?;
         require!(results.len() >= op.outputs.len(), "it has too many outputs");
         let is_in_doubt = node.is_in_doubt();
         drop(node);
@@ -246,7 +226,7 @@ impl<'a> Evaluator<'a> {
                 result.freedom = Freedom::Anything;
             }
             let storage = self.storage(frame.subgraph, *tensor);
-            let steps = quantized_steps(op.code, storage.tensor.tensor_type);
+            let steps = definition.steps.of(storage.tensor.tensor_type);
             if self.depth.get() == 0 && frame.subgraph.outputs.contains(tensor) {
                 frame.unrounded.insert(*tensor, (result.clone(), steps));
                 // It is rounded when it is handed out.

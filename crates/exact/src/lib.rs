@@ -5,6 +5,7 @@
 pub mod arbitrary;
 mod array;
 mod budget;
+mod definition;
 mod error;
 mod evaluator;
 mod node;
@@ -12,9 +13,15 @@ mod number;
 mod ops;
 mod rounding;
 mod shape;
+mod state;
 mod storage;
 
 pub use budget::Limits;
 pub use error::Error;
 use error::{Result, require};
 pub use evaluator::{Evaluator, Shapes};
+
+/// Whether the evaluator has a definition of this op. Some forms of it may still be unsupported.
+pub fn covers(op: tflite_model::BuiltinOp) -> bool {
+    ops::find(op).is_some()
+}

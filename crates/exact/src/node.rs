@@ -1,21 +1,31 @@
 //! One op as its function sees it: operands, options, and the ways to make a result.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use tflite_model::tensor::{Freedom, shape_text};
-use tflite_model::{Op, OptionsTable, Subgraph, SubgraphIndex};
+use tflite_model::{Graph, Op, OptionsTable, Subgraph, SubgraphIndex};
 
 use super::array::{Array, Element};
 use super::budget::Budget;
-use super::evaluator::Evaluator;
 use super::number::Int;
 use super::rounding::FloatFormat;
+use super::state::State;
 use super::storage::Storage;
-use super::{Result, ops, require, shape};
-use crate::Error;
+use super::{Error, Result, require, shape};
+
+/// What an op may use of the evaluator that runs it.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub graph: &'a Graph,
+    pub budget: &'a Budget,
+    pub state: &'a RefCell<State>,
+    pub half_precision: bool,
+    /// Runs the subgraph with this index on these arguments.
+    pub call: &'a dyn Fn(usize, Vec<Array>) -> Result<Vec<Array>>,
+}
 
 pub struct Node<'a> {
-    pub evaluator: &'a Evaluator<'a>,
+    pub context: Context<'a>,
     pub op: &'a Op,
     /// The index of its subgraph, and its index there.
     pub place: (usize, usize),
@@ -28,23 +38,15 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn new(evaluator: &'a Evaluator<'a>, place: (usize, usize), inputs: Vec<Option<Array>>) -> Self {
-        let subgraph = &evaluator.graph.subgraphs[place.0];
+    pub fn new(context: Context<'a>, place: (usize, usize), inputs: Vec<Option<Array>>) -> Self {
+        let Context { graph, budget, half_precision, .. } = context;
+        let subgraph = &graph.subgraphs[place.0];
         let op = &subgraph.ops[place.1];
-        let float = op
-            .outputs
-            .first()
-            .map_or(FloatFormat::F64, |output| evaluator.storage(subgraph, *output).float_format());
+        let float = op.outputs.first().map_or(FloatFormat::F64, |output| {
+            Storage { tensor: &subgraph.tensors[*output], subgraph, half_precision }.float_format()
+        });
         let is_in_doubt = Cell::new(inputs.iter().flatten().any(|input| input.freedom == Freedom::Anything));
-        Self { evaluator, op, place, float, budget: &evaluator.budget, subgraph, inputs, is_in_doubt }
-    }
-
-    pub fn evaluate(&self) -> Result<Vec<Array>> {
-        match ops::find(self.op.code) {
-            Some(ops::Function::One(function)) => Ok(vec![function(self)?]),
-            Some(ops::Function::Many(function)) => function(self),
-            None => Err(Error::unsupported("the exact evaluator does not cover it")),
-        }
+        Self { context, op, place, float, budget, subgraph, inputs, is_in_doubt }
     }
 
     pub fn options<T: OptionsTable>(&self) -> T {
@@ -97,7 +99,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn storage(&self, tensor: usize) -> Storage<'a> {
-        self.evaluator.storage(self.subgraph, tensor)
+        let (subgraph, half_precision) = (self.subgraph, self.context.half_precision);
+        Storage { tensor: &subgraph.tensors[tensor], subgraph, half_precision }
     }
 
     pub fn input_storage(&self, number: usize) -> Result<Storage<'a>> {
@@ -117,7 +120,7 @@ impl<'a> Node<'a> {
             if self.is_in_doubt() {
                 value.freedom = Freedom::Anything;
             }
-            let mut state = self.evaluator.state.borrow_mut();
+            let mut state = self.context.state.borrow_mut();
             state.variable_tensors.insert((self.place.0, tensor), value);
             state.check_size(self.budget)?;
         }
@@ -126,8 +129,8 @@ impl<'a> Node<'a> {
 
     pub fn call(&self, subgraph: SubgraphIndex, arguments: &[&Array]) -> Result<Vec<Array>> {
         // The subgraph may write to variables, and a healthy kernel may not have called it at all.
-        self.evaluator.state.borrow_mut().is_in_doubt |= self.is_in_doubt();
-        self.evaluator.call(shape::size(subgraph.0)?, arguments.iter().copied().cloned().collect())
+        self.context.state.borrow_mut().is_in_doubt |= self.is_in_doubt();
+        (self.context.call)(shape::size(subgraph.0)?, arguments.iter().copied().cloned().collect())
     }
 
     /// Makes an array from each element's position.

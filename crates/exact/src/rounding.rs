@@ -1,7 +1,7 @@
 //! How much a healthy kernel may round. docs/exact.md lists these figures, and how they were found.
 
 use half::{bf16, f16};
-use tflite_model::{BuiltinOp, TensorType};
+use tflite_model::TensorType;
 
 use super::number::Real;
 
@@ -76,69 +76,21 @@ pub fn units_for_sum(terms: usize, are_equal: bool) -> f64 {
     (2.0 * terms.sqrt()).max(32.0).max(if are_equal { terms / 4.0 } else { 0.0 })
 }
 
-/// How many steps a quantized result may be from the unrounded one. An op that only moves or picks values has
-/// none.
-pub fn quantized_steps(op: BuiltinOp, result: TensorType) -> f64 {
-    use BuiltinOp::*;
-    match (op, result == TensorType::Int16) {
-        (Tanh | Gelu | Exp | Log | Rsqrt, true) => 16.0,
-        (Logistic, true) => 8.0,
-        (Softmax, true) => 4.0,
-        (Conv2d | DepthwiseConv2d | TransposeConv | BatchMatMul, true) => 1.5,
-        (ReduceProd, true) => 24.0,
-        (ReduceProd, false) => 8.0,
-        (Div, _) | (SquaredDifference | Mean, false) => 1.25,
-        (
-            Abs
-            | Add
-            | AddN
-            | AveragePool2d
-            | BatchMatMul
-            | Ceil
-            | Conv2d
-            | Conv3d
-            | Conv3dTranspose
-            | Cos
-            | Cumsum
-            | DepthwiseConv2d
-            | Elu
-            | Exp
-            | Floor
-            | FullyConnected
-            | Gelu
-            | HardSwish
-            | L2Normalization
-            | L2Pool2d
-            | LeakyRelu
-            | Log
-            | Logistic
-            | LogSoftmax
-            | Lstm
-            | Mean
-            | Mul
-            | Pow
-            | Prelu
-            | Quantize
-            | Relu
-            | Relu0To1
-            | Relu6
-            | ReluN1To1
-            | ResizeBilinear
-            | Round
-            | Rsqrt
-            | Sin
-            | Softmax
-            | Sqrt
-            | Square
-            | SquaredDifference
-            | Sub
-            | Sum
-            | Svdf
-            | Tanh
-            | TransposeConv
-            | UnidirectionalSequenceLstm,
-            _,
-        ) => 1.0,
-        _ => 0.0,
+/// How many steps a quantized result may be from the unrounded one.
+#[derive(Clone, Copy)]
+pub struct Steps {
+    pub usual: f64,
+    /// For an int16 result, whose kernels often work in another way.
+    pub int16: f64,
+}
+
+impl Steps {
+    /// For an op that only moves or picks values, or that has no quantized form.
+    pub const NONE: Self = Self { usual: 0.0, int16: 0.0 };
+    /// For an op that rescales its result once.
+    pub const ONE: Self = Self { usual: 1.0, int16: 1.0 };
+
+    pub fn of(self, result: TensorType) -> f64 {
+        if result == TensorType::Int16 { self.int16 } else { self.usual }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::{Map, Value};
 
-use super::{BuiltinOp, CustomOptionsFormat, Loss, Options, OptionsTable};
+use super::{BuiltinOp, CustomOptionsFormat, Loss, OperandRole, Options, OptionsTable};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Op {
@@ -39,6 +39,21 @@ impl Op {
     /// The inputs, without those that are left out.
     pub fn present_inputs(&self) -> impl Iterator<Item = usize> {
         self.inputs.iter().flatten().copied()
+    }
+
+    /// What the input at `position` is.
+    pub fn role(&self, position: usize) -> OperandRole {
+        self.code.operands().role(position).unwrap_or(OperandRole::Other)
+    }
+
+    /// The input whose type says which kernel computes the op. Some ops have a shape, an axis or a condition before it.
+    pub fn main_input(&self) -> Option<usize> {
+        *self.inputs.get(self.code.operands().main?)?
+    }
+
+    /// The filter, or the second matrix.
+    pub fn weights(&self) -> Option<usize> {
+        *self.inputs.get(self.code.operands().roles.iter().position(|role| role.is_weights())?)?
     }
 
     /// The op's options, or the schema's defaults if it has none of this kind.

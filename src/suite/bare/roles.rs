@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::{Graph, GraphTensor};
+use crate::model::{BuiltinOp, Graph, GraphTensor, OperandRole};
 use crate::tensor::{ElementType, element_count};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,14 +62,12 @@ impl<'a> Roles<'a> {
         let mut carriers = HashSet::from([input]);
         for (index, op) in main.ops.iter().enumerate() {
             let mut passes_on = false;
-            for (operand, tensor) in op.present_inputs().enumerate() {
-                if !carriers.contains(&tensor) {
-                    continue;
-                }
+            for (operand, tensor) in op.inputs.iter().enumerate() {
+                let Some(tensor) = tensor.filter(|tensor| carriers.contains(tensor)) else { continue };
                 let need =
                     self.need(index, operand).filter(|need| need.takes_edges() || self.is_whole(tensor));
                 passes_on |= need.as_ref().is_none_or(Role::takes_edges)
-                    && (self.is_whole(tensor) || op.name() == "CAST");
+                    && (self.is_whole(tensor) || op.code == BuiltinOp::Cast);
                 role = match need {
                     Some(need) if tensor == input => role.and(need),
                     Some(Role::Fixed(_)) => role.and(Role::Bounded((1.0, 1.0))),
@@ -77,8 +75,9 @@ impl<'a> Roles<'a> {
                     _ => role,
                 };
             }
-            let reads_values = !["SHAPE", "RANK", "ARG_MAX", "ARG_MIN"].contains(&&*op.name());
-            if passes_on && reads_values {
+            let gives_positions =
+                matches!(op.code, BuiltinOp::Shape | BuiltinOp::Rank | BuiltinOp::ArgMax | BuiltinOp::ArgMin);
+            if passes_on && !gives_positions {
                 carriers.extend(op.outputs.iter().filter(|output| self.is_whole(**output)));
             }
         }
@@ -98,8 +97,9 @@ impl<'a> Roles<'a> {
 
     /// What one operand of an op must be.
     fn need(&self, index: usize, operand: usize) -> Option<Role> {
+        use OperandRole::*;
         let op = &self.graph.main().ops[index];
-        let input = |operand: usize| op.present_inputs().nth(operand).map(|tensor| self.shape(tensor));
+        let input = |operand: usize| Some(self.shape((*op.inputs.get(operand)?)?));
         let result = self.shape(*op.outputs.first()?);
         let length = element_count(input(operand)?)?;
         let axis = |shape: &[usize]| {
@@ -109,62 +109,41 @@ impl<'a> Roles<'a> {
                 .copied()
         };
         let between = |least: u8, most: u8| Role::Bounded((least.into(), most.into()));
-        // Where a shape comes from an input, the model's word on the result may be only a placeholder.
+        // Where a shape comes from an input, the result's declared shape may be only a placeholder.
         let result_or = |fits: bool, last: &[usize]| {
             let padded = || [&vec![1; length.saturating_sub(last.len())][..], last].concat();
             Role::Fixed(if fits && result.len() == length { result.into() } else { padded() })
         };
-        Some(match (&*op.name(), operand) {
-            ("GATHER", 1) => Role::below(axis(input(0)?)?),
-            ("EMBEDDING_LOOKUP", 0) => Role::below(*input(1)?.first()?),
-            ("EMBEDDING_LOOKUP_SPARSE", 0) => Role::below(*input(4)?.first()?),
-            ("GATHER_ND", 1) => Role::below(*input(0)?.iter().take(*input(1)?.last()?).min()?),
-            ("ONE_HOT", 0) => Role::below(axis(result).or(result.last().copied())?),
-            ("SCATTER_ND", 0) => Role::below(*result.iter().take(*input(0)?.last()?).min()?),
-            ("SPARSE_TO_DENSE", 0) => Role::below(*result.iter().min()?),
-            (name, 1) if name.starts_with("UNSORTED_SEGMENT") => Role::below(*result.first()?),
-            (name, 2) if name.starts_with("UNSORTED_SEGMENT") => Role::Fixed(vec![*result.first()?]),
-            ("RESHAPE", 1) => {
+        let tensor = op.inputs[operand]?;
+        Some(match op.role(operand) {
+            IndexAlongAxis => Role::below(axis(input(0)?)?),
+            RowOf(table) => Role::below(*input(table)?.first()?),
+            InputCoordinates => Role::below(*input(0)?.iter().take(*input(operand)?.last()?).min()?),
+            OutputCoordinates => Role::below(*result.iter().take(*input(operand)?.last()?).min()?),
+            SparseCoordinates => Role::below(*result.iter().min()?),
+            Class => Role::below(axis(result).or(result.last().copied())?),
+            Segment => Role::below(*result.first()?),
+            SegmentCount => Role::Fixed(vec![*result.first()?]),
+            OutputShape => result_or(true, &[]),
+            NewShape => {
                 result_or(element_count(result) == element_count(input(0)?), &[element_count(input(0)?)?])
             }
-            ("BROADCAST_TO", 1) => result_or(element_count(result) >= element_count(input(0)?), input(0)?),
-            (
-                "FILL" | "RANDOM_UNIFORM" | "RANDOM_STANDARD_NORMAL" | "TRANSPOSE_CONV" | "CONV_3D_TRANSPOSE",
-                0,
-            )
-            | ("SCATTER_ND", 2)
-            | ("SPARSE_TO_DENSE", 1) => result_or(true, &[]),
-            ("TRANSPOSE", 1) => Role::Fixed((0..length).rev().collect()),
-            ("REVERSE_V2", 1) => Role::Fixed((0..length).collect()),
-            (
-                "RESIZE_BILINEAR" | "RESIZE_NEAREST_NEIGHBOR" | "TILE" | "ONE_HOT" | "MULTINOMIAL" | "RANGE",
-                1,
-            ) => between(1, 4),
-            ("PAD" | "PADV2", 1) => between(0, 2),
-            (
-                "MEAN" | "SUM" | "REDUCE_PROD" | "REDUCE_MAX" | "REDUCE_MIN" | "REDUCE_ANY" | "REDUCE_ALL"
-                | "ARG_MAX" | "ARG_MIN" | "CUMSUM" | "EXPAND_DIMS",
-                1,
-            ) => Role::below(input(0)?.len()),
-            ("MIRROR_PAD" | "SEGMENT_SUM" | "SLICE" | "STRIDED_SLICE", 1)
-            | ("SPLIT" | "RANGE", 0)
-            | ("SPLIT_V" | "DYNAMIC_UPDATE_SLICE" | "SPACE_TO_BATCH_ND" | "BATCH_TO_SPACE_ND", 2) => {
-                between(0, 0)
-            }
-            ("SLICE" | "STRIDED_SLICE", 2) => Role::Fixed(input(0)?.into()),
-            ("TOPK_V2", 1) => Role::Bounded((1.0, *input(0)?.last()? as f64)),
-            ("REVERSE_SEQUENCE" | "SPACE_TO_BATCH_ND" | "BATCH_TO_SPACE_ND", 1)
-            | ("RANGE", 2)
-            | ("STRIDED_SLICE", 3) => between(1, 1),
-            // What these do with a number cannot be seen from here. It may well count a loop.
-            ("WHILE" | "IF" | "STABLEHLO_WHILE", _) => between(0, 3),
-            ("DIV" | "FLOOR_DIV" | "FLOOR_MOD", 1) if self.is_whole(op.present_inputs().nth(1)?) => {
-                Role::Data(Some((1.0, 9.0)))
-            }
-            ("SQRT" | "RSQRT" | "LOG" | "POW", 0) => {
-                Role::Data(Some(Role::positive(&self.graph.main().tensors[op.present_inputs().next()?])?))
-            }
-            _ => return None,
+            BroadcastShape => result_or(element_count(result) >= element_count(input(0)?), input(0)?),
+            Permutation => Role::Fixed((0..length).rev().collect()),
+            Axis => Role::below(input(0)?.len()),
+            DistinctAxes => Role::Fixed((0..length).collect()),
+            Size => between(1, 4),
+            Padding => between(0, 2),
+            Margins | SortedSegment | SplitAxis | Start => between(0, 0),
+            End => Role::Fixed(input(0)?.into()),
+            Step | SequenceLengths => between(1, 1),
+            PickCount => Role::Bounded((1.0, *input(0)?.last()? as f64)),
+            // What a subgraph does with a number cannot be seen from here. It may well count a loop.
+            Argument => between(0, 3),
+            Divisor if self.is_whole(tensor) => Role::Data(Some((1.0, 9.0))),
+            Positive => Role::Data(Some(Role::positive(&self.graph.main().tensors[tensor])?)),
+            Values | Image | Rows | Divisor | Weights | Filter | UnitWeights | Bias | State | Condition
+            | Resource | Other => return None,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 use tflite_generate::VERSION;
+use tflite_model::BuiltinOp;
 
 use super::*;
 
@@ -18,6 +19,36 @@ fn specimen(suite: &str, seed: u64, number: usize) -> Specimen {
 fn names(suite: &str, seed: u64) -> Vec<String> {
     let series = Series::named(suite).unwrap();
     (0..series.default_length()).map(|number| series.sketch(seed, number).name).collect()
+}
+
+/// The default library has no kernel for these, or they are not really ops.
+const LEFT_OUT: &str = "
+    CALL CONCAT_EMBEDDINGS CUSTOM DELEGATE PLACEHOLDER_FOR_GREATER_OP_CODES STABLEHLO_ABS
+    STABLEHLO_BROADCAST_IN_DIM STABLEHLO_CBRT STABLEHLO_CLAMP STABLEHLO_COMPARE STABLEHLO_CONCATENATE
+    STABLEHLO_CONVERT STABLEHLO_CONVOLUTION STABLEHLO_COSINE STABLEHLO_CUSTOM_CALL STABLEHLO_DIVIDE
+    STABLEHLO_DOT_GENERAL STABLEHLO_DYNAMIC_SLICE STABLEHLO_DYNAMIC_UPDATE_SLICE STABLEHLO_EXPONENTIAL
+    STABLEHLO_FLOOR STABLEHLO_IOTA STABLEHLO_LOG STABLEHLO_LOGISTIC STABLEHLO_NEGATE STABLEHLO_OR
+    STABLEHLO_POWER STABLEHLO_REDUCE STABLEHLO_REMAINDER STABLEHLO_RESHAPE STABLEHLO_RSQRT STABLEHLO_SELECT
+    STABLEHLO_SLICE STABLEHLO_SORT STABLEHLO_SUBTRACT STABLEHLO_TANH STABLEHLO_TRANSPOSE STABLEHLO_WHILE
+";
+
+#[test]
+fn every_op_of_the_schema_is_evaluated_and_drawn_or_is_left_out() {
+    let mut problems = Vec::new();
+    for op in BuiltinOp::ALL {
+        let is_wanted = !LEFT_OUT.split_whitespace().any(|name| name == op.name());
+        let is_drawn = Series::named(&op.name().to_lowercase()).is_some();
+        for (folder, has_it) in [("exact", tflite_exact::covers(*op)), ("generate", is_drawn)] {
+            match (is_wanted, has_it) {
+                (true, false) => problems.push(format!("{op} has no row in crates/{folder}/src/ops/mod.rs")),
+                (false, true) => {
+                    problems.push(format!("{op} is in crates/{folder}, so take it off LEFT_OUT"))
+                }
+                _ => {}
+            }
+        }
+    }
+    assert!(problems.is_empty(), "\n{}", problems.join("\n"));
 }
 
 #[test]

@@ -26,28 +26,40 @@ fn clamp(x: Array, least: f64, greatest: f64) -> Result<Array> {
     x.map_in_place(|x| x.clamp(least, greatest))
 }
 
-pub fn relu(node: &Node) -> Result<Array> {
+pub const RELU: Definition = Definition::one(relu, Steps::ONE);
+
+fn relu(node: &Node) -> Result<Array> {
     clamp(node.input(0)?.clone(), 0.0, f64::INFINITY)
 }
 
-pub fn relu6(node: &Node) -> Result<Array> {
+pub const RELU6: Definition = Definition::one(relu6, Steps::ONE);
+
+fn relu6(node: &Node) -> Result<Array> {
     clamp(node.input(0)?.clone(), 0.0, 6.0)
 }
 
-pub fn relu_n1_to_1(node: &Node) -> Result<Array> {
+pub const RELU_N1_TO_1: Definition = Definition::one(relu_n1_to_1, Steps::ONE);
+
+fn relu_n1_to_1(node: &Node) -> Result<Array> {
     clamp(node.input(0)?.clone(), -1.0, 1.0)
 }
 
-pub fn relu_0_to_1(node: &Node) -> Result<Array> {
+pub const RELU_0_TO_1: Definition = Definition::one(relu_0_to_1, Steps::ONE);
+
+fn relu_0_to_1(node: &Node) -> Result<Array> {
     clamp(node.input(0)?.clone(), 0.0, 1.0)
 }
 
-pub fn leaky_relu(node: &Node) -> Result<Array> {
+pub const LEAKY_RELU: Definition = Definition::one(leaky_relu, Steps::ONE);
+
+fn leaky_relu(node: &Node) -> Result<Array> {
     let alpha = Real::exact(node.options::<LeakyReluOptions>().alpha.into());
     node.input(0)?.map(|x| leaky(node, x, alpha))
 }
 
-pub fn prelu(node: &Node) -> Result<Array> {
+pub const PRELU: Definition = Definition::one(prelu, Steps::ONE);
+
+fn prelu(node: &Node) -> Result<Array> {
     let [x, alpha] = node.inputs()?;
     node.zip(x, alpha, |x, alpha| leaky(node, x, alpha))
 }
@@ -60,12 +72,16 @@ fn leaky(node: &Node, x: Real, alpha: Real) -> Real {
     node.float.round(2.0, x.clamp(0.0, f64::INFINITY) + negative)
 }
 
-pub fn elu(node: &Node) -> Result<Array> {
+pub const ELU: Definition = Definition::one(elu, Steps::ONE);
+
+fn elu(node: &Node) -> Result<Array> {
     node.input(0)?
         .map(|x: Real| node.float.round(4.0, x.monotone(|x| if x < 0.0 { libm::expm1(x) } else { x })))
 }
 
-pub fn logistic(node: &Node) -> Result<Array> {
+pub const LOGISTIC: Definition = Definition::one(logistic, Steps { usual: 1.0, int16: 8.0 });
+
+fn logistic(node: &Node) -> Result<Array> {
     fixed_point_input(node)?.map(|x| sigmoid(node, x))
 }
 
@@ -73,7 +89,9 @@ pub fn sigmoid(node: &Node, x: Real) -> Real {
     x.monotone(|x| 1.0 / (1.0 + libm::exp(-x))).widened(node.float.error(8.0, 1.0))
 }
 
-pub fn tanh(node: &Node) -> Result<Array> {
+pub const TANH: Definition = Definition::one(tanh, Steps { usual: 1.0, int16: 16.0 });
+
+fn tanh(node: &Node) -> Result<Array> {
     fixed_point_input(node)?.map(|x| hyperbolic_tangent(node, x))
 }
 
@@ -92,12 +110,16 @@ pub fn hyperbolic_tangent(node: &Node, x: Real) -> Real {
     x.monotone(libm::tanh).widened(node.float.error(8.0, 1.0))
 }
 
-pub fn hard_swish(node: &Node) -> Result<Array> {
+pub const HARD_SWISH: Definition = Definition::one(hard_swish, Steps::ONE);
+
+fn hard_swish(node: &Node) -> Result<Array> {
     let hard_swish = |x: f64| x * (x + 3.0).clamp(0.0, 6.0) / 6.0;
     node.input(0)?.map(|x: Real| x.with_slope(1.5, hard_swish).widened(node.float.error(8.0, x.size())))
 }
 
-pub fn gelu(node: &Node) -> Result<Array> {
+pub const GELU: Definition = Definition::one(gelu, Steps { usual: 1.0, int16: 16.0 });
+
+fn gelu(node: &Node) -> Result<Array> {
     let gelu = match node.options::<GeluOptions>().approximate {
         true => |x: f64| 0.5 * x * (1.0 + libm::tanh(libm::sqrt(2.0 / PI) * (x + 0.044715 * x * x * x))),
         false => |x: f64| 0.5 * x * libm::erfc(-x * FRAC_1_SQRT_2),

@@ -4,17 +4,25 @@ use super::activation::fused;
 use super::fold::{Combiner, Fold};
 use super::prelude::*;
 
-pub fn add(node: &Node) -> Result<Array> {
+pub const ADD: Definition = Definition::one(add, Steps::ONE);
+pub const STABLEHLO_ADD: Definition = Definition::one(add, Steps::NONE);
+
+fn add(node: &Node) -> Result<Array> {
     let sum = binary(node, 2.0, |x, y| x + y, |x, y| Some(x + y))?;
     fused(node, node.options::<AddOptions>().fused_activation_function, sum)
 }
 
-pub fn sub(node: &Node) -> Result<Array> {
+pub const SUB: Definition = Definition::one(sub, Steps::ONE);
+
+fn sub(node: &Node) -> Result<Array> {
     let difference = binary(node, 2.0, |x, y| x - y, |x, y| Some(x - y))?;
     fused(node, node.options::<SubOptions>().fused_activation_function, difference)
 }
 
-pub fn mul(node: &Node) -> Result<Array> {
+pub const MUL: Definition = Definition::one(mul, Steps::ONE);
+pub const STABLEHLO_MULTIPLY: Definition = Definition::one(mul, Steps::NONE);
+
+fn mul(node: &Node) -> Result<Array> {
     let [x, y] = node.inputs()?;
     if x.holds::<[Real; 2]>() {
         return node.zip(x, y, |[a, b]: [Real; 2], [c, d]| {
@@ -26,13 +34,17 @@ pub fn mul(node: &Node) -> Result<Array> {
     fused(node, node.options::<MulOptions>().fused_activation_function, product)
 }
 
+pub const DIV: Definition = Definition::one(div, Steps { usual: 1.25, int16: 1.25 });
+
 /// Integers are rounded towards zero.
-pub fn div(node: &Node) -> Result<Array> {
+fn div(node: &Node) -> Result<Array> {
     let quotient = binary(node, 4.0, |x, y| x / y, i128::checked_div)?;
     fused(node, node.options::<DivOptions>().fused_activation_function, quotient)
 }
 
-pub fn floor_div(node: &Node) -> Result<Array> {
+pub const FLOOR_DIV: Definition = Definition::one(floor_div, Steps::NONE);
+
+fn floor_div(node: &Node) -> Result<Array> {
     let real = |x: Real, y: Real| {
         // Rounding may lift the quotient to a whole number before the floor is taken.
         let quotient = x / y;
@@ -44,8 +56,10 @@ pub fn floor_div(node: &Node) -> Result<Array> {
     binary(node, 0.0, real, |x, y| Some((x - modulo(x, y)?) / y))
 }
 
+pub const FLOOR_MOD: Definition = Definition::one(floor_mod, Steps::NONE);
+
 /// The result has the sign of the divisor.
-pub fn floor_mod(node: &Node) -> Result<Array> {
+fn floor_mod(node: &Node) -> Result<Array> {
     let real = |x: Real, y: Real| {
         let remainder = libm::fmod(x.value, y.value);
         let value = if remainder != 0.0 && (remainder < 0.0) != (y.value < 0.0) {
@@ -63,11 +77,16 @@ fn modulo(x: i128, y: i128) -> Option<i128> {
     Some((x.checked_rem(y)? + y) % y)
 }
 
-pub fn squared_difference(node: &Node) -> Result<Array> {
+pub const SQUARED_DIFFERENCE: Definition =
+    Definition::one(squared_difference, Steps { usual: 1.25, int16: 1.0 });
+
+fn squared_difference(node: &Node) -> Result<Array> {
     binary(node, 4.0, |x, y| (x - y) * (x - y), |x, y| Some((x - y).wrapping_mul(x - y)))
 }
 
-pub fn pow(node: &Node) -> Result<Array> {
+pub const POW: Definition = Definition::one(pow, Steps::ONE);
+
+fn pow(node: &Node) -> Result<Array> {
     let real = |x: Real, y: Real| {
         let power = at_corners(x, y, libm::pow);
         // Around a base of zero, the extreme is at zero and not at a corner.
@@ -76,7 +95,9 @@ pub fn pow(node: &Node) -> Result<Array> {
     binary(node, 8.0, real, |x, y| Some(x.wrapping_pow(y.try_into().ok()?)))
 }
 
-pub fn atan2(node: &Node) -> Result<Array> {
+pub const ATAN2: Definition = Definition::one(atan2, Steps::NONE);
+
+fn atan2(node: &Node) -> Result<Array> {
     let angle = |y: Real, x: Real| {
         let angle = at_corners(y, x, libm::atan2);
         // What may be flushed to zero may lose its sign, and the angle jumps there.
@@ -94,15 +115,21 @@ fn at_corners(x: Real, y: Real, function: fn(f64, f64) -> f64) -> Real {
     result.covering(x.ends().into_iter().flat_map(|x| y.ends().map(|y| function(x, y))))
 }
 
-pub fn maximum(node: &Node) -> Result<Array> {
+pub const MAXIMUM: Definition = Definition::one(maximum, Steps::NONE);
+
+fn maximum(node: &Node) -> Result<Array> {
     binary(node, 0.0, Real::max, |x, y| Some(x.max(y)))
 }
 
-pub fn minimum(node: &Node) -> Result<Array> {
+pub const MINIMUM: Definition = Definition::one(minimum, Steps::NONE);
+
+fn minimum(node: &Node) -> Result<Array> {
     binary(node, 0.0, Real::min, |x, y| Some(x.min(y)))
 }
 
-pub fn add_n(node: &Node) -> Result<Array> {
+pub const ADD_N: Definition = Definition::one(add_n, Steps::ONE);
+
+fn add_n(node: &Node) -> Result<Array> {
     let shape = &node.input(0)?.shape;
     let mut sum = Fold::new(node, Combiner::Sum, shape)?;
     for term in node.inputs_from(0)? {
@@ -112,26 +139,36 @@ pub fn add_n(node: &Node) -> Result<Array> {
     sum.finish()
 }
 
-pub fn and(node: &Node) -> Result<Array> {
+pub const AND: Definition = Definition::one(and, Steps::NONE);
+
+fn and(node: &Node) -> Result<Array> {
     integers(node, &|x, y| Some(x & y))
 }
 
-pub fn or(node: &Node) -> Result<Array> {
+pub const OR: Definition = Definition::one(or, Steps::NONE);
+
+fn or(node: &Node) -> Result<Array> {
     integers(node, &|x, y| Some(x | y))
 }
 
-pub fn xor(node: &Node) -> Result<Array> {
+pub const XOR: Definition = Definition::one(xor, Steps::NONE);
+
+fn xor(node: &Node) -> Result<Array> {
     integers(node, &|x, y| Some(x ^ y))
 }
 
+pub const RIGHT_SHIFT: Definition = Definition::one(right_shift, Steps::NONE);
+
 /// The shift is clamped to the width of the type, and the sign is kept.
-pub fn right_shift(node: &Node) -> Result<Array> {
+fn right_shift(node: &Node) -> Result<Array> {
     let bits = i128::from(node.output_storage()?.integer_bits().unwrap_or(1));
     integers(node, &|x, shift| Some(x >> shift.clamp(0, bits - 1)))
 }
 
+pub const SHIFT_LEFT: Definition = Definition::one(shift_left, Steps::NONE);
+
 /// A shift that is negative or too large gives zero.
-pub fn shift_left(node: &Node) -> Result<Array> {
+fn shift_left(node: &Node) -> Result<Array> {
     integers(node, &|x, shift| Some(if (0..64).contains(&shift) { x << shift } else { 0 }))
 }
 

@@ -7,27 +7,39 @@ use bytes::Bytes;
 use super::prelude::*;
 use crate::storage::Storage;
 
-pub fn equal(node: &Node) -> Result<Array> {
+pub const EQUAL: Definition = Definition::one(equal, Steps::NONE);
+
+fn equal(node: &Node) -> Result<Array> {
     compare(node, |order| order == Some(Equal))
 }
 
-pub fn not_equal(node: &Node) -> Result<Array> {
+pub const NOT_EQUAL: Definition = Definition::one(not_equal, Steps::NONE);
+
+fn not_equal(node: &Node) -> Result<Array> {
     compare(node, |order| order != Some(Equal))
 }
 
-pub fn less(node: &Node) -> Result<Array> {
+pub const LESS: Definition = Definition::one(less, Steps::NONE);
+
+fn less(node: &Node) -> Result<Array> {
     compare(node, |order| order == Some(Less))
 }
 
-pub fn less_equal(node: &Node) -> Result<Array> {
+pub const LESS_EQUAL: Definition = Definition::one(less_equal, Steps::NONE);
+
+fn less_equal(node: &Node) -> Result<Array> {
     compare(node, |order| matches!(order, Some(Less | Equal)))
 }
 
-pub fn greater(node: &Node) -> Result<Array> {
+pub const GREATER: Definition = Definition::one(greater, Steps::NONE);
+
+fn greater(node: &Node) -> Result<Array> {
     compare(node, |order| order == Some(Greater))
 }
 
-pub fn greater_equal(node: &Node) -> Result<Array> {
+pub const GREATER_EQUAL: Definition = Definition::one(greater_equal, Steps::NONE);
+
+fn greater_equal(node: &Node) -> Result<Array> {
     compare(node, |order| matches!(order, Some(Greater | Equal)))
 }
 
@@ -50,8 +62,10 @@ fn compare(node: &Node, holds: fn(Option<Ordering>) -> bool) -> Result<Array> {
     })
 }
 
+pub const SELECT: Definition = Definition::one(select, Steps::NONE);
+
 /// A condition with one axis chooses whole rows.
-pub fn select(node: &Node) -> Result<Array> {
+fn select(node: &Node) -> Result<Array> {
     let [condition, x, _] = node.inputs()?;
     match condition.shape[..] {
         [rows] if x.rank() > 1 => {
@@ -61,7 +75,9 @@ pub fn select(node: &Node) -> Result<Array> {
     }
 }
 
-pub fn select_v2(node: &Node) -> Result<Array> {
+pub const SELECT_V2: Definition = Definition::one(select_v2, Steps::NONE);
+
+fn select_v2(node: &Node) -> Result<Array> {
     choose(node, node.input(0)?)
 }
 
@@ -82,8 +98,10 @@ fn choose(node: &Node, condition: &Array) -> Result<Array> {
     chosen.or(&chosen_by(|own| (own.value != 0) != (own.bound != 0.0))?)
 }
 
+pub const BUCKETIZE: Definition = Definition::one(bucketize, Steps::NONE);
+
 /// The number of boundaries that are at or below each element.
-pub fn bucketize(node: &Node) -> Result<Array> {
+fn bucketize(node: &Node) -> Result<Array> {
     let boundaries = node.options::<BucketizeOptions>().boundaries;
     require!(boundaries.is_sorted(), "its boundaries are not sorted");
     let bucket =

@@ -4,15 +4,19 @@ use tflite_model::tensor::Freedom;
 
 use super::prelude::*;
 
+pub const IF_ELSE: Definition = Definition::many(if_else, Steps::NONE);
+
 /// Input 0 is the condition, and the others are the branch's arguments.
-pub fn if_else(node: &Node) -> Result<Vec<Array>> {
+fn if_else(node: &Node) -> Result<Vec<Array>> {
     let options = node.options::<IfOptions>();
     let branch = if node.index(0)? != 0 { options.then_subgraph_index } else { options.else_subgraph_index };
     node.call(branch, &node.inputs_from(1)?)
 }
 
+pub const CASE: Definition = Definition::many(case, Steps::NONE);
+
 /// An index that is out of range picks the last branch.
-pub fn case(node: &Node) -> Result<Vec<Array>> {
+fn case(node: &Node) -> Result<Vec<Array>> {
     let branches = node.options::<StablehloCaseOptions>().branch_subgraph_indices;
     node.budget.spend(&[branches.len()])?;
     let branch =
@@ -20,7 +24,9 @@ pub fn case(node: &Node) -> Result<Vec<Array>> {
     node.call(*branch.ok_or_else(|| Error::invalid("it has no branch"))?, &node.inputs_from(1)?)
 }
 
-pub fn while_loop(node: &Node) -> Result<Vec<Array>> {
+pub const WHILE_LOOP: Definition = Definition::many(while_loop, Steps::NONE);
+
+fn while_loop(node: &Node) -> Result<Vec<Array>> {
     let options = node.options::<WhileOptions>();
     let mut values: Vec<Array> = node.inputs_from(0)?.into_iter().cloned().collect();
     loop {
@@ -34,15 +40,19 @@ pub fn while_loop(node: &Node) -> Result<Vec<Array>> {
     }
 }
 
+pub const CALL_ONCE: Definition = Definition::many(call_once, Steps::NONE);
+
 /// It runs its subgraph in the first invoke only.
-pub fn call_once(node: &Node) -> Result<Vec<Array>> {
+fn call_once(node: &Node) -> Result<Vec<Array>> {
     let subgraph = node.options::<CallOnceOptions>().init_subgraph_index;
-    let is_first = node.evaluator.state.borrow_mut().initialized_subgraphs.insert(shape::size(subgraph.0)?);
+    let is_first = node.context.state.borrow_mut().initialized_subgraphs.insert(shape::size(subgraph.0)?);
     if is_first { node.call(subgraph, &[]) } else { Ok(Vec::new()) }
 }
 
+pub const COMPOSITE: Definition = Definition::many(composite, Steps::NONE);
+
 /// A composite means what its decomposition does, whatever its name.
-pub fn composite(node: &Node) -> Result<Vec<Array>> {
+fn composite(node: &Node) -> Result<Vec<Array>> {
     let options = node.options::<StablehloCompositeOptions>();
     node.budget.spend(&[options.name.len() + options.composite_attributes.len()])?;
     node.call(options.decomposition_subgraph_index, &node.inputs_from(0)?)

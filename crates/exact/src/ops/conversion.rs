@@ -3,12 +3,17 @@
 use super::prelude::*;
 use crate::storage::is_quantized;
 
+pub const DENSIFY: Definition = Definition::one(same_values, Steps::NONE);
+pub const QUANTIZE: Definition = Definition::one(same_values, Steps::ONE);
+
 /// For QUANTIZE and DENSIFY, which change only how the values are stored.
-pub fn same_values(node: &Node) -> Result<Array> {
+fn same_values(node: &Node) -> Result<Array> {
     node.input(0).cloned()
 }
 
-pub fn dequantize(node: &Node) -> Result<Array> {
+pub const DEQUANTIZE: Definition = Definition::one(dequantize, Steps::NONE);
+
+fn dequantize(node: &Node) -> Result<Array> {
     let (x, input) = (node.input(0)?, node.input_storage(0)?.tensor);
     let Some(parameters) = input.quantization.as_ref().filter(|_| is_quantized(input)) else {
         return x.reals().map(|_| x.clone());
@@ -23,8 +28,10 @@ pub fn dequantize(node: &Node) -> Result<Array> {
     x.map(|x: Real| x.widened(node.float.error(2.0, x.size() + offset)))
 }
 
+pub const CAST: Definition = Definition::one(cast, Steps::NONE);
+
 /// It converts the stored numbers, whatever their scale. A complex number loses its imaginary part.
-pub fn cast(node: &Node) -> Result<Array> {
+fn cast(node: &Node) -> Result<Array> {
     let output = node.output_storage()?;
     let x = node.input_storage(0)?.raw(node.input(0)?)?;
     let target = output.tensor.tensor_type;
@@ -63,8 +70,10 @@ pub fn cast(node: &Node) -> Result<Array> {
     })?)
 }
 
+pub const BITCAST: Definition = Definition::one(bitcast, Steps::NONE);
+
 /// A wider type takes up the last axis, and a narrower one adds an axis.
-pub fn bitcast(node: &Node) -> Result<Array> {
+fn bitcast(node: &Node) -> Result<Array> {
     let (x, output) = (node.input(0)?, node.output_storage()?);
     // A number that is in doubt only because it may be flushed to zero still has its bits.
     let is_settled = |x: &Real| x.bound == 0.0 || x.bound == x.size();
@@ -81,8 +90,10 @@ pub fn bitcast(node: &Node) -> Result<Array> {
     output.reinterpret(&shape, input.tensor_of(x)?.bytes())
 }
 
+pub const FAKE_QUANT: Definition = Definition::one(fake_quant, Steps::NONE);
+
 /// Rounds to a grid that spans about `min` to `max`, and is shifted so that zero is on it.
-pub fn fake_quant(node: &Node) -> Result<Array> {
+fn fake_quant(node: &Node) -> Result<Array> {
     let FakeQuantOptions { min, max, num_bits, narrow_range } = node.options();
     require!((2..=16).contains(&num_bits) && min < max, "its range or its number of bits is wrong");
     // TensorFlow defines the grid in float32.

@@ -4,8 +4,10 @@ use super::prelude::*;
 use super::products::{Products, Term, add_dot_products, add_products, finish};
 use super::window::{Slide, Window};
 
+pub const CONV_2D: Definition = Definition::one(conv_2d, Steps { usual: 1.0, int16: 1.5 });
+
 /// The filter is output channels, height, width, input channels.
-pub fn conv_2d(node: &Node) -> Result<Array> {
+fn conv_2d(node: &Node) -> Result<Array> {
     let ([x, filter], options) = (node.inputs()?, node.options::<Conv2dOptions>());
     let steps =
         [(options.stride_h, options.dilation_h_factor), (options.stride_w, options.dilation_w_factor)];
@@ -13,16 +15,21 @@ pub fn conv_2d(node: &Node) -> Result<Array> {
     finish(node, convolve(node, x, filter, &window)?, 2, options.fused_activation_function)
 }
 
+pub const CONV_3D: Definition = Definition::one(conv_3d, Steps::ONE);
+
 /// The filter is depth, height, width, input channels, output channels.
-pub fn conv_3d(node: &Node) -> Result<Array> {
+fn conv_3d(node: &Node) -> Result<Array> {
     let ([x, filter], options) = (node.inputs()?, node.options::<Conv3dOptions>());
     let filter = node.transpose(filter, &[4, 0, 1, 2, 3])?;
     let window = window(&x.shape, &filter.shape, &steps_3d(&options), options.padding)?;
     finish(node, convolve(node, x, &filter, &window)?, 2, options.fused_activation_function)
 }
 
+pub const DEPTHWISE_CONV_2D: Definition =
+    Definition::one(depthwise_conv_2d, Steps { usual: 1.0, int16: 1.5 });
+
 /// The filter is 1, height, width, output channels. Each input channel feeds a run of output channels.
-pub fn depthwise_conv_2d(node: &Node) -> Result<Array> {
+fn depthwise_conv_2d(node: &Node) -> Result<Array> {
     let ([x, filter], options) = (node.inputs()?, node.options::<DepthwiseConv2dOptions>());
     let steps =
         [(options.stride_h, options.dilation_h_factor), (options.stride_w, options.dilation_w_factor)];
@@ -56,15 +63,19 @@ pub fn depthwise_conv_2d(node: &Node) -> Result<Array> {
     finish(node, sums, 2, options.fused_activation_function)
 }
 
+pub const TRANSPOSE_CONV: Definition = Definition::one(transpose_conv, Steps { usual: 1.0, int16: 1.5 });
+
 /// The inputs are the output's shape, a filter like that of CONV_2D, the image and a bias.
-pub fn transpose_conv(node: &Node) -> Result<Array> {
+fn transpose_conv(node: &Node) -> Result<Array> {
     let ([_, filter, x], options) = (node.inputs()?, node.options::<TransposeConvOptions>());
     let sums = spread(node, x, filter, &[(options.stride_h, 1), (options.stride_w, 1)], options.padding)?;
     finish(node, sums, 3, options.fused_activation_function)
 }
 
+pub const CONV_3D_TRANSPOSE: Definition = Definition::one(conv_3d_transpose, Steps::ONE);
+
 /// The filter is depth, height, width, output channels, input channels.
-pub fn conv_3d_transpose(node: &Node) -> Result<Array> {
+fn conv_3d_transpose(node: &Node) -> Result<Array> {
     let ([_, filter, x], options) = (node.inputs()?, node.options::<Conv3dOptions>());
     let filter = node.transpose(filter, &[3, 0, 1, 2, 4])?;
     let sums = spread(node, x, &filter, &steps_3d(&options), options.padding)?;

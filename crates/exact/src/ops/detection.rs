@@ -5,14 +5,18 @@
 
 use super::prelude::*;
 
+pub const NON_MAX_SUPPRESSION_V4: Definition = Definition::many(non_max_suppression_v4, Steps::NONE);
+
 /// It gives the indices that it keeps, and their number.
-pub fn non_max_suppression_v4(node: &Node) -> Result<Vec<Array>> {
+fn non_max_suppression_v4(node: &Node) -> Result<Vec<Array>> {
     let [indices, _, count] = suppress(node, 0.0)?;
     Ok(vec![indices, count])
 }
 
+pub const NON_MAX_SUPPRESSION_V5: Definition = Definition::many(non_max_suppression_v5, Steps::NONE);
+
 /// If input 5 is over zero, an overlap lowers a box's score and never drops the box. It gives the final scores too.
-pub fn non_max_suppression_v5(node: &Node) -> Result<Vec<Array>> {
+fn non_max_suppression_v5(node: &Node) -> Result<Vec<Array>> {
     let sigma = node.input(5)?.single::<Real>()?.value;
     require!(sigma >= 0.0, "its sigma is negative");
     Ok(suppress(node, sigma)?.into())

@@ -2,64 +2,92 @@
 
 use super::prelude::*;
 
-pub fn abs(node: &Node) -> Result<Array> {
+pub const ABS: Definition = Definition::one(abs, Steps::ONE);
+
+fn abs(node: &Node) -> Result<Array> {
     real_or_integer(node, Real::abs, i128::abs)
 }
 
-pub fn neg(node: &Node) -> Result<Array> {
+pub const NEG: Definition = Definition::one(neg, Steps::NONE);
+
+fn neg(node: &Node) -> Result<Array> {
     real_or_integer(node, |x| -x, |x| -x)
 }
 
-pub fn square(node: &Node) -> Result<Array> {
+pub const SQUARE: Definition = Definition::one(square, Steps::ONE);
+
+fn square(node: &Node) -> Result<Array> {
     real_or_integer(node, |x| node.float.round(2.0, x * x), |x| x.wrapping_mul(x))
 }
 
-pub fn sign(node: &Node) -> Result<Array> {
+pub const SIGN: Definition = Definition::one(sign, Steps::NONE);
+
+fn sign(node: &Node) -> Result<Array> {
     real_or_integer(node, |x| x.monotone(|x| if x == 0.0 { 0.0 } else { x.signum() }), i128::signum)
 }
 
-pub fn floor(node: &Node) -> Result<Array> {
+pub const FLOOR: Definition = Definition::one(floor, Steps::ONE);
+
+fn floor(node: &Node) -> Result<Array> {
     real_or_integer(node, |x| x.monotone(libm::floor), |x| x)
 }
 
-pub fn ceil(node: &Node) -> Result<Array> {
+pub const CEIL: Definition = Definition::one(ceil, Steps::ONE);
+
+fn ceil(node: &Node) -> Result<Array> {
     real_or_integer(node, |x| x.monotone(libm::ceil), |x| x)
 }
 
+pub const ROUND: Definition = Definition::one(round, Steps::ONE);
+
 /// Halves go to the even neighbour.
-pub fn round(node: &Node) -> Result<Array> {
+fn round(node: &Node) -> Result<Array> {
     real_or_integer(node, |x| x.monotone(libm::rint), |x| x)
 }
 
-pub fn sqrt(node: &Node) -> Result<Array> {
+pub const SQRT: Definition = Definition::one(sqrt, Steps::ONE);
+
+fn sqrt(node: &Node) -> Result<Array> {
     node.input(0)?.map(|x: Real| node.float.round(8.0, x.monotone(libm::sqrt)))
 }
 
-pub fn rsqrt(node: &Node) -> Result<Array> {
+pub const RSQRT: Definition = Definition::one(rsqrt, Steps { usual: 1.0, int16: 16.0 });
+
+fn rsqrt(node: &Node) -> Result<Array> {
     let rsqrt = |x: f64| 1.0 / libm::sqrt(x);
     tabulated(node, &rsqrt, &|x| node.float.round(8.0, x.monotone(rsqrt)))
 }
 
-pub fn exp(node: &Node) -> Result<Array> {
+pub const EXP: Definition = Definition::one(exp, Steps { usual: 1.0, int16: 16.0 });
+
+fn exp(node: &Node) -> Result<Array> {
     tabulated(node, &libm::exp, &|x| node.float.round(4.0 * (1.0 + x.size()), x.monotone(libm::exp)))
 }
 
-pub fn log(node: &Node) -> Result<Array> {
+pub const LOG: Definition = Definition::one(log, Steps { usual: 1.0, int16: 16.0 });
+
+fn log(node: &Node) -> Result<Array> {
     tabulated(node, &libm::log, &|x| {
         let y = x.monotone(libm::log);
         y.widened(node.float.error(4.0, 1.0 + y.size()))
     })
 }
 
-pub fn sin(node: &Node) -> Result<Array> {
+pub const SIN: Definition = Definition::one(sin, Steps::ONE);
+
+fn sin(node: &Node) -> Result<Array> {
     node.input(0)?.map(|x: Real| x.with_slope(1.0, libm::sin).widened(node.float.error(8.0, 1.0)))
 }
 
-pub fn cos(node: &Node) -> Result<Array> {
+pub const COS: Definition = Definition::one(cos, Steps::ONE);
+
+fn cos(node: &Node) -> Result<Array> {
     node.input(0)?.map(|x: Real| x.with_slope(1.0, libm::cos).widened(node.float.error(8.0, 1.0)))
 }
 
-pub fn logical_not(node: &Node) -> Result<Array> {
+pub const LOGICAL_NOT: Definition = Definition::one(logical_not, Steps::NONE);
+
+fn logical_not(node: &Node) -> Result<Array> {
     node.input(0)?.map(|x: Int| Int::boolean(x.value == 0, x.bound != 0.0))
 }
 

@@ -2,8 +2,10 @@
 
 use super::prelude::*;
 
+pub const GATHER: Definition = Definition::one(gather, Steps::NONE);
+
 /// The first `batch_dims` axes of the indices go with those of the tensor.
-pub fn gather(node: &Node) -> Result<Array> {
+fn gather(node: &Node) -> Result<Array> {
     let ([x, indices], options) = (node.inputs()?, node.options::<GatherOptions>());
     let axis = shape::axis(options.axis, x.rank())?;
     let batch_axes = shape::size(
@@ -38,8 +40,10 @@ pub fn along_axis(
     x.take(&shape, &positions, None)
 }
 
+pub const GATHER_ND: Definition = Definition::one(gather_nd, Steps::NONE);
+
 /// The last axis of the indices holds coordinates along the first axes of the tensor.
-pub fn gather_nd(node: &Node) -> Result<Array> {
+fn gather_nd(node: &Node) -> Result<Array> {
     let [x, indices] = node.inputs()?;
     let (depth, leading) = indices.split_last()?;
     require!(depth <= x.rank(), "its indices have too many coordinates");
@@ -60,8 +64,10 @@ pub fn addressed(indices: &[i64], depth: usize, count: usize, shape: &[usize]) -
     Ok(positions)
 }
 
+pub const ONE_HOT: Definition = Definition::one(one_hot, Steps::NONE);
+
 /// The inputs are the indices, the depth, and the values for on and off. An index out of range sets nothing.
-pub fn one_hot(node: &Node) -> Result<Array> {
+fn one_hot(node: &Node) -> Result<Array> {
     let ([x, _, on, off], indices, depth) = (node.inputs()?, node.indices(0)?, shape::size(node.index(1)?)?);
     let axis = shape::axis(node.options::<OneHotOptions>().axis, x.rank() + 1)?;
     let shape = [&x.shape[..axis], &[depth], &x.shape[axis..]].concat();

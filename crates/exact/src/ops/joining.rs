@@ -4,7 +4,9 @@ use super::activation::fused;
 use super::prelude::*;
 use super::shapes::with_new_axis;
 
-pub fn concatenation(node: &Node) -> Result<Array> {
+pub const CONCATENATION: Definition = Definition::one(concatenation, Steps::NONE);
+
+fn concatenation(node: &Node) -> Result<Array> {
     let (parts, options) = (node.inputs_from(0)?, node.options::<ConcatenationOptions>());
     let joined = match node.input(0)?.rank() {
         // Scalars join into a vector.
@@ -14,7 +16,9 @@ pub fn concatenation(node: &Node) -> Result<Array> {
     fused(node, options.fused_activation_function, joined)
 }
 
-pub fn pack(node: &Node) -> Result<Array> {
+pub const PACK: Definition = Definition::one(pack, Steps::NONE);
+
+fn pack(node: &Node) -> Result<Array> {
     stack(node, &node.inputs_from(0)?, node.options::<PackOptions>().axis.into())
 }
 
@@ -50,7 +54,9 @@ pub fn join(node: &Node, parts: &[&Array], axis: usize) -> Result<Array> {
     first.followed_by(others)?.take(&shape, &positions, None)
 }
 
-pub fn tile(node: &Node) -> Result<Array> {
+pub const TILE: Definition = Definition::one(tile, Steps::NONE);
+
+fn tile(node: &Node) -> Result<Array> {
     let (x, copies) = (node.input(0)?, node.sizes(1)?);
     require!(copies.len() == x.rank(), "it must have {} multiples", x.rank());
     let shape =
@@ -58,6 +64,8 @@ pub fn tile(node: &Node) -> Result<Array> {
     node.pick(x, &shape, None, &|axis, at| at % x.shape[axis] as i64)
 }
 
-pub fn broadcast_to(node: &Node) -> Result<Array> {
+pub const BROADCAST_TO: Definition = Definition::one(broadcast_to, Steps::NONE);
+
+fn broadcast_to(node: &Node) -> Result<Array> {
     node.broadcast(node.input(0)?, &node.sizes(1)?)
 }

@@ -9,8 +9,10 @@ use super::resources::find_keys;
 use crate::array::PADDING;
 use crate::storage::is_quantized;
 
+pub const EMBEDDING_LOOKUP: Definition = Definition::one(embedding_lookup, Steps::NONE);
+
 /// The inputs are the row numbers and the table.
-pub fn embedding_lookup(node: &Node) -> Result<Array> {
+fn embedding_lookup(node: &Node) -> Result<Array> {
     let (rows, table) =
         (rows_of(node, 1, &node.input(0)?.shape, &node.indices(0)?)?, node.input_storage(1)?.tensor);
     if !is_quantized(table) || is_quantized(node.output_storage()?.tensor) {
@@ -27,9 +29,11 @@ fn rows_of(node: &Node, table: usize, shape: &[usize], rows: &[i64]) -> Result<A
     along_axis(node, table, shape::axis(0, table.rank())?, 0, shape, rows)
 }
 
+pub const EMBEDDING_LOOKUP_SPARSE: Definition = Definition::one(embedding_lookup_sparse, Steps::NONE);
+
 /// The inputs are the row numbers, their coordinates in a sparse tensor, its shape, their weights, and the table.
 /// The weighted rows are combined along the last axis of that sparse tensor.
-pub fn embedding_lookup_sparse(node: &Node) -> Result<Array> {
+fn embedding_lookup_sparse(node: &Node) -> Result<Array> {
     let (ids, coordinates, sparse_shape, weights) =
         (node.indices(0)?, node.indices(1)?, node.sizes(2)?, node.input(3)?.reals()?);
     let rows = rows_of(node, 4, &[ids.len()], &ids)?;
@@ -71,8 +75,10 @@ pub fn embedding_lookup_sparse(node: &Node) -> Result<Array> {
     })
 }
 
+pub const HASHTABLE_LOOKUP: Definition = Definition::many(hashtable_lookup, Steps::NONE);
+
 /// The inputs are the wanted keys, all keys and their rows. It gives the rows, and 1 for each key that it found.
-pub fn hashtable_lookup(node: &Node) -> Result<Vec<Array>> {
+fn hashtable_lookup(node: &Node) -> Result<Vec<Array>> {
     let [wanted, keys, table] = node.inputs()?;
     require!(table.shape.first() == Some(&keys.len()), "its keys and its rows differ in number");
     // The op requires keys in rising order, and a kernel may miss others.
@@ -84,9 +90,11 @@ pub fn hashtable_lookup(node: &Node) -> Result<Vec<Array>> {
     Ok(vec![rows, Array::vector(found.iter().map(|position| Int::exact(*position != PADDING)))])
 }
 
+pub const LSH_PROJECTION: Definition = Definition::one(lsh_projection, Steps::NONE);
+
 /// The inputs are a matrix of seeds, the items and their weights. Each seed gives one bit: whether the weighted
 /// sum of the fingerprints of that seed followed by each item is positive.
-pub fn lsh_projection(node: &Node) -> Result<Array> {
+fn lsh_projection(node: &Node) -> Result<Array> {
     let [seeds, items] = node.inputs()?;
     let ([functions, bits], count) = (seeds.dims()?, items.shape.first().copied().unwrap_or(0));
     let weights = node.optional(2).map(Array::reals).transpose()?;
@@ -124,9 +132,11 @@ pub fn lsh_projection(node: &Node) -> Result<Array> {
     }
 }
 
+pub const SKIP_GRAM: Definition = Definition::one(skip_gram, Steps::NONE);
+
 /// The runs of words in a sentence that skip at most `max_skip_size` words between any two of theirs. They are in
 /// the order of their words' positions, and a run comes after those that it is the start of.
-pub fn skip_gram(node: &Node) -> Result<Array> {
+fn skip_gram(node: &Node) -> Result<Array> {
     let SkipGramOptions { ngram_size, max_skip_size, include_all_ngrams } = node.options();
     let (size, reach) = (shape::positive(ngram_size)?, shape::size(max_skip_size)? + 1);
     let sentence = node.input(0)?.take(&[], &[0], None)?.single::<Bytes>()?;

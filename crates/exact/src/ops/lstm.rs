@@ -56,7 +56,9 @@ const ONE_WAY: Cell = Cell {
     projection_clip: 0.0,
 };
 
-pub fn lstm(node: &Node) -> Result<Vec<Array>> {
+pub const LSTM: Definition = Definition::many(lstm, Steps::ONE);
+
+fn lstm(node: &Node) -> Result<Vec<Array>> {
     let LstmOptions { fused_activation_function: activation, cell_clip, proj_clip, kernel_type, .. } =
         node.options();
     if kernel_type == LstmKernelType::Basic {
@@ -66,7 +68,9 @@ pub fn lstm(node: &Node) -> Result<Vec<Array>> {
     Ok(vec![single_step(node, &|walk| cell.run(node, walk))?])
 }
 
-pub fn sequence_lstm(node: &Node) -> Result<Array> {
+pub const SEQUENCE_LSTM: Definition = Definition::one(sequence_lstm, Steps::ONE);
+
+fn sequence_lstm(node: &Node) -> Result<Array> {
     let options = node.options::<UnidirectionalSequenceLstmOptions>();
     let cell = Cell {
         activation: options.fused_activation_function,
@@ -77,7 +81,9 @@ pub fn sequence_lstm(node: &Node) -> Result<Array> {
     cell.run(node, Walk::forwards(node.input(0)?, options.time_major))
 }
 
-pub fn bidirectional_lstm(node: &Node) -> Result<Vec<Array>> {
+pub const BIDIRECTIONAL_LSTM: Definition = Definition::many(bidirectional_lstm, Steps::NONE);
+
+fn bidirectional_lstm(node: &Node) -> Result<Vec<Array>> {
     let options = node.options::<BidirectionalSequenceLstmOptions>();
     let [forwards, backwards] = Walk::both_ways(node, 39, 40 + FORGET_GATE, options.time_major)?;
     let cell = |first, state, auxiliary_weights| Cell {

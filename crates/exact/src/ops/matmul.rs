@@ -3,8 +3,10 @@
 use super::prelude::*;
 use super::products::{Products, add_dot_products, finish};
 
+pub const FULLY_CONNECTED: Definition = Definition::one(fully_connected, Steps::ONE);
+
 /// The weights are output units, then depth. The input is cut into rows of that depth.
-pub fn fully_connected(node: &Node) -> Result<Array> {
+fn fully_connected(node: &Node) -> Result<Array> {
     let ([x, weights], options) = (node.inputs()?, node.options::<FullyConnectedOptions>());
     if options.weights_format != WeightsFormat::Default
         || options.quant_spec.is_some_and(|spec| !spec.is_empty())
@@ -28,7 +30,9 @@ pub fn times_weights(node: &Node, x: &Array, weights_input: usize) -> Result<Arr
     times_transposed(node, x, weights, weights_input)
 }
 
-pub fn batch_matmul(node: &Node) -> Result<Array> {
+pub const BATCH_MATMUL: Definition = Definition::one(batch_matmul, Steps { usual: 1.0, int16: 1.5 });
+
+fn batch_matmul(node: &Node) -> Result<Array> {
     let ([x, y], options) = (node.inputs()?, node.options::<BatchMatMulOptions>());
     require!(x.rank() >= 2 && y.rank() >= 2, "its operands must have at least 2 axes");
     let transposed = |matrices: &Array| {

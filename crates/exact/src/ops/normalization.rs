@@ -7,7 +7,9 @@ use super::prelude::*;
 /// An integer kernel sums a row with few bits to spare, so a longer row than this may be one more step off.
 const LONG_ROW: usize = 256;
 
-pub fn softmax(node: &Node) -> Result<Array> {
+pub const SOFTMAX: Definition = Definition::one(softmax, Steps { usual: 1.0, int16: 4.0 });
+
+fn softmax(node: &Node) -> Result<Array> {
     let beta = f64::from(node.options::<SoftmaxOptions>().beta);
     let output = node.output_storage()?.tensor;
     let step = output.per_tensor_quantization().map_or(0.0, |own| own.scale.into());
@@ -34,7 +36,9 @@ pub fn softmax(node: &Node) -> Result<Array> {
     })
 }
 
-pub fn log_softmax(node: &Node) -> Result<Array> {
+pub const LOG_SOFTMAX: Definition = Definition::one(log_softmax, Steps::ONE);
+
+fn log_softmax(node: &Node) -> Result<Array> {
     by_row(node, &|row| {
         let (logits, moved) = (shifted(row, 1.0), 2.0 * largest_bound(row));
         let log_sum = libm::log(logits.iter().map(|logit| libm::exp(*logit)).sum());
@@ -59,7 +63,9 @@ fn largest_bound(row: &[Real]) -> f64 {
     row.iter().map(|x| x.bound).fold(0.0, f64::max)
 }
 
-pub fn l2_normalization(node: &Node) -> Result<Array> {
+pub const L2_NORMALIZATION: Definition = Definition::one(l2_normalization, Steps::ONE);
+
+fn l2_normalization(node: &Node) -> Result<Array> {
     const LEAST_SQUARE: f64 = 1e-12;
     let normalized = by_row(node, &|row| {
         let square = total(node, Combiner::Sum, row.iter().map(|x| *x * *x));
@@ -70,8 +76,11 @@ pub fn l2_normalization(node: &Node) -> Result<Array> {
     fused(node, node.options::<L2NormOptions>().fused_activation_function, normalized)
 }
 
+pub const LOCAL_RESPONSE_NORMALIZATION: Definition =
+    Definition::one(local_response_normalization, Steps::NONE);
+
 /// x / (bias + alpha × Σ x²) ^ beta, where the sum is over the channels within `radius`.
-pub fn local_response_normalization(node: &Node) -> Result<Array> {
+fn local_response_normalization(node: &Node) -> Result<Array> {
     let LocalResponseNormalizationOptions { radius, bias, alpha, beta } = node.options();
     let (x, radius) = (node.input(0)?, shape::size(radius)?);
     node.budget.spend(&[x.len(), radius.min(x.split_last()?.0), 8])?;

@@ -2,8 +2,10 @@
 
 use super::prelude::*;
 
+pub const PAD: Definition = Definition::one(pad, Steps::NONE);
+
 /// The padding is input 2, or zero.
-pub fn pad(node: &Node) -> Result<Array> {
+fn pad(node: &Node) -> Result<Array> {
     padded(node, node.input(0)?, &pairs(node, 1)?, node.optional(2))
 }
 
@@ -12,8 +14,10 @@ pub fn padded(node: &Node, x: &Array, amounts: &[[i64; 2]], padding: Option<&Arr
     node.pick(x, &padded_shape(x, amounts)?, padding, &|axis, at| at - amounts[axis][0])
 }
 
+pub const MIRROR_PAD: Definition = Definition::one(mirror_pad, Steps::NONE);
+
 /// REFLECT leaves the element at the edge out of the mirror image, and SYMMETRIC repeats it.
-pub fn mirror_pad(node: &Node) -> Result<Array> {
+fn mirror_pad(node: &Node) -> Result<Array> {
     let (x, amounts) = (node.input(0)?, pairs(node, 1)?);
     let shape = padded_shape(x, &amounts)?;
     let skipped = i64::from(node.options::<MirrorPadOptions>().mode == MirrorPadMode::Reflect);
@@ -28,8 +32,10 @@ pub fn mirror_pad(node: &Node) -> Result<Array> {
     })
 }
 
+pub const DILATE: Definition = Definition::one(dilate, Steps::NONE);
+
 /// The inputs are the tensor, how far apart its elements are to be on each axis, and the padding.
-pub fn dilate(node: &Node) -> Result<Array> {
+fn dilate(node: &Node) -> Result<Array> {
     let (x, dilations) = (node.input(0)?, node.indices(1)?);
     spread_out(node, x, &dilations, &vec![[0, 0]; x.rank()], node.input(2)?)
 }

@@ -5,18 +5,24 @@ use super::fold::{Combiner, Fold};
 use super::prelude::*;
 use super::window::{Slide, Window};
 
-pub fn average_pool_2d(node: &Node) -> Result<Array> {
+pub const AVERAGE_POOL_2D: Definition = Definition::one(average_pool_2d, Steps::ONE);
+
+fn average_pool_2d(node: &Node) -> Result<Array> {
     let x = node.input(0)?;
     x.reals()?;
     activated(node, pool(node, x, Combiner::Mean)?)
 }
 
-pub fn max_pool_2d(node: &Node) -> Result<Array> {
+pub const MAX_POOL_2D: Definition = Definition::one(max_pool_2d, Steps::NONE);
+
+fn max_pool_2d(node: &Node) -> Result<Array> {
     activated(node, pool(node, node.input(0)?, Combiner::Max)?)
 }
 
+pub const L2_POOL_2D: Definition = Definition::one(l2_pool_2d, Steps::ONE);
+
 /// The root of the mean square.
-pub fn l2_pool_2d(node: &Node) -> Result<Array> {
+fn l2_pool_2d(node: &Node) -> Result<Array> {
     let mean_square = pool(node, &node.input(0)?.map(|x: Real| x * x)?, Combiner::Mean)?;
     activated(
         node,
@@ -61,8 +67,10 @@ pub fn fold_windows(
     included.and_then(|()| fold.finish())
 }
 
+pub const REDUCE_WINDOW: Definition = Definition::one(reduce_window, Steps::NONE);
+
 /// The inputs are the operand, an initial value, and the window's shape, strides and dilations.
-pub fn reduce_window(node: &Node) -> Result<Array> {
+fn reduce_window(node: &Node) -> Result<Array> {
     let combiner = match node.options::<ReduceWindowOptions>().reduce_function {
         ReduceWindowFunction::Add => Combiner::Sum,
         ReduceWindowFunction::Mul => Combiner::Product,

@@ -12,7 +12,9 @@ use super::prelude::*;
 /// No normal number that is made from 23 random bits is farther from zero.
 const NORMAL_REACH: f64 = 6.0;
 
-pub fn uniform(node: &Node) -> Result<Array> {
+pub const UNIFORM: Definition = Definition::one(uniform, Steps::NONE);
+
+fn uniform(node: &Node) -> Result<Array> {
     let shape = float_shape(node)?;
     let bits = draw(node, shape::count(&shape), 1);
     let numbers = Array::new(
@@ -22,8 +24,10 @@ pub fn uniform(node: &Node) -> Result<Array> {
     unless_seeded(node, numbers, Distribution::Uniform, 1.0)
 }
 
+pub const STANDARD_NORMAL: Definition = Definition::one(standard_normal, Steps::NONE);
+
 /// Each two uniform numbers give two normal ones, by the Box-Muller transform.
-pub fn standard_normal(node: &Node) -> Result<Array> {
+fn standard_normal(node: &Node) -> Result<Array> {
     let shape = float_shape(node)?;
     let bits = draw(node, shape::count(&shape), 1);
     let numbers = bits.as_chunks().0.iter().flat_map(|[first, second]| {
@@ -49,8 +53,10 @@ fn float_shape(node: &Node) -> Result<Vec<usize>> {
     node.budget.admit(&shape).map(|()| shape)
 }
 
+pub const MULTINOMIAL: Definition = Definition::one(multinomial, Steps::NONE);
+
 /// The inputs are a row of logits for each batch, and the number of samples. A logit that is not finite is never drawn.
-pub fn multinomial(node: &Node) -> Result<Array> {
+fn multinomial(node: &Node) -> Result<Array> {
     let (logits, samples) = (node.input(0)?, shape::size(node.index(1)?)?);
     let [batches, classes] = logits.dims()?;
     require!(classes > 0, "it has no classes");
@@ -109,7 +115,7 @@ fn unless_seeded(node: &Node, numbers: Array, distribution: Distribution, reach:
 /// At least `words` words of the op's stream. The next invoke goes on after them, or after `least_blocks` blocks.
 fn draw(node: &Node, words: usize, least_blocks: u64) -> Vec<u32> {
     let RandomOptions { seed, seed2 } = node.options();
-    let mut state = node.evaluator.state.borrow_mut();
+    let mut state = node.context.state.borrow_mut();
     node.doubt_if(state.is_in_doubt);
     let drawn = state.random_draws.entry(node.place).or_default();
     let (first, blocks) =
@@ -123,9 +129,11 @@ fn fraction(bits: u32) -> f64 {
     f64::from(bits & 0x7f_ffff) / f64::from(1 << 23)
 }
 
+pub const BIT_GENERATOR: Definition = Definition::many(bit_generator, Steps::NONE);
+
 /// The input is a key and a counter. The outputs are the same with the counter moved on, and the random bits.
 /// StableHLO leaves the order of the bits open. Here they fill the output in the order of the stream.
-pub fn bit_generator(node: &Node) -> Result<Vec<Array>> {
+fn bit_generator(node: &Node) -> Result<Vec<Array>> {
     let output =
         node.storage(*node.op.outputs.get(1).ok_or_else(|| Error::invalid("it must have two outputs"))?);
     let (shape, state) = (&output.tensor.shape, node.input(0)?);

@@ -4,13 +4,17 @@ use super::padding::{padded, pairs};
 use super::prelude::*;
 use crate::array::PADDING;
 
-pub fn transpose(node: &Node) -> Result<Array> {
+pub const TRANSPOSE: Definition = Definition::one(transpose, Steps::NONE);
+
+fn transpose(node: &Node) -> Result<Array> {
     let x = node.input(0)?;
     let order = node.indices(1)?.into_iter().map(|axis| shape::axis(axis, x.rank()));
     node.transpose(x, &order.collect::<Result<Vec<_>>>()?)
 }
 
-pub fn reverse(node: &Node) -> Result<Array> {
+pub const REVERSE: Definition = Definition::one(reverse, Steps::NONE);
+
+fn reverse(node: &Node) -> Result<Array> {
     let x = node.input(0)?;
     let mut is_reversed = vec![false; x.rank()];
     for axis in node.indices(1)? {
@@ -21,8 +25,10 @@ pub fn reverse(node: &Node) -> Result<Array> {
     })
 }
 
+pub const REVERSE_SEQUENCE: Definition = Definition::one(reverse_sequence, Steps::NONE);
+
 /// Reverses the start of each sequence. Input 1 says how much of it, for each batch.
-pub fn reverse_sequence(node: &Node) -> Result<Array> {
+fn reverse_sequence(node: &Node) -> Result<Array> {
     let (x, lengths, options) = (node.input(0)?, node.sizes(1)?, node.options::<ReverseSequenceOptions>());
     let (time, batch) = (shape::axis(options.seq_dim, x.rank())?, shape::axis(options.batch_dim, x.rank())?);
     require!(
@@ -40,7 +46,9 @@ pub fn reverse_sequence(node: &Node) -> Result<Array> {
     x.take(&x.shape, &Vec::from_iter((0..x.len()).map(source)), None)
 }
 
-pub fn space_to_depth(node: &Node) -> Result<Array> {
+pub const SPACE_TO_DEPTH: Definition = Definition::one(space_to_depth, Steps::NONE);
+
+fn space_to_depth(node: &Node) -> Result<Array> {
     let (x, block) = (node.input(0)?, shape::positive(node.options::<SpaceToDepthOptions>().block_size)?);
     let [batches, height, width, depth] = x.dims()?;
     let (rows, columns) = (height / block, width / block);
@@ -48,7 +56,9 @@ pub fn space_to_depth(node: &Node) -> Result<Array> {
     blocks.reshaped(&[batches, rows, columns, block * block * depth])
 }
 
-pub fn depth_to_space(node: &Node) -> Result<Array> {
+pub const DEPTH_TO_SPACE: Definition = Definition::one(depth_to_space, Steps::NONE);
+
+fn depth_to_space(node: &Node) -> Result<Array> {
     let (x, block) = (node.input(0)?, shape::positive(node.options::<DepthToSpaceOptions>().block_size)?);
     let [batches, height, width, depth] = x.dims()?;
     let depth = depth / block / block;
@@ -56,8 +66,10 @@ pub fn depth_to_space(node: &Node) -> Result<Array> {
     blocks.reshaped(&[batches, height * block, width * block, depth])
 }
 
+pub const SPACE_TO_BATCH: Definition = Definition::one(space_to_batch, Steps::NONE);
+
 /// Pads the axes of space, splits each into blocks, and makes each place in a block a batch of its own.
-pub fn space_to_batch(node: &Node) -> Result<Array> {
+fn space_to_batch(node: &Node) -> Result<Array> {
     let (x, blocks) = (node.input(0)?, block_shape(node)?);
     let x = padded(node, x, &around_space(x, pairs(node, 2)?), None)?;
     let (batches, axes, rest) = (x.shape[0], blocks.len(), &x.shape[blocks.len() + 1..]);
@@ -69,8 +81,10 @@ pub fn space_to_batch(node: &Node) -> Result<Array> {
     regrouped.reshaped(&[&[batches * shape::count(&blocks)], &space[..], rest].concat())
 }
 
+pub const BATCH_TO_SPACE: Definition = Definition::one(batch_to_space, Steps::NONE);
+
 /// The reverse of `space_to_batch`. It crops instead of padding.
-pub fn batch_to_space(node: &Node) -> Result<Array> {
+fn batch_to_space(node: &Node) -> Result<Array> {
     let (x, blocks) = (node.input(0)?, block_shape(node)?);
     let (axes, (space, rest)) = (blocks.len(), x.shape[1..].split_at(blocks.len()));
     let batches = x.shape[0] / shape::count(&blocks);
@@ -102,8 +116,10 @@ fn regroup(node: &Node, x: &Array, split: &[usize], order: &[usize]) -> Result<A
     node.transpose(&x.reshaped(split)?, order)
 }
 
+pub const MATRIX_DIAG: Definition = Definition::one(matrix_diag, Steps::NONE);
+
 /// Makes each row into the diagonal of a matrix of zeros.
-pub fn matrix_diag(node: &Node) -> Result<Array> {
+fn matrix_diag(node: &Node) -> Result<Array> {
     let x = node.input(0)?;
     let size = x.split_last()?.0;
     let shape = [&x.shape[..], &[size]].concat();
@@ -112,7 +128,9 @@ pub fn matrix_diag(node: &Node) -> Result<Array> {
     x.take(&shape, &Vec::from_iter((0..shape::count(&shape)).map(source)), None)
 }
 
-pub fn matrix_set_diag(node: &Node) -> Result<Array> {
+pub const MATRIX_SET_DIAG: Definition = Definition::one(matrix_set_diag, Steps::NONE);
+
+fn matrix_set_diag(node: &Node) -> Result<Array> {
     let [x, diagonals] = node.inputs()?;
     let (batches, &[rows, columns]) =
         x.shape.split_last_chunk().ok_or_else(|| Error::invalid("its input is not a matrix"))?;

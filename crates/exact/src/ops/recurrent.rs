@@ -39,7 +39,9 @@ impl Cell {
     }
 }
 
-pub fn rnn(node: &Node) -> Result<Array> {
+pub const RNN: Definition = Definition::one(rnn, Steps::NONE);
+
+fn rnn(node: &Node) -> Result<Array> {
     let cell = Cell {
         first: 1,
         auxiliary_weights: 0,
@@ -48,13 +50,17 @@ pub fn rnn(node: &Node) -> Result<Array> {
     single_step(node, &|walk| cell.run(node, walk))
 }
 
-pub fn sequence_rnn(node: &Node) -> Result<Array> {
+pub const SEQUENCE_RNN: Definition = Definition::one(sequence_rnn, Steps::NONE);
+
+fn sequence_rnn(node: &Node) -> Result<Array> {
     let options = node.options::<SequenceRnnOptions>();
     let cell = Cell { first: 1, auxiliary_weights: 0, activation: options.fused_activation_function };
     cell.run(node, Walk::forwards(node.input(0)?, options.time_major))
 }
 
-pub fn bidirectional_rnn(node: &Node) -> Result<Vec<Array>> {
+pub const BIDIRECTIONAL_RNN: Definition = Definition::many(bidirectional_rnn, Steps::NONE);
+
+fn bidirectional_rnn(node: &Node) -> Result<Vec<Array>> {
     let options = node.options::<BidirectionalSequenceRnnOptions>();
     let [forwards, backwards] = Walk::both_ways(node, 9, 10, options.time_major)?;
     let cell = |first, auxiliary_weights| Cell {
@@ -65,9 +71,11 @@ pub fn bidirectional_rnn(node: &Node) -> Result<Vec<Array>> {
     merged(node, [cell(1, 10).run(node, forwards)?, cell(5, 11).run(node, backwards)?], options.merge_outputs)
 }
 
+pub const SVDF: Definition = Definition::one(svdf, Steps::ONE);
+
 /// The inputs are the values, the feature weights, the time weights, the bias and the state. Each filter
 /// remembers its last few features and weighs them over time. A unit is the sum of `rank` filters.
-pub fn svdf(node: &Node) -> Result<Array> {
+fn svdf(node: &Node) -> Result<Array> {
     let (options, [batches, _], time_weights) =
         (node.options::<SvdfOptions>(), node.input(0)?.dims()?, node.input(2)?);
     let ([filters, memory], rank) = (time_weights.dims()?, shape::positive(options.rank)?);

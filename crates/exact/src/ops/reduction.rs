@@ -3,23 +3,33 @@
 use super::fold::{Combiner, Fold, RealTotal};
 use super::prelude::*;
 
-pub fn sum(node: &Node) -> Result<Array> {
+pub const SUM: Definition = Definition::one(sum, Steps::ONE);
+
+fn sum(node: &Node) -> Result<Array> {
     reduce(node, Combiner::Sum)
 }
 
-pub fn mean(node: &Node) -> Result<Array> {
+pub const MEAN: Definition = Definition::one(mean, Steps { usual: 1.25, int16: 1.0 });
+
+fn mean(node: &Node) -> Result<Array> {
     reduce(node, Combiner::Mean)
 }
 
-pub fn product(node: &Node) -> Result<Array> {
+pub const PRODUCT: Definition = Definition::one(product, Steps { usual: 8.0, int16: 24.0 });
+
+fn product(node: &Node) -> Result<Array> {
     reduce(node, Combiner::Product)
 }
 
-pub fn max(node: &Node) -> Result<Array> {
+pub const MAX: Definition = Definition::one(max, Steps::NONE);
+
+fn max(node: &Node) -> Result<Array> {
     reduce(node, Combiner::Max)
 }
 
-pub fn min(node: &Node) -> Result<Array> {
+pub const MIN: Definition = Definition::one(min, Steps::NONE);
+
+fn min(node: &Node) -> Result<Array> {
     reduce(node, Combiner::Min)
 }
 
@@ -42,7 +52,9 @@ fn reduce(node: &Node, combiner: Combiner) -> Result<Array> {
     }
 }
 
-pub fn cumsum(node: &Node) -> Result<Array> {
+pub const CUMSUM: Definition = Definition::one(cumsum, Steps::ONE);
+
+fn cumsum(node: &Node) -> Result<Array> {
     let x = node.input(0)?;
     if x.holds::<Int>() {
         let add = |sum: &mut Int, x: Int| *sum = Int::from_operands(sum.value + x.value, &[*sum, x]);

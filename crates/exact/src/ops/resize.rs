@@ -2,7 +2,9 @@
 
 use super::prelude::*;
 
-pub fn bilinear(node: &Node) -> Result<Array> {
+pub const BILINEAR: Definition = Definition::one(bilinear, Steps::ONE);
+
+fn bilinear(node: &Node) -> Result<Array> {
     let ResizeBilinearOptions { align_corners, half_pixel_centers, .. } = node.options();
     let (x, shape) = (node.input(0)?, resized_shape(node)?);
     let ([_, height, width, channels], pixels) = (x.dims()?, x.reals()?);
@@ -40,7 +42,9 @@ pub fn bilinear(node: &Node) -> Result<Array> {
     Ok(Array::new(&shape, resized))
 }
 
-pub fn nearest_neighbor(node: &Node) -> Result<Array> {
+pub const NEAREST_NEIGHBOR: Definition = Definition::one(nearest_neighbor, Steps::NONE);
+
+fn nearest_neighbor(node: &Node) -> Result<Array> {
     let ResizeNearestNeighborOptions { align_corners, half_pixel_centers } = node.options();
     let (x, shape) = (node.input(0)?, resized_shape(node)?);
     // A coordinate that is on the boundary of two pixels may go to either, unless floats hold the ratio exactly.

@@ -5,8 +5,10 @@ use super::gather::addressed;
 use super::prelude::*;
 use crate::array::PADDING;
 
+pub const SCATTER_ND: Definition = Definition::one(scatter_nd, Steps::NONE);
+
 /// The inputs are the indices, the updates and the shape. Updates to one element add up.
-pub fn scatter_nd(node: &Node) -> Result<Array> {
+fn scatter_nd(node: &Node) -> Result<Array> {
     let ([indices, updates], shape) = (node.inputs()?, node.sizes(2)?);
     let combiner = if node.output_storage()?.tensor.tensor_type == TensorType::Bool {
         Combiner::Max
@@ -26,8 +28,10 @@ pub fn scatter_nd(node: &Node) -> Result<Array> {
     fold.finish()
 }
 
+pub const SPARSE_TO_DENSE: Definition = Definition::one(sparse_to_dense, Steps::NONE);
+
 /// The inputs are the indices, the shape, the values or one value for all, and the default.
-pub fn sparse_to_dense(node: &Node) -> Result<Array> {
+fn sparse_to_dense(node: &Node) -> Result<Array> {
     let ([indices, _, values, default], shape) = (node.inputs()?, node.sizes(1)?);
     node.budget.admit(&shape)?;
     let count = if indices.rank() == 2 { indices.shape[0] } else { indices.len() };
@@ -40,8 +44,10 @@ pub fn sparse_to_dense(node: &Node) -> Result<Array> {
     values.take(&shape, &sources, Some(default))
 }
 
+pub const DYNAMIC_UPDATE_SLICE: Definition = Definition::one(dynamic_update_slice, Steps::NONE);
+
 /// The inputs are the tensor, the update and its start. The start is moved so that the update fits.
-pub fn dynamic_update_slice(node: &Node) -> Result<Array> {
+fn dynamic_update_slice(node: &Node) -> Result<Array> {
     let ([x, update], start) = (node.inputs()?, node.indices(2)?);
     let fits = update.rank() == x.rank()
         && start.len() == x.rank()
@@ -60,26 +66,36 @@ pub fn dynamic_update_slice(node: &Node) -> Result<Array> {
     x.followed_by(&[update])?.take(&x.shape, &sources, None)
 }
 
+pub const SEGMENT_SUM: Definition = Definition::one(segment_sum, Steps::NONE);
+
 /// The segment numbers are sorted, and the last of them says how many segments there are.
-pub fn segment_sum(node: &Node) -> Result<Array> {
+fn segment_sum(node: &Node) -> Result<Array> {
     let segments = node.sizes(1)?;
     require!(segments.is_sorted(), "its segment numbers are not sorted");
     by_segment(node, Combiner::Sum, segments.last().map_or(0, |last| last + 1))
 }
 
-pub fn unsorted_segment_sum(node: &Node) -> Result<Array> {
+pub const UNSORTED_SEGMENT_SUM: Definition = Definition::one(unsorted_segment_sum, Steps::NONE);
+
+fn unsorted_segment_sum(node: &Node) -> Result<Array> {
     by_segment(node, Combiner::Sum, shape::size(node.index(2)?)?)
 }
 
-pub fn unsorted_segment_prod(node: &Node) -> Result<Array> {
+pub const UNSORTED_SEGMENT_PROD: Definition = Definition::one(unsorted_segment_prod, Steps::NONE);
+
+fn unsorted_segment_prod(node: &Node) -> Result<Array> {
     by_segment(node, Combiner::Product, shape::size(node.index(2)?)?)
 }
 
-pub fn unsorted_segment_max(node: &Node) -> Result<Array> {
+pub const UNSORTED_SEGMENT_MAX: Definition = Definition::one(unsorted_segment_max, Steps::NONE);
+
+fn unsorted_segment_max(node: &Node) -> Result<Array> {
     by_segment(node, Combiner::Max, shape::size(node.index(2)?)?)
 }
 
-pub fn unsorted_segment_min(node: &Node) -> Result<Array> {
+pub const UNSORTED_SEGMENT_MIN: Definition = Definition::one(unsorted_segment_min, Steps::NONE);
+
+fn unsorted_segment_min(node: &Node) -> Result<Array> {
     by_segment(node, Combiner::Min, shape::size(node.index(2)?)?)
 }
 

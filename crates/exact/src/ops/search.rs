@@ -7,11 +7,15 @@ use tflite_model::tensor::Freedom;
 
 use super::prelude::*;
 
-pub fn arg_max(node: &Node) -> Result<Array> {
+pub const ARG_MAX: Definition = Definition::one(arg_max, Steps::NONE);
+
+fn arg_max(node: &Node) -> Result<Array> {
     extreme_index(node, 1)
 }
 
-pub fn arg_min(node: &Node) -> Result<Array> {
+pub const ARG_MIN: Definition = Definition::one(arg_min, Steps::NONE);
+
+fn arg_min(node: &Node) -> Result<Array> {
     extreme_index(node, -1)
 }
 
@@ -37,8 +41,10 @@ fn extreme_index(node: &Node, sign: i128) -> Result<Array> {
     Ok(indices_with_ties(&shape::without_axis(&x.shape, axis), best.collect()))
 }
 
+pub const TOP_K: Definition = Definition::many(top_k, Steps::NONE);
+
 /// The `k` largest values of each row and their indices. Of equal values, the earlier comes first.
-pub fn top_k(node: &Node) -> Result<Vec<Array>> {
+fn top_k(node: &Node) -> Result<Vec<Array>> {
     let (x, k) = (node.input(0)?, shape::size(node.index(1)?)?);
     let (length, leading) = x.split_last()?;
     require!(k <= length, "it cannot take {k} of {length} values");
@@ -89,8 +95,10 @@ fn indices_with_ties(shape: &[usize], indices: Vec<(usize, Vec<usize>)>) -> Arra
     Array { freedom: Freedom::Ties(indices.into_iter().map(|(_, ties)| ties).collect()), ..array }
 }
 
+pub const UNIQUE: Definition = Definition::many(unique, Steps::NONE);
+
 /// The distinct values in the order of their first appearance, and for each element its place among them.
-pub fn unique(node: &Node) -> Result<Vec<Array>> {
+fn unique(node: &Node) -> Result<Vec<Array>> {
     let x = node.input(0)?;
     x.dims::<1>()?;
     node.doubt_if(!x.is_certain() || x.reals().is_ok_and(|reals| reals.iter().any(|x| x.value.is_nan())));
@@ -105,8 +113,10 @@ pub fn unique(node: &Node) -> Result<Vec<Array>> {
     Ok(vec![x.take(&[firsts.len()], &firsts, None)?, places])
 }
 
+pub const WHERE_TRUE: Definition = Definition::one(where_true, Steps::NONE);
+
 /// The coordinates of each element that is not zero.
-pub fn where_true(node: &Node) -> Result<Array> {
+fn where_true(node: &Node) -> Result<Array> {
     let x = node.input(0)?.to_reals()?;
     node.doubt_if(x.reals()?.iter().any(|x| x.is_near(Real::ZERO)));
     let found =

@@ -2,20 +2,28 @@
 
 use super::prelude::*;
 
-pub fn shape(node: &Node) -> Result<Array> {
+pub const SHAPE: Definition = Definition::one(shape, Steps::NONE);
+
+fn shape(node: &Node) -> Result<Array> {
     Ok(Array::vector(node.input(0)?.shape.iter().copied().map(Int::exact)))
 }
 
-pub fn rank(node: &Node) -> Result<Array> {
+pub const RANK: Definition = Definition::one(rank, Steps::NONE);
+
+fn rank(node: &Node) -> Result<Array> {
     Ok(Array::scalar(Int::exact(node.input(0)?.rank())))
 }
 
-pub fn broadcast_args(node: &Node) -> Result<Array> {
+pub const BROADCAST_ARGS: Definition = Definition::one(broadcast_args, Steps::NONE);
+
+fn broadcast_args(node: &Node) -> Result<Array> {
     Ok(Array::vector(shape::broadcast(&node.sizes(0)?, &node.sizes(1)?)?.into_iter().map(Int::exact)))
 }
 
+pub const RESHAPE: Definition = Definition::one(reshape, Steps::NONE);
+
 /// The shape is input 1 if that is a vector, and else an option. An axis of -1 takes what is left.
-pub fn reshape(node: &Node) -> Result<Array> {
+fn reshape(node: &Node) -> Result<Array> {
     let x = node.input(0)?;
     let wanted = match node.options::<ReshapeOptions>().new_shape {
         _ if node.input(1).is_ok_and(|shape| shape.rank() == 1) => node.indices(1)?,
@@ -34,8 +42,10 @@ pub fn reshape(node: &Node) -> Result<Array> {
     x.reshaped(&shape)
 }
 
+pub const SQUEEZE: Definition = Definition::one(squeeze, Steps::NONE);
+
 /// With no axes listed, it drops every axis of 1.
-pub fn squeeze(node: &Node) -> Result<Array> {
+fn squeeze(node: &Node) -> Result<Array> {
     let x = node.input(0)?;
     let listed = node.options::<SqueezeOptions>().squeeze_dims;
     let listed = listed.into_iter().map(|axis| shape::axis(axis, x.rank())).collect::<Result<Vec<_>>>()?;
@@ -44,7 +54,9 @@ pub fn squeeze(node: &Node) -> Result<Array> {
     x.reshaped(&Vec::from_iter((0..x.rank()).filter(is_kept).map(|axis| x.shape[axis])))
 }
 
-pub fn expand_dims(node: &Node) -> Result<Array> {
+pub const EXPAND_DIMS: Definition = Definition::one(expand_dims, Steps::NONE);
+
+fn expand_dims(node: &Node) -> Result<Array> {
     with_new_axis(node.input(0)?, node.index(1)?)
 }
 
@@ -54,17 +66,23 @@ pub fn with_new_axis(x: &Array, axis: i64) -> Result<Array> {
     x.reshaped(&shape)
 }
 
-pub fn fill(node: &Node) -> Result<Array> {
+pub const FILL: Definition = Definition::one(fill, Steps::NONE);
+
+fn fill(node: &Node) -> Result<Array> {
     node.broadcast(&node.input(1)?.reshaped(&[])?, &node.sizes(0)?)
 }
 
-pub fn zeros_like(node: &Node) -> Result<Array> {
+pub const ZEROS_LIKE: Definition = Definition::one(zeros_like, Steps::NONE);
+
+fn zeros_like(node: &Node) -> Result<Array> {
     let x = node.input(0)?;
     node.pick(&x.reshaped(&[x.len()])?, &[x.len()], None, &|_, _| -1)?.reshaped(&x.shape)
 }
 
+pub const RANGE: Definition = Definition::one(range, Steps::NONE);
+
 /// The inputs are the start, the limit and the step.
-pub fn range(node: &Node) -> Result<Array> {
+fn range(node: &Node) -> Result<Array> {
     let inputs: [&Array; 3] = node.inputs()?;
     node.doubt_if(!inputs.iter().all(|input| input.is_certain()));
     if inputs[0].holds::<Int>() {

@@ -2,8 +2,10 @@
 
 use super::prelude::*;
 
+pub const SLICE: Definition = Definition::one(slice, Steps::NONE);
+
 /// A size of -1 reaches to the end of its axis.
-pub fn slice(node: &Node) -> Result<Array> {
+fn slice(node: &Node) -> Result<Array> {
     let (x, begin, sizes) = (node.input(0)?, node.indices(1)?, node.indices(2)?);
     require!(
         begin.len() == x.rank() && sizes.len() == x.rank(),
@@ -26,8 +28,10 @@ struct Span {
     length: usize,
 }
 
+pub const STRIDED_SLICE: Definition = Definition::one(strided_slice, Steps::NONE);
+
 /// Python's `x[begin:end:stride, ...]`. Bit `i` of each mask is about entry `i` of the slice.
-pub fn strided_slice(node: &Node) -> Result<Array> {
+fn strided_slice(node: &Node) -> Result<Array> {
     let (x, options) = (node.input(0)?, node.options::<StridedSliceOptions>());
     let (begin, end, strides) = (node.indices(1)?, node.indices(2)?, node.indices(3)?);
     let entries = begin.len();
@@ -79,8 +83,10 @@ pub fn strided_slice(node: &Node) -> Result<Array> {
     node.pick(x, &lengths, None, &|axis, at| spans[axis].start + at * spans[axis].stride)?.reshaped(&shape)
 }
 
+pub const SPLIT: Definition = Definition::many(split, Steps::NONE);
+
 /// The inputs are the axis and the tensor.
-pub fn split(node: &Node) -> Result<Vec<Array>> {
+fn split(node: &Node) -> Result<Vec<Array>> {
     let (x, parts) = (node.input(1)?, node.op.outputs.len());
     let axis = shape::axis(node.index(0)?, x.rank())?;
     require!(
@@ -91,8 +97,10 @@ pub fn split(node: &Node) -> Result<Vec<Array>> {
     cut(node, x, axis, &vec![x.shape[axis] / parts; parts])
 }
 
+pub const SPLIT_V: Definition = Definition::many(split_v, Steps::NONE);
+
 /// The inputs are the tensor, the lengths of its parts and the axis. A length of -1 takes what is left.
-pub fn split_v(node: &Node) -> Result<Vec<Array>> {
+fn split_v(node: &Node) -> Result<Vec<Array>> {
     let (x, lengths) = (node.input(0)?, node.indices(1)?);
     let axis = shape::axis(node.index(2)?, x.rank())?;
     require!(lengths.len() == node.op.outputs.len(), "it must have one length for each output");
@@ -101,7 +109,9 @@ pub fn split_v(node: &Node) -> Result<Vec<Array>> {
     cut(node, x, axis, &lengths.collect::<Result<Vec<_>>>()?)
 }
 
-pub fn unpack(node: &Node) -> Result<Vec<Array>> {
+pub const UNPACK: Definition = Definition::many(unpack, Steps::NONE);
+
+fn unpack(node: &Node) -> Result<Vec<Array>> {
     let x = node.input(0)?;
     let axis = shape::axis(node.options::<UnpackOptions>().axis, x.rank())?;
     let parts = cut(node, x, axis, &vec![1; node.op.outputs.len()])?;

@@ -5,23 +5,31 @@ use std::f64::consts::TAU;
 use super::prelude::*;
 use crate::rounding::units_for_sum;
 
-pub fn real(node: &Node) -> Result<Array> {
+pub const REAL: Definition = Definition::one(real, Steps::NONE);
+
+fn real(node: &Node) -> Result<Array> {
     node.input(0)?.map(|[real, _]: [Real; 2]| real)
 }
 
-pub fn imag(node: &Node) -> Result<Array> {
+pub const IMAG: Definition = Definition::one(imag, Steps::NONE);
+
+fn imag(node: &Node) -> Result<Array> {
     node.input(0)?.map(|[_, imaginary]: [Real; 2]| imaginary)
 }
 
-pub fn complex_abs(node: &Node) -> Result<Array> {
+pub const COMPLEX_ABS: Definition = Definition::one(complex_abs, Steps::NONE);
+
+fn complex_abs(node: &Node) -> Result<Array> {
     node.input(0)?.map(|[a, b]: [Real; 2]| {
         node.float.round(4.0, Real { value: libm::hypot(a.value, b.value), bound: a.bound + b.bound })
     })
 }
 
+pub const RFFT_2D: Definition = Definition::one(rfft_2d, Steps::NONE);
+
 /// The transform of the last two axes, after they are cut or padded to the lengths in input 1. Half of the last
 /// axis is left out, since it mirrors the other half.
-pub fn rfft_2d(node: &Node) -> Result<Array> {
+fn rfft_2d(node: &Node) -> Result<Array> {
     let x = node.input(0)?;
     let (batches, _) = x
         .shape

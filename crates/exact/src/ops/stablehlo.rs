@@ -5,7 +5,9 @@ use super::padding::spread_out;
 use super::pooling::over_every_axis;
 use super::prelude::*;
 
-pub fn pad(node: &Node) -> Result<Array> {
+pub const PAD: Definition = Definition::one(pad, Steps::NONE);
+
+fn pad(node: &Node) -> Result<Array> {
     let ([x, padding], options) = (node.inputs()?, node.options::<StablehloPadOptions>());
     let dilations = Vec::from_iter(options.interior_padding.iter().map(|between| between.saturating_add(1)));
     require!(
@@ -17,8 +19,10 @@ pub fn pad(node: &Node) -> Result<Array> {
     spread_out(node, x, &dilations, &Vec::from_iter(amounts), padding)
 }
 
+pub const REDUCE_WINDOW: Definition = Definition::one(reduce_window, Steps::NONE);
+
 /// It dilates and pads its operand with the initial value, and then slides a window over it.
-pub fn reduce_window(node: &Node) -> Result<Array> {
+fn reduce_window(node: &Node) -> Result<Array> {
     let ([x, initial], options) = (node.inputs()?, node.options::<StablehloReduceWindowOptions>());
     let or_ones = |list: Vec<i64>| if list.is_empty() { vec![1; x.rank()] } else { list };
     let amounts = if options.padding.is_empty() {
@@ -39,8 +43,10 @@ pub fn reduce_window(node: &Node) -> Result<Array> {
     }
 }
 
+pub const GATHER: Definition = Definition::one(gather, Steps::NONE);
+
 /// Each start index picks one slice of the operand. It is moved so that the slice fits.
-pub fn gather(node: &Node) -> Result<Array> {
+fn gather(node: &Node) -> Result<Array> {
     let (x, options) = (node.input(0)?, node.options::<StablehloGatherOptions>());
     let sizes = options.slice_sizes.iter().map(|size| shape::size(*size)).collect::<Result<Vec<_>>>()?;
     require!(
@@ -59,8 +65,10 @@ pub fn gather(node: &Node) -> Result<Array> {
     x.take(&shape, &positions.ok_or_else(|| Error::invalid("its slice is outside its operand"))?, None)
 }
 
+pub const SCATTER: Definition = Definition::one(scatter, Steps::NONE);
+
 /// The inputs are the operand, the start indices and the updates. An update outside the operand is dropped.
-pub fn scatter(node: &Node) -> Result<Array> {
+fn scatter(node: &Node) -> Result<Array> {
     let ([x, _, updates], options) = (node.inputs()?, node.options::<StablehloScatterOptions>());
     let slices = Slices::new(
         node,
@@ -168,7 +176,7 @@ impl Slices {
 /// What a subgraph of two scalars does to them.
 fn combiner(node: &Node, body: SubgraphIndex) -> Result<Combiner> {
     use BuiltinOp::*;
-    let body = node.evaluator.graph.subgraph(body).ok_or_else(|| Error::invalid("its body is missing"))?;
+    let body = node.context.graph.subgraph(body).ok_or_else(|| Error::invalid("its body is missing"))?;
     let unknown = || Error::unsupported("its body is not one sum, product, maximum or minimum");
     let op = match &body.ops[..] {
         [] if body.inputs.len() == 2 && body.inputs[1..] == body.outputs => return Ok(Combiner::Replace),

@@ -5,11 +5,10 @@ use tflite_model::TensorType;
 use tflite_model::tensor::{ElementType, Tensor};
 
 use super::{Storage, sparse};
-use crate::Error;
 use crate::array::Array;
 use crate::number::{Int, Real};
 use crate::rounding::FloatFormat;
-use crate::{Result, require, shape};
+use crate::{Error, Result, require, shape};
 
 impl Storage<'_> {
     /// The value of a constant. Its shape has been admitted.

@@ -5,11 +5,10 @@ use tflite_model::tensor::{self, Bounds, ElementType, Tensor};
 
 use super::Storage;
 use super::decode::elements_of;
-use crate::Error;
-use crate::Result;
 use crate::array::{Array, Element, Elements};
 use crate::number::Real;
 use crate::rounding::FloatFormat;
+use crate::{Error, Result};
 
 impl Storage<'_> {
     /// An output of the model. Its bounds are measured from `result` before that is rounded.

@@ -11,11 +11,10 @@ pub use scales::is_quantized;
 use tflite_model::tensor::whole;
 use tflite_model::{GraphTensor, Subgraph, TensorType};
 
-use super::Result;
 use super::array::{Array, Elements};
 use super::number::{Int, Real};
 use super::rounding::FloatFormat;
-use crate::Error;
+use super::{Error, Result};
 
 /// A raw value that is multiplied by its scale and divided again may move by this share of a step.
 const GRID_NOISE: f64 = 1e-6;

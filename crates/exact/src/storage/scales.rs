@@ -4,10 +4,9 @@ use tflite_model::tensor::element_count;
 use tflite_model::{BlockwiseQuantization, GraphTensor, QuantizationDetails, TensorType};
 
 use super::Storage;
-use crate::Error;
 use crate::array::Array;
 use crate::number::Real;
-use crate::{Result, require, shape};
+use crate::{Error, Result, require, shape};
 
 /// Each run of elements shares a scale and a zero point. After the last pair, the first applies again.
 pub struct Scales {

@@ -5,9 +5,8 @@
 
 use tflite_model::{DimensionType, SparseIndexVector, SparsityParameters};
 
-use crate::Error;
 use crate::array::PADDING;
-use crate::{Result, require, shape};
+use crate::{Error, Result, require, shape};
 
 /// For each element of `shape`, its position among the stored ones, or [`PADDING`]. Also, how many are stored.
 pub fn positions(sparsity: &SparsityParameters, shape: &[usize]) -> Result<(Vec<usize>, usize)> {

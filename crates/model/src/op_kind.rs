@@ -1,11 +1,10 @@
-//! Which of an op's operands decide the kernel that computes it.
+//! Sorts ops by the kernel that computes them.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::BuiltinOp::*;
 use super::{Graph, Op, Subgraph};
 
 /// Ops of one kind are computed by one kernel, so a case for one says something of the others.
@@ -18,32 +17,8 @@ pub struct OpKind {
 }
 
 impl Op {
-    /// The operand whose values it works on. Some ops have a shape, an axis or a condition before it.
-    pub fn values(&self) -> Option<usize> {
-        let position = match self.code {
-            TransposeConv | Conv3dTranspose => 2,
-            Split | Select | SelectV2 | ScatterNd | EmbeddingLookup | Fill | If | StablehloCase
-            | AssignVariable => 1,
-            RandomUniform | RandomStandardNormal | ReadVariable => return None,
-            _ => 0,
-        };
-        *self.inputs.get(position)?
-    }
-
-    /// The filter, or the second matrix.
-    pub fn weights(&self) -> Option<usize> {
-        let position = match self.code {
-            Conv2d | DepthwiseConv2d | TransposeConv | Conv3d | Conv3dTranspose | FullyConnected
-            | BatchMatMul => 1,
-            Svdf | Rnn | UnidirectionalSequenceRnn | BidirectionalSequenceRnn => 1,
-            Lstm | UnidirectionalSequenceLstm | BidirectionalSequenceLstm => 2,
-            _ => return None,
-        };
-        *self.inputs.get(position)?
-    }
-
     fn kind(&self, subgraph: &Subgraph) -> OpKind {
-        let [values, weights, result] = [self.values(), self.weights(), self.outputs.first().copied()]
+        let [values, weights, result] = [self.main_input(), self.weights(), self.outputs.first().copied()]
             .map(|tensor| Some(subgraph.tensors[tensor?].tensor_type));
         let main = values.or(result);
         let mut types = main.map(|own| own.name().to_lowercase()).unwrap_or_default();

@@ -1,0 +1,7 @@
+//! What each input of each op is.
+
+mod role;
+mod table;
+
+pub use role::OperandRole;
+pub use table::Operands;
