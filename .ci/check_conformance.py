@@ -11,6 +11,9 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+# The figures that docs/conformance.md gives.
+OPS, VERSIONS, PLANTED, CAUGHT = 172, 420, 877, 876
+
 # For each real fault, the kernel set that has it, and the cases that must show it.
 FAULTS = [
     ("builtin", r"sqrt_type=int8,.*scales=rounding"),
@@ -46,7 +49,7 @@ def coverage(text: str) -> list[str]:
     cases, ops, _, versions = map(int, re.findall(r"\d+", text)[:4])
     return (
         []
-        if cases >= 20_000 and ops >= 165 and versions >= 400
+        if cases >= 20_000 and ops >= OPS and versions >= VERSIONS
         else [f"too little is reached: {text}"]
     )
 
@@ -55,8 +58,8 @@ def mutants(text: str) -> list[str]:
     caught, planted = map(int, re.findall(r"\d+", text.splitlines()[-1]))
     return (
         []
-        if caught >= 0.97 * planted
-        else [f"only {caught} of {planted} planted bugs were caught"]
+        if planted >= PLANTED and planted - caught <= PLANTED - CAUGHT
+        else [f"{caught} of {planted} planted bugs were caught, not {CAUGHT} of {PLANTED}"]
     )
 
 
@@ -71,7 +74,7 @@ def faults(text: str) -> list[str]:
     return [
         f"no case like {pattern} is wrong on the {wanted} kernels"
         for wanted, pattern in FAULTS
-        if not any(own == wanted and re.match(pattern, name) for own, name in wrong)
+        if not any(ran_on == wanted and re.match(pattern, name) for ran_on, name in wrong)
     ]
 
 

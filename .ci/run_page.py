@@ -31,7 +31,7 @@ def first_missing(shown: list[str], printed: str) -> str | None:
     lines = iter(printed.splitlines())
     for line in (line for line in shown if line != "…"):
         pattern = ".*".join(map(re.escape, line.split("…")))
-        if not any(re.fullmatch(pattern, own) for own in lines):
+        if not any(re.fullmatch(pattern, printed_line) for printed_line in lines):
             return line
     return None
 
