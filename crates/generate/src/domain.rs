@@ -22,7 +22,7 @@ pub struct Domain {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Variety {
     All,
-    /// All, but ordinary values are drawn as ties, so that comparisons meet equal ones.
+    /// Every class of values. Ordinary ones are drawn as ties, so that a comparison is often given equal values.
     Coarse,
     /// All but NaN and infinity, for which the op has no meaning.
     Finite,

@@ -1,16 +1,17 @@
-//! A case while it is being drawn: its choices, and the classes that they put in its name.
+//! A case while it is being drawn: its choices, and the classes that record them.
 
-use std::fmt::{Display, Write};
+use std::fmt::Write;
 
 use tflite_model::{Activation, BuiltinOp, Graph, Subgraph, TensorType};
 
+use super::class::{Class, ClassValue};
 use super::form::{Form, bits, is_packed};
 use super::random::{Random, key};
 use super::role::{Contents, Role};
 use super::scenario::{Scenario, Size};
 use super::sketch::Sketch;
 
-/// What the functions in `ops` work on. `sizes.rs` adds the methods for shapes, and `operands.rs` those for tensors.
+/// The functions in `ops` build their case in this. `sizes.rs` adds the methods for shapes, and `operands.rs` those for tensors.
 pub struct Draw {
     /// The op that the case is about. For a graph it is `Custom`, as a placeholder.
     pub op: BuiltinOp,
@@ -24,7 +25,7 @@ pub struct Draw {
     /// The cases of one form share this key, and are counted by `turn`.
     series: u64,
     turn: usize,
-    classes: Vec<(&'static str, String)>,
+    classes: Vec<Class>,
 }
 
 impl Draw {
@@ -58,16 +59,15 @@ impl Draw {
         draw
     }
 
-    /// Puts `label=value` in the case's name, once.
-    pub fn class(&mut self, label: &'static str, value: impl Display) {
-        if self.classes.iter().all(|(known, _)| *known != label) {
-            self.classes.push((label, value.to_string().to_lowercase()));
+    /// Gives the case a class, unless it has one with this key. A new key or word must be added to `vocabulary.rs`.
+    pub fn class(&mut self, key: &'static str, value: impl Into<ClassValue>) {
+        if self.classes.iter().all(|class| class.key != key) {
+            self.classes.push(Class { key, value: value.into() });
         }
     }
 
-    /// Puts a list in the case's name, as `label=[1,2]`.
-    pub fn list_class(&mut self, label: &'static str, values: &[impl Display]) {
-        self.class(label, format!("[{}]", Vec::from_iter(values.iter().map(ToString::to_string)).join(",")));
+    pub fn list_class(&mut self, key: &'static str, items: &[impl Into<ClassValue> + Clone]) {
+        self.class(key, items);
     }
 
     /// Picks one of `choices`. Successive cases of a form take each in turn, so none is left to chance.
@@ -77,8 +77,8 @@ impl Draw {
         choices[Random::new(&[self.series, key(label), lap as u64]).permutation(choices.len())[place]]
     }
 
-    /// Picks one of `choices`, and puts it in the name.
-    pub fn option<T: Copy + Display>(&mut self, label: &'static str, choices: &[T]) -> T {
+    /// Picks one of `choices`, and makes it a class.
+    pub fn option<T: Copy + Into<ClassValue>>(&mut self, label: &'static str, choices: &[T]) -> T {
         let choice = self.pick(label, choices);
         self.class(label, choice);
         choice
@@ -133,13 +133,21 @@ impl Draw {
         if self.roles.iter().all(|role| role.resized_axis.is_none()) {
             self.never(Size::Resized);
         }
-        let name = self.name(suite, seed, number);
+        self.add_common_classes();
+        let name = case_name(suite, &self.classes, seed, number);
         let mut graph = Graph::new(self.subgraphs.remove(0));
         graph.subgraphs.append(&mut self.subgraphs);
-        Sketch { name, graph, roles: self.roles, scenario: self.scenario, random: self.random }
+        Sketch {
+            name,
+            classes: self.classes,
+            graph,
+            roles: self.roles,
+            scenario: self.scenario,
+            random: self.random,
+        }
     }
 
-    fn name(&mut self, suite: &str, seed: u64, number: usize) -> String {
+    fn add_common_classes(&mut self) {
         if let Some(first) = self.roles.iter().position(|role| matches!(role.contents, Contents::Values(_))) {
             self.list_class("shape", &self.shape_of(first));
         }
@@ -148,10 +156,13 @@ impl Draw {
         if self.form.is_quantized {
             self.class("scales", <&str>::from(self.scenario.scales));
         }
-        let mut name = format!("{suite}_");
-        for (label, value) in &self.classes {
-            let _ = write!(name, "{label}={value},");
-        }
-        name + &format!("seed={seed},n={number}")
     }
+}
+
+fn case_name(suite: &str, classes: &[Class], seed: u64, number: usize) -> String {
+    let mut name = format!("{suite}_");
+    for class in classes {
+        let _ = write!(name, "{class},");
+    }
+    name + &format!("seed={seed},n={number}")
 }

@@ -58,7 +58,7 @@ impl Form {
         Self { is_rare: true, ..self }
     }
 
-    /// Whether float values meet integer weights.
+    /// Whether the values are floats and the weights are integers.
     pub fn is_hybrid(self) -> bool {
         is_float(self.main) && self.weights.is_some_and(|weights| !is_float(weights))
     }

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
 
+mod class;
 mod domain;
 mod draw;
 mod elements;
@@ -12,19 +14,23 @@ mod random;
 mod role;
 mod scenario;
 mod series;
+mod shape;
 mod sizes;
 mod sketch;
 #[cfg(test)]
 mod tests;
 mod values;
 mod version;
+mod vocabulary;
 
+pub use class::{Class, ClassValue};
 pub use graphs::NAME as GRAPHS;
 pub use scenario::Values;
 pub use series::Series;
 pub use sketch::{Evaluate, Sketch, Specimen};
 pub use values::draw_tensor;
 pub use version::set_versions;
+pub use vocabulary::ClassKey;
 
 /// Goes up whenever a seed gives other cases than it did before. Results and baselines record it.
 pub const VERSION: u32 = 1;

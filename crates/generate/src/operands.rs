@@ -9,7 +9,7 @@ use super::form::{is_float, is_packed};
 use super::random::Random;
 use super::role::{Contents, Groups, Id, Role, Scaling};
 use super::scenario::Size;
-use super::sizes::count;
+use super::shape::count;
 
 /// Stands for an optional operand that is left out.
 pub const ABSENT: Id = Id::MAX;
@@ -51,7 +51,13 @@ impl Draw {
 
     /// An operand of the main type, with a scale of its own.
     pub fn input(&mut self, shape: &[usize], domain: Domain) -> Id {
-        self.tensor("x", self.form.main, shape, Contents::Values(domain), self.if_quantized(Scaling::Own))
+        self.tensor(
+            "x",
+            self.form.main,
+            shape,
+            Contents::Values(domain),
+            self.if_quantized(Scaling::FromValues),
+        )
     }
 
     /// An operand of the main type, with the scale of `other`.
@@ -151,7 +157,7 @@ impl Draw {
         let tensor_type = self.form.weights.unwrap_or(self.form.main);
         let scaling = match tensor_type {
             _ if is_float(tensor_type) => Scaling::None,
-            TensorType::Uint8 => Scaling::Own,
+            TensorType::Uint8 => Scaling::FromValues,
             TensorType::Int2 => Scaling::FullRange(groups),
             TensorType::Int4 if self.option("range", &["narrow", "narrow", "narrow", "full"]) == "full" => {
                 Scaling::FullRange(groups)

@@ -1,4 +1,4 @@
-//! What a sketch says about a tensor, in place of its values and its scales.
+//! How a tensor of a sketch will get its values and its scales.
 
 use super::domain::Domain;
 use super::elements::Elements;
@@ -30,8 +30,8 @@ pub enum Scaling {
     /// It is not quantized.
     None,
     /// From the range that its values are drawn from.
-    Own,
-    /// As `Own`, but with one scale for each group of weights, and a zero point of 0.
+    FromValues,
+    /// As `FromValues`, but with one scale for each group of weights, and a zero point of 0.
     Symmetric(Groups),
     /// As `Symmetric`, but the type's least value is used too, such as -8 for int4.
     FullRange(Groups),

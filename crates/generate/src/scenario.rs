@@ -38,9 +38,11 @@ pub enum Size {
     Resized,
 }
 
+/// A class of values.
 #[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Values {
+    /// They are spread evenly over a modest range.
     Ordinary,
     /// All are near one end of their range, so that sums grow as fast as they can.
     OneSign,
@@ -52,7 +54,9 @@ pub enum Values {
     Spread,
     /// As large as the op allows.
     Large,
+    /// Some are NaN, or lie outside the op's domain.
     Nan,
+    /// Some are infinite, or zero.
     Infinity,
     /// The ends of the type, zeros of both signs, and denormals.
     Extremes,

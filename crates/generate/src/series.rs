@@ -47,6 +47,7 @@ impl Series {
         names.iter().map(|name| name.to_lowercase()).chain([graphs::NAME.into()]).collect()
     }
 
+    /// `None` unless `name` is one of [`names`](Self::names).
     pub fn named(name: &str) -> Option<Self> {
         let (mut slots, rounds) = if name == graphs::NAME {
             (graph_slots(), 1)

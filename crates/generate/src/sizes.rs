@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::draw::Draw;
 use super::scenario::Size;
+use super::shape::{count, with_new_axis};
 
 /// How many elements a vector register or a tile holds.
 const VECTOR_WIDTHS: [usize; 6] = [4, 8, 16, 32, 64, 128];
@@ -14,18 +15,6 @@ const LARGE: usize = 4096;
 /// Feature maps of image models, and token sequences of language models.
 const MODEL_SHAPES: [[usize; 4]; 6] =
     [[1, 7, 7, 96], [1, 14, 14, 24], [1, 10, 10, 32], [1, 4, 16, 64], [1, 1, 8, 384], [1, 1, 1, 1001]];
-
-pub fn count(shape: &[usize]) -> usize {
-    shape.iter().product()
-}
-
-pub fn with_axis(shape: &[usize], axis: usize, length: usize) -> Vec<usize> {
-    [&shape[..axis], &[length], &shape[axis + 1..]].concat()
-}
-
-pub fn with_new_axis(shape: &[usize], axis: usize, length: usize) -> Vec<usize> {
-    [&shape[..axis], &[length], &shape[axis..]].concat()
-}
 
 impl Draw {
     /// The length of the axis that the class is about.

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 use half::f16;
 use tflite_model::tensor::Tensor;
-use tflite_model::{Graph, GraphTensor, TensorType};
+use tflite_model::{Graph, GraphTensor, SparseIndexVector, SparsityParameters, TensorType};
 
+use super::class::Class;
 use super::domain::{Domain, Variety};
 use super::elements::Elements;
 use super::form::is_packed;
@@ -12,7 +13,7 @@ use super::grid::{Grid, Span};
 use super::random::Random;
 use super::role::{Contents, Groups, Id, Role, Scaling};
 use super::scenario::{Scales, Scenario, Size, Values};
-use super::sizes::count;
+use super::shape::count;
 use super::values::Operand;
 use super::version::set_versions;
 
@@ -21,7 +22,10 @@ pub type Evaluate<'a> = &'a dyn Fn(&Graph, &[Vec<Tensor>]) -> Result<Vec<Vec<Ten
 
 /// A case that has its graph and its name, but no values yet.
 pub struct Sketch {
+    /// The suite, the classes, the seed and the case's number, as in `neg_type=float32,…,seed=1,n=0`.
     pub name: String,
+    /// In the order in which the name has them. No key appears twice.
+    pub classes: Vec<Class>,
     pub(super) graph: Graph,
     pub(super) roles: Vec<Role>,
     pub(super) scenario: Scenario,
@@ -30,9 +34,11 @@ pub struct Sketch {
 
 /// A finished case.
 pub struct Specimen {
+    /// The model, with its weights and scales.
     pub graph: Graph,
     /// One list for each invoke.
     pub inputs: Vec<Vec<Tensor>>,
+    /// What the evaluating function gave for each invoke.
     pub outputs: Vec<Vec<Tensor>>,
     /// It was drawn so that a healthy kernel's rounding errors cancel out.
     pub shows_rounding: bool,
@@ -50,11 +56,13 @@ impl Sketch {
     pub(super) fn likely_memory(&self) -> u64 {
         const ROOM_FOR_RESULTS: usize = 3;
         let size = |tensor: &GraphTensor| {
-            tensor.element_type().and_then(|own| own.byte_size(1)).unwrap_or(1) * count(&tensor.shape)
+            tensor.element_type().and_then(|element_type| element_type.byte_size(1)).unwrap_or(1)
+                * count(&tensor.shape)
         };
         (self.graph.main().tensors.iter().map(size).sum::<usize>() * ROOM_FOR_RESULTS) as u64
     }
 
+    /// Draws the values and the scales. An error is that of `evaluate`, or else a bug in this crate.
     pub fn fill(mut self, evaluate: Evaluate) -> Result<Specimen> {
         let mut spans = self.spans();
         let constants =
@@ -128,7 +136,7 @@ impl Sketch {
                         spans: &spans[tensor],
                         run: role.scaling.layout(&shape).1,
                     };
-                    let stored = declared.sparsity.as_deref().map_or(count(&shape), super::ops::stored_count);
+                    let stored = declared.sparsity.as_deref().map_or(count(&shape), stored_count);
                     operand.draw(self.scenario.values, stored, &mut self.random)
                 }
             };
@@ -170,7 +178,7 @@ impl Sketch {
 
     fn output_span(&mut self, results: &[f64], input_size: f64) -> Span {
         let seen = Span::around(results);
-        // A few results, or equal ones, say little about the next invoke.
+        // A few results, or equal ones, do not predict the range of the next invoke.
         let is_telling =
             results.len() >= 16 && !matches!(self.scenario.values, Values::Flat | Values::OneSign);
         let least = input_size * if is_telling { 0.02 } else { 0.25 };
@@ -187,23 +195,23 @@ impl Sketch {
     fn grids(&self, spans: &[Vec<Span>]) -> Result<Vec<Option<Grid>>> {
         let tensors = &self.graph.main().tensors;
         let is_power_of_two = self.scenario.scales == Scales::PowerOfTwo;
-        let first_own = self.roles.iter().position(|role| role.scaling == Scaling::Own);
+        let first_from_values = self.roles.iter().position(|role| role.scaling == Scaling::FromValues);
         let mut grids: Vec<Option<Grid>> = Vec::new();
         for ((role, tensor), spans) in self.roles.iter().zip(tensors).zip(spans) {
             let earlier =
                 |other: Id| grids[other].as_ref().context("a scale comes from a tensor that has none");
             let is_weights =
                 matches!(role.contents, Contents::Values(domain) if domain.variety == Variety::Tame);
-            let shared = first_own.filter(|first| {
+            let shared = first_from_values.filter(|first| {
                 let is_alike = *first < grids.len() && tensors[*first].tensor_type == tensor.tensor_type;
                 self.scenario.scales == Scales::Equal && is_alike && !is_weights
             });
             let grid = match (role.scaling, shared) {
                 (Scaling::None, _) => None,
-                (Scaling::SameAs(other), _) | (Scaling::Own | Scaling::Calibrated, Some(other)) => {
+                (Scaling::SameAs(other), _) | (Scaling::FromValues | Scaling::Calibrated, Some(other)) => {
                     Some(earlier(other)?.clone())
                 }
-                (Scaling::Own | Scaling::Calibrated, None) => {
+                (Scaling::FromValues | Scaling::Calibrated, None) => {
                     Some(Grid::covering(tensor.tensor_type, spans[0], is_power_of_two))
                 }
                 (Scaling::Symmetric(groups) | Scaling::FullRange(groups), _) => {
@@ -271,6 +279,14 @@ fn span(domain: Domain, scaling: Scaling, scenario: Scenario, strength: f64, ran
         _ => 1.0,
     };
     Span { low: domain.low * low, high: domain.high * high }.times(stretch)
+}
+
+/// How many elements a sparse constant stores.
+fn stored_count(sparsity: &SparsityParameters) -> usize {
+    sparsity.dim_metadata.iter().fold(1, |count, level| match &level.array_indices {
+        SparseIndexVector::Int32Vector(indices) => indices.values.len(),
+        _ => count * level.dense_size as usize,
+    })
 }
 
 fn store(graph: &mut Graph, constants: &[Filling], grids: &[Option<Grid>]) {

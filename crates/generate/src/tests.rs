@@ -4,24 +4,37 @@ use tflite_model::{OperandRole, TensorType};
 
 use super::*;
 
-fn default_run(seed: u64) -> impl Iterator<Item = Sketch> {
-    let series = Series::names().into_iter().map(|suite| Series::named(&suite).unwrap());
-    series.flat_map(move |series| (0..series.default_length()).map(move |number| series.sketch(seed, number)))
+pub fn default_run(seed: u64) -> impl Iterator<Item = Sketch> {
+    Series::names().into_iter().flat_map(move |suite| sketches(&suite, seed))
 }
 
-fn names(suite: &str, seed: u64) -> Vec<String> {
+fn sketches(suite: &str, seed: u64) -> Vec<Sketch> {
     let series = Series::named(suite).unwrap();
-    (0..series.default_length()).map(|number| series.sketch(seed, number).name).collect()
+    (0..series.default_length()).map(|number| series.sketch(seed, number)).collect()
 }
 
-/// The values that a class has in the names that contain `among`.
-fn classes(names: &[String], among: &str, label: &str) -> BTreeSet<String> {
-    let class = regex::Regex::new(&format!(r"[_,]{label}=(\[[^\]]*\]|[^,]*)")).unwrap();
-    names
-        .iter()
-        .filter(|name| name.contains(among))
-        .filter_map(|name| Some(class.captures(name)?[1].into()))
-        .collect()
+fn class<'a>(sketch: &'a Sketch, key: &str) -> Option<&'a ClassValue> {
+    sketch.classes.iter().find(|class| class.key == key).map(|class| &class.value)
+}
+
+/// The values that a key has in the cases that have all the classes in `among`.
+fn values_of(sketches: &[Sketch], among: &[(&str, &str)], key: &str) -> BTreeSet<String> {
+    let is_chosen =
+        |sketch: &&Sketch| among.iter().all(|(key, word)| class(sketch, key) == Some(&(*word).into()));
+    sketches.iter().filter(is_chosen).filter_map(|sketch| Some(class(sketch, key)?.to_string())).collect()
+}
+
+#[test]
+fn classes_keep_their_types_and_make_the_name() {
+    let sketch = Series::named("softmax").unwrap().sketch(1, 0);
+    let shape = sketch.graph.main().tensors[0].shape.as_slice();
+    assert_eq!(
+        class(&sketch, "shape"),
+        Some(&ClassValue::List(shape.iter().map(|length| (*length).into()).collect()))
+    );
+    assert!(matches!(class(&sketch, "beta"), Some(ClassValue::Real(_))));
+    let classes = String::from_iter(sketch.classes.iter().map(|class| format!("{class},")));
+    assert_eq!(sketch.name, format!("softmax_{classes}seed=1,n=0"));
 }
 
 #[test]
@@ -39,13 +52,13 @@ fn the_default_run_has_over_20_000_cases_with_well_formed_names() {
 #[test]
 fn each_form_meets_every_value_of_an_option_whatever_the_seed() {
     for seed in [1, 2, u64::MAX] {
-        let names = names("conv_2d", seed);
-        for form in ["type=float32,weights=float32", "type=int8,weights=int8", "type=int16,weights=int8"] {
-            let count = |label| classes(&names, form, label).len();
+        let cases = sketches("conv_2d", seed);
+        for (values, weights) in [("float32", "float32"), ("int8", "int8"), ("int16", "int8")] {
+            let count = |key| values_of(&cases, &[("type", values), ("weights", weights)], key).len();
             assert_eq!(
                 ["activation", "padding", "groups", "second", "size"].map(count),
                 [4, 2, 3, 2, 11],
-                "{form}"
+                "{values} by {weights}"
             );
         }
     }
@@ -53,17 +66,25 @@ fn each_form_meets_every_value_of_an_option_whatever_the_seed() {
 
 #[test]
 fn only_floats_that_stay_floats_get_nan() {
-    let names = names("fully_connected", 1);
-    assert_eq!(classes(&names, "values=nan", "weights"), BTreeSet::from(["float32".into()]));
+    let cases = sketches("fully_connected", 1);
+    assert_eq!(values_of(&cases, &[("values", "nan")], "weights"), BTreeSet::from(["float32".into()]));
 }
 
 #[test]
 fn random_graphs_have_2_to_12_ops_and_every_kind_of_structure() {
-    let names = Vec::from_iter(names("graphs", 1).into_iter().filter(|name| name.contains("pattern=random")));
-    let lengths = BTreeSet::from_iter(classes(&names, "", "ops").iter().map(|ops| ops.split(',').count()));
-    assert_eq!(lengths, BTreeSet::from_iter(2..=12));
-    for class in ["shared=[", "twice=[", "inner_outputs=[", "in_place=shared_view", "cumsum"] {
-        assert!(names.iter().any(|name| name.contains(class)), "{class}");
+    let mut graphs = sketches("graphs", 1);
+    graphs.retain(|sketch| class(sketch, "pattern") == Some(&"random".into()));
+    let ops = |sketch: &Sketch| match class(sketch, "ops") {
+        Some(ClassValue::List(ops)) => ops.clone(),
+        other => panic!("{other:?} is not a list"),
+    };
+    assert_eq!(
+        BTreeSet::from_iter(graphs.iter().map(|sketch| ops(sketch).len())),
+        BTreeSet::from_iter(2..=12)
+    );
+    assert!(graphs.iter().any(|sketch| ops(sketch).contains(&"cumsum".into())));
+    for key in ["shared", "twice", "inner_outputs", "in_place"] {
+        assert!(graphs.iter().any(|sketch| class(sketch, key).is_some()), "{key}");
     }
 }
 

@@ -3,6 +3,7 @@
 use tflite_model::TensorType::*;
 use tflite_model::*;
 
+/// Gives each op the version that the converter would give it.
 pub fn set_versions(graph: &mut Graph) {
     for subgraph in &mut graph.subgraphs {
         for op in &mut subgraph.ops {
@@ -22,7 +23,10 @@ fn first(features: &[(bool, i32)]) -> i32 {
 }
 
 fn scales_of(tensor: Option<&GraphTensor>) -> Vec<f32> {
-    tensor.and_then(|own| own.quantization.as_ref()).map(|own| own.scale.clone()).unwrap_or_default()
+    tensor
+        .and_then(|tensor| tensor.quantization.as_ref())
+        .map(|parameters| parameters.scale.clone())
+        .unwrap_or_default()
 }
 
 impl OpWithTensors<'_> {
@@ -55,11 +59,11 @@ impl OpWithTensors<'_> {
         let broadcasts_over_4_axes = self.rank(0).max(self.rank(1)) > 4
             && self.input(0).zip(self.input(1)).is_some_and(|(a, b)| a.shape != b.shape);
         let is_asymmetric =
-            op.options_json().get("asymmetric_quantize_inputs").is_some_and(|own| own == true);
+            op.options_json().get("asymmetric_quantize_inputs").is_some_and(|value| value == true);
         let int8 = (x(Int8), 2);
         match op.code {
             Conv2d => {
-                let depth = |position| self.input(position).and_then(|own| own.shape.last());
+                let depth = |position| self.input(position).and_then(|input| input.shape.last());
                 first(&[
                     (x(Int16) && op.options::<Conv2dOptions>().quantized_bias_type != Float32, 8),
                     (x(Int8) && second(Int4), 7),

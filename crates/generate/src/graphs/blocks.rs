@@ -76,8 +76,8 @@ pub fn rotary(net: &mut Net) {
         Split => net.halves(x, 3),
         code => [0..half, half..2 * half].map(|run| net.slice(code, x, 3, run)),
     };
-    let turned = [(first, Sub, second), (second, Add, first)].map(|(own, code, other)| {
-        let terms = [net.binary(Mul, own, cos), net.binary(Mul, other, sin)];
+    let turned = [(first, Sub, second), (second, Add, first)].map(|(half, code, other)| {
+        let terms = [net.binary(Mul, half, cos), net.binary(Mul, other, sin)];
         net.binary(code, terms[0], terms[1])
     });
     net.concatenate(&turned, 3);

@@ -6,6 +6,7 @@ use flexbuffers::MapBuilder;
 
 use super::blocks::{EPSILON, Heads, attend, by_root_mean_square, standardized, tokens};
 use super::net::Net;
+use crate::class::ClassValue;
 use crate::ops::prelude::*;
 
 pub fn rms_norm(net: &mut Net) {
@@ -21,7 +22,7 @@ pub fn rms_norm(net: &mut Net) {
 /// With a `sub_type` of 1, this composite is a layer normalization.
 pub fn group_norm(net: &mut Net) {
     let (is_layer, groups) = net.pick("groups", &[(false, 2), (true, 1), (false, 1), (false, 4)]);
-    net.class("groups", if is_layer { "layer".into() } else { groups.to_string() });
+    net.class("groups", if is_layer { ClassValue::from("layer") } else { groups.into() });
     let shape = [net.few().min(2), net.few() + 1, net.few(), net.width().min(65).next_multiple_of(4)];
     let x = net.feed(&shape);
     let [scale, offset] = [(); 2].map(|()| net.learned(&shape[3..]));

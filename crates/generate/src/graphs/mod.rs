@@ -69,6 +69,6 @@ impl Pattern {
         let mut net = Net(d);
         (self.build)(&mut net);
         net.choose_outputs();
-        structure::name_classes(d);
+        structure::add_classes(d);
     }
 }

@@ -314,12 +314,12 @@ fn cut(g: &mut Growth, x: Value) -> Option<Value> {
 fn join(g: &mut Growth, x: Value) -> Option<Value> {
     let (axis, shape) = (g.axis(x, 3)?, g.net.shape_of(x.id));
     let fits = |net: &Net, other: Value| {
-        let own = net.shape_of(other.id);
+        let other_shape = net.shape_of(other.id);
         let has_same_scale = !net.form.is_quantized || other.id == x.id;
         has_same_scale
-            && own.len() == shape.len()
-            && own[axis] <= 2 * shape[axis]
-            && with_axis(&own, axis, shape[axis]) == shape
+            && other_shape.len() == shape.len()
+            && other_shape[axis] <= 2 * shape[axis]
+            && with_axis(&other_shape, axis, shape[axis]) == shape
     };
     let other = g.earlier(fits).unwrap_or_else(|| {
         let other = g.fresh(&shape);

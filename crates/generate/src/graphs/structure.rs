@@ -1,4 +1,4 @@
-//! The classes in a graph's name that say how its ops are connected. Known bugs match on them.
+//! The classes that say how its ops are connected. Known bugs match on them.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use tflite_model::{BuiltinOp, Op, Pool2dOptions, Subgraph};
 
 use crate::draw::Draw;
 
-pub fn name_classes(d: &mut Draw) {
+pub fn add_classes(d: &mut Draw) {
     let main = &d.subgraphs[0];
     let ops = Vec::from_iter(main.ops.iter().map(|op| op.name().into_owned()));
     let makers_of = |has: &dyn Fn(usize) -> bool| {

@@ -55,8 +55,8 @@ pub fn gather_nd(d: &mut Draw) {
 
 /// A tensor of shape `leading` whose elements are positions in `shape`. Its last axis holds their coordinates.
 pub fn coordinates(d: &mut Draw, index_type: TensorType, leading: &[usize], shape: Vec<usize>) -> Id {
-    let (own, count) = ([leading, &[shape.len()]].concat(), count(leading) * shape.len());
-    d.varying_parameter("indices", index_type, &own, move |random| {
+    let (indices_shape, count) = ([leading, &[shape.len()]].concat(), count(leading) * shape.len());
+    d.varying_parameter("indices", index_type, &indices_shape, move |random| {
         shape.iter().cycle().take(count).map(|length| random.below(*length) as i64).collect()
     })
 }

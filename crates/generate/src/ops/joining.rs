@@ -9,9 +9,13 @@ pub fn concatenation(d: &mut Draw) {
     let has_own_scales = d.form.main == Uint8 && d.flag("own_scales");
     let mut inputs = vec![d.input(&shape, ANY)];
     for _ in 1..parts {
-        let own =
+        let part_shape =
             with_axis(&shape, axis, if count(&shape) / shape[axis].max(1) > 1000 { 1 } else { d.few() });
-        inputs.push(if has_own_scales { d.input(&own, ANY) } else { d.input_like(inputs[0], &own, ANY) });
+        inputs.push(if has_own_scales {
+            d.input(&part_shape, ANY)
+        } else {
+            d.input_like(inputs[0], &part_shape, ANY)
+        });
     }
     d.resizable(inputs[0], axis);
     vary(d, &mut inputs);

@@ -77,8 +77,9 @@ pub fn lstm(d: &mut Draw) {
         let gate =
             (Int16, Scaling::Fixed(if design.has_layer_norm { 4.0 * GATE_SCALE } else { GATE_SCALE }, 0));
         let inner = [gate, gate, gate, gate, (Int8, HIDDEN)];
-        op.intermediates =
-            inner.map(|(own, scaling)| d.tensor("inner", own, &[], Contents::Computed, scaling)).into();
+        op.intermediates = inner
+            .map(|(tensor_type, scaling)| d.tensor("inner", tensor_type, &[], Contents::Computed, scaling))
+            .into();
     }
     let y = d.output_like(cell.states[0]);
     d.add_op(op, &[&[x][..], &cell.parameters, &cell.states, &cell.layer_norm].concat(), &[y]);

@@ -127,7 +127,7 @@ pub fn batch_matmul(d: &mut Draw) {
     let y = d.second_operand(&matrix(&right, [depth, columns], options.adj_y), depth, Groups::Whole);
     // In attention both matrices are activations, which have zero points.
     if d.form.main == Int8 && d.flag("zero_point") {
-        d.rescale(y, Scaling::Own);
+        d.rescale(y, Scaling::FromValues);
     }
     let product = d.output();
     d.apply_with(options, &[x, y], &[product]);

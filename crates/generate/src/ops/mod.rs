@@ -12,6 +12,7 @@ mod matmul;
 mod normalization;
 mod padding;
 mod pooling;
+pub mod prelude;
 mod random;
 mod rearranging;
 mod recurrent;
@@ -30,7 +31,6 @@ mod window;
 pub use binary::op_with_activation;
 pub use matmul::Bias;
 pub use resources::{call_once, initialize_variable};
-pub use sparse::stored_count;
 pub use unary::fixed_scaling;
 pub use window::Window;
 
@@ -38,26 +38,6 @@ use tflite_model::BuiltinOp;
 
 use super::draw::Draw;
 use super::form::*;
-
-/// What every file that draws ops uses.
-pub mod prelude {
-    pub use crate::domain::*;
-    pub use crate::draw::Draw;
-    pub use crate::elements::Elements;
-    pub use crate::form::{bits, is_float, is_packed};
-    pub use crate::operands::ABSENT;
-    pub use crate::random::Random;
-    pub use crate::role::{Contents, Groups, Id, Scaling};
-    pub use crate::scenario::{Scales, Size, Values};
-    pub use crate::sizes::{count, with_axis, with_new_axis};
-    pub use tflite_model::TensorType::{self, *};
-    pub use tflite_model::*;
-
-    /// Sizes as the model writes them.
-    pub fn signed<T: TryFrom<usize> + Default>(sizes: &[usize]) -> Vec<T> {
-        sizes.iter().map(|size| T::try_from(*size).unwrap_or_default()).collect()
-    }
-}
 
 pub struct Recipe {
     pub draw: fn(&mut Draw),

@@ -98,11 +98,11 @@ pub fn space_and_batch(d: &mut Draw) {
     let (mut inner, mut outer, mut margins) = (Vec::new(), Vec::new(), Vec::new());
     let has_margins = d.option("margins", &[true, true, false]);
     for (length, block) in lengths.into_iter().zip(blocks) {
-        let own = [(); 2].map(|()| if has_margins { d.random.between(0, 2) } else { 0 });
-        let cells = (length + own[0] + own[1]).div_ceil(*block);
+        let ends = [(); 2].map(|()| if has_margins { d.random.between(0, 2) } else { 0 });
+        let cells = (length + ends[0] + ends[1]).div_ceil(*block);
         inner.push(cells);
-        outer.push(cells * block - own[0] - own[1]);
-        margins.extend(signed::<i64>(&own));
+        outer.push(cells * block - ends[0] - ends[1]);
+        margins.extend(signed::<i64>(&ends));
     }
     let shape = match d.op {
         BuiltinOp::SpaceToBatchNd => [&[batches], &outer[..], &[depth]].concat(),

@@ -45,10 +45,11 @@ pub fn hashtable(d: &mut Draw) {
         _ => Elements::integers(numbers.into_iter().map(|number| (number as i64 - 2) << 32 | 5)),
     };
     let mut start = Subgraph::default();
-    let columns = [key_dtype, value_dtype].map(|own| {
+    let columns = [key_dtype, value_dtype].map(|tensor_type| {
         let numbers = d.random.permutation(2 * entries)[..entries].into();
         start.add_tensor(
-            GraphTensor::new("column", own, &[entries]).with_data(elements(own, numbers).stored(own, None)),
+            GraphTensor::new("column", tensor_type, &[entries])
+                .with_data(elements(tensor_type, numbers).stored(tensor_type, None)),
         )
     });
     let handle = start.add_tensor(GraphTensor::new("handle", Resource, &[1]));

@@ -24,10 +24,10 @@ pub fn sparse_to_dense(d: &mut Draw) {
     d.list_class("to", &shape);
     let is_one_value = d.flag("one_value");
     let (values, default) = (d.input(&[entries][..usize::from(!is_one_value)], ANY), d.input(&[], ANY));
-    let own =
+    let indices_shape =
         if shape.len() == 1 && d.random.chance(0.5) { vec![entries] } else { vec![entries, shape.len()] };
     let size = d.sizes("shape", index_type, &shape);
-    let indices = d.varying_parameter("indices", index_type, &own, move |random| {
+    let indices = d.varying_parameter("indices", index_type, &indices_shape, move |random| {
         let coordinate = |at: usize, axis: usize| (at / count(&shape[axis + 1..]) % shape[axis]) as i64;
         let places = random.subset(entries, count(&shape));
         places.into_iter().flat_map(|at| (0..shape.len()).map(move |axis| coordinate(at, axis))).collect()

@@ -43,11 +43,3 @@ pub fn make_sparse(d: &mut Draw, tensor: Id, block: usize) {
     d.declared(tensor).sparsity = Some(Box::new(sparsity));
     d.constant(tensor);
 }
-
-/// How many elements a sparse constant stores.
-pub fn stored_count(sparsity: &SparsityParameters) -> usize {
-    sparsity.dim_metadata.iter().fold(1, |count, level| match &level.array_indices {
-        SparseIndexVector::Int32Vector(indices) => indices.values.len(),
-        _ => count * level.dense_size as usize,
-    })
-}
