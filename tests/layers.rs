@@ -22,11 +22,11 @@ fn a_folder_imports_only_from_those_above_it() {
         {
             continue;
         }
-        let own = rank(folder).unwrap_or_else(|| panic!("{folder} is not in the table"));
+        let folder_rank = rank(folder).unwrap_or_else(|| panic!("{folder} is not in the table"));
         let source = std::fs::read_to_string(&file).unwrap();
         let used = import.captures_iter(&source).map(|found| found[1].to_owned());
         upward.extend(
-            used.filter(|other| rank(other) > Some(own))
+            used.filter(|other| rank(other) > Some(folder_rank))
                 .map(|other| format!("{} uses {other}", relative.display())),
         );
     }

@@ -13,7 +13,7 @@ const MOST_COMBINED: usize = 6;
 
 pub fn shrink(search: &mut Search) -> Result<()> {
     while let Some((candidate, rank)) = with_fewer_axes(&search.best) {
-        // Where an op names an axis, the merged tensor gives that name another meaning.
+        // Merging renumbers the axes. If an op refers to one by number, a pass does not show that the rank matters.
         let names_axes = Place::all(&search.best).iter().any(|place| matches!(place, Place::Size { .. }))
             || search.best.ops().iter().any(|op| op.options_json().contains_key("axis"));
         let trial = if names_axes {
@@ -52,7 +52,7 @@ fn with_fewer_axes(subject: &Subject) -> Option<(Subject, usize)> {
     let rank =
         sources.iter().map(|source| subject.tensor(*source).shape.len()).max().filter(|rank| *rank > 1)?;
     for source in sources.into_iter().filter(|source| subject.tensor(*source).shape.len() == rank) {
-        if subject.tensor(source).quantization.as_ref().is_some_and(|own| own.scale.len() > 1) {
+        if subject.tensor(source).quantization.as_ref().is_some_and(|parameters| parameters.scale.len() > 1) {
             return None;
         }
         flatter.reshape(source, |shape| {
@@ -87,11 +87,11 @@ fn linked(subject: &Subject, first: Place) -> Vec<Place> {
         others.clone(),
     ]);
 
-    // An axis of 1 would broadcast, and hide a link.
+    // A length of 1 is not tried, because it broadcasts, and so is valid even where the axes must change together.
     for other_length in [length - 1, length / 2, 2 * length].into_iter().filter(|length| *length > 1) {
         for places in choices.iter().map(|choice| [&[first], &choice[..]].concat()) {
             if resized(subject, &places, other_length, End::Front)
-                .is_some_and(|mut own| own.evaluate().is_ok())
+                .is_some_and(|mut changed| changed.evaluate().is_ok())
             {
                 return places;
             }

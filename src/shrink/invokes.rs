@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::need::{Need, is_resized};
+use super::need::Need;
 use super::search::{Search, Trial};
 use super::subject::Subject;
 
@@ -20,7 +20,7 @@ pub fn shrink(search: &mut Search) -> Result<()> {
         }
     }
     if passes_alone {
-        search.needs.push(if is_resized(&search.best) { Need::Resize } else { Need::SecondInvoke });
+        search.needs.push(if search.best.is_resized() { Need::Resize } else { Need::SecondInvoke });
     }
     Ok(())
 }

@@ -1,13 +1,15 @@
-//! Makes a failing case as small as it can be while it fails in the same way, and says what the failure needs.
+//! Makes a failing case as small as it can be while it fails in the same way, and names the conditions that trigger it.
 //!
 //! Shrinking edits the model itself, so it serves for any case. The exact evaluator tells whether an edited model
 //! is valid, and what it should compute. An edit is kept if the case still fails. If the case passes, the edit has
-//! taken away something that the failure needs.
+//! taken away one of those conditions, which is noted as a `Need`.
 
 mod axes;
 mod broadcasts;
 mod causes;
+mod float_kind;
 mod invokes;
+mod matching;
 mod need;
 mod operands;
 mod ops;

@@ -19,7 +19,7 @@ pub fn shrink(search: &mut Search) -> Result<()> {
     // Most faults are those of one op, which is quickly found.
     for op in 0..search.best.ops().len() {
         if search.best.ops().len() > 1
-            && search.attempt(keeping(&search.best, &|own| own == op))? == Trial::Fails
+            && search.attempt(keeping(&search.best, &|other| other == op))? == Trial::Fails
         {
             break;
         }
@@ -41,13 +41,13 @@ pub fn shrink(search: &mut Search) -> Result<()> {
     }
     for output in search.best.graph.main().outputs.clone() {
         let mut candidate = search.best.clone();
-        candidate.graph.main_mut().outputs.retain(|own| *own != output);
+        candidate.graph.main_mut().outputs.retain(|other| *other != output);
         search.attempt_without(Need::InnerOutput, search.best.reader(output).map(|_| candidate))?;
     }
     Ok(())
 }
 
-/// Only some of the ops. What the others gave them becomes an input or a constant, with its exact value.
+/// Keeps some of the ops. Each result of a dropped op becomes an input or a constant, with its exact value.
 fn keeping(subject: &Subject, is_kept: &dyn Fn(usize) -> bool) -> Option<Subject> {
     let (mut part, cutter) = (subject.clone(), Cutter::new(&subject.graph));
     let (kept, dropped): (Vec<_>, Vec<_>) =
@@ -66,7 +66,7 @@ fn keeping(subject: &Subject, is_kept: &dyn Fn(usize) -> bool) -> Option<Subject
 }
 
 fn without(subject: &Subject, index: usize) -> Option<Subject> {
-    keeping(subject, &|own| own != index)
+    keeping(subject, &|other| other != index)
 }
 
 /// An op may matter only because it takes a tensor out of a delegate's partition. An output does that too.
@@ -90,8 +90,8 @@ fn bypassed(subject: &Subject, index: usize) -> Option<Subject> {
     ops.remove(index);
     ops.iter_mut()
         .flat_map(|op| &mut op.inputs)
-        .filter(|own| **own == Some(result))
-        .for_each(|own| *own = Some(input));
+        .filter(|operand| **operand == Some(result))
+        .for_each(|operand| *operand = Some(input));
     ((from.tensor_type, &from.quantization) == (to.tensor_type, &to.quantization)).then(|| shorter.tidy())
 }
 
@@ -106,7 +106,9 @@ fn as_stand_in(subject: &Subject, index: usize) -> Option<Subject> {
     let mut operands = Vec::from_iter(op.present_inputs().filter(|input| subject.maker(*input).is_some()));
     let can_be_added =
         of_result.tensor_type == TensorType::Float32 || of_result.per_tensor_quantization().is_some();
-    if !can_be_added || operands.iter().any(|own| subject.tensor(*own).tensor_type != of_result.tensor_type) {
+    if !can_be_added
+        || operands.iter().any(|operand| subject.tensor(*operand).tensor_type != of_result.tensor_type)
+    {
         return None;
     }
     let (mut plainer, template) = (subject.clone(), operands.first().copied().unwrap_or(result));

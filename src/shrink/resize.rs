@@ -105,15 +105,15 @@ fn resize_axis(subject: &mut Subject, source: usize, axis: usize, length: usize,
     if let Some(data) = &declared.data {
         tensor.data = Some(gather(&declared, data, &kept)?.into());
     }
-    if let Some(own) = tensor
+    if let Some(parameters) = tensor
         .quantization
         .as_mut()
-        .filter(|own| own.scale.len() > 1 && own.quantized_dimension == axis as i32)
+        .filter(|parameters| parameters.scale.len() > 1 && parameters.quantized_dimension == axis as i32)
     {
-        let (_, channels) = cut(&[own.scale.len()], 0, length, end);
-        own.scale = channels.iter().map(|channel| own.scale[*channel]).collect();
-        own.zero_point =
-            channels.iter().filter_map(|channel| own.zero_point.get(*channel).copied()).collect();
+        let (_, channels) = cut(&[parameters.scale.len()], 0, length, end);
+        parameters.scale = channels.iter().map(|channel| parameters.scale[*channel]).collect();
+        parameters.zero_point =
+            channels.iter().filter_map(|channel| parameters.zero_point.get(*channel).copied()).collect();
     }
     Some(())
 }

@@ -118,7 +118,7 @@ impl Subject {
 
     /// Where a tensor stands among the model's inputs, if it is one.
     pub fn position(&self, input: usize) -> Option<usize> {
-        self.graph.main().inputs.iter().position(|own| *own == input)
+        self.graph.main().inputs.iter().position(|other| *other == input)
     }
 
     /// Makes a tensor an input, with a value for each invoke.
@@ -174,7 +174,7 @@ impl Subject {
             evaluate_each(&self.graph, &self.invokes(), false)?.into_iter().unzip();
         for (&(subgraph, tensor), shape) in shapes.iter().rev().flatten() {
             let all = Vec::from_iter(
-                shapes.iter().filter_map(|own| own.get(&(subgraph, tensor)).map(Vec::as_slice)),
+                shapes.iter().filter_map(|invoke| invoke.get(&(subgraph, tensor)).map(Vec::as_slice)),
             );
             self.graph.subgraphs[subgraph].tensors[tensor].declare_shape(shape, &all);
         }
@@ -191,7 +191,8 @@ impl Subject {
     fn restate_depth_multipliers(&mut self) {
         let Subgraph { ops, tensors, .. } = self.graph.main_mut();
         for op in ops.iter_mut().filter(|op| op.code == BuiltinOp::DepthwiseConv2d) {
-            let channels = Vec::from_iter(op.present_inputs().filter_map(|own| tensors[own].shape.last()));
+            let channels =
+                Vec::from_iter(op.present_inputs().filter_map(|input| tensors[input].shape.last()));
             if let [image @ (1..), filter, ..] = channels[..] {
                 let depth_multiplier = (filter / image) as i32;
                 *op = op.clone().with_options(DepthwiseConv2dOptions { depth_multiplier, ..op.options() });
@@ -205,6 +206,11 @@ impl Subject {
         let graph = self.graph.extract(&Vec::from_iter(0..main.ops.len()), &main.inputs, &main.outputs)?;
         let outputs = outputs.iter().map(|outputs| unwrapped(outputs)).collect();
         case_of(Specimen { graph, inputs: self.invokes(), outputs, shows_rounding })
+    }
+
+    /// Whether an input changes its shape between invokes.
+    pub fn is_resized(&self) -> bool {
+        self.inputs.windows(2).any(|pair| pair[0].iter().zip(&pair[1]).any(|(a, b)| a.shape() != b.shape()))
     }
 
     /// The shapes of the tensors that ops read or make.

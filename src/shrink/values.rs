@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::float_kind::{FloatKind, is_float};
 use super::need::Need;
 use super::search::{Search, Trial};
 use super::subject::Subject;
@@ -10,60 +11,6 @@ use crate::tensor::{ElementType, Tensor, float_bytes, integer_bytes};
 
 /// Each element of a list of integers up to this long is simplified by itself.
 const LONGEST_LIST: usize = 12;
-const LARGE: f64 = 64.0;
-const TINY: f64 = 1e-6;
-
-/// A kind of float that a failure may need.
-#[derive(Clone, Copy, PartialEq)]
-pub enum FloatKind {
-    Nan,
-    Infinity,
-    Large,
-    Tiny,
-    Negative,
-    Fraction,
-}
-
-impl FloatKind {
-    const ALL: [Self; 6] =
-        [Self::Nan, Self::Infinity, Self::Large, Self::Tiny, Self::Negative, Self::Fraction];
-
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Nan => "a NaN",
-            Self::Infinity => "an infinity",
-            Self::Large => "large values",
-            Self::Tiny => "zeros or tiny values",
-            Self::Negative => "negative values",
-            Self::Fraction => "values that are not whole",
-        }
-    }
-
-    /// A value like `x` that is not of this kind, if `x` is.
-    fn remove(self, x: f64) -> Option<f64> {
-        match self {
-            Self::Nan => x.is_nan().then_some(1.0),
-            Self::Infinity => x.is_infinite().then_some(x.signum()),
-            Self::Large => (x.is_finite() && x.abs() > LARGE).then_some(x.signum()),
-            Self::Tiny => (x.abs() < TINY).then_some(x.signum()),
-            Self::Negative => (x.is_finite() && x < 0.0).then_some(-x),
-            Self::Fraction => (x.is_finite() && x.fract() != 0.0).then(|| x.abs().ceil().copysign(x)),
-        }
-    }
-
-    pub fn is_in(self, subject: &Subject, source: usize) -> bool {
-        let values = subject.values(source);
-        values
-            .iter()
-            .filter(|own| is_float(own))
-            .flat_map(|tensor| tensor.reals())
-            .any(|x| self.remove(x).is_some())
-    }
-}
-
-fn is_float(tensor: &Tensor) -> bool {
-    tensor.element_type().integer_range().is_none() && tensor.element_type() != ElementType::String
-}
 
 pub fn shrink(search: &mut Search) -> Result<()> {
     if search.symptom.is_biased {
@@ -110,12 +57,12 @@ fn shrink_floats(search: &mut Search, source: usize) -> Result<()> {
         return Ok(());
     }
     let needs_before = search.needs.len();
-    for own in FloatKind::ALL {
-        let candidate = with_floats(&search.best, source, &|_, x| own.remove(x).unwrap_or(x));
+    for kind in FloatKind::ALL {
+        let candidate = with_floats(&search.best, source, &|_, x| kind.remove(x).unwrap_or(x));
         // Rounding changes every value, so it says little once something else is known to matter.
-        match own == FloatKind::Fraction && search.needs.len() > needs_before {
+        match kind == FloatKind::Fraction && search.needs.len() > needs_before {
             true => search.attempt(candidate)?,
-            false => search.attempt_without(Need::Values(own), candidate)?,
+            false => search.attempt_without(Need::Values(kind), candidate)?,
         };
     }
     let rounded = |digits: usize| {
@@ -125,7 +72,8 @@ fn shrink_floats(search: &mut Search, source: usize) -> Result<()> {
 }
 
 fn shrink_integers(search: &mut Search, source: usize, first: &Tensor) -> Result<()> {
-    if search.best.tensor(source).quantization.as_ref().is_some_and(|own| !own.scale.is_empty()) {
+    if search.best.tensor(source).quantization.as_ref().is_some_and(|parameters| !parameters.scale.is_empty())
+    {
         // A value that the case had is one for which the op is defined.
         let flat = (first.element_count() > 0)
             .then(|| with_integers(&search.best, source, &|_, _| first.integer(0)));

@@ -50,7 +50,7 @@ impl Precision {
 }
 
 fn stored(tensor: &GraphTensor, values: &[f32]) -> Vec<u8> {
-    let Some(own) = &tensor.quantization else {
+    let Some(quantization) = &tensor.quantization else {
         return values.iter().flat_map(|value| value.to_le_bytes()).collect();
     };
     let width = match tensor.tensor_type {
@@ -58,17 +58,17 @@ fn stored(tensor: &GraphTensor, values: &[f32]) -> Vec<u8> {
         TensorType::Int16 => 2,
         _ => 1,
     };
-    let raw = values.iter().map(|value| (value / own.scale[0]) as i64 + own.zero_point[0]);
+    let raw = values.iter().map(|value| (value / quantization.scale[0]) as i64 + quantization.zero_point[0]);
     raw.flat_map(|raw| raw.to_le_bytes().into_iter().take(width)).collect()
 }
 
 fn real_values(declared: &GraphTensor, output: &Tensor) -> Vec<f32> {
-    let Some(own) = declared.per_tensor_quantization() else { return output.to_vec().unwrap() };
+    let Some(quantization) = declared.per_tensor_quantization() else { return output.to_vec().unwrap() };
     let raw: Vec<i64> = match declared.tensor_type {
         TensorType::Uint8 => output.to_vec::<u8>().unwrap().into_iter().map(i64::from).collect(),
         _ => output.to_vec::<i8>().unwrap().into_iter().map(i64::from).collect(),
     };
-    raw.iter().map(|raw| (raw - own.zero_point) as f32 * own.scale).collect()
+    raw.iter().map(|raw| (raw - quantization.zero_point) as f32 * quantization.scale).collect()
 }
 
 pub struct Numbers {

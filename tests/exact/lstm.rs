@@ -165,7 +165,9 @@ impl Lstm {
         if self.precision == Integer {
             let main = graph.main_mut();
             let inner = [[(Int16, SUM_SCALE); 4].as_slice(), &[(Int8, STEP)]].concat();
-            let inner = inner.iter().map(|(own, scale)| main.add_tensor(Integer.values(*own, *scale, &[0])));
+            let inner = inner
+                .iter()
+                .map(|(tensor_type, scale)| main.add_tensor(Integer.values(*tensor_type, *scale, &[0])));
             main.ops[0].intermediates = inner.collect();
         }
         Layer { graph, expected: vec![self.expected(layout, false, 0)] }

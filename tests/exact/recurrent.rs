@@ -82,7 +82,8 @@ fn both_ways(precision: Precision, layout: Layout, merge_outputs: bool, second: 
     });
     let x = float(&layout.shape(DEPTH));
     let inputs = [vec![x.clone()], cells[0].inputs(precision), cells[1].inputs(precision)].concat();
-    let auxiliary = cells.iter().map(|cell| cell.auxiliary.as_ref().map(|own| precision.weights(own)));
+    let auxiliary =
+        cells.iter().map(|cell| cell.auxiliary.as_ref().map(|numbers| precision.weights(numbers)));
     let inputs =
         inputs.into_iter().map(Some).chain([(second != SecondInput::Absent).then_some(x)]).chain(auxiliary);
     let backward_input = usize::from(second == SecondInput::Backward);

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use tflite_model::tensor::{Freedom, shape_text};
 
 use super::number::{Int, Real};
+use super::shape::PADDING;
 use super::{Error, Result, require, shape};
 
 /// It is cheap to clone.
@@ -67,9 +68,6 @@ macro_rules! with_elements {
         }
     };
 }
-
-/// A position that stands for the padding value, in [`Array::take`].
-pub const PADDING: usize = usize::MAX;
 
 impl Array {
     /// `elements` are in row-major order, and there are as many as the shape calls for.
@@ -179,17 +177,17 @@ impl Array {
 
     /// Widens each bound, so that the element of `other` in the same place is a right answer too.
     pub fn or(&self, other: &Self) -> Result<Self> {
-        let cover = |(own, other): (&Real, &Real)| own.covering(other.ends());
+        let cover = |(first, other): (&Real, &Real)| first.covering(other.ends());
         match (&*self.elements, &*other.elements) {
-            (Elements::Reals(own), Elements::Reals(other)) => {
-                Ok(Self::new(&self.shape, own.iter().zip(other).map(cover)))
+            (Elements::Reals(first), Elements::Reals(other)) => {
+                Ok(Self::new(&self.shape, first.iter().zip(other).map(cover)))
             }
-            (Elements::Ints(own), Elements::Ints(other)) => {
-                let cover = |(own, other): (&Int, &Int)| Int {
-                    bound: own.bound.max(own.value.abs_diff(other.value) as f64 + other.bound),
-                    ..*own
+            (Elements::Ints(first), Elements::Ints(other)) => {
+                let cover = |(first, other): (&Int, &Int)| Int {
+                    bound: first.bound.max(first.value.abs_diff(other.value) as f64 + other.bound),
+                    ..*first
                 };
-                Ok(Self::new(&self.shape, own.iter().zip(other).map(cover)))
+                Ok(Self::new(&self.shape, first.iter().zip(other).map(cover)))
             }
             _ => Ok(Self { freedom: Freedom::Anything, ..self.clone() }),
         }

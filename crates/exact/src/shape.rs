@@ -7,8 +7,10 @@ use std::ops::Range;
 
 use tflite_model::tensor::shape_text;
 
-use super::array::PADDING;
 use super::{Result, require};
+
+/// A position that stands for the padding value, in `Array::take`.
+pub const PADDING: usize = usize::MAX;
 
 pub fn count(shape: &[usize]) -> usize {
     shape.iter().product()

@@ -98,9 +98,9 @@ impl<'a> Cutter<'a> {
             [result] => main.tensors[result].per_tensor_quantization(),
             _ => None,
         };
-        let (own, result) = (grid(op)?, main.ops[op].outputs[0]);
-        let (least, greatest) = own.storage.integer_range()?;
-        let range = own.scale * (greatest - least) as f32;
+        let (quantization, result) = (grid(op)?, main.ops[op].outputs[0]);
+        let (least, greatest) = quantization.storage.integer_range()?;
+        let range = quantization.scale * (greatest - least) as f32;
         let readers = Vec::from_iter(
             (0..main.ops.len()).filter(|other| main.ops[*other].inputs.contains(&Some(result))),
         );

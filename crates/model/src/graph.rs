@@ -99,7 +99,7 @@ impl Graph {
     ) -> Result<()> {
         let main = self.main();
         let width = |tensor: &GraphTensor| {
-            let whole_bytes = tensor.element_type().and_then(|own| own.byte_size(1));
+            let whole_bytes = tensor.element_type().and_then(|element_type| element_type.byte_size(1));
             tensor.packed_bits().unwrap_or(8 * whole_bytes.unwrap_or(4))
         };
         let tensors = self.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors);

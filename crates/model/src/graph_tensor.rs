@@ -67,7 +67,10 @@ impl GraphTensor {
 
     /// Such as `float32` or `int4`.
     pub fn type_name(&self) -> String {
-        self.element_type().map_or_else(|| self.tensor_type.name().to_lowercase(), |own| own.as_str().into())
+        self.element_type().map_or_else(
+            || self.tensor_type.name().to_lowercase(),
+            |element_type| element_type.as_str().into(),
+        )
     }
 
     /// The quantization of an int8, uint8 or int16 tensor that has a single scale.
@@ -88,7 +91,7 @@ impl GraphTensor {
         let signature =
             Vec::from_iter((0..shape.len()).map(|axis| if is_fixed(axis) { shape[axis] as i32 } else { -1 }));
         (self.shape, self.shape_signature) =
-            (shape.into(), Some(signature).filter(|own| own.contains(&-1)).unwrap_or_default());
+            (shape.into(), Some(signature).filter(|signature| signature.contains(&-1)).unwrap_or_default());
     }
 
     /// The indices of the other tensors that hold this one's scales and zero points.
@@ -98,8 +101,12 @@ impl GraphTensor {
 
     pub(super) fn referenced_tensors_mut(&mut self) -> impl Iterator<Item = &mut usize> {
         let indices = self.quantization.as_mut().and_then(|parameters| match &mut parameters.details {
-            QuantizationDetails::BlockwiseQuantization(own) => Some([&mut own.scales, &mut own.zero_points]),
-            QuantizationDetails::MultiAxisQuantization(own) => Some([&mut own.scales, &mut own.zero_points]),
+            QuantizationDetails::BlockwiseQuantization(details) => {
+                Some([&mut details.scales, &mut details.zero_points])
+            }
+            QuantizationDetails::MultiAxisQuantization(details) => {
+                Some([&mut details.scales, &mut details.zero_points])
+            }
             QuantizationDetails::CustomQuantization(_) | QuantizationDetails::None => None,
         });
         indices.into_iter().flatten().flatten()

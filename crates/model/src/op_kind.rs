@@ -21,10 +21,12 @@ impl Op {
         let [values, weights, result] = [self.main_input(), self.weights(), self.outputs.first().copied()]
             .map(|tensor| Some(subgraph.tensors[tensor?].tensor_type));
         let main = values.or(result);
-        let mut types = main.map(|own| own.name().to_lowercase()).unwrap_or_default();
+        let mut types = main.map(|tensor_type| tensor_type.name().to_lowercase()).unwrap_or_default();
         for (word, other) in [("by", weights), ("to", result)] {
             types.extend(
-                other.filter(|_| other != main).map(|own| format!(" {word} {}", own.name().to_lowercase())),
+                other
+                    .filter(|_| other != main)
+                    .map(|tensor_type| format!(" {word} {}", tensor_type.name().to_lowercase())),
             );
         }
         OpKind { op: self.name().into(), version: self.version, types }

@@ -105,7 +105,7 @@ impl Options {
     /// A copy in which `edit` has changed the field with this name. `None` if a copy would lose something.
     pub fn edited(&self, name: &str, edit: &mut dyn FnMut(&mut dyn Any)) -> Option<Self> {
         let mut wanted = None;
-        self.visit(&mut |slot, own, _| wanted = wanted.or((own == name).then_some(slot)));
+        self.visit(&mut |slot, field_name, _| wanted = wanted.or((field_name == name).then_some(slot)));
         let mut declared = self.0.as_ref().filter(|contents| contents.verbatim.is_none())?.declared.clone();
         declared.selected_mut()?.visit_mut(&mut |slot, field| {
             if Some(slot) == wanted {
@@ -134,12 +134,12 @@ impl Options {
 /// other enum values by number, and bytes as signed numbers.
 fn field_json(field: &dyn Field) -> Option<Value> {
     let any: &dyn Any = field;
-    if let Some(padding) = any.downcast_ref().filter(|own| Padding::ALL.contains(own)) {
+    if let Some(padding) = any.downcast_ref().filter(|value| Padding::ALL.contains(value)) {
         Some(padding.name().into())
-    } else if let Some(activation) = any.downcast_ref().filter(|own| Activation::ALL.contains(own)) {
+    } else if let Some(activation) = any.downcast_ref().filter(|value| Activation::ALL.contains(value)) {
         Some(activation.name().into())
     } else if let Some(tensor_type) =
-        any.downcast_ref::<TensorType>().filter(|own| **own <= TensorType::Bfloat16)
+        any.downcast_ref::<TensorType>().filter(|value| **value <= TensorType::Bfloat16)
     {
         Some(tensor_type.name().into())
     } else if let Some(bytes) = any.downcast_ref::<Vec<u8>>() {

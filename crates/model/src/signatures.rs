@@ -26,7 +26,8 @@ impl Graph {
 pub fn file_with_only_signature(bytes: &[u8], key: &str) -> Option<Vec<u8>> {
     let file = File::new(bytes, None);
     let model = file.root()?;
-    let is_wanted = |own: &Table| own.text(SIGNATURE.signature_key).is_some_and(|own| own == key);
+    let is_wanted =
+        |signature: &Table| signature.text(SIGNATURE.signature_key).is_some_and(|found| found == key);
     let signature = model.list(MODEL.signature_defs, Some)?.into_iter().find(is_wanted)?;
     let subgraphs = model.list(MODEL.subgraphs, Some)?;
     let number = signature.scalar(SIGNATURE.subgraph_index)? as usize;

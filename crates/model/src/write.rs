@@ -87,12 +87,13 @@ impl<'a> Writer<'a> {
             return Err(WriteError::Model(loss));
         }
         // What is written first ends the file, so the subgraphs are the spare bytes after inline constants.
-        let subgraphs = graph.subgraphs.iter().map(|own| self.subgraph(own)).collect::<Result<Vec<_>>>()?;
+        let subgraphs =
+            graph.subgraphs.iter().map(|subgraph| self.subgraph(subgraph)).collect::<Result<Vec<_>>>()?;
         let mut buffers = self.constant_buffers()?;
         let Self { mut builder, op_codes, data, .. } = self;
-        let op_codes = Vec::from_iter(op_codes.items.iter().map(|own| write_op_code(&mut builder, *own)));
+        let op_codes = Vec::from_iter(op_codes.items.iter().map(|code| write_op_code(&mut builder, *code)));
         let signatures =
-            Vec::from_iter(graph.signatures.iter().map(|own| write_signature(&mut builder, own)));
+            Vec::from_iter(graph.signatures.iter().map(|signature| write_signature(&mut builder, signature)));
 
         let mut metadata = Vec::new();
         for entry in &graph.metadata {

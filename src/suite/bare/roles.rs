@@ -86,7 +86,9 @@ impl<'a> Roles<'a> {
 
     fn is_whole(&self, tensor: usize) -> bool {
         let tensor = &self.graph.main().tensors[tensor];
-        let is_integer = |own: ElementType| own.integer_range().is_some() && own != ElementType::Bool;
+        let is_integer = |element_type: ElementType| {
+            element_type.integer_range().is_some() && element_type != ElementType::Bool
+        };
         tensor.element_type().is_some_and(is_integer) && tensor.per_tensor_quantization().is_none()
     }
 

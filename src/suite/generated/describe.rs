@@ -35,19 +35,23 @@ fn describe_tensor(tensor: &GraphTensor) -> String {
         tensor.tensor_type.name().to_lowercase(),
         shape_text(&tensor.shape)
     )];
-    parts.extend(tensor.quantization.as_deref().map(|own| match (&own.details, &own.scale[..]) {
-        (QuantizationDetails::BlockwiseQuantization(blocks), _) => {
-            format!("a scale for each block of {}", blocks.block_size)
-        }
-        (_, [scale]) => format!("scale {scale}, zero point {}", own.zero_point.first().unwrap_or(&0)),
-        (_, scales) => {
-            let [least, greatest] =
-                [f32::min, f32::max].map(|pick| scales.iter().copied().reduce(pick).unwrap_or(0.0));
-            format!(
-                "{} scales along axis {}, from {least} to {greatest}",
-                scales.len(),
-                own.quantized_dimension
-            )
+    parts.extend(tensor.quantization.as_deref().map(|parameters| {
+        match (&parameters.details, &parameters.scale[..]) {
+            (QuantizationDetails::BlockwiseQuantization(blocks), _) => {
+                format!("a scale for each block of {}", blocks.block_size)
+            }
+            (_, [scale]) => {
+                format!("scale {scale}, zero point {}", parameters.zero_point.first().unwrap_or(&0))
+            }
+            (_, scales) => {
+                let [least, greatest] =
+                    [f32::min, f32::max].map(|pick| scales.iter().copied().reduce(pick).unwrap_or(0.0));
+                format!(
+                    "{} scales along axis {}, from {least} to {greatest}",
+                    scales.len(),
+                    parameters.quantized_dimension
+                )
+            }
         }
     }));
     parts.extend(tensor.sparsity.is_some().then(|| "sparse".into()));

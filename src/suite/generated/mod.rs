@@ -176,7 +176,8 @@ fn by_position(tensors: impl IntoIterator<Item = Tensor>) -> Vec<(Port, Data)> {
 fn unbiased(tensor: Tensor, declared: &GraphTensor) -> Tensor {
     let mut bounds = tensor.bounds().cloned();
     if let Some(bounds) = &mut bounds {
-        bounds.unbiased_around = declared.per_tensor_quantization().map(|own| own.zero_point);
+        bounds.unbiased_around =
+            declared.per_tensor_quantization().map(|quantization| quantization.zero_point);
     }
     tensor.with_bounds(bounds)
 }

@@ -98,9 +98,12 @@ fn tanh(node: &Node) -> Result<Array> {
 /// An int16 kernel may take a scale that is very nearly a power of two to be that power.
 fn fixed_point_input(node: &Node) -> Result<Array> {
     const NEAR_ENOUGH: f64 = 1e-3;
-    let quantization =
-        node.input_storage(0)?.tensor.per_tensor_quantization().filter(|own| own.storage == ElementType::I16);
-    let exponent = quantization.map_or(0.0, |own| libm::log2(own.scale.into()));
+    let quantization = node
+        .input_storage(0)?
+        .tensor
+        .per_tensor_quantization()
+        .filter(|quantization| quantization.storage == ElementType::I16);
+    let exponent = quantization.map_or(0.0, |quantization| libm::log2(quantization.scale.into()));
     let distance = (exponent - libm::round(exponent)).abs();
     let error = if distance < NEAR_ENOUGH { libm::exp2(distance) - 1.0 } else { 0.0 };
     node.input(0)?.map(|x: Real| x.widened(error * x.size()))

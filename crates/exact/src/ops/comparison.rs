@@ -54,7 +54,9 @@ fn compare(node: &Node, holds: fn(Option<Ordering>) -> bool) -> Result<Array> {
         });
     }
     // An integer kernel first brings two scales to a common one, which may move a value by a step.
-    let scale = |input: Storage| input.tensor.per_tensor_quantization().map_or(0.0, |own| own.scale);
+    let scale = |input: Storage| {
+        input.tensor.per_tensor_quantization().map_or(0.0, |quantization| quantization.scale)
+    };
     let (x_scale, y_scale) = (scale(node.input_storage(0)?), scale(node.input_storage(1)?));
     let error = if x_scale == y_scale { 0.0 } else { x_scale.max(y_scale).into() };
     node.zip(x, y, |x: Real, y| {
@@ -87,15 +89,15 @@ fn choose(node: &Node, condition: &Array) -> Result<Array> {
     let condition = node.broadcast(condition, &shape)?;
     let both = node.broadcast(x, &shape)?.followed_by(&[&node.broadcast(y, &shape)?])?;
     let chosen_by = |is_x: fn(&Int) -> bool| {
-        let position = |(at, own): (usize, &Int)| if is_x(own) { at } else { condition.len() + at };
+        let position = |(at, flag): (usize, &Int)| if is_x(flag) { at } else { condition.len() + at };
         both.take(&shape, &Vec::from_iter(condition.ints()?.iter().enumerate().map(position)), None)
     };
-    let chosen = chosen_by(|own| own.value != 0)?;
+    let chosen = chosen_by(|flag| flag.value != 0)?;
     if condition.is_certain() {
         return Ok(chosen);
     }
     // Where the condition is in doubt, the other choice is right too.
-    chosen.or(&chosen_by(|own| (own.value != 0) != (own.bound != 0.0))?)
+    chosen.or(&chosen_by(|flag| (flag.value != 0) != (flag.bound != 0.0))?)
 }
 
 pub const BUCKETIZE: Definition = Definition::one(bucketize, Steps::NONE);

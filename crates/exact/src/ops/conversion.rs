@@ -51,7 +51,7 @@ fn cast(node: &Node) -> Result<Array> {
     } else if let Some(half @ (FloatFormat::F16 | FloatFormat::BF16)) = FloatFormat::of(target) {
         // TensorFlow goes through float32, and rounding twice can end on the other side of a tie.
         return x.to_reals()?.map(|x: Real| {
-            match [x.value, FloatFormat::F32.nearest(x.value)].map(|own| half.nearest(own)) {
+            match [x.value, FloatFormat::F32.nearest(x.value)].map(|value| half.nearest(value)) {
                 [once, twice] if once != twice && !x.value.is_nan() => x.covering([once, twice]),
                 _ => x,
             }

@@ -6,7 +6,7 @@ use super::fold::{Combiner, total};
 use super::gather::along_axis;
 use super::prelude::*;
 use super::resources::find_keys;
-use crate::array::PADDING;
+use crate::shape::PADDING;
 use crate::storage::is_quantized;
 
 pub const EMBEDDING_LOOKUP: Definition = Definition::one(embedding_lookup, Steps::NONE);

@@ -288,7 +288,10 @@ fn intermediate_limit(node: &Node, number: usize) -> f64 {
 }
 
 fn step_of(tensor: &GraphTensor) -> Option<f64> {
-    tensor.per_tensor_quantization().map(|own| f64::from(own.scale)).filter(|step| *step > 0.0)
+    tensor
+        .per_tensor_quantization()
+        .map(|quantization| f64::from(quantization.scale))
+        .filter(|step| *step > 0.0)
 }
 
 fn multiply(node: &Node, a: &Array, b: &Array) -> Result<Array> {

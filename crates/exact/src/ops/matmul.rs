@@ -54,8 +54,8 @@ fn times_transposed(node: &Node, x: &Array, y: &Array, weights_input: usize) -> 
     let batches = shape::broadcast(x_batches, y_batches)?;
     let shape = [&batches[..], &[rows, columns]].concat();
     Products { x, weights: y, weights_input, shape: &shape, terms: depth }.sum(node, &|x, y, result| {
-        let [x_matrices, y_matrices] =
-            [x_batches, y_batches].map(|own| shape::broadcast_positions(own, &batches));
+        let [x_matrices, y_matrices] = [x_batches, y_batches]
+            .map(|operand_batches| shape::broadcast_positions(operand_batches, &batches));
         for (at, sums) in result.chunks_mut(columns).enumerate() {
             let row = &x[(x_matrices[at / rows] * rows + at % rows) * depth..][..depth];
             add_dot_products(sums, row, &y[y_matrices[at / rows] * columns * depth..]);

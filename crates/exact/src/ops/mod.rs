@@ -1,4 +1,4 @@
-//! The ops, one family to a file. `fold`, `products`, `sequence` and `window` hold what several families share.
+//! The ops, one family to a file. Several families share `fold`, `products`, `sequence` and `window`.
 
 mod activation;
 mod arithmetic;
@@ -17,6 +17,7 @@ mod matmul;
 mod normalization;
 mod padding;
 mod pooling;
+mod prelude;
 mod products;
 mod random;
 mod rearranging;
@@ -32,18 +33,6 @@ mod slicing;
 mod spectral;
 mod stablehlo;
 mod window;
-
-/// What nearly every op needs.
-mod prelude {
-    pub use crate::Error;
-    pub use crate::array::{Array, Element};
-    pub use crate::definition::Definition;
-    pub use crate::node::Node;
-    pub use crate::number::{Int, Real};
-    pub use crate::rounding::{FloatFormat, Steps};
-    pub(crate) use crate::{Result, require, shape};
-    pub use tflite_model::*;
-}
 
 use prelude::{BuiltinOp, Definition};
 

@@ -12,7 +12,7 @@ pub const SOFTMAX: Definition = Definition::one(softmax, Steps { usual: 1.0, int
 fn softmax(node: &Node) -> Result<Array> {
     let beta = f64::from(node.options::<SoftmaxOptions>().beta);
     let output = node.output_storage()?.tensor;
-    let step = output.per_tensor_quantization().map_or(0.0, |own| own.scale.into());
+    let step = output.per_tensor_quantization().map_or(0.0, |quantization| quantization.scale.into());
     by_row(node, &|row| {
         let (length, logits) = (row.len() as f64, shifted(row, beta));
         let sum: f64 = logits.iter().map(|logit| libm::exp(*logit)).sum();

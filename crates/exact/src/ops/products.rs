@@ -129,7 +129,7 @@ fn terms(reals: &[Real], term: impl Fn(&Real) -> [f64; 2]) -> Vec<Term> {
 pub fn finish(node: &Node, sums: Array, bias: usize, activation: Activation) -> Result<Array> {
     let Some(bias) = node.optional(bias) else { return fused(node, activation, sums) };
     require!(sums.shape.last() == Some(&bias.len()), "its bias does not have one value for each channel");
-    // A kernel takes a quantized bias at the product of two scales, which its own scale is only rounded from.
+    // A kernel scales a quantized bias by the product of two scales. The bias's declared scale is that, rounded.
     let (float, units) = if is_quantized(node.output_storage()?.tensor) {
         (FloatFormat::F32, 1.0)
     } else {

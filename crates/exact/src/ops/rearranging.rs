@@ -2,7 +2,7 @@
 
 use super::padding::{padded, pairs};
 use super::prelude::*;
-use crate::array::PADDING;
+use crate::shape::PADDING;
 
 pub const TRANSPOSE: Definition = Definition::one(transpose, Steps::NONE);
 

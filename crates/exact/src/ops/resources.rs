@@ -6,7 +6,7 @@ use bytes::Bytes;
 use tflite_model::tensor::Freedom;
 
 use super::prelude::*;
-use crate::array::PADDING;
+use crate::shape::PADDING;
 
 pub const VAR_HANDLE: Definition = Definition::one(var_handle, Steps::NONE);
 

@@ -3,7 +3,7 @@
 use super::fold::{Combiner, Fold};
 use super::gather::addressed;
 use super::prelude::*;
-use crate::array::PADDING;
+use crate::shape::PADDING;
 
 pub const SCATTER_ND: Definition = Definition::one(scatter_nd, Steps::NONE);
 

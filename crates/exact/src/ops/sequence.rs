@@ -55,15 +55,17 @@ impl<'a> Walk<'a> {
         let times = self.input.dims::<3>()?[axis];
         let at = |sequence: &Array, time: usize| {
             require!(sequence.dims::<3>()?[..2] == self.input.shape[..2], "its sequences differ in length");
-            let source = |own, at| if own == axis { time as i64 } else { at };
+            let source = |along, at| if along == axis { time as i64 } else { at };
             node.pick(sequence, &shape::with_axis(&sequence.shape, axis, 1), None, &source)?
                 .reshaped(&shape::without_axis(&sequence.shape, axis))
         };
         let mut outputs = Vec::new();
         for time in (0..times).map(|count| if self.backwards { times - 1 - count } else { count }) {
             node.budget.spend(&[WORK_PER_STEP])?;
-            let output =
-                step(&at(self.input, time)?, self.auxiliary.map(|own| at(own, time)).transpose()?.as_ref())?;
+            let output = step(
+                &at(self.input, time)?,
+                self.auxiliary.map(|auxiliary| at(auxiliary, time)).transpose()?.as_ref(),
+            )?;
             node.budget.hold(output.len() + 8)?;
             outputs.push(output);
         }

@@ -125,8 +125,8 @@ pub fn cut(node: &Node, x: &Array, axis: usize, lengths: &[usize]) -> Result<Vec
     let part = |length: &usize| {
         let start = end;
         end += *length as i64;
-        node.pick(x, &shape::with_axis(&x.shape, axis, *length), None, &|own, at| {
-            if own == axis { start + at } else { at }
+        node.pick(x, &shape::with_axis(&x.shape, axis, *length), None, &|along, at| {
+            if along == axis { start + at } else { at }
         })
     };
     lengths.iter().map(part).collect()

@@ -80,7 +80,7 @@ fn descend(axes: &[Slide], pixel: usize, taps: &mut [Vec<Tap>], visit: &mut dyn 
         for (tap, source) in outer.iter() {
             // Only pooling can have a window so large that this wraps, and it does not look at the position.
             let extend =
-                |(own, at)| (tap.wrapping_mul(axis.size).wrapping_add(own), source * axis.input + at);
+                |(offset, at)| (tap.wrapping_mul(axis.size).wrapping_add(offset), source * axis.input + at);
             inner[0].extend(axis.taps(position).map(extend));
         }
         descend(later, pixel * axis.output + position, inner, visit);

@@ -14,13 +14,14 @@ impl Storage<'_> {
     /// The value of a constant. Its shape has been admitted.
     pub fn constant(self) -> Result<Array> {
         let shape = &self.tensor.shape;
-        let elements = match self.tensor.sparsity.as_ref().filter(|own| !own.dim_metadata.is_empty()) {
-            Some(sparsity) => {
-                let (positions, stored) = sparse::positions(sparsity, shape)?;
-                self.stored_elements(stored)?.take(shape, &positions, None)?
-            }
-            None => self.stored_elements(shape::count(shape))?.reshaped(shape)?,
-        };
+        let elements =
+            match self.tensor.sparsity.as_ref().filter(|sparsity| !sparsity.dim_metadata.is_empty()) {
+                Some(sparsity) => {
+                    let (positions, stored) = sparse::positions(sparsity, shape)?;
+                    self.stored_elements(stored)?.take(shape, &positions, None)?
+                }
+                None => self.stored_elements(shape::count(shape))?.reshaped(shape)?,
+            };
         self.interpret(elements)
     }
 
@@ -43,7 +44,9 @@ impl Storage<'_> {
         let count = shape::count(shape);
         Ok(match self.tensor.element_type() {
             Some(ElementType::String) => Array::new(shape, vec![Bytes::new(); count]),
-            Some(own) if own.parts() == 2 => Array::new(shape, vec![[Real::ZERO; 2]; count]),
+            Some(element_type) if element_type.parts() == 2 => {
+                Array::new(shape, vec![[Real::ZERO; 2]; count])
+            }
             _ if self.holds_plain_integers() => Array::new(shape, vec![Int::default(); count]),
             _ => Array::new(shape, vec![Real::ZERO; count]),
         })

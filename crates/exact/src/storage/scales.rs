@@ -1,9 +1,9 @@
 //! The scales and zero points of a quantized tensor: real = scale × (raw − zero point).
 
 use tflite_model::tensor::element_count;
-use tflite_model::{BlockwiseQuantization, GraphTensor, QuantizationDetails, TensorType};
+use tflite_model::{BlockwiseQuantization, QuantizationDetails};
 
-use super::Storage;
+use super::{Storage, is_quantized};
 use crate::array::Array;
 use crate::number::Real;
 use crate::{Error, Result, require, shape};
@@ -12,16 +12,6 @@ use crate::{Error, Result, require, shape};
 pub struct Scales {
     pairs: Vec<(f64, f64)>,
     run: usize,
-}
-
-/// Old converters give a scale of zero to tensors that are not quantized.
-pub fn is_quantized(tensor: &GraphTensor) -> bool {
-    use TensorType::*;
-    let has_scale = tensor.quantization.as_ref().is_some_and(|own| {
-        own.scale.iter().any(|scale| *scale != 0.0) || own.details != QuantizationDetails::None
-    });
-    has_scale
-        && matches!(tensor.tensor_type, Int2 | Int4 | Uint4 | Int8 | Uint8 | Int16 | Uint16 | Int32 | Int64)
 }
 
 impl Storage<'_> {
@@ -77,7 +67,8 @@ impl Storage<'_> {
         let count = shape::count(shape) / run;
         let numbers = |index: Option<usize>| -> Result<Vec<f64>> {
             let tensor = index.and_then(|index| self.subgraph.tensors.get(index));
-            let tensor = tensor.filter(|own| own.is_constant() && element_count(&own.shape) == Some(count));
+            let tensor =
+                tensor.filter(|tensor| tensor.is_constant() && element_count(&tensor.shape) == Some(count));
             let tensor = tensor.ok_or_else(|| {
                 Error::unsupported("a tensor's blocks do not each have a constant scale and zero point")
             })?;

@@ -5,7 +5,7 @@
 
 use tflite_model::{DimensionType, SparseIndexVector, SparsityParameters};
 
-use crate::array::PADDING;
+use crate::shape::PADDING;
 use crate::{Error, Result, require, shape};
 
 /// For each element of `shape`, its position among the stored ones, or [`PADDING`]. Also, how many are stored.
@@ -49,7 +49,7 @@ fn level_axes(sparsity: &SparsityParameters, shape: &[usize]) -> Option<Vec<(usi
     {
         return None;
     }
-    let level_of = |axis: usize| order.iter().position(|own| usize::try_from(*own) == Ok(axis));
+    let level_of = |axis: usize| order.iter().position(|listed| usize::try_from(*listed) == Ok(axis));
     let mut axes = Vec::from_iter(shape.iter().copied().zip(shape::strides(shape)));
     for (block, axis) in sparsity.block_map.iter().enumerate() {
         let size = shape::positive(sparsity.dim_metadata[level_of(shape.len() + block)?].dense_size).ok()?;
@@ -67,9 +67,9 @@ fn level_axes(sparsity: &SparsityParameters, shape: &[usize]) -> Option<Vec<(usi
 /// `None` if the vector is too short, or the number is negative.
 fn number_at(vector: &SparseIndexVector, position: usize) -> Option<usize> {
     match vector {
-        SparseIndexVector::Int32Vector(own) => usize::try_from(*own.values.get(position)?).ok(),
-        SparseIndexVector::Uint16Vector(own) => own.values.get(position).copied().map(usize::from),
-        SparseIndexVector::Uint8Vector(own) => own.values.get(position).copied().map(usize::from),
+        SparseIndexVector::Int32Vector(vector) => usize::try_from(*vector.values.get(position)?).ok(),
+        SparseIndexVector::Uint16Vector(vector) => vector.values.get(position).copied().map(usize::from),
+        SparseIndexVector::Uint8Vector(vector) => vector.values.get(position).copied().map(usize::from),
         SparseIndexVector::None => None,
     }
 }

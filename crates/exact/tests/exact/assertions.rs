@@ -18,10 +18,14 @@ macro_rules! assert_all_close {
 }
 
 macro_rules! assert_error_matches {
-    ($result:expr, $pattern:expr $(,)?) => {{
-        let message = $result.unwrap_err().to_string();
-        assert!(regex::Regex::new($pattern).unwrap().is_match(&message), "{message:?} lacks {:?}", $pattern);
-    }};
+    ($result:expr, $pattern:expr $(,)?) => {
+        $crate::assertions::assert_matches(&$result.unwrap_err().to_string(), $pattern)
+    };
+}
+
+#[track_caller]
+pub fn assert_matches(message: &str, pattern: &str) {
+    assert!(regex::Regex::new(pattern).unwrap().is_match(message), "{message:?} lacks {pattern:?}");
 }
 
 #[derive(Debug, PartialEq)]

@@ -59,13 +59,14 @@ fn a_table_counts_each_key_once() {
     let table = Op::new(BuiltinOp::Hashtable).with_options(options);
     let mut setup = Subgraph::default();
     let [keys, values] =
-        [strings(&["a", "b", "a"]), constant(&[3], &[1i64, 2, 1])].map(|own| setup.add_tensor(own));
+        [strings(&["a", "b", "a"]), constant(&[3], &[1i64, 2, 1])].map(|tensor| setup.add_tensor(tensor));
     let filled = handle(&mut setup, table.clone());
     setup.add_op(Op::new(BuiltinOp::HashtableImport), [filled, keys, values], []);
 
     let mut main = initialized();
     let table = handle(&mut main, table);
-    let [wanted, default] = [strings(&["b", "c"]), constant(&[1], &[-1i64])].map(|own| main.add_tensor(own));
+    let [wanted, default] =
+        [strings(&["b", "c"]), constant(&[1], &[-1i64])].map(|tensor| main.add_tensor(tensor));
     let [size, found] = [1, 2].map(|length| main.add_output(declared(TensorType::Int64, &[length])));
     main.add_op(Op::new(BuiltinOp::HashtableSize), [table], [size]);
     main.add_op(Op::new(BuiltinOp::HashtableFind), [table, wanted, default], [found]);

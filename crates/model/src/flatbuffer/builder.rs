@@ -5,7 +5,7 @@
 
 use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset};
 
-use super::{Field, Scalar, Slot};
+use super::{Scalar, Slot};
 
 /// Offsets are signed 32-bit numbers. The margin is for the tables that follow the last vector.
 pub const MAX_SIZE: usize = (1 << 31) - (1 << 24);
@@ -79,17 +79,6 @@ enum Stored {
 }
 
 impl TableBuilder<'_> {
-    pub fn set<T: Field>(&mut self, slot: Slot<T>, value: &T) {
-        value.write(self, slot.number);
-    }
-
-    /// Leaves the field out if it has its default value.
-    pub fn set_unless_default<T: Field + PartialEq>(&mut self, slot: Slot<T>, value: &T) {
-        if *value != (slot.default)() {
-            self.set(slot, value);
-        }
-    }
-
     pub fn set_bytes(&mut self, slot: Slot<Vec<u8>>, bytes: &[u8], alignment: usize) {
         let vector = self.builder.bytes(bytes, alignment);
         self.set_offset(slot.number, vector);

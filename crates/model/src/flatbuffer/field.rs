@@ -4,20 +4,8 @@ use std::any::Any;
 
 use serde_json::Value;
 
-use super::{Builder, Offset, Scalar, Table, TableBuilder};
-use crate::{DimensionMetadata, Loss, QuantizationDetails, SparseIndexVector, VariantSubType};
-
-/// A field's place in its table, with its type and the value that it has when it is absent.
-pub struct Slot<T> {
-    pub number: usize,
-    pub default: fn() -> T,
-}
-
-impl<T: Default> Slot<T> {
-    pub fn at(number: usize) -> Self {
-        Self { number, default: T::default }
-    }
-}
+use super::{Builder, Offset, Scalar, Slot, Table, TableBuilder};
+use crate::Loss;
 
 pub trait Field: Any {
     /// Reads a field that is present. Even on an error, `self` keeps whatever could be read.
@@ -33,6 +21,19 @@ pub trait Field: Any {
     /// The value for reports. Only scalars, strings and plain vectors have one.
     fn json(&self) -> Option<Value> {
         None
+    }
+}
+
+impl TableBuilder<'_> {
+    pub fn set<T: Field>(&mut self, slot: Slot<T>, value: &T) {
+        value.write(self, slot.number);
+    }
+
+    /// Leaves the field out if it has its default value.
+    pub fn set_unless_default<T: Field + PartialEq>(&mut self, slot: Slot<T>, value: &T) {
+        if *value != (slot.default)() {
+            self.set(slot, value);
+        }
     }
 }
 
@@ -153,49 +154,3 @@ impl<T: Record + Default> Field for Option<Box<T>> {
         }
     }
 }
-
-macro_rules! list_fields {
-    ($($record:ty),*) => {$(
-        impl Field for Vec<$record> {
-            fn read(&mut self, table: &Table, slot: usize) -> Result<(), Loss> {
-                let mut result = Ok(());
-                let read = |child| {
-                    let mut record = <$record>::default();
-                    result = result.and(read_record(&mut record, &child));
-                    Some(record)
-                };
-                *self = table.list(Slot::<Self>::at(slot), read).ok_or(Loss::Damaged)?;
-                result
-            }
-
-            fn write(&self, table: &mut TableBuilder, slot: usize) {
-                let children = Vec::from_iter(self.iter().map(|record| write_record(record, table.builder)));
-                table.set_list(Slot::<Self>::at(slot), &children);
-            }
-        }
-    )*};
-}
-
-list_fields!(DimensionMetadata, VariantSubType);
-
-macro_rules! union_fields {
-    ($($union:ty),*) => {$(
-        impl Field for $union {
-            fn read(&mut self, table: &Table, slot: usize) -> Result<(), Loss> {
-                let tag: u8 = table.scalar(Slot::at(slot - 1)).ok_or(Loss::Damaged)?;
-                let record = self.select(tag.into()).ok_or(Loss::NewerEncoding)?;
-                read_record(record, &table.child(slot).ok_or(Loss::Damaged)?)
-            }
-
-            fn write(&self, table: &mut TableBuilder, slot: usize) {
-                if let Some((tag, record)) = self.selected() {
-                    let child = write_record(record, table.builder);
-                    table.set_scalar(slot - 1, tag as u8);
-                    table.set_offset(slot, child);
-                }
-            }
-        }
-    )*};
-}
-
-union_fields!(QuantizationDetails, SparseIndexVector);

@@ -6,6 +6,7 @@
 pub mod enums;
 pub mod file;
 mod macros;
+mod nested;
 pub mod ops;
 pub mod options;
 pub mod tensors;

@@ -20,7 +20,7 @@ fn a_cut_keeps_only_its_own_tensors_and_weights() {
     assert!(cut.model.len() < 1000);
     let graph = Graph::read(&cut.model).unwrap();
     assert_eq!(graph.subgraphs.len(), 1);
-    assert_eq!(Vec::from_iter(graph.main().tensors.iter().map(|own| &own.name)), ["sum", "y", "small"]);
+    assert_eq!(Vec::from_iter(graph.main().tensors.iter().map(|tensor| &tensor.name)), ["sum", "y", "small"]);
     assert_eq!(graph.main().tensors[2].data.as_deref(), Some(&[1, 2, 3][..]));
     assert_eq!(graph.main().ops[0].inputs, [Some(0), None, Some(2)]);
     assert_eq!(graph.signatures[0].inputs, [("tensor_2".into(), 0)]);
@@ -39,7 +39,8 @@ fn called_subgraphs_keep_their_numbers() {
         Op::new(BuiltinOp::CallOnce)
             .with_options(CallOnceOptions { init_subgraph_index: SubgraphIndex(number) })
     };
-    let names = |graph| Vec::from_iter(second_op_of(graph).subgraphs.into_iter().map(|own| own.name));
+    let names =
+        |graph| Vec::from_iter(second_op_of(graph).subgraphs.into_iter().map(|subgraph| subgraph.name));
     let direct = two_ops(call(2));
     assert_eq!(names(&direct), ["", "", "second"]);
 
@@ -81,7 +82,7 @@ fn what_cannot_be_carried_over_is_refused_by_name() {
     };
     let (of_op, of_tensor) = (|op: Fields| refusal(op, &|_| {}), |tensor: Fields| refusal(&|_| {}, tensor));
     assert_eq!(
-        of_op(&|op| set_options(op, 200, &|options| set_child(options, 0, &|own| own.set_scalar(0, 1)))),
+        of_op(&|op| set_options(op, 200, &|options| set_child(options, 0, &|nested| nested.set_scalar(0, 1)))),
         "op 1 cannot be copied: its options nest a table that is newer than this program"
     );
     assert_eq!(
