@@ -14,5 +14,6 @@ export PATH=${RUNNER%/*}:$PATH
 .ci/run_page.py README.md
 .ci/run_page.py docs/delegates.md
 # With another version, the guide's build does not replace this checkout's.
-sed -i '0,/^version = "\(.*\)"/s//version = "\1-guide"/' Cargo.toml
+sed -i -E '/^(version|tflite-[a-z]+) = /s/(version = "[^"]*)"/\1-guide"/' Cargo.toml
 .ci/run_page.py docs/adding-an-op.md
+diff -r "$ROOT/crates" crates || die "the guide does not put back all that it takes out"
