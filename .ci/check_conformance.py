@@ -59,7 +59,9 @@ def mutants(text: str) -> list[str]:
     return (
         []
         if planted >= PLANTED and planted - caught <= PLANTED - CAUGHT
-        else [f"{caught} of {planted} planted bugs were caught, not {CAUGHT} of {PLANTED}"]
+        else [
+            f"{caught} of {planted} planted bugs were caught, not {CAUGHT} of {PLANTED}"
+        ]
     )
 
 
@@ -74,7 +76,9 @@ def faults(text: str) -> list[str]:
     return [
         f"no case like {pattern} is wrong on the {wanted} kernels"
         for wanted, pattern in FAULTS
-        if not any(ran_on == wanted and re.match(pattern, name) for ran_on, name in wrong)
+        if not any(
+            ran_on == wanted and re.match(pattern, name) for ran_on, name in wrong
+        )
     ]
 
 

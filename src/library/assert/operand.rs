@@ -155,7 +155,7 @@ mod arrays {
     use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
 
     use super::{Node, ToNode, tensor_of};
-    use crate::library::element::Element;
+    use crate::tensor::Element;
 
     impl<T: Element, D: Dimension> ToNode for ArrayRef<T, D> {
         fn to_node(&self) -> Node {
