@@ -1,0 +1,80 @@
+//! Converts between the bytes of a tensor and the numbers that they stand for.
+
+mod decode;
+mod encode;
+mod round;
+mod scales;
+mod sparse;
+
+use tflite_model::{GraphTensor, QuantizationDetails, Subgraph, TensorType};
+
+use crate::rounding::FloatFormat;
+use crate::{Error, Result};
+
+/// How one tensor of the model holds its numbers.
+#[derive(Clone, Copy)]
+pub struct Storage<'a> {
+    pub tensor: &'a GraphTensor,
+    /// Blockwise scales are in other tensors of the subgraph.
+    pub subgraph: &'a Subgraph,
+    /// The kernels may hold a float32 in 16 bits.
+    pub half_precision: bool,
+}
+
+impl Storage<'_> {
+    /// The floats that kernels compute this tensor with. Integer kernels have only the error of their steps.
+    pub fn float_format(self) -> FloatFormat {
+        match FloatFormat::of(self.tensor.tensor_type) {
+            Some(FloatFormat::F32) if self.half_precision => FloatFormat::F16,
+            format => format.unwrap_or(FloatFormat::F64),
+        }
+    }
+
+    /// The width of an element that is stored as an integer.
+    pub fn integer_bits(self) -> Option<u32> {
+        use TensorType::*;
+        match self.tensor.tensor_type {
+            Int2 => Some(2),
+            Int4 | Uint4 => Some(4),
+            Int8 | Uint8 | Bool => Some(8),
+            Int16 | Uint16 => Some(16),
+            Int32 | Uint32 => Some(32),
+            Int64 | Uint64 | Resource => Some(64),
+            _ => None,
+        }
+    }
+
+    /// Whether it holds integers or booleans that stand for themselves.
+    pub fn holds_plain_integers(self) -> bool {
+        self.integer_bits().is_some() && !is_quantized(self.tensor)
+    }
+
+    /// The least and the greatest integer that it can hold.
+    pub fn integer_range(self) -> Result<(i128, i128)> {
+        use TensorType::*;
+        let values = 1i128 << self.integer_bits().ok_or_else(|| self.wrong_kind())?;
+        Ok(match self.tensor.tensor_type {
+            Bool => (0, 1),
+            Uint4 | Uint8 | Uint16 | Uint32 | Uint64 => (0, values - 1),
+            _ => (-values / 2, values / 2 - 1),
+        })
+    }
+
+    fn wrong_kind(self) -> Error {
+        let quantized = if is_quantized(self.tensor) { "quantized " } else { "" };
+        Error::unsupported(format!(
+            "it is not defined for a tensor of {quantized}{} here",
+            self.tensor.tensor_type
+        ))
+    }
+}
+
+/// Old converters give a scale of zero to tensors that are not quantized.
+pub fn is_quantized(tensor: &GraphTensor) -> bool {
+    use TensorType::*;
+    let has_scale = tensor.quantization.as_ref().is_some_and(|parameters| {
+        parameters.scale.iter().any(|scale| *scale != 0.0) || parameters.details != QuantizationDetails::None
+    });
+    has_scale
+        && matches!(tensor.tensor_type, Int2 | Int4 | Uint4 | Int8 | Uint8 | Int16 | Uint16 | Int32 | Int64)
+}
