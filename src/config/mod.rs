@@ -191,19 +191,3 @@ impl RunFlags {
         [&self.results[..], &self.resources, &self.saved].concat()
     }
 }
-
-/// A stored setting as [`RunFlags::settings`] would spell it, or `None` if it is the flag's default. Older
-/// results files hold settings as the user typed them, such as `200M`.
-pub fn respell_setting(name: &str, value: &str) -> Option<String> {
-    #[derive(Args)]
-    struct EveryFlag {
-        #[command(flatten)]
-        diff: DiffConfig,
-        #[command(flatten)]
-        run: RunConfig,
-    }
-    let Ok(EveryFlag { diff, run }) = flags::parse([format!("--{name}={value}")]) else {
-        return Some(value.into());
-    };
-    RunConfig { mode: Mode::Diff(Box::new(diff)), ..run }.flags().settings().remove(name)
-}

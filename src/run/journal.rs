@@ -9,7 +9,7 @@ use chrono::{SecondsFormat, Utc};
 
 use super::Setup;
 use crate::backend::{LibraryFile, RuntimeInfo};
-use crate::config::{RunConfig, respell_setting};
+use crate::config::RunConfig;
 use crate::report::{
     CaseResult, Event, FORMAT_VERSION, Jsonl, Reporter, RunStart, SUITES_CHECKSUM, parse_results,
 };
@@ -132,10 +132,6 @@ impl PreviousRun {
                 Event::RunStart(then) => {
                     check_same_run(then, now)?;
                     previous.rebooted = then.boot != now.boot;
-                    if then.runtime.libraries.is_empty() && !now.runtime.libraries.is_empty() {
-                        let text = "the results file is from an older runner, so a library that was rebuilt since then goes unnoticed";
-                        previous.warnings.push(text.into());
-                    }
                 }
                 Event::CaseStart(case) if case.index < now.cases => {
                     _ = previous.in_flight.insert(case.index, case.alone)
@@ -159,13 +155,19 @@ impl PreviousRun {
 
 fn check_same_run(then: &RunStart, now: &RunStart) -> Result<()> {
     const ADVICE: &str = "run as before, or start afresh without --resume";
+    if then.runner != now.runner {
+        bail!(
+            "it is from runner {}, and this is runner {}; finish it with that version, or start afresh without --resume (`report` and `merge` still read it)",
+            then.runner,
+            now.runner
+        );
+    }
     if (then.cases, &then.selection, then.shard) != (now.cases, &now.selection, now.shard) {
         bail!("it is from other suites, or another filter or shard; {ADVICE}");
     }
     for name in then.settings.keys().chain(now.settings.keys()) {
         let [was, is] = [then, now].map(|start| start.settings.get(name));
-        let respelt = |value: Option<&String>| respell_setting(name, value?);
-        if was != is && (name == SEED_SETTING || respelt(was) != respelt(is)) {
+        if was != is {
             let [was, is] = [was, is].map(|value| value.map_or("not set", String::as_str));
             bail!("it is from other settings: {name} was {was}, and is {is} now; {ADVICE}");
         }
@@ -176,7 +178,7 @@ fn check_same_run(then: &RunStart, now: &RunStart) -> Result<()> {
     }
     let sides =
         [(&then.runtime, &now.runtime)].into_iter().chain(then.baseline_side.iter().zip(&now.baseline_side));
-    for (then, now) in sides.filter(|(then, _)| !then.libraries.is_empty()) {
+    for (then, now) in sides {
         if let Some(changed) =
             now.libraries.iter().find(|now| !then.libraries.iter().any(|then| then.is_same_as(now)))
         {

@@ -145,19 +145,22 @@ fn a_library_that_was_rebuilt_at_the_same_path_is_refused() {
 }
 
 #[test]
-fn a_file_of_the_first_release_resumes() {
+fn a_file_of_another_version_is_refused_and_kept_and_still_opens() {
     let scratch = Scratch::new();
     let sample = include_str!("../samples/unfinished-results-1.jsonl");
-    scratch.write("results.jsonl", sample.replace("x86_64", std::env::consts::ARCH));
-    let resume = |flags: &str| {
-        let mut runner = scratch.runner(&RESUME);
-        runner.arg(repository("tests/samples/recorded-1.zip")).args(flags.split(' ')).jsonl()
-    };
+    scratch.write("results.jsonl", sample);
     let as_before = "--gtest_repeat=2 --timeout=30 --max_memory=2G --rtol=1e-3 --use_xnnpack=0";
-    resume(&as_before.replace("2G", "3G")).expect_refusal("max_memory was 2G");
-    let run = resume(as_before).expect(0);
-    assert_eq!((run.cases().len(), events(&run.stdout, "case_start").len()), (2, 1));
-    assert!(run.stdout.contains("a library that was rebuilt since then goes unnoticed"));
+    let mut resume = scratch.runner(&RESUME);
+    resume.arg(repository("tests/samples/recorded-1.zip")).args(as_before.split(' '));
+    let versions = format!("it is from runner 0.1.0, and this is runner {}", env!("CARGO_PKG_VERSION"));
+    resume.run().expect_refusal(&versions);
+    assert_eq!(scratch.read("results.jsonl"), sample);
+
+    let report = scratch.runner(&["report", "results.jsonl", "--csv=cases.csv"]).run();
+    assert!(scratch.read("cases.csv").contains("m_seed=1"), "{report:?}");
+    let merge = scratch.runner(&["merge", "results.jsonl", "--output=merged.jsonl"]).run().expect(3);
+    assert!(merge.stdout.contains("no result for 1 of its 2 cases"), "{merge:?}");
+    assert_eq!(events(&scratch.read("merged.jsonl"), "case")[0]["name"], "m_seed=1");
 }
 
 #[test]
