@@ -215,6 +215,9 @@ pub struct RuntimeInfo {
     /// The microcontroller that computes, if one does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) board: Option<BoardInfo>,
+    /// Which of TFLite's APIs is driven, if the backend drives one. Results leave it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) api: Option<RuntimeApi>,
 }
 
 impl RuntimeInfo {
@@ -256,6 +259,18 @@ pub struct Delegation {
     /// What was reported while the delegate was applied, such as its reasons for leaving ops.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) notes: String,
+}
+
+crate::outcome::named_enum! {
+    /// The way in to a TFLite runtime, as a known bug's `api` condition names it.
+    RuntimeApi {
+        /// The classic C API.
+        Interpreter = "interpreter",
+        /// LiteRT's CompiledModel.
+        CompiledModel = "compiled_model",
+        /// TFLite Micro, on a board.
+        Micro = "micro",
+    }
 }
 
 crate::outcome::named_enum! {

@@ -65,6 +65,8 @@ pub fn describe_run(config: &RunConfig, plan: &Plan, setup: &Setup, devices: Vec
             side.libraries.dedup();
         }
     }
+    // Only the judges need the API, so it is no part of the results format.
+    sides(&mut start).for_each(|side| side.api = None);
     start.settings.extend(plan.shuffle_seed.map(|seed| (SEED_SETTING.into(), seed.to_string())));
     if config.output.results.is_some() {
         let contents: Vec<u8> =

@@ -32,12 +32,7 @@ impl Judge {
             cpu: device.cpu_features.clone(),
             os: device.os.clone(),
             device: described.into_iter().flatten().cloned().collect::<Vec<_>>().join("\n"),
-            api: match (&runtime.board, config.side.tflite.accelerator) {
-                (Some(_), _) => "micro",
-                (_, Some(_)) => "compiled_model",
-                _ => "interpreter",
-            }
-            .into(),
+            api: runtime.api.unwrap_or(crate::backend::RuntimeApi::Interpreter).to_string(),
             kernels: runtime.kernels.clone(),
             delegate: runtime.delegate.clone().unwrap_or("none".into()),
             precision: runtime.precision.clone(),

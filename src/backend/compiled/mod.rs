@@ -21,7 +21,7 @@ use super::checked::Checked;
 use super::tflite::Kernels;
 use super::{
     Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, OwnBackend, PortInfo,
-    Precision, Runtime, RuntimeInfo,
+    Precision, Runtime, RuntimeApi, RuntimeInfo,
 };
 use crate::model::{Graph, ModelFile};
 use crate::outcome::{Fault, named_enum};
@@ -89,6 +89,7 @@ impl Runtime for CompiledRuntime {
             kernels: kernels.to_string(),
             delegate: accelerator.map(|accelerator| accelerator.to_string()),
             precision: self.settings.precision.to_string(),
+            api: Some(RuntimeApi::CompiledModel),
             ..RuntimeInfo::default()
         }
     }

@@ -9,7 +9,7 @@ use crate::backend::checked::Checked;
 use crate::backend::tflite::{Kernels, REFUSED_BY_VERIFIER};
 use crate::backend::{
     Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, OwnBackend, PortInfo, Runtime,
-    RuntimeInfo,
+    RuntimeApi, RuntimeInfo,
 };
 use crate::model::{Graph, ModelFile};
 use crate::outcome::Fault;
@@ -42,6 +42,7 @@ impl Runtime for Tflitec {
             version: tflitec::tf_lite_version().into(),
             kernels: Kernels::Builtin.to_string(),
             precision: "fp32".into(),
+            api: Some(RuntimeApi::Interpreter),
             ..RuntimeInfo::default()
         }
     }

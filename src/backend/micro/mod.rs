@@ -20,7 +20,7 @@ use anyhow::Result;
 
 use self::board::Board;
 use self::interpreter::MicroModel;
-use super::{BoardInfo, MicroBackend, Model, Runtime, RuntimeInfo};
+use super::{BoardInfo, MicroBackend, Model, Runtime, RuntimeApi, RuntimeInfo};
 use crate::outcome::Fault;
 
 /// Reaches the board once, so that a firmware is built, and a mistake shows, before any deadline runs.
@@ -53,6 +53,7 @@ impl Runtime for MicroRuntime {
             kernels: format!("micro-{}", board.greeting.kernels),
             precision: super::Precision::Fp32.to_string(),
             board: Some(board.greeting.info.clone()),
+            api: Some(RuntimeApi::Micro),
             ..RuntimeInfo::default()
         }
     }

@@ -28,7 +28,7 @@ use super::checked::Checked;
 use super::library::Library;
 use super::{
     Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, OwnBackend, PortInfo,
-    Precision, Runtime, RuntimeInfo,
+    Precision, Runtime, RuntimeApi, RuntimeInfo,
 };
 use crate::model::{Graph, ModelFile};
 use crate::outcome::{Fault, named_enum};
@@ -119,6 +119,7 @@ impl Runtime for TfliteRuntime {
             kernels: self.settings.kernels.to_string(),
             delegate: self.settings.delegate().map(|delegate| delegate.name()),
             precision: self.settings.precision.to_string(),
+            api: Some(RuntimeApi::Interpreter),
             ..RuntimeInfo::default()
         }
     }
