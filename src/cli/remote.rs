@@ -143,7 +143,7 @@ impl Request {
         super::run::with_plan(on_host, arguments, &self.devices.flags(), |plan, mut setup| {
             let kind = model_kind(plan)?;
             ensure!(
-                plan.suites.iter().all(|suite| suite.model_kind().is_none_or(|own| own == kind)),
+                plan.suites.iter().all(|suite| suite.model_kind().is_none_or(|of_suite| of_suite == kind)),
                 "the paths hold both TFLite and ONNX models; for a device, name only those of one kind"
             );
             let mut job = self.job_for_cases(config, kind);

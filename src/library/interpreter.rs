@@ -123,7 +123,7 @@ impl TestInterpreter {
         let ports = self.model().inputs();
         let given: Vec<&str> = inputs.iter().map(|(name, _)| *name).collect();
         let value_for = |port: &PortInfo| {
-            let found = inputs.iter().find(|(name, _)| port.names.iter().any(|own| own == name));
+            let found = inputs.iter().find(|(name, _)| port.names.iter().any(|port_name| port_name == name));
             found.map(|(_, tensor)| tensor.clone())
         };
         let ordered: Option<Vec<Tensor>> = ports.iter().map(value_for).collect();

@@ -257,7 +257,7 @@ fn failures_and_summary(events: impl Iterator<Item = Event>, end: &RunEnd) -> St
     let (mut start, mut failures) = (RunStart::default(), Vec::new());
     for event in events {
         match event {
-            Event::RunStart(own) => start = *own,
+            Event::RunStart(run_start) => start = *run_start,
             Event::Case(case) => failures.push(case),
             _ => {}
         }

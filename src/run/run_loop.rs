@@ -160,13 +160,13 @@ impl<'s, 'a> RunLoop<'s, 'a> {
         let mut others = HashMap::<_, _>::from_iter(self.run_on(stand_in, &slots, Task::Record)?);
         others.retain(|_, other| other.outcome() != Outcome::Unsupported);
         let stood_in = others.keys().map(|slot| (*slot, kernels.clone())).collect();
-        for (slot, own) in seen {
+        for (slot, lacking) in seen {
             let Some(other) = others.remove(slot) else { continue };
             let suite = self.session.plan.suite(*slot).name();
             self.session.note(format!(
                 "in {suite}, the reference kernels lack an op, so the {kernels} kernels stand in for them"
             ));
-            *own = other;
+            *lacking = other;
         }
         Ok(stood_in)
     }

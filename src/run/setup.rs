@@ -46,7 +46,8 @@ impl Setup {
             "--resume needs --results=FILE, the file to continue"
         );
         ensure!(
-            !config.output.resume || config.mode.conformance().is_none_or(|own| own.duration.is_none()),
+            !config.output.resume
+                || config.mode.conformance().is_none_or(|conformance| conformance.duration.is_none()),
             "a run with --duration cannot be resumed; start a new one with --seed=N, at the seed that it had reached"
         );
         let notes = Vec::from_iter(

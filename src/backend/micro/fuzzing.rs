@@ -62,7 +62,9 @@ mod tests {
     fn output_when_described_as(description: &[u8], bytes: &[u8]) -> Option<Value> {
         let greeting = b"\x01\0\0\0\0\0\x01\0\0\x04\0\0a\nb\nc\nd\n";
         let payloads: [&[u8]; 8] = [greeting, b"", b"", b"", b"", b"", description, bytes];
-        run_case_on_board_that_says(&payloads.map(|own| [&[own.len() as u8, 0x80], own].concat()).concat())
+        run_case_on_board_that_says(
+            &payloads.map(|payload| [&[payload.len() as u8, 0x80], payload].concat()).concat(),
+        )
     }
 
     #[test]

@@ -56,11 +56,11 @@ impl Provider {
         let (options, keys, values, count) = (builder.ptr_mut(), keys.as_ptr(), values.as_ptr(), pairs.len());
         macro_rules! through_struct {
             ($create:ident, $update:ident, $append:ident, $release:ident) => {{
-                let mut own = null_mut();
-                call!($create(&mut own))?;
-                let appended =
-                    call!($update(own, keys, values, count)).and_then(|()| call!($append(options, own)));
-                (ort::api().$release)(own);
+                let mut provider_options = null_mut();
+                call!($create(&mut provider_options))?;
+                let appended = call!($update(provider_options, keys, values, count))
+                    .and_then(|()| call!($append(options, provider_options)));
+                (ort::api().$release)(provider_options);
                 appended
             }};
         }

@@ -60,7 +60,7 @@ impl OnnxModel {
                 wanted.len(),
                 outputs.as_mut_ptr()
             ))?;
-            outputs.into_iter().map(|output| OrtValue::own(output)).collect()
+            outputs.into_iter().map(|output| OrtValue::adopt(output)).collect()
         }
     }
 }

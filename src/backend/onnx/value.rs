@@ -48,7 +48,7 @@ const DATA_TYPES: [(ElementType, DataType); 26] = {
 pub fn element_type_of(code: i32) -> Result<ElementType, Fault> {
     let found = DATA_TYPES.iter().find(|(_, data_type)| *data_type as i32 == code);
     found
-        .map(|(own, _)| *own)
+        .map(|(element_type, _)| *element_type)
         .ok_or_else(|| Fault::unsupported(format!("the element type {code} is unknown")))
 }
 
@@ -71,7 +71,7 @@ fn allocator() -> ort::Result<*mut OrtAllocator> {
 impl OrtValue {
     /// # Safety
     /// `pointer` must be null, or a value that nothing else releases.
-    pub unsafe fn own(pointer: *mut sys::OrtValue) -> ort::Result<Self> {
+    pub unsafe fn adopt(pointer: *mut sys::OrtValue) -> ort::Result<Self> {
         NonNull::new(pointer).map(Self).ok_or_else(|| ort::Error::new("the runtime gave no value"))
     }
 
@@ -98,7 +98,7 @@ impl OrtValue {
         // SAFETY: the items own their memory, of which the sequence takes a share or a copy.
         unsafe {
             call!(CreateValue(pointers.as_ptr(), pointers.len(), ONNXType::ONNX_TYPE_SEQUENCE, &mut made))?;
-            Ok(Self::own(made)?)
+            Ok(Self::adopt(made)?)
         }
     }
 
@@ -106,14 +106,14 @@ impl OrtValue {
         let element_type = tensor.element_type();
         let (_, data_type) = DATA_TYPES
             .into_iter()
-            .find(|(own, _)| *own == element_type)
+            .find(|(listed, _)| *listed == element_type)
             .ok_or_else(|| Fault::unsupported(format!("ONNX Runtime has no {element_type}")))?;
         let (shape, mut made) =
             (tensor.shape().iter().map(|size| *size as i64).collect::<Vec<_>>(), null_mut());
         // SAFETY: the runtime makes each buffer for the type, shape or length of what is then copied into it.
         unsafe {
             call!(CreateTensorAsOrtValue(allocator()?, shape.as_ptr(), shape.len(), data_type, &mut made))?;
-            let value = Self::own(made)?;
+            let value = Self::adopt(made)?;
             for (index, string) in tensor.strings().into_iter().enumerate() {
                 let mut buffer = null_mut();
                 call!(GetResizedStringTensorElementBuffer(made, index, string.len(), &mut buffer))?;
@@ -143,7 +143,7 @@ impl OrtValue {
                     let item = |index: usize| {
                         let mut item = null_mut();
                         call!(GetValue(self.pointer(), index as c_int, allocator()?, &mut item))?;
-                        Self::own(item)?.read()
+                        Self::adopt(item)?.read()
                     };
                     (0..count).map(item).collect::<Result<_, _>>().map(Value::Sequence)
                 }

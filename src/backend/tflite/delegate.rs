@@ -209,7 +209,7 @@ impl DelegateFactory {
                 Self::Nnapi => return Ok(None),
                 Self::Internal { create, destroy, options, .. } => (
                     uncaught(|| {
-                        create(options.as_ref().map_or(std::ptr::null(), |own| own.0.as_ptr().cast()))
+                        create(options.as_ref().map_or(std::ptr::null(), |options| options.0.as_ptr().cast()))
                     }),
                     *destroy,
                 ),

@@ -48,7 +48,7 @@ impl Delegating {
 
     /// In the order in which they are applied.
     pub fn handles(&self) -> Vec<Handle> {
-        self.delegate.iter().map(|own| own.handle).chain([self.watcher.handle()]).collect()
+        self.delegate.iter().map(|delegate| delegate.handle).chain([self.watcher.handle()]).collect()
     }
 
     /// Runs `apply`, and keeps what is said meanwhile. Also returns the part that went to the runtime's reporter.
