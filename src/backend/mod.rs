@@ -21,6 +21,7 @@ pub(crate) mod micro;
 mod microcontroller;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;
+mod onnx_provider;
 mod outline;
 mod settings;
 mod tensor_io;
@@ -35,6 +36,7 @@ pub use self::capabilities::{Capabilities, Machine};
 pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
 pub use self::microcontroller::BoardUsage;
 pub(crate) use self::microcontroller::{BoardInfo, MicroBackend, Wire};
+pub(crate) use self::onnx_provider::Provider;
 pub(crate) use self::outline::{Outline, check_signature_is_main};
 pub use self::settings::BackendSettings;
 use self::settings::OwnBackend;

@@ -46,9 +46,9 @@ fn side_flags_and_twins() -> impl Iterator<Item = (&'static str, String)> {
     samples::<Side>().into_iter().flat_map(|word| [("", word.clone()), ("diff", twin(&word))])
 }
 
-fn baseline_side(config: &RunConfig) -> Side {
+fn reference_side(config: &RunConfig) -> Side {
     let Mode::Diff(diff) = &config.mode else { panic!("it is not a diff") };
-    diff.baseline_side.beside(&defaults())
+    diff.reference_side.beside(&defaults())
 }
 
 fn arguments(line: &str) -> Arguments {
@@ -60,12 +60,12 @@ fn words_of(flags: &[Flag]) -> Vec<String> {
 }
 
 #[test]
-fn every_flag_of_a_side_has_a_twin_that_sets_only_the_baseline_side() {
+fn every_flag_of_a_side_has_a_twin_that_sets_only_the_reference_side() {
     for word in samples::<Side>() {
         let (plain, twinned) = (config_of(["diff", &word]), config_of(["diff", &twin(&word)]));
         assert_ne!(plain.side, defaults(), "{word}");
-        assert_eq!(baseline_side(&twinned), plain.side, "{word}");
-        assert_eq!([twinned.side, baseline_side(&plain)], [defaults(), defaults()], "{word}");
+        assert_eq!(reference_side(&twinned), plain.side, "{word}");
+        assert_eq!([twinned.side, reference_side(&plain)], [defaults(), defaults()], "{word}");
     }
 }
 
@@ -122,7 +122,7 @@ fn a_configuration_is_written_back_as_the_flags_that_made_it() {
     written.sort();
     assert_eq!(written, given);
     assert_eq!(read_back.flags().all(), config.flags().all());
-    assert_eq!([baseline_side(&read_back), read_back.side], [baseline_side(&config), config.side]);
+    assert_eq!([reference_side(&read_back), read_back.side], [reference_side(&config), config.side]);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod cases;
 mod compare;
 mod conformance;
 mod devices;
+mod engine;
 mod execution;
 mod expect;
 mod files;
@@ -89,8 +90,8 @@ pub struct RunFlags {
 impl RunConfig {
     /// Whether either side needs the default library.
     pub fn uses_default_runtime(&self) -> bool {
-        let baseline_does = matches!(&self.mode, Mode::Diff(diff) if diff.baseline_side.beside(&self.side).uses_default_runtime());
-        self.side.uses_default_runtime() || baseline_does
+        let reference_does = matches!(&self.mode, Mode::Diff(diff) if diff.reference_side.beside(&self.side).uses_default_runtime());
+        self.side.uses_default_runtime() || reference_does
     }
 
     /// The zip for one case of each cause. `diff` saves its findings by itself.

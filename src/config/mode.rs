@@ -4,7 +4,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::inputs::InputConfig;
-use super::twin::BaselineSide;
+use super::twin::ReferenceSide;
 use super::values::{Switch, heading};
 use super::{ConformanceConfig, Flag, OutputPath, flags_of};
 use crate::suite::InputOptions;
@@ -28,7 +28,7 @@ pub enum Mode {
 pub struct DiffConfig {
     #[command(flatten)]
     #[serde(skip)]
-    pub baseline_side: BaselineSide,
+    pub reference_side: ReferenceSide,
     /// Name the first op at which the sides part, and shrink it
     #[arg(long, switch = false, help_heading = heading::COMPARISON)]
     pub localize: bool,
@@ -85,7 +85,7 @@ impl Mode {
         match self {
             Self::Check => Vec::new(),
             Self::Conformance(conformance) => flags_of(&**conformance),
-            Self::Diff(diff) => [diff.baseline_side.flags(), flags_of(&**diff)].concat(),
+            Self::Diff(diff) => [diff.reference_side.flags(), flags_of(&**diff)].concat(),
             Self::Record(record) => flags_of(&**record),
         }
     }

@@ -1,22 +1,22 @@
-//! A side is whatever computes: a library, its kernels and perhaps a delegate.
+//! The flags of a side, and how they resolve into the [`Engine`] that computes.
 //!
 //! A flag that is added here gets its `--baseline_` twin, reaches devices, appears in rerun lines and is
 //! checked by `--resume`, with no other edit.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde::Serialize;
 
+use super::engine::{Delegate, Engine, Library};
 use super::micro::MicroSide;
 use super::values::{KeyValues, Switch, count_up_to, heading, one_of};
-use super::{InputPath, defaults, flags_of};
-use crate::backend::compiled::{Accelerator, CompiledBackend};
-use crate::backend::exact::ExactBackend;
-use crate::backend::tflite::{DelegateChoice, GPU_LIBRARIES, Kernels, TfliteBackend};
-use crate::backend::{Backend, Precision};
-use crate::runtime::{Product, library_in, locate};
+use super::{Flag, InputPath, defaults, flags_of};
+use crate::backend::compiled::Accelerator;
+use crate::backend::tflite::Kernels;
+use crate::backend::{Backend, Precision, Provider};
 use crate::suite::ModelKind;
 
 #[derive(Args, Clone, Debug, PartialEq, Serialize)]
@@ -90,56 +90,32 @@ pub struct OnnxSide {
 }
 
 impl Side {
-    /// The one place where a backend is chosen. It fetches the default library or greets the board, and loads nothing.
+    /// Fetches the default library or greets the board, and loads nothing.
     pub fn backend(&self, kind: ModelKind, offline: bool) -> Result<Arc<dyn Backend>> {
-        self.validate(kind)?;
-        let Self { runtime, tflite, num_threads, .. } = self;
-        let (num_threads, precision, kernels) = (*num_threads, tflite.precision, tflite.kernels());
-        if let Some(board) = self.micro.backend()? {
-            board.greet()?;
-            return Ok(Arc::new(board));
-        } else if self.is_exact() {
-            return Ok(Arc::new(ExactBackend { precision }));
-        } else if self.is_linked() {
-            return crate::backend::linked::backend(kernels, num_threads);
-        }
-        let library =
-            || locate(Product::of(kind), runtime.as_ref().map(InputPath::resolved).as_deref(), offline);
-        if kind == ModelKind::Onnx {
-            return self.onnx.backend(library, num_threads);
-        }
-        Ok(match tflite.accelerator {
-            Some(accelerator) => {
-                let plugin_dir = tflite.plugin_dir.as_ref().map(InputPath::resolved);
-                Arc::new(CompiledBackend {
-                    library: library()?,
-                    accelerator: Some(accelerator),
-                    precision,
-                    plugin_dir,
-                    num_threads,
-                })
-            }
-            None => Arc::new(TfliteBackend {
-                delegate: tflite.delegate()?,
-                library: library()?,
-                kernels,
-                precision,
-                num_threads,
-            }),
-        })
+        self.engine(kind)?.backend(offline)
     }
 
+    /// What the flags choose. It refuses those that contradict each other, or that would be ignored.
+    pub fn engine(&self, kind: ModelKind) -> Result<Engine> {
+        let library = Library { path: self.runtime.clone(), num_threads: self.num_threads };
+        if kind == ModelKind::Onnx {
+            refuse_ignored([flags_of(&self.tflite), flags_of(&self.micro)].concat(), "ONNX models")?;
+            return Ok(Engine::Onnx { library, provider: self.onnx.provider()? });
+        }
+        refuse_ignored(flags_of(&self.onnx), "TFLite models")?;
+        let Some(board) = self.micro.backend()? else { return self.tflite.engine(library) };
+        let of_library = flags_of(&Self { micro: defaults(), ..self.clone() });
+        refuse_ignored(of_library, "a microcontroller, whose firmware has its own kernels")?;
+        Ok(Engine::Board(board))
+    }
+
+    /// A host asks this for its devices, which check the flags themselves.
     pub fn uses_default_runtime(&self) -> bool {
-        self.runtime.is_none() && !self.is_linked() && !self.is_exact() && !self.micro.is_chosen()
+        self.runtime.is_none() && !self.tflite.is_linked() && !self.is_exact() && !self.micro.is_chosen()
     }
 
     pub fn is_exact(&self) -> bool {
-        self.tflite.kernels() == Kernels::Exact
-    }
-
-    /// Whether the runtime is the one that was linked into the binary.
-    fn is_linked(&self) -> bool {
-        self.tflite.backend == "tflitec"
+        self.tflite.kernels == Some(Kernels::Exact)
     }
 
     /// The same library's reference kernels, if no flag has chosen what computes.
@@ -150,120 +126,118 @@ impl Side {
             plain
         })
     }
+}
 
-    /// Refuses flags that contradict each other, or that would be ignored.
-    pub fn validate(&self, kind: ModelKind) -> Result<()> {
-        let (ignored, models) = match kind {
-            ModelKind::Tflite => (flags_of(&self.onnx), "TFLite"),
-            ModelKind::Onnx => ([flags_of(&self.tflite), flags_of(&self.micro)].concat(), "ONNX"),
-        };
-        if let Some(name) = ignored.into_iter().find_map(|flag| flag.name) {
-            bail!("--{name} has no effect on {models} models; leave it out");
-        }
-        if self.micro.backend()?.is_some() {
-            let mut given = flags_of(self).into_iter().filter_map(|flag| flag.name);
-            if let Some(name) = given.find(|name| !name.starts_with("micro_")) {
-                bail!(
-                    "--{name} has no effect on a microcontroller, whose firmware has its own kernels; leave it out"
-                );
-            }
-        }
-        ensure!(
-            self.onnx.uses_provider() || self.onnx.execution_provider_options.is_none(),
-            "the cpu provider takes no options; name another with --execution_provider"
-        );
-        ensure!(
-            !self.is_linked() || self.runtime.is_none(),
-            "--backend=tflitec uses the runtime that was linked in; leave --runtime out"
-        );
-        self.tflite.validate()
+fn refuse_ignored(flags: Vec<Flag>, target: &str) -> Result<()> {
+    match flags.into_iter().find_map(|flag| flag.name) {
+        Some(name) => bail!("--{name} has no effect on {target}; leave it out"),
+        None => Ok(()),
     }
 }
 
+/// What is offered the graph before the CPU kernels. A side has at most one.
+enum Offload {
+    Xnnpack,
+    Delegate(Delegate),
+    Accelerator(Accelerator),
+}
+
 impl TfliteSide {
-    fn kernels(&self) -> Kernels {
-        self.kernels.unwrap_or(if self.use_xnnpack { Kernels::Xnnpack } else { Kernels::Builtin })
+    /// Whether the runtime is the one that was linked into the binary.
+    fn is_linked(&self) -> bool {
+        self.backend == "tflitec"
     }
 
-    fn validate(&self) -> Result<()> {
-        let (kernels, has_accelerator) = (self.kernels(), self.accelerator.is_some());
-        let has_plugin = self.external_delegate_path.is_some();
-        let delegates = usize::from(has_plugin) + usize::from(self.use_nnapi) + usize::from(self.use_gpu);
+    fn engine(&self, library: Library) -> Result<Engine> {
+        let (kernels, precision) = (self.kernels()?, self.precision);
         ensure!(
-            kernels == Kernels::Xnnpack || !self.use_xnnpack,
-            "--use_xnnpack contradicts --kernels={kernels}; give one"
+            !self.is_linked() || library.path.is_none(),
+            "--backend=tflitec uses the runtime that was linked in; leave --runtime out"
         );
+        let engine = match (self.offload(kernels)?, kernels) {
+            (None, Kernels::Exact) => Engine::Exact,
+            (None | Some(Offload::Xnnpack), _) if self.is_linked() => {
+                Engine::Linked { kernels, num_threads: library.num_threads }
+            }
+            (None | Some(Offload::Xnnpack), _) => Engine::Cpu { library, kernels },
+            (Some(Offload::Delegate(_)), Kernels::Exact) => bail!(
+                "the exact evaluator takes no delegate; to judge one by it, use `diff --baseline_kernels=exact`"
+            ),
+            (Some(Offload::Accelerator(_)), _) if self.kernels.is_some() => bail!(
+                "--accelerator cannot be used with --kernels, since it leaves ops only to the builtin kernels"
+            ),
+            _ if self.is_linked() => {
+                bail!("--backend=tflitec cannot apply that delegate; use the default backend")
+            }
+            (Some(Offload::Delegate(delegate)), _) => {
+                Engine::Delegate { library, delegate, kernels, precision }
+            }
+            (Some(Offload::Accelerator(accelerator)), _) => {
+                Engine::Accelerator { library, accelerator, precision, plugin_dir: self.plugin_folder()? }
+            }
+        };
+        self.refuse_options_without_effect(&engine).map(|()| engine)
+    }
+
+    fn kernels(&self) -> Result<Kernels> {
+        match (self.kernels, self.use_xnnpack) {
+            (kernels, false) => Ok(kernels.unwrap_or(Kernels::Builtin)),
+            (None | Some(Kernels::Xnnpack), true) => Ok(Kernels::Xnnpack),
+            (Some(kernels), true) => bail!("--use_xnnpack contradicts --kernels={kernels}; give one"),
+        }
+    }
+
+    fn offload(&self, kernels: Kernels) -> Result<Option<Offload>> {
+        let options = self.external_delegate_options.clone().unwrap_or_default();
+        let delegates = [
+            self.external_delegate_path.clone().map(|path| Delegate::External { path, options }),
+            self.use_gpu.then(|| Delegate::Gpu { path: self.gpu_delegate_path.clone() }),
+            self.use_nnapi.then_some(Delegate::Nnapi),
+        ];
+        let mut chosen = Vec::from_iter(delegates.into_iter().flatten().map(Offload::Delegate));
+        chosen.extend(self.accelerator.map(Offload::Accelerator));
+        chosen.extend((kernels == Kernels::Xnnpack).then_some(Offload::Xnnpack));
         ensure!(
-            delegates + usize::from(kernels == Kernels::Xnnpack) + usize::from(has_accelerator) <= 1,
+            chosen.len() <= 1,
             "two delegates were chosen, and results could not tell which one computed; test one at a time"
         );
+        Ok(chosen.pop())
+    }
+
+    fn plugin_folder(&self) -> Result<Option<PathBuf>> {
+        match self.plugin_dir.as_ref().map(InputPath::resolved) {
+            Some(folder) if !folder.is_dir() => bail!("--plugin_dir={} is not a folder", folder.display()),
+            folder => Ok(folder),
+        }
+    }
+
+    /// Each of these flags is an option of one choice, and would be ignored beside any other.
+    fn refuse_options_without_effect(&self, engine: &Engine) -> Result<()> {
         ensure!(
-            kernels != Kernels::Exact || delegates == 0,
-            "the exact evaluator takes no delegate; to judge one by it, use `diff --baseline_kernels=exact`"
-        );
-        ensure!(
-            !has_accelerator || self.kernels.is_none(),
-            "--accelerator cannot be used with --kernels, since it leaves ops only to the builtin kernels"
-        );
-        ensure!(
-            self.precision == Precision::Fp32
-                || delegates > 0
-                || self.accelerator.is_some_and(|own| own != Accelerator::Cpu),
+            self.precision == Precision::Fp32 || engine.may_compute_in_fp16(),
             "--precision=fp16 would only loosen tolerances, since the CPU kernels compute in fp32; choose a GPU, NPU or delegate too"
         );
         ensure!(
-            self.backend != "tflitec" || (delegates == 0 && !has_accelerator),
-            "--backend=tflitec cannot apply that delegate; use the default backend"
-        );
-        ensure!(
-            has_plugin || self.external_delegate_options.is_none(),
+            self.external_delegate_options.is_none() || self.external_delegate_path.is_some(),
             "--external_delegate_options needs --external_delegate_path"
         );
-        ensure!(self.use_gpu || self.gpu_delegate_path.is_none(), "--gpu_delegate_path needs --use_gpu");
-        if let Some(folder) = self.plugin_dir.as_ref().map(InputPath::resolved) {
-            ensure!(has_accelerator, "--plugin_dir needs --accelerator");
-            ensure!(folder.is_dir(), "--plugin_dir={} is not a folder", folder.display());
-        }
+        ensure!(self.gpu_delegate_path.is_none() || self.use_gpu, "--gpu_delegate_path needs --use_gpu");
+        ensure!(self.plugin_dir.is_none() || self.accelerator.is_some(), "--plugin_dir needs --accelerator");
         Ok(())
-    }
-
-    fn delegate(&self) -> Result<Option<DelegateChoice>> {
-        if let Some(path) = &self.external_delegate_path {
-            let options = self.external_delegate_options.clone().unwrap_or_default().0;
-            return Ok(Some(DelegateChoice::External { library: path.resolved(), options }));
-        }
-        if self.use_gpu {
-            let library =
-                self.gpu_delegate_path.as_ref().map(|path| library_in(&path.resolved(), GPU_LIBRARIES));
-            return Ok(Some(DelegateChoice::Gpu { library: library.transpose()? }));
-        }
-        Ok(self.use_nnapi.then_some(DelegateChoice::Nnapi))
     }
 }
 
 impl OnnxSide {
-    fn uses_provider(&self) -> bool {
-        !["cpu", "cpuexecutionprovider"].contains(&self.execution_provider.to_lowercase().as_str())
-    }
-
-    #[cfg(feature = "onnx")]
-    fn backend(
-        &self,
-        library: impl FnOnce() -> Result<std::path::PathBuf>,
-        num_threads: usize,
-    ) -> Result<Arc<dyn Backend>> {
-        use crate::backend::onnx::{OnnxBackend, Provider};
-
-        let provider = self.uses_provider().then(|| Provider {
-            name: self.execution_provider.clone(),
-            options: self.execution_provider_options.clone().unwrap_or_default().0,
-            cpu_fallback: self.cpu_fallback,
-        });
-        Ok(Arc::new(OnnxBackend { library: library()?, provider, num_threads }))
-    }
-
-    #[cfg(not(feature = "onnx"))]
-    fn backend(&self, _library: impl Sized, _num_threads: usize) -> Result<Arc<dyn Backend>> {
-        bail!(crate::suite::onnx::LEFT_OUT)
+    /// `None` for the CPU.
+    fn provider(&self) -> Result<Option<Provider>> {
+        let (name, options) = (self.execution_provider.clone(), self.execution_provider_options.clone());
+        if ["cpu", "cpuexecutionprovider"].contains(&name.to_lowercase().as_str()) {
+            ensure!(
+                options.is_none(),
+                "the cpu provider takes no options; name another with --execution_provider"
+            );
+            return Ok(None);
+        }
+        Ok(Some(Provider { name, options: options.unwrap_or_default().0, cpu_fallback: self.cpu_fallback }))
     }
 }

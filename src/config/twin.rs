@@ -10,11 +10,11 @@ use super::{Flag, Side, flags_of};
 
 const PREFIX: &str = "baseline_";
 
-/// The side that `diff` compares with, as the user gave it.
+/// The side that `diff` compares with, as the `--baseline_` flags give it.
 #[derive(Clone)]
-pub struct BaselineSide(Side);
+pub struct ReferenceSide(Side);
 
-impl BaselineSide {
+impl ReferenceSide {
     /// It shares the runtime of the side under test unless it names its own. It never shares a delegate.
     pub fn beside(&self, tested: &Side) -> Side {
         let shared = tested.runtime.clone().filter(|_| !self.0.micro.is_chosen());
@@ -27,7 +27,7 @@ impl BaselineSide {
     }
 }
 
-impl Args for BaselineSide {
+impl Args for ReferenceSide {
     fn augment_args(command: Command) -> Command {
         let twin = |flag: &clap::Arg| {
             let name = flag.get_long().unwrap_or_default();
@@ -53,7 +53,7 @@ impl Args for BaselineSide {
     }
 }
 
-impl FromArgMatches for BaselineSide {
+impl FromArgMatches for ReferenceSide {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut words = Vec::new();
         for name in grammar::<Side>().get_arguments().filter_map(clap::Arg::get_long) {

@@ -84,7 +84,7 @@ impl Tflite {
                 side.tflite.external_delegate_options = Some(KeyValues(options));
             }
         }
-        side.validate(ModelKind::Tflite).map(|()| side)
+        side.engine(ModelKind::Tflite).map(|_| side)
     }
 }
 

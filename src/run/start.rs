@@ -74,7 +74,7 @@ pub fn run(
         Mode::Diff(diff) => {
             let tested = starter.start_tested(backend)?;
             let second_side = starter.second_side(diff, &*tested, baseline_backend)?;
-            let baseline_side = diff.baseline_side.beside(&config.side);
+            let baseline_side = diff.reference_side.beside(&config.side);
             if are_alike((&config.side, tested.info()), (&baseline_side, second_side.baseline.info())) {
                 setup.untested.push(Untested::SameSides);
             }
@@ -261,13 +261,11 @@ impl Starter<'_> {
         tested: &dyn Executor,
         backend: Option<Arc<dyn Backend>>,
     ) -> Result<SecondSide> {
-        let side = diff.baseline_side.beside(&self.config.side);
+        let side = diff.reference_side.beside(&self.config.side);
         self.options.concurrency = 1;
         let is_overridden = backend.is_some();
         let baseline = match side.is_exact() {
-            true => {
-                side.validate(ModelKind::Tflite).and_then(|()| self.start_exact(tested, self.options.jobs))
-            }
+            true => side.engine(ModelKind::Tflite).and_then(|_| self.start_exact(tested, self.options.jobs)),
             false => self.start_as_reference(&side, backend, Some(tested)),
         };
         let baseline = baseline.context("the baseline side cannot start")?;

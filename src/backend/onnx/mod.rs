@@ -19,11 +19,12 @@ use ort::logging::LogLevel;
 use ort::session::Session;
 use ort::session::builder::SessionBuilder;
 use ort::sys::OrtApiBase;
-pub use provider::Provider;
 use serde::{Deserialize, Serialize};
 
 use super::library::Library;
-use super::{Backend, BackendSettings, Capabilities, Machine, Model, OwnBackend, Runtime, RuntimeInfo};
+use super::{
+    Backend, BackendSettings, Capabilities, Machine, Model, OwnBackend, Provider, Runtime, RuntimeInfo,
+};
 use crate::outcome::Fault;
 
 /// Calls a function of the C API that returns a status. To be used in an `unsafe` block.

@@ -10,20 +10,11 @@ use ort::sys::{OrtSessionOptions, OrtStatusPtr};
 
 use super::{call, wire};
 use crate::backend::library::Library;
-use crate::backend::{Delegation, Extent};
+use crate::backend::{Delegation, Extent, Provider};
 
 const SUFFIX: &str = "ExecutionProvider";
 /// NNAPI has CPU kernels of its own, and what they compute would count as delegated.
 const NNAPI_CPU_DISABLED: u32 = 4;
-
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Provider {
-    /// In upper or lower case, with or without `ExecutionProvider`.
-    pub name: String,
-    pub options: Vec<(String, String)>,
-    /// Nodes that it does not take may run on the CPU.
-    pub cpu_fallback: bool,
-}
 
 impl Provider {
     /// `cuda` for `CUDAExecutionProvider`.
