@@ -111,6 +111,15 @@ impl RunConfig {
         Ok(fitted)
     }
 
+    /// The same run, drawing its cases from another seed if one is given.
+    pub fn with_seed(&self, seed: Option<u64>) -> Self {
+        let mut reseeded = self.clone();
+        if let (Mode::Conformance(conformance), Some(seed)) = (&mut reseeded.mode, seed) {
+            conformance.seed = seed;
+        }
+        reseeded
+    }
+
     pub fn open_suites(&self) -> Result<Suites> {
         if let Some(conformance) = self.mode.conformance() {
             let generated = suite::generated::generated_suites(&conformance.wanted())?;

@@ -11,7 +11,7 @@ use super::prepared::{Launch, PreparedDevice, RunnerExit};
 use crate::config::RunConfig;
 use crate::outcome::ExitStatus;
 use crate::report::{Event, RunStart};
-use crate::run::{Rerun, Session, Setup};
+use crate::run::{Rerun, Session, Setup, run_every_seed};
 use crate::select::Plan;
 
 const EVENT_FLAGS: [&str; 2] = ["--format=jsonl", "--announce_starts"];
@@ -47,27 +47,18 @@ pub fn run_cases(
     setup.each_device = job.each_device;
     let names = Vec::from_iter(starts.iter().map(|start| start.device.name.clone()));
     let mut session = Session::start(config, plan, setup, starts)?;
-    let mut run_every_seed = || {
-        let mut further_seed = None;
-        loop {
-            let flags = runner_flags(&session.plan, job, further_seed);
-            let options = DispatchOptions {
-                flags,
-                stall_timeout,
-                each_device: job.each_device,
-                saves_files: job.saves_files(),
-                extends_files: config.output.resume || further_seed.is_some(),
-            };
-            let ran = dispatch(&mut session, &devices, names.clone(), options);
-            // A device that was stopped or lost has not brought its failures back.
-            ran.and(session.save_unshrunk_failures())?;
-            further_seed = session.next_seed()?;
-            if further_seed.is_none() {
-                return Ok(());
-            }
-        }
-    };
-    let ran = run_every_seed();
+    let ran = run_every_seed(&mut session, |session, further_seed| {
+        let options = DispatchOptions {
+            flags: runner_flags(&session.plan, job, further_seed),
+            stall_timeout,
+            each_device: job.each_device,
+            saves_files: job.saves_files(),
+            extends_files: config.output.resume || further_seed.is_some(),
+        };
+        let ran = dispatch(session, &devices, names.clone(), options);
+        // A device that was stopped or lost has not brought its failures back.
+        ran.and(session.save_unshrunk_failures())
+    });
     Ok(session.finish(ran).1)
 }
 

@@ -9,16 +9,21 @@ mod incidents;
 mod journal;
 mod judge;
 mod missing_ops;
+mod overrides;
 mod rerun;
 mod run_loop;
+mod seeds;
 mod session;
 mod setup;
+mod sides;
 mod start;
 #[cfg(test)]
 mod tests;
 
 pub use missing_ops::MissingOps;
+pub use overrides::Overrides;
 pub use rerun::Rerun;
+pub use seeds::run_every_seed;
 pub use session::Session;
 pub use setup::Setup;
-pub use start::{Overrides, run};
+pub use start::run;

@@ -1,7 +1,7 @@
 //! Keeps track of one run: every case gets one result, and every writer gets every event.
 
 use std::collections::{HashSet, VecDeque};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
@@ -21,7 +21,7 @@ use crate::report::{
 };
 use crate::select::Plan;
 use crate::suite::Case;
-use crate::suite::generated::{Wanted, describe_model, generated_suites};
+use crate::suite::generated::describe_model;
 use crate::util::interrupt;
 use crate::util::text::counted;
 
@@ -30,8 +30,7 @@ use crate::util::text::counted;
 pub struct Session<'a> {
     pub config: &'a RunConfig,
     pub plan: Plan,
-    /// With `--duration`, how many plans came before this one, and how many cases they had.
-    earlier_plans: u64,
+    /// With `--duration`, how many cases the plans before this one had.
     earlier_cases: usize,
     setup: Setup,
     start: RunStart,
@@ -86,7 +85,6 @@ impl<'a> Session<'a> {
         let mut session = Self {
             config,
             plan: plan.clone(),
-            earlier_plans: 0,
             earlier_cases: 0,
             setup,
             done: vec![false; start.cases],
@@ -369,23 +367,17 @@ impl<'a> Session<'a> {
         [self.setup.untested.clone(), unreached, self.compared.untested(&self.plan)].concat()
     }
 
-    /// If `--duration` leaves time, this makes the cases of the next seed the plan, and gives that seed.
-    pub fn next_seed(&mut self) -> Result<Option<u64>> {
-        let has_time =
-            |own: &&ConformanceConfig| own.duration.is_some_and(|limit| self.began.elapsed() < limit);
-        let Some(conformance) = self.config.mode.conformance().filter(has_time) else { return Ok(None) };
-        if self.cases_left() > 0 || !self.keep_going() {
-            return Ok(None);
-        }
-        let seed = conformance.seed.wrapping_add(self.earlier_plans + 1);
+    pub fn elapsed(&self) -> Duration {
+        self.began.elapsed()
+    }
+
+    /// Replaces a plan whose cases all have results with the next one.
+    pub fn go_on_with(&mut self, plan: Plan) {
         let copies = if self.setup.each_device { self.judges.len() } else { 1 };
-        self.plan =
-            self.config.selection.plan(generated_suites(&Wanted { seed, ..conformance.wanted() })?)?;
-        (self.earlier_plans, self.earlier_cases) = (self.earlier_plans + 1, self.start.cases);
-        self.done = vec![false; self.plan.len() * copies];
+        self.done = vec![false; plan.len() * copies];
+        (self.plan, self.earlier_cases) = (plan, self.start.cases);
         self.start.cases += self.done.len();
         self.emit(&Event::MoreCases { cases: self.start.cases }, false);
-        Ok(Some(seed))
     }
 
     /// The case is drawn again here, since a worker that crashed can tell nothing.
