@@ -2,18 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
+use crate::run::{Queue, Turn};
 use crate::select::Plan;
 
 /// Starting a runner for a batch takes time, so a device gets about this many batches at most.
 const MAX_BATCHES_PER_DEVICE: usize = 8;
-
-/// Slots that wait for a device. A slot is the `Session`'s place for one result.
-#[derive(Default)]
-pub struct Queue {
-    /// They were in flight when a runner was lost. They go first, one at a time.
-    pub suspects: VecDeque<usize>,
-    pub waiting: VecDeque<usize>,
-}
 
 /// The cases of one run of a device's runner.
 pub struct Batch {
@@ -28,19 +21,13 @@ pub struct Batch {
     tests: Vec<String>,
 }
 
-impl Queue {
+impl Batch {
     /// Batches shrink as the queue does, so that `devices` of unequal speed end together.
-    pub fn take(&mut self, plan: &Plan, devices: usize) -> Option<Batch> {
-        let suspect = self.suspects.pop_front();
-        let size = match devices {
-            ..=1 => self.waiting.len(),
-            _ => (self.waiting.len() / (2 * devices))
-                .max(plan.len().div_ceil(MAX_BATCHES_PER_DEVICE * devices)),
-        };
-        let slots: Vec<usize> = match suspect {
-            Some(slot) => vec![slot],
-            None => self.waiting.drain(..size.min(self.waiting.len())).collect(),
-        };
+    pub fn take(queue: &mut Queue, plan: &Plan, devices: usize) -> Option<Self> {
+        let Turn { slots, alone } = queue.take(|waiting| match devices {
+            ..=1 => waiting.len(),
+            _ => (waiting.len() / (2 * devices)).max(plan.len().div_ceil(MAX_BATCHES_PER_DEVICE * devices)),
+        })?;
         let (mut open, mut tests) = (HashMap::<_, VecDeque<usize>>::new(), Vec::new());
         for slot in slots {
             let id = plan.id(slot % plan.len());
@@ -51,27 +38,10 @@ impl Queue {
         // A runner repeats all of its tests equally often, so any further copies of a test wait for another
         // batch.
         let rounds = open.values().map(VecDeque::len).min()?;
-        self.requeue(open.values_mut().flat_map(|copies| copies.split_off(rounds)).collect());
-        Some(Batch {
-            alone: suspect.is_some(),
-            rounds,
-            open,
-            started: BTreeSet::new(),
-            finished: BTreeSet::new(),
-            tests,
-        })
+        queue.put_back(BTreeSet::from_iter(open.values_mut().flat_map(|copies| copies.split_off(rounds))));
+        Some(Self { alone, rounds, open, started: BTreeSet::new(), finished: BTreeSet::new(), tests })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.suspects.is_empty() && self.waiting.is_empty()
-    }
-
-    pub fn requeue(&mut self, slots: BTreeSet<usize>) {
-        slots.into_iter().rev().for_each(|slot| self.waiting.push_front(slot));
-    }
-}
-
-impl Batch {
     pub fn filter(&self) -> String {
         format!("--gtest_filter={}", self.tests.join(":"))
     }

@@ -7,15 +7,14 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-use super::batch::{Batch, Queue};
+use super::batch::Batch;
 use super::link::{DeviceError, is_lost};
 use super::output::OutputMode;
 use super::prepared::{Launch, PreparedDevice, RunnerExit};
 use super::watch::TICK;
-use crate::exec::Observation;
 use crate::outcome::{Outcome, Verdict};
 use crate::report::{Event, RunEnd, Untested};
-use crate::run::Session;
+use crate::run::{Loss, Queue, Session};
 use crate::util::interrupt;
 use crate::util::text::counted;
 
@@ -38,7 +37,11 @@ pub fn dispatch<'a>(
 ) -> Result<()> {
     let state = |(device, name)| DeviceState { device, name, work: None, is_dropped: false };
     let states: Vec<DeviceState> = devices.iter().zip(names).map(state).collect();
-    let backlog = |_| Backlog { extends_files: options.extends_files, ..Backlog::default() };
+    let backlog = |copy| Backlog {
+        queue: Queue::new(session, copy),
+        extends_files: options.extends_files,
+        lost_files: false,
+    };
     let backlogs = (0..if options.each_device { states.len() } else { 1 }).map(backlog).collect();
     Dispatcher { session, states, backlogs, options, logged: HashSet::new(), errors: Vec::new() }.run()
 }
@@ -56,7 +59,6 @@ struct Dispatcher<'s, 'a> {
     errors: Vec<String>,
 }
 
-#[derive(Default)]
 struct Backlog {
     queue: Queue,
     /// The saved files hold cases of this run already.
@@ -91,7 +93,6 @@ enum Message {
 
 impl<'a> Dispatcher<'_, 'a> {
     fn run(&mut self) -> Result<()> {
-        self.fill_backlogs();
         std::thread::scope(|scope| {
             let (sender, messages) = channel();
             loop {
@@ -122,12 +123,6 @@ impl<'a> Dispatcher<'_, 'a> {
         if self.errors.is_empty() { Ok(()) } else { Err(anyhow!(self.errors.join("\n"))) }
     }
 
-    fn fill_backlogs(&mut self) {
-        let ((suspects, others), cases) = (self.session.cases_to_run(), self.session.plan.len());
-        suspects.into_iter().for_each(|slot| self.backlogs[slot / cases].queue.suspects.push_back(slot));
-        others.into_iter().for_each(|slot| self.backlogs[slot / cases].queue.waiting.push_back(slot));
-    }
-
     fn backlog_of(&self, index: usize) -> usize {
         index % self.backlogs.len()
     }
@@ -149,7 +144,7 @@ impl<'a> Dispatcher<'_, 'a> {
         let alive = self.states.iter().filter(|state| !state.is_dropped).count();
         let device_count = if is_shared && !self.options.saves_files { alive } else { 1 };
         let Backlog { queue, extends_files, .. } = &mut self.backlogs[backlog];
-        let Some(batch) = queue.take(&self.session.plan, device_count) else { return };
+        let Some(batch) = Batch::take(queue, &self.session.plan, device_count) else { return };
         let DeviceState { device, work, .. } = &mut self.states[index];
         if batch.alone {
             // The start is synced to the host's disk before the device is given the case.
@@ -230,7 +225,7 @@ impl<'a> Dispatcher<'_, 'a> {
         self.backlogs[backlog].extends_files |= exit.as_ref().is_ok_and(|exit| exit.saved);
         if must_redo {
             // The cases run again only to save their files. The session keeps each case's first result.
-            self.backlogs[backlog].queue.requeue(work.batch.finished().clone());
+            self.backlogs[backlog].queue.put_back(work.batch.finished().clone());
             self.backlogs[backlog].lost_files = true;
         }
         if interrupt::requested() {
@@ -247,7 +242,7 @@ impl<'a> Dispatcher<'_, 'a> {
         self.handle_unfinished(index, &work, &exit, has_results && !must_redo);
     }
 
-    /// Queues again what a runner left undone, or gives a verdict to the case that has now lost it twice.
+    /// Gives back to the queue what a runner left undone, and tells it which cases were in flight.
     fn handle_unfinished(
         &mut self,
         index: usize,
@@ -273,21 +268,18 @@ impl<'a> Dispatcher<'_, 'a> {
 
         let backlog = self.backlog_of(index);
         let (queue, not_started) = (&mut self.backlogs[backlog].queue, &work.batch.unfinished() - &suspects);
-        if !work.batch.alone {
-            queue.requeue(not_started);
-            return queue.suspects.extend(suspects);
+        let alone = work.batch.alone;
+        if alone {
+            queue.put_back_suspects(not_started)
+        } else {
+            queue.put_back(not_started)
         }
-        queue.suspects.extend(not_started);
         let has_stalled =
             exit.as_ref().is_err_and(|error| matches!(error.downcast_ref(), Some(DeviceError::Stalled(_))));
         let outcome = if has_stalled { Outcome::Timeout } else { Outcome::Crash };
-        let what_was_lost = if is_lost { "device" } else { "runner" };
-        let message = format!(
-            "the {what_was_lost} was lost twice with this case in flight, the second time while it ran alone: {why}"
-        );
-        suspects
-            .into_iter()
-            .for_each(|slot| self.session.judge_and_end(slot, Observation::new(outcome, &message), index));
+        let what = if is_lost { "device" } else { "runner" };
+        let loss = Loss { what, why: Some(&why), outcome, device: index, alone };
+        suspects.into_iter().for_each(|slot| queue.lost_in_flight(self.session, slot, &loss));
     }
 
     fn note_loss(&mut self, index: usize, why: &str, suspects: &BTreeSet<usize>) {

@@ -10,6 +10,7 @@ mod journal;
 mod judge;
 mod missing_ops;
 mod overrides;
+mod queue;
 mod rerun;
 mod run_loop;
 mod seeds;
@@ -22,6 +23,7 @@ mod tests;
 
 pub use missing_ops::MissingOps;
 pub use overrides::Overrides;
+pub use queue::{Loss, Queue, Turn};
 pub use rerun::Rerun;
 pub use seeds::run_every_seed;
 pub use session::Session;

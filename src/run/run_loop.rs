@@ -1,11 +1,12 @@
 //! The one loop that takes every case from the plan to its verdict, for a normal run, `diff` and `record`.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::Session;
 use super::control::ControlSide;
+use super::queue::{Queue, Turn};
+use super::session::Session;
 use crate::exec::{Executor, Job, Next, Observation, Pace, Schedule, Source, Task};
 use crate::oracle::{Oracle, Trial};
 use crate::outcome::Outcome;
@@ -28,11 +29,11 @@ pub fn run_cases(
     // A smaller case may crash where the whole one did not. In this process that would cost the summary, and if it
     // took the machine down, each resumed run would do so again.
     let is_safe = run.session.config.exec.isolate || run.session.config.causes_zip().is_some();
-    let shrinks = is_safe && !(run.suspects.is_empty() && run.waiting.is_empty());
+    let shrinks = is_safe && !run.queue.is_empty();
     let ran = run.run(tested, oracle);
     let ran = ran.and(run.close()).and_then(|()| match oracle.source() {
         _ if !shrinks => Ok(()),
-        Some(baseline) => session.explain_failures(baseline),
+        Some(reference) => session.explain_failures(reference),
         None => session.explain_failures(tested),
     });
     let ran = ran.or_else(|error| if interrupt::requested() { Ok(()) } else { Err(error) });
@@ -49,9 +50,7 @@ struct RunLoop<'s, 'a> {
     control: Option<ControlSide>,
     /// Why the control run broke down, which stops the run.
     control_error: Option<anyhow::Error>,
-    /// Cases that were in flight when an earlier try at the run was lost. They go first, one at a time.
-    suspects: VecDeque<usize>,
-    waiting: VecDeque<usize>,
+    queue: Queue,
     in_flight: HashSet<usize>,
     /// The failed attempts of the cases that are being tried again.
     attempts: HashMap<usize, Vec<Attempt>>,
@@ -69,13 +68,12 @@ struct RunLoop<'s, 'a> {
 
 impl<'s, 'a> RunLoop<'s, 'a> {
     fn new(session: &'s mut Session<'a>, control: Option<ControlSide>, needs_review: bool) -> Self {
-        let (suspects, waiting) = session.cases_to_run();
+        let queue = Queue::new(session, 0);
         Self {
             session,
             control,
             control_error: None,
-            suspects,
-            waiting,
+            queue,
             in_flight: HashSet::new(),
             attempts: HashMap::new(),
             needs_review,
@@ -139,7 +137,7 @@ impl<'s, 'a> RunLoop<'s, 'a> {
                             },
                         )
                     }
-                    None => self.waiting.push_front(slot),
+                    None => self.queue.put_back([slot]),
                 }
             }
         }
@@ -173,28 +171,27 @@ impl<'s, 'a> RunLoop<'s, 'a> {
 
     /// `None` when the run is over.
     fn next_batch(&mut self, jobs: usize) -> Option<Vec<usize>> {
-        let plan = self.session.plan.clone();
-        let first = *self
-            .suspects
-            .front()
-            .or(self.waiting.front())
-            .filter(|_| self.control_error.is_none() && self.session.keep_going())?;
-        if let Some(suspect) = self.suspects.pop_front() {
-            self.pace = Pace::Alone;
-            return Some(vec![suspect]);
+        if self.queue.is_empty() || !self.keep_going() {
+            return None;
         }
-        let announces = self.session.announces_starts();
-        self.pace = if announces || self.needs_review { Pace::Announced } else { Pace::Ahead };
-        if !self.needs_review {
-            return Some(self.waiting.drain(..).collect());
-        }
-        // The first batch of a suite is small, because its cases may be huge. Batches also stay small while
-        // starts are announced, so that each result soon follows its `case_start`.
-        let suite = plan.source(first).0;
-        let largest = self.largest.take().filter(|(last, _)| *last == suite && !announces);
-        let room = largest.map_or(0, |(_, bytes)| (BATCH_BYTES / bytes.max(1)).min(LARGEST_BATCH)).max(jobs);
-        let count = self.waiting.iter().take(room).take_while(|slot| plan.source(**slot).0 == suite).count();
-        Some(self.waiting.drain(..count).collect())
+        let (plan, announces) = (&self.session.plan, self.session.announces_starts());
+        let Turn { slots, alone } = self.queue.take(|waiting| {
+            if !self.needs_review {
+                return waiting.len();
+            }
+            // The first batch of a suite is small, because its cases may be huge. Batches also stay small while
+            // starts are announced, so that each result soon follows its `case_start`.
+            let suite = plan.source(waiting[0]).0;
+            let largest = self.largest.take().filter(|(last, _)| *last == suite && !announces);
+            let room = largest.map_or(0, |(_, bytes)| (BATCH_BYTES / bytes.max(1)).min(LARGEST_BATCH));
+            waiting.iter().take(room.max(jobs)).take_while(|slot| plan.source(**slot).0 == suite).count()
+        })?;
+        self.pace = match (alone, announces || self.needs_review) {
+            (true, _) => Pace::Alone,
+            (false, true) => Pace::Announced,
+            (false, false) => Pace::Ahead,
+        };
+        Some(slots)
     }
 
     /// Returns the observations that were held.

@@ -1,6 +1,6 @@
 //! Keeps track of one run: every case gets one result, and every writer gets every event.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -38,7 +38,7 @@ pub struct Session<'a> {
     judges: Vec<Judge>,
     journal: Option<Journal>,
     baselines: Option<Baselines>,
-    previous: PreviousRun,
+    pub(super) previous: PreviousRun,
     tally: Tally,
     missing_ops: MissingOps,
     pub(super) failures: Failures,
@@ -135,39 +135,15 @@ impl<'a> Session<'a> {
         self.start.cases - self.tally.reported
     }
 
-    /// Ends the cases that are not to be run, and returns the others. The first list holds those that were in
-    /// flight when an earlier try was lost. They should run first, and alone.
-    pub fn cases_to_run(&mut self) -> (VecDeque<usize>, VecDeque<usize>) {
-        let (mut suspects, mut others) = (VecDeque::new(), VecDeque::new());
-        for slot in 0..self.done.len() {
-            if self.done[slot] {
-                continue;
-            }
-            match self.reason_not_to_run(slot) {
-                Some(seen) => self.judge_and_end(slot, seen, slot / self.plan.len()),
-                None if self.previous.in_flight.contains_key(&slot) => suspects.push_back(slot),
-                None => others.push_back(slot),
-            }
-        }
-        (suspects, others)
+    /// The slots that have no result yet, in one device's copy of the plan.
+    pub(super) fn open_slots(&self, copy: usize) -> Vec<usize> {
+        let first = copy * self.plan.len();
+        (first..first + self.plan.len()).filter(|slot| !self.done[*slot]).collect()
     }
 
-    fn reason_not_to_run(&self, slot: usize) -> Option<Observation> {
-        let suite = self.plan.suite(self.position(slot));
-        let index = self.plan.source(self.position(slot)).1;
-        let unreadable =
-            || suite.load(index).err().map(|fault| Observation::new(fault.outcome, fault.message));
-        if suite.model_kind().is_none() {
-            return unreadable();
-        }
-        if self.previous.in_flight.get(&slot) == Some(&true) {
-            let message =
-                "the whole run was lost twice with this case in flight, the second time while it ran alone";
-            return Some(Observation::new(Outcome::Crash, message));
-        }
-        // Another device decides for itself which cases a known bug skips there.
-        let skipped = self.start.devices.is_empty().then(|| self.judges[0].skipped(self.case_name(slot)))?;
-        skipped.or_else(|| suite.failed_to_prepare(index).then(unreadable)?)
+    /// What to report of a case that a known bug says not to run. Another device decides that for itself.
+    pub(super) fn skipped(&self, slot: usize) -> Option<Observation> {
+        self.start.devices.is_empty().then(|| self.judges[0].skipped(self.case_name(slot)))?
     }
 
     /// Whether someone acts on `case_start`, so that it must be written before its case begins.
