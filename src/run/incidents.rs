@@ -1,6 +1,5 @@
-//! Gives a result to a crash that happened outside every case, so that it is red until a known bug excuses it.
+//! Turns a crash that happened outside every case into a result, so that it is red until a known bug excuses it.
 
-use super::Session;
 use crate::exec::Incident;
 use crate::report::CaseResult;
 use crate::select::{CaseId, test_name};
@@ -8,23 +7,25 @@ use crate::select::{CaseId, test_name};
 /// The suite that such results are in.
 pub const WORKERS_SUITE: &str = "workers";
 
-impl Session<'_> {
-    pub fn report_incidents(&mut self, incidents: Vec<Incident>, on_baseline_side: bool) {
+/// How an incident is reported.
+pub enum Reported {
+    Warning(String),
+    /// It has no verdict yet.
+    Result(Box<CaseResult>),
+}
+
+impl Reported {
+    pub fn of(incident: Incident, on_reference_side: bool) -> Self {
         let (text_prefix, name_prefix) =
-            if on_baseline_side { ("on the baseline side, ", "baseline_") } else { ("", "") };
-        for incident in incidents {
-            let (moment, mut seen) = match incident {
-                Incident::Warning(text) => {
-                    self.warn(format!("{text_prefix}{text}"));
-                    continue;
-                }
-                Incident::BetweenCases(seen) => ("between_cases", seen),
-                Incident::Unloading(seen) => ("unloading", seen),
-            };
-            seen.problems.iter_mut().for_each(|problem| problem.message.insert_str(0, text_prefix));
-            let name = format!("{name_prefix}{moment}");
-            let id = CaseId { suite: WORKERS_SUITE.into(), test: test_name(&name, 1), name };
-            self.add_result_outside_cases(CaseResult::unjudged(id, seen), 0);
-        }
+            if on_reference_side { ("on the baseline side, ", "baseline_") } else { ("", "") };
+        let (moment, mut seen) = match incident {
+            Incident::Warning(text) => return Self::Warning(format!("{text_prefix}{text}")),
+            Incident::BetweenCases(seen) => ("between_cases", seen),
+            Incident::Unloading(seen) => ("unloading", seen),
+        };
+        seen.problems.iter_mut().for_each(|problem| problem.message.insert_str(0, text_prefix));
+        let name = format!("{name_prefix}{moment}");
+        let id = CaseId { suite: WORKERS_SUITE.into(), test: test_name(&name, 1), name };
+        Self::Result(Box::new(CaseResult::unjudged(id, seen)))
     }
 }

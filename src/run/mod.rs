@@ -4,12 +4,16 @@
 mod baselines;
 mod compared;
 mod control;
+mod description;
+mod ending;
+mod explain;
 mod failures;
 mod incidents;
 mod journal;
 mod judge;
 mod missing_ops;
 mod overrides;
+mod previous;
 mod queue;
 mod rerun;
 mod run_loop;
@@ -20,6 +24,7 @@ mod sides;
 mod start;
 #[cfg(test)]
 mod tests;
+mod writers;
 
 pub use missing_ops::MissingOps;
 pub use overrides::Overrides;

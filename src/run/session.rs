@@ -1,4 +1,4 @@
-//! Keeps track of one run: every case gets one result, and every writer gets every event.
+//! Keeps track of one run, so that every case gets one result.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -7,23 +7,24 @@ use anyhow::{Result, ensure};
 
 use super::baselines::Baselines;
 use super::compared::Compared;
+use super::description::describe_run;
 use super::failures::Failures;
-use super::journal::{Journal, PreviousRun, describe_run};
+use super::incidents::Reported;
+use super::journal::Journal;
 use super::judge::{Judge, check_delegation};
-use super::{MissingOps, Setup};
+use super::missing_ops::MissingOps;
+use super::previous::PreviousRun;
+use super::setup::Setup;
+use super::writers::Writers;
 use crate::compare::Rule;
-use crate::config::{ConformanceConfig, Mode, RunConfig};
-use crate::exec::{Executor, Observation};
+use crate::config::{ConformanceConfig, InputPath, Mode, OutputPath, RunConfig};
+use crate::exec::{Incident, Observation};
 use crate::model::Graph;
-use crate::outcome::{ExitStatus, Outcome};
-use crate::report::{
-    CaseResult, CaseStart, Cause, Event, Reach, Reporter, RunEnd, RunStart, Tally, Untested,
-};
+use crate::outcome::Outcome;
+use crate::report::{CaseResult, CaseStart, Event, Reach, RunStart, Tally, Untested};
 use crate::select::Plan;
-use crate::suite::Case;
 use crate::suite::generated::describe_model;
 use crate::util::interrupt;
-use crate::util::text::counted;
 
 /// A slot is a place for one result. It is a position in the plan, plus the plan's length times the device's
 /// number if every device runs every case.
@@ -31,26 +32,24 @@ pub struct Session<'a> {
     pub config: &'a RunConfig,
     pub plan: Plan,
     /// With `--duration`, how many cases the plans before this one had.
-    earlier_cases: usize,
-    setup: Setup,
-    start: RunStart,
+    pub(super) earlier_cases: usize,
+    pub(super) setup: Setup,
+    pub(super) start: RunStart,
     /// One for each device.
-    judges: Vec<Judge>,
-    journal: Option<Journal>,
-    baselines: Option<Baselines>,
+    pub(super) judges: Vec<Judge>,
+    pub(super) writers: Writers,
+    pub(super) baselines: Option<Baselines>,
     pub(super) previous: PreviousRun,
-    tally: Tally,
-    missing_ops: MissingOps,
+    pub(super) tally: Tally,
+    pub(super) missing_ops: MissingOps,
     pub(super) failures: Failures,
     done: Vec<bool>,
-    reach: Reach,
-    compared: Compared,
+    pub(super) reach: Reach,
+    pub(super) compared: Compared,
     /// The device and the name of each result that belongs to no case.
     outside_cases: HashSet<(Option<String>, String)>,
     /// Notes and warnings that have been given, so that none is repeated.
     notes_given: HashSet<String>,
-    /// Why the run cannot be complete.
-    error: Option<String>,
     began: Instant,
 }
 
@@ -63,18 +62,19 @@ impl<'a> Session<'a> {
         devices: Vec<RunStart>,
     ) -> Result<Self> {
         ensure!(
-            !config.expect.skip_undelegated || devices.iter().all(|own| own.runtime.delegate.is_some()),
+            !config.expect.skip_undelegated || devices.iter().all(|start| start.runtime.delegate.is_some()),
             "--skip_undelegated needs a delegate or an accelerator; choose one, or leave the flag out"
         );
-        let judges =
-            devices.iter().map(|own| Judge::new(config, &setup.bugs, &own.runtime, &own.device)).collect();
+        let judges = devices
+            .iter()
+            .map(|start| Judge::new(config, &setup.bugs, &start.runtime, &start.device))
+            .collect();
         let start = describe_run(config, plan, &setup, devices);
-        let open_baselines = |pattern: &crate::config::InputPath| {
+        let open_baselines = |pattern: &InputPath| {
             Baselines::open(&pattern.resolved(), config.baseline.policy()?, &start, setup.each_device)
         };
         let mut baselines = config.baseline.baseline.as_ref().map(open_baselines).transpose()?;
-        let open_journal =
-            |path: &crate::config::OutputPath| Journal::open(&path.0, config.output.resume, &start);
+        let open_journal = |path: &OutputPath| Journal::open(&path.0, config.output.resume, &start);
         let (journal, previous) = config.output.results.as_ref().map(open_journal).transpose()?.unzip();
         let mut notes = std::mem::take(&mut setup.notes);
         notes.extend(baselines.iter().flat_map(Baselines::differences));
@@ -86,12 +86,12 @@ impl<'a> Session<'a> {
             config,
             plan: plan.clone(),
             earlier_cases: 0,
+            writers: Writers::new(journal, std::mem::take(&mut setup.reporters)),
             setup,
             done: vec![false; start.cases],
             reach: Reach::new(&start),
             start,
             judges,
-            journal,
             baselines,
             previous: previous.unwrap_or_default(),
             tally: Tally::default(),
@@ -100,20 +100,19 @@ impl<'a> Session<'a> {
             compared: Compared::default(),
             outside_cases: HashSet::new(),
             notes_given: HashSet::new(),
-            error: None,
             began: Instant::now(),
         };
-        session.show(&Event::RunStart(Box::new(session.start.clone())));
+        session.writers.show(&Event::RunStart(Box::new(session.start.clone())));
         notes.into_iter().for_each(|text| session.note(text));
         let warnings = std::mem::take(&mut session.previous.warnings);
         warnings.into_iter().for_each(|text| session.warn(text));
         for case in std::mem::take(&mut session.previous.results).into_values() {
             if case.is_outside_cases() {
                 let cases = session.make_room_for(&case);
-                session.show(&cases);
+                session.writers.show(&cases);
             }
             session.count(&case);
-            session.show(&Event::Case(Box::new(case)));
+            session.writers.show(&Event::Case(Box::new(case)));
         }
         Ok(session)
     }
@@ -148,7 +147,7 @@ impl<'a> Session<'a> {
 
     /// Whether someone acts on `case_start`, so that it must be written before its case begins.
     pub fn announces_starts(&self) -> bool {
-        self.config.output.announce_starts || self.journal.is_some()
+        self.config.output.announce_starts || self.writers.has_journal()
     }
 
     fn device_name(&self, device: usize) -> Option<String> {
@@ -164,7 +163,7 @@ impl<'a> Session<'a> {
             alone,
             device: self.device_name(device),
         };
-        self.emit(&Event::CaseStart(start), alone || self.previous.rebooted);
+        self.writers.emit(&Event::CaseStart(start), alone || self.previous.rebooted);
     }
 
     /// Settles which problems a case has, before they are judged. Returns whether it was required to run on the
@@ -194,6 +193,15 @@ impl<'a> Session<'a> {
         self.case_ended(slot, case, device);
     }
 
+    pub fn report_incidents(&mut self, incidents: Vec<Incident>, on_reference_side: bool) {
+        for incident in incidents {
+            match Reported::of(incident, on_reference_side) {
+                Reported::Warning(text) => self.warn(text),
+                Reported::Result(case) => self.add_result_outside_cases(*case, 0),
+            }
+        }
+    }
+
     /// Judges and reports a worker's death that belongs to no case. Each device reports each kind once.
     pub fn add_result_outside_cases(&mut self, mut case: CaseResult, device: usize) {
         // Results of several shards must not look like one case that was run twice.
@@ -206,9 +214,9 @@ impl<'a> Session<'a> {
         }
         self.judges[device].give_verdict(&case.name.clone(), &mut case, self.baselines.as_ref());
         let cases = self.make_room_for(&case);
-        self.emit(&cases, false);
+        self.writers.emit(&cases, false);
         self.count(&case);
-        self.emit(&Event::Case(Box::new(case)), false);
+        self.writers.emit(&Event::Case(Box::new(case)), false);
     }
 
     /// Returns the event that tells the run's new total.
@@ -231,41 +239,7 @@ impl<'a> Session<'a> {
             case.model = self.describe_generated(slot);
         }
         self.count(&case);
-        self.emit(&Event::Case(Box::new(case)), false);
-    }
-
-    /// Shrinks the failures of this plan on `side`, to find their causes. In `diff`, that is the baseline side.
-    pub fn explain_failures(&mut self, side: &mut dyn Executor) -> Result<()> {
-        let Self { plan, judges, config, earlier_cases, .. } = self;
-        let is_diff = matches!(config.mode, Mode::Diff(_));
-        let load = |index| load_failure(plan, index - *earlier_cases);
-        self.failures.explain(&load, &mut |index, case, timeout| {
-            let name = plan.case_name(index - *earlier_cases);
-            let rule = judges[0].rule(name);
-            side.set_timeout(timeout);
-            let seen = side.check(case, if is_diff { rule.for_bounds() } else { rule });
-            side.set_timeout(config.exec.timeout);
-            let mut seen = seen?;
-            if !is_diff {
-                check_delegation(&config.expect, name, &mut seen);
-            }
-            Ok(seen)
-        })
-    }
-
-    /// Saves as they are the failures of this plan that have not been shrunk.
-    pub fn save_unshrunk_failures(&mut self) -> Result<()> {
-        // A run that had finished before it was resumed has saved its failures already.
-        if self.previous.was_complete {
-            return Ok(());
-        }
-        self.failures.save_unshrunk(&|index| load_failure(&self.plan, index - self.earlier_cases))
-    }
-
-    /// Takes a cause that another device has found. Its `cases` are slots.
-    pub fn cause_found(&mut self, mut cause: Cause) {
-        cause.cases.iter_mut().for_each(|slot| *slot += self.earlier_cases);
-        self.failures.include(cause);
+        self.writers.emit(&Event::Case(Box::new(case)), false);
     }
 
     /// Takes what only another device can know to be untested.
@@ -277,7 +251,7 @@ impl<'a> Session<'a> {
 
     pub fn note(&mut self, text: String) {
         if self.notes_given.insert(text.clone()) {
-            self.emit(&Event::Note { text, warning: false }, false);
+            self.writers.emit(&Event::Note { text, warning: false }, false);
         }
     }
 
@@ -285,7 +259,7 @@ impl<'a> Session<'a> {
     pub fn warn(&mut self, text: String) {
         if self.notes_given.insert(text.clone()) {
             self.tally.warn(text.clone());
-            self.emit(&Event::Note { text, warning: true }, false);
+            self.writers.emit(&Event::Note { text, warning: true }, false);
         }
     }
 
@@ -301,46 +275,8 @@ impl<'a> Session<'a> {
 
     /// Flushes the writers, and says whether more cases should run.
     pub fn keep_going(&mut self) -> bool {
-        self.tell_reporters(|reporter| reporter.flush());
-        self.error.is_none() && !interrupt::requested() && !self.reached_max_failures()
-    }
-
-    /// `ran` is how the running of the cases ended.
-    pub fn finish(mut self, ran: Result<()>) -> (RunEnd, ExitStatus) {
-        ran.unwrap_or_else(|error| self.fail(format!("{error:#}")));
-        self.missing_ops.note().into_iter().for_each(|text| self.note(text));
-        let is_complete = self.cases_left() == 0;
-        if !is_complete && self.error.is_none() {
-            let limit = format!("stopped early, after {}", counted(self.tally.red, "failure"));
-            self.error = Some(if self.reached_max_failures() { limit } else { "interrupted".into() });
-        }
-        let baseline = self.baselines.as_ref().map(Baselines::usage);
-        match self.baselines.take().map_or(Ok(Vec::new()), |baselines| baselines.finish(is_complete)) {
-            Ok(notes) => notes.into_iter().for_each(|text| self.note(text)),
-            Err(error) => self.fail(format!("{error:#}")),
-        }
-        // Writing the end can fail too, which changes it.
-        let causes = self.failures.causes();
-        let end = |session: &Self| {
-            let (end, status) = session.tally.end(
-                &session.start,
-                session.error.clone(),
-                session.untested(),
-                session.began.elapsed(),
-            );
-            (RunEnd { causes: causes.clone(), baseline, ..end }, status)
-        };
-        self.record(&Event::RunEnd(end(&self).0), true);
-        self.show(&Event::RunEnd(end(&self).0));
-        self.tell_reporters(|reporter| reporter.flush());
-        end(&self)
-    }
-
-    fn untested(&self) -> Vec<Untested> {
-        // A shard sees too few cases to tell, so `merge` looks at all the shards together.
-        let is_exempt = self.config.expect.ignore_unsupported || self.start.is_one_shard();
-        let unreached = if is_exempt { Vec::new() } else { self.reach.untested() };
-        [self.setup.untested.clone(), unreached, self.compared.untested(&self.plan)].concat()
+        self.writers.flush();
+        self.writers.error.is_none() && !interrupt::requested() && !self.reached_max_failures()
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -353,7 +289,7 @@ impl<'a> Session<'a> {
         self.done = vec![false; plan.len() * copies];
         (self.plan, self.earlier_cases) = (plan, self.start.cases);
         self.start.cases += self.done.len();
-        self.emit(&Event::MoreCases { cases: self.start.cases }, false);
+        self.writers.emit(&Event::MoreCases { cases: self.start.cases }, false);
     }
 
     /// The case is drawn again here, since a worker that crashed can tell nothing.
@@ -363,7 +299,7 @@ impl<'a> Session<'a> {
         Some(describe_model(&Graph::read(&case.model).ok()?))
     }
 
-    fn reached_max_failures(&self) -> bool {
+    pub(super) fn reached_max_failures(&self) -> bool {
         self.plan.max_failures.is_some_and(|limit| self.tally.red >= limit)
     }
 
@@ -389,44 +325,4 @@ impl<'a> Session<'a> {
             self.compared.add(&self.plan, case, is_skip_accepted);
         }
     }
-
-    fn emit(&mut self, event: &Event, sync: bool) {
-        self.record(event, sync);
-        self.show(event);
-    }
-
-    fn record(&mut self, event: &Event, sync: bool) {
-        if let Some(Err(error)) = self.journal.as_mut().map(|journal| journal.write(event, sync)) {
-            // Nothing may follow a torn line, or the file could not be resumed.
-            self.journal = None;
-            self.fail(format!("{error:#}"));
-        }
-    }
-
-    fn show(&mut self, event: &Event) {
-        self.tell_reporters(|reporter| reporter.report(event));
-    }
-
-    /// A reporter that fails is dropped, and the others still get the summary.
-    fn tell_reporters(&mut self, mut tell: impl FnMut(&mut dyn Reporter) -> std::io::Result<()>) {
-        let mut errors = Vec::new();
-        self.setup
-            .reporters
-            .retain_mut(|reporter| tell(&mut **reporter).map_err(|error| errors.push(error)).is_ok());
-        errors.into_iter().for_each(|error| self.fail(format!("cannot write the output: {error}")));
-    }
-
-    /// Makes the run incomplete.
-    fn fail(&mut self, error: String) {
-        log::error!("{error}");
-        self.error.get_or_insert(error);
-    }
-}
-
-/// The trials of a bare model have one cause as it is, and such a model may be large, so they are left alone.
-fn load_failure(plan: &Plan, slot: usize) -> Option<Case> {
-    let position = slot % plan.len();
-    let suite =
-        Some(plan.suite(position)).filter(|suite| !suite.path().is_some_and(crate::suite::is_model))?;
-    suite.load(plan.source(position).1).ok()
 }

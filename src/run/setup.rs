@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::Rerun;
+use super::rerun::Rerun;
 use crate::config::{RunConfig, RunFlags};
 use crate::expect::KnownBugs;
 use crate::report::{Reporter, Untested};

@@ -1,0 +1,49 @@
+//! Ends a session: settles its baselines, finds what went untested, and writes its last event.
+
+use anyhow::Result;
+
+use super::baselines::Baselines;
+use super::session::Session;
+use crate::outcome::ExitStatus;
+use crate::report::{Event, RunEnd, Untested};
+use crate::util::text::counted;
+
+impl Session<'_> {
+    /// `ran` is how the running of the cases ended.
+    pub fn finish(mut self, ran: Result<()>) -> (RunEnd, ExitStatus) {
+        ran.unwrap_or_else(|error| self.writers.fail(format!("{error:#}")));
+        self.missing_ops.note().into_iter().for_each(|text| self.note(text));
+        let is_complete = self.cases_left() == 0;
+        if !is_complete && self.writers.error.is_none() {
+            let limit = format!("stopped early, after {}", counted(self.tally.red, "failure"));
+            self.writers.error = Some(if self.reached_max_failures() { limit } else { "interrupted".into() });
+        }
+        let baseline = self.baselines.as_ref().map(Baselines::usage);
+        match self.baselines.take().map_or(Ok(Vec::new()), |baselines| baselines.finish(is_complete)) {
+            Ok(notes) => notes.into_iter().for_each(|text| self.note(text)),
+            Err(error) => self.writers.fail(format!("{error:#}")),
+        }
+        // Writing the end can fail too, which changes it.
+        let causes = self.failures.causes();
+        let end = |session: &Self| {
+            let (end, status) = session.tally.end(
+                &session.start,
+                session.writers.error.clone(),
+                session.untested(),
+                session.elapsed(),
+            );
+            (RunEnd { causes: causes.clone(), baseline, ..end }, status)
+        };
+        self.writers.record(&Event::RunEnd(end(&self).0), true);
+        self.writers.show(&Event::RunEnd(end(&self).0));
+        self.writers.flush();
+        end(&self)
+    }
+
+    fn untested(&self) -> Vec<Untested> {
+        // A shard sees too few cases to tell, so `merge` looks at all the shards together.
+        let is_exempt = self.config.expect.ignore_unsupported || self.start.is_one_shard();
+        let unreached = if is_exempt { Vec::new() } else { self.reach.untested() };
+        [self.setup.untested.clone(), unreached, self.compared.untested(&self.plan)].concat()
+    }
+}

@@ -1,0 +1,55 @@
+//! Hands a session's failures over to be shrunk, sorted by cause and saved.
+
+use anyhow::Result;
+
+use super::judge::check_delegation;
+use super::session::Session;
+use crate::config::Mode;
+use crate::exec::Executor;
+use crate::report::Cause;
+use crate::select::Plan;
+use crate::suite::Case;
+
+impl Session<'_> {
+    /// Shrinks the failures of this plan on `side`, to find their causes. In `diff`, that is the reference side.
+    pub fn explain_failures(&mut self, side: &mut dyn Executor) -> Result<()> {
+        let Self { plan, judges, config, earlier_cases, .. } = self;
+        let is_diff = matches!(config.mode, Mode::Diff(_));
+        let load = |index| load_failure(plan, index - *earlier_cases);
+        self.failures.explain(&load, &mut |index, case, timeout| {
+            let name = plan.case_name(index - *earlier_cases);
+            let rule = judges[0].rule(name);
+            side.set_timeout(timeout);
+            let seen = side.check(case, if is_diff { rule.for_bounds() } else { rule });
+            side.set_timeout(config.exec.timeout);
+            let mut seen = seen?;
+            if !is_diff {
+                check_delegation(&config.expect, name, &mut seen);
+            }
+            Ok(seen)
+        })
+    }
+
+    /// Saves as they are the failures of this plan that have not been shrunk.
+    pub fn save_unshrunk_failures(&mut self) -> Result<()> {
+        // A run that had finished before it was resumed has saved its failures already.
+        if self.previous.was_complete {
+            return Ok(());
+        }
+        self.failures.save_unshrunk(&|index| load_failure(&self.plan, index - self.earlier_cases))
+    }
+
+    /// Takes a cause that another device has found. Its `cases` are slots.
+    pub fn cause_found(&mut self, mut cause: Cause) {
+        cause.cases.iter_mut().for_each(|slot| *slot += self.earlier_cases);
+        self.failures.include(cause);
+    }
+}
+
+/// The trials of a bare model have one cause as it is, and such a model may be large, so they are left alone.
+fn load_failure(plan: &Plan, slot: usize) -> Option<Case> {
+    let position = slot % plan.len();
+    let suite =
+        Some(plan.suite(position)).filter(|suite| !suite.path().is_some_and(crate::suite::is_model))?;
+    suite.load(plan.source(position).1).ok()
+}
