@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use super::argv::Arguments;
 use crate::config::{Flag, RunConfig, prepare_outputs};
 use crate::outcome::ExitStatus;
-use crate::run::{Overrides, Setup, run};
+use crate::report::Event;
+use crate::run::{Overrides, Setup, describe, run};
 use crate::select::{Plan, TEST_SUITE};
 use crate::suite::write::SuiteZip;
 
@@ -16,8 +17,13 @@ pub fn execute(config: &RunConfig, arguments: &Arguments) -> Result<ExitStatus> 
     if let Some(path) = config.mode.zip_to_write() {
         return with_plan(config, arguments, &[], |plan, _| super::print(&(write_cases(plan, path)? + "\n")));
     }
+    let overrides = Overrides { owns_process: true, ..Overrides::default() };
     with_plan(config, arguments, &[], |plan, setup| {
-        Ok(run(config, plan, setup, Overrides { owns_process: true, ..Overrides::default() })?.1)
+        if config.output.describe {
+            let description = Event::RunStart(Box::new(describe(config, plan, &overrides)?));
+            return super::print(&(serde_json::to_string(&description)? + "\n"));
+        }
+        Ok(run(config, plan, setup, overrides)?.1)
     })
 }
 

@@ -54,6 +54,9 @@ pub struct OutputConfig {
     /// Flush each case_start before its case begins, for a program that watches the events
     #[arg(long = "announce_starts", switch = false, hide = true)]
     pub announce_starts: bool,
+    /// Print as JSON what the run would test on this machine, and run nothing; a host asks its devices this
+    #[arg(long, switch = false, hide = true)]
+    pub describe: bool,
 }
 
 impl OutputConfig {

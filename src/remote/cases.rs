@@ -2,21 +2,20 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
+use super::describe::describe;
 use super::dispatch::{DispatchOptions, dispatch};
 use super::fleet::{Fleet, on_each};
 use super::job::RemoteJob;
-use super::prepared::{Launch, PreparedDevice, RunnerExit};
+use super::prepared::PreparedDevice;
 use crate::config::RunConfig;
 use crate::outcome::ExitStatus;
-use crate::report::{Event, RunStart};
-use crate::run::{Rerun, Session, Setup, run_every_seed};
+use crate::report::RunStart;
+use crate::run::{RUNNER_VERSION, Rerun, Session, Setup, run_every_seed};
 use crate::select::Plan;
 
 const EVENT_FLAGS: [&str; 2] = ["--format=jsonl", "--announce_starts"];
-/// A shard with no cases makes a runner load its runtime, describe it and leave.
-const EMPTY_SHARD: [&str; 2] = ["--total_shards=2000000000", "--shard_index=1999999999"];
 /// A runner may take this long to open its suites and load its runtime.
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -86,28 +85,6 @@ fn runner_flags(plan: &Plan, job: &RemoteJob, further_seed: Option<u64>) -> Vec<
     flags
 }
 
-/// Asks a device's runner what it would test.
-fn describe(device: &PreparedDevice, stall_timeout: Duration) -> Result<RunStart> {
-    let flags = EVENT_FLAGS.iter().chain(&EMPTY_SHARD).map(|flag| flag.to_string()).collect();
-    let (mut start, mut other_lines) = (None, Vec::new());
-    let launch = Launch { flags, stall_timeout: Some(stall_timeout), ..Launch::default() };
-    let RunnerExit { status, .. } = device.run(&launch, &mut |_, line| match serde_json::from_str(line) {
-        Ok(Event::RunStart(event)) => start = Some(*event),
-        Ok(_) => {}
-        Err(_) => other_lines.push(line.strip_prefix("error: ").unwrap_or(line).to_owned()),
-    })?;
-    let other_lines = other_lines.join("\n");
-    match start {
-        Some(start) => Ok(start),
-        None if status == i32::from(ExitStatus::NotStarted.code()) => bail!("{}", other_lines.trim()),
-        None => bail!(
-            "the runner did not start (status {status}); check that it was built for this device, and that programs may run in {}\n{}",
-            device.link.home,
-            other_lines.trim()
-        ),
-    }
-}
-
 /// Adds their addresses to the names of devices that share one, and notes how the devices differ.
 fn name_devices(starts: &mut [RunStart], devices: &[PreparedDevice], notes: &mut Vec<String>) {
     let names: Vec<String> = starts.iter().map(|start| start.device.name.clone()).collect();
@@ -121,7 +98,7 @@ fn name_devices(starts: &mut [RunStart], devices: &[PreparedDevice], notes: &mut
         if start.runtime.to_string() != first_runtime {
             notes.push(format!("{name} tests another runtime: {}", start.runtime));
         }
-        if start.runner != env!("CARGO_PKG_VERSION") {
+        if start.runner != RUNNER_VERSION {
             notes.push(format!("{name} has runner {}, which is not this one's version", start.runner));
         }
     }

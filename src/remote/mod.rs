@@ -9,6 +9,7 @@ mod adb;
 mod batch;
 mod cases;
 mod command;
+mod describe;
 mod dispatch;
 mod fleet;
 mod job;

@@ -17,8 +17,12 @@ use crate::util::text::shell_word;
 
 pub struct PreparedDevice {
     pub link: Link,
-    /// The variables, the binary and the job's arguments, as shell words. Each launch adds the outputs.
-    command: String,
+    /// The ABI of the runner that was pushed.
+    pub abi: String,
+    /// The variables and the binary, as shell words.
+    program: String,
+    /// The job's arguments, as shell words. Each launch adds the outputs.
+    arguments: String,
     /// Each output's flag and host path.
     outputs: Vec<(Flag, String)>,
     /// Each pushed path as the device knows it, and as the user does.
@@ -61,8 +65,7 @@ impl PreparedDevice {
         };
 
         let program = shell_word(&push_later(&binary)?).into_owned();
-        let mut words = vec![program.clone()];
-        words.extend(job.subcommands.iter().map(|word| word.to_string()));
+        let mut words = Vec::from_iter(job.subcommands.iter().map(|word| word.to_string()));
         let mut outputs = Vec::new();
         for flag in job.cases.iter().chain(&job.flags) {
             let path = flag.path().map(fill).unwrap_or_default();
@@ -101,11 +104,18 @@ impl PreparedDevice {
 
         push_missing(&link, &to_push)?;
         link.run_checked(&set_up_script)?;
-        Ok(Self { link, command: assignments + &words.join(" "), outputs, aliases })
+        let abi = abi.name();
+        Ok(Self { link, abi, program: assignments + &program, arguments: words.join(" "), outputs, aliases })
     }
 
     pub fn address(&self) -> &str {
         self.link.transport.address()
+    }
+
+    /// What the pushed runner says under `--version`, which every release has.
+    pub fn runner_version(&self) -> Option<String> {
+        let lines = self.link.run_checked(&format!("{} --version", self.program)).ok()?;
+        lines.iter().find_map(|line| Some(line.strip_prefix("runner ")?.trim().to_owned()))
     }
 
     /// `on_line` first gets an empty line, which means that the device has begun. In the lines after it,
@@ -130,8 +140,10 @@ impl PreparedDevice {
             flags.extend(["--resume".into(), format!("--results={}", self.link.fresh_path())]);
         }
         let flags: String = flags.iter().map(|flag| format!(" {}", shell_word(flag))).collect();
-        let (command, stall_timeout) =
-            (format!("{}{flags}", self.command), launch.stall_timeout.unwrap_or(Duration::MAX));
+        let (command, stall_timeout) = (
+            format!("{} {}{flags}", self.program, self.arguments),
+            launch.stall_timeout.unwrap_or(Duration::MAX),
+        );
         let status = self.link.run_job(&prelude, &command, stall_timeout, &mut |stream, line| {
             on_line(stream, &self.with_host_paths(line, &outputs))
         })?;

@@ -8,6 +8,8 @@ use crate::config::RunConfig;
 use crate::report::{FORMAT_VERSION, RunStart, SUITES_CHECKSUM};
 use crate::select::Plan;
 
+pub const RUNNER_VERSION: &str = env!("CARGO_PKG_VERSION");
+
 /// A shuffled run records its seed, even if the user gave none.
 const SEED_SETTING: &str = "gtest_random_seed";
 
@@ -24,7 +26,7 @@ pub fn describe_run(config: &RunConfig, plan: &Plan, setup: &Setup, devices: Vec
         selected: plan.selected,
         selection: format!("{:08x}", plan.selection),
         settings: setup.settings.clone(),
-        runner: env!("CARGO_PKG_VERSION").into(),
+        runner: RUNNER_VERSION.into(),
         generator: plan.suites_in_use().find_map(|suite| suite.generator()),
         started: Some(Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)),
         boot: None,
@@ -48,11 +50,16 @@ pub fn describe_run(config: &RunConfig, plan: &Plan, setup: &Setup, devices: Vec
         start.boot =
             std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok().map(|id| id.trim().into());
     }
-    // The runner on another device reads its own libraries, for the host that keeps the results file.
-    if start.devices.is_empty() && (config.output.results.is_some() || config.output.announce_starts) {
-        sides(&mut start).flat_map(|side| &mut side.libraries).for_each(LibraryFile::read_content);
+    // Another device has read its libraries already, when it described itself.
+    if start.devices.is_empty() && config.output.results.is_some() {
+        read_libraries(&mut start);
     }
     start
+}
+
+/// Records each library's content, so that a resumed run can tell if one was rebuilt.
+pub fn read_libraries(start: &mut RunStart) {
+    sides(start).flat_map(|side| &mut side.libraries).for_each(LibraryFile::read_content);
 }
 
 fn sides(start: &mut RunStart) -> impl Iterator<Item = &mut RuntimeInfo> {

@@ -26,6 +26,7 @@ mod start;
 mod tests;
 mod writers;
 
+pub use description::RUNNER_VERSION;
 pub use missing_ops::MissingOps;
 pub use overrides::Overrides;
 pub use queue::{Loss, Queue, Turn};
@@ -33,4 +34,4 @@ pub use rerun::Rerun;
 pub use seeds::run_every_seed;
 pub use session::Session;
 pub use setup::Setup;
-pub use start::run;
+pub use start::{describe, run};

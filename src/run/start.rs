@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::description::{RUNNER_VERSION, read_libraries};
 use super::overrides::Overrides;
 use super::run_loop::run_cases;
 use super::seeds::run_every_seed;
@@ -46,6 +47,14 @@ pub fn run(
     Ok(session.finish(ran))
 }
 
+/// Starts the sides as a run would, and describes them and this machine to the host that keeps the results.
+pub fn describe(config: &RunConfig, plan: &Plan, overrides: &Overrides) -> Result<RunStart> {
+    let (sides, mut oracle) = start(config, plan, overrides)?;
+    let mut machine = describe_machine(&sides, &mut *oracle);
+    read_libraries(&mut machine);
+    Ok(machine)
+}
+
 /// Starts the sides, and hands to the oracle those that compute or check expected values.
 fn start(config: &RunConfig, plan: &Plan, overrides: &Overrides) -> Result<(Sides, Box<dyn Oracle>)> {
     // A mistake in a recording's flags should show before any library is fetched.
@@ -78,6 +87,7 @@ fn describe_machine(sides: &Sides, oracle: &mut dyn Oracle) -> RunStart {
         runtime: tested.clone(),
         baseline_side: oracle.source().map(|source| source.info().clone()),
         device: tested.board.as_ref().map_or_else(crate::device::describe, crate::device::describe_board),
+        runner: RUNNER_VERSION.into(),
         ..RunStart::default()
     }
 }

@@ -141,6 +141,33 @@ fn what_cannot_start_says_what_to_do() {
 }
 
 #[test]
+fn a_runner_that_cannot_describe_itself_is_to_be_rebuilt() {
+    let desk = desk("one\tdevice\n");
+    mixed_suite(1).zip(desk.path().join("a.zip"));
+    let earlier_release = r#"case "$*" in
+        --version) echo 'runner 0.1.0'; exit 0;;
+        *--describe*) echo "error: unexpected argument '--describe' found" >&2; exit 2;;
+    esac"#;
+    wrap_runner(desk.path(), earlier_release);
+    let run = adb(&desk, &["a.zip"]).run();
+    assert!(run.stderr.contains("one: its runner is version 0.1.0"), "{run:?}");
+    run.expect_refusal("rebuild it with `android/build.sh linux-");
+}
+
+#[test]
+fn the_host_judges_by_the_api_that_the_device_drives() {
+    let desk = desk("one\tdevice\n");
+    Suite::new().mismatching("a").zip(desk.path().join("a.zip"));
+    let bug = "[[bug]]\nid = 'a'\ncases = 'a'\nexpect = ['mismatch']\nwhen = { api = 'compiled_model' }\n";
+    fs::write(desk.path().join("bugs.toml"), bug).unwrap();
+    let flags = ["a.zip", "--known_bugs=bugs.toml"];
+    assert_eq!(adb(&desk, &flags).jsonl().expect(1).column("verdict"), ["failed"]);
+    let run = adb(&desk, &flags).arg("--accelerator=cpu").jsonl().expect(0);
+    assert_eq!(run.column("verdict"), ["known_bug"]);
+    assert!(events(&run.stdout, "run_start")[0]["runtime"]["api"].is_null());
+}
+
+#[test]
 fn a_switch_that_is_off_in_any_spelling_is_off() {
     let desk = desk("one\tdevice\n");
     mixed_suite(1).zip(desk.path().join("a.zip"));
