@@ -9,6 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::common::{Run, Suite, bare_runner, events, repository, runtime};
+use crate::local::compile;
 use crate::{assert_each_case_once, delegate, mixed_suite, notes, watch, with_cursed_case};
 
 const AWKWARD: &str = "it's a \"suite\" $(exit) `é` ;&*\\";
@@ -92,13 +93,25 @@ fn testdata_passes_on_two_devices_and_on_a_board() {
 #[ignore = "needs the device lab; see .ci/checks/adb.sh"]
 fn devices_draw_their_own_cases_and_go_through_further_seeds() {
     let lab = Lab::new();
-    let draw = ["conformance", "--ops=CEIL,NEG", "--cases=2", "--kernels=reference"];
+    // The library passes for TFLite 2.9 and lacks ATAN2, which came later, so those cases are skipped.
+    let source = include_str!("../delegate/broken_build.c").to_owned()
+        + r#"const char *TfLiteVersion(void) { return "2.9.0"; }"#;
+    let folder = format!("-L{}", runtime().parent().unwrap().display());
+    let by_name = format!("-l:{}", runtime().file_name().unwrap().display());
+    let old_library = compile(lab.desk.path(), "libold.so", &source, &[&folder, &by_name]);
+    let draw = ["conformance", "--ops=ATAN2,NEG", "--cases=2", "--ignore_unsupported"];
+    let on_devices = |place: &[&str]| {
+        let mut command = lab.runner(place);
+        command.args(draw).arg("--env=MISSING_OP=156").arg("--runtime").arg(&old_library);
+        command.arg("--push").arg(runtime());
+        command
+    };
     for place in [&["adb"][..], &["ssh", &board()]] {
-        let run = lab.runner(place).args(draw).jsonl().expect(0);
+        let run = on_devices(place).jsonl().expect(0);
         assert_eq!(run.column("name"), lab.runner(&draw).jsonl().column("name"));
         assert_eq!(notes(&run).matches("lacks the op").count(), 1);
     }
-    let run = lab.runner(&["adb"]).args(draw).arg("--duration=5s").jsonl().expect(0);
+    let run = on_devices(&["adb"]).arg("--duration=5s").jsonl().expect(0);
     assert!(run.column("name")[7].contains(",seed=2,") && run.column("verdict")[7] == "ok", "{run:?}");
 }
 

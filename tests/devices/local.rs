@@ -12,7 +12,7 @@ fn load(library: &Path) -> Finished {
     runner().args(["runtime", "info", "--runtime"]).arg(library).run()
 }
 
-fn compile(folder: &Path, name: &str, source: &str, flags: &[&str]) -> PathBuf {
+pub fn compile(folder: &Path, name: &str, source: &str, flags: &[&str]) -> PathBuf {
     fs::write(folder.join("source.c"), source).unwrap();
     let mut compiler = Command::new("cc");
     compiler
