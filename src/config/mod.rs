@@ -7,6 +7,7 @@ mod cases;
 mod compare;
 mod conformance;
 mod devices;
+mod engine;
 mod execution;
 mod expect;
 mod files;
@@ -89,8 +90,8 @@ pub struct RunFlags {
 impl RunConfig {
     /// Whether either side needs the default library.
     pub fn uses_default_runtime(&self) -> bool {
-        let baseline_does = matches!(&self.mode, Mode::Diff(diff) if diff.baseline_side.beside(&self.side).uses_default_runtime());
-        self.side.uses_default_runtime() || baseline_does
+        let reference_does = matches!(&self.mode, Mode::Diff(diff) if diff.reference_side.beside(&self.side).uses_default_runtime());
+        self.side.uses_default_runtime() || reference_does
     }
 
     /// The zip for one case of each cause. `diff` saves its findings by itself.
@@ -108,6 +109,15 @@ impl RunConfig {
             conformance.max_case_size = Some(board.greet()?.memory_bytes as u64);
         }
         Ok(fitted)
+    }
+
+    /// The same run, drawing its cases from another seed if one is given.
+    pub fn with_seed(&self, seed: Option<u64>) -> Self {
+        let mut reseeded = self.clone();
+        if let (Mode::Conformance(conformance), Some(seed)) = (&mut reseeded.mode, seed) {
+            conformance.seed = seed;
+        }
+        reseeded
     }
 
     pub fn open_suites(&self) -> Result<Suites> {
@@ -190,20 +200,4 @@ impl RunFlags {
     pub fn for_device(&self) -> Vec<Flag> {
         [&self.results[..], &self.resources, &self.saved].concat()
     }
-}
-
-/// A stored setting as [`RunFlags::settings`] would spell it, or `None` if it is the flag's default. Older
-/// results files hold settings as the user typed them, such as `200M`.
-pub fn respell_setting(name: &str, value: &str) -> Option<String> {
-    #[derive(Args)]
-    struct EveryFlag {
-        #[command(flatten)]
-        diff: DiffConfig,
-        #[command(flatten)]
-        run: RunConfig,
-    }
-    let Ok(EveryFlag { diff, run }) = flags::parse([format!("--{name}={value}")]) else {
-        return Some(value.into());
-    };
-    RunConfig { mode: Mode::Diff(Box::new(diff)), ..run }.flags().settings().remove(name)
 }

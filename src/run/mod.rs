@@ -4,21 +4,34 @@
 mod baselines;
 mod compared;
 mod control;
+mod description;
+mod ending;
+mod explain;
 mod failures;
 mod incidents;
 mod journal;
 mod judge;
 mod missing_ops;
+mod overrides;
+mod previous;
+mod queue;
 mod rerun;
 mod run_loop;
+mod seeds;
 mod session;
 mod setup;
+mod sides;
 mod start;
 #[cfg(test)]
 mod tests;
+mod writers;
 
+pub use description::RUNNER_VERSION;
 pub use missing_ops::MissingOps;
+pub use overrides::Overrides;
+pub use queue::{Loss, Queue, Turn};
 pub use rerun::Rerun;
+pub use seeds::run_every_seed;
 pub use session::Session;
 pub use setup::Setup;
-pub use start::{Overrides, run};
+pub use start::{describe, run};

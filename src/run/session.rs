@@ -1,57 +1,55 @@
-//! Keeps track of one run: every case gets one result, and every writer gets every event.
+//! Keeps track of one run, so that every case gets one result.
 
-use std::collections::{HashSet, VecDeque};
-use std::time::Instant;
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
 use super::baselines::Baselines;
 use super::compared::Compared;
+use super::description::describe_run;
 use super::failures::Failures;
-use super::journal::{Journal, PreviousRun, describe_run};
+use super::incidents::Reported;
+use super::journal::Journal;
 use super::judge::{Judge, check_delegation};
-use super::{MissingOps, Setup};
+use super::missing_ops::MissingOps;
+use super::previous::PreviousRun;
+use super::setup::Setup;
+use super::writers::Writers;
 use crate::compare::Rule;
-use crate::config::{ConformanceConfig, Mode, RunConfig};
-use crate::exec::{Executor, Observation};
+use crate::config::{ConformanceConfig, InputPath, Mode, OutputPath, RunConfig};
+use crate::exec::{Incident, Observation};
 use crate::model::Graph;
-use crate::outcome::{ExitStatus, Outcome};
-use crate::report::{
-    CaseResult, CaseStart, Cause, Event, Reach, Reporter, RunEnd, RunStart, Tally, Untested,
-};
+use crate::outcome::Outcome;
+use crate::report::{CaseResult, CaseStart, Event, Reach, RunStart, Tally, Untested};
 use crate::select::Plan;
-use crate::suite::Case;
-use crate::suite::generated::{Wanted, describe_model, generated_suites};
+use crate::suite::generated::describe_model;
 use crate::util::interrupt;
-use crate::util::text::counted;
 
 /// A slot is a place for one result. It is a position in the plan, plus the plan's length times the device's
 /// number if every device runs every case.
 pub struct Session<'a> {
     pub config: &'a RunConfig,
     pub plan: Plan,
-    /// With `--duration`, how many plans came before this one, and how many cases they had.
-    earlier_plans: u64,
-    earlier_cases: usize,
-    setup: Setup,
-    start: RunStart,
+    /// With `--duration`, how many cases the plans before this one had.
+    pub(super) earlier_cases: usize,
+    pub(super) setup: Setup,
+    pub(super) start: RunStart,
     /// One for each device.
-    judges: Vec<Judge>,
-    journal: Option<Journal>,
-    baselines: Option<Baselines>,
-    previous: PreviousRun,
-    tally: Tally,
-    missing_ops: MissingOps,
+    pub(super) judges: Vec<Judge>,
+    pub(super) writers: Writers,
+    pub(super) baselines: Option<Baselines>,
+    pub(super) previous: PreviousRun,
+    pub(super) tally: Tally,
+    pub(super) missing_ops: MissingOps,
     pub(super) failures: Failures,
     done: Vec<bool>,
-    reach: Reach,
-    compared: Compared,
+    pub(super) reach: Reach,
+    pub(super) compared: Compared,
     /// The device and the name of each result that belongs to no case.
     outside_cases: HashSet<(Option<String>, String)>,
     /// Notes and warnings that have been given, so that none is repeated.
     notes_given: HashSet<String>,
-    /// Why the run cannot be complete.
-    error: Option<String>,
     began: Instant,
 }
 
@@ -64,18 +62,19 @@ impl<'a> Session<'a> {
         devices: Vec<RunStart>,
     ) -> Result<Self> {
         ensure!(
-            !config.expect.skip_undelegated || devices.iter().all(|own| own.runtime.delegate.is_some()),
+            !config.expect.skip_undelegated || devices.iter().all(|start| start.runtime.delegate.is_some()),
             "--skip_undelegated needs a delegate or an accelerator; choose one, or leave the flag out"
         );
-        let judges =
-            devices.iter().map(|own| Judge::new(config, &setup.bugs, &own.runtime, &own.device)).collect();
+        let judges = devices
+            .iter()
+            .map(|start| Judge::new(config, &setup.bugs, &start.runtime, &start.device))
+            .collect();
         let start = describe_run(config, plan, &setup, devices);
-        let open_baselines = |pattern: &crate::config::InputPath| {
+        let open_baselines = |pattern: &InputPath| {
             Baselines::open(&pattern.resolved(), config.baseline.policy()?, &start, setup.each_device)
         };
         let mut baselines = config.baseline.baseline.as_ref().map(open_baselines).transpose()?;
-        let open_journal =
-            |path: &crate::config::OutputPath| Journal::open(&path.0, config.output.resume, &start);
+        let open_journal = |path: &OutputPath| Journal::open(&path.0, config.output.resume, &start);
         let (journal, previous) = config.output.results.as_ref().map(open_journal).transpose()?.unzip();
         let mut notes = std::mem::take(&mut setup.notes);
         notes.extend(baselines.iter().flat_map(Baselines::differences));
@@ -86,14 +85,13 @@ impl<'a> Session<'a> {
         let mut session = Self {
             config,
             plan: plan.clone(),
-            earlier_plans: 0,
             earlier_cases: 0,
+            writers: Writers::new(journal, std::mem::take(&mut setup.reporters)),
             setup,
             done: vec![false; start.cases],
             reach: Reach::new(&start),
             start,
             judges,
-            journal,
             baselines,
             previous: previous.unwrap_or_default(),
             tally: Tally::default(),
@@ -102,20 +100,19 @@ impl<'a> Session<'a> {
             compared: Compared::default(),
             outside_cases: HashSet::new(),
             notes_given: HashSet::new(),
-            error: None,
             began: Instant::now(),
         };
-        session.show(&Event::RunStart(Box::new(session.start.clone())));
+        session.writers.show(&Event::RunStart(Box::new(session.start.clone())));
         notes.into_iter().for_each(|text| session.note(text));
         let warnings = std::mem::take(&mut session.previous.warnings);
         warnings.into_iter().for_each(|text| session.warn(text));
         for case in std::mem::take(&mut session.previous.results).into_values() {
             if case.is_outside_cases() {
                 let cases = session.make_room_for(&case);
-                session.show(&cases);
+                session.writers.show(&cases);
             }
             session.count(&case);
-            session.show(&Event::Case(Box::new(case)));
+            session.writers.show(&Event::Case(Box::new(case)));
         }
         Ok(session)
     }
@@ -137,44 +134,20 @@ impl<'a> Session<'a> {
         self.start.cases - self.tally.reported
     }
 
-    /// Ends the cases that are not to be run, and returns the others. The first list holds those that were in
-    /// flight when an earlier try was lost. They should run first, and alone.
-    pub fn cases_to_run(&mut self) -> (VecDeque<usize>, VecDeque<usize>) {
-        let (mut suspects, mut others) = (VecDeque::new(), VecDeque::new());
-        for slot in 0..self.done.len() {
-            if self.done[slot] {
-                continue;
-            }
-            match self.reason_not_to_run(slot) {
-                Some(seen) => self.judge_and_end(slot, seen, slot / self.plan.len()),
-                None if self.previous.in_flight.contains_key(&slot) => suspects.push_back(slot),
-                None => others.push_back(slot),
-            }
-        }
-        (suspects, others)
+    /// The slots that have no result yet, in one device's copy of the plan.
+    pub(super) fn open_slots(&self, copy: usize) -> Vec<usize> {
+        let first = copy * self.plan.len();
+        (first..first + self.plan.len()).filter(|slot| !self.done[*slot]).collect()
     }
 
-    fn reason_not_to_run(&self, slot: usize) -> Option<Observation> {
-        let suite = self.plan.suite(self.position(slot));
-        let index = self.plan.source(self.position(slot)).1;
-        let unreadable =
-            || suite.load(index).err().map(|fault| Observation::new(fault.outcome, fault.message));
-        if suite.model_kind().is_none() {
-            return unreadable();
-        }
-        if self.previous.in_flight.get(&slot) == Some(&true) {
-            let message =
-                "the whole run was lost twice with this case in flight, the second time while it ran alone";
-            return Some(Observation::new(Outcome::Crash, message));
-        }
-        // Another device decides for itself which cases a known bug skips there.
-        let skipped = self.start.devices.is_empty().then(|| self.judges[0].skipped(self.case_name(slot)))?;
-        skipped.or_else(|| suite.failed_to_prepare(index).then(unreadable)?)
+    /// What to report of a case that a known bug says not to run. Another device decides that for itself.
+    pub(super) fn skipped(&self, slot: usize) -> Option<Observation> {
+        self.start.devices.is_empty().then(|| self.judges[0].skipped(self.case_name(slot)))?
     }
 
     /// Whether someone acts on `case_start`, so that it must be written before its case begins.
     pub fn announces_starts(&self) -> bool {
-        self.config.output.announce_starts || self.journal.is_some()
+        self.config.output.announce_starts || self.writers.has_journal()
     }
 
     fn device_name(&self, device: usize) -> Option<String> {
@@ -190,7 +163,7 @@ impl<'a> Session<'a> {
             alone,
             device: self.device_name(device),
         };
-        self.emit(&Event::CaseStart(start), alone || self.previous.rebooted);
+        self.writers.emit(&Event::CaseStart(start), alone || self.previous.rebooted);
     }
 
     /// Settles which problems a case has, before they are judged. Returns whether it was required to run on the
@@ -220,6 +193,15 @@ impl<'a> Session<'a> {
         self.case_ended(slot, case, device);
     }
 
+    pub fn report_incidents(&mut self, incidents: Vec<Incident>, on_reference_side: bool) {
+        for incident in incidents {
+            match Reported::of(incident, on_reference_side) {
+                Reported::Warning(text) => self.warn(text),
+                Reported::Result(case) => self.add_result_outside_cases(*case, 0),
+            }
+        }
+    }
+
     /// Judges and reports a worker's death that belongs to no case. Each device reports each kind once.
     pub fn add_result_outside_cases(&mut self, mut case: CaseResult, device: usize) {
         // Results of several shards must not look like one case that was run twice.
@@ -232,9 +214,9 @@ impl<'a> Session<'a> {
         }
         self.judges[device].give_verdict(&case.name.clone(), &mut case, self.baselines.as_ref());
         let cases = self.make_room_for(&case);
-        self.emit(&cases, false);
+        self.writers.emit(&cases, false);
         self.count(&case);
-        self.emit(&Event::Case(Box::new(case)), false);
+        self.writers.emit(&Event::Case(Box::new(case)), false);
     }
 
     /// Returns the event that tells the run's new total.
@@ -257,41 +239,7 @@ impl<'a> Session<'a> {
             case.model = self.describe_generated(slot);
         }
         self.count(&case);
-        self.emit(&Event::Case(Box::new(case)), false);
-    }
-
-    /// Shrinks the failures of this plan on `side`, to find their causes. In `diff`, that is the baseline side.
-    pub fn explain_failures(&mut self, side: &mut dyn Executor) -> Result<()> {
-        let Self { plan, judges, config, earlier_cases, .. } = self;
-        let is_diff = matches!(config.mode, Mode::Diff(_));
-        let load = |index| load_failure(plan, index - *earlier_cases);
-        self.failures.explain(&load, &mut |index, case, timeout| {
-            let name = plan.case_name(index - *earlier_cases);
-            let rule = judges[0].rule(name);
-            side.set_timeout(timeout);
-            let seen = side.check(case, if is_diff { rule.for_bounds() } else { rule });
-            side.set_timeout(config.exec.timeout);
-            let mut seen = seen?;
-            if !is_diff {
-                check_delegation(&config.expect, name, &mut seen);
-            }
-            Ok(seen)
-        })
-    }
-
-    /// Saves as they are the failures of this plan that have not been shrunk.
-    pub fn save_unshrunk_failures(&mut self) -> Result<()> {
-        // A run that had finished before it was resumed has saved its failures already.
-        if self.previous.was_complete {
-            return Ok(());
-        }
-        self.failures.save_unshrunk(&|index| load_failure(&self.plan, index - self.earlier_cases))
-    }
-
-    /// Takes a cause that another device has found. Its `cases` are slots.
-    pub fn cause_found(&mut self, mut cause: Cause) {
-        cause.cases.iter_mut().for_each(|slot| *slot += self.earlier_cases);
-        self.failures.include(cause);
+        self.writers.emit(&Event::Case(Box::new(case)), false);
     }
 
     /// Takes what only another device can know to be untested.
@@ -303,7 +251,7 @@ impl<'a> Session<'a> {
 
     pub fn note(&mut self, text: String) {
         if self.notes_given.insert(text.clone()) {
-            self.emit(&Event::Note { text, warning: false }, false);
+            self.writers.emit(&Event::Note { text, warning: false }, false);
         }
     }
 
@@ -311,7 +259,7 @@ impl<'a> Session<'a> {
     pub fn warn(&mut self, text: String) {
         if self.notes_given.insert(text.clone()) {
             self.tally.warn(text.clone());
-            self.emit(&Event::Note { text, warning: true }, false);
+            self.writers.emit(&Event::Note { text, warning: true }, false);
         }
     }
 
@@ -327,65 +275,21 @@ impl<'a> Session<'a> {
 
     /// Flushes the writers, and says whether more cases should run.
     pub fn keep_going(&mut self) -> bool {
-        self.tell_reporters(|reporter| reporter.flush());
-        self.error.is_none() && !interrupt::requested() && !self.reached_max_failures()
+        self.writers.flush();
+        self.writers.error.is_none() && !interrupt::requested() && !self.reached_max_failures()
     }
 
-    /// `ran` is how the running of the cases ended.
-    pub fn finish(mut self, ran: Result<()>) -> (RunEnd, ExitStatus) {
-        ran.unwrap_or_else(|error| self.fail(format!("{error:#}")));
-        self.missing_ops.note().into_iter().for_each(|text| self.note(text));
-        let is_complete = self.cases_left() == 0;
-        if !is_complete && self.error.is_none() {
-            let limit = format!("stopped early, after {}", counted(self.tally.red, "failure"));
-            self.error = Some(if self.reached_max_failures() { limit } else { "interrupted".into() });
-        }
-        let baseline = self.baselines.as_ref().map(Baselines::usage);
-        match self.baselines.take().map_or(Ok(Vec::new()), |baselines| baselines.finish(is_complete)) {
-            Ok(notes) => notes.into_iter().for_each(|text| self.note(text)),
-            Err(error) => self.fail(format!("{error:#}")),
-        }
-        // Writing the end can fail too, which changes it.
-        let causes = self.failures.causes();
-        let end = |session: &Self| {
-            let (end, status) = session.tally.end(
-                &session.start,
-                session.error.clone(),
-                session.untested(),
-                session.began.elapsed(),
-            );
-            (RunEnd { causes: causes.clone(), baseline, ..end }, status)
-        };
-        self.record(&Event::RunEnd(end(&self).0), true);
-        self.show(&Event::RunEnd(end(&self).0));
-        self.tell_reporters(|reporter| reporter.flush());
-        end(&self)
+    pub fn elapsed(&self) -> Duration {
+        self.began.elapsed()
     }
 
-    fn untested(&self) -> Vec<Untested> {
-        // A shard sees too few cases to tell, so `merge` looks at all the shards together.
-        let is_exempt = self.config.expect.ignore_unsupported || self.start.is_one_shard();
-        let unreached = if is_exempt { Vec::new() } else { self.reach.untested() };
-        [self.setup.untested.clone(), unreached, self.compared.untested(&self.plan)].concat()
-    }
-
-    /// If `--duration` leaves time, this makes the cases of the next seed the plan, and gives that seed.
-    pub fn next_seed(&mut self) -> Result<Option<u64>> {
-        let has_time =
-            |own: &&ConformanceConfig| own.duration.is_some_and(|limit| self.began.elapsed() < limit);
-        let Some(conformance) = self.config.mode.conformance().filter(has_time) else { return Ok(None) };
-        if self.cases_left() > 0 || !self.keep_going() {
-            return Ok(None);
-        }
-        let seed = conformance.seed.wrapping_add(self.earlier_plans + 1);
+    /// Replaces a plan whose cases all have results with the next one.
+    pub fn go_on_with(&mut self, plan: Plan) {
         let copies = if self.setup.each_device { self.judges.len() } else { 1 };
-        self.plan =
-            self.config.selection.plan(generated_suites(&Wanted { seed, ..conformance.wanted() })?)?;
-        (self.earlier_plans, self.earlier_cases) = (self.earlier_plans + 1, self.start.cases);
-        self.done = vec![false; self.plan.len() * copies];
+        self.done = vec![false; plan.len() * copies];
+        (self.plan, self.earlier_cases) = (plan, self.start.cases);
         self.start.cases += self.done.len();
-        self.emit(&Event::MoreCases { cases: self.start.cases }, false);
-        Ok(Some(seed))
+        self.writers.emit(&Event::MoreCases { cases: self.start.cases }, false);
     }
 
     /// The case is drawn again here, since a worker that crashed can tell nothing.
@@ -395,7 +299,7 @@ impl<'a> Session<'a> {
         Some(describe_model(&Graph::read(&case.model).ok()?))
     }
 
-    fn reached_max_failures(&self) -> bool {
+    pub(super) fn reached_max_failures(&self) -> bool {
         self.plan.max_failures.is_some_and(|limit| self.tally.red >= limit)
     }
 
@@ -421,44 +325,4 @@ impl<'a> Session<'a> {
             self.compared.add(&self.plan, case, is_skip_accepted);
         }
     }
-
-    fn emit(&mut self, event: &Event, sync: bool) {
-        self.record(event, sync);
-        self.show(event);
-    }
-
-    fn record(&mut self, event: &Event, sync: bool) {
-        if let Some(Err(error)) = self.journal.as_mut().map(|journal| journal.write(event, sync)) {
-            // Nothing may follow a torn line, or the file could not be resumed.
-            self.journal = None;
-            self.fail(format!("{error:#}"));
-        }
-    }
-
-    fn show(&mut self, event: &Event) {
-        self.tell_reporters(|reporter| reporter.report(event));
-    }
-
-    /// A reporter that fails is dropped, and the others still get the summary.
-    fn tell_reporters(&mut self, mut tell: impl FnMut(&mut dyn Reporter) -> std::io::Result<()>) {
-        let mut errors = Vec::new();
-        self.setup
-            .reporters
-            .retain_mut(|reporter| tell(&mut **reporter).map_err(|error| errors.push(error)).is_ok());
-        errors.into_iter().for_each(|error| self.fail(format!("cannot write the output: {error}")));
-    }
-
-    /// Makes the run incomplete.
-    fn fail(&mut self, error: String) {
-        log::error!("{error}");
-        self.error.get_or_insert(error);
-    }
-}
-
-/// The trials of a bare model have one cause as it is, and such a model may be large, so they are left alone.
-fn load_failure(plan: &Plan, slot: usize) -> Option<Case> {
-    let position = slot % plan.len();
-    let suite =
-        Some(plan.suite(position)).filter(|suite| !suite.path().is_some_and(crate::suite::is_model))?;
-    suite.load(plan.source(position).1).ok()
 }

@@ -10,20 +10,11 @@ use ort::sys::{OrtSessionOptions, OrtStatusPtr};
 
 use super::{call, wire};
 use crate::backend::library::Library;
-use crate::backend::{Delegation, Extent};
+use crate::backend::{Delegation, Extent, Provider};
 
 const SUFFIX: &str = "ExecutionProvider";
 /// NNAPI has CPU kernels of its own, and what they compute would count as delegated.
 const NNAPI_CPU_DISABLED: u32 = 4;
-
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Provider {
-    /// In upper or lower case, with or without `ExecutionProvider`.
-    pub name: String,
-    pub options: Vec<(String, String)>,
-    /// Nodes that it does not take may run on the CPU.
-    pub cpu_fallback: bool,
-}
 
 impl Provider {
     /// `cuda` for `CUDAExecutionProvider`.
@@ -56,11 +47,11 @@ impl Provider {
         let (options, keys, values, count) = (builder.ptr_mut(), keys.as_ptr(), values.as_ptr(), pairs.len());
         macro_rules! through_struct {
             ($create:ident, $update:ident, $append:ident, $release:ident) => {{
-                let mut own = null_mut();
-                call!($create(&mut own))?;
-                let appended =
-                    call!($update(own, keys, values, count)).and_then(|()| call!($append(options, own)));
-                (ort::api().$release)(own);
+                let mut provider_options = null_mut();
+                call!($create(&mut provider_options))?;
+                let appended = call!($update(provider_options, keys, values, count))
+                    .and_then(|()| call!($append(options, provider_options)));
+                (ort::api().$release)(provider_options);
                 appended
             }};
         }
