@@ -4,13 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::{BoolishValueParser, TypedValueParser};
 
 use crate::config::{Flag, FlagValue, clear_old_verdicts};
 use crate::util::text;
 
 const FLAGFILE: &str = "--gtest_flagfile";
-/// The values that turn a switch off, as clap reads them.
-const SWITCH_OFF: [&str; 6] = ["false", "f", "no", "n", "off", "0"];
 
 #[derive(Clone, Default)]
 pub struct Arguments {
@@ -81,7 +80,7 @@ impl Arguments {
         let words = Vec::from_iter(self.words.iter().map(|word| word.to_string_lossy()));
         let is_named = |name: &str| {
             let mut flags = words.iter().map(|word| word.split_once('=').unwrap_or((word, "")));
-            flags.any(|(own, value)| own == name && !SWITCH_OFF.contains(&value.to_lowercase().as_str()))
+            flags.any(|(flag, value)| flag == name && !turns_off(value))
         };
         // These commands read results files, and a refused `--resume` must leave its file as it was.
         if ["merge", "report", "coverage", "--resume"].into_iter().any(is_named) {
@@ -97,6 +96,12 @@ impl Arguments {
             path.or((word == "--results").then_some(next.as_ref())).into_iter().for_each(clear_old_verdicts);
         }
     }
+}
+
+fn turns_off(value: &str) -> bool {
+    BoolishValueParser::new()
+        .parse_ref(&clap::Command::default(), None, value.as_ref())
+        .is_ok_and(|is_on| !is_on)
 }
 
 fn respell(word: OsString) -> OsString {

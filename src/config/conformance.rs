@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde::Serialize;
 
@@ -45,34 +45,103 @@ impl ConformanceConfig {
         Wanted {
             seed: self.seed,
             suites: self.ops.iter().map(|op| op.value.clone()).collect(),
-            types: self.types.iter().map(|own| own.value).collect(),
+            types: self.types.iter().map(|parsed| parsed.value).collect(),
             cases_per_op: self.cases_per_op,
             max_case_size: self.max_case_size,
         }
     }
 }
 
-/// The name of an op's suite.
-fn op(name: &str) -> Result<String> {
-    let (name, suites) = (name.trim().to_uppercase(), Series::names());
-    if suites.contains(&name.to_lowercase()) {
-        return Ok(name.to_lowercase());
+/// What other frameworks call an op, in lower case and without underscores.
+const OTHER_OP_NAMES: &[(&str, &[&str])] = &[
+    ("sigmoid", &["LOGISTIC"]),
+    ("matmul", &["BATCH_MATMUL", "FULLY_CONNECTED"]),
+    ("gemm", &["FULLY_CONNECTED"]),
+    ("dense", &["FULLY_CONNECTED"]),
+    ("linear", &["FULLY_CONNECTED"]),
+    ("fc", &["FULLY_CONNECTED"]),
+    ("conv", &["CONV_2D", "CONV_3D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"]),
+    ("convolution", &["CONV_2D", "CONV_3D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"]),
+    ("depthwise", &["DEPTHWISE_CONV_2D"]),
+    ("depthwiseconv", &["DEPTHWISE_CONV_2D"]),
+    ("deconv", &["TRANSPOSE_CONV"]),
+    ("convtranspose", &["TRANSPOSE_CONV"]),
+    ("pool", &["AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"]),
+    ("avgpool", &["AVERAGE_POOL_2D"]),
+    ("averagepool", &["AVERAGE_POOL_2D"]),
+    ("maxpool", &["MAX_POOL_2D"]),
+    ("l2pool", &["L2_POOL_2D"]),
+    ("concat", &["CONCATENATION"]),
+    ("stack", &["PACK"]),
+    ("unstack", &["UNPACK"]),
+    ("subtract", &["SUB"]),
+    ("multiply", &["MUL"]),
+    ("divide", &["DIV"]),
+    ("max", &["MAXIMUM", "REDUCE_MAX"]),
+    ("min", &["MINIMUM", "REDUCE_MIN"]),
+    ("reducesum", &["SUM"]),
+    ("reducemean", &["MEAN"]),
+    ("resize", &["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"]),
+    ("l2norm", &["L2_NORMALIZATION"]),
+    ("lrn", &["LOCAL_RESPONSE_NORMALIZATION"]),
+    ("topk", &["TOPK_V2"]),
+];
+
+/// The name of an op's suite. Case and underscores do not matter.
+fn op(typed: &str) -> Result<String> {
+    let plain = |name: &str| name.trim().to_lowercase().replace(['_', '-'], "");
+    let (name, suites) = (plain(typed), Series::names());
+    if let Some(suite) = suites.iter().find(|suite| plain(suite) == name) {
+        return Ok(suite.clone());
     }
     ensure!(
-        BuiltinOp::ALL.iter().all(|op| op.name() != name),
+        BuiltinOp::ALL.iter().all(|op| plain(&op.name()) != name),
         "the default library has no kernel for it, so no cases are drawn"
     );
-    let names = Vec::from_iter(suites.iter().map(|suite| suite.to_uppercase()));
-    bail!("there is no such op{}", did_you_mean(&name, names.iter().map(String::as_str)))
+    match OTHER_OP_NAMES.iter().find(|(other, _)| *other == name) {
+        Some((_, [only])) => Ok(only.to_lowercase()),
+        Some((_, several)) => bail!("there is no such op; did you mean {}?", several.join(" or ")),
+        None => {
+            let names = Vec::from_iter(suites.iter().map(|suite| suite.to_uppercase()));
+            let hint = did_you_mean(&typed.trim().to_uppercase(), names.iter().map(String::as_str));
+            bail!("there is no such op{hint}")
+        }
+    }
 }
 
-fn tensor_type(name: &str) -> Result<TensorType> {
-    let (name, names) = (
-        name.trim().to_lowercase(),
-        Vec::from_iter(TensorType::ALL.iter().map(|own| own.name().to_lowercase())),
-    );
-    let found = names.iter().position(|own| *own == name).map(|position| TensorType::ALL[position]);
-    found.ok_or_else(|| {
-        anyhow!("there is no such type{}", did_you_mean(&name, names.iter().map(String::as_str)))
-    })
+/// A type by its name in the schema, or as C, Rust or NumPy users shorten it.
+fn tensor_type(typed: &str) -> Result<TensorType> {
+    let typed = typed.trim().to_lowercase();
+    let (kind, bits) = typed.split_at(typed.find(|c: char| c.is_ascii_digit()).unwrap_or(typed.len()));
+    let name = match (kind, bits) {
+        ("half", "") => "float16".into(),
+        ("float" | "single", "") => "float32".into(),
+        ("double", "") => "float64".into(),
+        ("int", "") => "int32".into(),
+        ("boolean", "") => "bool".into(),
+        ("str", "") => "string".into(),
+        ("f" | "fp", _) => format!("float{bits}"),
+        ("bf", _) => format!("bfloat{bits}"),
+        ("i" | "s", _) => format!("int{bits}"),
+        ("u" | "ui", _) => format!("uint{bits}"),
+        ("c", _) => format!("complex{bits}"),
+        _ => typed.clone(),
+    };
+    let names = Vec::from_iter(TensorType::ALL.iter().map(|known| known.name().to_lowercase()));
+    match names.iter().position(|known| *known == name) {
+        Some(position) => Ok(TensorType::ALL[position]),
+        None => bail!("there is no such type{}", did_you_mean(&name, names.iter().map(String::as_str))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_other_name_leads_to_suites_that_exist() {
+        for (other, meant) in OTHER_OP_NAMES {
+            assert!(meant.iter().all(|name| Series::names().contains(&name.to_lowercase())), "{other}");
+        }
+    }
 }

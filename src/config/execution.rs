@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde::{Serialize, Serializer};
 
-use super::values::{Switch, byte_size, count_up_to, heading, non_negative, one_of};
+use super::values::{Switch, byte_size, count_up_to, duration, heading, one_of};
 use crate::exec::Workers;
 
 #[derive(Args, Clone, Serialize)]
@@ -31,8 +31,8 @@ pub struct FetchConfig {
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = heading::EXECUTION)]
 pub struct ExecConfig {
-    /// Kill a case after this long
-    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    /// Kill a case after this long, such as 30, 90s or 2m
+    #[arg(long, value_name = "TIME", default_value = "30", value_parser = deadline)]
     #[serde(serialize_with = "as_seconds")]
     pub timeout: Duration,
     /// Try a failed case this many more times, to tell flaky from failed
@@ -55,10 +55,10 @@ pub struct ExecConfig {
     pub isolate: bool,
 }
 
-fn seconds(text: &str) -> Result<Duration> {
-    let duration = Duration::try_from_secs_f64(non_negative(text)?)?;
-    ensure!(!duration.is_zero(), "it must be more than 0 seconds");
-    Ok(duration)
+fn deadline(text: &str) -> Result<Duration> {
+    let time = duration(text)?;
+    ensure!(!time.is_zero(), "it must be more than 0 seconds");
+    Ok(time)
 }
 
 fn as_seconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {

@@ -14,14 +14,13 @@ pub struct ShrinkConfig {
     /// Write one shrunk case for each cause of failure; in `diff`, one for each finding
     #[arg(long = "save_failures", value_name = "ZIP")]
     pub save_failures: Option<OutputPath>,
-    /// How long shrinking may take in all; 0s turns it off
+    /// How long shrinking may take in all; 0 turns it off
     #[arg(long = "shrink_time", value_name = "TIME", default_value = "2m", value_parser = keeping_text(duration), hide_short_help = true)]
     shrink_time: Parsed<Duration>,
 }
 
 impl ShrinkConfig {
     pub fn time(&self) -> Duration {
-        // The clock cannot count to every duration.
-        self.shrink_time.value.min(Duration::from_secs(u32::MAX.into()))
+        self.shrink_time.value
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction};
+use fundu::DurationParser;
 use serde::{Serialize, Serializer};
 
 /// The titles of the groups in `--help`.
@@ -96,22 +97,18 @@ pub fn keeping_text<T>(parse: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<
     move |text| Ok(Parsed { text: text.into(), value: parse(text)? })
 }
 
-/// `4096`, `64K`, `512M` or `2G`.
+/// `4096`, `64K`, `512M` or `2G`, in powers of 1024.
 pub fn byte_size(text: &str) -> Result<u64> {
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let power = ["", "K", "M", "G"]
-        .iter()
-        .position(|known| unit.to_uppercase().trim_end_matches(['I', 'B']) == *known);
-    let size = power.and_then(|power| digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)));
-    size.ok_or_else(|| anyhow!("it must be a number of bytes, such as 4096, 512M or 2G"))
+    let size = parse_size::Config::new().with_binary().parse_size(text).ok();
+    size.context("it must be a number of bytes, such as 4096, 512M or 2G")
 }
 
-/// `90s`, `10m` or `8h`.
+/// `90s`, `1.5m` or `8h`. A number alone counts seconds.
 pub fn duration(text: &str) -> Result<Duration> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = [("s", 1.0), ("m", 60.0), ("h", 3600.0)].into_iter().find(|(name, _)| *name == unit);
-    let seconds = unit.zip(number.trim().parse::<f64>().ok()).map(|((_, seconds), number)| number * seconds);
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .context("it must be a time with a unit, such as 90s, 10m or 8h")
+    let parser =
+        DurationParser::builder().default_time_units().allow_time_unit_delimiter().disable_infinity().build();
+    let time = parser.parse(text).ok().and_then(|time| Duration::try_from(time).ok());
+    // The clock cannot count to every duration.
+    let time = time.map(|time| time.min(Duration::from_secs(u32::MAX.into())));
+    time.context("it must be a time, such as 30, 90s, 10m or 8h")
 }
