@@ -43,6 +43,9 @@ pub struct LimitsConfig {
     /// Refuse a case with a tensor larger than this
     #[arg(long = "max_tensor_size", value_name = "BYTES", default_value = "1G", value_parser = byte_size, hide_short_help = true)]
     max_tensor_size: u64,
+    /// Refuse a bundle, the --input files or a case's inputs and outputs, if they need this much more than their files' size
+    #[arg(long = "max_total_size", value_name = "BYTES", default_value = "256M", value_parser = byte_size, hide_short_help = true)]
+    max_total_size: u64,
 }
 
 impl CasesConfig {
@@ -56,6 +59,10 @@ impl CasesConfig {
 
 impl LimitsConfig {
     pub fn limits(&self) -> Limits {
-        Limits { entry_size: self.max_entry_size, tensor_size: self.max_tensor_size }
+        Limits {
+            entry_size: self.max_entry_size,
+            tensor_size: self.max_tensor_size,
+            total_size: self.max_total_size,
+        }
     }
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::archive::{self, Archive};
 use super::{Case, Limits, ModelKind, Suite, Suites, op_suite};
 use crate::outcome::Fault;
+use crate::util::text::printable;
 
 /// Each format picks its own suites out of an archive or folder.
 type Format = fn(&OpenedArchive) -> Vec<Box<dyn Suite>>;
@@ -79,7 +80,7 @@ impl Search {
             true => Err(anyhow!(archive::IS_A_MODEL)),
             false => archive::open(path, self.limits),
         };
-        self.search(opened, name, path, &path.to_string_lossy(), 1);
+        self.search(opened, name, path, &super::shown(path), 1);
     }
 
     fn search(
@@ -139,7 +140,13 @@ impl Search {
                 })
             };
             let name = stem.rsplit('/').next().unwrap_or(stem);
-            self.search(opened, name, outer.path, &format!("{}/{entry}", outer.shown), depth + 1);
+            self.search(
+                opened,
+                name,
+                outer.path,
+                &format!("{}/{}", outer.shown, printable(entry)),
+                depth + 1,
+            );
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod archive;
 mod bare;
+mod budget;
 mod case;
 mod discover;
 mod edited;
@@ -96,7 +97,12 @@ pub(crate) fn case_names(suites: &Suites) -> impl Iterator<Item = &str> {
 
 /// The fault of a case that cannot be read from the suite at `path`.
 fn unreadable_case(path: &Path, why: anyhow::Error) -> Fault {
-    Fault::invalid(format!("{}: {why:#}", path.display()))
+    Fault::invalid(format!("{}: {why:#}", shown(path)))
+}
+
+/// A path for a message. Its line breaks are spelt out here, since later they cannot be told from the message's.
+fn shown(path: &Path) -> String {
+    crate::util::text::printable(&path.to_string_lossy()).into()
 }
 
 /// A model file format.
@@ -114,11 +120,13 @@ pub enum ModelKind {
 pub(crate) struct Limits {
     pub entry_size: u64,
     pub tensor_size: u64,
+    /// How much more memory than its own size a file may ask for, in all.
+    pub total_size: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { entry_size: 1 << 30, tensor_size: 1 << 30 }
+        Self { entry_size: 1 << 30, tensor_size: 1 << 30, total_size: 256 << 20 }
     }
 }
 

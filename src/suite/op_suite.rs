@@ -1,5 +1,6 @@
 //! Upstream's op tests: a manifest, and a spec and a model for each case.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,11 +8,13 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 
 use super::archive::{Archive, entry_name};
+use super::budget::{Budget, output_bytes, tensor_bytes};
 use super::discover::{OpenedArchive, UnreadableSuite};
 use super::manifest::Manifest;
+use super::write::port_position;
 use super::{Case, Limits, Step, Suite, spec, unreadable_case};
 use crate::compare::Tolerance;
-use crate::model::ModelFile;
+use crate::model::{Graph, ModelFile};
 use crate::outcome::Fault;
 
 pub(super) const MANIFEST: &str = "manifest.txt";
@@ -77,7 +80,8 @@ impl OpSuite {
     fn read_case(&self, index: usize) -> Result<Case> {
         let (path, label) = self.path_and_label(index);
         let spec_path = format!("{path}{SPEC_SUFFIX}");
-        let spec = spec::parse(&self.read(&spec_path)?).map_err(|why| anyhow!("{spec_path}, {why:#}"))?;
+        let spec_text = self.read(&spec_path)?;
+        let spec = spec::parse(&spec_text).map_err(|why| anyhow!("{spec_path}, {why:#}"))?;
         let folder = &path[..path.len() - last_part(path).len()];
         let model_path = format!("{folder}{}", spec.model);
         let model = ModelFile::from(self.read(&model_path)?);
@@ -87,6 +91,8 @@ impl OpSuite {
             _ => &[],
         });
         graph.check_sizes(reshapes.map(|(_, shape)| shape), self.limits.tensor_size)?;
+        Budget::for_files_of(model.len() + spec_text.len(), self.limits)
+            .spend(port_bytes(&graph, &spec.steps), &format!("the inputs and outputs of {spec_path}"))?;
         let by_label =
             if label.contains("fully_quantize=True") { Tolerance::QuantizedOp } else { Tolerance::Op };
         let is_generated = spec.tolerance == Some(Tolerance::Bounds);
@@ -103,6 +109,28 @@ impl OpSuite {
             is_generated,
         })
     }
+}
+
+/// What a recording of these steps holds: the inputs at their largest, and the outputs of every invoke.
+fn port_bytes(graph: &Graph, steps: &[Step]) -> u64 {
+    let main = graph.main();
+    let bytes = |input: usize, shape: &[usize]| tensor_bytes([(&main.tensors[input], shape)]);
+    let mut inputs =
+        Vec::from_iter(main.inputs.iter().map(|input| bytes(*input, &main.tensors[*input].shape)));
+    let (ports, mut invokes) = (LazyCell::new(|| graph.inputs()), 0);
+    for step in steps {
+        match step {
+            Step::ZeroState(_) => {}
+            Step::Invoke(_) => invokes += 1,
+            Step::Reshape(shapes) => {
+                for (port, shape) in shapes {
+                    let Some(position) = port_position(&ports, port) else { continue };
+                    inputs[position] = inputs[position].max(bytes(main.inputs[position], shape));
+                }
+            }
+        }
+    }
+    inputs.into_iter().fold(output_bytes(graph).saturating_mul(invokes), u64::saturating_add)
 }
 
 fn last_part(path: &str) -> &str {

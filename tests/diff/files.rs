@@ -57,7 +57,7 @@ fn a_damaged_bundle_is_named_and_one_bad_model_does_not_stop_the_others() {
 }
 
 /// A header that lists these sections, each with its type, and then their bytes.
-fn litertlm(sections: &[(u8, Vec<u8>)]) -> Vec<u8> {
+pub fn litertlm(sections: &[(u8, Vec<u8>)]) -> Vec<u8> {
     let words = |words: &[u32]| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
     let halves = |halves: &[u16]| Vec::from_iter(halves.iter().flat_map(|half| half.to_le_bytes()));
     let count = sections.len() as u32;

@@ -4,8 +4,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 
 use super::InputOptions;
-use super::files::NamedModel;
-use crate::model::{Graph, ModelFile, file_with_only_signature};
+use super::files::{NamedModel, TOO_LARGE};
+use crate::model::{Graph, ModelFile, Subgraph, file_with_only_signature};
+use crate::suite::Limits;
+use crate::suite::budget::Budget;
 use crate::util::text::did_you_mean;
 
 pub struct EntryPoint {
@@ -24,7 +26,13 @@ pub struct EntryPoint {
 pub type Found = Result<EntryPoint, (String, anyhow::Error)>;
 
 /// Each model's default signature comes before its others. With `wanted`, only signatures of that key are listed.
-pub fn list(models: Vec<NamedModel>, is_bundle: bool, wanted: Option<&str>) -> Result<Vec<Found>> {
+pub fn list(
+    models: Vec<NamedModel>,
+    is_bundle: bool,
+    wanted: Option<&str>,
+    limits: Limits,
+) -> Result<Vec<Found>> {
+    let mut budget = Budget::for_files_of(models.iter().map(|model| model.bytes.len()).sum(), limits);
     let (mut found, mut keys) = (Vec::new(), Vec::new());
     for NamedModel { name, bytes } in models {
         let graph = match Graph::read(&bytes) {
@@ -35,6 +43,9 @@ pub fn list(models: Vec<NamedModel>, is_bundle: bool, wanted: Option<&str>) -> R
             }
             Err(why) => bail!(why),
         };
+        let copies = if wanted.is_some() { 1 } else { graph.signatures.len().max(1) };
+        let size = graph_bytes(&graph).saturating_mul(copies as u64);
+        budget.spend(size, "its graphs, one for each signature,").context(TOO_LARGE)?;
         let default = graph.signature().map(|signature| signature.key.clone());
         let entry = |graph, other_signature, to_select| EntryPoint {
             name: name.clone(),
@@ -68,6 +79,12 @@ pub fn list(models: Vec<NamedModel>, is_bundle: bool, wanted: Option<&str>) -> R
         );
     }
     Ok(found)
+}
+
+/// About how much memory a copy of the graph takes. The copies share their weights.
+fn graph_bytes(graph: &Graph) -> u64 {
+    let bytes = |subgraph: &Subgraph| size_of_val(&subgraph.tensors[..]) + size_of_val(&subgraph.ops[..]);
+    (graph.subgraphs.iter().map(bytes).sum::<usize>() + size_of_val(&graph.signatures[..])) as u64
 }
 
 impl EntryPoint {

@@ -8,11 +8,15 @@ use bytes::Bytes;
 
 use super::arrays::stem;
 use crate::model::litertlm;
-use crate::suite::{Limits, archive};
+use crate::suite::budget::Budget;
+use crate::suite::{Limits, archive, shown};
 
 const EXTENSIONS: [&str; 3] = ["tflite", "task", "litertlm"];
 /// MediaPipe puts one bundle into another.
 const MAX_NESTING: usize = 4;
+/// Even the smallest model becomes a suite, with its cases and their results.
+const COST_OF_A_MODEL: u64 = 64 << 10;
+pub const TOO_LARGE: &str = "is too large";
 
 pub struct NamedModel {
     /// The file's name and then those inside it, such as `gestures.hand_landmarker.detector`.
@@ -51,14 +55,19 @@ pub fn model_files(path: &Path) -> Vec<PathBuf> {
 /// There is at least one. An error is written to follow the file's name.
 pub fn read_models(path: &Path, limits: Limits) -> Result<Vec<NamedModel>> {
     let (name, bytes) = (stem(path), archive::map(path)?);
+    let mut budget = Budget::for_files_of(bytes.len(), limits);
     let models = if bytes.starts_with(litertlm::MARK) {
         let named = |(number, (purpose, bytes)): (usize, (Option<String>, _))| {
             let part = purpose.map_or(number.to_string(), |own| own.to_lowercase().replace("tf_lite_", ""));
             NamedModel { name: format!("{name}.{part}"), bytes }
         };
-        litertlm::models(&bytes)?.into_iter().enumerate().map(named).collect()
+        let sections = litertlm::models(&bytes)?;
+        // Sections may overlap, so together they can be far larger than the file.
+        let size = sections.iter().map(|(_, model)| model.len() as u64 + COST_OF_A_MODEL).sum();
+        budget.spend(size, "its models").context(TOO_LARGE)?;
+        sections.into_iter().enumerate().map(named).collect()
     } else if has_extension(path, &["task"]) && !is_tflite(&bytes) {
-        in_bundle(&name, &bytes, limits, MAX_NESTING)?
+        in_bundle(&name, &bytes, &mut budget, MAX_NESTING)?
     } else {
         ensure!(!has_extension(path, &["litertlm"]), "lacks the mark LITERTLM; download or copy it again");
         vec![NamedModel { name, bytes }]
@@ -68,9 +77,10 @@ pub fn read_models(path: &Path, limits: Limits) -> Result<Vec<NamedModel>> {
 }
 
 /// A bundle is a zip. Its models need not have an extension.
-fn in_bundle(name: &str, bundle: &Bytes, limits: Limits, depth: usize) -> Result<Vec<NamedModel>> {
+fn in_bundle(name: &str, bundle: &Bytes, budget: &mut Budget, depth: usize) -> Result<Vec<NamedModel>> {
     let mut zip = zip::ZipArchive::new(Cursor::new(bundle))
         .map_err(|error| anyhow!("is not a whole bundle ({error}); download or copy it again"))?;
+    budget.spend_on_entries(&mut zip, "its files").context("cannot be unpacked")?;
     let mut models = Vec::new();
     for index in 0..zip.len() {
         let entry = zip.by_index(index)?;
@@ -78,31 +88,28 @@ fn in_bundle(name: &str, bundle: &Bytes, limits: Limits, depth: usize) -> Result
         if path.iter().any(|part| part == "__MACOSX") {
             continue;
         }
-        let bytes = content(entry, bundle, limits)
-            .with_context(|| format!("has an unreadable {}", path.display()))?;
+        let bytes =
+            content(entry, bundle, budget).with_context(|| format!("has an unreadable {}", shown(&path)))?;
         let name = format!("{name}.{}", stem(&path));
         if is_tflite(&bytes) || has_extension(&path, &["tflite"]) {
+            budget.spend(COST_OF_A_MODEL, "its models").context(TOO_LARGE)?;
             models.push(NamedModel { name, bytes });
         } else if has_extension(&path, &["task"]) {
             ensure!(depth > 1, "has bundles nested more than {MAX_NESTING} deep");
-            let inner = in_bundle(&name, &bytes, limits, depth - 1);
-            models.extend(inner.map_err(|why| anyhow!("holds {}, which {why:#}", path.display()))?);
+            let inner = in_bundle(&name, &bytes, budget, depth - 1);
+            models.extend(inner.map_err(|why| anyhow!("holds {}, which {why:#}", shown(&path)))?);
         }
     }
     Ok(models)
 }
 
 /// Bundles are not compressed, so that their models can be used in place.
-fn content(entry: zip::read::ZipFile<impl Read>, bundle: &Bytes, limits: Limits) -> Result<Bytes> {
+fn content(entry: zip::read::ZipFile<impl Read>, bundle: &Bytes, budget: &Budget) -> Result<Bytes> {
     let start = entry.data_start().filter(|_| entry.compression() == zip::CompressionMethod::Stored);
     if let Some(start) = start {
         let stored = bundle.get(start as usize..).and_then(|rest| rest.get(..entry.size() as usize));
         let whole = stored.filter(|own| crc32fast::hash(own) == entry.crc32());
         return Ok(bundle.slice_ref(whole.context("its checksum is wrong; download or copy it again")?));
     }
-    let limit = limits.entry_size;
-    ensure!(entry.size() <= limit, "it is over the limit of {limit} bytes; --max_entry_size raises it");
-    let mut inflated = Vec::new();
-    entry.take(limit).read_to_end(&mut inflated)?;
-    Ok(inflated.into())
+    Ok(budget.inflate(entry)?.into())
 }

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, bail};
 
 use super::InputOptions;
-use super::arrays::ArraySet;
+use super::arrays::{Array, ArraySet};
+use super::files::TOO_LARGE;
 use super::roles::{Role, Roles};
 use crate::model::{Graph, GraphPort, GraphTensor};
-use crate::suite::Limits;
 use crate::tensor::{ElementType, Tensor};
-use crate::util::text::{counted, did_you_mean};
+use crate::util::text::{counted, did_you_mean, printable};
 
 #[derive(Clone)]
 pub enum Input {
@@ -70,7 +70,13 @@ impl<'a> InputMatcher<'a> {
         Ok(assigned)
     }
 
-    pub fn inputs(&self, options: &InputOptions, set: &ArraySet, limits: Limits) -> Result<Vec<Input>> {
+    /// `check_sizes` is given each input's tensor and shape, before any memory is taken for it.
+    pub fn inputs(
+        &self,
+        options: &InputOptions,
+        set: &ArraySet,
+        check_sizes: impl FnOnce(&[(usize, Vec<usize>)]) -> Result<()>,
+    ) -> Result<Vec<Input>> {
         let tensors = &self.graph.main().tensors;
         let shapes = options.shapes.iter().map(|(name, shape)| (name.as_deref(), shape)).collect();
         let shapes = self.assign(shapes, "--input_shape")?;
@@ -80,19 +86,23 @@ impl<'a> InputMatcher<'a> {
         let arrays = self.assign(arrays.collect(), "--input")?;
 
         let is_shaped = Vec::from_iter(shapes.iter().map(Option::is_some));
-        let (mut given, mut final_shapes) = (Vec::new(), Vec::new());
-        for ((port, shape), array) in self.ports.iter().zip(shapes).zip(arrays) {
+        let misfit = |array: &Array, port: &GraphPort| {
+            format!("cannot take {} as its input {:?}", printable(&array.name), port.names[0])
+        };
+        let mut final_shapes = Vec::new();
+        for ((port, shape), array) in self.ports.iter().zip(shapes).zip(&arrays) {
             let shape = shape.unwrap_or(&tensors[port.tensor].shape);
-            let tensor = array.map(|array| {
-                let misfit = || format!("cannot take {} as its input {:?}", array.name, port.names[0]);
-                array.fitted(&tensors[port.tensor], shape).with_context(misfit)
-            });
-            let tensor = tensor.transpose()?;
-            final_shapes.push((port.tensor, tensor.as_ref().map_or(&shape[..], Tensor::shape).to_vec()));
-            given.push(tensor);
+            let fitted = array.map(|array| array.shape_for(shape).with_context(|| misfit(array, port)));
+            final_shapes.push((port.tensor, fitted.unwrap_or(Ok(shape))?.to_vec()));
         }
-        let sizes = self.graph.check_sizes(final_shapes.iter().map(|(_, shape)| shape), limits.tensor_size);
-        sizes.context("is too large")?;
+        check_sizes(&final_shapes).context(TOO_LARGE)?;
+        let mut given = Vec::new();
+        for ((port, (tensor, shape)), array) in self.ports.iter().zip(&final_shapes).zip(arrays) {
+            let convert = |array: &Array| {
+                array.converted(&tensors[*tensor], shape).with_context(|| misfit(array, port))
+            };
+            given.push(array.map(convert).transpose()?);
+        }
 
         let roles = Roles::new(self.graph, &final_shapes);
         let mut roles: Vec<Role> = self.ports.iter().map(|port| roles.of(port.tensor)).collect();

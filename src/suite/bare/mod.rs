@@ -20,7 +20,7 @@ pub use self::edges::EDGE_TRIALS;
 pub use self::files::{is_model, model_files, read_models};
 use self::model_suite::ModelSuite;
 use super::discover::{UnreadableSuite, ensure_any_readable};
-use crate::suite::{Edit, Limits, ModelKind, Suite, Suites, edited, open_all};
+use crate::suite::{Edit, Limits, ModelKind, Suite, Suites, edited, open_all, shown};
 
 #[derive(Clone)]
 pub struct InputOptions {
@@ -95,11 +95,11 @@ fn open_file(
     arrays: &[ArraySet],
 ) -> Vec<Arc<dyn Suite>> {
     let unreadable = |(name, why): (String, anyhow::Error)| -> Arc<dyn Suite> {
-        Arc::new(UnreadableSuite { name, path: path.into(), why: format!("{} {why:#}", path.display()) })
+        Arc::new(UnreadableSuite { name, path: path.into(), why: format!("{} {why:#}", shown(path)) })
     };
     let listed = read_models(path, limits).and_then(|models| {
         let is_bundle = models[0].name != stem(path);
-        entry_points::list(models, is_bundle, options.signature.as_deref())
+        entry_points::list(models, is_bundle, options.signature.as_deref(), limits)
     });
     let found = listed.unwrap_or_else(|why| vec![Err((stem(path), why))]);
     let share = |(number, entry): (usize, &entry_points::Found)| {

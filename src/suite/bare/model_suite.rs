@@ -14,7 +14,9 @@ use super::values::ValueGenerator;
 use crate::compare::Tolerance;
 use crate::model::Cutter;
 use crate::outcome::Fault;
+use crate::suite::budget::{Budget, output_bytes, tensor_bytes};
 use crate::suite::{Case, Data, Invoke, Limits, Port, Step, Suite, unreadable_case};
+use crate::util::text::counted;
 
 /// Enough for a state to be written, read, and written over.
 const INVOKES_WITH_STATE: usize = 4;
@@ -48,7 +50,18 @@ impl ModelSuite {
         sets: &[ArraySet],
     ) -> Result<Self> {
         let graph = &entry.graph;
-        let inputs = sets.iter().map(|set| InputMatcher::new(graph).inputs(options, set, limits));
+        let invokes = options.invokes.unwrap_or(if graph.has_state() { INVOKES_WITH_STATE } else { 1 });
+        let inputs = sets.iter().map(|set| {
+            InputMatcher::new(graph).inputs(options, set, |shapes| {
+                graph.check_sizes(shapes.iter().map(|(_, shape)| shape), limits.tensor_size)?;
+                let shaped =
+                    shapes.iter().map(|(tensor, shape)| (&graph.main().tensors[*tensor], &shape[..]));
+                let bytes = tensor_bytes(shaped).saturating_add(output_bytes(graph));
+                let what = format!("the inputs and outputs of {}", counted(invokes, "invoke"));
+                Budget::for_files_of(entry.file.len() + set.file_size, limits)
+                    .spend(bytes.saturating_mul(invokes as u64), &what)
+            })
+        });
         let seeds = (0..options.trials as u64).map(|trial| options.seed.wrapping_add(trial));
         // One huge value would drown every other in the rule for whole models.
         let by_value = options.edge_values && Cutter::new(graph).live_ops().len() == 1;
@@ -70,7 +83,7 @@ impl ModelSuite {
             path: path.into(),
             tolerance: if by_value { Tolerance::Op } else { Tolerance::MODEL },
             edge_values: options.edge_values,
-            invokes: options.invokes.unwrap_or(if graph.has_state() { INVOKES_WITH_STATE } else { 1 }),
+            invokes,
             sets: inputs.collect::<Result<_>>()?,
             trials,
             entry,

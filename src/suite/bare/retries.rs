@@ -6,7 +6,8 @@ use crate::tensor::{element_count, shape_text};
 
 /// Among them are the usual sides of images, and a second of sound.
 const LENGTHS: [usize; 13] = [1, 2, 3, 4, 8, 32, 128, 224, 256, 512, 1024, 4096, 16_000];
-const MOST_ELEMENTS: usize = 1 << 22;
+/// For all the inputs that are made longer, together.
+const MOST_ELEMENTS: usize = 1 << 23;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Numbers {
@@ -30,7 +31,7 @@ pub fn other_inputs(usual: &[Input]) -> impl Iterator<Item = (Vec<Input>, String
     });
     choices.skip(1).filter_map(move |(length, numbers)| {
         let (mut inputs, mut changes) = (usual.to_vec(), Vec::new());
-        let mut has_other_numbers = false;
+        let (mut has_other_numbers, mut room) = (false, MOST_ELEMENTS);
         for input in &mut inputs {
             let Input::Seeded(input) = input else { continue };
             let before = input.shape.clone();
@@ -40,7 +41,7 @@ pub fn other_inputs(usual: &[Input]) -> impl Iterator<Item = (Vec<Input>, String
                 }
             }
             if input.shape != before {
-                element_count(&input.shape).filter(|count| *count <= MOST_ELEMENTS)?;
+                room = room.checked_sub(element_count(&input.shape)?)?;
                 changes.push(format!("{:?} as {}", input.name, shape_text(&input.shape)));
             }
             if let Some(range @ (low, high)) = numbers.range_for(input) {

@@ -25,7 +25,7 @@ impl Folder {
     }
 
     pub fn open(path: &Path, limits: Limits) -> Result<Self> {
-        Self::open_as(path, &path.to_string_lossy(), limits)
+        Self::open_as(path, &crate::suite::shown(path), limits)
     }
 
     /// `shown` is how an error refers to it.

@@ -27,8 +27,9 @@ pub fn case(folder: &Folder) -> Result<Case> {
         ModelSource::Light(file) => light(&folder.beside_parent("light")?, &file)?,
         ModelSource::Url { model_name, .. } => {
             let entry = cache::entry(&model_name)?;
-            with_data_sets(&Folder::open(&entry, folder.limits)?)
-                .map_err(|why| anyhow!("{why:#}\nremove {} to download it again", entry.display()))?
+            with_data_sets(&Folder::open(&entry, folder.limits)?).map_err(|why| {
+                anyhow!("{why:#}\nremove {} to download it again", crate::suite::shown(&entry))
+            })?
         }
     };
     Ok(Case::from_steps(model.bytes, tolerance, steps))
@@ -114,8 +115,10 @@ pub fn read_as_every_format(bytes: &[u8]) -> usize {
             Ok(self.0.clone())
         }
     }
-    let (bytes, limits) =
-        (Bytes::copy_from_slice(bytes), Limits { entry_size: 1 << 20, tensor_size: 1 << 20 });
+    let (bytes, limits) = (
+        Bytes::copy_from_slice(bytes),
+        Limits { entry_size: 1 << 20, tensor_size: 1 << 20, ..Limits::default() },
+    );
     let folder = Folder::new(Arc::new(Everywhere(bytes.clone())), [].into(), limits);
     let as_value = |kind| value::read(bytes.clone(), &kind, &folder).is_ok();
     let taken = [
