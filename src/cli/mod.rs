@@ -12,10 +12,12 @@ mod runtime;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::argv::Arguments;
@@ -23,6 +25,7 @@ use self::command::{LocalCommand, Task};
 use self::remote::OnDevices;
 use crate::config::{AdbConfig, RunConfig, SshConfig};
 use crate::outcome::ExitStatus;
+use crate::util::text::printable;
 
 #[derive(Parser)]
 #[command(name = "runner", version, args_conflicts_with_subcommands = true, args_override_self = true)]
@@ -67,7 +70,7 @@ fn dispatch() -> Result<ExitStatus> {
         if usage.use_stderr() {
             arguments.clear_old_results();
         }
-        usage.exit()
+        with_printable_words(usage).exit()
     });
     match cli.command {
         None => Task::new(None, cli.run).execute(&arguments),
@@ -79,6 +82,20 @@ fn dispatch() -> Result<ExitStatus> {
             print(&String::from_utf8_lossy(&script))
         }
     }
+}
+
+/// clap quotes what the user typed as it is.
+fn with_printable_words(mut usage: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
+        if let Some(ContextValue::String(word)) = usage.get(kind)
+            && let Cow::Owned(shown) = printable(word)
+        {
+            usage.insert(kind, ContextValue::String(shown));
+            // Its tips quote the word again.
+            usage.remove(ContextKind::Suggested);
+        }
+    }
+    usage
 }
 
 fn grammar() -> clap::Command {

@@ -13,6 +13,7 @@ mod baselines;
 mod doctor;
 #[cfg(target_os = "linux")]
 mod faults;
+mod flags;
 mod known_bugs;
 mod output;
 mod overwriting;
