@@ -20,6 +20,9 @@ pub struct Difference {
     /// The output still holds the bytes that it was filled with before the invoke.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unwritten: bool,
+    /// The invoke wrote past this output, or changed this input. No tolerance excuses that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub trespass: bool,
     /// Where the expected values are exact: whether the output is within their bounds, and breaks only the case's
     /// ordinary rule.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -102,11 +102,34 @@ pub enum Slack {
 /// This allows ten such roundings of the largest expected magnitude.
 const HALF_PRECISION_SHARE: f64 = 0.01;
 
+/// How far apart two healthy kernels may round.
+const USUAL_STEPS: f64 = 4.0;
+/// Upstream expects the values of the float model, from which a healthy int16 model may be a hundred steps away.
+const UPSTREAM_INT16_STEPS: f64 = USUAL_STEPS * 255.0;
+
+/// Where expected values come from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    /// The spec of an op suite. For a quantized model, it holds what the float model computes.
+    OpSuite,
+    /// Another run of the same model.
+    SameModel,
+}
+
 impl Rule {
+    /// Whether the exact bounds have a say in an output with this quantization.
+    pub fn asks_bounds_of(&self, quantization: Option<Quantization>) -> bool {
+        quantization.is_some_and(|quantization| quantization.storage == ElementType::I16)
+            && self.mode == Mode::Strict
+            && self.quantized_steps.is_none()
+            && !self.whole.is_set()
+    }
+
     /// `quantization` is the output's own or, for a float, that of the tensor it was dequantized from.
     pub(super) fn slack(
         &self,
         tolerance: Tolerance,
+        origin: Origin,
         got: ElementType,
         quantization: Option<Quantization>,
     ) -> Slack {
@@ -116,9 +139,9 @@ impl Rule {
 
         if let Some(quantization) = quantization {
             let usual_steps = match quantization.storage {
-                ElementType::I8 => Some(4.0),
-                ElementType::I16 => Some(4.0 * 255.0),
-                ElementType::U8 if strict => Some(4.0),
+                ElementType::I16 if !strict || origin == Origin::OpSuite => Some(UPSTREAM_INT16_STEPS),
+                ElementType::I8 | ElementType::I16 => Some(USUAL_STEPS),
+                ElementType::U8 if strict => Some(USUAL_STEPS),
                 _ => None,
             };
             match self.quantized_steps.or(usual_steps.filter(|_| strict || is_integer)) {

@@ -1,7 +1,7 @@
 //! Compares whole values: kind, type and shape first, then the elements.
 
 use super::difference::{Difference, LargestError};
-use super::rule::{Mode, Rule, Slack, Tolerance};
+use super::rule::{Mode, Origin, Rule, Slack, Tolerance};
 use super::scan::Scan;
 use super::{bounded, whole};
 use crate::tensor::{Bounds, ElementType, Freedom, Quantization, Tensor, Value, shape_text};
@@ -68,7 +68,7 @@ impl Comparison {
 
     fn tensors(&mut self, output: &str, got: &Tensor, expected: &Tensor, quantization: Option<Quantization>) {
         if self.shape(output, &got.clone().into(), expected.shape()) {
-            self.elements(output, got, expected, quantization);
+            self.elements_from(Origin::SameModel, output, got, expected, quantization);
         }
     }
 
@@ -119,6 +119,18 @@ impl Comparison {
         expected: &Tensor,
         quantization: Option<Quantization>,
     ) {
+        let origin = if self.tolerance.is_for_models() { Origin::SameModel } else { Origin::OpSuite };
+        self.elements_from(origin, output, got, expected, quantization);
+    }
+
+    fn elements_from(
+        &mut self,
+        origin: Origin,
+        output: &str,
+        got: &Tensor,
+        expected: &Tensor,
+        quantization: Option<Quantization>,
+    ) {
         let element_type = got.element_type();
         let quantization =
             quantization.filter(|q| element_type == q.storage || element_type == ElementType::F32);
@@ -133,7 +145,7 @@ impl Comparison {
                 expected.element_count()
             )))
         } else {
-            let slack = self.rule.slack(self.tolerance, element_type, quantization);
+            let slack = self.rule.slack(self.tolerance, origin, element_type, quantization);
             let is_float = element_type.integer_range().is_none() && !matches!(slack, Slack::Steps { .. });
             let share_of_largest = self.rule.share_of_largest().filter(|_| is_float);
             let strict = self.rule.mode == Mode::Strict;
@@ -144,6 +156,13 @@ impl Comparison {
         };
         let named = |difference| Difference { output: output.into(), tensor: got.describe(), ..difference };
         self.differences.extend(difference.map(named));
+    }
+
+    /// Records a write to memory that the invoke had to leave alone. These come first, so that no cut drops them.
+    pub fn trespass(&mut self, port: &str, value: &Value, how: String) {
+        let difference =
+            Difference { output: port.into(), tensor: describe(value), trespass: true, ..summary(how) };
+        self.differences.insert(self.differences.partition_point(|earlier| earlier.trespass), difference);
     }
 
     pub fn differs(&mut self, output: &str, got: &Value, how: String) {

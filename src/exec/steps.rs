@@ -1,9 +1,12 @@
 //! Takes one interpreter through a case's steps.
 
+mod int16;
+
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 
+use self::int16::{Compared, Int16Referee};
 use super::job::PhaseCell;
 use super::trespass;
 use super::{Job, Observation, Problem, Source, Task, Timing, Workload};
@@ -35,9 +38,11 @@ struct Stepper<'a> {
     interpreter: Box<dyn Interpreter + 'a>,
     seen: &'a mut Observation,
     allocated: bool,
-    is_guarded: bool,
     inputs: Vec<InputState<'a>>,
     comparison: Comparison,
+    int16: Int16Referee<'a>,
+    /// How many invokes have ended.
+    invokes: usize,
     recorded: Vec<Step>,
     computed: Vec<Value>,
 }
@@ -58,9 +63,10 @@ impl Run<'_> {
             interpreter: self.model.interpreter()?,
             seen,
             allocated: false,
-            is_guarded: false,
             inputs: vec![InputState::default(); self.model.inputs().len()],
             comparison: Comparison::new(self.job.rule, self.case.tolerance),
+            int16: Int16Referee::new(self),
+            invokes: 0,
             recorded: Vec::new(),
             computed: Vec::new(),
         };
@@ -100,7 +106,7 @@ impl<'a> Stepper<'a> {
         let mut lines: Vec<String> = shown.iter().map(ToString::to_string).collect();
         lines.extend((all.len() > shown.len()).then(|| format!("and {} more", all.len() - shown.len())));
         self.seen.problems = vec![Problem::new(Outcome::Mismatch, lines.join("\n"))];
-        if self.seen.differences.len() < shown.len() {
+        if self.seen.differences != shown {
             self.seen.differences = shown.to_vec();
             (self.run.report)(self.seen);
         }
@@ -108,7 +114,6 @@ impl<'a> Stepper<'a> {
 
     fn steps(&mut self, case: &'a Case, before_invoke: &mut dyn FnMut()) -> Result<(), Fault> {
         let several_invokes = case.invokes().nth(1).is_some();
-        let mut number = 0;
         for step in &case.steps {
             self.run.phase.set(Some(Phase::Prepare));
             match step {
@@ -119,10 +124,11 @@ impl<'a> Stepper<'a> {
                     }
                 }
                 Step::Invoke(invoke) => {
-                    number += 1;
+                    let number = self.invokes + 1;
                     let id = || invoke.id.as_ref().map_or(number.to_string(), |id| format!("{id:?}"));
                     let prefix = if several_invokes { format!("invoke {}, ", id()) } else { String::new() };
                     self.invoke(invoke, &prefix, before_invoke)?;
+                    self.invokes = number;
                     self.note_differences();
                     continue;
                 }
@@ -150,6 +156,8 @@ impl<'a> Stepper<'a> {
         if !std::mem::replace(&mut self.allocated, true) {
             self.inputs.iter_mut().for_each(|input| input.filled = false);
             self.interpreter.allocate()?;
+            self.report_delegation();
+            self.interpreter.guard_outputs(&[])?;
         }
         Ok(())
     }
@@ -200,11 +208,6 @@ impl<'a> Stepper<'a> {
             inputs.push((input, self.input_value(input, port, data)?));
         }
         self.allocate()?;
-        let is_watched = self.run.case.is_generated && self.run.job.task == Task::Check;
-        if is_watched && !std::mem::replace(&mut self.is_guarded, true) {
-            self.interpreter.guard_outputs(&trespass::output_sizes(self.run.case))?;
-        }
-        self.report_delegation();
         for ((input, value), (port, data)) in inputs.iter().zip(&invoke.inputs) {
             self.interpreter.set_input(*input, value)?;
             let last_set = value.as_tensor().map(|tensor| (port, data, tensor.shape().to_vec()));
@@ -213,17 +216,12 @@ impl<'a> Stepper<'a> {
         while let Some(unset) = self.inputs.iter().position(|input| !input.filled) {
             self.refill_input(unset)?;
         }
-        if self.run.job.task == Task::Check && !is_watched {
-            inputs.clear();
-        }
         self.interpreter.poison_outputs();
         before_invoke();
         self.run.phase.set(Some(Phase::Invoke));
         self.interpreter.invoke()?;
         self.run.phase.set(Some(Phase::Compare));
-        if is_watched {
-            self.check_memory(invoke, &inputs, prefix)?;
-        }
+        self.check_memory(invoke, &inputs, prefix)?;
         match self.run.job.task {
             Task::Check => self.check(invoke, prefix),
             Task::Record => self.record(invoke, inputs),
@@ -245,19 +243,19 @@ impl<'a> Stepper<'a> {
         inputs: &[(usize, Value)],
         prefix: &str,
     ) -> Result<(), Fault> {
-        for ((input, given), (port, _)) in inputs.iter().zip(&invoke.inputs) {
-            if let Some(change) = trespass::change_to_input(&mut *self.interpreter, *input, given) {
-                self.comparison.differs(&format!("{prefix}input {port}"), given, change);
+        let model = &self.run.case.model;
+        for (number, ((input, given), (port, _))) in inputs.iter().zip(&invoke.inputs).enumerate() {
+            let is_set_again = || inputs[number + 1..].iter().any(|(later, _)| later == input);
+            if let Some(change) = trespass::change_to_input(&mut *self.interpreter, model, *input, given)
+                && !is_set_again()
+            {
+                self.comparison.trespass(&format!("{prefix}input {port}"), given, change);
             }
         }
-        for (port, _) in &invoke.outputs {
-            let output = find(self.run.model.outputs(), port, "output")?;
+        for (output, info) in self.run.model.outputs().iter().enumerate() {
             if self.interpreter.overran(output) {
-                self.comparison.differs(
-                    &format!("{prefix}output {port}"),
-                    &self.interpreter.output(output)?,
-                    trespass::OVERRUN.into(),
-                );
+                let name = format!("{prefix}output {}", output_port(invoke, output, info));
+                self.comparison.trespass(&name, &self.interpreter.output(output)?, trespass::OVERRUN.into());
             }
         }
         Ok(())
@@ -332,7 +330,19 @@ impl<'a> Stepper<'a> {
                 self.computed.push(got.clone());
             }
             let known = self.comparison.differences.len();
-            self.compare(&format!("{prefix}output {port}"), &got, has_values, data, info)?;
+            let name = format!("{prefix}output {port}");
+            self.compare(&name, &got, has_values, data, info)?;
+            if has_values {
+                let output = Compared {
+                    name: &name,
+                    place: (self.invokes, find(ports, port, "output")?),
+                    got: &got,
+                    expected: data,
+                    quantization: info.quantization,
+                    earlier_differences: known,
+                };
+                self.int16.review(&mut self.comparison, &output);
+            }
             if let Some(difference) = self.comparison.differences.get_mut(known).filter(|_| is_poison(&got)) {
                 difference.unwritten = true;
                 difference.summary += "; nothing wrote this output";
@@ -385,13 +395,10 @@ impl<'a> Stepper<'a> {
             .iter()
             .zip(inputs)
             .map(|((port, _), (_, value))| (port.clone(), Data::Value(value)));
-        let by_name =
-            invoke.inputs.iter().chain(&invoke.outputs).any(|(port, _)| matches!(port, Port::Name(_)));
         let mut outputs = Vec::new();
         for (position, info) in self.run.model.outputs().iter().enumerate() {
-            let port =
-                info.names.first().filter(|_| by_name).cloned().map_or(Port::Position(position), Port::Name);
-            outputs.push((port, Data::Value(self.interpreter.output(position)?)));
+            let value = self.interpreter.output(position)?;
+            outputs.push((output_port(invoke, position, info), Data::Value(value)));
         }
         self.recorded.push(Step::Invoke(Invoke {
             id: invoke.id.clone(),
@@ -434,6 +441,12 @@ fn find(ports: &[PortInfo], port: &Port, kind: &str) -> Result<usize, Fault> {
             counted(ports.len(), kind)
         ))
     })
+}
+
+/// An output by its name if `invoke` uses names, and else by its position.
+fn output_port(invoke: &Invoke, position: usize, info: &PortInfo) -> Port {
+    let by_name = invoke.inputs.iter().chain(&invoke.outputs).any(|(port, _)| matches!(port, Port::Name(_)));
+    info.names.first().filter(|_| by_name).cloned().map_or(Port::Position(position), Port::Name)
 }
 
 fn is_poison(value: &Value) -> bool {

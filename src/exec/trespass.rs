@@ -1,27 +1,20 @@
 //! Watches the memory that a kernel must leave alone: its inputs, and the bytes after its outputs.
 
 use crate::backend::Interpreter;
-use crate::suite::{Case, Data, Invoke};
+use crate::model::{Graph, ModelFile};
 use crate::tensor::Value;
 
-/// The most bytes that each output has in any invoke.
-pub fn output_sizes(case: &Case) -> Vec<usize> {
-    let mut sizes = Vec::new();
-    for Invoke { outputs, .. } in case.invokes() {
-        sizes.resize(sizes.len().max(outputs.len()), 0);
-        for (size, (_, data)) in sizes.iter_mut().zip(outputs) {
-            if let Data::Value(Value::Tensor(tensor)) = data {
-                *size = tensor.bytes().len().max(*size);
-            }
-        }
-    }
-    sizes
-}
+pub const OVERRUN: &str = "the invoke wrote to the bytes after this output";
 
-/// Says how an input differs from the value that it was given, if it does.
-pub fn change_to_input(interpreter: &mut dyn Interpreter, input: usize, given: &Value) -> Option<String> {
+/// Says how an input differs from the value that it was given, if it does and the model does not allow that.
+pub fn change_to_input(
+    interpreter: &mut dyn Interpreter,
+    model: &ModelFile,
+    input: usize,
+    given: &Value,
+) -> Option<String> {
     let (given, now) = (given.as_tensor()?, interpreter.input_bytes(input)?);
-    if now.starts_with(given.bytes()) {
+    if now.starts_with(given.bytes()) || is_meant_to_change(model, input) {
         return None;
     }
     let mut changed = given.bytes().iter().zip(&now).enumerate().filter(|(_, (given, now))| given != now);
@@ -33,4 +26,14 @@ pub fn change_to_input(interpreter: &mut dyn Interpreter, input: usize, given: &
     ))
 }
 
-pub const OVERRUN: &str = "the invoke wrote to the bytes after this output";
+/// The runtime's planner never lends an input's memory to another tensor. But the model itself may keep its state
+/// in an input, write a result to it, or list it twice.
+fn is_meant_to_change(model: &ModelFile, input: usize) -> bool {
+    Graph::read(model).is_ok_and(|graph| {
+        let main = graph.main();
+        let tensor = main.inputs[input];
+        main.tensors[tensor].is_variable
+            || main.ops.iter().any(|op| op.outputs.contains(&tensor))
+            || main.inputs.iter().filter(|other| **other == tensor).count() > 1
+    })
+}

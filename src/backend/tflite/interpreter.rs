@@ -4,7 +4,8 @@ use std::ffi::c_int;
 
 use super::TfliteModel;
 use super::api::{
-    APPLICATION_ERROR, ARENA_ALLOCATION, Api, DELEGATE_ERROR, DYNAMIC_ALLOCATION, Handle, Status,
+    APPLICATION_ERROR, ARENA_ALLOCATION, Api, CustomAllocation, DELEGATE_ERROR, DYNAMIC_ALLOCATION, Handle,
+    Status,
 };
 use super::delegate::DelegateFactory;
 use super::delegating::{Delegating, Stage};
@@ -104,6 +105,21 @@ impl<'a> TfliteInterpreter<'a> {
         self.call("allocate tensors", || unsafe { (self.api.TfLiteInterpreterAllocateTensors)(self.handle) })
     }
 
+    /// Moves an output to a new buffer of its present size.
+    fn guard_output(&mut self, position: usize) -> Result<(), Fault> {
+        let guard = GuardedBuffer::new(self.output_tensor(position).bytes().len());
+        let allocation = self.guards[position].insert(guard).allocation();
+        self.lend(position, allocation)
+    }
+
+    /// Has the runtime keep an output in the buffer of one of `guards`.
+    fn lend(&self, position: usize, allocation: CustomAllocation) -> Result<(), Fault> {
+        let Some(lend) = self.api.TfLiteInterpreterSetCustomAllocationForTensor else { return Ok(()) };
+        let tensor = self.graph.main().outputs[position];
+        // SAFETY: the buffer is aligned, and is dropped only after the interpreter, or as another takes its place.
+        self.call("take an output's buffer", || unsafe { lend(self.handle, tensor as c_int, &allocation, 0) })
+    }
+
     fn apply_waiting_delegate(&mut self) -> Result<(), Fault> {
         let waiting = self.delegating.as_mut().filter(|own| own.stage != Stage::Applied);
         let Some((delegating, apply)) = waiting.zip(self.api.TfLiteInterpreterModifyGraphWithDelegate) else {
@@ -175,7 +191,17 @@ impl Interpreter for TfliteInterpreter<'_> {
     fn allocate(&mut self) -> Result<(), Fault> {
         self.apply_waiting_delegate()?;
         self.allocations += 1;
+        // An output may outgrow its buffer, which the runtime would refuse. So the buffers claim to be endless
+        // until the new sizes are known, and are then replaced.
+        let mut guarded = Vec::new();
+        for position in 0..self.guards.len() {
+            if let Some(allocation) = self.guards[position].as_mut().map(GuardedBuffer::allocation) {
+                self.lend(position, CustomAllocation { bytes: usize::MAX, ..allocation })?;
+                guarded.push(position);
+            }
+        }
         self.allocate_tensors()?;
+        guarded.into_iter().try_for_each(|position| self.guard_output(position))?;
         let reset = self.api.TfLiteInterpreterResetVariableTensors;
         // SAFETY: the handle is live.
         self.call("reset variables", || reset.map_or(0, |reset| unsafe { reset(self.handle) }))
@@ -205,23 +231,17 @@ impl Interpreter for TfliteInterpreter<'_> {
         output_value(output, tensor.element_type()?, tensor.shape(), tensor.bytes().to_vec())
     }
 
-    fn guard_outputs(&mut self, sizes: &[usize]) -> Result<(), Fault> {
+    fn guard_outputs(&mut self, _sizes: &[usize]) -> Result<(), Fault> {
         // The ops after a dynamic tensor are prepared during the invoke, and may then move their outputs.
-        let lend = self
-            .api
-            .TfLiteInterpreterSetCustomAllocationForTensor
-            .filter(|_| !self.may_have_dynamic_tensors());
-        let (Some(lend), main) = (lend, self.graph.main()) else { return Ok(()) };
-        for (position, (index, size)) in main.outputs.iter().zip(sizes).enumerate() {
-            let mut tensor = self.output_tensor(position);
-            let is_movable = tensor.has_allocation(ARENA_ALLOCATION) && !main.inputs.contains(index);
-            let guard = is_movable.then(|| GuardedBuffer::new(tensor.bytes().len().max(*size)));
-            self.guards.push(guard);
-            if let Some(allocation) = self.guards[position].as_mut().map(GuardedBuffer::allocation) {
-                // SAFETY: the buffer is aligned, and is dropped only after the interpreter.
-                self.call("take an output's buffer", || unsafe {
-                    lend(self.handle, *index as c_int, &allocation, 0)
-                })?;
+        if self.api.TfLiteInterpreterSetCustomAllocationForTensor.is_none() || self.may_have_dynamic_tensors()
+        {
+            return Ok(());
+        }
+        let main = self.graph.main();
+        self.guards.resize_with(main.outputs.len(), || None);
+        for (position, index) in main.outputs.iter().enumerate() {
+            if self.output_tensor(position).has_allocation(ARENA_ALLOCATION) && !main.inputs.contains(index) {
+                self.guard_output(position)?;
             }
         }
         self.allocate_tensors()

@@ -9,7 +9,7 @@ use crate::model::{Graph, GraphPort};
 use crate::suite::write::port_position;
 use crate::suite::{Data, Invoke, Port, Step};
 use crate::tensor::text::{decode, decode_input, decode_shape};
-use crate::tensor::{Bounds, Distribution, ElementType, Freedom, Tensor};
+use crate::tensor::{Bounds, Distribution, ElementType, Freedom, Quantization, Tensor};
 
 pub const FIELD: &str = "bounds";
 
@@ -83,13 +83,14 @@ pub fn attach(mut steps: Vec<Step>, bounds: &[Vec<(Port, String)>], graph: &Grap
                     let (Data::Text(text), output) = (&*data, &outputs[find(&outputs, port)?]) else {
                         continue;
                     };
-                    let tensor = stored_values(text, element_type(output)?, output).and_then(|flat| {
-                        let (_, own) = own_bounds
-                            .iter()
-                            .find(|(own, _)| own == port)
-                            .context("it has no bounds; write the zip again")?;
-                        parse(own, flat)
-                    });
+                    let tensor =
+                        stored_values(text, element_type(output)?, output.quantization).and_then(|flat| {
+                            let (_, own) = own_bounds
+                                .iter()
+                                .find(|(own, _)| own == port)
+                                .context("it has no bounds; write the zip again")?;
+                            parse(own, flat)
+                        });
                     *data = Data::Value(tensor.with_context(|| format!("output {port}"))?.into());
                 }
             }
@@ -98,15 +99,19 @@ pub fn attach(mut steps: Vec<Step>, bounds: &[Vec<(Port, String)>], graph: &Grap
     Ok(steps)
 }
 
-/// A spec holds some quantized outputs as floats.
-fn stored_values(text: &[u8], element_type: ElementType, port: &GraphPort) -> Result<Tensor> {
-    let written = decode(text, expected_type(element_type, port.quantization))?;
-    let Some(own) = port.quantization.filter(|_| written.element_type() != element_type) else {
+/// An output's values in its own type, although a spec holds some quantized outputs as floats.
+pub fn stored_values(
+    text: &[u8],
+    element_type: ElementType,
+    quantization: Option<Quantization>,
+) -> Result<Tensor> {
+    let written = decode(text, expected_type(element_type, quantization))?;
+    let Some(grid) = quantization.filter(|_| written.element_type() != element_type) else {
         return Ok(written);
     };
     let width = element_type.byte_size(1).unwrap_or(1);
     let stored =
-        |real: f64| i128::from((real / f64::from(own.scale)).round() as i64) + i128::from(own.zero_point);
+        |real: f64| i128::from((real / f64::from(grid.scale)).round() as i64) + i128::from(grid.zero_point);
     Tensor::new(
         element_type,
         written.shape().into(),

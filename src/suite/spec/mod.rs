@@ -1,6 +1,6 @@
 //! `PATH_tests.txt`: the steps of an op case, with ports by signature key or, in the older form, by position.
 
-pub(super) mod bounds;
+pub(crate) mod bounds;
 mod syntax;
 #[cfg(test)]
 mod tests;
