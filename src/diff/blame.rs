@@ -3,6 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::finding::trespasses;
+use super::witness::judged_by_distance;
 use super::{Finding, Sides};
 use crate::compare::{Comparison, Rule};
 use crate::exec::Executor;
@@ -25,22 +27,34 @@ pub struct Blame {
     pub wrong_side: WrongSide,
     /// For each wrong side, how it differs from the exact values. Or else, why the wrong side is not known.
     pub evidence: Vec<String>,
+    /// The finding's case, with the expected values and the rule by which the wrong side fails it.
+    pub witness: Case,
 }
 
 /// How one side compares with the exact values.
 enum Standing {
     Right,
+    /// An output is outside its bounds.
+    OutOfBounds(String),
+    /// It shows in another way, since the bounds of the outputs are too wide.
     Wrong(String),
     Unknown(String),
+}
+
+impl Standing {
+    fn error(&self) -> Option<&str> {
+        match self {
+            Self::OutOfBounds(how) | Self::Wrong(how) => Some(how),
+            Self::Right | Self::Unknown(_) => None,
+        }
+    }
 }
 
 impl Blame {
     /// For a finding against the exact evaluator itself, which needs no second opinion.
     pub fn against_exact(finding: &Finding) -> Self {
-        Self {
-            wrong_side: if finding.is_unexplained_drift() { WrongSide::Unknown } else { WrongSide::Tested },
-            evidence: Vec::new(),
-        }
+        let wrong_side = if finding.is_unexplained_drift() { WrongSide::Unknown } else { WrongSide::Tested };
+        Self { wrong_side, evidence: Vec::new(), witness: finding.witness() }
     }
 
     /// Compares each side's values with the exact ones. `finding` must be a mismatch.
@@ -50,11 +64,18 @@ impl Blame {
         finding: &Finding,
         rule: Rule,
     ) -> Result<Self> {
+        if trespasses(&finding.seen) {
+            return Ok(Self {
+                wrong_side: WrongSide::Tested,
+                evidence: Vec::new(),
+                witness: finding.witness(),
+            });
+        }
         let expected = match exact.record(&finding.case)? {
             Ok(expected) => expected,
             Err(why) => {
                 let evidence = vec![format!("the exact evaluator cannot tell which: {}", why.message)];
-                return Ok(Self { wrong_side: WrongSide::Unknown, evidence });
+                return Ok(Self { wrong_side: WrongSide::Unknown, evidence, witness: finding.witness() });
             }
         };
         let rule = rule.for_bounds();
@@ -62,34 +83,43 @@ impl Blame {
             standing(sides.tested, &finding.computed, exact, &expected, rule)?,
             standing(sides.baseline, &stored_values(&finding.case), exact, &expected, rule)?,
         ];
-        let wrong_side = match standings {
-            [Standing::Wrong(_), Standing::Wrong(_)] => WrongSide::Both,
-            [Standing::Wrong(_), _] => WrongSide::Tested,
-            [_, Standing::Wrong(_)] => WrongSide::Baseline,
-            [Standing::Right, Standing::Right] => WrongSide::Neither,
+        let wrong_side = match standings.each_ref().map(|standing| standing.error().is_some()) {
+            [true, true] => WrongSide::Both,
+            [true, false] => WrongSide::Tested,
+            [false, true] => WrongSide::Baseline,
+            _ if matches!(standings, [Standing::Right, Standing::Right]) => WrongSide::Neither,
             _ => WrongSide::Unknown,
+        };
+        let witness = match (wrong_side, &standings) {
+            (_, [Standing::OutOfBounds(_), _]) | (WrongSide::Baseline, [_, Standing::OutOfBounds(_)]) => {
+                expected.judged_by_bounds()
+            }
+            (WrongSide::Baseline | WrongSide::Both, _) => judged_by_distance(expected),
+            _ => finding.witness(),
         };
         let evidence =
             standings.into_iter().zip(sides.names()).filter_map(|(standing, name)| match standing {
                 Standing::Right => None,
-                Standing::Wrong(how) => Some(format!("{name} against the exact values: {how}")),
+                Standing::OutOfBounds(how) | Standing::Wrong(how) => {
+                    Some(format!("{name} against the exact values: {how}"))
+                }
                 Standing::Unknown(why) => Some(format!("the exact evaluator cannot judge {name}: {why}")),
             });
-        Ok(Self { wrong_side, evidence: evidence.collect() })
+        Ok(Self { wrong_side, evidence: evidence.collect(), witness })
     }
 }
 
-/// How the values that `side` recorded in `case` are wrong, if the exact evaluator can tell that they are.
-pub fn stored_error(
+/// How the values that `side` recorded in `case` are wrong, and the case with the right ones. `None` if they are
+/// right, or if the exact evaluator cannot tell.
+pub fn correction(
     side: &mut dyn Executor,
     exact: &mut dyn Executor,
     case: &Case,
-) -> Result<Option<String>> {
+    rule: Rule,
+) -> Result<Option<(String, Case)>> {
     let Ok(expected) = exact.record(case)? else { return Ok(None) };
-    Ok(match standing(side, &stored_values(case), exact, &expected, Rule::default())? {
-        Standing::Wrong(how) => Some(how),
-        _ => None,
-    })
+    let standing = standing(side, &stored_values(case), exact, &expected, rule.for_bounds())?;
+    Ok(standing.error().map(|how| (how.into(), expected)))
 }
 
 fn stored_values(case: &Case) -> Vec<Value> {
@@ -114,7 +144,7 @@ fn standing(
     let has_every_output = values.len() == expected.expected_values().count();
     match comparison.differences.iter().find(|difference| difference.within_bounds != Some(true)) {
         _ if side.info().is_exact() => Ok(Standing::Right),
-        Some(outside) => Ok(Standing::Wrong(first_line(&outside.between("it", "the exact output")))),
+        Some(outside) => Ok(Standing::OutOfBounds(first_line(&outside.between("it", "the exact output")))),
         None if comparison.differences.is_empty() && has_every_output => Ok(Standing::Right),
         None => standing_op_by_op(side, exact, expected, rule),
     }

@@ -58,16 +58,26 @@ impl Finding {
     pub fn examine(sides: &mut Sides, case: Case, seen: Observation, rule: Rule) -> Result<Self> {
         let mut finding = Self::new(case.clone(), seen);
         let is_exact = sides.baseline.info().is_exact();
-        let is_plain_pass = finding.seen.passed() && !case.tolerance.is_for_models() && !is_exact;
+        let passed_by_bounds = finding.seen.largest.error_ratio.is_some();
+        let is_plain_pass =
+            finding.seen.passed() && !case.tolerance.is_for_models() && !is_exact && !passed_by_bounds;
         let Some(graph) = (!is_plain_pass).then(|| Graph::read(&case.model).ok()).flatten() else {
             return Ok(finding);
         };
         let cutter = Cutter::new(&graph);
         sides.name_in(&mut finding.seen);
+        // Nothing below can excuse a write to the wrong memory.
+        if trespasses(&finding.seen) {
+            return Ok(finding);
+        }
         // The exact bounds are tight only for one op, whose inputs are known.
         let needs_ops =
             is_exact && !rule.has_own_limits() && (cutter.live_ops().len() > 1 || !finding.seen.passed());
-        if (needs_ops || is_judged_op_by_op(&case, &cutter)) && only_drifts(&finding.seen, rule) {
+        // Between int16 ops, a healthy difference of a table's size may grow.
+        let has_int16 = cutter.live_ops().len() > 1
+            && graph.outputs().iter().any(|port| rule.asks_bounds_of(port.quantization));
+        if (needs_ops || has_int16 || is_judged_op_by_op(&case, &cutter)) && only_drifts(&finding.seen, rule)
+        {
             finding.judge_op_by_op(sides, &cutter, &case, rule)?;
         }
         let is_unexplained = finding.outcome == Outcome::Mismatch
@@ -82,7 +92,8 @@ impl Finding {
             finding.outcome = Outcome::Pass;
             finding.extra.insert("choices_differ".into(), true.into());
         }
-        if finding.outcome == Outcome::Mismatch && !finding.is_outside_bounds() {
+        if finding.outcome == Outcome::Mismatch && !finding.is_outside_bounds() && !trespasses(&finding.seen)
+        {
             finding.check_repeatable(sides, &cutter, rule)?;
         }
         let could_fail = finding.seen.largest.error_ratio.is_some() || finding.extra.contains_key("op_by_op");
@@ -92,7 +103,7 @@ impl Finding {
         Ok(finding)
     }
 
-    fn is_outside_bounds(&self) -> bool {
+    pub(super) fn is_outside_bounds(&self) -> bool {
         self.seen.differences.iter().any(|difference| difference.within_bounds == Some(false))
     }
 
@@ -275,6 +286,11 @@ impl Finding {
         }
         Ok(())
     }
+}
+
+/// Whether a side wrote past an output, or changed an input.
+pub(super) fn trespasses(seen: &Observation) -> bool {
+    seen.differences.iter().any(|difference| difference.trespass)
 }
 
 /// Whether only finite values differ, and the user has set no limit on them from end to end.

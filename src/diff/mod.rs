@@ -10,9 +10,11 @@ mod sides;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod witness;
 
-pub use blame::{Blame, WrongSide, stored_error};
+pub use blame::{Blame, WrongSide, correction};
 pub use finding::{Finding, is_judged_op_by_op};
 pub use shrinking::FindingShrinker;
 pub use sides::Sides;
 pub use trace::Trace;
+pub use witness::{Replay, judged_by_distance, witness_of_baseline_fault};

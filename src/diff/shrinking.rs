@@ -15,7 +15,6 @@ use crate::report::needs_sentence;
 use crate::shrink::{Bench, shrink};
 use crate::suite::Case;
 use crate::suite::generated::describe_model;
-use crate::suite::write::as_saved;
 
 pub struct FindingShrinker {
     pub timeout: Duration,
@@ -30,31 +29,21 @@ impl FindingShrinker {
         if self.time_left.is_zero() || matches!(wrong_side, Some(WrongSide::Neither | WrongSide::Unknown)) {
             return Ok(Vec::new());
         }
-        let (outcome, tolerance, timeout) = (finding.outcome, finding.case.tolerance, self.timeout);
-        let record = |sides: &mut Sides, case: &Case| -> Result<Option<Case>> {
-            Ok(sides.baseline.record(&Case { tolerance, is_generated: false, ..case.clone() })?.ok())
+        let (outcome, timeout, rule) = (finding.outcome, self.timeout, rule.for_bounds());
+        let (wrong, other) = match wrong_side {
+            Some(WrongSide::Baseline) => (&mut *sides.baseline, &mut *sides.tested),
+            _ => (&mut *sides.tested, &mut *sides.baseline),
         };
-        // A saved finding holds the baseline side's values and no bounds, so the error must stay large enough.
-        let shows_when_saved = |sides: &mut Sides, case: &Case| -> Result<bool> {
-            let Some(saved) = record(sides, case)?.and_then(|recorded| as_saved(&recorded).ok()) else {
-                return Ok(false);
-            };
-            Ok(outcome != Outcome::Mismatch || sides.tested.check(&saved, rule)?.outcome() == outcome)
-        };
-        let must_show = shows_when_saved(sides, &finding.case)?;
-        let mut run = |case: &Case, timeout| {
-            let wrong = if wrong_side == Some(WrongSide::Baseline) {
-                &mut *sides.baseline
-            } else {
-                &mut *sides.tested
-            };
+        // A case must not shrink into another fault, which the two sides share.
+        let asks_other = wrong_side != Some(WrongSide::Both) && !other.info().is_exact();
+        let mut run = |case: &Case, deadline| {
+            wrong.set_timeout(deadline);
+            let seen = wrong.check(case, rule);
             wrong.set_timeout(timeout);
-            let seen = wrong.check(case, rule.for_bounds());
-            wrong.set_timeout(self.timeout);
-            match seen? {
-                seen if seen.passed() || !must_show || shows_when_saved(sides, case)? => Ok(seen),
-                _ => Ok(Observation::new(Outcome::Skipped, "the sides are too close")),
-            }
+            let seen = seen?;
+            let is_shared =
+                asks_other && seen.outcome() == outcome && other.check(case, rule)?.outcome() == outcome;
+            Ok(if is_shared { Observation::new(Outcome::Skipped, "both sides fail it") } else { seen })
         };
         let until = Instant::now() + self.time_left;
         let shrunk = shrink(&finding.case, outcome, &mut Bench { run: &mut run, timeout, until });
@@ -63,17 +52,16 @@ impl FindingShrinker {
             Ok(shrunk) => shrunk,
             Err(why) => return Ok(vec![format!("it was not shrunk: {why:#}")]),
         };
-        let Some(case) = record(sides, &shrunk.case)? else { return Ok(Vec::new()) };
         let (needs, model) = (
             shrunk.needs(),
-            Graph::read(&case.model).map(|graph| describe_model(&graph)).unwrap_or_default(),
+            Graph::read(&shrunk.case.model).map(|graph| describe_model(&graph)).unwrap_or_default(),
         );
         let lines = vec![
             needs_sentence(&needs).map_or("shrunk:".into(), |needs| format!("shrunk, it {needs}:")),
             model.clone(),
         ];
         finding.extra.insert("shrunk".into(), json!({ "needs": needs, "model": model }));
-        finding.case = case;
+        finding.case = shrunk.case;
         Ok(lines)
     }
 }

@@ -1,9 +1,12 @@
 //! The two sides of a `diff`, and the words that tell them apart.
 
+use std::borrow::Cow;
+
 use super::blame::{Blame, WrongSide};
 use crate::backend::RuntimeInfo;
 use crate::exec::{Executor, Observation, Problem};
 use crate::outcome::Outcome;
+use crate::util::text::printable;
 
 pub struct Sides<'a> {
     pub tested: &'a mut dyn Executor,
@@ -12,33 +15,33 @@ pub struct Sides<'a> {
 
 impl Sides<'_> {
     /// The shortest words that tell the side under test from the baseline side.
-    fn short_names(&self) -> Option<[&str; 2]> {
+    fn short_names(&self) -> Option<[Cow<'_, str>; 2]> {
         let both = |word: fn(&RuntimeInfo) -> &String| {
-            Some([self.tested.info(), self.baseline.info()].map(|side| word(side).as_str()))
+            Some([self.tested.info(), self.baseline.info()].map(|side| printable(word(side))))
                 .filter(|[a, b]| a != b)
         };
         both(|info| info.delegate.as_ref().unwrap_or(&info.kernels)).or_else(|| both(|info| &info.version))
     }
 
     /// The same, as the subject of a sentence.
-    pub(super) fn names(&self) -> [&str; 2] {
-        self.short_names().unwrap_or(["the side under test", "the baseline side"])
+    pub(super) fn names(&self) -> [Cow<'_, str>; 2] {
+        self.short_names().unwrap_or(["the side under test", "the baseline side"].map(Cow::from))
     }
 
     /// Rewrites what `seen` says of wrong values, with the sides' names in place of "got" and "expected".
     pub(super) fn name_in(&self, seen: &mut Observation) {
-        let [tested, baseline] = self.short_names().unwrap_or(["tested", "baseline"]);
+        let [tested, baseline] = self.short_names().unwrap_or(["tested", "baseline"].map(Cow::from));
         for Problem { message, .. } in &mut seen.problems {
             for difference in &seen.differences {
                 *message =
-                    message.replacen(&difference.to_string(), &difference.between(tested, baseline), 1);
+                    message.replacen(&difference.to_string(), &difference.between(&tested, &baseline), 1);
             }
         }
     }
 
     /// The first line of a finding in which the side under test ended in `outcome`.
     pub fn headline(&self, outcome: Outcome, blame: Option<&Blame>) -> String {
-        let (tested, baseline) = (self.tested.info(), self.baseline.info());
+        let [tested, baseline] = [self.tested.info(), self.baseline.info()].map(described);
         if outcome != Outcome::Mismatch {
             return format!(
                 "it ends in {outcome} on one side ({tested}), and runs on the other ({baseline})"
@@ -56,12 +59,12 @@ impl Sides<'_> {
     }
 
     /// What to report of a case that failed on the baseline side. A refusal only means that the case cannot be
-    /// compared, but a crash or a hang is a fault on either side.
+    /// compared, but a crash, a hang or a write to the wrong memory is a fault on either side.
     pub fn blame_baseline(&self, seen: Observation) -> Observation {
-        let (outcome, message, side) = (seen.outcome(), seen.message(), self.baseline.info());
+        let (outcome, message, side) = (seen.outcome(), seen.message(), described(self.baseline.info()));
         let (outcome, message) = match outcome {
             Outcome::Invalid => (outcome, message),
-            Outcome::Crash | Outcome::Timeout => {
+            Outcome::Crash | Outcome::Timeout | Outcome::Mismatch => {
                 (outcome, format!("it ends in {outcome} on the baseline side ({side}): {message}"))
             }
             _ => (Outcome::Skipped, format!("the baseline side cannot run it ({outcome}): {message}")),
@@ -69,4 +72,9 @@ impl Sides<'_> {
         let problems = vec![Problem { outcome, kind: None, message, phase: seen.phase() }];
         Observation { problems, delegation: None, ..seen }
     }
+}
+
+/// A side is known by the names of its files, which may hold a line break.
+fn described(side: &RuntimeInfo) -> String {
+    printable(&side.to_string()).into()
 }

@@ -2,7 +2,9 @@
 //!
 //! A normal run, `diff` and `record` share one loop, and differ only in their [`Oracle`].
 
+mod baseline_failure;
 mod recording;
+mod saved_findings;
 mod second_side;
 
 use std::sync::Arc;

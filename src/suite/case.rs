@@ -17,8 +17,7 @@ pub struct Case {
     pub(crate) steps: Vec<Step>,
     /// What its reader ignored, which the user should hear of.
     pub(crate) warnings: Vec<String>,
-    /// It comes from `runner conformance`. Such a case also watches the memory around its op, and is
-    /// skipped where the op is missing.
+    /// Its expected values are the exact evaluator's, and their bounds stay with them when it is saved.
     pub(crate) is_generated: bool,
 }
 
@@ -58,6 +57,11 @@ pub enum Data {
 impl Case {
     pub(crate) fn from_steps(model: impl Into<ModelFile>, tolerance: Tolerance, steps: Vec<Step>) -> Self {
         Self { model: model.into(), tolerance, steps, warnings: Vec::new(), is_generated: false }
+    }
+
+    /// For a case that the exact evaluator recorded: the same, judged by its bounds alone.
+    pub(crate) fn judged_by_bounds(self) -> Self {
+        Self { tolerance: Tolerance::Bounds, is_generated: true, ..self }
     }
 
     pub(crate) fn invokes(&self) -> impl Iterator<Item = &Invoke> {

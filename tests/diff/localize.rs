@@ -36,8 +36,9 @@ fn a_division_by_zero_deep_in_a_model_ends_as_a_tiny_case() {
         found["growth"].as_array().unwrap().iter().map(|op| op["differs"] == true).collect();
     assert_eq!(differs, [[false; 30], [true; 30]].concat());
     assert!(folder.read("m.tflite").len() > 100_000 && folder.entry("f.zip", ".bin").len() < 4096);
-    folder.runner("f.zip --kernels=xnnpack").run().expect(1);
-    folder.runner("f.zip --kernels=reference").run().expect(0);
+    // The reference kernel is the wrong one: it clamps infinity to the largest float.
+    folder.runner("f.zip --kernels=reference").run().expect(1);
+    folder.runner("f.zip --kernels=xnnpack").run().expect(0);
 }
 
 #[test]

@@ -5,10 +5,14 @@ mod common;
 #[path = "../delegate/mod.rs"]
 mod delegate;
 mod files;
+mod int16;
+mod limits;
 mod localize;
+mod memory;
 mod net;
 mod real_models;
 mod record;
+mod saved;
 mod sides;
 
 use std::io::Read;

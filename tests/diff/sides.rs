@@ -24,9 +24,14 @@ fn edge_values_find_division_by_zero_and_exp_of_nan() {
             assert!(text.contains("xnnpack kernels") && text.contains("reference kernels"), "{text}");
             assert!(!text.contains("expected") && !text.contains("got"), "{text}");
         }
-        let replayed = folder.runner("f.zip --kernels=xnnpack").jsonl().expect(1);
-        assert_eq!(replayed.column("outcome"), vec!["mismatch"; findings.len()]);
-        folder.runner("f.zip --kernels=reference").run().expect(0);
+        // Each saved case fails on the side that was wrong, and only there.
+        let wrong_sides =
+            Vec::from_iter(found.column("wrong_side").into_iter().filter(|side| !side.is_empty()));
+        for (kernels, side) in [("xnnpack", "tested"), ("reference", "baseline")] {
+            let outcome = |wrong: &String| if wrong == side || wrong == "both" { "mismatch" } else { "pass" };
+            let replayed = folder.runner(&format!("f.zip --kernels={kernels}")).jsonl();
+            assert_eq!(replayed.column("outcome"), Vec::from_iter(wrong_sides.iter().map(outcome)));
+        }
     }
 }
 

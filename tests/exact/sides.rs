@@ -145,11 +145,17 @@ fn diff_says_which_side_is_wrong() {
 }
 
 #[test]
-fn record_warns_of_wrong_values_and_can_store_the_exact_ones() {
+fn record_stores_the_right_values_unless_a_wrong_side_is_named() {
     let folder = Folder::with(&wrong_on_reference());
-    let recorded = folder.runner("record m.tflite --output=wrong.zip").jsonl().expect(0);
-    assert!(warnings(&recorded)[0].contains("outside the exact bounds"), "{recorded:?}");
-    folder.runner("wrong.zip --kernels=exact").run().expect(1);
+    for words in ["record m.tflite --output=right.zip", "record m.tflite --output=right.zip --op_by_op"] {
+        let recorded = folder.runner(words).jsonl().expect(0);
+        assert!(warnings(&recorded)[0].contains("the exact values were stored"), "{recorded:?}");
+        folder.runner("right.zip --kernels=exact").run().expect(0);
+        folder.runner("right.zip --kernels=reference").run().expect(1);
+    }
+    let refused = folder.runner("record m.tflite --output=wrong.zip --kernels=reference").jsonl().expect(1);
+    assert_eq!(refused.column("outcome"), ["mismatch"]);
+    assert!(!folder.0.path().join("wrong.zip").exists());
 
     for kernels in ["exact", "builtin"] {
         let recorded =
@@ -160,13 +166,13 @@ fn record_warns_of_wrong_values_and_can_store_the_exact_ones() {
 }
 
 #[test]
-fn record_finds_a_wrong_op_where_the_bounds_are_wide() {
+fn record_finds_a_wrong_op_where_the_bounds_are_wide_and_stores_no_part_of_the_model() {
     let folder = Folder::with(&deep_model());
-    let mut record = folder
-        .runner("record m.tflite --output=wrong.zip --external_delegate_options=fault:wrong;tensor:t12");
-    let recorded =
-        record.arg(format!("--external_delegate_path={}", delegate::path().display())).jsonl().expect(0);
-    assert!(warnings(&recorded)[0].contains("op12=FULLY_CONNECTED"), "{recorded:?}");
+    for words in ["record m.tflite --output=wrong.zip", "record m.tflite --output=wrong.zip --op_by_op"] {
+        let refused = folder.runner(words).args(delegate::flags("fault:wrong;tensor:t12")).jsonl().expect(1);
+        assert!(message(&refused).contains("op12=FULLY_CONNECTED"), "{refused:?}");
+        assert!(!folder.0.path().join("wrong.zip").exists());
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::compare::{LargestError, Rule};
+use crate::diff::finding::trespasses;
 use crate::diff::isolator::{OpIsolator, Part, Probe};
 use crate::exec::Executor;
 use crate::outcome::Outcome;
@@ -27,7 +28,7 @@ pub fn sweep(isolator: &mut OpIsolator, rule: Rule, is_sought: impl Fn(Outcome) 
     let mut sweep = Sweep::default();
     for op in isolator.trace.cutter.checkable_ops() {
         let mut probe = isolator.probe(&[op], rule)?;
-        if matches!(&probe, Probe::Fails(part) if part.seen.outcome() == Outcome::Mismatch)
+        if matches!(&probe, Probe::Fails(part) if part.seen.outcome() == Outcome::Mismatch && !trespasses(&part.seen))
             && let Some(ops) = isolator.trace.cutter.with_readers_if_negligible(op)
             && let agrees @ Probe::Agrees(_) = isolator.probe(&ops, rule)?
         {

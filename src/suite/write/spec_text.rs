@@ -9,11 +9,15 @@ use crate::outcome::Fault;
 use crate::suite::spec::{self, tolerance};
 use crate::suite::{Case, Data, Invoke, Port, Step};
 use crate::tensor::text::real_text;
-use crate::tensor::{ElementType, Quantization, Tensor};
+use crate::tensor::{ElementType, Quantization, Tensor, Value};
 
 /// The case as it will be read back from a file.
 pub fn as_saved(case: &Case) -> Result<Case> {
-    let steps = spec::parse(&Bytes::from(spec_text(case, "model.bin")?))?.steps;
+    let spec = spec::parse(&Bytes::from(spec_text(case, "model.bin")?))?;
+    let steps = match case.is_generated {
+        true => spec::bounds::attach(spec.steps, &spec.bounds, &*case.model.outline()?)?,
+        false => spec.steps,
+    };
     Ok(Case { steps, ..case.clone() })
 }
 
@@ -96,7 +100,7 @@ impl Writer<'_> {
             bail!("a spec cannot name this model's inputs and outputs");
         }
         let mut new_shapes = Vec::new();
-        for (position, data) in &inputs {
+        for (position, data) in inputs.iter().filter(|(_, data)| matches!(data, Data::Value(_))) {
             let shape = tensor(data)?.shape();
             if shape != self.shapes[*position] {
                 new_shapes.push((Port::Position(*position), shape.to_vec()));
@@ -110,10 +114,19 @@ impl Writer<'_> {
             self.text += &format!("  id: \"{id}\"\n");
         }
         for (position, data) in inputs {
-            self.field("input", &self.inputs[position], &values_text(tensor(data)?, None));
+            let text = match data {
+                Data::Text(text) => String::from_utf8_lossy(text),
+                Data::Value(_) => values_text(tensor(data)?, None).into(),
+            };
+            self.field("input", &self.inputs[position], &text);
         }
         for (position, data) in outputs {
-            let (port, tensor) = (&self.outputs[position], tensor(data)?);
+            let port = &self.outputs[position];
+            if let Data::Text(text) = data {
+                self.field("output", port, &String::from_utf8_lossy(text));
+                continue;
+            }
+            let tensor = tensor(data)?;
             let is_raw = expected_type(tensor.element_type(), port.quantization) == tensor.element_type();
             self.field("output", port, &values_text(tensor, port.quantization.filter(|_| !is_raw)));
             if let Some(own) = tensor.bounds().filter(|_| self.with_bounds) {
@@ -121,6 +134,9 @@ impl Writer<'_> {
             } else if with_shapes {
                 self.field("output_shape", port, &dimensions(tensor.shape()));
             }
+        }
+        for (position, shape) in in_order(self.outputs, &invoke.output_shapes)? {
+            self.field("output_shape", &self.outputs[position], &dimensions(shape));
         }
         self.text += "}\n";
         Ok(())
@@ -145,8 +161,8 @@ fn in_order<'a, T>(ports: &[GraphPort], bound: &'a [(Port, T)]) -> Result<Vec<(u
 
 fn tensor(data: &Data) -> Result<&Tensor> {
     match data {
-        Data::Value(value) => value.as_tensor().context("a spec holds only tensors"),
-        Data::Text(_) => bail!("the case has not been recorded"),
+        Data::Value(Value::Tensor(tensor)) => Ok(tensor),
+        _ => bail!("a spec holds only tensors"),
     }
 }
 

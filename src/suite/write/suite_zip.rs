@@ -1,6 +1,6 @@
 //! Writes a zip of cases. The file at its path is always a whole zip, and the same cases give the same bytes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipArchive, ZipWriter};
 
 use super::spec_text::spec_text;
+use crate::model::ModelFile;
 use crate::suite::Case;
 use crate::suite::op_suite::{MANIFEST, SPEC_SUFFIX};
 use crate::util::files::{folder_of, write_atomically};
@@ -33,6 +34,15 @@ pub struct SuiteZip {
     /// In lower case, since some file systems cannot tell more apart.
     stems: HashSet<String>,
     shared_models: HashMap<[u8; 32], String>,
+    /// Cases that are saved with the others unless they are withdrawn, by the caller's key.
+    provisional: BTreeMap<String, Provisional>,
+}
+
+struct Provisional {
+    label: String,
+    stem: String,
+    model: ModelFile,
+    spec: String,
 }
 
 impl SuiteZip {
@@ -51,6 +61,7 @@ impl SuiteZip {
                 manifest: Vec::new(),
                 stems: HashSet::new(),
                 shared_models: HashMap::new(),
+                provisional: BTreeMap::new(),
             };
             if keep && path.exists() {
                 zip.copy_existing_cases()?;
@@ -96,20 +107,20 @@ impl SuiteZip {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.manifest.is_empty()
+        self.manifest.is_empty() && self.provisional.is_empty()
     }
 
     /// A note for the end of the run.
     pub fn summary(&self) -> String {
-        match self.manifest.len() {
+        match self.manifest.len() + self.provisional.len() {
             0 => format!("there was no case to save, so there is no {}", self.path.display()),
             count => format!("saved {} in {}", counted(count, "case"), self.path.display()),
         }
     }
 
-    /// `case` holds typed values, as a recorded one does. The inner error says why a spec cannot hold it.
+    /// The inner error says why a spec cannot hold the case.
     pub fn add(&mut self, name: &str, case: &Case) -> Result<Result<()>> {
-        let label = printable(name).replace(['/', '\\'], "_");
+        let label = label_of(name);
         // The earlier try was killed after it saved this case, and before it recorded the result.
         if self.earlier.contains(&label) {
             return Ok(Ok(()));
@@ -127,9 +138,27 @@ impl SuiteZip {
             self.shared_models.extend(digest.map(|digest| (digest, own_file)));
         }
         self.write(&format!("{FOLDER}/{stem}{SPEC_SUFFIX}"), spec.as_bytes())?;
-        let label = if label == stem { String::new() } else { format!(" {FOLDER}/{label}") };
-        self.manifest.push(format!("{FOLDER}/{stem}{label}"));
+        self.manifest.push(manifest_line(&stem, &label));
         Ok(Ok(()))
+    }
+
+    /// Adds a case that a better one may replace. It takes the place of an earlier one with the same `key`. The error
+    /// says why a spec cannot hold it.
+    pub fn add_provisional(&mut self, key: &str, name: &str, case: &Case) -> Result<()> {
+        self.withdraw(key);
+        let label = label_of(name);
+        if !self.earlier.contains(&label) {
+            let stem = self.free_stem(&label);
+            let spec = spec_text(case, &format!("{stem}.bin"))?;
+            self.provisional.insert(key.into(), Provisional { label, stem, model: case.model.clone(), spec });
+        }
+        Ok(())
+    }
+
+    pub fn withdraw(&mut self, key: &str) {
+        if let Some(case) = self.provisional.remove(key) {
+            self.stems.remove(&case.stem.to_lowercase());
+        }
     }
 
     fn free_stem(&mut self, label: &str) -> String {
@@ -152,15 +181,29 @@ impl SuiteZip {
 
     /// Puts the cases so far at the zip's path. More may be added afterwards.
     pub fn save(&mut self) -> Result<()> {
-        let manifest: String = self.manifest.iter().map(|line| format!("{line}\n")).collect();
+        let provisional = self.provisional.values().map(|case| manifest_line(&case.stem, &case.label));
+        let manifest: String =
+            self.manifest.iter().cloned().chain(provisional).map(|line| line + "\n").collect();
         write_atomically(&self.path, |file| {
             self.writer.take().map(ZipWriter::finish).transpose()?;
             let mut whole = ZipWriter::new(file);
             whole.merge_archive(ZipArchive::new(&self.draft)?)?;
+            for Provisional { stem, model, spec, .. } in self.provisional.values() {
+                write_entry(&mut whole, &format!("{FOLDER}/{stem}.bin"), model)?;
+                write_entry(&mut whole, &format!("{FOLDER}/{stem}{SPEC_SUFFIX}"), spec.as_bytes())?;
+            }
             write_entry(&mut whole, MANIFEST, manifest.as_bytes())?;
             Ok(whole.finish().map(drop)?)
         })
     }
+}
+
+fn label_of(name: &str) -> String {
+    printable(name).replace(['/', '\\'], "_")
+}
+
+fn manifest_line(stem: &str, label: &str) -> String {
+    if label == stem { format!("{FOLDER}/{stem}") } else { format!("{FOLDER}/{stem} {FOLDER}/{label}") }
 }
 
 fn write_entry(zip: &mut ZipWriter<impl Write + std::io::Seek>, name: &str, content: &[u8]) -> Result<()> {
