@@ -22,11 +22,15 @@ pub fn misfit(values: &[f64], distribution: &Distribution) -> Option<String> {
             let samples = values.chunks((values.len() / rows.len().max(1)).max(1));
             samples.zip(rows).find_map(|(samples, probabilities)| {
                 let below = Vec::from_iter(
-                    probabilities.iter().scan(0.0, |sum, own| Some(std::mem::replace(sum, *sum + own))),
+                    probabilities
+                        .iter()
+                        .scan(0.0, |sum, probability| Some(std::mem::replace(sum, *sum + probability))),
                 );
                 test(samples, "that of the logits", &|class| {
-                    let own = probabilities.get(class as usize).filter(|own| class >= 0.0 && **own > 0.0)?;
-                    Some([below[class as usize], below[class as usize] + own])
+                    let probability = probabilities
+                        .get(class as usize)
+                        .filter(|probability| class >= 0.0 && **probability > 0.0)?;
+                    Some([below[class as usize], below[class as usize] + probability])
                 })
             })
         }

@@ -14,7 +14,7 @@ pub struct Peaks {
 impl Peaks {
     /// A comparison with NaN is false, so an error of 0 where 0 is allowed changes nothing.
     pub fn and(self, other: Self) -> Self {
-        let larger = |own: f64, other: f64| if other > own { other } else { own };
+        let larger = |peak: f64, other: f64| if other > peak { other } else { peak };
         Self { error: larger(self.error, other.error), ratio: larger(self.ratio, other.ratio) }
     }
 }

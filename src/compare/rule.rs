@@ -150,15 +150,15 @@ impl Rule {
                 None => {}
             }
         }
-        let own = match tolerance {
+        let case_limits = match tolerance {
             Tolerance::Numpy { rtol, atol } => Some((rtol, atol)),
             _ => None,
         };
         if is_integer {
-            return if strict || own.is_some() { Slack::Exact } else { Slack::Upstream { rel, abs } };
+            return if strict || case_limits.is_some() { Slack::Exact } else { Slack::Upstream { rel, abs } };
         }
-        if own.is_some() || self.rtol.is_some() || self.atol.is_some() {
-            let (rtol, atol) = own.unwrap_or_default();
+        if case_limits.is_some() || self.rtol.is_some() || self.atol.is_some() {
+            let (rtol, atol) = case_limits.unwrap_or_default();
             return Slack::Numpy { rtol: self.rtol.unwrap_or(rtol), atol: self.atol.unwrap_or(atol) };
         }
         Slack::Upstream { rel, abs }

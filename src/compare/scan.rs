@@ -239,10 +239,10 @@ impl Scan<'_> {
         let element_type = self.got.element_type();
         let text = |tensor: &Tensor, real: f64| match tensor.element_type() {
             ElementType::String => excerpt(tensor.strings()[pair.position]),
-            own if own.integer_range().is_some() && self.steps().is_none() => {
+            number_type if number_type.integer_range().is_some() && self.steps().is_none() => {
                 tensor.integer(pair.position).to_string()
             }
-            own => real_text(real, own.is_double()),
+            number_type => real_text(real, number_type.is_double()),
         };
         let mut index = index_text(pair.position / element_type.parts(), self.got.shape());
         if element_type.parts() == 2 {

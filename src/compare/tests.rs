@@ -185,13 +185,13 @@ fn flags_replace_the_slack_of_their_own_kind_of_output() {
     output(numpy(None, Some(9.0)), U8).quantized(U8).judges(&[], &[("9", "0")]);
     output(Rule { atol: Some(9.0), ..strict() }, I32).judges(&[], &[("1", "0")]);
 
-    let own = |rule, element_type| Output {
+    let with_case_rule = |rule, element_type| Output {
         tolerance: Tolerance::Numpy { rtol: 0.5, atol: 1.0 },
         ..output(rule, element_type)
     };
-    own(upstream(), F32).judges(&[("16", "10")], &[("16.1", "10")]);
-    own(numpy(Some(0.0), None), F32).judges(&[("11", "10")], &[("11.1", "10")]);
-    own(upstream(), I32).judges(&[], &[("1000", "1001")]);
+    with_case_rule(upstream(), F32).judges(&[("16", "10")], &[("16.1", "10")]);
+    with_case_rule(numpy(Some(0.0), None), F32).judges(&[("11", "10")], &[("11.1", "10")]);
+    with_case_rule(upstream(), I32).judges(&[], &[("1000", "1001")]);
 }
 
 #[test]

@@ -73,5 +73,7 @@ fn chooses(cutter: &Cutter, op: &Op) -> bool {
 }
 
 fn is_float(cutter: &Cutter, tensor: usize) -> bool {
-    cutter.graph.main().tensors[tensor].element_type().is_some_and(|own| own.integer_range().is_none())
+    cutter.graph.main().tensors[tensor]
+        .element_type()
+        .is_some_and(|element_type| element_type.integer_range().is_none())
 }

@@ -165,7 +165,9 @@ impl<'a> OpIsolator<'a> {
         let Ok(mut case) = self.sides.baseline.record(&self.trace.case(&cut, &[]))? else { return Ok(false) };
         for step in &mut case.steps {
             let Step::Invoke(invoke) = step else { continue };
-            invoke.outputs.retain(|(port, _)| results.iter().any(|own| *port == Port::Name(port_key(*own))));
+            invoke
+                .outputs
+                .retain(|(port, _)| results.iter().any(|result| *port == Port::Name(port_key(*result))));
         }
         Ok(self.sides.tested.check(&case, rule)?.outcome() == Outcome::Mismatch)
     }
@@ -211,11 +213,11 @@ impl<'a> OpIsolator<'a> {
         };
         let cutter = self.trace.cutter;
         let end_to_end = self.trace.compare(&results, &cutter.graph.main().outputs, rule).largest;
-        let mut own = self.trace.clone();
-        own.include(results);
+        let mut tested_trace = self.trace.clone();
+        tested_trace.include(results);
         for op in cutter.live_ops() {
             let Ok(cut) = cutter.cut(&[op], Expose::Ends) else { continue };
-            let alone = own.case(&cut, &cut.outputs);
+            let alone = tested_trace.case(&cut, &cut.outputs);
             // An op with no result, such as one that sets a variable, has nothing to compare.
             if !alone.checks_something() {
                 continue;

@@ -69,11 +69,11 @@ impl<'a> Trace<'a> {
     /// Whether the model's outputs, one invoke after another, are these very values.
     pub fn has_outputs(&self, outputs: &[Value]) -> bool {
         let tensors = &self.cutter.graph.main().outputs;
-        let own = self.values.iter().flat_map(|values| tensors.iter().map(|tensor| values.get(tensor)));
+        let traced = self.values.iter().flat_map(|values| tensors.iter().map(|tensor| values.get(tensor)));
         outputs.len() == self.values.len() * tensors.len()
-            && own
-                .zip(outputs)
-                .all(|(own, given)| own.is_none_or(|own| matches!(own, Data::Value(own) if own == given)))
+            && traced.zip(outputs).all(|(data, given)| {
+                data.is_none_or(|data| matches!(data, Data::Value(value) if value == given))
+            })
     }
 
     pub(super) fn include(&mut self, results: Vec<Values>) {

@@ -41,8 +41,8 @@ impl<'a> TfliteInterpreter<'a> {
         let api = &runtime.api;
         let can_wait = api.TfLiteInterpreterModifyGraphWithDelegate.is_some();
         let mut delegating =
-            runtime.delegate.as_ref().map(|own| Delegating::new(own, can_wait)).transpose()?;
-        let applied_on_creation = delegating.as_mut().filter(|own| own.stage == Stage::Applied);
+            runtime.delegate.as_ref().map(|factory| Delegating::new(factory, can_wait)).transpose()?;
+        let applied_on_creation = delegating.as_mut().filter(|delegating| delegating.stage == Stage::Applied);
         let messages = Box::<Messages>::default();
         // SAFETY: all that the options point to is moved, boxed, into the interpreter's owner.
         let (handle, words) = unsafe {
@@ -56,7 +56,7 @@ impl<'a> TfliteInterpreter<'a> {
                 // The runtime applies NNAPI before the delegates in the options, so the watcher sees what it took.
                 enable(options, true);
             }
-            for delegate in applied_on_creation.iter().flat_map(|own| own.handles()) {
+            for delegate in applied_on_creation.iter().flat_map(|delegating| delegating.handles()) {
                 (api.TfLiteInterpreterOptionsAddDelegate)(options, delegate);
             }
             let mut create = api.TfLiteInterpreterCreate;
@@ -74,7 +74,8 @@ impl<'a> TfliteInterpreter<'a> {
         };
         if handle.is_null() {
             // Dynamic tensors are the one reason that the runtime does not report.
-            let is_dynamic = words.is_empty() && delegating.is_some_and(|own| own.needs_static_shapes);
+            let is_dynamic =
+                words.is_empty() && delegating.is_some_and(|delegating| delegating.needs_static_shapes);
             return Err(match is_dynamic {
                 true => Fault::unsupported(NEEDS_STATIC_SHAPES),
                 false => tflite_fault("build an interpreter", &words),
@@ -93,7 +94,9 @@ impl<'a> TfliteInterpreter<'a> {
     fn checked(&self, action: &str, status: Status, words: impl FnOnce() -> String) -> Result<(), Fault> {
         match status {
             0 => Ok(()),
-            APPLICATION_ERROR if self.delegating.as_ref().is_some_and(|own| own.needs_static_shapes) => {
+            APPLICATION_ERROR
+                if self.delegating.as_ref().is_some_and(|delegating| delegating.needs_static_shapes) =>
+            {
                 Err(Fault::unsupported(NEEDS_STATIC_SHAPES))
             }
             _ => Err(tflite_fault(action, &words())),
@@ -121,15 +124,17 @@ impl<'a> TfliteInterpreter<'a> {
     }
 
     fn apply_waiting_delegate(&mut self) -> Result<(), Fault> {
-        let waiting = self.delegating.as_mut().filter(|own| own.stage != Stage::Applied);
+        let waiting = self.delegating.as_mut().filter(|delegating| delegating.stage != Stage::Applied);
         let Some((delegating, apply)) = waiting.zip(self.api.TfLiteInterpreterModifyGraphWithDelegate) else {
             return Ok(());
         };
         // SAFETY: the handles are live, and the delegates are dropped only after the interpreter.
-        let mut statuses =
-            delegating.handles().into_iter().map(|own| uncaught(|| unsafe { apply(self.handle, own) }));
+        let mut statuses = delegating
+            .handles()
+            .into_iter()
+            .map(|delegate| uncaught(|| unsafe { apply(self.handle, delegate) }));
         let (status, words) =
-            delegating.listen(&self.messages, || statuses.find(|own| *own != 0).unwrap_or(0));
+            delegating.listen(&self.messages, || statuses.find(|status| *status != 0).unwrap_or(0));
         delegating.stage = match status {
             0 => Stage::Applied,
             DELEGATE_ERROR => Stage::Waiting,

@@ -149,8 +149,8 @@ impl Output<'_> {
         let Self { got, expected, bounds, scale, .. } = *self;
         let (element_type, is_plain_integer) = (got.element_type(), self.is_plain_integer());
         if element_type == ElementType::String {
-            for (position, (own, right)) in got.strings().into_iter().zip(expected.strings()).enumerate() {
-                let error = if own == right { 0.0 } else { f64::INFINITY };
+            for (position, (string, right)) in got.strings().into_iter().zip(expected.strings()).enumerate() {
+                let error = if string == right { 0.0 } else { f64::INFINITY };
                 visit(Number { position, got: 0.0, exact: 0.0, error, allowed: 0.0 });
             }
             return;
@@ -196,10 +196,10 @@ fn describe(number: &Number, got: &Tensor, expected: &Tensor, bounds: &Bounds) -
     let [got_text, expected] = match element_type {
         ElementType::String => [got, expected].map(|tensor| excerpt(tensor.strings()[position])),
         _ if bounds.in_steps => [number.got.to_string(), format!("{:.2}", number.exact)],
-        own if own.integer_range().is_some() => {
+        number_type if number_type.integer_range().is_some() => {
             [got, expected].map(|tensor| tensor.integer(position).to_string())
         }
-        own => [number.got, number.exact].map(|real| real_text(real, own.is_double())),
+        number_type => [number.got, number.exact].map(|real| real_text(real, number_type.is_double())),
     };
     let part = if element_type.parts() == 2 { [" re", " im"][position % 2] } else { "" };
     let if_finite = |amount: f64| Some(amount).filter(|_| number.error.is_finite() && number.got.is_finite());

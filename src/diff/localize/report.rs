@@ -111,7 +111,7 @@ impl Localized {
     /// The op before the sides part, that op, and some of those after it.
     fn growth_shown(&self) -> impl Iterator<Item = &Growth> {
         let is_reached =
-            |row: &Growth| self.culprit.as_ref().map_or(row.differs, |own| row.index >= own.index);
+            |row: &Growth| self.culprit.as_ref().map_or(row.differs, |culprit| row.index >= culprit.index);
         let start = self.growth.iter().position(is_reached).unwrap_or(0);
         let later = self.growth.len().saturating_sub(start + 1);
         let mut rows: Vec<usize> = (0..=LATER_ROWS).map(|step| start + later * step / LATER_ROWS).collect();

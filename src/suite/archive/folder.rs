@@ -59,12 +59,13 @@ impl Archive for Folder {
                 },
             };
             let folder = path.parent().and_then(|parent| folders.get(parent)).map_or("", String::as_str);
-            let mut own = entry_name(&path.file_name().unwrap_or_default().to_string_lossy()).into_owned();
+            let mut file_name =
+                entry_name(&path.file_name().unwrap_or_default().to_string_lossy()).into_owned();
             // Two names may be spelt alike once they are text, and neither file may be lost.
-            while !taken.insert(format!("{folder}{own}")) {
-                own.insert(0, '_');
+            while !taken.insert(format!("{folder}{file_name}")) {
+                file_name.insert(0, '_');
             }
-            let name = format!("{folder}{own}");
+            let name = format!("{folder}{file_name}");
             if self.path.join(&name) != path {
                 renamed.insert(name.clone(), path.clone());
             }

@@ -60,11 +60,13 @@ pub fn list(
         let mut signatures = Vec::from_iter(&graph.signatures);
         signatures.sort_by_key(|signature| Some(&signature.key) != default.as_ref());
         keys.extend(signatures.iter().map(|signature| signature.key.clone()));
-        for signature in signatures.into_iter().filter(|own| wanted.is_none_or(|key| key == own.key)) {
+        for signature in
+            signatures.into_iter().filter(|signature| wanted.is_none_or(|key| key == signature.key))
+        {
             let (key, is_default) = (&signature.key, Some(&signature.key) == default.as_ref());
             found.push(match graph.with_only_signature(signature) {
                 _ if is_default && signature.subgraph == 0 => Ok(entry(graph.clone(), None, None)),
-                Some(own) => Ok(entry(own, (!is_default).then(|| key.clone()), Some(key.clone()))),
+                Some(selected) => Ok(entry(selected, (!is_default).then(|| key.clone()), Some(key.clone()))),
                 None => Err((
                     format!("{name}.{key}"),
                     anyhow!("cannot be run by its signature {key:?}, since an op calls that subgraph or the first; name another with --signature"),
@@ -100,7 +102,7 @@ impl EntryPoint {
         self.graph
             .inputs()
             .iter()
-            .any(|port| port.names.iter().chain([&tensors[port.tensor].name]).any(|own| own == name))
+            .any(|port| port.names.iter().chain([&tensors[port.tensor].name]).any(|known| known == name))
     }
 
     /// A setting with a name is for each entry point that has such an input. Other shapes are for the first.

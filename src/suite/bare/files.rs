@@ -25,7 +25,7 @@ pub struct NamedModel {
 }
 
 fn has_extension(path: &Path, known: &[&str]) -> bool {
-    path.extension().is_some_and(|extension| known.iter().any(|own| extension.eq_ignore_ascii_case(own)))
+    path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 fn is_tflite(bytes: &[u8]) -> bool {
@@ -58,7 +58,8 @@ pub fn read_models(path: &Path, limits: Limits) -> Result<Vec<NamedModel>> {
     let mut budget = Budget::for_files_of(bytes.len(), limits);
     let models = if bytes.starts_with(litertlm::MARK) {
         let named = |(number, (purpose, bytes)): (usize, (Option<String>, _))| {
-            let part = purpose.map_or(number.to_string(), |own| own.to_lowercase().replace("tf_lite_", ""));
+            let part =
+                purpose.map_or(number.to_string(), |purpose| purpose.to_lowercase().replace("tf_lite_", ""));
             NamedModel { name: format!("{name}.{part}"), bytes }
         };
         let sections = litertlm::models(&bytes)?;
@@ -108,7 +109,7 @@ fn content(entry: zip::read::ZipFile<impl Read>, bundle: &Bytes, budget: &Budget
     let start = entry.data_start().filter(|_| entry.compression() == zip::CompressionMethod::Stored);
     if let Some(start) = start {
         let stored = bundle.get(start as usize..).and_then(|rest| rest.get(..entry.size() as usize));
-        let whole = stored.filter(|own| crc32fast::hash(own) == entry.crc32());
+        let whole = stored.filter(|bytes| crc32fast::hash(bytes) == entry.crc32());
         return Ok(bundle.slice_ref(whole.context("its checksum is wrong; download or copy it again")?));
     }
     Ok(budget.inflate(entry)?.into())

@@ -49,7 +49,7 @@ impl<'a> InputMatcher<'a> {
     }
 
     fn find(&self, name: &str) -> Result<usize> {
-        self.ports.iter().position(|port| port.names.iter().any(|own| own == name)).with_context(|| {
+        self.ports.iter().position(|port| port.names.iter().any(|known| known == name)).with_context(|| {
             let names: Vec<&str> = self.ports.iter().map(|port| port.names[0].as_str()).collect();
             format!("has no input {name:?}; it has {names:?}{}", did_you_mean(name, names.clone()))
         })

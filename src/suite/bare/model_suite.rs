@@ -98,12 +98,15 @@ impl ModelSuite {
                 let tensor = match input {
                     Input::Unset => continue,
                     Input::Given(tensor) => tensor.clone(),
-                    Input::Seeded(own) => {
-                        let tensor = generator.tensor(own.element_type, &own.shape, &own.role)?;
+                    Input::Seeded(seeded) => {
+                        let tensor = generator.tensor(seeded.element_type, &seeded.shape, &seeded.role)?;
                         match self.edge_values {
-                            true => {
-                                Edges::for_seed(seed).apply(tensor, &own.declared, &own.role, &mut generator)
-                            }
+                            true => Edges::for_seed(seed).apply(
+                                tensor,
+                                &seeded.declared,
+                                &seeded.role,
+                                &mut generator,
+                            ),
                             false => tensor,
                         }
                     }

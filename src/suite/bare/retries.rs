@@ -72,8 +72,8 @@ impl Numbers {
 pub fn advice(inputs: &[Input]) -> Option<String> {
     let seeded = Vec::from_iter(inputs.iter().filter_map(Input::seeded));
     let open = seeded.iter().filter(|input| !input.open_axes.is_empty()).map(|input| {
-        let length = |(axis, own): (usize, &usize)| {
-            if input.open_axes.contains(&axis) { "N".into() } else { own.to_string() }
+        let length = |(axis, length): (usize, &usize)| {
+            if input.open_axes.contains(&axis) { "N".into() } else { length.to_string() }
         };
         let shape = Vec::from_iter(input.shape.iter().enumerate().map(length)).join(",");
         format!("--input_shape={}={shape} gives a shape, ", input.name)

@@ -78,18 +78,18 @@ pub fn attach(mut steps: Vec<Step>, bounds: &[Vec<(Port, String)>], graph: &Grap
                         .and_then(|flat| flat.reshaped(shapes[input].clone()));
                     *data = Data::Value(tensor.with_context(|| format!("input {port}"))?.into());
                 }
-                let own_bounds = bounds.next().map_or(&[][..], Vec::as_slice);
+                let invoke_bounds = bounds.next().map_or(&[][..], Vec::as_slice);
                 for (port, data) in expected {
                     let (Data::Text(text), output) = (&*data, &outputs[find(&outputs, port)?]) else {
                         continue;
                     };
                     let tensor =
                         stored_values(text, element_type(output)?, output.quantization).and_then(|flat| {
-                            let (_, own) = own_bounds
+                            let (_, bounds_text) = invoke_bounds
                                 .iter()
-                                .find(|(own, _)| own == port)
+                                .find(|(bounded, _)| bounded == port)
                                 .context("it has no bounds; write the zip again")?;
-                            parse(own, flat)
+                            parse(bounds_text, flat)
                         });
                     *data = Data::Value(tensor.with_context(|| format!("output {port}"))?.into());
                 }

@@ -129,8 +129,8 @@ impl Writer<'_> {
             let tensor = tensor(data)?;
             let is_raw = expected_type(tensor.element_type(), port.quantization) == tensor.element_type();
             self.field("output", port, &values_text(tensor, port.quantization.filter(|_| !is_raw)));
-            if let Some(own) = tensor.bounds().filter(|_| self.with_bounds) {
-                self.field(spec::bounds::FIELD, port, &spec::bounds::text(tensor, own));
+            if let Some(bounds) = tensor.bounds().filter(|_| self.with_bounds) {
+                self.field(spec::bounds::FIELD, port, &spec::bounds::text(tensor, bounds));
             } else if with_shapes {
                 self.field("output_shape", port, &dimensions(tensor.shape()));
             }

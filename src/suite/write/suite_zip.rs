@@ -126,16 +126,16 @@ impl SuiteZip {
             return Ok(Ok(()));
         }
         let stem = self.free_stem(&label);
-        let own_file = format!("{stem}.bin");
+        let model_file = format!("{stem}.bin");
         let digest = (case.model.len() > SHARED_MODEL_SIZE).then(|| Sha256::digest(&*case.model).into());
         let shared = digest.and_then(|digest| self.shared_models.get(&digest)).cloned();
-        let spec = match spec_text(case, shared.as_ref().unwrap_or(&own_file)) {
+        let spec = match spec_text(case, shared.as_ref().unwrap_or(&model_file)) {
             Ok(spec) => spec,
             Err(why) => return Ok(Err(why)),
         };
         if shared.is_none() {
-            self.write(&format!("{FOLDER}/{own_file}"), &case.model)?;
-            self.shared_models.extend(digest.map(|digest| (digest, own_file)));
+            self.write(&format!("{FOLDER}/{model_file}"), &case.model)?;
+            self.shared_models.extend(digest.map(|digest| (digest, model_file)));
         }
         self.write(&format!("{FOLDER}/{stem}{SPEC_SUFFIX}"), spec.as_bytes())?;
         self.manifest.push(manifest_line(&stem, &label));
