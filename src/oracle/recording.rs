@@ -103,7 +103,11 @@ impl Recording {
             warnings.push(format!(
                 "the {kernels} kernels are wrong here, so the exact values were stored ({how})"
             ));
-            *case = Case { tolerance: case.tolerance, ..right };
+            // Healthy kernels that round coarsely are further from the exact values than the ordinary rule allows.
+            *case = match self.min_snr_db.is_none() && right.has_tight_bounds() {
+                true => right.judged_by_bounds(),
+                false => Case { tolerance: case.tolerance, ..right },
+            };
         }
         for (part, case) in parts {
             if let Err(why) = self.output.add(&part, &case)? {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::compare::Tolerance;
-use crate::model::ModelFile;
+use crate::model::{BuiltinOp, Cutter, Graph, ModelFile};
 use crate::tensor::Value;
 
 /// A model, how closely it must match, and what to do with it.
@@ -62,6 +62,15 @@ impl Case {
     /// For a case that the exact evaluator recorded: the same, judged by its bounds alone.
     pub(crate) fn judged_by_bounds(self) -> Self {
         Self { tolerance: Tolerance::Bounds, is_generated: true, ..self }
+    }
+
+    /// Bounds grow along a graph until they allow anything. They are tight for one op, with the conversions around it.
+    pub(crate) fn has_tight_bounds(&self) -> bool {
+        let Ok(graph) = Graph::read(&self.model) else { return false };
+        let cutter = Cutter::new(&graph);
+        let mut ops = cutter.live_ops();
+        ops.retain(|op| !matches!(graph.main().ops[*op].code, BuiltinOp::Quantize | BuiltinOp::Dequantize));
+        ops.len() <= 1 && !ops.iter().any(|op| cutter.has_inner_steps(*op))
     }
 
     pub(crate) fn invokes(&self) -> impl Iterator<Item = &Invoke> {

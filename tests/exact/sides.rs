@@ -150,7 +150,8 @@ fn record_stores_the_right_values_unless_a_wrong_side_is_named() {
     for words in ["record m.tflite --output=right.zip", "record m.tflite --output=right.zip --op_by_op"] {
         let recorded = folder.runner(words).jsonl().expect(0);
         assert!(warnings(&recorded)[0].contains("the exact values were stored"), "{recorded:?}");
-        folder.runner("right.zip --kernels=exact").run().expect(0);
+        let replayed = folder.runner("right.zip").jsonl().expect(0);
+        assert!(replayed.cases()[0]["error_ratio"].is_f64(), "it should have its bounds: {replayed:?}");
         folder.runner("right.zip --kernels=reference").run().expect(1);
     }
     let refused = folder.runner("record m.tflite --output=wrong.zip --kernels=reference").jsonl().expect(1);

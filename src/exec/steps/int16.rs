@@ -10,7 +10,6 @@ use crate::backend::exact::ExactBackend;
 use crate::backend::{Capabilities, Precision, Runtime};
 use crate::compare::{Comparison, Tolerance};
 use crate::exec::{Job, Observation, Task, Workload};
-use crate::model::{BuiltinOp, Cutter, Graph};
 use crate::suite::spec::bounds::stored_values;
 use crate::suite::{Case, Data};
 use crate::tensor::{Quantization, Value};
@@ -71,7 +70,7 @@ impl<'a> Int16Referee<'a> {
                 flat.reshaped(got.shape().into()).ok()?
             }
         };
-        if !has_tight_bounds(self.run.case) {
+        if !self.run.case.has_tight_bounds() {
             return None;
         }
         let (got, expected) =
@@ -107,13 +106,4 @@ impl<'a> Int16Referee<'a> {
         run.run(&mut seen, &mut || {}).ok()?;
         seen.recorded
     }
-}
-
-/// Bounds grow along a graph until they allow anything. So they excuse only one op, with the conversions around it.
-fn has_tight_bounds(case: &Case) -> bool {
-    let Ok(graph) = Graph::read(&case.model) else { return false };
-    let cutter = Cutter::new(&graph);
-    let mut ops = cutter.live_ops();
-    ops.retain(|op| !matches!(graph.main().ops[*op].code, BuiltinOp::Quantize | BuiltinOp::Dequantize));
-    ops.len() <= 1 && !ops.iter().any(|op| cutter.has_inner_steps(*op))
 }
