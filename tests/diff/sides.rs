@@ -24,11 +24,12 @@ fn edge_values_find_division_by_zero_and_exp_of_nan() {
             assert!(text.contains("xnnpack kernels") && text.contains("reference kernels"), "{text}");
             assert!(!text.contains("expected") && !text.contains("got"), "{text}");
         }
-        // Each saved case fails on the side that was wrong, and only there.
+        // Each saved case fails on the side that was wrong. If neither was, it expects the baseline side's values.
         let wrong_sides =
             Vec::from_iter(found.column("wrong_side").into_iter().filter(|side| !side.is_empty()));
-        for (kernels, side) in [("xnnpack", "tested"), ("reference", "baseline")] {
-            let outcome = |wrong: &String| if wrong == side || wrong == "both" { "mismatch" } else { "pass" };
+        for (kernels, other_side) in [("xnnpack", "baseline"), ("reference", "tested")] {
+            let passes = |wrong: &str| wrong == other_side || (wrong == "neither" && kernels == "reference");
+            let outcome = |wrong: &String| if passes(wrong) { "pass" } else { "mismatch" };
             let replayed = folder.runner(&format!("f.zip --kernels={kernels}")).jsonl();
             assert_eq!(replayed.column("outcome"), Vec::from_iter(wrong_sides.iter().map(outcome)));
         }
