@@ -24,9 +24,15 @@ fn edge_values_find_division_by_zero_and_exp_of_nan() {
             assert!(text.contains("xnnpack kernels") && text.contains("reference kernels"), "{text}");
             assert!(!text.contains("expected") && !text.contains("got"), "{text}");
         }
-        let replayed = folder.runner("f.zip --kernels=xnnpack").jsonl().expect(1);
-        assert_eq!(replayed.column("outcome"), vec!["mismatch"; findings.len()]);
-        folder.runner("f.zip --kernels=reference").run().expect(0);
+        // Each saved case fails on the side that was wrong. If neither was, it expects the baseline side's values.
+        let wrong_sides =
+            Vec::from_iter(found.column("wrong_side").into_iter().filter(|side| !side.is_empty()));
+        for (kernels, other_side) in [("xnnpack", "baseline"), ("reference", "tested")] {
+            let passes = |wrong: &str| wrong == other_side || (wrong == "neither" && kernels == "reference");
+            let outcome = |wrong: &String| if passes(wrong) { "pass" } else { "mismatch" };
+            let replayed = folder.runner(&format!("f.zip --kernels={kernels}")).jsonl();
+            assert_eq!(replayed.column("outcome"), Vec::from_iter(wrong_sides.iter().map(outcome)));
+        }
     }
 }
 

@@ -4,7 +4,8 @@ use std::ffi::c_int;
 
 use super::TfliteModel;
 use super::api::{
-    APPLICATION_ERROR, ARENA_ALLOCATION, Api, DELEGATE_ERROR, DYNAMIC_ALLOCATION, Handle, Status,
+    APPLICATION_ERROR, ARENA_ALLOCATION, Api, CustomAllocation, DELEGATE_ERROR, DYNAMIC_ALLOCATION, Handle,
+    Status,
 };
 use super::delegate::DelegateFactory;
 use super::delegating::{Delegating, Stage};
@@ -40,8 +41,8 @@ impl<'a> TfliteInterpreter<'a> {
         let api = &runtime.api;
         let can_wait = api.TfLiteInterpreterModifyGraphWithDelegate.is_some();
         let mut delegating =
-            runtime.delegate.as_ref().map(|own| Delegating::new(own, can_wait)).transpose()?;
-        let applied_on_creation = delegating.as_mut().filter(|own| own.stage == Stage::Applied);
+            runtime.delegate.as_ref().map(|factory| Delegating::new(factory, can_wait)).transpose()?;
+        let applied_on_creation = delegating.as_mut().filter(|delegating| delegating.stage == Stage::Applied);
         let messages = Box::<Messages>::default();
         // SAFETY: all that the options point to is moved, boxed, into the interpreter's owner.
         let (handle, words) = unsafe {
@@ -55,7 +56,7 @@ impl<'a> TfliteInterpreter<'a> {
                 // The runtime applies NNAPI before the delegates in the options, so the watcher sees what it took.
                 enable(options, true);
             }
-            for delegate in applied_on_creation.iter().flat_map(|own| own.handles()) {
+            for delegate in applied_on_creation.iter().flat_map(|delegating| delegating.handles()) {
                 (api.TfLiteInterpreterOptionsAddDelegate)(options, delegate);
             }
             let mut create = api.TfLiteInterpreterCreate;
@@ -73,7 +74,8 @@ impl<'a> TfliteInterpreter<'a> {
         };
         if handle.is_null() {
             // Dynamic tensors are the one reason that the runtime does not report.
-            let is_dynamic = words.is_empty() && delegating.is_some_and(|own| own.needs_static_shapes);
+            let is_dynamic =
+                words.is_empty() && delegating.is_some_and(|delegating| delegating.needs_static_shapes);
             return Err(match is_dynamic {
                 true => Fault::unsupported(NEEDS_STATIC_SHAPES),
                 false => tflite_fault("build an interpreter", &words),
@@ -92,7 +94,9 @@ impl<'a> TfliteInterpreter<'a> {
     fn checked(&self, action: &str, status: Status, words: impl FnOnce() -> String) -> Result<(), Fault> {
         match status {
             0 => Ok(()),
-            APPLICATION_ERROR if self.delegating.as_ref().is_some_and(|own| own.needs_static_shapes) => {
+            APPLICATION_ERROR
+                if self.delegating.as_ref().is_some_and(|delegating| delegating.needs_static_shapes) =>
+            {
                 Err(Fault::unsupported(NEEDS_STATIC_SHAPES))
             }
             _ => Err(tflite_fault(action, &words())),
@@ -104,16 +108,33 @@ impl<'a> TfliteInterpreter<'a> {
         self.call("allocate tensors", || unsafe { (self.api.TfLiteInterpreterAllocateTensors)(self.handle) })
     }
 
+    /// Moves an output to a new buffer of its present size.
+    fn guard_output(&mut self, position: usize) -> Result<(), Fault> {
+        let guard = GuardedBuffer::new(self.output_tensor(position).bytes().len());
+        let allocation = self.guards[position].insert(guard).allocation();
+        self.lend(position, allocation)
+    }
+
+    /// Has the runtime keep an output in the buffer of one of `guards`.
+    fn lend(&self, position: usize, allocation: CustomAllocation) -> Result<(), Fault> {
+        let Some(lend) = self.api.TfLiteInterpreterSetCustomAllocationForTensor else { return Ok(()) };
+        let tensor = self.graph.main().outputs[position];
+        // SAFETY: the buffer is aligned, and is dropped only after the interpreter, or as another takes its place.
+        self.call("take an output's buffer", || unsafe { lend(self.handle, tensor as c_int, &allocation, 0) })
+    }
+
     fn apply_waiting_delegate(&mut self) -> Result<(), Fault> {
-        let waiting = self.delegating.as_mut().filter(|own| own.stage != Stage::Applied);
+        let waiting = self.delegating.as_mut().filter(|delegating| delegating.stage != Stage::Applied);
         let Some((delegating, apply)) = waiting.zip(self.api.TfLiteInterpreterModifyGraphWithDelegate) else {
             return Ok(());
         };
         // SAFETY: the handles are live, and the delegates are dropped only after the interpreter.
-        let mut statuses =
-            delegating.handles().into_iter().map(|own| uncaught(|| unsafe { apply(self.handle, own) }));
+        let mut statuses = delegating
+            .handles()
+            .into_iter()
+            .map(|delegate| uncaught(|| unsafe { apply(self.handle, delegate) }));
         let (status, words) =
-            delegating.listen(&self.messages, || statuses.find(|own| *own != 0).unwrap_or(0));
+            delegating.listen(&self.messages, || statuses.find(|status| *status != 0).unwrap_or(0));
         delegating.stage = match status {
             0 => Stage::Applied,
             DELEGATE_ERROR => Stage::Waiting,
@@ -175,7 +196,17 @@ impl Interpreter for TfliteInterpreter<'_> {
     fn allocate(&mut self) -> Result<(), Fault> {
         self.apply_waiting_delegate()?;
         self.allocations += 1;
+        // An output may outgrow its buffer, which the runtime would refuse. So the buffers claim to be endless
+        // until the new sizes are known, and are then replaced.
+        let mut guarded = Vec::new();
+        for position in 0..self.guards.len() {
+            if let Some(allocation) = self.guards[position].as_mut().map(GuardedBuffer::allocation) {
+                self.lend(position, CustomAllocation { bytes: usize::MAX, ..allocation })?;
+                guarded.push(position);
+            }
+        }
         self.allocate_tensors()?;
+        guarded.into_iter().try_for_each(|position| self.guard_output(position))?;
         let reset = self.api.TfLiteInterpreterResetVariableTensors;
         // SAFETY: the handle is live.
         self.call("reset variables", || reset.map_or(0, |reset| unsafe { reset(self.handle) }))
@@ -205,23 +236,17 @@ impl Interpreter for TfliteInterpreter<'_> {
         output_value(output, tensor.element_type()?, tensor.shape(), tensor.bytes().to_vec())
     }
 
-    fn guard_outputs(&mut self, sizes: &[usize]) -> Result<(), Fault> {
+    fn guard_outputs(&mut self, _sizes: &[usize]) -> Result<(), Fault> {
         // The ops after a dynamic tensor are prepared during the invoke, and may then move their outputs.
-        let lend = self
-            .api
-            .TfLiteInterpreterSetCustomAllocationForTensor
-            .filter(|_| !self.may_have_dynamic_tensors());
-        let (Some(lend), main) = (lend, self.graph.main()) else { return Ok(()) };
-        for (position, (index, size)) in main.outputs.iter().zip(sizes).enumerate() {
-            let mut tensor = self.output_tensor(position);
-            let is_movable = tensor.has_allocation(ARENA_ALLOCATION) && !main.inputs.contains(index);
-            let guard = is_movable.then(|| GuardedBuffer::new(tensor.bytes().len().max(*size)));
-            self.guards.push(guard);
-            if let Some(allocation) = self.guards[position].as_mut().map(GuardedBuffer::allocation) {
-                // SAFETY: the buffer is aligned, and is dropped only after the interpreter.
-                self.call("take an output's buffer", || unsafe {
-                    lend(self.handle, *index as c_int, &allocation, 0)
-                })?;
+        if self.api.TfLiteInterpreterSetCustomAllocationForTensor.is_none() || self.may_have_dynamic_tensors()
+        {
+            return Ok(());
+        }
+        let main = self.graph.main();
+        self.guards.resize_with(main.outputs.len(), || None);
+        for (position, index) in main.outputs.iter().enumerate() {
+            if self.output_tensor(position).has_allocation(ARENA_ALLOCATION) && !main.inputs.contains(index) {
+                self.guard_output(position)?;
             }
         }
         self.allocate_tensors()

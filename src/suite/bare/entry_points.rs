@@ -4,8 +4,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 
 use super::InputOptions;
-use super::files::NamedModel;
-use crate::model::{Graph, ModelFile, file_with_only_signature};
+use super::files::{NamedModel, TOO_LARGE};
+use crate::model::{Graph, ModelFile, Subgraph, file_with_only_signature};
+use crate::suite::Limits;
+use crate::suite::budget::Budget;
 use crate::util::text::did_you_mean;
 
 pub struct EntryPoint {
@@ -24,7 +26,13 @@ pub struct EntryPoint {
 pub type Found = Result<EntryPoint, (String, anyhow::Error)>;
 
 /// Each model's default signature comes before its others. With `wanted`, only signatures of that key are listed.
-pub fn list(models: Vec<NamedModel>, is_bundle: bool, wanted: Option<&str>) -> Result<Vec<Found>> {
+pub fn list(
+    models: Vec<NamedModel>,
+    is_bundle: bool,
+    wanted: Option<&str>,
+    limits: Limits,
+) -> Result<Vec<Found>> {
+    let mut budget = Budget::for_files_of(models.iter().map(|model| model.bytes.len()).sum(), limits);
     let (mut found, mut keys) = (Vec::new(), Vec::new());
     for NamedModel { name, bytes } in models {
         let graph = match Graph::read(&bytes) {
@@ -35,6 +43,9 @@ pub fn list(models: Vec<NamedModel>, is_bundle: bool, wanted: Option<&str>) -> R
             }
             Err(why) => bail!(why),
         };
+        let copies = if wanted.is_some() { 1 } else { graph.signatures.len().max(1) };
+        let size = graph_bytes(&graph).saturating_mul(copies as u64);
+        budget.spend(size, "its graphs, one for each signature,").context(TOO_LARGE)?;
         let default = graph.signature().map(|signature| signature.key.clone());
         let entry = |graph, other_signature, to_select| EntryPoint {
             name: name.clone(),
@@ -49,11 +60,13 @@ pub fn list(models: Vec<NamedModel>, is_bundle: bool, wanted: Option<&str>) -> R
         let mut signatures = Vec::from_iter(&graph.signatures);
         signatures.sort_by_key(|signature| Some(&signature.key) != default.as_ref());
         keys.extend(signatures.iter().map(|signature| signature.key.clone()));
-        for signature in signatures.into_iter().filter(|own| wanted.is_none_or(|key| key == own.key)) {
+        for signature in
+            signatures.into_iter().filter(|signature| wanted.is_none_or(|key| key == signature.key))
+        {
             let (key, is_default) = (&signature.key, Some(&signature.key) == default.as_ref());
             found.push(match graph.with_only_signature(signature) {
                 _ if is_default && signature.subgraph == 0 => Ok(entry(graph.clone(), None, None)),
-                Some(own) => Ok(entry(own, (!is_default).then(|| key.clone()), Some(key.clone()))),
+                Some(selected) => Ok(entry(selected, (!is_default).then(|| key.clone()), Some(key.clone()))),
                 None => Err((
                     format!("{name}.{key}"),
                     anyhow!("cannot be run by its signature {key:?}, since an op calls that subgraph or the first; name another with --signature"),
@@ -70,6 +83,12 @@ pub fn list(models: Vec<NamedModel>, is_bundle: bool, wanted: Option<&str>) -> R
     Ok(found)
 }
 
+/// About how much memory a copy of the graph takes. The copies share their weights.
+fn graph_bytes(graph: &Graph) -> u64 {
+    let bytes = |subgraph: &Subgraph| size_of_val(&subgraph.tensors[..]) + size_of_val(&subgraph.ops[..]);
+    (graph.subgraphs.iter().map(bytes).sum::<usize>() + size_of_val(&graph.signatures[..])) as u64
+}
+
 impl EntryPoint {
     /// It is made anew each time, since the copies for all the signatures of a large model may not fit in memory.
     pub fn model(&self) -> Result<ModelFile> {
@@ -83,7 +102,7 @@ impl EntryPoint {
         self.graph
             .inputs()
             .iter()
-            .any(|port| port.names.iter().chain([&tensors[port.tensor].name]).any(|own| own == name))
+            .any(|port| port.names.iter().chain([&tensors[port.tensor].name]).any(|known| known == name))
     }
 
     /// A setting with a name is for each entry point that has such an input. Other shapes are for the first.
