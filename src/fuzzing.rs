@@ -68,8 +68,10 @@ pub fn micro(bytes: &[u8]) {
 
 /// Zips, tars and `.litertlm` files.
 pub fn archive(bytes: &[u8]) {
-    let (bytes, limits) =
-        (Bytes::copy_from_slice(bytes), Limits { entry_size: 1 << 20, tensor_size: 1 << 20 });
+    let (bytes, limits) = (
+        Bytes::copy_from_slice(bytes),
+        Limits { entry_size: 1 << 20, tensor_size: 1 << 20, total_size: 1 << 20 },
+    );
     let _ = crate::model::litertlm::models(&bytes);
     let Ok(opened) = archive::open_bytes(bytes, None, limits) else { return };
     opened.entries().unwrap_or_default().iter().for_each(|name| _ = opened.read(name));

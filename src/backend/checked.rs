@@ -135,9 +135,9 @@ impl<I: Interpreter> Interpreter for Checked<I> {
         }
     }
 
-    fn guard_outputs(&mut self, sizes: &[usize]) -> Result<(), Fault> {
+    fn guard_outputs(&mut self) -> Result<(), Fault> {
         self.check_allocated()?;
-        self.inner.guard_outputs(&sizes[..sizes.len().min(self.output_count)])
+        self.inner.guard_outputs()
     }
 
     fn overran(&mut self, output: usize) -> bool {

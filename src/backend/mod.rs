@@ -43,6 +43,7 @@ use self::settings::OwnBackend;
 use crate::model::ModelFile;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Quantization, Value};
+use crate::util::text::printable;
 
 /// The settings of a runtime under test.
 pub trait Backend: Send + Sync {
@@ -147,10 +148,9 @@ pub trait Interpreter {
     /// Fills outputs with 0x6b bytes before an invoke, so that one which nothing writes cannot pass as zeros.
     fn poison_outputs(&mut self) {}
 
-    /// Moves the outputs to buffers with spare bytes after them, where the runtime allows that. `sizes`
-    /// holds the most bytes that each output will need.
+    /// Moves the outputs to buffers with spare bytes after them, where the runtime allows that.
     #[doc(hidden)]
-    fn guard_outputs(&mut self, _sizes: &[usize]) -> Result<(), Fault> {
+    fn guard_outputs(&mut self) -> Result<(), Fault> {
         Ok(())
     }
 
@@ -236,9 +236,9 @@ impl RuntimeInfo {
 impl std::fmt::Display for RuntimeInfo {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let file = self.path.rsplit(['/', '\\']).next().unwrap_or_default();
-        write!(f, "{file} {}, {} kernels", self.version, self.kernels)?;
+        write!(f, "{} {}, {} kernels", printable(file), printable(&self.version), printable(&self.kernels))?;
         if let Some(delegate) = self.delegate.as_ref().filter(|delegate| **delegate != self.kernels) {
-            write!(f, ", delegate {delegate}")?;
+            write!(f, ", delegate {}", printable(delegate))?;
         }
         write!(f, ", {}", self.precision)
     }

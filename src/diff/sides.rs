@@ -41,7 +41,7 @@ impl Sides<'_> {
 
     /// The first line of a finding in which the side under test ended in `outcome`.
     pub fn headline(&self, outcome: Outcome, blame: Option<&Blame>) -> String {
-        let [tested, baseline] = [self.tested.info(), self.baseline.info()].map(described);
+        let [tested, baseline] = [self.tested.info(), self.baseline.info()];
         if outcome != Outcome::Mismatch {
             return format!(
                 "it ends in {outcome} on one side ({tested}), and runs on the other ({baseline})"
@@ -61,7 +61,7 @@ impl Sides<'_> {
     /// What to report of a case that failed on the baseline side. A refusal only means that the case cannot be
     /// compared, but a crash, a hang or a write to the wrong memory is a fault on either side.
     pub fn blame_baseline(&self, seen: Observation) -> Observation {
-        let (outcome, message, side) = (seen.outcome(), seen.message(), described(self.baseline.info()));
+        let (outcome, message, side) = (seen.outcome(), seen.message(), self.baseline.info());
         let (outcome, message) = match outcome {
             Outcome::Invalid => (outcome, message),
             Outcome::Crash | Outcome::Timeout | Outcome::Mismatch => {
@@ -72,9 +72,4 @@ impl Sides<'_> {
         let problems = vec![Problem { phase: seen.phase(), ..Problem::new(outcome, message) }];
         Observation { problems, delegation: None, ..seen }
     }
-}
-
-/// A side is known by the names of its files, which may hold a line break.
-fn described(side: &RuntimeInfo) -> String {
-    printable(&side.to_string()).into()
 }

@@ -157,7 +157,7 @@ impl<'a> Stepper<'a> {
             self.inputs.iter_mut().for_each(|input| input.filled = false);
             self.interpreter.allocate()?;
             self.report_delegation();
-            self.interpreter.guard_outputs(&[])?;
+            self.interpreter.guard_outputs()?;
         }
         Ok(())
     }

@@ -69,7 +69,7 @@ pub fn causes_title(causes: &[Cause]) -> Option<String> {
 }
 
 pub fn rerun_line(case: &CaseResult) -> Option<String> {
-    case.rerun.as_ref().map(|line| format!("rerun: {line}"))
+    case.rerun.as_ref().map(|line| format!("rerun: {}", printable(line)))
 }
 
 fn resemblance(case: &CaseResult) -> Option<String> {

@@ -58,8 +58,11 @@ pub fn describe(config: &RunConfig, plan: &Plan, overrides: &Overrides) -> Resul
 /// Starts the sides, and hands to the oracle those that compute or check expected values.
 fn start(config: &RunConfig, plan: &Plan, overrides: &Overrides) -> Result<(Sides, Box<dyn Oracle>)> {
     // A mistake in a recording's flags should show before any library is fetched.
-    let recording =
-        if let Mode::Record(record) = &config.mode { Some(recording(config, record)?) } else { None };
+    let recording = if let Mode::Record(record) = &config.mode {
+        Some(recording(config, record, overrides)?)
+    } else {
+        None
+    };
     let mut sides = Sides::start(config, plan, overrides)?;
     let (stand_in, referee) = (sides.stand_in.take(), sides.referee.take());
     let oracle: Box<dyn Oracle> = match (&config.mode, sides.reference.take(), recording) {
@@ -92,7 +95,7 @@ fn describe_machine(sides: &Sides, oracle: &mut dyn Oracle) -> RunStart {
     }
 }
 
-fn recording(config: &RunConfig, record: &RecordConfig) -> Result<Recording> {
+fn recording(config: &RunConfig, record: &RecordConfig, overrides: &Overrides) -> Result<Recording> {
     let mut names = flags_of(&config.compare).into_iter().filter_map(|flag| flag.name);
     if let Some(name) = names.find(|name| name != "min_snr" && name != "compare") {
         bail!("a case can store --min_snr, but not --{name}; give that when you replay it");
@@ -105,7 +108,7 @@ fn recording(config: &RunConfig, record: &RecordConfig) -> Result<Recording> {
         !config.output.resume,
         "a recording is written only at its end, so it cannot be resumed; leave --resume out"
     );
-    let is_side_named = config.side.reference_unless_chosen().is_none();
+    let is_side_named = config.side.reference_unless_chosen().is_none() || overrides.backend.is_some();
     let (output, min_snr_db) =
         (SuiteZip::create(&record.output.0, false)?, config.compare.rule().whole.min_snr_db);
     Ok(Recording {

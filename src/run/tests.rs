@@ -161,16 +161,16 @@ fn a_run_of_other_cases_is_not_resumed_and_its_file_is_kept() {
 }
 
 #[test]
-fn a_recording_holds_what_the_side_computed_for_each_case_that_ran() {
+fn a_recording_holds_only_the_cases_that_ran_and_were_right() {
     let mut recorder = Harness::new(&["right", "wrong", "refused"]);
     recorder.tested.script("wrong", &[Wrong]);
     recorder.tested.script("refused", &[Refuse]);
     let recorded = recorder.run("record --output={dir}/golden.zip", Red);
-    assert_eq!(recorded.outcomes(), [Outcome::Pass, Outcome::Pass, Outcome::Error]);
-    assert_eq!(recorder.run("{dir}/golden.zip", Green).outcomes(), [Outcome::Pass; 2]);
+    assert_eq!(recorded.outcomes(), [Outcome::Pass, Outcome::Mismatch, Outcome::Error]);
+    assert_eq!(recorder.run("{dir}/golden.zip", Green).outcomes(), [Outcome::Pass]);
 
-    recorder.tested.script("wrong", &[Right]);
-    assert_eq!(recorder.run("{dir}/golden.zip", Red).outcomes(), [Outcome::Pass, Outcome::Mismatch]);
+    recorder.tested.script("right", &[Wrong]);
+    assert_eq!(recorder.run("{dir}/golden.zip", Red).outcomes(), [Outcome::Mismatch]);
 }
 
 #[test]

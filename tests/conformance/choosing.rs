@@ -27,9 +27,9 @@ fn listing_needs_no_library() {
 
 #[test]
 fn a_wrong_flag_says_what_would_be_right() {
-    conformance("--ops=CONV2D").run().expect_refusal("did you mean \"CONV_2D\"");
+    conformance("--ops=CONV2E").run().expect_refusal("did you mean \"CONV_2D\"");
     conformance("--ops=STABLEHLO_SORT").run().expect_refusal("no cases are drawn");
-    conformance("--types=float").run().expect_refusal("there is no such type");
+    conformance("--types=real").run().expect_refusal("there is no such type");
     conformance("--ops=SIN --types=string --cases=3").run().expect_refusal("leave --types out");
     conformance("--duration=10").run().expect_refusal("such as 90s");
     conformance("--duration=1s --results=unused.jsonl --resume --ops=NEG").run().expect_refusal("--seed=N");

@@ -29,7 +29,7 @@ fn a_shape_that_depends_on_values_is_unsupported_and_says_why() {
     let with =
         |flag| runner().arg(repository("testdata")).args(for_static_shapes()).arg(flag).jsonl().expect(0);
     let cases = with("--ignore_unsupported").cases();
-    let skipped = Vec::from_iter(cases.iter().filter(|case| case["outcome"] != "pass"));
+    let skipped = Vec::from_iter(cases.iter().filter(|case| case["verdict"] == "skipped"));
     assert!(
         !skipped.is_empty()
             && skipped.iter().all(|case| case["message"].to_string().contains("only static shapes"))

@@ -205,7 +205,7 @@ fn a_dynamic_axis_gets_a_length_that_works() {
         events(&run.stdout, "run_end")[0]["warnings"][0].as_str().unwrap().contains("1x1x512x1"),
         "{run:?}"
     );
-    assert!(with_window(20_000).expect(1).column("message")[0].contains("--input_shape=t0=N,1,N,1"));
+    assert!(with_window(20_000).expect(3).column("message")[0].contains("--input_shape=t0=N,1,N,1"));
 }
 
 #[test]

@@ -236,7 +236,7 @@ impl Interpreter for TfliteInterpreter<'_> {
         output_value(output, tensor.element_type()?, tensor.shape(), tensor.bytes().to_vec())
     }
 
-    fn guard_outputs(&mut self, _sizes: &[usize]) -> Result<(), Fault> {
+    fn guard_outputs(&mut self) -> Result<(), Fault> {
         // The ops after a dynamic tensor are prepared during the invoke, and may then move their outputs.
         if self.api.TfLiteInterpreterSetCustomAllocationForTensor.is_none() || self.may_have_dynamic_tensors()
         {

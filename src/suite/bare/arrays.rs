@@ -104,7 +104,7 @@ impl Array {
 }
 
 fn quantized(reals: &Tensor, quantization: Quantization) -> Result<Tensor> {
-    let Quantization { storage, scale, zero_point } = quantization;
+    let Quantization { storage, scale, zero_point, .. } = quantization;
     let (least, greatest) = storage.integer_range().unwrap_or_default();
     let real = |index| {
         let mut real = [0.0];
