@@ -2,12 +2,12 @@
 
 use bytes::Bytes;
 
-use crate::model::{Cutter, Expose, Graph};
-use crate::suite::{Data, Limits, Step, archive, manifest::Manifest};
+use crate::cases::{Data, Limits, Step, archive, manifest::Manifest};
 use crate::tensor::{ElementType, text};
+use tflite_model::{Cutter, Expose, Graph};
 
 pub fn spec(bytes: &[u8]) {
-    let Ok(spec) = crate::suite::spec::parse(&Bytes::copy_from_slice(bytes)) else { return };
+    let Ok(spec) = crate::cases::spec::parse(&Bytes::copy_from_slice(bytes)) else { return };
     for step in spec.steps {
         let Step::Invoke(invoke) = step else { continue };
         for (_, data) in invoke.inputs.iter().chain(&invoke.outputs) {
@@ -36,16 +36,16 @@ pub fn results(bytes: &[u8]) {
     if let Ok(joined) = crate::report::parse_results(&text).and_then(crate::report::Joined::of_one_run) {
         joined.write_merged(&mut std::io::sink()).unwrap();
     }
-    if let Ok(bugs) = crate::expect::KnownBugs::parse(&text) {
+    if let Ok(bugs) = crate::verdict::KnownBugs::parse(&text) {
         bugs.find("add_type=int8", Some("a message"));
     }
-    if let Ok(baseline) = crate::expect::Baseline::parse(&text) {
-        crate::expect::Baseline::parse(&baseline.to_text()).unwrap();
+    if let Ok(baseline) = crate::verdict::Baseline::parse(&text) {
+        crate::verdict::Baseline::parse(&baseline.to_text()).unwrap();
     }
 }
 
 pub fn onnx(bytes: &[u8]) {
-    crate::suite::onnx::read_as_every_format(bytes);
+    crate::cases::onnx::read_as_every_format(bytes);
 }
 
 pub fn model(bytes: &[u8]) {
@@ -72,7 +72,7 @@ pub fn archive(bytes: &[u8]) {
         Bytes::copy_from_slice(bytes),
         Limits { entry_size: 1 << 20, tensor_size: 1 << 20, total_size: 1 << 20 },
     );
-    let _ = crate::model::litertlm::models(&bytes);
+    let _ = tflite_model::litertlm::models(&bytes);
     let Ok(opened) = archive::open_bytes(bytes, None, limits) else { return };
     opened.entries().unwrap_or_default().iter().for_each(|name| _ = opened.read(name));
 }

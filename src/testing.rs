@@ -10,13 +10,13 @@ use bytes::Bytes;
 use tempfile::TempDir;
 
 use crate::backend::{Backend, Capabilities, Interpreter, Model, Outline, PortInfo, Runtime, RuntimeInfo};
+use crate::cases::{Case, Suite};
 use crate::cli::config_of;
-use crate::model::{BuiltinOp, Graph, GraphTensor, Op, Subgraph, TensorType};
 use crate::outcome::{ExitStatus, Fault, Outcome, Verdict};
 use crate::report::{CaseResult, Event, Reporter, RunEnd};
 use crate::run::{Overrides, Setup, run};
-use crate::suite::{Case, Suite};
 use crate::tensor::{ElementType, Tensor, Value};
+use tflite_model::{BuiltinOp, Graph, GraphTensor, Op, Subgraph, TensorType};
 
 /// What an op does when it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,12 +7,12 @@ cd "$ROOT"
 
 # The lab has no network, so everything is built and fetched first.
 step "building the device tests"
-built=$(cargo test --locked --test devices --no-run --message-format=json-render-diagnostics |
+built=$(cargo test --locked --test platforms --no-run --message-format=json-render-diagnostics |
   sed -n 's|.*"executable":"\([^"]*\)".*|\1|p')
-tests=$(grep '/devices-[^/]*$' <<<"$built")
+tests=$(grep '/platforms-[^/]*$' <<<"$built")
 runner=$(grep '/runner$' <<<"$built")
 "$runner" runtime fetch >/dev/null
 
 step "real adb and ssh"
 .ci/rigs/device-lab.sh env -u TFLITE_RUNTIME "XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}" \
-  "$tests" --ignored --test-threads=1 "$@"
+  "$tests" --ignored --test-threads=1 "${@:-devices::}"

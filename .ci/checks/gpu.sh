@@ -20,7 +20,7 @@ litert_wheel
 export LITERT=$LITERT_WHEEL/ai_edge_litert/libLiteRt.so
 
 step "testdata on the GPU"
-cargo test --locked --test delegates -- --ignored accelerators::gpu_
+cargo test --locked --test runner -- --ignored accelerators::gpu_
 cargo test --locked --test library -- --ignored the_gpu_
 
 step "the catalogue's faults of the GPU"

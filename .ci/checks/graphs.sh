@@ -6,7 +6,7 @@ apt_install gcc unzip
 build_release_runner
 make_scratch
 cd "$SCRATCH"
-for name in fusing delegate; do cc -shared -fPIC -O2 -o $name.so "$ROOT/tests/delegate/$name.c" -lm; done
+for name in fusing delegate; do cc -shared -fPIC -O2 -o $name.so "$ROOT/tests/test_delegate/$name.c" -lm; done
 
 step "the healthy delegate"
 healthy=(--external_delegate_path=./fusing.so --format=pretty)

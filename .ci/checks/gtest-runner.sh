@@ -32,7 +32,7 @@ drive healthy 0 testdata/add.zip >"$SCRATCH/got"
 diff <(expected 's/$/,Pass/' testdata/add.zip) "$SCRATCH/got"
 
 step "hostile names, and statuses forged in failure text, change no result"
-cargo test --locked --test reports -- --ignored gtest_runner
+cargo test --locked --test runner -- --ignored gtest_runner
 
 if have_shared "judge.zip under gtest-runner"; then
   step "each case of judge.zip gets the result that its name says"

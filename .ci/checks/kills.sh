@@ -6,5 +6,5 @@ cd "$ROOT"
 export CORPUS=$ROOT/testdata
 if have_shared "killing workers on the corpus; testdata stands in for it"; then CORPUS=$SHARED/corpus; fi
 for workers in fork exec; do
-  RUNNER_WORKERS=$workers cargo test --locked --release --test runs -- --ignored --nocapture a_hundred_runs
+  RUNNER_WORKERS=$workers cargo test --locked --release --test runner -- --ignored --nocapture a_hundred_runs
 done

@@ -5,7 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
 make_scratch
 
-.ci/rigs/micro-tools.sh cargo test --locked --test micro -- --ignored
+.ci/rigs/micro-tools.sh cargo test --locked --test platforms -- --ignored micro::
 
 have_shared "the corpus on a microcontroller" || exit 0
 for board in m4 m55; do

@@ -10,7 +10,7 @@ make_scratch
 cd "$ROOT"
 
 step "downloads from a server on loopback"
-cargo test --quiet --locked --test onnx -- --ignored
+cargo test --quiet --locked --test platforms -- --ignored onnx::
 runner=${CARGO_TARGET_DIR:-target}/debug/runner
 wheel=$(onnx_wheel)
 # The cases of the folder `real`, which the table leaves out.

@@ -13,12 +13,12 @@ eval "$(scripts/prepare-tflitec.sh)"
 built=${CARGO_TARGET_DIR:-$ROOT/target}/debug/runner
 # Cargo keeps both builds, and puts whichever was last asked for at this path.
 trap 'rm -rf "$SCRATCH" "$built"; cargo build --locked --quiet' EXIT
-cargo test --locked --features tflitec --test tflitec
+cargo test --locked --features tflitec --test platforms linked::
 
 if have_shared "the corpus on the tflitec backend"; then
   step "the corpus on both backends"
   for backend in dynamic tflitec; do
     "$built" --backend=$backend --format=jsonl "$SHARED/corpus" >"$SCRATCH/$backend.jsonl" || (($? == 1))
   done
-  python3 tests/tflitec/agree.py "$SCRATCH"/{dynamic,tflitec}.jsonl
+  python3 tests/linked/agree.py "$SCRATCH"/{dynamic,tflitec}.jsonl
 fi

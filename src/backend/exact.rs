@@ -13,10 +13,10 @@ use super::{
     Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, OwnBackend, PortInfo, Precision,
     Runtime, RuntimeInfo,
 };
-use crate::exact::{Evaluator, Limits};
-use crate::model::{Graph, ModelFile};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value, unwrapped, wrapped};
+use tflite_exact::{Evaluator, Limits};
+use tflite_model::{Graph, ModelFile};
 
 impl From<tflite_exact::Error> for Fault {
     fn from(error: tflite_exact::Error) -> Self {

@@ -23,7 +23,7 @@ pub struct LibraryFile {
 
 impl LibraryFile {
     pub fn read_content(&mut self) {
-        let bytes = crate::suite::archive::map(Path::new(&self.path)).ok();
+        let bytes = crate::cases::archive::map(Path::new(&self.path)).ok();
         self.content =
             bytes.map(|bytes| format!("{} bytes, CRC-32 {:08x}", bytes.len(), crc32fast::hash(&bytes)));
     }

@@ -40,10 +40,10 @@ pub(crate) use self::onnx_provider::Provider;
 pub(crate) use self::outline::{Outline, check_signature_is_main};
 pub use self::settings::BackendSettings;
 use self::settings::OwnBackend;
-use crate::model::ModelFile;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Quantization, Value};
 use crate::util::text::printable;
+use tflite_model::ModelFile;
 
 /// The settings of a runtime under test.
 pub trait Backend: Send + Sync {

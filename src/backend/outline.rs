@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::PortInfo;
-use crate::model::{Graph, GraphPort, ReadError};
 use crate::outcome::Fault;
+use tflite_model::{Graph, GraphPort, ReadError};
 
 pub struct Outline {
     pub graph: Arc<Graph>,

@@ -4,12 +4,13 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::argv::Arguments;
+use super::coverage::CoverageArgs;
 use super::doctor::DoctorArgs;
-use super::results::{CoverageArgs, MergeArgs, ReportArgs};
+use super::results::{MergeArgs, ReportArgs};
 use super::runtime::RuntimeCommand;
+use crate::backend::library::Product;
 use crate::config::{ConformanceConfig, DiffConfig, Flag, Mode, RecordConfig, RunConfig, prepare_outputs};
 use crate::outcome::ExitStatus;
-use crate::runtime::Product;
 
 #[derive(Subcommand)]
 pub enum LocalCommand {

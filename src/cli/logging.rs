@@ -18,7 +18,7 @@ pub fn init() {
             Level::Debug | Level::Trace => "debug",
         };
         let text = record.args().to_string();
-        crate::device::log_to_system(record.level(), &text);
+        crate::report::system::log_to_system(record.level(), &text);
         write!(out, "{prefix}: {}", printable_lines(&text))
     });
     let _ = builder.try_init();

@@ -2,10 +2,11 @@
 
 pub(crate) mod argv;
 mod command;
+mod coverage;
+mod devices;
 mod doctor;
 mod help;
 pub(crate) mod logging;
-mod remote;
 mod results;
 mod run;
 mod runtime;
@@ -22,7 +23,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::argv::Arguments;
 use self::command::{LocalCommand, Task};
-use self::remote::OnDevices;
+use self::devices::OnDevices;
 use crate::config::{AdbConfig, RunConfig, SshConfig};
 use crate::outcome::ExitStatus;
 use crate::util::text::printable;
@@ -61,8 +62,8 @@ pub fn main() -> ExitCode {
 
 fn dispatch() -> Result<ExitStatus> {
     #[cfg(not(target_os = "ios"))]
-    if std::env::args_os().skip(1).eq([crate::exec::WORKER_COMMAND]) {
-        return crate::exec::work_for_parent(|words| read_config(words)?.open_suites())
+    if std::env::args_os().skip(1).eq([crate::worker::WORKER_COMMAND]) {
+        return crate::worker::work_for_parent(|words| read_config(words)?.open_suites())
             .map(|()| ExitStatus::NotStarted);
     }
     let arguments = Arguments::read(std::env::args_os())?;
@@ -75,7 +76,7 @@ fn dispatch() -> Result<ExitStatus> {
     match cli.command {
         None => Task::new(None, cli.run).execute(&arguments),
         Some(Command::Local(command)) => Task::new(Some(command), cli.run).execute(&arguments),
-        Some(Command::Adb(_) | Command::Ssh(_)) => remote::execute(cli, &arguments),
+        Some(Command::Adb(_) | Command::Ssh(_)) => devices::execute(cli, &arguments),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut grammar(), "runner", &mut script);

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::argv::Arguments;
+use crate::cases::select::{Plan, TEST_SUITE};
+use crate::cases::write::SuiteZip;
 use crate::config::{Flag, RunConfig, prepare_outputs};
 use crate::outcome::ExitStatus;
 use crate::report::Event;
 use crate::run::{Overrides, Setup, describe, run};
-use crate::select::{Plan, TEST_SUITE};
-use crate::suite::write::SuiteZip;
 
 pub fn execute(config: &RunConfig, arguments: &Arguments) -> Result<ExitStatus> {
     let config = &config.fitted_to_board().inspect_err(|_| arguments.clear_old_results())?;
@@ -42,7 +42,7 @@ pub fn with_plan(
     let plan = config.selection.plan(config.open_suites()?)?;
     let mut setup = Setup::for_command(arguments.program(), config, &flags, &plan)?;
     setup.reporters = config.output.reporters()?;
-    setup.reporters.extend(crate::device::system_log());
+    setup.reporters.extend(crate::report::system::system_log());
 
     // If this file still exists after the run, Bazel concludes that the test exited early.
     let marker =

@@ -5,13 +5,13 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
 
 use super::command::Tool;
+use crate::backend::library::{Product, fetch, host_platform};
+use crate::cases::ModelKind;
 use crate::config::{FetchConfig, Flag, OutputPath, Side, flags_of};
-use crate::exec::{self, ExecOptions};
 use crate::outcome::ExitStatus;
-use crate::runtime::{Product, fetch, host_platform};
-use crate::suite::ModelKind;
 use crate::util::files::write_atomically;
 use crate::util::text::printable;
+use crate::worker::{self, ExecOptions};
 
 #[derive(Subcommand)]
 pub enum RuntimeCommand {
@@ -99,7 +99,7 @@ impl Tool for InfoArgs {
 
     fn execute(&self) -> Result<ExitStatus> {
         let backend = self.side.backend(self.which.kind(), self.fetch.offline)?;
-        let executor = exec::start(backend, [].into(), &ExecOptions::default())?;
+        let executor = worker::start(backend, [].into(), &ExecOptions::default())?;
         let info = executor.info();
         let delegate = info.delegate.as_deref().unwrap_or("none");
         let fields = [

@@ -3,11 +3,11 @@
 use clap::{Arg, Args, Command};
 
 use super::argv::Arguments;
-use super::remote::Request;
+use super::devices::Request;
 use super::{config_of, parse};
+use crate::cases::ModelKind;
 use crate::config::{DiffConfig, Flag, Mode, RunConfig, SelectionConfig, Side, defaults};
 use crate::outcome::ExitStatus::{Green, Red};
-use crate::suite::ModelKind;
 use crate::testing::{Behavior, Harness};
 use crate::util::text::shell_word;
 

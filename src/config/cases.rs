@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::InputPath;
 use super::values::{byte_size, heading};
-use crate::suite::Limits;
+use crate::cases::Limits;
 
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = heading::CASES)]

@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::OutputPath;
 use super::values::{Parsed, byte_size, count_up_to, duration, heading, keeping_text};
-use crate::generate::Series;
-use crate::model::{BuiltinOp, TensorType};
-use crate::suite::generated::Wanted;
+use crate::cases::generated::Wanted;
 use crate::util::text::did_you_mean;
+use tflite_generate::Series;
+use tflite_model::{BuiltinOp, TensorType};
 
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = "What to draw")]

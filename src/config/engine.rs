@@ -9,10 +9,10 @@ use super::InputPath;
 use super::values::KeyValues;
 use crate::backend::compiled::{Accelerator, CompiledBackend};
 use crate::backend::exact::ExactBackend;
+use crate::backend::library::{Product, library_in, locate};
 use crate::backend::tflite::{DelegateChoice, GPU_LIBRARIES, Kernels, TfliteBackend};
 use crate::backend::{Backend, MicroBackend, Precision, Provider, linked};
-use crate::runtime::{Product, library_in, locate};
-use crate::suite::ModelKind;
+use crate::cases::ModelKind;
 
 pub enum Engine {
     /// A TFLite library's CPU kernels.
@@ -128,5 +128,5 @@ fn onnx_backend(library: Library, provider: Option<Provider>, offline: bool) -> 
 
 #[cfg(not(feature = "onnx"))]
 fn onnx_backend(_library: Library, _provider: Option<Provider>, _offline: bool) -> Result<Arc<dyn Backend>> {
-    anyhow::bail!(crate::suite::onnx::LEFT_OUT)
+    anyhow::bail!(crate::cases::onnx::LEFT_OUT)
 }

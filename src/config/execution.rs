@@ -7,7 +7,7 @@ use clap::Args;
 use serde::{Serialize, Serializer};
 
 use super::values::{Switch, byte_size, count_up_to, duration, heading, one_of};
-use crate::exec::Workers;
+use crate::worker::Workers;
 
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = heading::EXECUTION)]

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::InputPath;
 use super::values::{Parsed, Switch, heading, keeping_text};
-use crate::expect::{BaselinePolicy, KnownBugs, Policy};
-use crate::select::name_matches;
-use crate::suite::Suites;
+use crate::cases::Suites;
+use crate::cases::select::name_matches;
+use crate::verdict::{BaselinePolicy, KnownBugs, Policy};
 
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = heading::EXPECTATIONS)]
@@ -98,7 +98,7 @@ impl ExpectConfig {
         );
         let Some(Parsed { value: regex, .. }) = &self.require_delegation_for else { return Ok(()) };
         ensure!(
-            crate::suite::case_names(suites).any(|name| name_matches(regex, name)),
+            crate::cases::case_names(suites).any(|name| name_matches(regex, name)),
             "--require_delegation_for={regex} matches no case, so it would require nothing"
         );
         Ok(())

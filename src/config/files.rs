@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::{Flag, FlagValue};
-use crate::runtime::{ONNX_RUNTIME, TFLITE, find_default};
+use crate::backend::library::{ONNX_RUNTIME, TFLITE, find_default};
 use crate::util::files::{folder_of, resolve_path};
 
 /// A file or folder that is read. It is pushed to a device that needs it.
@@ -121,7 +121,7 @@ fn is_found_in(folder: &Path, file: &Path) -> bool {
         ["manifest.txt", "_tests.txt", ".bin", ".tflite", ".onnx", ".pb", ".npz", "data.json", ".so"];
     let is_read = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy().to_lowercase();
-        crate::suite::archive::stem(&name).is_some()
+        crate::cases::archive::stem(&name).is_some()
             || READ_FROM_FOLDERS.iter().any(|end| name.ends_with(end))
     };
     // Another name may lead to the same file, so the folder is searched. The size rules most files out.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::InputPath;
 use super::values::{Parsed, Switch, count_up_to, keeping_text};
-use crate::suite::{EDGE_TRIALS, InputOptions, Named};
+use crate::cases::{EDGE_TRIALS, InputOptions, Named};
 use crate::tensor::text::decode_shape;
 
 #[derive(Args, Clone, Serialize)]

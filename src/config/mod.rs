@@ -41,7 +41,7 @@ pub use selection::SelectionConfig;
 pub use shrink::ShrinkConfig;
 pub use side::Side;
 
-use crate::suite::{self, Suites};
+use crate::cases::Suites;
 
 #[derive(Args, Clone)]
 pub struct RunConfig {
@@ -122,19 +122,19 @@ impl RunConfig {
 
     pub fn open_suites(&self) -> Result<Suites> {
         if let Some(conformance) = self.mode.conformance() {
-            let generated = suite::generated::generated_suites(&conformance.wanted())?;
+            let generated = crate::cases::generated::generated_suites(&conformance.wanted())?;
             let stored = self
                 .cases
                 .paths()
                 .ok()
-                .map(|paths| suite::open_all(&paths, self.limits.limits()))
+                .map(|paths| crate::cases::open_all(&paths, self.limits.limits()))
                 .transpose()?;
             return Ok(generated.iter().chain(stored.as_deref().unwrap_or_default()).cloned().collect());
         }
         let (paths, limits) = (self.cases.paths()?, self.limits.limits());
         match self.mode.input_options() {
-            Some(options) => suite::open_with_models(&paths, limits, &options),
-            None => suite::open_all(&paths, limits),
+            Some(options) => crate::cases::open_with_models(&paths, limits, &options),
+            None => crate::cases::open_all(&paths, limits),
         }
     }
 

@@ -7,7 +7,7 @@ use super::inputs::InputConfig;
 use super::twin::ReferenceSide;
 use super::values::{Switch, heading};
 use super::{ConformanceConfig, Flag, OutputPath, flags_of};
-use crate::suite::InputOptions;
+use crate::cases::InputOptions;
 
 const DIFF_TRIALS: usize = 5;
 

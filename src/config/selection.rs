@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::values::{Switch, count_up_to, heading};
-use crate::select::{Filter, Plan, Selection, Shard};
-use crate::suite::Suites;
+use crate::cases::Suites;
+use crate::cases::select::{Filter, Plan, Selection, Shard};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = heading::SELECTION)]

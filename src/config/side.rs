@@ -17,7 +17,7 @@ use super::{Flag, InputPath, defaults, flags_of};
 use crate::backend::compiled::Accelerator;
 use crate::backend::tflite::Kernels;
 use crate::backend::{Backend, Precision, Provider};
-use crate::suite::ModelKind;
+use crate::cases::ModelKind;
 
 #[derive(Args, Clone, Debug, PartialEq, Serialize)]
 #[command(next_help_heading = heading::SIDE)]

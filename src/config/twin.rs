@@ -42,7 +42,7 @@ impl Args for ReferenceSide {
                 .id(format!("{PREFIX}{name}"))
                 .long(format!("{PREFIX}{name}"))
                 .help(format!("As --{name}{default}"))
-                .help_heading("The baseline side")
+                .help_heading("The reference side")
                 .hide_short_help(default.is_empty())
         };
         command.args(grammar::<Side>().get_arguments().map(twin))

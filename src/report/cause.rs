@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ComputedBy;
 use crate::backend::Delegation;
-use crate::expect::Control;
 use crate::outcome::Outcome;
 use crate::util::text::counted;
+use crate::verdict::Control;
 
 /// The failures that shrink to one case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Cause {
     pub ops: Vec<String>,
     pub types: Vec<String>,
     pub outcome: Outcome,
-    /// In `diff`, it is the baseline side that is at fault.
+    /// In `diff`, it is the reference side that is at fault.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub on_baseline_side: bool,
     /// What a case must have in order to fail, such as `SAME padding`.
@@ -95,7 +95,7 @@ impl Cause {
     pub fn headline(&self) -> String {
         let types =
             if self.types.is_empty() { String::new() } else { format!(" ({})", self.types.join(", ")) };
-        let side = if self.on_baseline_side { " on the baseline side" } else { "" };
+        let side = if self.on_baseline_side { " on the reference side" } else { "" };
         let needs = needs_sentence(&self.needs).map(|needs| format!("; {needs}")).unwrap_or_default();
         format!(
             "{}{types}: {}{side} in {}{needs}",

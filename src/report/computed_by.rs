@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{Delegation, Extent};
-use crate::expect::Control;
 use crate::outcome::Outcome;
+use crate::verdict::Control;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

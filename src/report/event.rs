@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cause, ComputedBy, Untested};
 use crate::backend::{Delegation, Extent, RuntimeInfo};
+use crate::cases::select::{CaseId, Shard};
 use crate::compare::{Difference, LargestError};
-use crate::exec::{Observation, Problem, Timing};
-use crate::expect::{BaselineEntry, Control, Judgement, Loosening};
-use crate::model::OpKind;
 use crate::outcome::{Outcome, Phase, ProblemKind, Verdict};
-use crate::select::{CaseId, Shard};
+use crate::verdict::{BaselineEntry, Control, Judgement, Loosening};
+use crate::worker::{Observation, Problem, Timing};
+use tflite_model::OpKind;
 
 /// The version of the results format. Adding a field or an event does not change it.
 pub const FORMAT_VERSION: u32 = 1;
@@ -258,7 +258,7 @@ pub struct CaseResult {
     pub(crate) arena_bytes: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cycles: Option<usize>,
-    /// In `diff`, the timing of the baseline side.
+    /// In `diff`, the timing of the reference side.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) baseline_timing: Option<Timing>,
     /// Fields that one subcommand adds, such as `localized`, and those of newer runners.
@@ -328,7 +328,7 @@ impl CaseResult {
         let is_helper = |kind: &&OpKind| matches!(&*kind.op, "QUANTIZE" | "DEQUANTIZE");
         let (helpers, others): (Vec<_>, Vec<_>) = self.op_kinds.iter().partition(is_helper);
         match &*self.suite {
-            crate::generate::GRAPHS => self.op_kinds.iter().collect(),
+            tflite_generate::GRAPHS => self.op_kinds.iter().collect(),
             _ if others.is_empty() => helpers,
             _ => others,
         }
@@ -344,8 +344,8 @@ impl CaseResult {
         self.kind == Some(ProblemKind::OutsideCases)
     }
 
-    /// Whether `diff` has found that only the baseline side is at fault.
-    pub(crate) fn is_baseline_fault(&self) -> bool {
+    /// Whether `diff` has found that only the reference side is at fault.
+    pub(crate) fn is_reference_fault(&self) -> bool {
         self.extra.get("wrong_side").is_some_and(|side| side == "baseline")
     }
 
@@ -357,7 +357,7 @@ impl CaseResult {
 
     /// Whether it is sure to be among the causes at the end of the run.
     pub(crate) fn is_listed_under_a_cause(&self) -> bool {
-        (self.model.is_some() || self.is_baseline_fault()) && self.has_cause()
+        (self.model.is_some() || self.is_reference_fault()) && self.has_cause()
     }
 
     /// A result that has not been judged, and so fails the run.

@@ -7,8 +7,8 @@ use console::{Color, Style};
 
 use super::text::{case_lines, cause_lines, causes_title, rerun_line, summary_lines};
 use super::{CaseResult, Event, Reporter, RunEnd, RunStart};
+use crate::cases::select::TEST_SUITE;
 use crate::outcome::{Outcome, Verdict};
-use crate::select::TEST_SUITE;
 use crate::util::text::{counted, printable};
 
 #[derive(Clone, Copy)]

@@ -9,6 +9,7 @@ mod joined;
 mod jsonl;
 mod ordered;
 mod pretty;
+pub(crate) mod system;
 mod tally;
 pub(crate) mod text;
 mod untested;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::computed_by::delegate_lines;
 use super::{CaseResult, Cause, RunEnd, RunStart, Untested};
 use crate::backend::Extent;
-use crate::exec::Timing;
 use crate::outcome::{ExitStatus, Outcome, Verdict};
 use crate::util::text::{counted, printable};
+use crate::worker::Timing;
 
 const OUTPUT_LINES_SHOWN: usize = 12;
 const WARNINGS_SHOWN: usize = 20;
@@ -35,7 +35,7 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
         )
     };
     lines.extend(case.timing.map(|own| timing("invoke", own)));
-    lines.extend(case.baseline_timing.map(|other| timing("invoke on the baseline side", other)));
+    lines.extend(case.baseline_timing.map(|other| timing("invoke on the reference side", other)));
     if case.is_red() {
         lines.extend(case.device.as_ref().map(|device| format!("on {device}")));
         lines.extend(rerun_line(case));

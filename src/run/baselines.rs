@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::incidents::WORKERS_SUITE;
-use crate::expect::{Baseline, BaselineEntry, BaselinePolicy};
+use crate::cases::generated::{Wanted, is_generated_name};
+use crate::cases::select::{Plan, Selection};
 use crate::report::{BaselineUse, CaseResult, Device, RunStart, Untested};
-use crate::select::{Plan, Selection};
-use crate::suite::generated::{Wanted, is_generated_name};
 use crate::util::files::{folder_of, write_atomically};
 use crate::util::text::{self, counted};
+use crate::verdict::{Baseline, BaselineEntry, BaselinePolicy};
 
 pub struct Baselines {
     pub policy: BaselinePolicy,

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::cases::is_model;
+use crate::cases::select::Plan;
 use crate::outcome::Outcome;
 use crate::report::{CaseResult, Untested};
-use crate::select::Plan;
-use crate::suite::is_model;
 
 /// The counts of each device's copy of each suite, by the numbers of both.
 #[derive(Default)]

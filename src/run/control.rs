@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use crate::backend::Backend;
-use crate::exec::{self, ExecOptions, Executor, Job, Observation};
-use crate::expect::Control;
-use crate::suite::Suites;
+use crate::cases::Suites;
+use crate::verdict::Control;
+use crate::worker::{self, ExecOptions, Executor, Job, Observation};
 
 /// It starts at the first failure, since many runs have none.
 pub struct ControlSide {
@@ -29,7 +29,7 @@ impl ControlSide {
         let side = match &mut self.started {
             Some(side) => side,
             none => none
-                .insert(exec::start(self.backend.clone(), self.suites.clone(), &self.options).context(
+                .insert(worker::start(self.backend.clone(), self.suites.clone(), &self.options).context(
                     "the library cannot start without its delegate, so failures cannot be blamed",
                 )?),
         };

@@ -4,9 +4,9 @@ use chrono::{SecondsFormat, Utc};
 
 use super::setup::Setup;
 use crate::backend::{LibraryFile, RuntimeInfo};
+use crate::cases::select::Plan;
 use crate::config::RunConfig;
 use crate::report::{FORMAT_VERSION, RunStart, SUITES_CHECKSUM};
-use crate::select::Plan;
 
 pub const RUNNER_VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::judge::check_delegation;
 use super::session::Session;
+use crate::cases::Case;
+use crate::cases::select::Plan;
 use crate::config::Mode;
-use crate::exec::Executor;
 use crate::report::Cause;
-use crate::select::Plan;
-use crate::suite::Case;
+use crate::worker::Executor;
 
 impl Session<'_> {
     /// Shrinks the failures of this plan on `side`, to find their causes. In `diff`, that is the reference side.
@@ -50,6 +50,6 @@ impl Session<'_> {
 fn load_failure(plan: &Plan, slot: usize) -> Option<Case> {
     let position = slot % plan.len();
     let suite =
-        Some(plan.suite(position)).filter(|suite| !suite.path().is_some_and(crate::suite::is_model))?;
+        Some(plan.suite(position)).filter(|suite| !suite.path().is_some_and(crate::cases::is_model))?;
     suite.load(plan.source(position).1).ok()
 }

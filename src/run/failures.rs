@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use crate::cases::Case;
+use crate::cases::write::SuiteZip;
 use crate::config::RunConfig;
-use crate::exec::Observation;
+use crate::explain::shrink::{Bench, Causes, Symptom};
 use crate::outcome::{Outcome, Verdict};
 use crate::report::{CaseResult, Cause, text};
-use crate::shrink::{Bench, Causes, Symptom};
-use crate::suite::Case;
-use crate::suite::write::SuiteZip;
+use crate::worker::Observation;
 
 /// Runs a smaller form of the failure with this index, and ends it after the given time.
 pub type Try<'a> = &'a mut dyn FnMut(usize, &Case, Duration) -> Result<Observation>;
@@ -60,12 +60,12 @@ impl Failures {
             None => return,
         };
         let symptom = Symptom::of_result(case);
-        let kind = if case.is_baseline_fault() { "baseline" } else { &symptom.words };
+        let kind = if case.is_reference_fault() { "baseline" } else { &symptom.words };
         let key = format!(
             "{} {} {kind} {}",
             case.suite,
             outcome,
-            symptom.is_delegated && !case.is_baseline_fault()
+            symptom.is_delegated && !case.is_reference_fault()
         );
         let unshrunk = Cause {
             id: Cause::id_for(&key),
@@ -77,7 +77,7 @@ impl Failures {
             model: case.model.clone(),
             message: message.clone(),
             output: case.output.clone(),
-            on_baseline_side: case.is_baseline_fault(),
+            on_baseline_side: case.is_reference_fault(),
             computed_by: case.computed_by,
             control: case.control,
             delegation: case.delegation.clone(),

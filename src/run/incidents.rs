@@ -1,8 +1,8 @@
 //! Turns a crash that happened outside every case into a result, so that it is red until a known bug excuses it.
 
-use crate::exec::Incident;
+use crate::cases::select::{CaseId, test_name};
 use crate::report::CaseResult;
-use crate::select::{CaseId, test_name};
+use crate::worker::Incident;
 
 /// The suite that such results are in.
 pub const WORKERS_SUITE: &str = "workers";
@@ -17,7 +17,7 @@ pub enum Reported {
 impl Reported {
     pub fn of(incident: Incident, on_reference_side: bool) -> Self {
         let (text_prefix, name_prefix) =
-            if on_reference_side { ("on the baseline side, ", "baseline_") } else { ("", "") };
+            if on_reference_side { ("on the reference side, ", "baseline_") } else { ("", "") };
         let (moment, mut seen) = match incident {
             Incident::Warning(text) => return Self::Warning(format!("{text_prefix}{text}")),
             Incident::BetweenCases(seen) => ("between_cases", seen),

@@ -2,13 +2,13 @@
 
 use super::baselines::Baselines;
 use crate::backend::{Extent, RuntimeInfo};
+use crate::cases::generated::is_generated_name;
 use crate::compare::Rule;
 use crate::config::{ExpectConfig, RunConfig};
-use crate::exec::{Observation, Problem};
-use crate::expect::{Bug, Environment, Expected, KnownBugs, Observed, Policy, is_newer_than, judge};
 use crate::outcome::{Outcome, ProblemKind, Verdict};
 use crate::report::{CaseResult, ComputedBy, Device};
-use crate::suite::generated::is_generated_name;
+use crate::verdict::{Bug, Environment, Expected, KnownBugs, Observed, Policy, is_newer_than, judge};
+use crate::worker::{Observation, Problem};
 
 pub struct Judge {
     rule: Rule,
@@ -141,7 +141,7 @@ impl Judge {
         case.set_judgement(judgement);
         case.loosened = self.honoured_bug(case_name).and_then(|bug| bug.loosening.clone());
         let is_blamed = case.has_cause() && !case.is_outside_cases();
-        case.computed_by = (self.by_culprit.is_some() && is_blamed && !case.is_baseline_fault())
+        case.computed_by = (self.by_culprit.is_some() && is_blamed && !case.is_reference_fault())
             .then(|| ComputedBy::of(case.delegation.as_ref(), case.control));
         let alike =
             || self.of_other_versions.find(case_name, Some(&format!("{}\n{}", case.message, case.output)));

@@ -12,6 +12,7 @@ mod incidents;
 mod journal;
 mod judge;
 mod missing_ops;
+mod oracle;
 mod overrides;
 mod previous;
 mod queue;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::backend::Backend;
+use crate::cases::onnx::Download;
 use crate::compare::Comparator;
-use crate::suite::onnx::Download;
 
 /// The parts of a run that are code, so that no flag can describe them.
 #[derive(Default)]

@@ -6,8 +6,8 @@
 use std::collections::VecDeque;
 
 use super::session::Session;
-use crate::exec::Observation;
 use crate::outcome::Outcome;
+use crate::worker::Observation;
 
 /// It holds the [`Session`]'s slots.
 #[derive(Default)]

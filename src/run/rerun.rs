@@ -1,7 +1,7 @@
 //! The command line that runs one case again.
 
+use crate::cases::select::Plan;
 use crate::config::{Flag, RunConfig, RunFlags};
-use crate::select::Plan;
 use crate::util::text::shell_word;
 
 #[derive(Clone)]

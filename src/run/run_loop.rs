@@ -7,12 +7,12 @@ use anyhow::Result;
 use super::control::ControlSide;
 use super::queue::{Queue, Turn};
 use super::session::Session;
-use crate::exec::{Executor, Job, Next, Observation, Pace, Schedule, Source, Task};
-use crate::oracle::{Oracle, Trial};
+use crate::cases::Case;
 use crate::outcome::Outcome;
 use crate::report::{Attempt, CaseResult};
-use crate::suite::Case;
+use crate::run::oracle::{Oracle, Trial};
 use crate::util::interrupt;
+use crate::worker::{Executor, Job, Next, Observation, Pace, Schedule, Source, Task};
 
 /// Cases that wait for review hold their values in memory, so a batch of them is kept to about this size.
 const BATCH_BYTES: usize = 64 << 20;

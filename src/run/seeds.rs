@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::session::Session;
-use crate::suite::generated::{Wanted, generated_suites};
+use crate::cases::generated::{Wanted, generated_suites};
 
 /// Calls `run_plan` for the session's plan, and then for the plan of each further seed, with that seed.
 pub fn run_every_seed<'a>(

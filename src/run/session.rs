@@ -16,15 +16,15 @@ use super::missing_ops::MissingOps;
 use super::previous::PreviousRun;
 use super::setup::Setup;
 use super::writers::Writers;
+use crate::cases::generated::describe_model;
+use crate::cases::select::Plan;
 use crate::compare::Rule;
 use crate::config::{ConformanceConfig, InputPath, Mode, OutputPath, RunConfig};
-use crate::exec::{Incident, Observation};
-use crate::model::Graph;
 use crate::outcome::Outcome;
 use crate::report::{CaseResult, CaseStart, Event, Reach, RunStart, Tally, Untested};
-use crate::select::Plan;
-use crate::suite::generated::describe_model;
 use crate::util::interrupt;
+use crate::worker::{Incident, Observation};
+use tflite_model::Graph;
 
 /// A slot is a place for one result. It is a position in the plan, plus the plan's length times the device's
 /// number if every device runs every case.

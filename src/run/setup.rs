@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 
 use super::rerun::Rerun;
+use crate::cases::generated::is_generated_name;
+use crate::cases::select::Plan;
 use crate::config::{RunConfig, RunFlags};
-use crate::expect::KnownBugs;
 use crate::report::{Reporter, Untested};
-use crate::select::Plan;
-use crate::suite::generated::is_generated_name;
+use crate::verdict::KnownBugs;
 
 /// It is made first, so that mistakes show before any runtime or device is started.
 pub struct Setup {

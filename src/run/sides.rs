@@ -10,12 +10,12 @@ use super::overrides::Overrides;
 use crate::backend::exact::ExactBackend;
 use crate::backend::tflite::Kernels;
 use crate::backend::{Backend, Precision, RuntimeInfo};
+use crate::cases::ModelKind;
+use crate::cases::select::{Plan, model_kind};
 use crate::config::{Mode, RunConfig, Side};
-use crate::exec::{self, ExecOptions, Executor, Workers};
 use crate::outcome::{ExitStatus, Fault, Outcome};
-use crate::select::{Plan, model_kind};
-use crate::suite::ModelKind;
 use crate::util::interrupt;
+use crate::worker::{self, ExecOptions, Executor, Workers};
 
 pub struct Sides {
     /// The side under test. In `record`, it is the side that is recorded.
@@ -54,7 +54,7 @@ impl Sides {
         let side = diff.reference_side.beside(&config.side);
         let reference = starter
             .source(&side, overrides.baseline_backend.clone(), Some(tested.info()))
-            .context("the baseline side cannot start")?;
+            .context("the reference side cannot start")?;
         let (stand_in, referee) = starter.stand_in_and_referee(&side, &reference, Some(tested.info()))?;
         let Source { executor: reference, note, .. } = reference;
         let are_alike = are_alike((&config.side, tested.info()), (&side, reference.info()));
@@ -108,7 +108,7 @@ impl Starter<'_> {
             Role::Reference => ExecOptions { concurrency: 1, ..self.options.clone() },
             Role::Occasional => ExecOptions { jobs: Some(1), concurrency: 1, ..self.options.clone() },
         };
-        exec::start(backend, self.plan.suites.clone(), &options)
+        worker::start(backend, self.plan.suites.clone(), &options)
     }
 
     /// Expected values come from the reference kernels, unless a flag has chosen otherwise. Where the library has

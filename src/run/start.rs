@@ -9,14 +9,14 @@ use super::seeds::run_every_seed;
 use super::session::Session;
 use super::setup::Setup;
 use super::sides::Sides;
+use crate::cases::onnx::Curl;
+use crate::cases::select::Plan;
+use crate::cases::write::SuiteZip;
 use crate::config::{Mode, RecordConfig, RunConfig, flags_of};
-use crate::diff::FindingShrinker;
-use crate::oracle::{Oracle, Recording, SecondSide, StoredValues};
+use crate::explain::diff::FindingShrinker;
 use crate::outcome::ExitStatus;
 use crate::report::{RunEnd, RunStart, Untested};
-use crate::select::Plan;
-use crate::suite::onnx::Curl;
-use crate::suite::write::SuiteZip;
+use crate::run::oracle::{Oracle, Recording, SecondSide, StoredValues};
 
 /// An error means that the run could not start.
 pub fn run(
@@ -69,7 +69,7 @@ fn start(config: &RunConfig, plan: &Plan, overrides: &Overrides) -> Result<(Side
         (Mode::Diff(diff), Some(reference), _) => {
             let zip = config.shrink.save_failures.as_ref();
             Box::new(SecondSide {
-                baseline: reference,
+                reference,
                 stand_in,
                 referee,
                 localize: diff.localize,
@@ -89,7 +89,10 @@ fn describe_machine(sides: &Sides, oracle: &mut dyn Oracle) -> RunStart {
     RunStart {
         runtime: tested.clone(),
         baseline_side: oracle.source().map(|source| source.info().clone()),
-        device: tested.board.as_ref().map_or_else(crate::device::describe, crate::device::describe_board),
+        device: tested
+            .board
+            .as_ref()
+            .map_or_else(crate::report::system::describe, crate::report::system::describe_board),
         runner: RUNNER_VERSION.into(),
         ..RunStart::default()
     }

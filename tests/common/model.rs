@@ -1,6 +1,6 @@
-//! A shorthand for small models whose ops need no options. For anything more, use `__model` itself.
+//! A shorthand for small models whose ops need no options. For anything more, use `tflite_model` itself.
 
-use tflite_op_runner::__model::{BuiltinOp, Graph, GraphTensor, Op, Subgraph, TensorType};
+use tflite_model::{BuiltinOp, Graph, GraphTensor, Op, Subgraph, TensorType};
 
 /// The schema's `TensorType`.
 pub mod types {

@@ -4,10 +4,11 @@ use std::io::Read;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tflite_op_runner::__model::Graph;
+use tflite_model::Graph;
 
 use crate::common::{Run, Suite, events, repository, runner};
-use crate::{causes, conformance, delegate};
+use crate::conformance::{causes, conformance};
+use crate::test_delegate;
 
 /// The models in a zip, and the size of all its files together.
 pub fn contents(zip: &Path) -> (Vec<Graph>, usize) {
@@ -43,7 +44,7 @@ fn only_cause(line: &str, faulty: &[String], healthy: &[String]) -> Value {
 
 fn planted(bug: &str, line: &str) -> Value {
     let line = format!("{line} --types=float32 --gtest_filter=-*size_l*:*size_very*:*size_model*");
-    only_cause(&line, &delegate::fusing(bug), &delegate::fusing("none"))
+    only_cause(&line, &test_delegate::fusing(bug), &test_delegate::fusing("none"))
 }
 
 #[test]
@@ -88,7 +89,7 @@ fn a_write_outside_a_tensor_shrinks_to_one_element() {
 #[test]
 fn an_inner_output_that_is_not_written_has_one_cause_whatever_the_ops() {
     let line = "--ops=graphs --types=float32 --gtest_filter=*pattern_batch_norm*:*pattern_bottleneck*:*pattern_pad_window*";
-    let cause = only_cause(line, &delegate::fusing("inner"), &delegate::fusing("none"));
+    let cause = only_cause(line, &test_delegate::fusing("inner"), &test_delegate::fusing("none"));
     assert_eq!(cause["ops"], json!(["ADD", "ADD"]));
     assert_eq!(cause["needs"], json!(["an inner tensor that is also an output"]));
 }
@@ -96,14 +97,15 @@ fn an_inner_output_that_is_not_written_has_one_cause_whatever_the_ops() {
 #[test]
 fn a_bad_fusion_keeps_both_of_its_ops() {
     let line = "--ops=graphs --types=float32 --gtest_filter=*pad_max_pool_2d*";
-    assert_eq!(only_cause(line, &delegate::fusing("fusion"), &[])["ops"], json!(["PAD", "MAX_POOL_2D"]));
+    assert_eq!(only_cause(line, &test_delegate::fusing("fusion"), &[])["ops"], json!(["PAD", "MAX_POOL_2D"]));
 }
 
 #[test]
 fn crashes_hangs_and_refusals_shrink_too() {
     for (fault, outcome) in [("segv", "crash"), ("hang", "timeout"), ("refuse", "error")] {
         let line = "--ops=graphs --cases=30 --gtest_filter=*int8*pattern_bottleneck*_size_small* --timeout=1";
-        let cause = only_cause(line, &delegate::flags(&format!("fault:{fault};op:DEPTHWISE_CONV_2D")), &[]);
+        let cause =
+            only_cause(line, &test_delegate::flags(&format!("fault:{fault};op:DEPTHWISE_CONV_2D")), &[]);
         assert_eq!((&cause["outcome"], &cause["ops"]), (&json!(outcome), &json!(["DEPTHWISE_CONV_2D"])));
         assert!(cause["model"].as_str().unwrap().matches(" 1x1x1x1").count() == 3, "{cause}");
     }
@@ -113,7 +115,7 @@ fn crashes_hangs_and_refusals_shrink_too() {
 fn a_shrunk_depthwise_convolution_states_the_multiplier_of_its_shapes() {
     let line =
         "--ops=DEPTHWISE_CONV_2D --types=float32 --gtest_filter=*weights_float32*multiplier_3*size_small*";
-    let cause = only_cause(line, &delegate::flags("fault:wrong"), &[]);
+    let cause = only_cause(line, &test_delegate::flags("fault:wrong"), &[]);
     let model = cause["model"].as_str().unwrap();
     assert!(model.contains("depth_multiplier=1") && model.matches(" 1x1x1x1").count() == 3, "{model}");
 }
@@ -127,7 +129,7 @@ fn a_fault_in_broadcasting_says_so() {
 
 #[test]
 fn one_fault_in_several_types_is_one_cause_and_two_faults_of_one_op_are_two() {
-    let cause = only_cause("--ops=NEG --cases=9", &delegate::flags("fault:wrong"), &[]);
+    let cause = only_cause("--ops=NEG --cases=9", &test_delegate::flags("fault:wrong"), &[]);
     assert_eq!(cause["types"], json!(["float32", "int32", "int64"]));
     let line = "--ops=MAX_POOL_2D --types=float32 --builtin_known_bugs=false";
     let needs = Vec::from_iter(
@@ -140,7 +142,7 @@ fn one_fault_in_several_types_is_one_cause_and_two_faults_of_one_op_are_two() {
 fn a_person_sees_each_cause_once_and_a_scheduler_sees_every_failure() {
     let with = |format| {
         conformance("--ops=NEG --cases=30")
-            .args(delegate::flags("fault:unwritten"))
+            .args(test_delegate::flags("fault:unwritten"))
             .arg(format)
             .run()
             .expect(1)
@@ -160,7 +162,8 @@ fn a_person_sees_each_cause_once_and_a_scheduler_sees_every_failure() {
 fn with_no_time_to_shrink_failures_are_still_counted_and_saved() {
     let folder = tempfile::tempdir().unwrap();
     let mut command = conformance("--ops=NEG --cases=5 --shrink_time=0s --save_failures=f.zip");
-    let found = causes(&command.args(delegate::flags("fault:wrong")).current_dir(&folder).jsonl().expect(1));
+    let found =
+        causes(&command.args(test_delegate::flags("fault:wrong")).current_dir(&folder).jsonl().expect(1));
     assert!(found.len() == 1 && found[0]["remark"].as_str().unwrap().contains("--shrink_time"), "{found:?}");
     assert_eq!(contents(&folder.path().join("f.zip")).0.len(), 1);
 }
@@ -180,7 +183,7 @@ fn stored_cases_are_shrunk_on_request() {
     let folder = tempfile::tempdir().unwrap();
     let run = |flags: &[&str]| {
         let mut command = runner();
-        command.arg(repository("testdata/conv.zip")).args(delegate::fusing("padding")).args(flags);
+        command.arg(repository("testdata/conv.zip")).args(test_delegate::fusing("padding")).args(flags);
         causes(&command.current_dir(&folder).jsonl().expect(1))
     };
     assert!(run(&[]).is_empty());
@@ -192,7 +195,7 @@ fn stored_cases_are_shrunk_on_request() {
 fn a_case_that_a_delegate_must_take_and_does_not_is_shrunk() {
     let line =
         "--ops=CONV_2D --types=float32 --require_delegation --gtest_filter=*weights_float32*size_small*";
-    let found = causes(&conformance(line).args(delegate::fusing("none")).jsonl().expect(1));
+    let found = causes(&conformance(line).args(test_delegate::fusing("none")).jsonl().expect(1));
     assert!(
         found.len() == 1 && found[0]["message"].as_str().unwrap().contains("left on the CPU"),
         "{found:?}"

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::common::{Run, events, repository, runner};
-use crate::conformance;
+use crate::conformance::conformance;
 
 fn names(line: &str) -> Vec<String> {
     conformance(line).jsonl().expect(0).column("name")

@@ -1,10 +1,11 @@
 //! Under a delegate, the CPU's known bugs excuse only what the CPU does too.
 
 use crate::common::{Finished, Run};
-use crate::{conformance, delegate};
+use crate::conformance::conformance;
+use crate::test_delegate;
 
 fn delegated(line: &str, options: &str) -> Finished {
-    conformance(line).arg("--shrink_time=0s").args(delegate::flags(options)).jsonl()
+    conformance(line).arg("--shrink_time=0s").args(test_delegate::flags(options)).jsonl()
 }
 
 #[test]
@@ -47,7 +48,7 @@ fn the_cpus_fault_is_excused_beside_a_healthy_delegate_and_blamed_on_the_cpu() {
 #[test]
 fn a_failure_says_how_the_case_ends_without_the_delegate() {
     let run = conformance("--ops=NEG --cases=1 --format=pretty")
-        .args(delegate::flags("fault:segv;phase:prepare"))
+        .args(test_delegate::flags("fault:segv;phase:prepare"))
         .run();
     assert!(run.expect(1).stdout.contains("the delegate is at fault: without it, the case passes"));
 }

@@ -1,12 +1,14 @@
 //! The suite `graphs`.
 
-use crate::causes::contents;
 use crate::common::{Run, runner};
-use crate::{conformance, delegate};
+use crate::conformance::causes::contents;
+use crate::conformance::conformance;
+use crate::test_delegate;
 
 #[test]
 fn the_first_graphs_of_every_pattern_are_green() {
-    for side in [&["--kernels=builtin".into()][..], &["--kernels=xnnpack".into()], &delegate::fusing("none")]
+    for side in
+        [&["--kernels=builtin".into()][..], &["--kernels=xnnpack".into()], &test_delegate::fusing("none")]
     {
         let run = conformance("--ops=graphs --cases=200").args(side).jsonl().expect(0);
         assert!(run.column("suite").iter().all(|suite| suite == "graphs"));
@@ -39,5 +41,5 @@ fn graphs_replay_from_a_zip() {
     let folder = tempfile::tempdir().unwrap();
     conformance("--ops=graphs --cases=60 --output=g.zip").current_dir(&folder).run().expect(0);
     runner().arg("g.zip").current_dir(&folder).run().expect(0);
-    runner().arg("g.zip").args(delegate::fusing("inner")).current_dir(&folder).run().expect(1);
+    runner().arg("g.zip").args(test_delegate::fusing("inner")).current_dir(&folder).run().expect(1);
 }

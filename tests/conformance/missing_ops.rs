@@ -3,10 +3,12 @@
 use std::process::Command;
 
 use crate::common::{Run, events, runtime};
-use crate::{conformance, delegate};
+use crate::conformance::conformance;
+use crate::test_delegate;
 
 fn without_conv_2d(line: &str) -> Command {
-    let library = delegate::build(include_str!("../delegate/broken_build.c"), "libbroken.so", &[runtime()]);
+    let library =
+        test_delegate::build(include_str!("../test_delegate/broken_build.c"), "libbroken.so", &[runtime()]);
     let mut command = conformance(line);
     command
         .arg("--runtime")
@@ -32,11 +34,11 @@ fn the_gaps_of_the_reference_kernels_are_a_known_bug() {
 
 #[test]
 fn a_delegate_that_speaks_of_an_unresolved_custom_op_has_failed() {
-    let source = include_str!("../delegate/delegate.c").replace(
+    let source = include_str!("../test_delegate/delegate.c").replace(
         "context, \"the test delegate refuses",
         "context, \"Encountered unresolved custom op: DISPATCH_OP",
     );
-    let library = delegate::build(&source, "libunresolved.so", &[]);
+    let library = test_delegate::build(&source, "libunresolved.so", &[]);
     for phase in ["prepare", "invoke"] {
         let mut command =
             conformance("--ops=NEG,ABS --cases=1 --ignore_unsupported --external_delegate_path");

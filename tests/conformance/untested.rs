@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::common::{Run, bare_runner};
-use crate::{conformance, delegate};
+use crate::conformance::conformance;
+use crate::test_delegate;
 
 /// The exit statuses of the whole run, of each of its two shards, and of their merge.
 fn statuses(folder: &Path, line: &str, flags: &[String]) -> [i32; 4] {
@@ -18,7 +19,7 @@ fn statuses(folder: &Path, line: &str, flags: &[String]) -> [i32; 4] {
 #[test]
 fn a_delegate_that_took_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let with = |line, options| statuses(folder.path(), line, &delegate::flags(options));
+    let with = |line, options| statuses(folder.path(), line, &test_delegate::flags(options));
     assert_eq!(with("--ops=ABS,NEG --cases=1", "take:nothing"), [3, 0, 0, 3]);
     assert_eq!(with("--ops=ABS,NEG --cases=1 --ignore_unsupported", "take:nothing"), [0; 4]);
     assert_eq!(with("--ops=ABS,NEG --cases=1", "take:NEG"), [0; 4]);

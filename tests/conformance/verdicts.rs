@@ -1,7 +1,8 @@
 //! What makes a generated case red, and what does not.
 
 use crate::common::{Run, repository, runner};
-use crate::{conformance, delegate};
+use crate::conformance::conformance;
+use crate::test_delegate;
 
 #[test]
 fn the_first_cases_of_every_op_are_green() {
@@ -17,7 +18,7 @@ fn the_first_cases_of_every_op_are_green() {
 
 #[test]
 fn a_failure_shows_the_model_and_the_bounds_and_its_rerun_line_makes_only_that_case() {
-    let flags = delegate::flags("fault:wrong;by:0.001");
+    let flags = test_delegate::flags("fault:wrong;by:0.001");
     let run = conformance("--ops=CONV_2D,NEG --types=float32 --cases=1 --seed=4").args(flags).run().expect(1);
     for words in [
         "CONV_2D version ",
@@ -39,7 +40,7 @@ fn a_failure_shows_the_model_and_the_bounds_and_its_rerun_line_makes_only_that_c
 #[test]
 fn a_crash_shows_the_model_too() {
     let run = conformance("--ops=RELU --types=int8 --cases=1")
-        .args(delegate::flags("fault:segv"))
+        .args(test_delegate::flags("fault:segv"))
         .jsonl()
         .expect(1);
     assert!(run.column("model")[0].contains("zero point"), "{run:?}");
@@ -52,7 +53,7 @@ fn a_kernel_must_leave_its_input_and_the_bytes_after_its_output_alone() {
         [("overrun", "wrote to the bytes after this output"), ("clobber", "changed this input")]
     {
         let run = conformance("--ops=NEG --cases=3")
-            .args(delegate::flags(&format!("fault:{fault}")))
+            .args(test_delegate::flags(&format!("fault:{fault}")))
             .jsonl()
             .expect(1);
         assert!(
@@ -67,7 +68,7 @@ fn a_kernel_must_leave_its_input_and_the_bytes_after_its_output_alone() {
 #[test]
 fn a_kernel_that_is_wrong_only_from_the_second_invoke_is_red() {
     let run = conformance("--ops=NEG --cases=1")
-        .args(delegate::flags("fault:flood;megabytes:0;later:unwritten"))
+        .args(test_delegate::flags("fault:flood;megabytes:0;later:unwritten"))
         .jsonl()
         .expect(1);
     assert!(run.column("message")[0].starts_with("invoke 2, "), "{run:?}");
@@ -85,7 +86,7 @@ fn truncation_shows_in_the_mean_error() {
 fn bounds_can_be_loosened() {
     let slightly_wrong = |flags: &str| {
         conformance(&format!("--ops=TANH --types=float32 --cases=2 {flags}"))
-            .args(delegate::flags("fault:wrong;by:0.0001"))
+            .args(test_delegate::flags("fault:wrong;by:0.0001"))
             .run()
     };
     slightly_wrong("").expect(1);
@@ -103,10 +104,10 @@ fn a_type_that_a_kernel_lacks_is_not_skipped() {
 #[test]
 fn the_cpus_known_bugs_apply_only_where_a_delegate_declined() {
     let line = "--ops=ADD_N --gtest_filter=*values_infinity* --ignore_unsupported";
-    let with = |options| conformance(line).args(delegate::flags(options)).jsonl();
+    let with = |options| conformance(line).args(test_delegate::flags(options)).jsonl();
     assert!(with("take:nothing").expect(0).column("verdict").contains(&"known_bug".into()));
     with("").expect(1);
-    runner().arg(repository("edge-cases")).args(delegate::flags("take:NEG")).run().expect(0);
+    runner().arg(repository("edge-cases")).args(test_delegate::flags("take:NEG")).run().expect(0);
 }
 
 #[test]

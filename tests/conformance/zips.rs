@@ -3,7 +3,8 @@
 use std::io::Read;
 
 use crate::common::{Finished, Run, repository, runner, zip_bytes};
-use crate::{conformance, delegate};
+use crate::conformance::conformance;
+use crate::test_delegate;
 
 fn verdicts(run: Finished) -> Vec<String> {
     let row = |case: &serde_json::Value| {
@@ -24,12 +25,12 @@ fn a_zip_replays_with_the_same_verdicts() {
         .run()
         .expect(0);
     assert!(written.stdout.starts_with("saved "), "{written:?}");
-    let wrong = delegate::flags("fault:wrong;by:0.00001");
+    let wrong = test_delegate::flags("fault:wrong;by:0.00001");
     for side in [
         &["--kernels=builtin".into()][..],
         &["--kernels=reference".into()],
         &wrong,
-        &delegate::flags("fault:clobber;op:GATHER"),
+        &test_delegate::flags("fault:clobber;op:GATHER"),
     ] {
         let replayed = verdicts(runner().arg(folder.path().join("c.zip")).args(side).jsonl());
         let drawn = verdicts(conformance(ops).args(side).jsonl());
@@ -48,7 +49,7 @@ fn the_sample_of_version_2_still_opens_with_its_bounds() {
         |flags: &[String]| runner().arg(repository("tests/samples/generated-2.zip")).args(flags).jsonl();
     assert_eq!(run(&[]).expect(0).column("outcome"), ["pass"; 6]);
     assert_eq!(
-        run(&delegate::flags("fault:wrong;by:0.00001;op:TANH")).expect(1).column("outcome")[2..],
+        run(&test_delegate::flags("fault:wrong;by:0.00001;op:TANH")).expect(1).column("outcome")[2..],
         ["mismatch"; 4]
     );
 }

@@ -2,7 +2,8 @@
 
 use crate::common::model::{self, Model, one_op, ops, tensor, types};
 use crate::common::{Finished, Run, Suite, events, invoke, repository, runner};
-use crate::{delegate, extents, floats, run, three_graphs};
+use crate::delegates::{extents, floats, run, three_graphs};
+use crate::test_delegate;
 
 const CPU: &str = "--accelerator=cpu";
 const GPU: &str = "--accelerator=gpu";
@@ -38,7 +39,7 @@ fn the_cpu_accelerator_tells_right_from_wrong() {
     let run = run(&three_graphs().mismatching("wrong"), [CPU]).expect(1);
     assert_eq!(run.column("outcome"), ["pass", "pass", "pass", "mismatch"]);
     assert_eq!(extents(&run), ["full"; 4]);
-    crate::run(&awkward_ports(), [CPU, "--concurrency=3", "--num_threads=2"]).expect(0);
+    crate::delegates::run(&awkward_ports(), [CPU, "--concurrency=3", "--num_threads=2"]).expect(0);
 }
 
 #[test]
@@ -49,7 +50,7 @@ fn the_apis_limits_are_unsupported_and_not_errors() {
     assert!(edge.column("message").iter().any(|message| message.contains("cannot resize an input to")));
     let empty = one_op(ops::NEG, &["x", "y"].map(|name| tensor(name, types::F32, &[0]))).build();
     let suite = Suite::new().case("empty", &empty, &invoke(&[("x", "")], &[("y", "")]));
-    assert_eq!(crate::run(&suite, [CPU]).column("outcome"), ["unsupported"]);
+    assert_eq!(crate::delegates::run(&suite, [CPU]).column("outcome"), ["unsupported"]);
 }
 
 #[test]
@@ -98,7 +99,7 @@ fn run_with_noise(words: &str, ending: &str) -> Finished {
         int LiteRtRunCompiledModel(void) {{ chatter(); fputs("{words}\n", stderr); chatter(); {ending}; }}"#
     );
     // Every other function is found in the real library, which this one links.
-    let library = delegate::build(&source, "libnoisy.so", &[crate::common::runtime()]);
+    let library = test_delegate::build(&source, "libnoisy.so", &[crate::common::runtime()]);
     run(&Suite::new().passing("neg"), [CPU, &format!("--runtime={}", library.display())]).expect(1)
 }
 
@@ -120,7 +121,7 @@ fn an_unknown_abi_is_refused_before_any_call() {
     let new =
         format!("{old}int LiteRtGetRuntimeAbiVersion(const char **abi) {{ *abi = \"2.0.0\"; return 0; }}");
     for (source, words) in [(old, "not one that this runner knows"), (&new, "has CompiledModel ABI 2.0.0")] {
-        let library = format!("--runtime={}", delegate::build(source, "libLiteRt.so", &[]).display());
+        let library = format!("--runtime={}", test_delegate::build(source, "libLiteRt.so", &[]).display());
         run(&three_graphs(), [&library, CPU]).expect_refusal(words);
         run(&three_graphs(), [&library]).expect_refusal("--accelerator=");
     }
@@ -128,7 +129,10 @@ fn an_unknown_abi_is_refused_before_any_call() {
 
 /// The real library, with the functions in `source` in place of its own.
 fn library_with(source: &str) -> String {
-    format!("--runtime={}", delegate::build(source, "libchanged.so", &[crate::common::runtime()]).display())
+    format!(
+        "--runtime={}",
+        test_delegate::build(source, "libchanged.so", &[crate::common::runtime()]).display()
+    )
 }
 
 #[test]
@@ -173,7 +177,7 @@ fn gpu_reasons_for_leaving_an_op_stay_with_the_case() {
 #[test]
 #[ignore = "needs a Vulkan driver"]
 fn gpu_workers_do_not_gather_file_descriptors() {
-    crate::descriptors::assert_steady(&[GPU.into()], 300);
+    crate::delegates::descriptors::assert_steady(&[GPU.into()], 300);
 }
 
 #[test]
@@ -184,8 +188,8 @@ fn gpu_runs_a_sample_of_ops_wholly() {
     assert!(on_gpu * 2 > run.cases().len(), "{on_gpu} cases ran on the GPU");
     let left = run.case("neg_dtype=tf.int64,input_shape=[67]");
     assert!(left["delegation"]["extent"] == "none" && left["delegation"]["cpu_ops"][0] == "NEG", "{left}");
-    crate::run(&three_graphs(), [GPU, "--require_delegation", "--concurrency=2"]).expect(0);
-    crate::run(&awkward_ports(), [GPU]).expect(0);
+    crate::delegates::run(&three_graphs(), [GPU, "--require_delegation", "--concurrency=2"]).expect(0);
+    crate::delegates::run(&awkward_ports(), [GPU]).expect(0);
 }
 
 #[test]

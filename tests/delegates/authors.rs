@@ -1,13 +1,14 @@
 //! What the author of a delegate needs from a run.
 
-use tflite_op_runner::__model::*;
+use tflite_model::*;
 
 use crate::common::model::{one_op, ops, tensor, types};
 use crate::common::{Run, Suite, invoke, repository, runner};
-use crate::{delegate, delegated, extents, run, three_graphs};
+use crate::delegates::{delegated, extents, run, three_graphs};
+use crate::test_delegate;
 
 fn for_static_shapes() -> [String; 2] {
-    delegate::fusing("none;shapes:static")
+    test_delegate::fusing("none;shapes:static")
 }
 
 #[test]
@@ -61,13 +62,13 @@ fn a_failure_says_who_computed_it() {
     );
     let folder = tempfile::tempdir().unwrap();
     let zip = three_failures().zip(folder.path().join("s.zip"));
-    let text = runner().arg(zip).args(delegate::flags("take:NEG")).run().expect(1).stdout;
+    let text = runner().arg(zip).args(test_delegate::flags("take:NEG")).run().expect(1).stdout;
     for words in ["by the delegate alone", "by the CPU alone", "by both: the delegate left EXP to the CPU"] {
         assert!(text.contains(words), "{text}");
     }
     let shrunk = runner()
         .args(["conformance", "--ops=NEG", "--format=pretty"])
-        .args(delegate::flags("fault:wrong"))
+        .args(test_delegate::flags("fault:wrong"))
         .run();
     assert!(shrunk.stdout.contains("computed by the delegate alone"), "{shrunk:?}");
 }
@@ -109,7 +110,8 @@ fn ops_of_a_subgraph_that_never_runs_do_not_count() {
 #[test]
 fn ops_of_a_subgraph_that_the_cpu_calls_do_count() {
     let flags = ["conformance", "--ops=WHILE", "--types=float32", "--cases=2"];
-    let share = &runner().args(flags).args(delegate::flags("")).jsonl().expect(0).cases()[0]["delegation"];
+    let share =
+        &runner().args(flags).args(test_delegate::flags("")).jsonl().expect(0).cases()[0]["delegation"];
     assert!(share["extent"] == "partial" && share["cpu_ops"] == serde_json::json!(["WHILE"]), "{share}");
     assert!(share["delegated_ops"].as_u64() > Some(1), "{share}");
 }
@@ -131,8 +133,11 @@ fn the_text_of_an_exception_is_kept() {
 #[test]
 fn a_delegate_may_use_the_runtimes_symbols_without_linking_to_it() {
     let asks = "const char *TfLiteVersion(void);\n__attribute__((constructor)) static void ask(void) { TfLiteVersion(); }";
-    let library =
-        delegate::build(&format!("{}{asks}", include_str!("../delegate/delegate.c")), "libunlinked.so", &[]);
+    let library = test_delegate::build(
+        &format!("{}{asks}", include_str!("../test_delegate/delegate.c")),
+        "libunlinked.so",
+        &[],
+    );
     let flag = format!("--external_delegate_path={}", library.display());
     assert_eq!(extents(&run(&three_graphs(), [flag]).expect(0)), ["full"; 3]);
 }

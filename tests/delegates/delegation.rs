@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use crate::common::{Run, Suite, events, repository, runner};
-use crate::{delegate, delegated, extents, run, three_graphs};
+use crate::delegates::{delegated, extents, run, three_graphs};
+use crate::test_delegate;
 
 #[test]
 fn each_case_records_what_was_left_on_the_cpu() {
@@ -19,7 +20,7 @@ fn the_summary_names_the_side_and_warns_of_an_idle_delegate() {
     let summary = |options| {
         runner()
             .arg(repository("testdata/neg.zip"))
-            .args(delegate::flags(options))
+            .args(test_delegate::flags(options))
             .arg("--ignore_unsupported")
             .run()
             .expect(0)

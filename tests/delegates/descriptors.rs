@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use crate::common::{Suite, runner};
-use crate::delegate;
+use crate::test_delegate;
 
 /// How many are open in a process and in all below it.
 fn open_in_tree(process: u32) -> usize {
@@ -42,7 +42,7 @@ fn workers_do_not_gather_file_descriptors() {
     for flags in plain
         .iter()
         .map(Vec::as_slice)
-        .chain([&delegate::flags("")[..], &delegate::fusing("none;shapes:static")])
+        .chain([&test_delegate::flags("")[..], &test_delegate::fusing("none;shapes:static")])
     {
         assert_steady(flags, 1000);
     }

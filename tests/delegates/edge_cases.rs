@@ -23,13 +23,13 @@ fn edge_cases_are_green_only_because_of_their_known_bugs() {
 #[test]
 fn an_entry_can_depend_on_this_cpus_features() {
     let suite = Suite::new().mismatching("wrong");
-    let start = &events(&crate::run(&suite, ["--kernels=builtin"]).stdout, "run_start")[0];
+    let start = &events(&crate::delegates::run(&suite, ["--kernels=builtin"]).stdout, "run_start")[0];
     let feature = start["device"]["cpu_features"][0].as_str().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let with_bug = |cpu: &str| {
         let file = folder.path().join("bugs.toml");
         std::fs::write(&file, format!("[[bug]]\nid = 'b/1'\ncases = 'wrong'\nwhen.cpu = '{cpu}'")).unwrap();
-        crate::run(&suite, [format!("--known_bugs={}", file.display())])
+        crate::delegates::run(&suite, [format!("--known_bugs={}", file.display())])
     };
     with_bug(feature).expect(0);
     with_bug(&format!("!{feature}")).expect(1);
@@ -39,7 +39,7 @@ fn an_entry_can_depend_on_this_cpus_features() {
 #[test]
 fn the_cpus_bugs_do_not_excuse_another_delegate() {
     let mut command = runner();
-    command.arg(repository("edge-cases/edge_add.zip")).args(crate::delegate::flags(""));
+    command.arg(repository("edge-cases/edge_add.zip")).args(crate::test_delegate::flags(""));
     assert_eq!(
         command.jsonl().expect(1).case("edge_add_dtype=tf.float32,values='overflow'")["verdict"],
         "failed"

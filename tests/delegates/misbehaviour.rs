@@ -2,7 +2,7 @@
 
 use crate::common::model::{self, Model, Tensor, ops, tensor, types};
 use crate::common::{Suite, invoke};
-use crate::{delegated, three_graphs};
+use crate::delegates::{delegated, three_graphs};
 
 #[test]
 fn a_fault_in_one_op_fails_the_cases_that_have_it() {
@@ -101,7 +101,7 @@ fn a_delegate_that_cannot_be_made_stops_the_run() {
     delegated(&suite, "fault:refuse;phase:create", &[]).expect_refusal("the test delegate refuses");
     delegated(&suite, "fault:abort;phase:create", &[]).expect_refusal("last words");
     delegated(&suite, "no_colon", &[]).expect_refusal("is not KEY:VALUE");
-    crate::run(&suite, ["--external_delegate_path=absent.so"]).expect_refusal("absent.so");
+    crate::delegates::run(&suite, ["--external_delegate_path=absent.so"]).expect_refusal("absent.so");
     let runtime = format!("--external_delegate_path={}", crate::common::runtime().display());
-    crate::run(&suite, [runtime]).expect_refusal("does not export tflite_plugin_create_delegate");
+    crate::delegates::run(&suite, [runtime]).expect_refusal("does not export tflite_plugin_create_delegate");
 }

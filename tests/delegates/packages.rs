@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::common::{Run, bare_runner, repository, runtime, zip_bytes};
-use crate::{delegate, extents};
+use crate::delegates::extents;
+use crate::test_delegate;
 
 const ABI: &str = if cfg!(target_arch = "aarch64") { "arm64-v8a" } else { "x86_64" };
 
@@ -42,8 +43,8 @@ impl Workshop {
 
 /// A small library that stands for the runtime by depending on it, and on a neighbour, as apps' libraries do.
 fn runtime_entries(folder: &str) -> Vec<(String, Vec<u8>)> {
-    let neighbour = delegate::build("int neighbour;", "libneighbour.so", &[]);
-    let shim = delegate::build("int shim;", "libtensorflowlite_jni.so", &[&neighbour, runtime()]);
+    let neighbour = test_delegate::build("int neighbour;", "libneighbour.so", &[]);
+    let shim = test_delegate::build("int shim;", "libtensorflowlite_jni.so", &[&neighbour, runtime()]);
     let mut entries = vec![entry(folder, &neighbour), entry(folder, &shim)];
     entries.push((format!("{folder}/mips/libtensorflowlite_jni.so"), b"for another CPU".into()));
     entries
@@ -54,8 +55,8 @@ fn entry(folder: &str, library: &Path) -> (String, Vec<u8>) {
 }
 
 fn gpu_entry(folder: &str) -> (String, Vec<u8>) {
-    let source = format!("{}{GPU}", include_str!("../delegate/delegate.c"));
-    entry(folder, &delegate::build(&source, "libtensorflowlite_gpu_jni.so", &[]))
+    let source = format!("{}{GPU}", include_str!("../test_delegate/delegate.c"));
+    entry(folder, &test_delegate::build(&source, "libtensorflowlite_gpu_jni.so", &[]))
 }
 
 #[test]
@@ -126,7 +127,7 @@ fn a_package_that_will_not_do_is_refused_with_the_reason() {
 #[test]
 fn a_package_with_two_runtimes_says_which_is_tested_and_how_to_test_the_other() {
     let mut entries = runtime_entries("lib");
-    entries.push(entry("lib", &delegate::build("int other;", "libLiteRt.so", &[runtime()])));
+    entries.push(entry("lib", &test_delegate::build("int other;", "libLiteRt.so", &[runtime()])));
     let workshop = Workshop::new();
     let warning = workshop.runner(&workshop.package("app.apk", &entries)).run().expect(0).stderr;
     assert!(warning.contains("holds both libtensorflowlite_jni.so and libLiteRt.so"), "{warning}");
@@ -140,5 +141,5 @@ fn workers_with_the_classic_gpu_interface_do_not_gather_file_descriptors() {
     let aar = package.package("gpu.aar", &[gpu_entry("jni")]);
     let flags =
         ["--use_gpu".into(), "--precision=fp16".into(), format!("--gpu_delegate_path={}", aar.display())];
-    crate::descriptors::assert_steady(&flags, 1000);
+    crate::delegates::descriptors::assert_steady(&flags, 1000);
 }

@@ -9,8 +9,9 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::common::{Run, Suite, bare_runner, events, repository, runtime};
-use crate::local::compile;
-use crate::{assert_each_case_once, delegate, mixed_suite, notes, watch, with_cursed_case};
+use crate::devices::local::compile;
+use crate::devices::{assert_each_case_once, mixed_suite, notes, watch, with_cursed_case};
+use crate::test_delegate;
 
 const AWKWARD: &str = "it's a \"suite\" $(exit) `é` ;&*\\";
 
@@ -74,7 +75,7 @@ fn is_running() -> bool {
 }
 
 fn hang() -> [String; 2] {
-    delegate::flags("fault:hang;tensor:cursed")
+    test_delegate::flags("fault:hang;tensor:cursed")
 }
 
 #[test]
@@ -94,7 +95,7 @@ fn testdata_passes_on_two_devices_and_on_a_board() {
 fn devices_draw_their_own_cases_and_go_through_further_seeds() {
     let lab = Lab::new();
     // The library passes for TFLite 2.9 and lacks ATAN2, which came later, so those cases are skipped.
-    let source = include_str!("../delegate/broken_build.c").to_owned()
+    let source = include_str!("../test_delegate/broken_build.c").to_owned()
         + r#"const char *TfLiteVersion(void) { return "2.9.0"; }"#;
     let folder = format!("-L{}", runtime().parent().unwrap().display());
     let by_name = format!("-l:{}", runtime().file_name().unwrap().display());
@@ -121,7 +122,7 @@ fn devices_shrink_their_failures_and_the_host_counts_each_cause_once() {
     let lab = Lab::new();
     let draw = ["adb", "conformance", "--ops=NEG", "--cases=20"];
     for more in [&["--each_device"][..], &["--save_failures=f.zip", "--duration=3s"]] {
-        let run = lab.runner(&draw).args(delegate::flags("fault:segv")).args(more).jsonl().expect(1);
+        let run = lab.runner(&draw).args(test_delegate::flags("fault:segv")).args(more).jsonl().expect(1);
         let causes = &events(&run.stdout, "run_end")[0]["causes"];
         assert_eq!(causes.as_array().unwrap().len(), 1, "{causes}");
         assert_eq!(causes[0]["cases"].as_array().unwrap().len(), run.cases().len());
@@ -216,7 +217,7 @@ fn paths_with_spaces_and_quotes_survive() {
     lab.save(&format!("{AWKWARD}.zip"), mixed_suite(7));
     fs::write(folder.join("bugs $HOME.toml"), "[[bug]]\nid = 'b'\ncases = 'mismatch'\nexpect = ['mismatch']")
         .unwrap();
-    fs::copy(delegate::path(), folder.join(format!("{}'s.so", abi()))).unwrap();
+    fs::copy(test_delegate::path(), folder.join(format!("{}'s.so", abi()))).unwrap();
     for place in [&["adb"][..], &["ssh", &board()]] {
         let mut command = lab.runner(place);
         command.args([format!("{AWKWARD}.zip"), format!("{AWKWARD}/it's unzipped")]);
@@ -240,7 +241,7 @@ fn pushed_libraries_and_variables_reach_the_delegate() {
         Command::new("cc").current_dir(&lab.desk).args(["-shared", "-fPIC"]).args(flags).run()
     };
     cc(&["vendor.c", "-Wl,-soname,libvendor.so", "-o", "libvendor.so"]).expect(0);
-    let source = repository("tests/delegate/delegate.c");
+    let source = repository("tests/test_delegate/delegate.c");
     cc(&[source.to_str().unwrap(), "-Wl,--no-as-needed", "-L.", "-lvendor", "-o", "needy.so"]).expect(0);
     let run =
         |flags: &[&str]| lab.runner(&["adb", "a.zip", "--external_delegate_path=needy.so"]).args(flags).run();
@@ -328,7 +329,7 @@ fn a_bundle_that_is_pushed_by_hand_needs_no_other_flag() {
 fn subcommands_run_on_the_device_and_their_files_come_back() {
     let lab = Lab::new();
     fs::write(lab.desk.path().join("my model.tflite"), crate::common::model::neg()).unwrap();
-    let spoilt = delegate::flags("fault:wrong");
+    let spoilt = test_delegate::flags("fault:wrong");
     for place in [&["adb"][..], &["ssh", &board()]] {
         let run = |arguments: &[&str], flags: &[String]| lab.runner(place).args(arguments).args(flags).run();
         run(&["record", "my model.tflite", "--output=out/there's.zip"], &[]).expect(0);

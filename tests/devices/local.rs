@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::common::{Finished, Run, events, runner, runtime};
-use crate::mixed_suite;
+use crate::devices::mixed_suite;
 
 fn load(library: &Path) -> Finished {
     runner().args(["runtime", "info", "--runtime"]).arg(library).run()

@@ -7,7 +7,8 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::common::{Run, Suite, bare_runner, events, repository, runtime};
-use crate::{assert_each_case_once, delegate, mixed_suite, notes, with_cursed_case};
+use crate::devices::{assert_each_case_once, mixed_suite, notes, with_cursed_case};
+use crate::test_delegate;
 
 const TWO: &str = "one\tdevice\ntwo\tdevice\n";
 
@@ -97,7 +98,7 @@ fn a_case_that_kills_its_runner_is_blamed_and_the_rest_run() {
     let desk = desk("one\tdevice\n");
     with_cursed_case(mixed_suite(3), "crash").passing("pass_last").zip(desk.path().join("a.zip"));
     let mut command = adb(&desk, &["a.zip", "--isolate=false"]);
-    let run = command.args(delegate::flags("fault:abort;tensor:cursed")).jsonl().expect(1);
+    let run = command.args(test_delegate::flags("fault:abort;tensor:cursed")).jsonl().expect(1);
     assert_each_case_once(&run, 5);
     assert!(notes(&run).contains("it was running crash"), "{run:#?}");
 }
@@ -109,7 +110,10 @@ fn a_recording_is_whole_although_a_runner_was_lost() {
         .passing("pass_2")
         .zip(desk.path().join("a.zip"));
     let mut command = adb(&desk, &["--serial=one", "record", "a.zip", "--output=b.zip", "--isolate=false"]);
-    assert_each_case_once(&command.args(delegate::flags("fault:abort;tensor:cursed")).jsonl().expect(1), 3);
+    assert_each_case_once(
+        &command.args(test_delegate::flags("fault:abort;tensor:cursed")).jsonl().expect(1),
+        3,
+    );
     let replayed = crate::common::runner().arg(desk.path().join("b.zip")).jsonl().expect(0);
     assert_eq!(replayed.column("name"), ["pass_1", "pass_2"]);
     adb(&desk, &["record", "a.zip", "--output=./a.zip"]).run().expect_refusal("both read and written");
@@ -196,7 +200,7 @@ fn the_host_refuses_to_resume_after_a_pushed_library_was_rebuilt() {
     let desk = desk(TWO);
     mixed_suite(3).zip(desk.path().join("a.zip"));
     let flags = ["a.zip", "--external_delegate_path=npu.so", "--results=r.jsonl", "--resume"];
-    let mut library = fs::read(delegate::path()).unwrap();
+    let mut library = fs::read(test_delegate::path()).unwrap();
     fs::write(desk.path().join("npu.so"), &library).unwrap();
     adb(&desk, &flags).run().expect(0);
     adb(&desk, &flags).arg("--serial=two").run().expect(0);

@@ -1,11 +1,11 @@
 //! The files that people ship their models in.
 
-use tflite_op_runner::__model::*;
+use tflite_model::*;
 use zip::CompressionMethod::{Deflated, Stored};
 
 use crate::common::{Run, zip_bytes};
-use crate::net::{floats, subgraph};
-use crate::{Folder, float_chain};
+use crate::diff::net::{floats, subgraph};
+use crate::diff::{Folder, float_chain};
 
 fn model(is_faulty: bool) -> Vec<u8> {
     Graph::new(subgraph(is_faulty)).write().unwrap()

@@ -1,10 +1,11 @@
 //! An int16 output that is 64 steps off is wrong, and one that differs by a table's error is not.
 
-use tflite_op_runner::__model::*;
+use tflite_model::*;
 
 use crate::common::{Run, Suite, invoke};
-use crate::net::Net;
-use crate::{Folder, delegate, float_chain};
+use crate::diff::net::Net;
+use crate::diff::{Folder, float_chain};
+use crate::test_delegate;
 
 fn words(scale: f32) -> GraphTensor {
     GraphTensor::new("", TensorType::Int16, &[512]).quantized(scale, 0)
@@ -26,12 +27,12 @@ fn relus(count: usize) -> Vec<u8> {
 
 #[test]
 fn diff_and_recordings_allow_four_steps() {
-    let fault = delegate::flags("fault:wrong;tensor:t1");
+    let fault = test_delegate::flags("fault:wrong;tensor:t1");
     for count in [1, 3] {
         let folder = folder(&relus(count));
         folder.runner("record m.tflite --output=r.zip").run().expect(0);
         for words in ["diff m.tflite --trials=1", "diff r.zip", "r.zip"] {
-            folder.runner(words).args(delegate::flags("")).run().expect(0);
+            folder.runner(words).args(test_delegate::flags("")).run().expect(0);
             assert_eq!(folder.runner(words).args(&fault).jsonl().expect(1).column("outcome"), ["mismatch"]);
             folder.runner(words).args(&fault).arg("--quantized_steps=64").run().expect(0);
             folder.runner(words).args(&fault).arg("--compare=upstream").run().expect(0);
@@ -45,7 +46,7 @@ fn a_stored_case_is_judged_by_the_exact_bounds_too() {
     // Like upstream's values, these are far from what the quantized model computes.
     let steps = invoke(&[("t0", &["1000"; 512].join(","))], &[("t1", &["1100"; 512].join(","))]);
     Suite::new().case("relu", &relus(1), &steps).zip(folder.path().join("s.zip"));
-    let spoiled = |words: &str| folder.runner(words).args(delegate::flags("fault:wrong")).jsonl();
+    let spoiled = |words: &str| folder.runner(words).args(test_delegate::flags("fault:wrong")).jsonl();
     folder.runner("s.zip").run().expect(0);
     assert!(spoiled("s.zip").expect(1).column("message")[0].contains("outside their bounds"));
     spoiled("s.zip --compare=upstream").expect(0);
@@ -64,6 +65,6 @@ fn healthy_tables_may_differ_by_more() {
     for words in ["diff m.tflite", "r.zip"] {
         folder.runner(words).run().expect(0);
         folder.runner(words).arg("--quantized_steps=4").run().expect(1);
-        folder.runner(words).args(delegate::flags("fault:wrong")).run().expect(1);
+        folder.runner(words).args(test_delegate::flags("fault:wrong")).run().expect(1);
     }
 }

@@ -1,12 +1,12 @@
 //! Small files that ask for much memory in many pieces, each of which is within its own limit.
 
-use tflite_op_runner::__model::{Graph, Signature};
+use tflite_model::{Graph, Signature};
 
 use crate::common::model::{Model, ops};
 use crate::common::{Run, Suite, zip_bytes};
-use crate::files::litertlm;
-use crate::record::npy;
-use crate::{Folder, float_chain, floats};
+use crate::diff::files::litertlm;
+use crate::diff::record::npy;
+use crate::diff::{Folder, float_chain, floats};
 
 const WAY_OUT: &str = "--max_total_size raises it";
 
@@ -50,7 +50,7 @@ fn the_models_and_signatures_of_a_file_are_limited() {
     folder.write("lm.litertlm", &litertlm(&vec![(3, float_chain(1).build()); 20]));
     folder.refuses_total("diff lm.litertlm --max_total_size=1M", "lm.litertlm");
 
-    let mut graph = Graph::new(crate::net::subgraph(false));
+    let mut graph = Graph::new(crate::diff::net::subgraph(false));
     let first = graph.signatures[0].clone();
     graph.signatures.extend((0..3000).map(|number| Signature { key: format!("s{number}"), ..first.clone() }));
     folder.write("m.tflite", &graph.write().unwrap());

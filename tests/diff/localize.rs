@@ -1,10 +1,11 @@
 use serde_json::{Value, json};
-use tflite_op_runner::__model::{BuiltinOp, Op, Padding, Pool2dOptions};
+use tflite_model::{BuiltinOp, Op, Padding, Pool2dOptions};
 
 use crate::common::Run;
 use crate::common::model::{Model, ops};
-use crate::net::{Net, floats};
-use crate::{Folder, delegate, float_chain, int8_chain, message};
+use crate::diff::net::{Net, floats};
+use crate::diff::{Folder, float_chain, int8_chain, message};
+use crate::test_delegate;
 
 const RELU: i32 = 19;
 const LOCALIZE: &str = "diff m.tflite --trials=1 --localize --save_failures=f.zip";
@@ -13,10 +14,16 @@ const LOCALIZE: &str = "diff m.tflite --trials=1 --localize --save_failures=f.zi
 fn spoil(model: &Model, fault: &str, outcome: &str) -> Value {
     let folder = Folder::with(model);
     let timeout = if outcome == "timeout" { "--timeout=2" } else { "--timeout=30" };
-    let case =
-        folder.runner(LOCALIZE).arg(timeout).args(delegate::flags(fault)).jsonl().expect(1).cases().remove(0);
+    let case = folder
+        .runner(LOCALIZE)
+        .arg(timeout)
+        .args(test_delegate::flags(fault))
+        .jsonl()
+        .expect(1)
+        .cases()
+        .remove(0);
     assert_eq!((&case["outcome"], &case["saved"]["reproduces"]), (&json!(outcome), &json!(true)), "{case}");
-    let replayed = folder.runner("f.zip").arg(timeout).args(delegate::flags(fault)).jsonl().expect(1);
+    let replayed = folder.runner("f.zip").arg(timeout).args(test_delegate::flags(fault)).jsonl().expect(1);
     assert_eq!(replayed.column("outcome"), [outcome]);
     folder.runner("f.zip").run().expect(0);
     case
@@ -95,7 +102,7 @@ fn a_fault_that_needs_every_op_names_them_all() {
 
 #[test]
 fn it_says_when_only_the_whole_model_fails() {
-    let once = delegate::flags("fault:wrong;counter:count");
+    let once = test_delegate::flags("fault:wrong;counter:count");
     let case = Folder::with(&float_chain(2)).runner(LOCALIZE).args(once).jsonl().expect(1).cases().remove(0);
     assert_eq!(case["localized"]["whole_model"], true);
     assert!(message(&case).contains("only the whole model fails"));
@@ -131,7 +138,7 @@ fn a_fault_between_quantized_ops_is_not_taken_for_drift() {
     let folder = Folder::with(&int8_chain(3));
     let mut diff = folder.runner("diff m.tflite --trials=1");
     let case =
-        &diff.args(delegate::flags("fault:wrong;tensor:t2;counter:count")).jsonl().expect(1).cases()[0];
+        &diff.args(test_delegate::flags("fault:wrong;tensor:t2;counter:count")).jsonl().expect(1).cases()[0];
     assert!(message(case).contains("more than drift"), "{case}");
 }
 
@@ -141,7 +148,8 @@ fn a_mismatch_stands_if_the_model_cannot_run_with_its_tensors_exposed() {
         // No op is wrong alone. The whole model is wrong the first time, and fails the next.
         let options = format!("fault:wrong;after_tensor:t1;counter:count;then:{second_run}");
         let folder = Folder::with(&int8_chain(3));
-        let run = folder.runner("diff m.tflite --trials=1").args(delegate::flags(&options)).jsonl().expect(1);
+        let run =
+            folder.runner("diff m.tflite --trials=1").args(test_delegate::flags(&options)).jsonl().expect(1);
         assert_eq!(run.column("outcome"), ["mismatch"]);
         assert!(run.column("message")[0].contains("with every tensor exposed"), "{run:?}");
     }
@@ -170,7 +178,7 @@ fn the_same_op_is_named_whichever_side_is_wrong() {
             ("segv;tensor:t5", json!([4])),
         ] {
             let [tested, baseline] =
-                found_on_either_side(&model.build(), &delegate::flags(&format!("fault:{fault}")));
+                found_on_either_side(&model.build(), &test_delegate::flags(&format!("fault:{fault}")));
             for case in [&tested, &baseline] {
                 assert_eq!(
                     (&case["localized"]["index"], &case["localized"]["ops"]),
@@ -186,7 +194,7 @@ fn the_same_op_is_named_whichever_side_is_wrong() {
 #[test]
 fn in_a_fused_partition_the_op_whose_result_is_wrong_is_named_and_not_its_reader() {
     let model = Model { outputs: vec![3, 6], ..float_chain(6) };
-    for case in found_on_either_side(&model.build(), &delegate::fusing("inner")) {
+    for case in found_on_either_side(&model.build(), &test_delegate::fusing("inner")) {
         assert_eq!(
             (&case["localized"]["index"], &case["localized"]["ops"]),
             (&json!(2), &json!([2, 3])),
@@ -213,7 +221,7 @@ fn an_op_that_is_wrong_only_before_a_certain_reader_is_named_on_either_side() {
     };
     let pooled = net.op(Op::new(BuiltinOp::MaxPool2d).with_options(window), &[padded], floats(&[1, 2, 2, 4]));
     let y = net.op(BuiltinOp::Tanh, &[pooled], floats(&[1, 2, 2, 4]));
-    for case in found_on_either_side(&net.build(&[y]), &delegate::fusing("fusion")) {
+    for case in found_on_either_side(&net.build(&[y]), &test_delegate::fusing("fusion")) {
         assert_eq!(
             (&case["localized"]["op"], &case["localized"]["ops"]),
             (&json!("PAD"), &json!([2, 3])),
@@ -229,7 +237,8 @@ fn a_small_error_is_laid_to_the_op_that_makes_it_and_not_to_one_that_enlarges_it
     let thousand = net.constant(&[1], &[1000f32]);
     let large = net.op(BuiltinOp::Add, &[x, thousand], floats(&[64]));
     let y = net.op(BuiltinOp::Sub, &[large, thousand], floats(&[64]));
-    for case in found_on_either_side(&net.build(&[y]), &delegate::flags("fault:scaled;op:ADD;by:0.0001")) {
+    for case in found_on_either_side(&net.build(&[y]), &test_delegate::flags("fault:scaled;op:ADD;by:0.0001"))
+    {
         assert_eq!(case["localized"]["op"], "ADD", "{case}");
     }
 }

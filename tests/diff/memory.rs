@@ -2,7 +2,8 @@
 
 use crate::common::model::{Model, Tensor, neg, ops};
 use crate::common::{Run, Suite, invoke};
-use crate::{Folder, delegate, float_chain, floats, int8_chain};
+use crate::diff::{Folder, float_chain, floats, int8_chain};
+use crate::test_delegate;
 
 const FAULTS: [(&str, &str); 2] =
     [("fault:overrun", "after this output"), ("fault:clobber", "changed this input")];
@@ -20,7 +21,7 @@ fn no_command_forgives_it() {
                 "diff m.tflite --trials=1 --localize --save_failures=f.zip",
                 "f.zip",
             ] {
-                let run = folder.runner(words).args(delegate::flags(fault)).jsonl().expect(1);
+                let run = folder.runner(words).args(test_delegate::flags(fault)).jsonl().expect(1);
                 assert!(run.column("message")[0].contains(said), "{words}: {run:?}");
             }
             assert!(!folder.path().join("wrong.zip").exists());
@@ -33,7 +34,7 @@ fn diff_names_the_side_that_does_it() {
     let folder = Folder::with(&float_chain(1));
     for (fault, _) in FAULTS {
         for (prefix, side) in [("--", "tested"), ("--baseline_", "baseline")] {
-            let flags = delegate::flags(fault).map(|flag| flag.replacen("--", prefix, 1));
+            let flags = test_delegate::flags(fault).map(|flag| flag.replacen("--", prefix, 1));
             let run = folder.runner("diff m.tflite --trials=1").args(flags).jsonl().expect(1);
             assert_eq!([run.column("outcome"), run.column("wrong_side")], [["mismatch"], [side]]);
         }
@@ -51,7 +52,7 @@ fn an_output_stays_guarded_as_it_grows_and_shrinks() {
     for words in ["s.zip", "s.zip --kernels=xnnpack", "diff s.zip"] {
         folder.runner(words).run().expect(0);
     }
-    let run = folder.runner("s.zip").args(delegate::flags("fault:overrun")).jsonl().expect(1);
+    let run = folder.runner("s.zip").args(test_delegate::flags("fault:overrun")).jsonl().expect(1);
     assert_eq!(run.column("message")[0].matches("after this output").count(), 3);
 }
 
@@ -64,5 +65,5 @@ fn an_input_that_holds_the_state_of_its_model_may_change() {
         outputs: vec![1],
         without_signature: true,
     });
-    folder.runner("diff m.tflite").args(delegate::flags("fault:clobber")).run().expect(0);
+    folder.runner("diff m.tflite").args(test_delegate::flags("fault:clobber")).run().expect(0);
 }

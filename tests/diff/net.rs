@@ -1,6 +1,6 @@
 //! Builds models of several ops.
 
-use tflite_op_runner::__model::*;
+use tflite_model::*;
 
 #[derive(Default)]
 pub struct Net(pub Subgraph);

@@ -1,12 +1,12 @@
 //! What real models have and single ops do not: signatures, state, choices, and inputs that must be just so.
 
 use serde_json::json;
-use tflite_op_runner::__model::BuiltinOp::*;
-use tflite_op_runner::__model::*;
+use tflite_model::BuiltinOp::*;
+use tflite_model::*;
 
 use crate::common::{Finished, Run, events, repository, runner};
-use crate::net::{Net, floats, subgraph};
-use crate::{Folder, delegate, float_chain, message};
+use crate::diff::net::{Net, floats, subgraph};
+use crate::diff::{Folder, float_chain, message};
 
 const XNNPACK: &str = "diff m.tflite --kernels=xnnpack";
 
@@ -138,8 +138,9 @@ fn choosing(choice: BuiltinOp) -> Vec<u8> {
 fn an_integer_that_comes_from_floats_is_judged_by_what_the_floats_allow() {
     for choice in [Cast, TopKV2] {
         let folder = folder(&choosing(choice));
-        let with =
-            |fault: &str| folder.runner("diff m.tflite --trials=2").args(delegate::flags(fault)).jsonl();
+        let with = |fault: &str| {
+            folder.runner("diff m.tflite --trials=2").args(crate::test_delegate::flags(fault)).jsonl()
+        };
         let rounded = with("fault:scaled;op:FULLY_CONNECTED;by:0.000001").expect(0);
         let other_kernels = folder.runner(XNNPACK).jsonl().expect(0);
         assert!(
@@ -153,7 +154,7 @@ fn an_integer_that_comes_from_floats_is_judged_by_what_the_floats_allow() {
     let cast = Cast.number();
     folder(&choosing(Cast))
         .runner("diff m.tflite")
-        .args(delegate::flags(&format!("fault:wrong;op:{cast}")))
+        .args(crate::test_delegate::flags(&format!("fault:wrong;op:{cast}")))
         .run()
         .expect(1);
 }
@@ -181,7 +182,7 @@ fn an_error_in_a_tensor_that_is_too_small_to_matter_is_no_fault() {
         let y = net.op(Add, &[product, state], bytes(0.02));
         folder(&net.build(&[y]))
             .runner("diff m.tflite")
-            .args(delegate::flags("fault:wrong;op:MUL"))
+            .args(crate::test_delegate::flags("fault:wrong;op:MUL"))
             .run()
             .status
     };
@@ -247,11 +248,12 @@ fn edge_values_find_an_accumulator_that_overflows() {
 #[test]
 fn a_fault_of_the_baseline_side_is_red_and_printed_once_with_a_count() {
     let suites = ["pad", "reshape", "relu6"].map(|name| repository(&format!("testdata/{name}.zip")));
-    let faulty = delegate::flags("fault:wrong;op:QUANTIZE").map(|flag| flag.replacen("--", "--baseline_", 1));
+    let faulty = crate::test_delegate::flags("fault:wrong;op:QUANTIZE")
+        .map(|flag| flag.replacen("--", "--baseline_", 1));
     let text = runner().arg("diff").args(suites).args(faulty).arg("--format=pretty").run().expect(1).stdout;
     assert_eq!(text.matches("FAILED  ").count(), 1, "{text}");
     assert!(
-        text.contains("FAILED  QUANTIZE (") && text.contains("mismatch on the baseline side in 6 cases"),
+        text.contains("FAILED  QUANTIZE (") && text.contains("mismatch on the reference side in 6 cases"),
         "{text}"
     );
 }
@@ -259,12 +261,14 @@ fn a_fault_of_the_baseline_side_is_red_and_printed_once_with_a_count() {
 #[test]
 fn last_weeks_delegate_is_the_baseline_for_todays() {
     let folder = Folder::with(&float_chain(3));
-    let last_week = delegate::fusing("none").map(|flag| flag.replacen("--", "--baseline_", 1));
-    let today =
-        |options| folder.runner("diff m.tflite").args(&last_week).args(delegate::flags(options)).jsonl();
+    let last_week = crate::test_delegate::fusing("none").map(|flag| flag.replacen("--", "--baseline_", 1));
+    let today = |options| {
+        folder.runner("diff m.tflite").args(&last_week).args(crate::test_delegate::flags(options)).jsonl()
+    };
     let start = &events(&today("").expect(0).stdout, "run_start")[0];
     assert_eq!(start["baseline_side"]["delegate"], "libfusing_delegate.so");
     assert_eq!(today("fault:wrong").expect(1).column("wrong_side"), ["tested"; 5]);
-    let alone = folder.runner("diff m.tflite").args(delegate::flags("fault:wrong")).jsonl().expect(1);
+    let alone =
+        folder.runner("diff m.tflite").args(crate::test_delegate::flags("fault:wrong")).jsonl().expect(1);
     assert!(events(&alone.stdout, "run_start")[0]["baseline_side"]["delegate"].is_null());
 }

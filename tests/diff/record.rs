@@ -1,6 +1,7 @@
 use crate::common::model::{Model, Tensor, one_op, ops, tensor, types};
 use crate::common::{Run, repository, zip_bytes};
-use crate::{Folder, delegate, float_chain, floats, int8_chain};
+use crate::diff::{Folder, float_chain, floats, int8_chain};
+use crate::test_delegate;
 
 const RESHAPE: i32 = 22;
 const CAST: i32 = 53;
@@ -53,10 +54,10 @@ fn the_first_format_is_still_written_and_read() {
     assert_eq!(folder.entry("r.zip", "_tests.txt"), folder.entry("sample.zip", "_tests.txt"));
     folder.runner("sample.zip --kernels=xnnpack").run().expect(0);
     // This is within the rule for single ops, so only the stored rule can make it red.
-    folder.runner("sample.zip").args(delegate::flags("fault:wrong;by:0.0015")).run().expect(1);
+    folder.runner("sample.zip").args(test_delegate::flags("fault:wrong;by:0.0015")).run().expect(1);
     folder
         .runner("sample.zip --compare=upstream")
-        .args(delegate::flags("fault:wrong;by:0.0015"))
+        .args(test_delegate::flags("fault:wrong;by:0.0015"))
         .run()
         .expect(0);
 }
@@ -65,7 +66,7 @@ fn the_first_format_is_still_written_and_read() {
 fn a_stored_rule_can_be_chosen_and_a_newer_one_is_not_guessed_at() {
     let folder = Folder::with(&float_chain(2));
     assert!(folder.record("--min_snr=20").contains("tolerance: \"version=1,min_snr_db=20,floor=0\""));
-    folder.runner("r.zip").args(delegate::flags("fault:wrong;by:0.01")).run().expect(0);
+    folder.runner("r.zip").args(test_delegate::flags("fault:wrong;by:0.01")).run().expect(0);
     folder.refuses("--results=r.jsonl --resume", "cannot be resumed");
     folder.refuses("--rtol=0.1", "not --rtol");
     let steps =
@@ -155,7 +156,8 @@ fn a_quantized_model_can_be_recorded_op_by_op() {
     let folder = Folder::with(&int8_chain(3));
     assert!(folder.runner("record m.tflite --output=r.zip").jsonl().expect(0).stdout.contains("--op_by_op"));
     folder.record("--op_by_op");
-    let replayed = folder.runner("r.zip").args(delegate::flags("fault:wrong;tensor:t2")).jsonl().expect(1);
+    let replayed =
+        folder.runner("r.zip").args(test_delegate::flags("fault:wrong;tensor:t2")).jsonl().expect(1);
     assert_eq!(replayed.column("outcome"), ["pass", "mismatch", "pass"]);
     assert_eq!(replayed.column("name")[1], "m_seed=1,op1=ADD");
 }

@@ -1,6 +1,7 @@
 use crate::common::model::{Tensor, one_op, ops, tensor, types};
 use crate::common::{Run, events, repository};
-use crate::{Folder, delegate, float_chain, floats, message};
+use crate::diff::{Folder, float_chain, floats, message};
+use crate::test_delegate;
 
 const RANDOM_UNIFORM: i32 = 148;
 
@@ -24,7 +25,7 @@ fn edge_values_find_division_by_zero_and_exp_of_nan() {
             assert!(text.contains("xnnpack kernels") && text.contains("reference kernels"), "{text}");
             assert!(!text.contains("expected") && !text.contains("got"), "{text}");
         }
-        // Each saved case fails on the side that was wrong. If neither was, it expects the baseline side's values.
+        // Each saved case fails on the side that was wrong. If neither was, it expects the reference side's values.
         let wrong_sides =
             Vec::from_iter(found.column("wrong_side").into_iter().filter(|side| !side.is_empty()));
         for (kernels, other_side) in [("xnnpack", "baseline"), ("reference", "tested")] {
@@ -62,7 +63,7 @@ fn a_case_that_the_baseline_side_cannot_run_is_skipped_and_a_broken_model_is_inv
     let folder = Folder::with(&one_op(ops::CUSTOM, &[floats("x", &[2]), floats("y", &[2])]));
     let finished = folder.runner("diff m.tflite --trials=1").jsonl().expect(1);
     assert_eq!(finished.column("verdict"), ["skipped"]);
-    assert!(message(&finished.cases()[0]).contains("the baseline side cannot run it"));
+    assert!(message(&finished.cases()[0]).contains("the reference side cannot run it"));
     assert!(message(&finished.cases()[0]).contains("NoSuchOp"));
 
     folder.write("good.tflite", &float_chain(1).build());
@@ -74,7 +75,7 @@ fn a_case_that_the_baseline_side_cannot_run_is_skipped_and_a_broken_model_is_inv
     folder
         .runner("diff good.tflite --baseline_runtime=none.so")
         .run()
-        .expect_refusal("the baseline side cannot start");
+        .expect_refusal("the reference side cannot start");
 }
 
 #[test]
@@ -84,7 +85,7 @@ fn a_suite_keeps_its_inputs_and_loses_its_expected_values() {
     folder.runner("diff s.zip").run().expect(0);
     let spoiled = folder
         .runner("diff s.zip --save_failures=f.zip")
-        .args(delegate::flags("fault:wrong"))
+        .args(test_delegate::flags("fault:wrong"))
         .jsonl()
         .expect(1);
     assert_eq!(spoiled.cases()[0]["differences"][0]["worst"][0]["expected"], "-1.0");
@@ -99,7 +100,7 @@ fn a_resumed_run_keeps_the_findings_that_were_saved() {
     let folder = Folder::with(&float_chain(1));
     let run = |more: &str| {
         let words = format!("diff m.tflite --trials=3 --results=r.jsonl --save_failures=f.zip {more}");
-        folder.runner(&words).args(delegate::flags("fault:wrong")).jsonl().expect(1)
+        folder.runner(&words).args(test_delegate::flags("fault:wrong")).jsonl().expect(1)
     };
     assert_eq!(run("--max_failures=1").cases().len(), 1);
     assert_eq!(run("--resume").cases().len(), 3);
@@ -112,7 +113,7 @@ fn a_failure_that_does_not_come_back_is_flaky() {
     let folder = Folder::with(&float_chain(2));
     let mut diff = folder.runner("diff m.tflite --trials=1 --retries=1");
     assert_eq!(
-        diff.args(delegate::flags("fault:wrong;counter:count")).jsonl().expect(1).column("verdict"),
+        diff.args(test_delegate::flags("fault:wrong;counter:count")).jsonl().expect(1).column("verdict"),
         ["flaky"]
     );
 }
@@ -127,7 +128,8 @@ fn both_sides_are_timed_and_errors_have_thresholds() {
             ["min_us", "median_us", "p90_us"].map(|key| finished.cases()[0][side][key].as_f64().unwrap());
         assert!(0.0 < min && min <= median && median <= p90);
     }
-    let spoiled = |words: &str| folder.runner(words).args(delegate::flags("fault:wrong;by:0.01")).jsonl();
+    let spoiled =
+        |words: &str| folder.runner(words).args(test_delegate::flags("fault:wrong;by:0.01")).jsonl();
     let case = &spoiled("diff m.tflite").expect(1).cases()[0];
     assert!(["max_error", "mean_error", "cosine", "snr_db"].iter().all(|key| case[key].is_f64()), "{case}");
     spoiled("diff m.tflite --min_snr=20").expect(0);
@@ -156,14 +158,14 @@ fn a_crash_of_the_baseline_kernels_is_red() {
     crate::common::Suite::new().case("trap", &model, &steps).passing("neg").zip(folder.path().join("s.zip"));
     let run = folder.runner("diff s.zip --ignore_unsupported").jsonl().expect(1);
     assert_eq!(run.column("outcome"), ["crash", "pass"]);
-    assert!(run.column("message")[0].contains("on the baseline side (liblitert-lm"), "{run:?}");
+    assert!(run.column("message")[0].contains("on the reference side (liblitert-lm"), "{run:?}");
 }
 
 #[test]
 fn the_baseline_side_can_have_a_delegate_whose_crash_or_hang_is_red() {
     let folder = Folder::with(&float_chain(1));
     let against = |options: &str| {
-        let twins = delegate::flags(options).map(|flag| flag.replacen("--", "--baseline_", 1));
+        let twins = test_delegate::flags(options).map(|flag| flag.replacen("--", "--baseline_", 1));
         folder.runner("diff m.tflite --trials=1 --timeout=2").args(twins).jsonl()
     };
     let start = events(&against("").expect(0).stdout, "run_start").remove(0);
@@ -177,7 +179,7 @@ fn the_baseline_side_can_have_a_delegate_whose_crash_or_hang_is_red() {
         ("fault:wrong;counter:count;then:abort", "crash"),
     ] {
         let run = against(options).expect(1);
-        assert!(run.column("message")[0].contains(&format!("{outcome} on the baseline side")), "{run:?}");
+        assert!(run.column("message")[0].contains(&format!("{outcome} on the reference side")), "{run:?}");
     }
 }
 
@@ -204,7 +206,7 @@ fn a_killed_run_keeps_its_findings_and_a_resumed_one_adds_to_them() {
     let diff = || {
         let mut diff =
             folder.runner("diff m.tflite --trials=3 --results=r.jsonl --save_failures=f.zip --resume");
-        diff.args(delegate::flags("fault:wrong;counter:count;times:2;then:hang"));
+        diff.args(test_delegate::flags("fault:wrong;counter:count;times:2;then:hang"));
         diff
     };
     let mut killed = diff().stdout(std::process::Stdio::null()).spawn().unwrap();

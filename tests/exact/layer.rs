@@ -8,8 +8,9 @@ use tflite_op_runner::{
 };
 use tflite_op_runner::{assert_all_close, assert_error_matches};
 
-use crate::shorthand::{constant, declared, float};
-use crate::{common, file};
+use crate::common;
+use crate::exact::file;
+use crate::exact::shorthand::{constant, declared, float};
 
 pub const BATCHES: usize = 2;
 pub const DEPTH: usize = 3;

@@ -4,10 +4,10 @@
 use tflite_model::TensorType::{Int8, Int16, Int32, Uint8};
 use tflite_model::*;
 
-use crate::layer::Layout::{BatchMajor, OneTime, TimeMajor};
-use crate::layer::Precision::{Hybrid, Integer};
-use crate::layer::*;
-use crate::shorthand::float;
+use crate::exact::layer::Layout::{BatchMajor, OneTime, TimeMajor};
+use crate::exact::layer::Precision::{Hybrid, Integer};
+use crate::exact::layer::*;
+use crate::exact::shorthand::float;
 
 const UNITS: usize = 4;
 const CELL_SCALE: f32 = 1.0 / 2048.0;

@@ -3,10 +3,10 @@
 use tflite_model::TensorType::{Int8, Int16, Int32};
 use tflite_model::*;
 
-use crate::layer::Layout::{BatchMajor, OneTime, TimeMajor};
-use crate::layer::Precision::{Float, Hybrid, Integer};
-use crate::layer::*;
-use crate::shorthand::{constant, float};
+use crate::exact::layer::Layout::{BatchMajor, OneTime, TimeMajor};
+use crate::exact::layer::Precision::{Float, Hybrid, Integer};
+use crate::exact::layer::*;
+use crate::exact::shorthand::{constant, float};
 
 const UNITS: usize = 4;
 

@@ -5,9 +5,10 @@ use std::process::Command;
 use tflite_model::*;
 
 use crate::common::{self, Finished, Run, events, repository};
-use crate::notation::one_op;
-use crate::shorthand::{constant, declared, float};
-use crate::{delegate, file};
+use crate::exact::file;
+use crate::exact::notation::one_op;
+use crate::exact::shorthand::{constant, declared, float};
+use crate::test_delegate;
 
 /// A folder that holds a model as `m.tflite`.
 struct Folder(tempfile::TempDir);
@@ -29,7 +30,7 @@ impl Folder {
     fn diff(&self, words: &str, delegates: &[(&str, &str)]) -> Finished {
         let mut command = self.runner(format!("diff m.tflite --trials=1 {words}").trim_end());
         for (side, options) in delegates {
-            command.arg(format!("--{side}external_delegate_path={}", delegate::path().display()));
+            command.arg(format!("--{side}external_delegate_path={}", test_delegate::path().display()));
             command.arg(format!("--{side}external_delegate_options={options}"));
         }
         command.jsonl()
@@ -171,7 +172,8 @@ fn record_stores_the_right_values_unless_a_wrong_side_is_named() {
 fn record_finds_a_wrong_op_where_the_bounds_are_wide_and_stores_no_part_of_the_model() {
     let folder = Folder::with(&deep_model());
     for words in ["record m.tflite --output=wrong.zip", "record m.tflite --output=wrong.zip --op_by_op"] {
-        let refused = folder.runner(words).args(delegate::flags("fault:wrong;tensor:t12")).jsonl().expect(1);
+        let refused =
+            folder.runner(words).args(test_delegate::flags("fault:wrong;tensor:t12")).jsonl().expect(1);
         assert!(message(&refused).contains("op12=FULLY_CONNECTED"), "{refused:?}");
         assert!(!folder.0.path().join("wrong.zip").exists());
     }

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::common::{Run, Suite};
-use crate::{Bench, assert_says, board, with_drill};
+use crate::micro::{Bench, assert_says, board, with_drill};
 
 #[test]
 #[ignore = "needs qemu and Arm's compiler"]
@@ -38,7 +38,7 @@ fn a_hang_is_a_timeout_and_the_command_is_started_again() {
 #[ignore = "needs qemu and Arm's compiler"]
 fn the_first_build_is_shared_by_all_jobs_and_has_no_deadline() {
     let bench = Bench::with(&Suite::new().passing("a").passing("b"));
-    let script = format!("--micro_command='{}'", crate::repository("micro/qemu.sh").display());
+    let script = format!("--micro_command='{}'", crate::micro::repository("micro/qemu.sh").display());
     let start = || {
         let mut runner = bench.runner(&["suite.zip", &script, "--timeout=2", "--jobs=2"]);
         runner.env("CARGO_TARGET_DIR", bench.path("a fresh folder")).jsonl().expect(0)

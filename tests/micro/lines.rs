@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::common::{Finished, Run, Suite, repository};
-use crate::{Bench, board, with_drill};
+use crate::micro::{Bench, board, with_drill};
 
 fn cable(options: &str) -> String {
     format!("python3 '{}' {options} {}", repository("tests/micro/cable.py").display(), board())

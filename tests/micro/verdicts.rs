@@ -2,7 +2,7 @@
 
 use crate::common::model::{one_op, ops, tensor, types};
 use crate::common::{Run, Suite, events, invoke, repository};
-use crate::{Bench, assert_says, board};
+use crate::micro::{Bench, assert_says, board};
 
 #[test]
 #[ignore = "needs qemu and Arm's compiler"]

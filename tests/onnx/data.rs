@@ -1,8 +1,8 @@
 //! What a case's files may hold, and what is wrong with them.
 
-use crate::build::*;
 use crate::common::Run;
-use crate::{assert_named_outcomes, assert_says, judge, runner};
+use crate::onnx::build::*;
+use crate::onnx::{assert_named_outcomes, assert_says, judge, runner};
 
 fn sequence(items: &[&[f32]]) -> Vec<u8> {
     items.iter().flat_map(|item| field(3, floats(item))).chain(number(2, 1)).collect()

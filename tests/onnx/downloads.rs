@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use crate::build::Files;
 use crate::common::Run;
-use crate::{assert_says, runner};
+use crate::onnx::build::Files;
+use crate::onnx::{assert_says, runner};
 
 /// A case that names a URL, and a home folder.
 struct Site {

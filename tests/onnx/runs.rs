@@ -2,9 +2,9 @@
 
 use tempfile::{TempDir, tempdir};
 
-use crate::build::*;
 use crate::common::{self, Run, bare_runner, events};
-use crate::{assert_named_outcomes, assert_says, onnx_runtime, runner};
+use crate::onnx::build::*;
+use crate::onnx::{assert_named_outcomes, assert_says, onnx_runtime, runner};
 
 fn three() -> Files {
     Files::default().neg("node/mismatch_a", 5.0).neg("node/pass_b", -2.0).neg("simple/pass_c", -2.0)

@@ -5,9 +5,9 @@ use std::process::Command;
 
 use tflite_op_runner::Runner;
 
-use crate::build::{Files, field, float_model, floats, number};
 use crate::common::{Finished, Run, runtime};
-use crate::onnx_runtime;
+use crate::onnx::build::{Files, field, float_model, floats, number};
+use crate::onnx::onnx_runtime;
 
 const TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
 const OPSETS: &str = "ALLOW_RELEASED_ONNX_OPSET_ONLY";
@@ -33,7 +33,7 @@ fn in_own_process(test: &str, library: &Path, variables: &[(&str, &str)]) -> Opt
         return None;
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", &format!("variables::{test}"), "--nocapture"]).env(IS_USER_PROGRAM, "1");
+    command.args(["--exact", &format!("onnx::variables::{test}"), "--nocapture"]).env(IS_USER_PROGRAM, "1");
     command.env("ONNX_RUNTIME", library).env_remove(TELEMETRY).env_remove(OPSETS);
     Some(command.envs(variables.iter().copied()).run().expect(0))
 }
@@ -71,11 +71,11 @@ fn the_binary_sets_the_variables_with_or_without_isolation() {
         __attribute__((constructor)) static void show(void) {
           fprintf(stderr, "telemetry %s, opsets %s\n", getenv("ORT_DISABLE_TELEMETRY"), getenv("ALLOW_RELEASED_ONNX_OPSET_ONLY"));
         }"#;
-    let library = crate::delegate::build(source, "libshow.so", &[]);
+    let library = crate::test_delegate::build(source, "libshow.so", &[]);
     let folder = tempfile::tempdir().unwrap();
     let path = Files::default().neg("neg", -2.0).write(folder.path());
     for isolate in ["--isolate=true", "--isolate=false"] {
-        let mut command = crate::runner(&path);
+        let mut command = crate::onnx::runner(&path);
         command.arg(isolate).env("ONNX_RUNTIME", &library).env_remove(TELEMETRY).env_remove(OPSETS);
         command.run().expect_refusal("telemetry 1, opsets 0");
     }

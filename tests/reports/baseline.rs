@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common::Suite;
-use crate::{Lab, assert_has};
+use crate::reports::{Lab, assert_has};
 
 const UNCHANGED: &str = "Nothing changed.";
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::common::model::{Model, one_op, ops, tensor, types};
 use crate::common::{Run, Suite, invoke};
-use crate::{Lab, assert_has};
+use crate::reports::{Lab, assert_has};
 
 fn suite() -> Suite {
     let model =

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common::{Run, repository};
-use crate::{Lab, assert_has, field};
+use crate::reports::{Lab, assert_has, field};
 
 const EVERY_FORMAT: &str = "--html=r.html --junit=r.xml --csv=r.csv --markdown=r.md";
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::common::{Run, Suite, events, model, runtime};
-use crate::{Lab, assert_has, field, tagged};
+use crate::reports::{Lab, assert_has, field, tagged};
 
 /// Each name, and how it reads where control characters are spelt out.
 const NAMES: [(&str, &str); 9] = [

@@ -1,7 +1,8 @@
 //! Every document says what made a run easier to pass.
 
 use crate::common::Run;
-use crate::{Lab, assert_has, delegate, field};
+use crate::reports::{Lab, assert_has, field};
+use crate::test_delegate;
 
 #[track_caller]
 fn assert_in_every_document(lab: &Lab, words: &str) {
@@ -28,7 +29,7 @@ fn assert_in_every_document(lab: &Lab, words: &str) {
 fn a_wider_bound_is_named_beside_the_error_that_it_hides() {
     let lab = Lab::of(&[]);
     let mut run = lab.runner("conformance --ops=EXP --types=float32 --bound_scale=1000 --results=r");
-    run.args(delegate::flags("fault:scaled;by:0.0001")).run().expect(0);
+    run.args(test_delegate::flags("fault:scaled;by:0.0001")).run().expect(0);
     assert_in_every_document(&lab, "--bound_scale=1000");
     assert_has(&lab.read("s.md"), "%, **loosened** |");
 }
@@ -47,7 +48,7 @@ fn a_known_bugs_tolerances_are_named_for_its_cases_alone() {
 fn every_flag_that_loosens_is_named_and_none_that_tightens() {
     let lab = Lab::of(&["a"]);
     let loosened = |flags: &str| {
-        lab.runner(&format!("op.zip --results=r {flags}")).args(delegate::flags("")).run().expect(0);
+        lab.runner(&format!("op.zip --results=r {flags}")).args(test_delegate::flags("")).run().expect(0);
         lab.page_data("r")["loosened"][0].clone()
     };
     let flags = "--compare=upstream --rtol=0.5 --atol=2 --quantized_steps=9 --bound_scale=2 --min_snr=10 \

@@ -1,7 +1,7 @@
 //! `runner merge` is green only when every case is there once.
 
 use crate::common::{Run, events};
-use crate::{Lab, assert_has, field};
+use crate::reports::{Lab, assert_has, field};
 
 /// Five passing cases in the files `0`, `1` and `2`.
 fn three_shards() -> Lab {

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use crate::common::model::{one_op, ops, tensor, types};
 use crate::common::{Run, Suite, invoke};
-use crate::{Lab, assert_has, field, tagged};
+use crate::reports::{Lab, assert_has, field, tagged};
 
 const RUN: &str = "[ RUN      ]";
 

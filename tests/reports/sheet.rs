@@ -3,13 +3,15 @@
 use serde_json::Value;
 
 use crate::common::{Run, repository};
-use crate::{Lab, assert_has, delegate, field};
+use crate::reports::{Lab, assert_has, field};
+use crate::test_delegate;
 
 /// Runs these suites of `testdata` on the test delegate, into `file`.
 pub fn run_delegate(lab: &Lab, file: &str, suites: &[&str], options: &str) {
     let zips = suites.iter().map(|name| repository(&format!("testdata/{name}.zip")));
     assert!(
-        lab.runner(&format!("--results={file}")).args(zips).args(delegate::flags(options)).run().status < 2
+        lab.runner(&format!("--results={file}")).args(zips).args(test_delegate::flags(options)).run().status
+            < 2
     );
 }
 
@@ -40,7 +42,7 @@ fn each_op_and_type_has_its_counts_its_worst_error_and_its_failures() {
     let cases = crate::common::events(&lab.read("r"), "case").len() as f64;
     assert_eq!([counted(&rows[0]), rows[1..].iter().map(counted).sum()], [cases; 2]);
 
-    let flags = delegate::fusing("padding").join(" ");
+    let flags = test_delegate::fusing("padding").join(" ");
     lab.run(&format!("conformance --ops=CONV_2D --types=float32 --results=r {flags}"), 1);
     lab.run("merge r --output=merged", 1);
     assert_has(&lab.run("report merged --sheet=-", 0), "SAME padding` |");
@@ -79,7 +81,7 @@ fn cases_that_were_left_out_are_counted_with_their_op() {
     let cases = "conformance --ops=CAST,CONV_2D,LESS,NEG --cases=12";
     lab.run(&format!("{cases} --results=all"), 0);
     let mut run = lab.runner(&format!("{cases} --skip_undelegated --results=some"));
-    run.args(delegate::flags("take:NEG")).run().expect(0);
+    run.args(test_delegate::flags("take:NEG")).run().expect(0);
     let (all, some, both) = (sheet("all"), sheet("some"), sheet("all some"));
     assert_eq!([lines(&some), lines(&both)], [lines(&all), lines(&all)]);
 
@@ -100,7 +102,7 @@ fn cases_that_were_left_out_are_counted_with_their_op() {
 fn no_document_flatters_a_delegate_that_took_nothing() {
     let lab = Lab::of(&[]);
     let mut run = lab.runner("--results=r --ignore_unsupported");
-    run.arg(repository("testdata/neg.zip")).args(delegate::flags("take:nothing")).run().expect(0);
+    run.arg(repository("testdata/neg.zip")).args(test_delegate::flags("take:nothing")).run().expect(0);
     let said = lab.run("report r --markdown=r.md --sheet=s.md --html=r.html --junit=r.xml --csv=r.csv", 0);
     assert_has(&said, "NOT TESTED: 23 cases (23 ok)");
     for text in [said, lab.read("r.md"), lab.read("s.md"), lab.read("r.xml")] {

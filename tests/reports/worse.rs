@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use crate::common::Run;
-use crate::sheet::run_delegate;
-use crate::{Lab, assert_has, delegate, field};
+use crate::reports::sheet::run_delegate;
+use crate::reports::{Lab, assert_has, field};
+use crate::test_delegate;
 
 #[test]
 fn a_second_green_run_shows_what_got_worse() {
@@ -77,7 +78,7 @@ fn a_wider_bound_does_not_hide_a_larger_error() {
     let cases = "conformance --ops=EXP --types=float32";
     lab.run(&format!("{cases} --results=old"), 0);
     let mut loose = lab.runner(&format!("{cases} --bound_scale=1000000 --results=new"));
-    loose.args(delegate::flags("fault:scaled;by:0.0001")).run().expect(0);
+    loose.args(test_delegate::flags("fault:scaled;by:0.0001")).run().expect(0);
     assert_has(&lab.run("report old new", 0), "`EXP float32`: less accurate");
 }
 

@@ -5,8 +5,8 @@ use std::io::Write;
 use zip::CompressionMethod;
 use zip::write::SimpleFileOptions;
 
-use crate::Scratch;
 use crate::common::{Run, Suite, zip_bytes};
+use crate::runs::Scratch;
 
 pub type Entries = Vec<(String, Vec<u8>)>;
 

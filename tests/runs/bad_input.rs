@@ -4,10 +4,10 @@ use std::process::Command;
 
 use zip::write::SimpleFileOptions;
 
-use crate::Scratch;
-use crate::archives::{Entries, gzipped, suite, tarred, zipped};
 use crate::common::model::{neg, one_op, ops, tensor, types};
 use crate::common::{Finished, Run, Suite, invoke, runtime, zip_bytes};
+use crate::runs::Scratch;
+use crate::runs::archives::{Entries, gzipped, suite, tarred, zipped};
 
 /// The case called `bad` is invalid with these words, and the one after it passes.
 #[track_caller]

@@ -1,7 +1,7 @@
 //! Baselines, as golden files.
 
-use crate::Scratch;
 use crate::common::{Run, Suite, events};
+use crate::runs::Scratch;
 
 const UPDATE: [&str; 2] = ["--baseline=base.tsv", "--update_baseline"];
 

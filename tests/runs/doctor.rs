@@ -3,8 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use crate::Scratch;
 use crate::common::{Finished, Run};
+use crate::runs::Scratch;
 
 fn doctor(home: &Scratch) -> Command {
     let mut command = home.runner(&["doctor"]);

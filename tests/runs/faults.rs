@@ -4,10 +4,10 @@ use std::process::Command;
 
 use nix::sys::signal::Signal;
 
-use crate::Scratch;
 use crate::common::model::{one_op, ops, tensor, types};
 use crate::common::{Run, Suite, events, invoke, repository, runner, runtime};
-use crate::processes::{Running, assert_gone, signal, wait_until};
+use crate::runs::Scratch;
+use crate::runs::processes::{Running, assert_gone, signal, wait_until};
 
 /// `before`, `victim` and `after`, of which only the second has an EXP for the delegate to spoil.
 pub fn three_cases() -> Suite {
@@ -21,7 +21,7 @@ pub fn three_cases() -> Suite {
 fn spoiled(scratch: &Scratch, options: &str, flags: &[&str]) -> Command {
     three_cases().zip(scratch.path("suite.zip"));
     let mut command = scratch.runner(flags);
-    command.arg("suite.zip").args(crate::delegate::flags(&format!("op:EXP;{options}")));
+    command.arg("suite.zip").args(crate::test_delegate::flags(&format!("op:EXP;{options}")));
     command
 }
 

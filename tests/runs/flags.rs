@@ -1,7 +1,7 @@
 //! What users type, and how it is shown back to them.
 
-use crate::Scratch;
 use crate::common::{Run, Suite};
+use crate::runs::Scratch;
 
 fn listed(flag: &str) -> String {
     let flags = ["conformance", "--gtest_list_tests", "--cases=8", "--ops=CAST", flag];

@@ -1,8 +1,8 @@
 //! Known-bug files, from the command line to the exit status.
 
-use crate::Scratch;
 use crate::common::model::{one_op, ops, tensor, types};
 use crate::common::{Finished, Run, Suite, events, invoke};
+use crate::runs::Scratch;
 
 fn with_bug(suite: &Suite, entry: &str, flags: &[&str]) -> Finished {
     let scratch = Scratch::new();

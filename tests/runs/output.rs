@@ -1,7 +1,7 @@
 //! What people and programs read.
 
-use crate::Scratch;
 use crate::common::{Run, Suite, repository, runner};
+use crate::runs::Scratch;
 
 /// Without what differs between runs and machines.
 fn steady(output: &str) -> String {

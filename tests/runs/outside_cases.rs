@@ -1,16 +1,19 @@
 //! A library that crashes or exits where no case can be blamed still makes the run red.
 
-use crate::Scratch;
 use crate::common::{Run, Suite};
-use crate::delegate;
+use crate::runs::Scratch;
+use crate::test_delegate;
 
 /// The flag for a delegate that runs `ending` as it unloads.
 fn unloading_with(ending: &str) -> String {
     let unload = format!(
         "__attribute__((destructor)) static void unload(void) {{ fputs(\"goodbye\", stderr); {ending} }}"
     );
-    let library =
-        delegate::build(&(include_str!("../delegate/delegate.c").to_owned() + &unload), "libunload.so", &[]);
+    let library = test_delegate::build(
+        &(include_str!("../test_delegate/delegate.c").to_owned() + &unload),
+        "libunload.so",
+        &[],
+    );
     format!("--external_delegate_path={}", library.display())
 }
 
@@ -51,7 +54,7 @@ fn that_result_is_excused_like_any_other_and_outlasts_a_resume_and_a_merge() {
 #[test]
 fn a_call_of_exit_without_isolation_is_red() {
     for phase in ["create", "invoke"] {
-        let [path, options] = delegate::flags(&format!("fault:exit;status:0;phase:{phase}"));
+        let [path, options] = test_delegate::flags(&format!("fault:exit;status:0;phase:{phase}"));
         let run =
             Scratch::new().run(&Suite::new().passing("a"), &[&path, &options, "--isolate=false"]).expect(1);
         assert!(run.stderr.contains("called exit()"), "{run:?}");

@@ -1,7 +1,7 @@
 //! No output overwrites an input, and no old output passes for a new one.
 
-use crate::Scratch;
 use crate::common::{Run, Suite, model};
+use crate::runs::Scratch;
 
 #[test]
 fn no_output_of_any_command_overwrites_an_input() {

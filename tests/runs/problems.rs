@@ -1,14 +1,14 @@
 //! A case can go wrong in several ways at once, and each of them counts.
 
-use crate::Scratch;
 use crate::common::{Finished, Suite, invoke, model};
+use crate::runs::Scratch;
 
 /// Runs a case of two invokes on the test delegate. A known bug lists `excused`.
 fn run(scratch: &Scratch, options: &str, excused: &str, flags: &[&str]) -> Finished {
     scratch.write("bugs.toml", format!("[[bug]]\nid = 'b/1'\ncases = '.'\nexpect = [{excused}]"));
     let suite =
         Suite::new().case("twice", &model::neg(), &invoke(&[("x", "1,2")], &[("y", "-1,-2")]).repeat(2));
-    let delegate = crate::delegate::flags(options);
+    let delegate = crate::test_delegate::flags(options);
     scratch.run(&suite, &[&["--known_bugs=bugs.toml", &delegate[0], &delegate[1]], flags].concat())
 }
 

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::Scratch;
 use crate::common::{Finished, Run, Suite, events, repository, runtime};
-use crate::faults::{hanging, three_cases};
-use crate::processes::Running;
+use crate::runs::Scratch;
+use crate::runs::faults::{hanging, three_cases};
+use crate::runs::processes::Running;
 
 const RESUME: [&str; 2] = ["--results=results.jsonl", "--resume"];
 
@@ -67,7 +67,7 @@ fn a_case_in_flight_runs_again_alone_and_is_a_crash_if_it_is_lost_again() {
             scratch.write("tries", "");
             hanging(&scratch, &RESUME).kill();
         }
-        let options = crate::delegate::flags("op:EXP;fault:hang;counter:tries");
+        let options = crate::test_delegate::flags("op:EXP;fault:hang;counter:tries");
         let run = scratch.run(&three_cases(), &[RESUME[0], RESUME[1], &options[0], &options[1]]);
         assert_eq!(run.column("outcome"), ["pass", outcome, "pass"]);
         let starts = events(&stored(&scratch).stdout, "case_start");
@@ -109,14 +109,14 @@ fn a_file_from_other_suites_or_settings_is_refused_and_kept() {
 fn a_library_that_was_rebuilt_at_the_same_path_is_refused() {
     // Each is a small library that stands for a large one by depending on it.
     let vendor =
-        |version: u8| crate::delegate::build(&format!("int vendor = {version};"), "libvendor.so", &[]);
+        |version: u8| crate::test_delegate::build(&format!("int vendor = {version};"), "libvendor.so", &[]);
     let shim = |name: &str, real: &Path, version: u8| {
-        crate::delegate::build(&format!("int shim = {version};"), name, &[real, &vendor(1)])
+        crate::test_delegate::build(&format!("int shim = {version};"), name, &[real, &vendor(1)])
     };
     let builds = |version| {
         [
             shim("libruntime.so", runtime(), version),
-            shim("libdelegate.so", crate::delegate::path(), version),
+            shim("libdelegate.so", crate::test_delegate::path(), version),
             vendor(version),
         ]
     };
@@ -126,7 +126,7 @@ fn a_library_that_was_rebuilt_at_the_same_path_is_refused() {
     builds(1)
         .iter()
         .map(|library| &**library)
-        .chain([crate::delegate::path()])
+        .chain([crate::test_delegate::path()])
         .for_each(|library| _ = install(library));
 
     let suite = Suite::new().passing("a");

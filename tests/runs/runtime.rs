@@ -4,9 +4,9 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Stdio};
 
-use crate::Scratch;
-use crate::archives::zipped;
 use crate::common::{Finished, Run, bare_runner, repository, runtime};
+use crate::runs::Scratch;
+use crate::runs::archives::zipped;
 
 fn with_empty_cache(scratch: &Scratch) -> Command {
     let mut command = bare_runner();

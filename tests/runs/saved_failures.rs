@@ -4,11 +4,11 @@ use std::process::Command;
 
 use nix::sys::signal::Signal;
 
-use crate::Scratch;
 use crate::common::Run;
-use crate::delegate;
-use crate::faults::three_cases;
-use crate::processes::{Running, signal, wait_until};
+use crate::runs::Scratch;
+use crate::runs::faults::three_cases;
+use crate::runs::processes::{Running, signal, wait_until};
+use crate::test_delegate;
 
 /// The stored cases, and then generated ones, each with one EXP that the delegate spoils as `options` say.
 fn commands(scratch: &Scratch, options: &str) -> [Command; 2] {
@@ -16,7 +16,7 @@ fn commands(scratch: &Scratch, options: &str) -> [Command; 2] {
     [&["suite.zip"][..], &["conformance", "--ops=EXP,NEG", "--cases=1"]].map(|cases| {
         let mut command = scratch.runner(cases);
         command
-            .args(delegate::flags(&format!("op:EXP;counter:count;{options}")))
+            .args(test_delegate::flags(&format!("op:EXP;counter:count;{options}")))
             .arg("--save_failures=found.zip");
         command
     })
@@ -25,7 +25,7 @@ fn commands(scratch: &Scratch, options: &str) -> [Command; 2] {
 /// The zip has one case, which is green on the CPU and red on a wrong delegate. This also resets the folder.
 fn assert_saved(scratch: &Scratch) {
     assert_eq!(scratch.runner(&["found.zip"]).jsonl().expect(0).cases().len(), 1);
-    scratch.runner(&["found.zip"]).args(delegate::flags("fault:wrong")).run().expect(1);
+    scratch.runner(&["found.zip"]).args(test_delegate::flags("fault:wrong")).run().expect(1);
     ["found.zip", "count", "r.jsonl"].iter().for_each(|name| drop(std::fs::remove_file(scratch.path(name))));
 }
 

@@ -1,8 +1,8 @@
 //! Text files as editors save them give the same result as clean ones.
 
-use crate::Scratch;
-use crate::archives::{suite, zipped};
 use crate::common::Run;
+use crate::runs::Scratch;
+use crate::runs::archives::{suite, zipped};
 
 fn savings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));

@@ -1,7 +1,7 @@
 //! Filters, listing and shards.
 
-use crate::Scratch;
 use crate::common::{Run, Suite, bare_runner, repository, runner};
+use crate::runs::Scratch;
 
 #[test]
 fn twenty_shards_run_each_case_exactly_once() {

@@ -1,8 +1,8 @@
 //! What a spec can say, on the real runtime.
 
-use crate::Scratch;
 use crate::common::model::{Model, Tensor, neg, one_op, ops, tensor, types};
 use crate::common::{Suite, invoke};
+use crate::runs::Scratch;
 
 /// Runs cases whose names start with their right outcome.
 fn assert_outcomes(suite: &Suite, flags: &[&str]) {

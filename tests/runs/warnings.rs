@@ -1,7 +1,7 @@
 //! When a green run has tested less than it seems to, a note says so, and the summary repeats it.
 
-use crate::Scratch;
 use crate::common::{Finished, Run, Suite, events, invoke, model};
+use crate::runs::Scratch;
 
 fn notes(run: &Finished) -> Vec<String> {
     events(&run.stdout, "note").iter().map(|note| note["text"].as_str().unwrap().into()).collect()
@@ -57,11 +57,11 @@ fn a_field_of_a_spec_that_is_unknown() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_worker_that_is_killed_from_outside_between_cases() {
-    use crate::processes::{signal, wait_until};
+    use crate::runs::processes::{signal, wait_until};
 
     // One worker hangs in the victim, and the other is idle once it has run the other two cases.
     let scratch = Scratch::new();
-    let running = crate::faults::hanging(&scratch, &["--jobs=2", "--results=r.jsonl"]);
+    let running = crate::runs::faults::hanging(&scratch, &["--jobs=2", "--results=r.jsonl"]);
     wait_until("two cases have passed", || {
         scratch.read("r.jsonl").matches("\"outcome\":\"pass\"").count() == 2
     });

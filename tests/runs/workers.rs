@@ -1,7 +1,8 @@
 //! Workers that are forked and workers that are started by exec give the same results.
 
 use crate::common::{Run, Suite, repository, runner};
-use crate::{Scratch, delegate};
+use crate::runs::Scratch;
+use crate::test_delegate;
 
 const KINDS: [&str; 2] = ["--workers=fork", "--workers=exec"];
 
@@ -10,7 +11,7 @@ fn a_crash_is_placed_and_keeps_only_its_own_last_words() {
     let scratch = Scratch::new();
     let suite = Suite::new().passing("a").passing("b").passing("c");
     for (number, workers) in KINDS.into_iter().enumerate() {
-        let [library, options] = delegate::flags(&format!("fault:abort;counter:tries{number};times:2"));
+        let [library, options] = test_delegate::flags(&format!("fault:abort;counter:tries{number};times:2"));
         let run = scratch.run(&suite, &[workers, &library, &options]).expect(1);
         assert_eq!(run.column("outcome"), ["crash", "crash", "pass"]);
         assert_eq!(
@@ -55,7 +56,9 @@ fn parent_and_worker_do_not_block_each_other_on_small_socket_buffers() {
     let suite = (0..4000).fold(Suite::new(), |suite, number| suite.mismatching(&format!("case_{number}")));
     let scratch = Scratch::new();
     let mut command = scratch.runner(&["--workers=fork", "--jobs=1", "--timeout=5"]);
-    command.env("LD_PRELOAD", delegate::build(SMALL_BUFFERS, "libsmall.so", &[])).env("RUST_LOG", "debug");
+    command
+        .env("LD_PRELOAD", test_delegate::build(SMALL_BUFFERS, "libsmall.so", &[]))
+        .env("RUST_LOG", "debug");
     let run = command.arg(suite.zip(scratch.path("suite.zip"))).jsonl().expect(1);
     assert!(run.stderr.contains("small buffers") && !run.stderr.contains("replacing worker"), "{run:?}");
     assert_eq!(run.column("outcome"), ["mismatch"; 4000]);

@@ -10,9 +10,9 @@ use crate::backend::diagnosis::delegate_notes;
 use crate::backend::tensor_io::{c_dimensions, copy_input, output_value};
 use crate::backend::tflite::{PlanWatcher, type_code};
 use crate::backend::{Delegation, Extent, Interpreter, POISON};
-use crate::model::GraphPort;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Value, shape_text};
+use tflite_model::GraphPort;
 
 const READ: c_int = 0;
 const WRITE: c_int = 1;

@@ -23,8 +23,8 @@ use super::{
     Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, OwnBackend, PortInfo,
     Precision, Runtime, RuntimeApi, RuntimeInfo,
 };
-use crate::model::{Graph, ModelFile};
 use crate::outcome::{Fault, named_enum};
+use tflite_model::{Graph, ModelFile};
 
 named_enum! {
     /// The hardware that is asked to compute. The builtin kernels get what it leaves.
@@ -106,7 +106,9 @@ impl Runtime for CompiledRuntime {
             })?;
         }
         let library = &self.settings.library;
-        if self.api.LiteRtGetRuntimeAbiVersion.is_none() && !crate::runtime::is_default_library(library) {
+        if self.api.LiteRtGetRuntimeAbiVersion.is_none()
+            && !crate::backend::library::is_default_library(library)
+        {
             // Its functions may take other arguments than we pass, and that must not be blamed on its kernels.
             probe::run_relu(self).map_err(first_line).map_err(|reason| {
                 anyhow!("{} does not tell its CompiledModel ABI, and cannot run even a RELU ({reason}), so its ABI may be one that this runner does not know; use LiteRT 2.4 or later", library.display())

@@ -11,9 +11,9 @@ use crate::backend::capture::capture;
 use crate::backend::diagnosis::{TFLITE_ERROR_PREFIX, printed_tflite_fault};
 use crate::backend::tensor_io::{check_writable, malformed_output, output_value};
 use crate::backend::{Interpreter, POISON};
-use crate::model::{Graph, GraphTensor};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
+use tflite_model::{Graph, GraphTensor};
 
 pub struct TflitecInterpreter<'a> {
     inner: tflitec::interpreter::Interpreter<'a>,

@@ -11,8 +11,8 @@ use crate::backend::{
     Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, OwnBackend, PortInfo, Runtime,
     RuntimeApi, RuntimeInfo,
 };
-use crate::model::{Graph, ModelFile};
 use crate::outcome::Fault;
+use tflite_model::{Graph, ModelFile};
 
 /// The system has loaded the library already, so these settings are also the opened runtime.
 #[derive(Clone, Copy, Serialize, Deserialize)]

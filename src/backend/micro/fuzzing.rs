@@ -9,8 +9,8 @@ use super::frame::{Decoder, Frame};
 use super::interpreter::MicroModel;
 use super::line::{Heard, Line};
 use crate::backend::{MicroBackend, Model, Wire};
-use crate::model::{BuiltinOp, Graph, GraphTensor, Op, TensorType};
 use crate::tensor::{ElementType, Tensor, Value};
+use tflite_model::{BuiltinOp, Graph, GraphTensor, Op, TensorType};
 
 /// Each reply in the script is a length, a kind and a payload. A fuzzer cannot guess checksums, so the line
 /// adds them. The kind 0 stands for noise, which is sent as it is.

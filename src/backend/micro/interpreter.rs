@@ -12,10 +12,10 @@ use crate::backend::checked::Checked;
 use crate::backend::held_inputs::HeldInputs;
 use crate::backend::tensor_io::{malformed_output, output_value};
 use crate::backend::{BoardUsage, Interpreter, Model, Outline, PortInfo};
-use crate::exact::Shapes;
-use crate::model::{BuiltinOp, Graph};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
+use tflite_exact::Shapes;
+use tflite_model::{BuiltinOp, Graph};
 
 /// TFLM keeps its own records in the arena too, and asserts if even the first of them do not fit.
 const SMALLEST_ARENA: usize = 2048;

@@ -7,8 +7,8 @@ use super::plan::PlanWatcher;
 use crate::backend::Delegation;
 use crate::backend::capture::capture;
 use crate::backend::diagnosis::delegate_notes;
-use crate::model::Graph;
 use crate::outcome::Fault;
+use tflite_model::Graph;
 
 pub struct Delegating {
     /// It is `None` for NNAPI, which the runtime creates itself.

@@ -16,9 +16,9 @@ use crate::backend::diagnosis::tflite_fault;
 use crate::backend::exceptions::uncaught;
 use crate::backend::tensor_io::{c_dimensions, check_writable, copy_input, output_value};
 use crate::backend::{Delegation, Interpreter, POISON};
-use crate::model::Graph;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Value};
+use tflite_model::Graph;
 
 const NEEDS_STATIC_SHAPES: &str = "the delegate allows only static shapes, and the runtime finds some shape of this model \
     only during the invoke";

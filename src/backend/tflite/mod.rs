@@ -30,8 +30,8 @@ use super::{
     Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, OwnBackend, PortInfo,
     Precision, Runtime, RuntimeApi, RuntimeInfo,
 };
-use crate::model::{Graph, ModelFile};
 use crate::outcome::{Fault, named_enum};
+use tflite_model::{Graph, ModelFile};
 
 named_enum! {
     /// The CPU kernels that compute.

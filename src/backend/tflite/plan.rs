@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 
 use super::api::{ALLOW_DYNAMIC_TENSORS, DelegateFields, Handle, Status};
 use crate::backend::{Delegation, Extent};
-use crate::model::{BuiltinOp, Graph, Subgraph};
+use tflite_model::{BuiltinOp, Graph, Subgraph};
 
 /// The start of `TfLiteContext`.
 #[repr(C)]

@@ -38,7 +38,7 @@ impl Resolver {
         }
         // Reusing a resolver saves most of a small case's time, but it is done only for the default library.
         // Other builds may register their own kernels in place of the stock ones, and those must be tested.
-        let is_stock = crate::runtime::is_default_library(&settings.library);
+        let is_stock = crate::backend::library::is_default_library(&settings.library);
         Ok(is_stock.then(|| Self::construct(BUILTIN_CONSTRUCTOR, library, api)).flatten())
     }
 

@@ -1,6 +1,5 @@
-//! The subcommands that read results or suites, and run no case.
+//! The subcommands that read results files.
 
-mod coverage;
 mod merge;
 mod report;
 
@@ -8,7 +7,6 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-pub use coverage::CoverageArgs;
 pub use merge::MergeArgs;
 pub use report::ReportArgs;
 

@@ -1,10 +1,10 @@
 //! Which answers the exact evaluator's bounds let through, and which they do not.
 
 use crate::compare::{Comparison, Rule, Tolerance};
-use crate::exact::{Evaluator, Limits};
-use crate::model::BuiltinOp::*;
-use crate::model::*;
 use crate::tensor::Tensor;
+use tflite_exact::{Evaluator, Limits};
+use tflite_model::BuiltinOp::*;
+use tflite_model::*;
 
 /// The exact output of a model.
 struct Expected(Tensor, Rule);

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::columns::JUDGING_SETTINGS;
 use super::{Joined, Row};
 use crate::backend::Precision;
-use crate::expect::Loosening;
 use crate::outcome::Verdict;
 use crate::report::RunStart;
 use crate::util::text::counted;
+use crate::verdict::Loosening;
 
 /// Every flag of a run that may turn a red case green, such as `--bound_scale=1000`.
 pub fn loosening_flags(start: &RunStart) -> Vec<String> {

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use crate::backend::{Delegation, Extent};
-use crate::model::OpKind;
 use crate::outcome::Outcome;
 use crate::report::CaseResult;
+use tflite_model::OpKind;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

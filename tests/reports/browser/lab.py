@@ -75,7 +75,7 @@ def failing(outcome="mismatch", **more):
 def delegated(lab, *flags):
     """Flags for the test delegate, which is built on first use."""
     library = lab.folder / "delegate.so"
-    source = TESTDATA.parent / "tests/delegate/delegate.c"
+    source = TESTDATA.parent / "tests/test_delegate/delegate.c"
     if not library.exists():
         subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
     options = ";".join(flags)

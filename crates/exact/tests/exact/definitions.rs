@@ -6,8 +6,8 @@ use tflite_model::BuiltinOp::*;
 use tflite_model::tensor::{ElementType, Tensor};
 use tflite_model::*;
 
-use crate::notation::{one_op, values};
-use crate::outputs_of;
+use super::notation::{one_op, values};
+use super::outputs_of;
 
 #[track_caller]
 fn check(op: impl Into<Described>, inputs: &[&str], outputs: &[&str]) {

@@ -74,7 +74,7 @@ function facts(one, detail) {
     ["computed by", { delegate: "the delegate", cpu: "the CPU", both: "the delegate and the CPU" }[detail.computed_by]],
     ["delegation", one.extent && one.extent + (onCpu ? `; on the CPU: ${onCpu}` : "")],
     ["invoke", timing(detail.timing)],
-    ["invoke, baseline side", timing(detail.baseline_timing)],
+    ["invoke, reference side", timing(detail.baseline_timing)],
     ["tested", results.columns[one.column].description],
   ].filter(([, text]) => text));
 }

@@ -21,7 +21,7 @@ const orders = new Map([
   ["Least accurate first", (one) => one.share ?? -1],
   ["Slowest first", (one) => (hasTimings ? invokeTime(one) ?? 0 : one.micros)],
 ]);
-if (cases.some(slowdown)) orders.set("Slowest against the baseline side", (one) => slowdown(one) || 0);
+if (cases.some(slowdown)) orders.set("Slowest against the reference side", (one) => slowdown(one) || 0);
 const sorted = new Map();
 
 /** One of `selections`, while the list is narrowed to it. */

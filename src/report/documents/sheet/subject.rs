@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::generate::GRAPHS;
-use crate::model::{BuiltinOp, TensorType};
 use crate::report::documents::patterns::parameters;
 use crate::report::joined::main_kinds;
 use crate::report::{CaseResult, Row};
+use tflite_generate::GRAPHS;
+use tflite_model::{BuiltinOp, TensorType};
 
 const MOST_NAMED_OPS: usize = 3;
 
@@ -95,7 +95,7 @@ fn only<T: Copy + Ord>(items: &BTreeSet<T>) -> Option<T> {
     items.first().copied().filter(|_| items.len() == 1)
 }
 
-/// Spelt as in an [`OpKind`](crate::model::OpKind), such as `float32 by int8`.
+/// Spelt as in an [`OpKind`](tflite_model::OpKind), such as `float32 by int8`.
 fn types_in_name(case: &CaseResult) -> Option<String> {
     let all = parameters(&case.suite, &case.name);
     let values = |keys: &'static [&str]| {

@@ -1,0 +1,156 @@
+//! Changes one length in all the places that hold it.
+
+use super::subject::Subject;
+use crate::tensor::{Tensor, integer_bytes, strings};
+use tflite_model::{GraphTensor, TensorType};
+
+/// A list of integers that is no longer than this may be a shape, or the sizes of a slice.
+const LONGEST_SHAPE: usize = 8;
+
+/// A place that holds a length.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Axis {
+        source: usize,
+        axis: usize,
+    },
+    /// An element of a list of sizes.
+    Size {
+        source: usize,
+        position: usize,
+    },
+}
+
+/// Which part of an axis is kept.
+#[derive(Clone, Copy)]
+pub enum End {
+    Front,
+    Back,
+}
+
+impl Place {
+    pub fn all(subject: &Subject) -> Vec<Self> {
+        let of_source = |source: usize| {
+            let declared = subject.tensor(source);
+            let is_list = matches!(
+                (declared.tensor_type, &declared.shape[..]),
+                (TensorType::Int32 | TensorType::Int64, [..=LONGEST_SHAPE])
+            );
+            let sizes = (0..if is_list { declared.shape[0] } else { 0 })
+                .map(move |position| Self::Size { source, position });
+            (0..declared.shape.len()).map(move |axis| Self::Axis { source, axis }).chain(sizes)
+        };
+        subject.sources().into_iter().flat_map(of_source).collect()
+    }
+
+    pub fn length(self, subject: &Subject) -> usize {
+        match self {
+            Self::Axis { source, axis } => subject.tensor(source).shape[axis],
+            Self::Size { source, position } => subject
+                .values(source)
+                .first()
+                .and_then(|list| list.integer(position).try_into().ok())
+                .unwrap_or(0),
+        }
+    }
+}
+
+/// The first of `places` gets `length`, and the others change in proportion.
+pub fn resized(subject: &Subject, places: &[Place], length: usize, end: End) -> Option<Subject> {
+    let (mut result, unit) = (subject.clone(), places[0].length(subject));
+    let new_length = |place: &Place| place.length(subject) / unit * length;
+    // Sizes come first, since a list may then be cut short.
+    for place in places {
+        let Place::Size { source, position } = *place else { continue };
+        let edit = |list: &Tensor| {
+            let sizes = (0..list.element_count())
+                .map(|at| if at == position { new_length(place) as i128 } else { list.integer(at) });
+            Tensor::new(
+                list.element_type(),
+                list.shape().into(),
+                integer_bytes(sizes, list.element_type().byte_size(1)?),
+            )
+            .ok()
+        };
+        result.set_values(source, result.values(source).iter().map(edit).collect::<Option<_>>()?);
+    }
+    for place in places {
+        let Place::Axis { source, axis } = *place else { continue };
+        resize_axis(&mut result, source, axis, new_length(place), end)?;
+    }
+    Some(result)
+}
+
+fn resize_axis(subject: &mut Subject, source: usize, axis: usize, length: usize, end: End) -> Option<()> {
+    let declared = subject.tensor(source).clone();
+    if let Some(position) = subject.position(source) {
+        for invoke in &mut subject.inputs {
+            let old = &invoke[position];
+            // An axis that grows between invokes still does.
+            let length = (old.shape().get(axis)? + length).checked_sub(declared.shape[axis])?;
+            let (shape, kept) = cut(old.shape(), axis, length, end);
+            invoke[position] =
+                Tensor::new(old.element_type(), shape, gather(&declared, old.bytes(), &kept)?).ok()?;
+        }
+    }
+    let (shape, kept) = cut(&declared.shape, axis, length, end);
+    // Kernels take the rows of a packed tensor to be whole bytes.
+    let per_byte = declared.packed_bits().map_or(1, |bits| 8 / bits);
+    let has_whole_rows = |shape: &[usize]| shape.last().is_none_or(|row| row.is_multiple_of(per_byte));
+    if declared.sparsity.is_some() || (has_whole_rows(&declared.shape) && !has_whole_rows(&shape)) {
+        return None;
+    }
+    let tensor = &mut subject.graph.main_mut().tensors[source];
+    (tensor.shape, tensor.shape_signature) = (shape, Vec::new());
+    if let Some(data) = &declared.data {
+        tensor.data = Some(gather(&declared, data, &kept)?.into());
+    }
+    if let Some(parameters) = tensor
+        .quantization
+        .as_mut()
+        .filter(|parameters| parameters.scale.len() > 1 && parameters.quantized_dimension == axis as i32)
+    {
+        let (_, channels) = cut(&[parameters.scale.len()], 0, length, end);
+        parameters.scale = channels.iter().map(|channel| parameters.scale[*channel]).collect();
+        parameters.zero_point =
+            channels.iter().filter_map(|channel| parameters.zero_point.get(*channel).copied()).collect();
+    }
+    Some(())
+}
+
+/// The new shape, and the old position of each of its elements. An axis that grows repeats itself.
+fn cut(shape: &[usize], axis: usize, length: usize, end: End) -> (Vec<usize>, Vec<usize>) {
+    let (outer, old, inner) =
+        (shape[..axis].iter().product::<usize>(), shape[axis], shape[axis + 1..].iter().product::<usize>());
+    let start = if let End::Back = end { old.saturating_sub(length) } else { 0 };
+    let rows =
+        (0..outer).flat_map(|block| (0..length).map(move |row| block * old + (start + row) % old.max(1)));
+    (
+        [&shape[..axis], &[length], &shape[axis + 1..]].concat(),
+        rows.flat_map(|row| row * inner..(row + 1) * inner).collect(),
+    )
+}
+
+/// The bytes of the elements at these positions.
+fn gather(declared: &GraphTensor, bytes: &[u8], positions: &[usize]) -> Option<Vec<u8>> {
+    if let Some(bits) = declared.packed_bits() {
+        let element = |at: &usize| Some(bytes.get(at * bits / 8)? >> (at * bits % 8) & ((1 << bits) - 1));
+        let byte = |group: &[usize]| {
+            group.iter().rev().try_fold(0, |byte: u8, at| Some(byte << bits | element(at)?))
+        };
+        return positions.chunks(8 / bits).map(byte).collect();
+    }
+    let Some(width) = declared.element_type()?.byte_size(1) else {
+        let words = strings::unpack(bytes)?;
+        return Some(strings::pack(
+            &positions.iter().map(|at| words.get(*at).copied()).collect::<Option<Vec<_>>>()?,
+        ));
+    };
+    Some(
+        positions
+            .iter()
+            .map(|at| bytes.get(at * width..(at + 1) * width))
+            .collect::<Option<Vec<_>>>()?
+            .concat(),
+    )
+}

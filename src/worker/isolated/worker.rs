@@ -1,0 +1,61 @@
+//! A worker takes a job, runs it, and sends back what it observed.
+
+use std::io;
+
+use super::memory;
+use super::protocol::{Reply, Request};
+use crate::backend::Runtime;
+use crate::outcome::{Fault, Phase};
+use crate::worker::job::{PhaseCell, Progress};
+use crate::worker::{Observation, Workload, start_runtime};
+
+/// A worker's side of its link to the parent. The threads of a case share it.
+pub trait Parent: Sync {
+    fn receive(&self) -> io::Result<Request>;
+
+    fn send(&self, reply: &Reply) -> io::Result<()>;
+
+    /// The parent must be able to learn the last phase after this process has died.
+    fn tell_phase(&self, phase: Option<Phase>);
+
+    /// Ends the output of one case. Returns the part of it that the parent will not read by itself.
+    fn end_output(&self) -> String;
+}
+
+pub fn work(parent: &dyn Parent, runtime: &mut dyn Runtime, workload: &Workload) -> io::Result<()> {
+    memory::raise_oom_score();
+    memory::keep_freed_memory();
+    let info = match start_runtime(runtime) {
+        Ok(info) => info,
+        Err(error) => return parent.send(&Reply::Started(Err(Fault::from_error(error)))),
+    };
+    parent.end_output();
+    parent.send(&Reply::Started(Ok(info)))?;
+    let tell_phase = |phase| parent.tell_phase(phase);
+    let phase = PhaseCell::new(&tell_phase);
+    // An error can be ignored here, because sending the final result will fail too.
+    let report =
+        |interpreter, seen: &Observation| _ = parent.send(&Reply::Partial(interpreter, seen.clone()));
+    loop {
+        let job = match parent.receive()? {
+            Request::Run(job) => job,
+            Request::SetTimeout(timeout) => {
+                runtime.set_timeout(timeout);
+                continue;
+            }
+            // SAFETY: this process has nothing left to do but to end as any program does.
+            Request::Exit => unsafe { libc::exit(0) },
+        };
+        let mut observation = match workload.run(runtime, &job, Progress { phase: &phase, report: &report }) {
+            Ok(observation) => observation,
+            Err(error) => return parent.send(&Reply::Stranded(Fault::from_error(error))),
+        };
+        let printed = parent.end_output();
+        if !observation.passed() {
+            observation.output = printed;
+        }
+        // From here on, a death is not the case's doing.
+        phase.set(None);
+        parent.send(&Reply::Done(observation))?;
+    }
+}

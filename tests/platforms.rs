@@ -1,0 +1,8 @@
+//! The `runner` binary with other devices and other runtimes.
+
+mod common;
+mod devices;
+mod linked;
+mod micro;
+mod onnx;
+mod test_delegate;
