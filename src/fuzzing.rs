@@ -36,8 +36,8 @@ pub fn results(bytes: &[u8]) {
     if let Ok(joined) = crate::report::parse_results(&text).and_then(crate::report::Joined::of_one_run) {
         joined.write_merged(&mut std::io::sink()).unwrap();
     }
-    if let Ok(bugs) = crate::verdict::KnownBugs::parse(&text) {
-        bugs.find("add_type=int8", Some("a message"));
+    if let Ok(bugs) = crate::verdict::KnownBugs::parse(&text, crate::verdict::Backends::Stock) {
+        bugs.find(&crate::verdict::Candidate::named("add_type=int8,shape=[2,3],seed=1,n=0"), None);
     }
     if let Ok(baseline) = crate::verdict::Baseline::parse(&text) {
         crate::verdict::Baseline::parse(&baseline.to_text()).unwrap();

@@ -34,6 +34,8 @@ pub use backend::tflite::Kernels;
 pub use backend::{Backend, Delegation, Extent, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
 #[doc(hidden)]
 pub use backend::{BackendSettings, BoardUsage, Capabilities, Machine};
+#[doc(hidden)]
+pub use cases::Drawing;
 pub use cases::onnx::Download;
 pub use cases::{Case, ModelKind, Suite};
 #[doc(hidden)]

@@ -99,6 +99,8 @@ pub enum ProblemKind {
     Undelegated,
     /// A worker crashed or hung while it had no case, as when its libraries unload.
     OutsideCases,
+    /// The GPU accelerator cannot compile even the simplest model.
+    NoGpuDriver,
     /// A kind from a newer runner.
     #[serde(other)]
     Unknown,
@@ -166,7 +168,8 @@ impl Fault {
 
     /// An error's whole text. It keeps its kind if it was a fault, and is an `error` otherwise.
     pub(crate) fn from_error(error: anyhow::Error) -> Self {
-        Self::new(error.downcast_ref().map_or(Outcome::Error, Self::outcome), format!("{error:#}"))
+        let fault = error.downcast_ref().cloned().unwrap_or_else(|| Self::error(""));
+        Self { message: format!("{error:#}"), ..fault }
     }
 
     /// The outcome that the case gets.

@@ -32,10 +32,10 @@ def parse_model(model: bytes) -> Any:
 
 def grid(tensor: Any) -> tuple[float, int] | None:
     """The scale and the zero point of a quantized tensor."""
-    own = tensor.quantization
-    if own is None or own.scale is None or len(own.scale) == 0:
+    grid = tensor.quantization
+    if grid is None or grid.scale is None or len(grid.scale) == 0:
         return None
-    return float(own.scale[0]), int(own.zeroPoint[0])
+    return float(grid.scale[0]), int(grid.zeroPoint[0])
 
 
 def decode(text: str, dtype: np.dtype) -> np.ndarray:
@@ -67,7 +67,7 @@ def read_case(archive: zipfile.ZipFile, name: str) -> Case:
     ):
         fields = re.findall(r'(\w+) \{\s*key: "[^"]*"\s*value: "([^"]*)"', body)
         fed, expected, bounds = (
-            [value for own, value in fields if own == kind]
+            [value for label, value in fields if label == kind]
             for kind in ("input", "output", "bounds")
         )
         if step == "reshape":
@@ -79,12 +79,12 @@ def read_case(archive: zipfile.ZipFile, name: str) -> Case:
                 for text, tensor, shape in zip(fed, inputs, shapes)
             ]
         )
-        for text, tensor, own in zip(expected, outputs, bounds):
+        for text, tensor, bound in zip(expected, outputs, bounds):
             dtype, steps = DTYPES[tensor.type], grid(tensor)
             # A spec holds the real values of a signed quantized output.
             if steps and dtype.kind == "i":
                 values = np.round(decode(text, np.dtype(float)) / steps[0]) + steps[1]
             else:
                 values = decode(text, dtype)
-            case.expected.append(values.reshape(shape_of(own.split(";")[0][6:])))
+            case.expected.append(values.reshape(shape_of(bound.split(";")[0][6:])))
     return case

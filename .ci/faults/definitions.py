@@ -49,10 +49,10 @@ def bidirectional_rnn(options: Any, x: Array, *operands: Array) -> list[Array]:
     for direction, order in enumerate([1, -1]):
         weights, recurrent, bias, state = operands[4 * direction : 4 * direction + 4]
         states = []
-        for own in (x @ weights.T + auxiliary @ auxiliary_weights[direction].T)[
+        for drive in (x @ weights.T + auxiliary @ auxiliary_weights[direction].T)[
             ::order
         ]:
-            state = own + state @ recurrent.T + bias
+            state = drive + state @ recurrent.T + bias
             states.append(state)
         outputs.append(np.stack(states[::order]))
     return outputs
@@ -71,7 +71,7 @@ def lstm_first_step(x: Array, operands: tuple[Array, ...]) -> Array:
 
 
 def merged_lstm_of_one_step(_: Any, x: Array, *operands: Array) -> Array:
-    halves = [lstm_first_step(x, own) for own in (operands[:17], operands[17:34])]
+    halves = [lstm_first_step(x, half) for half in (operands[:17], operands[17:34])]
     return np.concatenate(halves, -1)
 
 

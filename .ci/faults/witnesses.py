@@ -82,18 +82,18 @@ def constant(model: Any, tensor: Any) -> np.ndarray | None:
 
 
 def dequantized(model: Any, tensor: Any, values: np.ndarray) -> np.ndarray:
-    own = tensor.quantization
-    if own is not None and own.details is not None:
-        scales = constant(model, model.subgraphs[0].tensors[own.details.scales])
+    grid = tensor.quantization
+    if grid is not None and grid.details is not None:
+        scales = constant(model, model.subgraphs[0].tensors[grid.details.scales])
         return np.asarray(
-            values * np.repeat(np.asarray(scales, float), own.details.blockSize, -1)
+            values * np.repeat(np.asarray(scales, float), grid.details.blockSize, -1)
         )
     if not grid(tensor):
         return values
-    along = [-1 if axis == own.quantizedDimension else 1 for axis in range(values.ndim)]
+    along = [-1 if axis == grid.quantizedDimension else 1 for axis in range(values.ndim)]
     scale, zero = (
         np.reshape(numbers, along if len(numbers) > 1 else []).astype(float)
-        for numbers in (own.scale, own.zeroPoint)
+        for numbers in (grid.scale, grid.zeroPoint)
     )
     return np.asarray((values - zero) * scale)
 
@@ -116,7 +116,7 @@ def real_inputs(case: Case) -> list[list[np.ndarray]]:
     model = parse_model(case.model)
     tensors = [model.subgraphs[0].tensors[index] for index in model.subgraphs[0].inputs]
     return [
-        [dequantized(model, *pair) for pair in zip(tensors, own)] for own in case.inputs
+        [dequantized(model, *pair) for pair in zip(tensors, values)] for values in case.inputs
     ]
 
 
@@ -142,9 +142,9 @@ def floats(case: Case) -> Results | None:
     inputs = [
         [
             value.astype(np.float32) if value.dtype.kind == "f" else value
-            for value in own
+            for value in inputs
         ]
-        for own in real_inputs(case)
+        for inputs in real_inputs(case)
     ]
     return in_steps(case, run_on("builtin", bytes(builder.Output()), inputs))
 

@@ -62,8 +62,11 @@ fn zips_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(zips)
 }
 
-fn row(work: &str, baseline: &str, [own, other]: [f64; 2], unit: &str, target: &str) {
-    println!("| {work} | {baseline} | {own:.1} {unit} | {other:.1} {unit} | {:.2} | {target} |", own / other);
+fn row(work: &str, baseline: &str, [ours, other]: [f64; 2], unit: &str, target: &str) {
+    println!(
+        "| {work} | {baseline} | {ours:.1} {unit} | {other:.1} {unit} | {:.2} | {target} |",
+        ours / other
+    );
 }
 
 fn memory_row(what: &str, bytes: u64, limit: f64) {

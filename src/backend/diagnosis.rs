@@ -191,6 +191,12 @@ impl From<ort::Error> for Fault {
     }
 }
 
+/// The first line of what a runtime said, without the words that hold numbers. Those change with a model's sizes.
+pub fn gist(runtime_said: &str) -> String {
+    let words = runtime_said.lines().next().unwrap_or_default().split(' ');
+    Vec::from_iter(words.filter(|word| !word.contains(|c: char| c.is_ascii_digit()))).join(" ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,8 +10,8 @@ use super::checked::Checked;
 use super::held_inputs::HeldInputs;
 use super::tflite::Kernels;
 use super::{
-    Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, OwnBackend, PortInfo, Precision,
-    Runtime, RuntimeInfo,
+    Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, PortInfo, Precision, Runtime,
+    RuntimeInfo, StockBackend,
 };
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value, unwrapped, wrapped};
@@ -44,7 +44,7 @@ impl Backend for ExactBackend {
     }
 
     fn settings(&self) -> Option<BackendSettings> {
-        Some(BackendSettings(OwnBackend::Exact(*self)))
+        Some(BackendSettings(StockBackend::Exact(*self)))
     }
 }
 

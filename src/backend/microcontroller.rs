@@ -2,10 +2,7 @@
 
 use std::fmt;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
-
-use super::{Backend, BackendSettings, Capabilities, Machine, OwnBackend, Runtime, micro};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MicroBackend {
@@ -34,28 +31,6 @@ pub struct BoardUsage {
     pub(crate) arena_bytes: usize,
     /// Those of its last invoke, if the board counts them.
     pub(crate) cycles: Option<usize>,
-}
-
-impl MicroBackend {
-    /// Reaches the board once, and lets go of it again.
-    pub fn greet(&self) -> Result<BoardInfo> {
-        micro::greet(self)
-    }
-}
-
-impl Backend for MicroBackend {
-    fn open(&self) -> Result<Box<dyn Runtime>> {
-        micro::open(self)
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        let machine = Machine::Microcontroller { is_single: matches!(self.wire, Wire::Port { .. }) };
-        Capabilities { strings: false, threads: false, signatures: false, machine, ..Capabilities::default() }
-    }
-
-    fn settings(&self) -> Option<BackendSettings> {
-        Some(BackendSettings(OwnBackend::Micro(self.clone())))
-    }
 }
 
 impl fmt::Display for Wire {

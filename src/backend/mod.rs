@@ -18,6 +18,7 @@ pub(crate) mod linked;
 mod loaded;
 #[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), path = "micro_left_out.rs")]
 pub(crate) mod micro;
+mod micro_backend;
 mod microcontroller;
 #[cfg(feature = "onnx")]
 pub(crate) mod onnx;
@@ -33,13 +34,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::capabilities::{Capabilities, Machine};
+pub(crate) use self::diagnosis::gist;
 pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
 pub use self::microcontroller::BoardUsage;
 pub(crate) use self::microcontroller::{BoardInfo, MicroBackend, Wire};
 pub(crate) use self::onnx_provider::Provider;
 pub(crate) use self::outline::{Outline, check_signature_is_main};
 pub use self::settings::BackendSettings;
-use self::settings::OwnBackend;
+use self::settings::StockBackend;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Quantization, Value};
 use crate::util::text::printable;

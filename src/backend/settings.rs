@@ -8,10 +8,10 @@ use super::Backend;
 
 /// A backend's settings. Only this crate can make or read them.
 #[derive(Serialize, Deserialize)]
-pub struct BackendSettings(pub(crate) OwnBackend);
+pub struct BackendSettings(pub(crate) StockBackend);
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum OwnBackend {
+pub(crate) enum StockBackend {
     Tflite(super::tflite::TfliteBackend),
     Compiled(super::compiled::CompiledBackend),
     Exact(super::exact::ExactBackend),
@@ -25,14 +25,14 @@ pub(crate) enum OwnBackend {
 impl BackendSettings {
     pub(crate) fn into_backend(self) -> Arc<dyn Backend> {
         match self.0 {
-            OwnBackend::Tflite(backend) => Arc::new(backend),
-            OwnBackend::Compiled(backend) => Arc::new(backend),
-            OwnBackend::Exact(backend) => Arc::new(backend),
-            OwnBackend::Micro(backend) => Arc::new(backend),
+            StockBackend::Tflite(backend) => Arc::new(backend),
+            StockBackend::Compiled(backend) => Arc::new(backend),
+            StockBackend::Exact(backend) => Arc::new(backend),
+            StockBackend::Micro(backend) => Arc::new(backend),
             #[cfg(feature = "onnx")]
-            OwnBackend::Onnx(backend) => Arc::new(backend),
+            StockBackend::Onnx(backend) => Arc::new(backend),
             #[cfg(feature = "tflitec")]
-            OwnBackend::Linked(backend) => Arc::new(backend),
+            StockBackend::Linked(backend) => Arc::new(backend),
         }
     }
 }

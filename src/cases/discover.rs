@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::archive::{self, Archive};
-use super::{Case, Limits, ModelKind, Suite, Suites, op_suite};
-use crate::outcome::Fault;
+use super::opened_archive::OpenedArchive;
+use super::unreadable::UnreadableSuite;
+use super::{Limits, Suite, Suites, op_suite};
 use crate::util::text::printable;
 
 /// Each format picks its own suites out of an archive or folder.
@@ -16,36 +17,6 @@ const FORMATS: &[Format] = &[op_suite::find, super::onnx::find];
 
 /// An op zip in a CI artifact in a tar is three.
 const MAX_NESTING: usize = 4;
-
-/// An open archive or folder, as formats see it.
-pub(super) struct OpenedArchive<'a> {
-    pub archive: &'a Arc<dyn Archive>,
-    /// The names of its files, sorted.
-    pub entries: &'a [String],
-    /// Its own name, with no extension.
-    pub name: &'a str,
-    /// The file or folder on disk that it is, or is inside.
-    pub path: &'a Path,
-    /// How messages refer to it.
-    pub shown: &'a str,
-    pub limits: Limits,
-}
-
-impl OpenedArchive<'_> {
-    pub fn has(&self, entry: &str) -> bool {
-        self.entries.binary_search_by(|other| other.as_str().cmp(entry)).is_ok()
-    }
-
-    /// The name and rerun path of the suite in the folder `root`. An archive's only suite has the
-    /// archive's name, whatever top folder it was given.
-    pub fn identify(&self, root: &str, is_only_suite: bool) -> (String, PathBuf) {
-        let root = root.trim_end_matches('/');
-        let on_disk = self.archive.path_of(root).filter(|_| !root.is_empty());
-        let has_archive_name = root.is_empty() || (is_only_suite && on_disk.is_none());
-        let name = if has_archive_name { self.name } else { root.rsplit('/').next().unwrap_or(root) };
-        (name.into(), on_disk.unwrap_or_else(|| self.path.into()))
-    }
-}
 
 /// Opens every path. One that cannot be read becomes one `invalid` case, unless nothing can be read.
 pub fn open_all(paths: &[PathBuf], limits: Limits) -> Result<Suites> {
@@ -148,38 +119,5 @@ impl Search {
                 depth + 1,
             );
         }
-    }
-}
-
-/// Stands in for a suite that cannot be read, so that it fails the run without stopping it.
-pub(super) struct UnreadableSuite {
-    pub name: String,
-    pub path: PathBuf,
-    pub why: String,
-}
-
-impl Suite for UnreadableSuite {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn case_count(&self) -> usize {
-        1
-    }
-
-    fn case_name(&self, _: usize) -> &str {
-        &self.name
-    }
-
-    fn load(&self, _: usize) -> Result<Case, Fault> {
-        Err(Fault::invalid(&self.why))
-    }
-
-    fn model_kind(&self) -> Option<ModelKind> {
-        None
-    }
-
-    fn path(&self) -> Option<&Path> {
-        Some(&self.path)
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::onnx::Download;
-use super::{Case, ModelKind, Suite, Suites};
+use super::{Case, Drawing, ModelKind, Suite, Suites};
 use crate::outcome::Fault;
 
 /// Changes a case, given its name and its index in its suite.
@@ -53,6 +53,10 @@ impl Suite for Edited {
 
     fn path(&self) -> Option<&Path> {
         self.inner.path()
+    }
+
+    fn drawing(&self, index: usize) -> Option<Drawing> {
+        self.inner.drawing(index)
     }
 
     fn generator(&self) -> Option<u32> {

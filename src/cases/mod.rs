@@ -5,13 +5,17 @@ mod bare;
 mod budget;
 mod case;
 mod discover;
+mod drawing;
 mod edited;
 pub(crate) mod generated;
+pub(crate) mod label;
 pub(crate) mod manifest;
 pub(crate) mod onnx;
 mod op_suite;
+mod opened_archive;
 pub(crate) mod select;
 pub(crate) mod spec;
+mod unreadable;
 pub(crate) mod write;
 
 use std::path::Path;
@@ -22,9 +26,12 @@ pub(crate) use bare::{
 };
 pub use case::{Case, Data, Invoke, Port, Step};
 pub(crate) use discover::open_all;
+pub(crate) use drawing::Classes;
+pub use drawing::Drawing;
 pub(crate) use edited::{Edit, edited};
 
 use crate::outcome::Fault;
+use tflite_model::Graph;
 
 /// A named list of cases. Only the names are held: a case is read by the worker that runs it.
 pub trait Suite: Send + Sync {
@@ -80,6 +87,18 @@ pub trait Suite: Send + Sync {
     /// A checksum of the content, by which a resumed run tells that the suite has changed.
     fn fingerprint(&self) -> u32 {
         0
+    }
+
+    /// How a generated case was drawn. `None` for any other case.
+    #[doc(hidden)]
+    fn drawing(&self, index: usize) -> Option<Drawing> {
+        label::drawing(self.case_name(index))
+    }
+
+    /// The ops of a case's model. Its constants may be left out.
+    #[doc(hidden)]
+    fn graph(&self, index: usize) -> Option<Graph> {
+        Graph::read(&self.load(index).ok()?.model).ok()
     }
 
     /// The version of the generator that draws its cases, if one does.

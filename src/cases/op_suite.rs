@@ -9,8 +9,9 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::archive::{Archive, entry_name};
 use super::budget::{Budget, output_bytes, tensor_bytes};
-use super::discover::{OpenedArchive, UnreadableSuite};
 use super::manifest::Manifest;
+use super::opened_archive::OpenedArchive;
+use super::unreadable::UnreadableSuite;
 use super::write::port_position;
 use super::{Case, Limits, Step, Suite, spec, unreadable_case};
 use crate::compare::Tolerance;

@@ -8,8 +8,8 @@ use super::coverage::CoverageArgs;
 use super::doctor::DoctorArgs;
 use super::results::{MergeArgs, ReportArgs};
 use super::runtime::RuntimeCommand;
-use crate::backend::library::Product;
-use crate::config::{ConformanceConfig, DiffConfig, Flag, Mode, RecordConfig, RunConfig, prepare_outputs};
+use super::tool::Tool;
+use crate::config::{ConformanceConfig, DiffConfig, Mode, RecordConfig, RunConfig, prepare_outputs};
 use crate::outcome::ExitStatus;
 
 #[derive(Subcommand)]
@@ -53,33 +53,13 @@ pub enum Task {
     Tool(Box<dyn Tool>),
 }
 
-/// A subcommand that runs no cases.
-pub trait Tool {
-    /// The words that name it.
-    fn subcommands(&self) -> &'static [&'static str];
-
-    fn flags(&self) -> Vec<Flag>;
-
-    /// The flags whose outputs must not overwrite their inputs.
-    fn files(&self) -> Vec<Flag> {
-        self.flags()
-    }
-
-    /// The runtime whose default library it loads, and whether it may not download that.
-    fn default_runtime(&self) -> Option<(&'static Product, bool)> {
-        None
-    }
-
-    fn execute(&self) -> Result<ExitStatus>;
-}
-
 impl Task {
     /// With no subcommand, it is the plain run that `plain` describes.
     pub fn new(command: Option<LocalCommand>, plain: RunConfig) -> Self {
         let run = |run, mode| Self::Run(Box::new(RunConfig { mode, ..run }));
         match command {
             None => run(plain, Mode::Check),
-            Some(LocalCommand::Conformance(own)) => run(own.run, Mode::Conformance(Box::new(own.mode))),
+            Some(LocalCommand::Conformance(drawn)) => run(drawn.run, Mode::Conformance(Box::new(drawn.mode))),
             Some(LocalCommand::Diff(diff)) => run(diff.run, Mode::Diff(Box::new(diff.mode))),
             Some(LocalCommand::Record(record)) => run(record.run, Mode::Record(Box::new(record.mode))),
             Some(LocalCommand::Merge(merge)) => Self::Tool(Box::new(merge)),

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::argv::Arguments;
-use super::command::{LocalCommand, Task, Tool};
+use super::command::{LocalCommand, Task};
+use super::tool::Tool;
 use super::{Cli, Command};
 use crate::backend::library::Product;
 use crate::cases::ModelKind;

@@ -12,6 +12,7 @@ mod run;
 mod runtime;
 #[cfg(test)]
 mod tests;
+mod tool;
 
 use std::borrow::Cow;
 use std::ffi::OsString;

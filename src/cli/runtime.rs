@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
 
-use super::command::Tool;
+use super::tool::Tool;
 use crate::backend::library::{Product, fetch, host_platform};
 use crate::cases::ModelKind;
 use crate::config::{FetchConfig, Flag, OutputPath, Side, flags_of};

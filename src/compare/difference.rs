@@ -4,25 +4,61 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+const UNWRITTEN: &str = "; nothing wrote this output";
+
+/// What is wrong with an output, or with the memory around it.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DifferenceKind {
+    /// Some values are outside their limits.
+    Values,
+    /// Judged as a whole, the output is too far from the expected one.
+    Signal,
+    /// Each value is within its bound, but the errors lean to one side.
+    Rounding,
+    /// Random values do not follow their distribution.
+    Distribution,
+    /// The shape or the number of values is wrong.
+    Shape,
+    Type,
+    /// The invoke wrote past the end of this output.
+    Overrun,
+    /// The invoke changed this input.
+    ChangedInput,
+    /// A user's comparator has objected, or the difference is from a runner of another version.
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
 /// How one output differs from what was expected.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Difference {
+    pub kind: DifferenceKind,
+    /// The invoke after which it was seen, counted from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invoke: Option<usize>,
     /// Which output, such as `output "Add"`.
     pub output: String,
     /// Its type and shape.
     pub tensor: String,
     /// One line on what is wrong.
     pub summary: String,
+    /// For a wrong shape or type, the right one, such as `the shape 2x3`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_form: Option<String>,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub wrong_values: usize,
     /// `diff` and `allowed` count quantization steps.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub in_steps: bool,
     /// The output still holds the bytes that it was filled with before the invoke.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unwritten: bool,
-    /// The invoke wrote past this output, or changed this input. No tolerance excuses that.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub trespass: bool,
     /// Where the expected values are exact: whether the output is within their bounds, and breaks only the case's
     /// ordinary rule.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,6 +68,10 @@ pub struct Difference {
     /// The largest error in each of up to 64 equal stretches of the output; `null` where it is not finite.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub profile: Vec<Option<f32>>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// Values are text, since JSON has no NaN and no 64-bit integers.
@@ -122,10 +162,32 @@ impl fmt::Display for Difference {
 }
 
 impl Difference {
+    pub(super) fn new(kind: DifferenceKind, summary: String) -> Self {
+        Self { kind, summary, ..Self::default() }
+    }
+
+    /// A wrong shape or type, where `form` is the right one.
+    pub(super) fn of_form(kind: DifferenceKind, form: String) -> Self {
+        Self { summary: format!("expected {form}"), expected_form: Some(form), kind, ..Self::default() }
+    }
+
+    /// Whether the invoke wrote to memory that it had to leave alone. No tolerance excuses that.
+    pub fn spoils_memory(&self) -> bool {
+        matches!(self.kind, DifferenceKind::Overrun | DifferenceKind::ChangedInput)
+    }
+
+    pub fn mark_unwritten(&mut self) {
+        self.unwritten = true;
+        self.summary += UNWRITTEN;
+    }
+
     /// The text for two sides of which neither is known to be right. `other` gave the expected values.
     pub fn between(&self, one: &str, other: &str) -> String {
-        let summary = self.summary.replacen("expected ", &format!("{other} has "), 1);
-        fmt::from_fn(|f| self.write(f, &summary, [one, other])).to_string()
+        let summary = match &self.expected_form {
+            Some(form) => &format!("{other} has {form}{}", if self.unwritten { UNWRITTEN } else { "" }),
+            None => &self.summary,
+        };
+        fmt::from_fn(|f| self.write(f, summary, [one, other])).to_string()
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, summary: &str, [got, expected]: [&str; 2]) -> fmt::Result {

@@ -1,6 +1,7 @@
 //! Got against expected, with a description of the difference. Knows nothing of where tensors came from.
 
 mod bounded;
+mod checks;
 mod difference;
 mod distribution;
 mod peaks;
@@ -11,8 +12,7 @@ mod tests;
 mod values;
 mod whole;
 
-pub use difference::{Difference, LargestError, WrongValue};
-pub use rule::{Mode, Rule, Tolerance};
+pub use difference::{Difference, DifferenceKind, LargestError, WrongValue};
+pub use rule::{Mode, Rule, Tolerance, WholeLimits};
 pub use scan::index_text;
 pub use values::{Comparator, Comparison, expected_type};
-pub use whole::WholeLimits;

@@ -2,9 +2,9 @@
 
 use wide::f64x2;
 
-use super::difference::{Difference, LARGEST_RATIO, LargestError, WrongValue};
+use super::checks::{Slack, ValueLimit};
+use super::difference::{Difference, DifferenceKind, LARGEST_RATIO, LargestError, WrongValue};
 use super::peaks::{PeakFinder, Peaks};
-use super::rule::Slack;
 use crate::tensor::text::real_text;
 use crate::tensor::{ElementType, Quantization, Tensor};
 use crate::util::text::excerpt;
@@ -15,13 +15,11 @@ pub(super) const PROFILE_STRETCHES: usize = 64;
 const BLOCK: usize = 128;
 
 pub struct Scan<'a> {
-    pub got: &'a Tensor,
-    pub expected: &'a Tensor,
-    pub slack: Slack,
-    /// Infinities must match, and expected values are clamped to what a quantized tensor can hold.
-    pub strict: bool,
-    /// Extra slack, as a share of the largest finite expected magnitude.
-    pub share_of_largest: Option<f64>,
+    got: &'a Tensor,
+    expected: &'a Tensor,
+    slack: Slack,
+    strict: bool,
+    share_of_largest: Option<f64>,
 }
 
 /// Every [`Slack`] as one formula.
@@ -60,7 +58,12 @@ impl Pair {
     }
 }
 
-impl Scan<'_> {
+impl<'a> Scan<'a> {
+    pub fn new(got: &'a Tensor, expected: &'a Tensor, limit: ValueLimit) -> Self {
+        let ValueLimit { slack, strict, share_of_largest } = limit;
+        Self { got, expected, slack, strict, share_of_largest }
+    }
+
     pub fn run(&self) -> (LargestError, Option<Difference>) {
         let bound = self.bound();
         let (Peaks { error, ratio }, difference) = match self.peaks_if_clean(&bound) {
@@ -223,6 +226,8 @@ impl Scan<'_> {
         let extra =
             if bound.extra > 0.0 { format!(", plus {} for fp16", bound.extra as f32) } else { String::new() };
         let difference = Difference {
+            kind: DifferenceKind::Values,
+            wrong_values: wrong,
             summary: format!("{wrong} of {} values differ ({slack}{extra})", self.got.element_count()),
             in_steps: self.steps().is_some(),
             worst: worst.iter().map(|pair| self.describe(pair, unit)).collect(),

@@ -1,10 +1,11 @@
 //! Compares whole values: kind, type and shape first, then the elements.
 
-use super::difference::{Difference, LargestError};
-use super::rule::{Mode, Origin, Rule, Slack, Tolerance};
+use super::checks::{Checks, Origin, Output};
+use super::difference::{Difference, DifferenceKind, LargestError};
+use super::rule::{Rule, Tolerance};
 use super::scan::Scan;
 use super::{bounded, whole};
-use crate::tensor::{Bounds, ElementType, Freedom, Quantization, Tensor, Value, shape_text};
+use crate::tensor::{ElementType, Freedom, Quantization, Tensor, Value, shape_text};
 
 /// A replacement for the built-in comparison of outputs.
 pub trait Comparator: Send + Sync {
@@ -25,13 +26,15 @@ pub fn expected_type(got: ElementType, quantization: Option<Quantization>) -> El
 pub struct Comparison {
     rule: Rule,
     tolerance: Tolerance,
+    /// The invoke whose outputs are being compared, counted from 1.
+    pub invoke: Option<usize>,
     pub largest: LargestError,
     pub differences: Vec<Difference>,
 }
 
 impl Comparison {
     pub fn new(rule: Rule, tolerance: Tolerance) -> Self {
-        Self { rule, tolerance, largest: LargestError::default(), differences: Vec::new() }
+        Self { rule, tolerance, invoke: None, largest: LargestError::default(), differences: Vec::new() }
     }
 
     /// Checks kind, type, shape and elements. `output` is how the failure's text refers to it.
@@ -43,15 +46,8 @@ impl Comparison {
         quantization: Option<Quantization>,
     ) {
         match (got, expected) {
-            (Value::Tensor(tensor), Value::Tensor(expected)) => {
-                let is_replaced = self.rule.replaces_bounds(tensor.element_type(), quantization.is_some());
-                match expected
-                    .bounds()
-                    .filter(|_| !is_replaced && tensor.element_type() == expected.element_type())
-                {
-                    Some(bounds) => self.within_bounds(output, tensor, expected, bounds, quantization),
-                    None => self.tensors(output, tensor, expected, quantization),
-                }
+            (Value::Tensor(got), Value::Tensor(expected)) => {
+                self.tensors(output, got, expected, quantization)
             }
             (Value::Sequence(got), Value::Sequence(expected)) if got.len() == expected.len() => {
                 for (i, (got, expected)) in got.iter().zip(expected).enumerate() {
@@ -62,51 +58,39 @@ impl Comparison {
             // Runtimes hand a present optional over as its content.
             (Value::Optional(Some(got)), _) => self.values(output, got, expected, quantization),
             (_, Value::Optional(Some(expected))) => self.values(output, got, expected, quantization),
-            _ => self.differs(output, got, format!("expected {}", describe(expected))),
+            _ => self.wrong_type(output, got, describe(expected)),
         }
     }
 
+    /// A difference that the bounds allow and the case's tolerance does not is marked, for `diff` to look into.
     fn tensors(&mut self, output: &str, got: &Tensor, expected: &Tensor, quantization: Option<Quantization>) {
-        if self.shape(output, &got.clone().into(), expected.shape()) {
-            self.elements_from(Origin::SameModel, output, got, expected, quantization);
-        }
-    }
-
-    /// Bounds grow along a graph until they allow anything. So the case's ordinary rule is applied too, and a
-    /// difference that only it finds is marked, for `diff` to look into op by op.
-    fn within_bounds(
-        &mut self,
-        output: &str,
-        got: &Tensor,
-        expected: &Tensor,
-        bounds: &Bounds,
-        quantization: Option<Quantization>,
-    ) {
-        let known = self.differences.len();
-        if bounds.freedom != Freedom::Anything && self.shape(output, &got.clone().into(), expected.shape()) {
-            let (largest, difference) =
-                bounded::judge(got, expected, bounds, self.rule.bound_scale.unwrap_or(1.0));
-            self.largest.include(largest);
-            self.differences.extend(difference.map(|difference| Difference {
-                output: output.into(),
-                tensor: got.describe(),
-                ..difference
-            }));
+        let element_type = got.element_type();
+        let bounds = expected.bounds().filter(|_| element_type == expected.element_type());
+        let facts = Output { element_type, quantization, origin: Origin::SameModel, bounds };
+        let checks = Checks::resolve(&self.rule, self.tolerance, facts);
+        let (known, value) = (self.differences.len(), got.clone().into());
+        if let Some((bounds, scale)) = checks.bounds
+            && bounds.freedom != Freedom::Anything
+            && self.shape(output, &value, expected.shape())
+        {
+            self.include(output, got, bounded::judge(got, expected, bounds, scale));
         }
         let is_within = self.differences.len() == known;
-        if is_within && self.tolerance != Tolerance::Bounds && !matches!(bounds.freedom, Freedom::Random(_)) {
-            self.tensors(output, got, expected, quantization);
+        let has_limits = checks.each_value.is_some() || checks.signal.is_some();
+        if is_within && has_limits && self.shape(output, &value, expected.shape()) {
+            self.by_limits(output, got, expected, quantization, &checks);
         }
-        self.differences[known..]
-            .iter_mut()
-            .for_each(|difference| difference.within_bounds = Some(is_within));
+        for difference in &mut self.differences[known..] {
+            difference.within_bounds = checks.bounds.map(|_| is_within);
+        }
     }
 
     /// Whether `got` has this shape; a difference is recorded if not.
     pub fn shape(&mut self, output: &str, got: &Value, expected: &[usize]) -> bool {
         let same = got.as_tensor().is_some_and(|tensor| tensor.shape() == expected);
         if !same {
-            self.differs(output, got, format!("expected the shape {}", shape_text(expected)));
+            let form = format!("the shape {}", shape_text(expected));
+            self.add(output, describe(got), Difference::of_form(DifferenceKind::Shape, form));
         }
         same
     }
@@ -120,58 +104,69 @@ impl Comparison {
         quantization: Option<Quantization>,
     ) {
         let origin = if self.tolerance.is_for_models() { Origin::SameModel } else { Origin::OpSuite };
-        self.elements_from(origin, output, got, expected, quantization);
+        let facts = Output { element_type: got.element_type(), quantization, origin, bounds: None };
+        self.by_limits(
+            output,
+            got,
+            expected,
+            quantization,
+            &Checks::resolve(&self.rule, self.tolerance, facts),
+        );
     }
 
-    fn elements_from(
+    fn by_limits(
         &mut self,
-        origin: Origin,
         output: &str,
         got: &Tensor,
         expected: &Tensor,
         quantization: Option<Quantization>,
+        checks: &Checks,
     ) {
-        let element_type = got.element_type();
-        let quantization =
-            quantization.filter(|q| element_type == q.storage || element_type == ElementType::F32);
-        let difference = if ![element_type, expected_type(element_type, quantization)]
-            .contains(&expected.element_type())
-        {
-            Some(summary(format!("expected the type {}", expected.element_type())))
-        } else if got.element_count() != expected.element_count() {
-            Some(summary(format!(
-                "has {} values, expected {}",
-                got.element_count(),
-                expected.element_count()
-            )))
-        } else {
-            let slack = self.rule.slack(self.tolerance, origin, element_type, quantization);
-            let is_float = element_type.integer_range().is_none() && !matches!(slack, Slack::Steps { .. });
-            let share_of_largest = self.rule.share_of_largest().filter(|_| is_float);
-            let strict = self.rule.mode == Mode::Strict;
-            let scan = Scan { got, expected, slack, strict, share_of_largest };
-            let (largest, difference) = whole::judge(&self.rule, self.tolerance, scan);
-            self.largest.include(largest);
-            difference
+        let (element_type, counts) = (got.element_type(), [got, expected].map(Tensor::element_count));
+        let as_in_a_spec = expected_type(element_type, quantization.filter(|q| q.storage == element_type));
+        if ![element_type, as_in_a_spec].contains(&expected.element_type()) {
+            self.wrong_type(output, &got.clone().into(), format!("the type {}", expected.element_type()));
+        } else if counts[0] != counts[1] {
+            let summary = format!("has {} values, expected {}", counts[0], counts[1]);
+            self.add(output, got.describe(), Difference::new(DifferenceKind::Shape, summary));
+        } else if let Some(signal) = checks.signal {
+            self.include(output, got, whole::judge(got, expected, signal, checks.each_value));
+        } else if let Some(limit) = checks.each_value {
+            self.include(output, got, Scan::new(got, expected, limit).run());
+        }
+    }
+
+    /// `form` is what was expected, such as `a tensor`.
+    pub fn wrong_type(&mut self, output: &str, got: &Value, form: String) {
+        self.add(output, describe(got), Difference::of_form(DifferenceKind::Type, form));
+    }
+
+    /// Records what someone else has found wrong with an output or an input.
+    pub fn differs(&mut self, port: &str, value: &Value, kind: DifferenceKind, how: String) {
+        self.add(port, describe(value), Difference::new(kind, how));
+    }
+
+    fn include(
+        &mut self,
+        output: &str,
+        got: &Tensor,
+        (largest, difference): (LargestError, Option<Difference>),
+    ) {
+        self.largest.include(largest);
+        if let Some(difference) = difference {
+            self.add(output, got.describe(), difference);
+        }
+    }
+
+    /// Spoilt memory comes first, so that it is never among the differences that are not shown.
+    fn add(&mut self, port: &str, tensor: String, difference: Difference) {
+        let place = match difference.spoils_memory() {
+            true => self.differences.partition_point(Difference::spoils_memory),
+            false => self.differences.len(),
         };
-        let named = |difference| Difference { output: output.into(), tensor: got.describe(), ..difference };
-        self.differences.extend(difference.map(named));
+        self.differences
+            .insert(place, Difference { invoke: self.invoke, output: port.into(), tensor, ..difference });
     }
-
-    /// Records a write to memory that the invoke had to leave alone. These come first, so that no cut drops them.
-    pub fn trespass(&mut self, port: &str, value: &Value, how: String) {
-        let difference =
-            Difference { output: port.into(), tensor: describe(value), trespass: true, ..summary(how) };
-        self.differences.insert(self.differences.partition_point(|earlier| earlier.trespass), difference);
-    }
-
-    pub fn differs(&mut self, output: &str, got: &Value, how: String) {
-        self.differences.push(Difference { output: output.into(), tensor: describe(got), ..summary(how) });
-    }
-}
-
-fn summary(summary: String) -> Difference {
-    Difference { summary, ..Difference::default() }
 }
 
 fn describe(value: &Value) -> String {

@@ -32,7 +32,7 @@ pub struct ConformanceConfig {
     #[arg(long = "max_case_size", value_name = "BYTES", value_parser = byte_size, hide_short_help = true)]
     pub max_case_size: Option<u64>,
     /// Go on through further seeds for this long, such as 90s, 10m or 8h
-    #[arg(long, value_name = "TIME", value_parser = duration, conflicts_with = "output")]
+    #[arg(long, value_name = "TIME", value_parser = duration_with_unit, conflicts_with = "output")]
     #[serde(skip)] // A device and a rerun line are each given one seed.
     pub duration: Option<Duration>,
     /// Write the cases and their bounds as an op zip, and run nothing
@@ -50,6 +50,12 @@ impl ConformanceConfig {
             max_case_size: self.max_case_size,
         }
     }
+}
+
+/// A run may be meant to last seconds, minutes or hours, so a bare number is not guessed at.
+fn duration_with_unit(text: &str) -> Result<Duration> {
+    ensure!(text.trim().parse::<f64>().is_err(), "it needs a unit, such as 90s, 10m or 8h");
+    duration(text)
 }
 
 /// What other frameworks call an op, in lower case and without underscores.

@@ -9,7 +9,7 @@ use super::InputPath;
 use super::values::{Parsed, Switch, heading, keeping_text};
 use crate::cases::Suites;
 use crate::cases::select::name_matches;
-use crate::verdict::{BaselinePolicy, KnownBugs, Policy};
+use crate::verdict::{Backends, BaselinePolicy, KnownBugs, Policy};
 
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = heading::EXPECTATIONS)]
@@ -64,10 +64,15 @@ fn regex(text: &str) -> Result<Regex> {
 impl ExpectConfig {
     /// The built-in entries say where TFLite misses a suite's stored values. Unless a flag says otherwise, they
     /// apply only to a run that `needs_builtin` ones.
-    pub fn read_known_bugs(&self, needs_builtin: bool, has_generated_cases: bool) -> Result<KnownBugs> {
+    pub fn read_known_bugs(
+        &self,
+        backends: Backends,
+        needs_builtin: bool,
+        has_generated_cases: bool,
+    ) -> Result<KnownBugs> {
         let mut bugs = KnownBugs::default();
         for path in &self.known_bugs {
-            bugs.extend(KnownBugs::read(&path.resolved())?);
+            bugs.extend(KnownBugs::read(&path.resolved(), backends)?);
         }
         if self.builtin_known_bugs.unwrap_or(needs_builtin) {
             bugs.extend(KnownBugs::builtin(has_generated_cases)?);

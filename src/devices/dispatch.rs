@@ -196,7 +196,6 @@ impl<'a> Dispatcher<'_, 'a> {
                 }
             }
             Ok(Event::Note { text, warning: true }) => self.session.warn(text),
-            Ok(Event::Note { text, .. }) if crate::run::MissingOps::is_note(&text) => {}
             Ok(Event::Note { text, warning: false }) => self.session.note(text),
             Ok(Event::RunEnd(mut end)) => {
                 for mut cause in std::mem::take(&mut end.causes) {

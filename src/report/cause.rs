@@ -19,8 +19,8 @@ pub struct Cause {
     pub types: Vec<String>,
     pub outcome: Outcome,
     /// In `diff`, it is the reference side that is at fault.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub on_baseline_side: bool,
+    #[serde(rename = "on_baseline_side", skip_serializing_if = "std::ops::Not::not")]
+    pub on_reference_side: bool,
     /// What a case must have in order to fail, such as `SAME padding`.
     pub needs: Vec<String>,
     /// The `index` of each failure.
@@ -59,7 +59,7 @@ impl Default for Cause {
             ops: Vec::new(),
             types: Vec::new(),
             outcome: Outcome::Error,
-            on_baseline_side: false,
+            on_reference_side: false,
             needs: Vec::new(),
             cases: Vec::new(),
             devices: Vec::new(),
@@ -86,7 +86,7 @@ impl Cause {
     pub fn include(&mut self, cases: Vec<usize>, devices: Vec<String>, same: &Self) {
         self.cases.extend(cases);
         for (known, more) in [(&mut self.types, &same.types), (&mut self.devices, &devices)] {
-            known.extend(Vec::from_iter(more.iter().filter(|own| !known.contains(own)).cloned()));
+            known.extend(Vec::from_iter(more.iter().filter(|item| !known.contains(item)).cloned()));
         }
         self.saved = self.saved.take().or_else(|| same.saved.clone());
     }
@@ -95,7 +95,7 @@ impl Cause {
     pub fn headline(&self) -> String {
         let types =
             if self.types.is_empty() { String::new() } else { format!(" ({})", self.types.join(", ")) };
-        let side = if self.on_baseline_side { " on the reference side" } else { "" };
+        let side = if self.on_reference_side { " on the reference side" } else { "" };
         let needs = needs_sentence(&self.needs).map(|needs| format!("; {needs}")).unwrap_or_default();
         format!(
             "{}{types}: {}{side} in {}{needs}",

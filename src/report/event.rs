@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, ComputedBy, Untested};
+use super::{Cause, ComputedBy, DiffDetails, Untested, WrongSide};
 use crate::backend::{Delegation, Extent, RuntimeInfo};
 use crate::cases::select::{CaseId, Shard};
+use crate::cases::{Classes, label};
 use crate::compare::{Difference, LargestError};
 use crate::outcome::{Outcome, Phase, ProblemKind, Verdict};
 use crate::verdict::{BaselineEntry, Control, Judgement, Loosening};
@@ -64,8 +65,8 @@ pub struct RunStart {
     /// The side under test.
     pub runtime: RuntimeInfo,
     /// In `diff`, the side that it is compared with.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) baseline_side: Option<RuntimeInfo>,
+    #[serde(rename = "baseline_side", skip_serializing_if = "Option::is_none")]
+    pub(crate) reference_side: Option<RuntimeInfo>,
     /// The first or only device.
     pub(crate) device: Device,
     /// Every device, when cases run elsewhere. Cases name theirs by [`Device::name`].
@@ -177,6 +178,9 @@ pub struct CaseResult {
     /// Its GoogleTest name.
     #[serde(default)]
     pub test: String,
+    /// The choices that were made in drawing it, if it is a generated case.
+    #[serde(default, skip_serializing_if = "Classes::is_empty")]
+    pub(crate) classes: Classes,
     /// Its place in the run's order, from 0.
     #[serde(default)]
     pub(crate) index: usize,
@@ -221,9 +225,6 @@ pub struct CaseResult {
     /// How such a case ended without the delegate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) control: Option<Control>,
-    /// In `diff`, both sides gave only empty outputs.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) empty_outputs: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) op_kinds: Vec<OpKind>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -258,12 +259,11 @@ pub struct CaseResult {
     pub(crate) arena_bytes: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cycles: Option<usize>,
-    /// In `diff`, the timing of the reference side.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) baseline_timing: Option<Timing>,
-    /// Fields that one subcommand adds, such as `localized`, and those of newer runners.
     #[serde(flatten)]
-    pub(crate) extra: serde_json::Map<String, serde_json::Value>,
+    pub(crate) diff: Box<DiffDetails>,
+    /// Nothing reads these. They are kept so that `merge` loses nothing of a newer runner's results.
+    #[serde(flatten)]
+    pub(crate) fields_of_newer_runners: serde_json::Map<String, serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) device: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -334,6 +334,14 @@ impl CaseResult {
         }
     }
 
+    /// Its classes as `key=value` or, if it has none, what its name lists.
+    pub(crate) fn parameters(&self) -> Vec<&str> {
+        match self.classes.is_empty() {
+            true => label::parameters(&self.suite, &self.name),
+            false => self.classes.parameters(),
+        }
+    }
+
     /// Whether `--skip_undelegated` has left it out.
     pub(crate) fn is_undelegated(&self) -> bool {
         self.kind == Some(ProblemKind::Undelegated)
@@ -346,7 +354,7 @@ impl CaseResult {
 
     /// Whether `diff` has found that only the reference side is at fault.
     pub(crate) fn is_reference_fault(&self) -> bool {
-        self.extra.get("wrong_side").is_some_and(|side| side == "baseline")
+        self.diff.wrong_side == Some(WrongSide::Reference)
     }
 
     /// Whether it is red because of something that a kernel did.
@@ -366,6 +374,7 @@ impl CaseResult {
             suite: id.suite,
             name: id.name,
             test: id.test,
+            classes: Classes::default(),
             index: 0,
             outcome: seen.outcome(),
             kind: seen.problems.last().and_then(|problem| problem.kind),
@@ -387,7 +396,6 @@ impl CaseResult {
             delegation: seen.delegation,
             computed_by: None,
             control: None,
-            empty_outputs: false,
             op_kinds: seen.op_kinds,
             delegation_unmet: false,
             bug: None,
@@ -401,8 +409,8 @@ impl CaseResult {
             timing: seen.timing,
             arena_bytes: seen.board_usage.map(|usage| usage.arena_bytes),
             cycles: seen.board_usage.and_then(|usage| usage.cycles),
-            baseline_timing: None,
-            extra: serde_json::Map::new(),
+            diff: Box::default(),
+            fields_of_newer_runners: serde_json::Map::new(),
             device: None,
             rerun: None,
             part: None,

@@ -52,11 +52,11 @@ impl serde_json::ser::Formatter for Escaping {
         }
         text.chars().try_for_each(|c| {
             let mut buffer = [0; 4];
-            let own = &*c.encode_utf8(&mut buffer);
-            if is_markup(c) || printable(own) != own {
+            let encoded = &*c.encode_utf8(&mut buffer);
+            if is_markup(c) || printable(encoded) != encoded {
                 write!(out, "\\u{:04x}", c as u32)
             } else {
-                out.write_all(own.as_bytes())
+                out.write_all(encoded.as_bytes())
             }
         })
     }

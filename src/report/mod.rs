@@ -2,13 +2,16 @@
 
 mod cause;
 mod computed_by;
+mod diff_details;
 pub(crate) mod documents;
 mod event;
 mod gtest;
 mod joined;
 mod jsonl;
+pub(crate) mod localized;
 mod ordered;
 mod pretty;
+mod reach;
 pub(crate) mod system;
 mod tally;
 pub(crate) mod text;
@@ -18,6 +21,7 @@ use std::io;
 
 pub use cause::{Cause, needs_sentence};
 pub(crate) use computed_by::ComputedBy;
+pub use diff_details::{DiffDetails, OpByOp, SavedFinding, ShrunkFinding, WrongSide};
 pub use event::{
     Attempt, BaselineUse, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart,
     SUITES_CHECKSUM,
@@ -25,10 +29,12 @@ pub use event::{
 pub use gtest::{Gtest, GtestStyle};
 pub use joined::{Joined, Repeats, Row};
 pub use jsonl::{Jsonl, parse_results, write_json};
+pub use localized::Localized;
 pub use ordered::Ordered;
 pub use pretty::Pretty;
+pub use reach::Reach;
 pub use tally::Tally;
-pub use untested::{Reach, Untested};
+pub use untested::Untested;
 
 /// Receives a run's events as they happen. An error stops the run, as incomplete.
 pub trait Reporter {

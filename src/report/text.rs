@@ -34,8 +34,8 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
             counted(runs, "run")
         )
     };
-    lines.extend(case.timing.map(|own| timing("invoke", own)));
-    lines.extend(case.baseline_timing.map(|other| timing("invoke on the reference side", other)));
+    lines.extend(case.timing.map(|times| timing("invoke", times)));
+    lines.extend(case.diff.reference_timing.map(|other| timing("invoke on the reference side", other)));
     if case.is_red() {
         lines.extend(case.device.as_ref().map(|device| format!("on {device}")));
         lines.extend(rerun_line(case));
@@ -119,7 +119,7 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
     } else {
         devices.join(", ")
     };
-    let against = start.baseline_side.as_ref().map(|side| format!(", against {side}")).unwrap_or_default();
+    let against = start.reference_side.as_ref().map(|side| format!(", against {side}")).unwrap_or_default();
     let mut lines = vec![format!("tested {}, on {place}{against}", start.runtime)];
 
     let loosened = super::joined::limit_flags(start);

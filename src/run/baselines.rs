@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::incidents::WORKERS_SUITE;
-use crate::cases::generated::{Wanted, is_generated_name};
+use crate::cases::generated::Wanted;
+use crate::cases::label;
 use crate::cases::select::{Plan, Selection};
 use crate::report::{BaselineUse, CaseResult, Device, RunStart, Untested};
 use crate::util::files::{folder_of, write_atomically};
@@ -188,14 +189,10 @@ impl Baselines {
 /// Whether an unfiltered run should have this case. `conformance` may choose another seed, or only some ops.
 /// The cases of another version of the generator will never be drawn again.
 fn is_due(suite: &str, name: &str, drawn: Option<&Wanted>, is_outdated: bool) -> bool {
-    let (Some(wanted), Some(seed)) = (drawn, seed_in(name)) else { return true };
-    let is_drawn = seed == wanted.seed && wanted.types.is_empty() && wanted.cases_per_op.is_none();
+    let (Some(wanted), Some(drawing)) = (drawn, label::drawing(name)) else { return true };
+    let is_drawn = drawing.seed == wanted.seed && wanted.types.is_empty() && wanted.cases_per_op.is_none();
     (is_drawn || is_outdated)
         && (wanted.suites.is_empty() || wanted.suites.iter().any(|named| named == suite))
-}
-
-fn seed_in(name: &str) -> Option<u64> {
-    name.rsplit_once("seed=").filter(|_| is_generated_name(name))?.1.split(',').next()?.parse().ok()
 }
 
 /// Whether a suite's archive exists though the run has none of its cases: it cannot be read, or it lies beside the

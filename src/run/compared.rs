@@ -28,7 +28,7 @@ impl Compared {
         counts.results += 1;
         counts.refused += usize::from(is_skipped && !is_skip_accepted);
         counts.skipped += usize::from(is_skipped);
-        counts.empty += usize::from(case.empty_outputs && !is_skipped);
+        counts.empty += usize::from(case.diff.empty_outputs && !is_skipped);
     }
 
     pub fn untested(&self, plan: &Plan) -> Vec<Untested> {

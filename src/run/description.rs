@@ -34,7 +34,7 @@ pub fn describe_run(config: &RunConfig, plan: &Plan, setup: &Setup, devices: Vec
     };
     for other in devices {
         start.devices.extend(other.devices);
-        for (side, other) in sides(&mut start).zip([other.runtime].into_iter().chain(other.baseline_side)) {
+        for (side, other) in sides(&mut start).zip([other.runtime].into_iter().chain(other.reference_side)) {
             side.libraries.extend(other.libraries);
             side.libraries.sort();
             side.libraries.dedup();
@@ -63,5 +63,5 @@ pub fn read_libraries(start: &mut RunStart) {
 }
 
 fn sides(start: &mut RunStart) -> impl Iterator<Item = &mut RuntimeInfo> {
-    [&mut start.runtime].into_iter().chain(&mut start.baseline_side)
+    [&mut start.runtime].into_iter().chain(&mut start.reference_side)
 }

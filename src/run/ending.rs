@@ -12,7 +12,10 @@ impl Session<'_> {
     /// `ran` is how the running of the cases ended.
     pub fn finish(mut self, ran: Result<()>) -> (RunEnd, ExitStatus) {
         ran.unwrap_or_else(|error| self.writers.fail(format!("{error:#}")));
-        self.missing_ops.note().into_iter().for_each(|text| self.note(text));
+        // A device that runs part of a host's cases leaves the counting to the host.
+        if let Some(text) = self.missing_ops.note().filter(|_| !self.config.output.announce_starts) {
+            self.note(text);
+        }
         let is_complete = self.cases_left() == 0;
         if !is_complete && self.writers.error.is_none() {
             let limit = format!("stopped early, after {}", counted(self.tally.red, "failure"));

@@ -8,6 +8,7 @@ use crate::cases::Case;
 use crate::cases::select::Plan;
 use crate::config::Mode;
 use crate::report::Cause;
+use crate::verdict::Candidate;
 use crate::worker::Executor;
 
 impl Session<'_> {
@@ -18,7 +19,7 @@ impl Session<'_> {
         let load = |index| load_failure(plan, index - *earlier_cases);
         self.failures.explain(&load, &mut |index, case, timeout| {
             let name = plan.case_name(index - *earlier_cases);
-            let rule = judges[0].rule(name);
+            let rule = judges[0].rule(&Candidate::in_plan(plan, index - *earlier_cases));
             side.set_timeout(timeout);
             let seen = side.check(case, if is_diff { rule.for_bounds() } else { rule });
             side.set_timeout(config.exec.timeout);

@@ -60,9 +60,9 @@ impl Failures {
             None => return,
         };
         let symptom = Symptom::of_result(case);
-        let kind = if case.is_reference_fault() { "baseline" } else { &symptom.words };
+        let sign = Some(&symptom.sign).filter(|_| !case.is_reference_fault());
         let key = format!(
-            "{} {} {kind} {}",
+            "{} {} {sign:?} {}",
             case.suite,
             outcome,
             symptom.is_delegated && !case.is_reference_fault()
@@ -77,7 +77,7 @@ impl Failures {
             model: case.model.clone(),
             message: message.clone(),
             output: case.output.clone(),
-            on_baseline_side: case.is_reference_fault(),
+            on_reference_side: case.is_reference_fault(),
             computed_by: case.computed_by,
             control: case.control,
             delegation: case.delegation.clone(),
@@ -104,7 +104,7 @@ impl Failures {
             }
             let Waiting { symptom, may_shrink, unshrunk } = &self.waiting[&index];
             let Some(case) = may_shrink.then(|| load(index)).flatten() else { continue };
-            let Cause { computed_by, control, on_baseline_side, .. } = *unshrunk;
+            let Cause { computed_by, control, on_reference_side, .. } = *unshrunk;
             let mut bench =
                 Bench { run: &mut |case, timeout| run(index, case, timeout), timeout: self.timeout, until };
             match self.finder.of(symptom, &case, &mut bench) {
@@ -116,7 +116,7 @@ impl Failures {
                         cases: vec![index],
                         computed_by,
                         control,
-                        on_baseline_side,
+                        on_reference_side,
                         ..cause
                     });
                 }

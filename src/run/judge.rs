@@ -2,12 +2,13 @@
 
 use super::baselines::Baselines;
 use crate::backend::{Extent, RuntimeInfo};
-use crate::cases::generated::is_generated_name;
 use crate::compare::Rule;
 use crate::config::{ExpectConfig, RunConfig};
 use crate::outcome::{Outcome, ProblemKind, Verdict};
 use crate::report::{CaseResult, ComputedBy, Device};
-use crate::verdict::{Bug, Environment, Expected, KnownBugs, Observed, Policy, is_newer_than, judge};
+use crate::verdict::{
+    Bug, Candidate, Environment, Expected, Failure, KnownBugs, Observed, Policy, is_newer_than, judge,
+};
 use crate::worker::{Observation, Problem};
 
 pub struct Judge {
@@ -57,28 +58,26 @@ impl Judge {
         }
     }
 
-    fn honoured_bug(&self, case_name: &str) -> Option<&Bug> {
+    fn honoured_bug(&self, candidate: &Candidate) -> Option<&Bug> {
         let bugs = self.acts_before_running.then_some(&self.bugs)?;
-        bugs.find(case_name, None).filter(|bug| self.policy.honours(bug))
+        bugs.find(candidate, None).filter(|bug| self.policy.honours(bug))
     }
 
     /// What to report of a case that a known bug says not to run.
-    pub fn skipped(&self, case_name: &str) -> Option<Observation> {
-        let bug = self.honoured_bug(case_name).filter(|bug| bug.skips())?;
+    pub fn skipped(&self, candidate: &Candidate) -> Option<Observation> {
+        let bug = self.honoured_bug(candidate).filter(|bug| bug.skips())?;
         Some(Observation::new(Outcome::Skipped, format!("not run: {}", bug.id)))
     }
 
-    pub fn rule(&self, case_name: &str) -> Rule {
-        self.honoured_bug(case_name).map_or(self.rule, |bug| bug.loosen(self.rule))
+    pub fn rule(&self, candidate: &Candidate) -> Rule {
+        self.honoured_bug(candidate).map_or(self.rule, |bug| bug.loosen(self.rule))
     }
 
     /// Generated cases do not depend on the library, so they may use ops that are newer than it. Those are skipped,
     /// as are the ops that a firmware has chosen to leave out.
-    pub fn skip_if_too_new(&self, case_name: &str, seen: &mut Observation) {
+    pub fn skip_if_too_new(&self, candidate: &Candidate, seen: &mut Observation) {
         let is_too_new = || seen.op_kinds.iter().any(|kind| is_newer_than(kind, &self.runtime.version));
-        if !(seen.lacks_op()
-            && is_generated_name(case_name)
-            && (self.runtime.board.is_some() || is_too_new()))
+        if !(seen.lacks_op() && candidate.drawing.is_some() && (self.runtime.board.is_some() || is_too_new()))
         {
             return;
         }
@@ -90,7 +89,7 @@ impl Judge {
     }
 
     /// Whether the case's verdict, or who is blamed for it, depends on a control run.
-    pub fn needs_control(&self, case_name: &str, seen: &Observation, is_isolated: bool) -> bool {
+    pub fn needs_control(&self, candidate: &Candidate, seen: &Observation, is_isolated: bool) -> bool {
         let Some((_, of_cpu)) = &self.by_culprit else { return false };
         let has_delegate_run =
             seen.delegation.as_ref().is_none_or(|delegation| delegation.extent != Extent::None);
@@ -98,19 +97,19 @@ impl Judge {
             Outcome::Pass | Outcome::Skipped | Outcome::Invalid => false,
             Outcome::Unsupported if self.policy.ignore_unsupported => false,
             // Without isolation, a crash on the CPU would end the whole run.
-            _ => is_isolated || !has_delegate_run || !of_cpu.may_crash(case_name),
+            _ => is_isolated || !has_delegate_run || !of_cpu.may_crash(candidate),
         }
     }
 
     /// Under a delegate, the CPU's known bugs apply only to what the CPU is shown to have done.
-    fn bugs_for(&self, case_name: &str, case: &CaseResult) -> &KnownBugs {
+    fn bugs_for(&self, candidate: &Candidate, case: &CaseResult) -> &KnownBugs {
         let Some((of_delegate, of_cpu)) = &self.by_culprit else { return &self.bugs };
         let fails_alike = case.control.map(|control| control.fails_alike);
         match (case.delegation.as_ref().map(|delegation| delegation.extent), fails_alike) {
             // The delegate computed all of it, so only an entry that holds for any kernels can excuse it.
             (Some(Extent::Full), Some(true)) => &self.bugs,
             (_, Some(true)) | (Some(Extent::None), None) => of_cpu,
-            (Some(Extent::None), Some(false)) if of_cpu.may_vary(case_name) => of_cpu,
+            (Some(Extent::None), Some(false)) if of_cpu.may_vary(candidate) => of_cpu,
             _ => of_delegate,
         }
     }
@@ -118,34 +117,44 @@ impl Judge {
     /// Sets a result's verdict. Returns whether it is a failure that no known bug excuses.
     pub fn give_verdict(
         &self,
-        case_name: &str,
+        candidate: &Candidate,
         case: &mut CaseResult,
         baselines: Option<&Baselines>,
     ) -> bool {
+        let problems = case.all_problems();
         let earlier = case.attempts.iter().flat_map(|attempt| attempt.also.iter().chain([&attempt.outcome]));
         let observed = Observed {
-            name: case_name,
-            problems: &case.all_problems(),
+            candidate,
+            differences: &case.differences,
+            problems: &problems,
             output: &case.output,
             earlier: &Vec::from_iter(earlier.copied()),
             delegation: case.delegation.as_ref().map(|delegation| delegation.extent),
             delegation_unmet: case.delegation_unmet,
         };
         let baseline = baselines.map(|baselines| (baselines.policy, baselines.entry_for(case)));
-        let bugs = self.bugs_for(case_name, case);
+        let bugs = self.bugs_for(candidate, case);
         let judgement = judge(&observed, &Expected { bugs, policy: self.policy, baseline });
         if let Some(bug) = &judgement.bug {
-            log::debug!("{case_name} matches the known bug \"{bug}\"; its verdict is {}", judgement.verdict);
+            log::debug!(
+                "{} matches the known bug \"{bug}\"; its verdict is {}",
+                case.name,
+                judgement.verdict
+            );
         }
         let is_unexcused = judgement.is_unexcused;
         case.set_judgement(judgement);
-        case.loosened = self.honoured_bug(case_name).and_then(|bug| bug.loosening.clone());
+        case.loosened = self.honoured_bug(candidate).and_then(|bug| bug.loosening.clone());
         let is_blamed = case.has_cause() && !case.is_outside_cases();
         case.computed_by = (self.by_culprit.is_some() && is_blamed && !case.is_reference_fault())
             .then(|| ComputedBy::of(case.delegation.as_ref(), case.control));
+        let alike = |problem: &Problem| {
+            let failure = Failure { problem, differences: &case.differences, output: &case.output };
+            self.of_other_versions.find(candidate, Some(failure))
+        };
+        let is_unlisted = case.verdict == Verdict::Failed && case.bug.is_none();
         let alike =
-            || self.of_other_versions.find(case_name, Some(&format!("{}\n{}", case.message, case.output)));
-        let alike = (case.verdict == Verdict::Failed && case.bug.is_none()).then(alike).flatten();
+            problems.iter().filter(|problem| is_unlisted && problem.outcome == case.outcome).find_map(alike);
         case.resembles = alike.filter(|bug| bug.causes(case.outcome)).map(|bug| bug.id.clone());
         is_unexcused
     }
@@ -160,7 +169,7 @@ pub fn check_delegation(expect: &ExpectConfig, case_name: &str, seen: &mut Obser
         // What the runtime or its API refuses outright has not reached the delegate either.
         let is_refused = seen.outcome() == Outcome::Unsupported;
         if expect.skip_undelegated
-            && seen.delegation.as_ref().map_or(is_refused, |own| own.extent == Extent::None)
+            && seen.delegation.as_ref().map_or(is_refused, |delegation| delegation.extent == Extent::None)
         {
             let Observation { delegation, duration_us, op_kinds, .. } = std::mem::take(seen);
             let skipped = Problem::new(Outcome::Skipped, "the delegate took no op of it")

@@ -28,7 +28,6 @@ mod tests;
 mod writers;
 
 pub use description::RUNNER_VERSION;
-pub use missing_ops::MissingOps;
 pub use overrides::Overrides;
 pub use queue::{Loss, Queue, Turn};
 pub use rerun::Rerun;

@@ -70,8 +70,9 @@ fn check_same_run(then: &RunStart, now: &RunStart) -> Result<()> {
     if tested(then) != tested(now) {
         bail!("it tested {}, and this is {}; {ADVICE}", tested(then), tested(now));
     }
-    let sides =
-        [(&then.runtime, &now.runtime)].into_iter().chain(then.baseline_side.iter().zip(&now.baseline_side));
+    let sides = [(&then.runtime, &now.runtime)]
+        .into_iter()
+        .chain(then.reference_side.iter().zip(&now.reference_side));
     for (then, now) in sides {
         if let Some(changed) =
             now.libraries.iter().find(|now| !then.libraries.iter().any(|then| then.is_same_as(now)))

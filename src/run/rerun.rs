@@ -1,5 +1,6 @@
 //! The command line that runs one case again.
 
+use crate::cases::Drawing;
 use crate::cases::select::Plan;
 use crate::config::{Flag, RunConfig, RunFlags};
 use crate::util::text::shell_word;
@@ -28,7 +29,7 @@ impl Rerun {
     pub fn line(&self, plan: &Plan, position: usize) -> String {
         // A numbered test name depends on the other suites, so then every path is repeated. The same goes for
         // a path that is not UTF-8, which can only be reached through its folder.
-        let own_path = plan
+        let suite_path = plan
             .suite(position)
             .path()
             .and_then(|path| path.to_str())
@@ -36,19 +37,15 @@ impl Rerun {
         let mut words = self.program.clone();
         words.extend(self.subcommand.map(String::from));
         words.extend(
-            own_path
+            suite_path
                 .map_or_else(|| self.paths.iter().map(Flag::text).collect(), |path| vec![path.to_owned()]),
         );
-        let is_generated = plan.suite(position).generator().is_some();
-        let is_narrowed =
-            |flag: &&Flag| is_generated && matches!(flag.name.as_deref(), Some("ops" | "seed" | "duration"));
-        if is_generated {
-            let seed =
-                plan.case_name(position).rsplit_once("seed=").and_then(|(_, rest)| rest.split(',').next());
-            words.extend([
-                format!("--ops={}", plan.suite(position).name().to_uppercase()),
-                format!("--seed={}", seed.unwrap_or("1")),
-            ]);
+        let drawing = plan.suite(position).generator().and_then(|_| plan.drawing(position));
+        let is_narrowed = |flag: &&Flag| {
+            drawing.is_some() && matches!(flag.name.as_deref(), Some("ops" | "seed" | "duration"))
+        };
+        if let Some(Drawing { suite, seed, .. }) = &drawing {
+            words.extend([format!("--ops={}", suite.to_uppercase()), format!("--seed={seed}")]);
         }
         words.extend(self.flags.iter().filter(|flag| !is_narrowed(flag)).map(Flag::word));
         let words = Vec::from_iter(words.iter().map(|word| shell_word(word)));

@@ -117,7 +117,7 @@ impl<'s, 'a> RunLoop<'s, 'a> {
                 // In `diff`, wrong values are blamed op by op, and a case without expected values was never tested.
                 let has_control = self.from_source.contains_key(&slot) && seen.outcome() != Outcome::Mismatch;
                 let job = has_control.then(|| self.job(slot));
-                let (expected, baseline_timing) =
+                let (expected, reference_timing) =
                     self.from_source.remove(&slot).map(|seen| (seen.recorded, seen.timing)).unzip();
                 let (name, rule) = (self.session.plan.id(slot).name, self.session.rule(slot));
                 let ((suite, index), stand_in) = (self.session.plan.source(slot), stood_in.remove(&slot));
@@ -127,15 +127,10 @@ impl<'s, 'a> RunLoop<'s, 'a> {
                 let trial = Trial { name, rule, expected, seen, by_stand_in: stand_in.is_some(), origin };
                 match oracle.review(tested, trial, &mut |seen| self.judge(slot, seen, job.clone()))? {
                     Some(mut result) => {
-                        result.extra.extend(stand_in.map(|kernels| ("stand_in".into(), kernels.into())));
-                        self.end(
-                            slot,
-                            CaseResult {
-                                baseline_timing: baseline_timing.flatten(),
-                                empty_outputs,
-                                ..result
-                            },
-                        )
+                        result.diff.stand_in = stand_in;
+                        result.diff.reference_timing = reference_timing.flatten();
+                        result.diff.empty_outputs = empty_outputs;
+                        self.end(slot, result)
                     }
                     None => self.queue.put_back([slot]),
                 }

@@ -23,6 +23,7 @@ use crate::config::{ConformanceConfig, InputPath, Mode, OutputPath, RunConfig};
 use crate::outcome::Outcome;
 use crate::report::{CaseResult, CaseStart, Event, Reach, RunStart, Tally, Untested};
 use crate::util::interrupt;
+use crate::verdict::Candidate;
 use crate::worker::{Incident, Observation};
 use tflite_model::Graph;
 
@@ -126,8 +127,12 @@ impl<'a> Session<'a> {
         self.plan.case_name(self.position(slot))
     }
 
+    fn candidate(&self, slot: usize) -> Candidate<'_> {
+        Candidate::in_plan(&self.plan, self.position(slot))
+    }
+
     pub fn rule(&self, slot: usize) -> Rule {
-        self.judges[0].rule(self.case_name(slot))
+        self.judges[0].rule(&self.candidate(slot))
     }
 
     pub fn cases_left(&self) -> usize {
@@ -142,7 +147,7 @@ impl<'a> Session<'a> {
 
     /// What to report of a case that a known bug says not to run. Another device decides that for itself.
     pub(super) fn skipped(&self, slot: usize) -> Option<Observation> {
-        self.start.devices.is_empty().then(|| self.judges[0].skipped(self.case_name(slot)))?
+        self.start.devices.is_empty().then(|| self.judges[0].skipped(&self.candidate(slot)))?
     }
 
     /// Whether someone acts on `case_start`, so that it must be written before its case begins.
@@ -170,18 +175,18 @@ impl<'a> Session<'a> {
     /// delegate, and did not.
     pub fn settle(&mut self, slot: usize, seen: &mut Observation) -> bool {
         self.warn_of_case(slot, std::mem::take(&mut seen.warnings));
-        self.judges[0].skip_if_too_new(self.case_name(slot), seen);
+        self.judges[0].skip_if_too_new(&self.candidate(slot), seen);
         check_delegation(&self.config.expect, self.case_name(slot), seen)
     }
 
     pub fn needs_control(&self, slot: usize, seen: &Observation) -> bool {
-        self.judges[0].needs_control(self.case_name(slot), seen, self.config.exec.isolate)
+        self.judges[0].needs_control(&self.candidate(slot), seen, self.config.exec.isolate)
     }
 
     /// Also serves for a result from another device, whose runner does not have the baseline.
     pub fn give_verdict(&self, slot: usize, case: &mut CaseResult, device: usize) -> bool {
         case.device = self.device_name(device);
-        self.judges[device].give_verdict(self.case_name(slot), case, self.baselines.as_ref())
+        self.judges[device].give_verdict(&self.candidate(slot), case, self.baselines.as_ref())
     }
 
     /// Judges and ends a case that will not be tried again.
@@ -212,7 +217,11 @@ impl<'a> Session<'a> {
         if self.outside_cases.contains(&(case.device.clone(), case.name.clone())) {
             return;
         }
-        self.judges[device].give_verdict(&case.name.clone(), &mut case, self.baselines.as_ref());
+        self.judges[device].give_verdict(
+            &Candidate::named(&case.name.clone()),
+            &mut case,
+            self.baselines.as_ref(),
+        );
         let cases = self.make_room_for(&case);
         self.writers.emit(&cases, false);
         self.count(&case);
@@ -233,6 +242,8 @@ impl<'a> Session<'a> {
             return;
         }
         case.index = self.earlier_cases + slot;
+        case.classes =
+            self.plan.drawing(self.position(slot)).map(|drawing| drawing.classes).unwrap_or_default();
         let rerun = self.setup.reruns.get(device).filter(|_| case.is_red() || case.outcome != Outcome::Pass);
         case.rerun = rerun.map(|rerun| rerun.line(&self.plan, self.position(slot)));
         if case.is_red() && case.model.is_none() {
@@ -313,7 +324,10 @@ impl<'a> Session<'a> {
         }
         self.done[case.index - self.earlier_cases] = true;
         self.reach.add(case);
-        self.missing_ops.add(case);
+        let slot = case.index - self.earlier_cases;
+        if let Some(drawing) = case.lacks_op().then(|| self.plan.drawing(self.position(slot))).flatten() {
+            self.missing_ops.add(&drawing.suite);
+        }
         if case.is_listed_under_a_cause() || self.config.causes_zip().is_some() {
             self.failures.add(case);
         }
@@ -321,7 +335,7 @@ impl<'a> Session<'a> {
             // A known bug that says "do not run" is the user's own choice.
             let is_skip_accepted = self.config.expect.ignore_unsupported
                 || case.is_undelegated()
-                || self.judges.iter().any(|judge| judge.skipped(self.case_name(case.index)).is_some());
+                || self.judges.iter().any(|judge| judge.skipped(&self.candidate(case.index)).is_some());
             self.compared.add(&self.plan, case, is_skip_accepted);
         }
     }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 
 use super::rerun::Rerun;
-use crate::cases::generated::is_generated_name;
+use crate::cases::ModelKind;
 use crate::cases::select::Plan;
 use crate::config::{RunConfig, RunFlags};
 use crate::report::{Reporter, Untested};
-use crate::verdict::KnownBugs;
+use crate::verdict::{Backends, KnownBugs};
 
 /// It is made first, so that mistakes show before any runtime or device is started.
 pub struct Setup {
@@ -30,15 +30,27 @@ pub struct Setup {
 impl Setup {
     /// For a run from the command line, which can be resumed and has rerun lines. It has no reporters yet.
     pub fn for_command(program: String, config: &RunConfig, flags: &RunFlags, plan: &Plan) -> Result<Self> {
+        // ONNX Runtime's providers go by names that only it knows.
+        let is_onnx = plan.suites.iter().any(|suite| suite.model_kind() == Some(ModelKind::Onnx));
+        let backends = if is_onnx { Backends::Any } else { Backends::Stock };
         let (settings, reruns) = (flags.settings(), vec![Rerun::new(program, config, flags)]);
-        Ok(Self { settings, reruns, ..Self::new(config, plan, Vec::new())? })
+        Ok(Self { settings, reruns, ..Self::on_backends(backends, config, plan, Vec::new())? })
     }
 
     pub fn new(config: &RunConfig, plan: &Plan, reporters: Vec<Box<dyn Reporter>>) -> Result<Self> {
-        let has_generated_cases = (0..plan.len()).any(|position| is_generated_name(plan.case_name(position)));
+        Self::on_backends(Backends::Any, config, plan, reporters)
+    }
+
+    fn on_backends(
+        backends: Backends,
+        config: &RunConfig,
+        plan: &Plan,
+        reporters: Vec<Box<dyn Reporter>>,
+    ) -> Result<Self> {
+        let has_generated_cases = (0..plan.len()).any(|position| plan.drawing(position).is_some());
         // The built-in known bugs are those of TFLite, and would hide faults of TFLite Micro.
         let has_builtin_bugs = config.mode.cases_bring_their_answers() && !config.side.micro.is_chosen();
-        let bugs = config.expect.read_known_bugs(has_builtin_bugs, has_generated_cases)?;
+        let bugs = config.expect.read_known_bugs(backends, has_builtin_bugs, has_generated_cases)?;
         config.expect.validate(&plan.suites)?;
         config.baseline.policy()?;
         ensure!(

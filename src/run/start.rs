@@ -88,7 +88,7 @@ fn describe_machine(sides: &Sides, oracle: &mut dyn Oracle) -> RunStart {
     let tested = sides.tested.info();
     RunStart {
         runtime: tested.clone(),
-        baseline_side: oracle.source().map(|source| source.info().clone()),
+        reference_side: oracle.source().map(|source| source.info().clone()),
         device: tested
             .board
             .as_ref()

@@ -1,9 +1,9 @@
 //! A known bug's `when`: the settings under which it applies.
 
-use std::cmp::Ordering;
-
 use anyhow::{Result, bail, ensure};
+use strsim::damerau_levenshtein;
 
+use super::value_pattern::comparison;
 use crate::backend::library::diagnose::cpu::FEATURES;
 use crate::util::text::did_you_mean;
 
@@ -28,14 +28,17 @@ pub struct Environment {
 
 const KEYS: [&str; 10] =
     ["arch", "cpu", "os", "device", "api", "kernels", "delegate", "precision", "runtime", "compare"];
-const OPERATORS: [(&str, &[Ordering]); 6] = [
-    ("<=", &[Ordering::Less, Ordering::Equal]),
-    (">=", &[Ordering::Greater, Ordering::Equal]),
-    ("<", &[Ordering::Less]),
-    (">", &[Ordering::Greater]),
-    ("=", &[Ordering::Equal]),
-    ("", &[Ordering::Equal]),
-];
+const KERNELS: [&str; 5] = ["builtin", "reference", "xnnpack", "exact", "onnxruntime"];
+const DELEGATES: [&str; 6] = ["none", "xnnpack", "nnapi", "cpu", "gpu", "npu"];
+
+/// Which backends a run may have, and so which words `kernels` and `delegate` may be.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Backends {
+    /// Those of the `runner` binary for TFLite models.
+    Stock,
+    /// A backend may have words of its own, so only a misspelt stock word is refused.
+    Any,
+}
 
 /// One key of a `when`, and the values of which any will do.
 #[derive(Clone, Debug)]
@@ -57,7 +60,7 @@ impl Condition {
         self.key == "runtime"
     }
 
-    pub fn new(key: String, values: Vec<String>) -> Result<Self> {
+    pub fn new(key: String, values: Vec<String>, backends: Backends) -> Result<Self> {
         ensure!(KEYS.contains(&key.as_str()), "`when` has no key \"{key}\"{}", did_you_mean(&key, KEYS));
         let choices: &[&str] = match key.as_str() {
             "arch" => &["aarch64", "arm", "x86_64", "x86", "riscv64", "riscv", "xtensa"],
@@ -65,12 +68,29 @@ impl Condition {
             "api" => &["interpreter", "compiled_model", "micro"],
             "compare" => &["strict", "upstream"],
             "precision" => &["fp32", "fp16"],
+            "kernels" => &KERNELS,
+            "delegate" => &DELEGATES,
             _ => &[],
         };
+        ensure!(!values.is_empty(), "`{key}` is an empty list, so the entry would never apply");
         for value in &values {
-            if !choices.is_empty() && !choices.contains(&value.as_str()) {
-                bail!("`{key}` is one of {}, not \"{value}\"", choices.join(", "));
-            }
+            let is_slip = |word: &&str| {
+                word.eq_ignore_ascii_case(value) || (word.len() > 3 && damerau_levenshtein(word, value) == 1)
+            };
+            let may_be_own_word = backends == Backends::Any && !choices.iter().any(is_slip);
+            let (is_other_choice, others) = match key.as_str() {
+                "kernels" => {
+                    (may_be_own_word || value.starts_with("micro-"), ", or micro- and a firmware's word")
+                }
+                "delegate" => (may_be_own_word || value.contains('.'), ", or a delegate's file name"),
+                _ => (choices.is_empty(), ""),
+            };
+            ensure!(
+                is_other_choice || choices.contains(&value.as_str()),
+                "`{key}` is one of {}{others}, not \"{value}\"{}",
+                choices.join(", "),
+                did_you_mean(&value.to_lowercase(), choices.iter().copied())
+            );
             if key == "cpu"
                 && let Some((name, _)) = cpu_features(value).find(|(name, _)| !FEATURES.contains(name))
             {
@@ -91,7 +111,7 @@ impl Condition {
         self.values.iter().any(|value| match self.key.as_str() {
             "arch" => environment.arch == *value,
             "cpu" => cpu_features(value)
-                .all(|(name, wanted)| environment.cpu.iter().any(|own| own == name) == wanted),
+                .all(|(name, wanted)| environment.cpu.iter().any(|feature| feature == name) == wanted),
             "os" => environment.os == *value,
             "device" => environment.device.contains(value.as_str()),
             "api" => environment.api == *value,
@@ -117,17 +137,20 @@ pub(super) fn version_meets(version: &str, range: &str) -> Option<bool> {
     let numbers = |text: &str| text.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>();
     let version = numbers(version.split(['-', '+']).next()?)?;
     range.split(',').map(str::trim).try_fold(true, |so_far, bound| {
-        let (text, accepted) =
-            OPERATORS.iter().find_map(|(sign, accepted)| Some((bound.strip_prefix(sign)?, accepted)))?;
-        let bound = numbers(text.trim())?;
-        let own = version.iter().copied().chain(std::iter::repeat(0)).take(bound.len());
-        Some(so_far && accepted.contains(&own.cmp(bound)))
+        let (accepted, text) = comparison(bound);
+        let bound = numbers(text)?;
+        let parts = version.iter().copied().chain(std::iter::repeat(0)).take(bound.len());
+        Some(so_far && accepted.contains(&parts.cmp(bound)))
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn condition(key: String, values: Vec<String>) -> Result<Condition> {
+        Condition::new(key, values, Backends::Stock)
+    }
 
     #[test]
     fn versions_compare_by_number() {
@@ -170,7 +193,7 @@ mod tests {
         ];
         for ((key, met), unmet) in KEYS.into_iter().zip(met).zip(unmet) {
             let holds = |values: &[&str]| {
-                Condition::new(key.into(), values.iter().map(|v| v.to_string()).collect())
+                condition(key.into(), values.iter().map(|v| v.to_string()).collect())
                     .unwrap()
                     .holds(&environment)
             };
@@ -188,11 +211,7 @@ mod tests {
             ("avx2, avx512f", false),
             ("avx, !avx2", false),
         ] {
-            assert_eq!(
-                Condition::new("cpu".into(), vec![value.into()]).unwrap().holds(&haswell),
-                met,
-                "{value}"
-            );
+            assert_eq!(condition("cpu".into(), vec![value.into()]).unwrap().holds(&haswell), met, "{value}");
         }
     }
 
@@ -216,7 +235,12 @@ mod tests {
                 ..Environment::default()
             });
             let found = [("log", "nan"), ("log", "huge"), ("sin", "huge")].map(|(op, values)| {
-                let bug = bugs.find(&format!("edge_{op}_dtype=tf.float32,values='{values}'"), None)?;
+                let bug = bugs.find(
+                    &crate::verdict::Candidate::named(&format!(
+                        "edge_{op}_dtype=tf.float32,values='{values}'"
+                    )),
+                    None,
+                )?;
                 Some(!bug.expect.contains(&crate::outcome::Outcome::Pass))
             });
             assert_eq!(found, demands, "{arch} with {cpu}");
@@ -226,7 +250,7 @@ mod tests {
     #[test]
     fn a_misspelt_feature_gets_a_suggestion() {
         for (value, meant) in [("avx2, !avx512", "avx512f"), ("dotpord", "dotprod"), ("AVX2", "avx2")] {
-            let error = Condition::new("cpu".into(), vec![value.into()]).unwrap_err().to_string();
+            let error = condition("cpu".into(), vec![value.into()]).unwrap_err().to_string();
             assert!(error.ends_with(&format!("did you mean \"{meant}\"?")), "{error}");
         }
     }
@@ -242,8 +266,11 @@ mod tests {
             ("compare", "loose"),
             ("precision", "half"),
             ("runtime", "new"),
+            ("kernels", "refrence"),
+            ("kernels", "fast"),
+            ("delegate", "armnn"),
         ] {
-            assert!(Condition::new(key.into(), vec![value.into()]).is_err(), "{key}");
+            assert!(condition(key.into(), vec![value.into()]).is_err(), "{key}");
         }
     }
 }

@@ -6,9 +6,9 @@ use crate::compare::Difference;
 use crate::outcome::{Outcome, Phase};
 use crate::worker::{Observation, Problem};
 
-/// A healthy delegate rounds in its own way before a faulty CPU kernel, so the same fault may give errors that differ
-/// by this share.
-const SAME_ERROR_WITHIN: f64 = 0.25;
+/// A healthy delegate rounds in its own way before a faulty CPU kernel, so the same fault may give errors, and
+/// counts of wrong values, that differ by this share.
+const SAME_WITHIN: f64 = 0.25;
 
 /// How a case ended without the delegate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,9 +48,13 @@ fn is_same_difference(one: &Difference, other: &Difference) -> bool {
     let healthy_error = other.worst.iter().filter_map(|wrong| wrong.allowed).fold(0.0, f64::max);
     let is_same_error =
         |one: &Option<f32>, other: &Option<f32>| match (one.map(f64::from), other.map(f64::from)) {
-            (Some(one), Some(other)) => (one - other).abs() <= SAME_ERROR_WITHIN * other + healthy_error,
+            (Some(one), Some(other)) => (one - other).abs() <= SAME_WITHIN * other + healthy_error,
             (one, other) => one == other,
         };
-    (&one.output, &one.tensor, one.unwritten) == (&other.output, &other.tensor, other.unwritten)
+    let change_in_count =
+        one.wrong_values.abs_diff(other.wrong_values) as f64 / other.wrong_values.max(1) as f64;
+    (&one.output, &one.tensor, one.kind, one.unwritten)
+        == (&other.output, &other.tensor, other.kind, other.unwritten)
+        && change_in_count <= SAME_WITHIN
         && all_alike(&one.profile, &other.profile, is_same_error)
 }

@@ -1,17 +1,25 @@
 //! Known bugs and baselines: an outcome goes in, and a verdict comes out. Knows nothing of runtimes.
 
 mod baseline;
+mod bug;
+mod bug_file;
+mod builtin;
+mod case_pattern;
 mod condition;
 mod control;
+mod failure_pattern;
+mod judgement;
 mod known_bugs;
-mod releases;
 #[cfg(test)]
 mod tests;
-mod verdict;
+mod value_pattern;
 
 pub use baseline::{Baseline, BaselineEntry, BaselinePolicy};
-pub use condition::Environment;
+pub use bug::{Bug, Loosening};
+pub use builtin::is_newer_than;
+pub use case_pattern::Candidate;
+pub use condition::{Backends, Environment};
 pub use control::Control;
-pub use known_bugs::{Bug, KnownBugs, Loosening};
-pub use releases::is_newer_than;
-pub use verdict::{Expected, Judgement, Observed, Policy, judge};
+pub use failure_pattern::Failure;
+pub use judgement::{Expected, Judgement, Observed, Policy, judge};
+pub use known_bugs::KnownBugs;

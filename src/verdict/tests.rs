@@ -6,8 +6,12 @@ use crate::outcome::Phase;
 use crate::outcome::Verdict::{self, Failed, Flaky, KnownBug, UnexpectedPass};
 use crate::worker::Problem;
 
+fn parse(source: &str) -> anyhow::Result<KnownBugs> {
+    KnownBugs::parse(source, Backends::Stock)
+}
+
 fn bugs(entry: &str) -> KnownBugs {
-    KnownBugs::parse(&format!("[[bug]]\nid = 'b/1'\ncases = '^/add'\n{entry}")).unwrap()
+    parse(&format!("[[bug]]\nid = 'b/1'\ncases = '^/add'\n{entry}")).unwrap()
 }
 
 /// A case named `add`, and what is expected of it.
@@ -16,7 +20,9 @@ struct Scene<'a> {
     /// The outcome of each problem. A pass is none.
     outcomes: &'a [Outcome],
     phase: Option<Phase>,
-    observed: Observed<'a>,
+    earlier: &'a [Outcome],
+    delegation: Option<Extent>,
+    delegation_unmet: bool,
     entry: Option<&'a str>,
     policy: Policy,
     baseline: Option<(BaselinePolicy, Option<BaselineEntry>)>,
@@ -32,7 +38,28 @@ impl Scene<'_> {
         let baseline = self.baseline.as_ref().map(|(policy, before)| (*policy, before.as_ref()));
         let expected =
             Expected { bugs: &self.entry.map(bugs).unwrap_or_default(), policy: self.policy, baseline };
-        judge(&Observed { name: "add", problems: &problems, ..self.observed }, &expected)
+        let Self { earlier, delegation, delegation_unmet, .. } = *self;
+        judge(
+            &Observed {
+                earlier,
+                delegation,
+                delegation_unmet,
+                ..observed(&Candidate::named("add"), &problems)
+            },
+            &expected,
+        )
+    }
+}
+
+fn observed<'a>(candidate: &'a Candidate, problems: &'a [Problem]) -> Observed<'a> {
+    Observed {
+        candidate,
+        problems,
+        differences: &[],
+        output: "",
+        earlier: &[],
+        delegation: None,
+        delegation_unmet: false,
     }
 }
 
@@ -99,8 +126,13 @@ fn each_ignoring_flag_covers_its_own_outcomes() {
 #[test]
 fn nothing_excuses_an_unmet_delegation() {
     let policy = Policy { ignore_unsupported: true, ..Policy::default() };
-    let observed = Observed { delegation_unmet: true, ..Observed::default() };
-    let scene = Scene { outcomes: &[Unsupported], observed, entry: Some(""), policy, ..Scene::default() };
+    let scene = Scene {
+        outcomes: &[Unsupported],
+        delegation_unmet: true,
+        entry: Some(""),
+        policy,
+        ..Scene::default()
+    };
     assert_eq!((scene.judged().verdict, scene.judged().fails_run), (Failed, true));
 }
 
@@ -124,7 +156,7 @@ fn a_wrong_answer_stays_red_after_a_good_retry() {
     let after = |earlier, outcome, allow_flaky| {
         let judgement = Scene {
             outcomes: &[outcome],
-            observed: Observed { earlier, ..Observed::default() },
+            earlier,
             entry: Some("expect = ['error', 'pass']"),
             policy: Policy { allow_flaky, ..Policy::default() },
             ..Scene::default()
@@ -152,9 +184,11 @@ fn cases_behind_may_fail_are_counted() {
 #[test]
 fn the_first_entry_that_fits_wins() {
     let mut list = bugs("message = 'overflow'\nwhen = { arch = 'arm', os = 'linux' }");
-    list.extend(KnownBugs::parse("[[bug]]\nid = 'b/2'\ncases = 'dd'").unwrap());
-    let id = |list: &KnownBugs, name, failure| {
-        list.find(name, failure).map(|bug| bug.id.clone()).unwrap_or_default()
+    list.extend(parse("[[bug]]\nid = 'b/2'\ncases = 'dd'").unwrap());
+    let id = |list: &KnownBugs, name, message: Option<&str>| {
+        let problem = message.map(|message| Problem::new(Error, message));
+        let failure = problem.as_ref().map(|problem| Failure { problem, differences: &[], output: "" });
+        list.find(&Candidate::named(name), failure).map(|bug| bug.id.clone()).unwrap_or_default()
     };
     assert_eq!(id(&list, "add", None), "b/1");
     assert_eq!(id(&list, "add", Some("an overflow")), "b/1");
@@ -168,7 +202,7 @@ fn the_first_entry_that_fits_wins() {
 
 #[test]
 fn an_entry_can_skip_or_loosen() {
-    let bug = |entry| bugs(entry).find("add", None).unwrap().clone();
+    let bug = |entry| bugs(entry).find(&Candidate::named("add"), None).unwrap().clone();
     assert!(bug("expect = ['skipped']").skips() && !bug("").skips());
     assert_eq!(
         ["expect = 'skipped'", "atol = 1", ""].map(|entry| bugs(entry).any_acts_before_running()),
@@ -195,17 +229,24 @@ fn mistakes_in_a_file_are_named() {
         ("[[bug]]\nid = 'y'\ncases = ''", "would match every case"),
         ("[[bugs]]", "did you mean \"bug\"?"),
     ] {
-        let error = KnownBugs::parse(&format!("[[bug]]\nid = 'x'\ncases = 'x'\n{entry}")).unwrap_err();
+        let error = parse(&format!("[[bug]]\nid = 'x'\ncases = 'x'\n{entry}")).unwrap_err();
         assert!(format!("{error:#}").contains(words), "{error:#}");
     }
-    assert!(KnownBugs::parse("version = 2").unwrap_err().to_string().contains("use a newer one"));
+    assert!(parse("version = 2").unwrap_err().to_string().contains("use a newer one"));
 }
 
 #[test]
 fn entries_come_from_a_file_or_a_pattern() {
     let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/known-bugs-1.toml");
-    assert!(KnownBugs::read(sample.as_ref()).unwrap().find("wrong", None).is_some());
-    assert!(KnownBugs::failing("id".into(), "dd".into()).unwrap().find("add", None).is_some());
+    assert!(
+        KnownBugs::read(sample.as_ref(), Backends::Stock)
+            .unwrap()
+            .find(&Candidate::named("wrong"), None)
+            .is_some()
+    );
+    assert!(
+        KnownBugs::failing("id".into(), "dd".into()).unwrap().find(&Candidate::named("add"), None).is_some()
+    );
 }
 
 #[test]
@@ -214,7 +255,10 @@ fn upstreams_table_is_built_in() {
     let id = |compare: &str, delegate: &str, name| {
         let environment =
             Environment { compare: compare.into(), delegate: delegate.into(), ..Environment::default() };
-        all.under(&environment).find(name, None).map(|bug| bug.id.clone()).unwrap_or_default()
+        all.under(&environment)
+            .find(&Candidate::named(name), None)
+            .map(|bug| bug.id.clone())
+            .unwrap_or_default()
     };
     assert_eq!(id("strict", "none", "local_response_norm_alpha=-3,beta=2"), "b/194364155");
     assert_eq!(id("upstream", "none", "conv_relu_fully_quantize=True"), "b/134594898");
@@ -280,7 +324,8 @@ fn a_built_in_entry_hides_no_change_from_the_baseline_unless_its_fault_comes_and
     };
     let (bugs, before) = (KnownBugs::builtin(true).unwrap().under(&cpu), entry(Pass));
     let verdict = |name, before| {
-        let observed = Observed { name, problems: &[Problem::new(Mismatch, "wrong")], ..Observed::default() };
+        let (candidate, problems) = (Candidate::named(name), [Problem::new(Mismatch, "wrong")]);
+        let observed = observed(&candidate, &problems);
         let baseline = Some((BaselinePolicy::default(), before));
         judge(&observed, &Expected { bugs: &bugs, policy: Policy::default(), baseline }).verdict
     };
@@ -293,12 +338,9 @@ fn a_built_in_entry_hides_no_change_from_the_baseline_unless_its_fault_comes_and
 #[test]
 fn a_baseline_outranks_ignoring_and_leaves_flakes_alone() {
     let against = |before, outcomes, earlier| {
-        let (policy, observed) = (
-            Policy { ignore_unsupported: true, ..Policy::default() },
-            Observed { earlier, ..Observed::default() },
-        );
+        let policy = Policy { ignore_unsupported: true, ..Policy::default() };
         let baseline = Some((BaselinePolicy::default(), Some(entry(before))));
-        let judgement = Scene { outcomes, observed, policy, baseline, ..Scene::default() }.judged();
+        let judgement = Scene { outcomes, earlier, policy, baseline, ..Scene::default() }.judged();
         (judgement.verdict, judgement.fails_run)
     };
     assert_eq!(against(Pass, &[Unsupported], &[]), (Failed, true));
@@ -311,8 +353,8 @@ fn a_baseline_outranks_ignoring_and_leaves_flakes_alone() {
 fn leaving_the_delegate_is_a_change() {
     let verdict = |policy: BaselinePolicy, was, before, is, now| {
         let baseline = Some((policy, Some(BaselineEntry { delegation: before, ..entry(was) })));
-        let observed = Observed { delegation: now, ..Observed::default() };
-        Scene { outcomes: &[is], observed, baseline, ..Scene::default() }.judged().verdict
+
+        Scene { outcomes: &[is], delegation: now, baseline, ..Scene::default() }.judged().verdict
     };
     let (usual, full, partial) = (BaselinePolicy::default(), Some(Extent::Full), Some(Extent::Partial));
     assert_eq!(verdict(usual, Pass, full, Pass, partial), Failed);
@@ -370,4 +412,29 @@ fn a_doubtful_baseline_is_refused() {
     ] {
         assert!(format!("{:#}", Baseline::parse(&text).unwrap_err()).contains(words), "{text}");
     }
+}
+
+#[test]
+fn a_built_in_entry_reads_only_what_the_runtime_said() {
+    let cpu = Environment { delegate: "none".into(), runtime: "2.23.0".into(), ..Environment::default() };
+    let bugs = KnownBugs::builtin(true).unwrap().under(&cpu);
+    let is_listed = |message: &str, runtime_said: &str| {
+        let problem = Problem { runtime_said: runtime_said.into(), ..Problem::new(Error, message) };
+        let failure = Failure { problem: &problem, differences: &[], output: "" };
+        bugs.find(&Candidate::named("unpack_type=int8,size=empty,seed=1,n=0"), Some(failure)).is_some()
+    };
+    assert!(is_listed("any words", "NumElements(input) > 0 was not true"));
+    assert!(!is_listed("NumElements(input) > 0 was not true", ""));
+}
+
+#[test]
+fn a_backend_may_have_its_own_word_for_its_kernels_but_not_a_misspelt_one() {
+    let entry = |word: &str| format!("[[bug]]\nid = 'x'\nop = 'ADD'\nwhen = {{ kernels = '{word}' }}");
+    let accepts = |word| {
+        [Backends::Stock, Backends::Any].map(|backends| KnownBugs::parse(&entry(word), backends).is_ok())
+    };
+    assert_eq!(
+        ["micro-cmsis", "pure-rust", "refrence"].map(accepts),
+        [[true, true], [false, true], [false, false]]
+    );
 }

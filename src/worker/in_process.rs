@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::exit_guard::ExitGuard;
-use super::job::{PhaseCell, Progress};
+use super::phase::PhaseCell;
+use super::run_job::Progress;
 use super::{Executor, Next, Pace, Schedule, Workload};
 use crate::backend::{Backend, Runtime, RuntimeInfo};
 

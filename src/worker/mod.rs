@@ -7,6 +7,8 @@ mod isolated;
 mod job;
 mod memory_guard;
 mod observation;
+mod phase;
+mod run_job;
 mod steps;
 
 use std::ffi::OsString;

@@ -9,6 +9,8 @@ use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
 use crate::tensor::Value;
 use tflite_model::OpKind;
 
+const DIFFERENCES_KEPT: usize = 10;
+
 /// A worker sends two of these for each case, so what is empty is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,6 +31,10 @@ pub struct Observation {
     pub largest: LargestError,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
+    pub unshown_differences: usize,
+    /// The lines that were added to the text of the differences.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delegation: Option<Delegation>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -84,6 +90,11 @@ impl Problem {
         Self { kind: Some(kind), ..self }
     }
 
+    /// Any other mismatch stops the case, and so has a phase.
+    fn is_of_differences(&self) -> bool {
+        self.outcome == Outcome::Mismatch && self.phase.is_none()
+    }
+
     /// The outcome of a case that has these problems.
     pub fn outcome_of(problems: &[Self]) -> Outcome {
         let occurs = |outcome: &Outcome| problems.iter().any(|problem| problem.outcome == *outcome);
@@ -127,6 +138,37 @@ impl Observation {
         self.problems.iter().filter_map(|problem| problem.kind).any(is_missing)
     }
 
+    /// Whether an invoke wrote past an output, or changed an input.
+    pub fn spoils_memory(&self) -> bool {
+        self.differences.iter().any(Difference::spoils_memory)
+    }
+
+    /// Makes one problem of all the differences so far, in place of any other.
+    pub(super) fn set_differences(&mut self, all: &[Difference]) {
+        self.differences = all[..all.len().min(DIFFERENCES_KEPT)].to_vec();
+        self.unshown_differences = all.len() - self.differences.len();
+        self.problems = vec![Problem::new(Outcome::Mismatch, self.differences_text(Difference::to_string))];
+    }
+
+    /// Describes the differences with two sides' names in place of "got" and "expected".
+    pub fn name_sides(&mut self, tested: &str, reference: &str) {
+        let text = self.differences_text(|difference| difference.between(tested, reference));
+        if let Some(problem) = self
+            .problems
+            .iter_mut()
+            .find(|problem| problem.is_of_differences())
+            .filter(|_| !self.differences.is_empty())
+        {
+            problem.message = text;
+            problem.message.extend(self.remarks.iter().map(|line| format!("\n{line}")));
+        }
+    }
+
+    fn differences_text(&self, describe: impl Fn(&Difference) -> String) -> String {
+        let more = (self.unshown_differences > 0).then(|| format!("and {} more", self.unshown_differences));
+        Vec::from_iter(self.differences.iter().map(describe).chain(more)).join("\n")
+    }
+
     /// Where the case stopped, if it did not run to its end.
     pub fn phase(&self) -> Option<Phase> {
         self.problems.iter().rev().find_map(|problem| problem.phase)
@@ -141,6 +183,7 @@ impl Observation {
     pub fn remark(&mut self, line: &str) {
         if let Some(problem) = self.problems.last_mut() {
             problem.message += &format!("\n{line}");
+            self.remarks.extend(problem.is_of_differences().then(|| line.into()));
         }
     }
 
@@ -148,6 +191,7 @@ impl Observation {
     pub fn and(mut self, mut other: Self) -> Self {
         if self.differences.is_empty() {
             (self.differences, self.computed) = (other.differences, other.computed);
+            (self.unshown_differences, self.remarks) = (other.unshown_differences, other.remarks);
         } else if !other.differences.is_empty() {
             // The wrong values of one interpreter are enough to show.
             other.problems.retain(|problem| problem.outcome != Outcome::Mismatch);

@@ -220,8 +220,8 @@ fn delegation_can_be_required() {
 fn concurrency_exposes_shared_state() {
     static SCRATCH: std::sync::Mutex<Option<std::thread::ThreadId>> = std::sync::Mutex::new(None);
     let racy = with_kernel("NEG", |x| {
-        let own = std::thread::current().id();
-        let is_shared = SCRATCH.lock().unwrap().replace(own).is_some_and(|last| last != own);
+        let thread = std::thread::current().id();
+        let is_shared = SCRATCH.lock().unwrap().replace(thread).is_some_and(|last| last != thread);
         map(x, |value: f32| if is_shared { 0.0 } else { -value })
     });
     let runner = || mixed().include("right").backend(racy.clone());

@@ -19,7 +19,7 @@ fn a_delegates_crash_is_not_taken_for_the_cpus() {
 #[test]
 fn a_delegate_that_is_wrong_in_part_of_a_graph_is_red_though_the_graph_has_a_known_bug() {
     // The entry for the memory planner's fault accepts a wrong answer in each of these cases.
-    let line = "--ops=graphs --gtest_filter=*in_place_shared_view*";
+    let line = &format!("--ops=graphs {}", super::graphs_that_overwrite_a_view(1));
     let on_cpu = conformance(line).jsonl().expect(0);
     let run = delegated(line, "take:RESHAPE;fault:wrong").expect(1);
     let partly =

@@ -19,7 +19,7 @@ fn the_first_graphs_of_every_pattern_are_green() {
 #[test]
 fn random_graphs_show_the_two_reported_faults_in_a_few_ops() {
     for (line, words, most_ops) in [
-        ("--seed=4 --gtest_filter=*pattern_random*in_place*", "RESHAPE", 6),
+        (&*super::graphs_that_overwrite_a_view(4), "RESHAPE", 6),
         (
             "--seed=7 --gtest_filter=*pattern_random*transpose_batch_matmul__* --kernels=xnnpack",
             "TRANSPOSE",

@@ -10,8 +10,8 @@ use crate::test_delegate;
 fn open_in_tree(process: u32) -> usize {
     let children =
         std::fs::read_to_string(format!("/proc/{process}/task/{process}/children")).unwrap_or_default();
-    let own = std::fs::read_dir(format!("/proc/{process}/fd")).map_or(0, Iterator::count);
-    own + children.split_whitespace().map(|child| open_in_tree(child.parse().unwrap())).sum::<usize>()
+    let open = std::fs::read_dir(format!("/proc/{process}/fd")).map_or(0, Iterator::count);
+    open + children.split_whitespace().map(|child| open_in_tree(child.parse().unwrap())).sum::<usize>()
 }
 
 pub fn assert_steady(flags: &[String], cases: usize) {

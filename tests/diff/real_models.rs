@@ -246,7 +246,7 @@ fn edge_values_find_an_accumulator_that_overflows() {
 }
 
 #[test]
-fn a_fault_of_the_baseline_side_is_red_and_printed_once_with_a_count() {
+fn a_fault_of_the_reference_side_is_red_and_printed_once_with_a_count() {
     let suites = ["pad", "reshape", "relu6"].map(|name| repository(&format!("testdata/{name}.zip")));
     let faulty = crate::test_delegate::flags("fault:wrong;op:QUANTIZE")
         .map(|flag| flag.replacen("--", "--baseline_", 1));

@@ -34,7 +34,7 @@ fn an_error_that_only_the_bounds_show_is_saved_with_them() {
 }
 
 #[test]
-fn the_right_values_are_saved_where_the_baseline_side_is_wrong() {
+fn the_right_values_are_saved_where_the_reference_side_is_wrong() {
     let (fault, other_fault) = ("fault:wrong;tensor:t2", "fault:wrong;by:3;tensor:t2");
     for words in [SAVE, &format!("{SAVE} --localize")] {
         let folder = Folder::with(&float_chain(3));
@@ -53,7 +53,7 @@ fn the_right_values_are_saved_where_the_baseline_side_is_wrong() {
 }
 
 #[test]
-fn a_crash_on_the_baseline_side_is_saved() {
+fn a_crash_on_the_reference_side_is_saved() {
     let (folder, fault) = (Folder::with(&float_chain(3)), "fault:segv;tensor:t2");
     let on_both = [on_baseline_side(fault), test_delegate::flags(fault)].concat();
     for flags in [&on_both[..2], &on_both] {

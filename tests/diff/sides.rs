@@ -38,7 +38,7 @@ fn edge_values_find_division_by_zero_and_exp_of_nan() {
 }
 
 #[test]
-fn a_side_against_itself_raises_no_alarm() {
+fn a_side_against_itself_finds_nothing_and_is_not_green() {
     let folder = Folder::with(&float_chain(3));
     let shape = Tensor { constant: 8i32.to_le_bytes().into(), ..tensor("shape", types::I32, &[1]) };
     let mut random = one_op(RANDOM_UNIFORM, &[shape, floats("y", &[8])]);
@@ -52,14 +52,29 @@ fn a_side_against_itself_raises_no_alarm() {
         let words = format!(
             "diff . --edge_values --ignore_unsupported --kernels={kernels} --baseline_kernels={kernels}"
         );
-        let finished = folder.runner(&words).args(&suites).jsonl().expect(0);
-        assert!(finished.stdout.contains("warning: the two sides are the same"));
+        let finished = folder.runner(&words).args(&suites).jsonl().expect(3);
+        assert!(finished.stdout.contains("the two sides are the same"));
         assert!(finished.column("verdict").iter().all(|verdict| verdict == "ok" || verdict == "skipped"));
     }
 }
 
 #[test]
-fn a_case_that_the_baseline_side_cannot_run_is_skipped_and_a_broken_model_is_invalid() {
+fn outputs_that_are_all_empty_compare_nothing() {
+    let folder = Folder::with(&one_op(ops::NEG, &[floats("x", &[0]), floats("y", &[0])]));
+    let run = folder.runner("diff m.tflite").jsonl().expect(3);
+    assert_eq!(events(&run.stdout, "run_end")[0]["untested"][0]["what"], "empty_outputs");
+}
+
+#[test]
+#[ignore = "needs TFLite 2.9, which .ci/checks/old-runtime.sh installs"]
+fn tflite_2_9_has_no_reference_kernels_and_is_judged_by_the_exact_values() {
+    let runtime = format!("--runtime={}", std::env::var("TFLITE_2_9").unwrap());
+    let run = Folder::with(&float_chain(3)).runner("diff m.tflite").arg(runtime).jsonl().expect(0);
+    assert_eq!(events(&run.stdout, "run_start")[0]["baseline_side"]["kernels"], "exact");
+}
+
+#[test]
+fn a_case_that_the_reference_side_cannot_run_is_skipped_and_a_broken_model_is_invalid() {
     let folder = Folder::with(&one_op(ops::CUSTOM, &[floats("x", &[2]), floats("y", &[2])]));
     let finished = folder.runner("diff m.tflite --trials=1").jsonl().expect(1);
     assert_eq!(finished.column("verdict"), ["skipped"]);
@@ -162,7 +177,7 @@ fn a_crash_of_the_baseline_kernels_is_red() {
 }
 
 #[test]
-fn the_baseline_side_can_have_a_delegate_whose_crash_or_hang_is_red() {
+fn the_reference_side_can_have_a_delegate_whose_crash_or_hang_is_red() {
     let folder = Folder::with(&float_chain(1));
     let against = |options: &str| {
         let twins = test_delegate::flags(options).map(|flag| flag.replacen("--", "--baseline_", 1));

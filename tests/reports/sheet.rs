@@ -81,11 +81,13 @@ fn cases_that_were_left_out_are_counted_with_their_op() {
     let cases = "conformance --ops=CAST,CONV_2D,LESS,NEG --cases=12";
     lab.run(&format!("{cases} --results=all"), 0);
     let mut run = lab.runner(&format!("{cases} --skip_undelegated --results=some"));
-    run.args(test_delegate::flags("take:NEG")).run().expect(0);
+    run.args(test_delegate::flags("take:NEG")).run().expect(3);
     let (all, some, both) = (sheet("all"), sheet("some"), sheet("all some"));
     assert_eq!([lines(&some), lines(&both)], [lines(&all), lines(&all)]);
 
     lab.remove_field("some", "op_kinds", |case| case["verdict"] == "skipped");
+    lab.remove_field("some", "kind", |_| true);
+    lab.remove_field("some", "classes", |_| true);
     assert_eq!(sheet("all some"), both);
     // By itself, an older file cannot say that LESS gives a bool.
     let without_bool = |rows: &[Value]| serde_json::to_string(rows).unwrap().replace(" to bool", "");

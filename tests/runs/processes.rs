@@ -28,7 +28,9 @@ fn children(parent: i32) -> Vec<i32> {
         .flatten()
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     every
-        .filter(|pid| state_and_parent(*pid).is_some_and(|(state, own)| own == parent && state != 'Z'))
+        .filter(|pid| {
+            state_and_parent(*pid).is_some_and(|(state, its_parent)| its_parent == parent && state != 'Z')
+        })
         .collect()
 }
 

@@ -8,6 +8,7 @@ mod elements;
 mod form;
 mod graphs;
 mod grid;
+mod input_values;
 mod operands;
 mod ops;
 mod random;
@@ -25,10 +26,10 @@ mod vocabulary;
 
 pub use class::{Class, ClassValue};
 pub use graphs::NAME as GRAPHS;
+pub use input_values::ValueGenerator;
 pub use scenario::Values;
 pub use series::Series;
 pub use sketch::{Evaluate, Sketch, Specimen};
-pub use values::draw_tensor;
 pub use version::set_versions;
 pub use vocabulary::ClassKey;
 

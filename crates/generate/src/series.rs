@@ -1,5 +1,7 @@
 //! The numbered cases of one suite, which is an op or the graphs.
 
+use std::sync::LazyLock;
+
 use tflite_model::{BuiltinOp, TensorType};
 
 use super::draw::Draw;
@@ -45,6 +47,12 @@ impl Series {
         let mut names = Vec::from_iter(ops.map(|op| op.name().into_owned()));
         names.sort();
         names.iter().map(|name| name.to_lowercase()).chain([graphs::NAME.into()]).collect()
+    }
+
+    /// Whether `name` is one of [`names`](Self::names).
+    pub fn exists(name: &str) -> bool {
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(Series::names);
+        NAMES.iter().any(|known| known == name)
     }
 
     /// `None` unless `name` is one of [`names`](Self::names).

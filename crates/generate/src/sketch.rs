@@ -52,6 +52,11 @@ struct Filling {
 }
 
 impl Sketch {
+    /// Its ops and how they are connected. Its constants have no values yet.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
     /// About how many bytes its model and tensors need. Results have no shape yet, so room is left for them.
     pub(super) fn likely_memory(&self) -> u64 {
         const ROOM_FOR_RESULTS: usize = 3;

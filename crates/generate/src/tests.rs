@@ -83,7 +83,7 @@ fn random_graphs_have_2_to_12_ops_and_every_kind_of_structure() {
         BTreeSet::from_iter(2..=12)
     );
     assert!(graphs.iter().any(|sketch| ops(sketch).contains(&"cumsum".into())));
-    for key in ["shared", "twice", "inner_outputs", "in_place"] {
+    for key in ["shared", "twice", "inner_outputs"] {
         assert!(graphs.iter().any(|sketch| class(sketch, key).is_some()), "{key}");
     }
 }

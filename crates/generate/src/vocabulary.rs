@@ -136,7 +136,6 @@ const KEYS: &[ClassKey] = &[
     flag("has_weights"),
     words("heads", "each grouped one"),
     numbers("id"),
-    words("in_place", "shared_view"),
     words("indices", "int16 int32 int64"),
     flag("inferred"),
     ops("inner_outputs"),
@@ -185,7 +184,6 @@ const KEYS: &[ClassKey] = &[
     flag("peepholes"),
     words("per", "channel tensor"),
     words("place", "after after_activation before"),
-    words("point_pool", "after_clamp"),
     words("pot_scale", "true"),
     words("projection", "dense narrower none same sparse wider"),
     flag("projection_bias"),
@@ -248,12 +246,10 @@ mod tests {
     use crate::tests::default_run;
 
     const A_NUMBER: &str = "a number";
-    /// Few seeds draw a graph that has this.
-    const RARE: (&str, &str) = ("point_pool", "after_clamp");
 
     #[test]
     fn the_table_has_the_keys_and_words_that_are_drawn_and_no_others() {
-        let mut drawn = BTreeSet::from([(RARE.0, RARE.1.to_owned())]);
+        let mut drawn = BTreeSet::<(&str, String)>::new();
         for class in [1, 2].into_iter().flat_map(default_run).flat_map(|sketch| sketch.classes) {
             let items = if let ClassValue::List(items) = class.value { items } else { vec![class.value] };
             drawn.extend(items.iter().map(|item| match item {

@@ -46,6 +46,18 @@ pub struct Metadata {
     pub data: Bytes,
 }
 
+impl Subgraph {
+    /// The op that has this tensor as a result.
+    pub fn maker(&self, tensor: usize) -> Option<&Op> {
+        self.ops.iter().find(|op| op.outputs.contains(&tensor))
+    }
+
+    /// The ops that have this tensor as an operand.
+    pub fn readers(&self, tensor: usize) -> impl Iterator<Item = &Op> {
+        self.ops.iter().filter(move |op| op.inputs.contains(&Some(tensor)))
+    }
+}
+
 impl Graph {
     pub fn main(&self) -> &Subgraph {
         &self.subgraphs[0]

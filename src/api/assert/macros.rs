@@ -219,9 +219,9 @@ macro_rules! __with_error {
                 let $error = ::core::option::Option::None;
                 $check
             }
-            ::core::result::Result::Err(own) => {
+            ::core::result::Result::Err(raised) => {
                 use $crate::__expansion::AsCause as _;
-                own.check_as_cause(&mut |$error| $check)
+                raised.check_as_cause(&mut |$error| $check)
             }
         }
     };

@@ -63,7 +63,7 @@ pub fn all_close_by_type(got: &dyn Operand, want: &dyn Operand, options: Closene
     ];
     check_pairs(NOT_CLOSE, got, want, &mut |got, want| {
         let types = [got.element_type(), want.element_type()];
-        let chosen = least_precise_first.iter().find(|(own, _)| types.contains(own));
+        let chosen = least_precise_first.iter().find(|(listed, _)| types.contains(listed));
         differences(got, want, chosen.map_or(double, |(_, allowance)| *allowance))
     })
 }

@@ -89,11 +89,11 @@ impl Walk<'_> {
     fn arrays(&mut self, path: &str, got: &Node, want: &Node) -> Option<Difference> {
         if let (Some(got), Some(want)) = (stacked(got), stacked(want)) {
             return match (got.shape(), want.shape()) {
-                (own, wanted) if own == wanted => (self.compare)(&got, &want),
-                ([own], [wanted]) => Some(summary(length_difference(*own, *wanted))),
-                (own, wanted) => Some(summary(format!(
+                (given, wanted) if given == wanted => (self.compare)(&got, &want),
+                ([given], [wanted]) => Some(summary(length_difference(*given, *wanted))),
+                (given, wanted) => Some(summary(format!(
                     "has the shape {}, expected {}",
-                    shape_text(own),
+                    shape_text(given),
                     shape_text(wanted)
                 ))),
             };
@@ -136,7 +136,9 @@ fn rows(node: &Node) -> Option<Vec<Node>> {
         let share = |total: usize| index * (total / count)..(index + 1) * (total / count);
         match tensor.element_type() {
             ElementType::String => Tensor::from_strings(shape.into(), &strings[share(strings.len())]),
-            own => Tensor::from_bytes(own, shape.into(), bytes[share(bytes.len())].to_vec()),
+            element_type => {
+                Tensor::from_bytes(element_type, shape.into(), bytes[share(bytes.len())].to_vec())
+            }
         }
     };
     (0..count).map(|index| row(index).ok().map(Node::Tensor)).collect()

@@ -20,10 +20,10 @@ use super::capture::QuietOutput;
 use super::checked::Checked;
 use super::tflite::Kernels;
 use super::{
-    Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, OwnBackend, PortInfo,
-    Precision, Runtime, RuntimeApi, RuntimeInfo,
+    Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, PortInfo, Precision,
+    Runtime, RuntimeApi, RuntimeInfo, StockBackend,
 };
-use crate::outcome::{Fault, named_enum};
+use crate::outcome::{Fault, ProblemKind, named_enum};
 use tflite_model::{Graph, ModelFile};
 
 named_enum! {
@@ -75,7 +75,7 @@ impl Backend for CompiledBackend {
     }
 
     fn settings(&self) -> Option<BackendSettings> {
-        Some(BackendSettings(OwnBackend::Compiled(self.clone())))
+        Some(BackendSettings(StockBackend::Compiled(self.clone())))
     }
 }
 
@@ -102,7 +102,8 @@ impl Runtime for CompiledRuntime {
             // The accelerator registers even if there is no GPU. Every case would then fail in a way that a flag
             // can excuse, so the run is stopped here.
             probe::compile_relu(self).map_err(first_line).map_err(|reason| {
-                anyhow!("the GPU accelerator cannot compile even a RELU: {reason}; check that a GPU driver is installed (Vulkan, on Linux)")
+                let message = format!("the GPU accelerator cannot compile even a RELU: {reason}; check that a GPU driver is installed (Vulkan, on Linux)");
+                Fault { kind: Some(ProblemKind::NoGpuDriver), ..Fault::error(message) }
             })?;
         }
         let library = &self.settings.library;

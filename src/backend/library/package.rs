@@ -102,14 +102,15 @@ fn libraries(archive: &mut Archive) -> Result<Vec<Entry>> {
         !all.is_empty(),
         "it has no native library under jni/ or lib/; for an app that is split by ABI, name the split's APK"
     );
-    let Some(own) = own_abis().iter().find(|own| all.iter().any(|(abi, _)| abi == *own)) else {
+    let Some(suitable) = own_abis().iter().find(|suitable| all.iter().any(|(abi, _)| abi == *suitable))
+    else {
         let others: BTreeSet<&String> = all.iter().map(|(abi, _)| abi).collect();
         bail!(
             "it has libraries for {others:?}, and this runner needs {}; use the runner for one of those",
             own_abis()[0]
         );
     };
-    Ok(all.into_iter().filter(|(abi, _)| abi == own).map(|(_, entry)| entry).collect())
+    Ok(all.into_iter().filter(|(abi, _)| abi == suitable).map(|(_, entry)| entry).collect())
 }
 
 /// A folder name that depends on the content, so that a rebuilt package never gets the libraries of the last one.

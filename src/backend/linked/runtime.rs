@@ -8,8 +8,8 @@ use crate::backend::aligned::Aligned;
 use crate::backend::checked::Checked;
 use crate::backend::tflite::{Kernels, REFUSED_BY_VERIFIER};
 use crate::backend::{
-    Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, OwnBackend, PortInfo, Runtime,
-    RuntimeApi, RuntimeInfo,
+    Backend, BackendSettings, Capabilities, Interpreter, Model, Outline, PortInfo, Runtime, RuntimeApi,
+    RuntimeInfo, StockBackend,
 };
 use crate::outcome::Fault;
 use tflite_model::{Graph, ModelFile};
@@ -31,7 +31,7 @@ impl Backend for Tflitec {
     }
 
     fn settings(&self) -> Option<BackendSettings> {
-        Some(BackendSettings(OwnBackend::Linked(*self)))
+        Some(BackendSettings(StockBackend::Linked(*self)))
     }
 }
 

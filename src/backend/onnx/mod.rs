@@ -4,7 +4,6 @@
 //! its own wrappers have no empty optionals or sequences, and do not let threads share a session.
 
 mod provider;
-mod sequence;
 mod session;
 mod value;
 mod variables;
@@ -23,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use super::library::Library;
 use super::{
-    Backend, BackendSettings, Capabilities, Machine, Model, OwnBackend, Provider, Runtime, RuntimeInfo,
+    Backend, BackendSettings, Capabilities, Machine, Model, Provider, Runtime, RuntimeInfo, StockBackend,
 };
 use crate::outcome::Fault;
 
@@ -84,7 +83,7 @@ impl Backend for OnnxBackend {
     }
 
     fn settings(&self) -> Option<BackendSettings> {
-        Some(BackendSettings(OwnBackend::Onnx(self.clone())))
+        Some(BackendSettings(StockBackend::Onnx(self.clone())))
     }
 }
 

@@ -8,11 +8,13 @@ use ort::session::Session;
 use ort::value::Outlet;
 
 use super::call;
-use super::value::OrtValue;
+use super::value::{OrtValue, element_type_of};
+use super::{plain_options, wire};
 use crate::backend::checked::Checked;
 use crate::backend::{Delegation, Interpreter, Model, PortInfo};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Value};
+use ort::value::ValueType;
 
 pub struct OnnxModel {
     session: Session,
@@ -97,7 +99,7 @@ impl Interpreter for Run<'_> {
     }
 
     fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
-        self.inputs[input] = OrtValue::new(value, self.model.session.inputs()[input].dtype())?;
+        self.inputs[input] = input_value(value, self.model.session.inputs()[input].dtype())?;
         Ok(())
     }
 
@@ -113,5 +115,30 @@ impl Interpreter for Run<'_> {
 
     fn delegation(&self) -> Option<Delegation> {
         self.model.delegation.clone()
+    }
+}
+
+/// A copy for an input of the `declared` type. `None` for an empty optional.
+fn input_value(value: &Value, declared: &ValueType) -> Result<Option<OrtValue>, Fault> {
+    match value {
+        Value::Tensor(tensor) => OrtValue::from_tensor(tensor).map(Some),
+        Value::Optional(None) => Ok(None),
+        Value::Optional(Some(content)) => input_value(content, declared),
+        Value::Sequence(items) if items.is_empty() => empty_sequence(declared).map(Some),
+        Value::Sequence(items) => OrtValue::from_items(items).map(Some),
+    }
+}
+
+/// The C API cannot make an empty sequence, so a model of one op does.
+fn empty_sequence(declared: &ValueType) -> Result<OrtValue, Fault> {
+    match declared {
+        ValueType::Optional(inner) | ValueType::Sequence(inner) => empty_sequence(inner),
+        ValueType::Tensor { ty, .. } => {
+            let element_type = element_type_of(ort::sys::ONNXTensorElementDataType::from(*ty) as i32)?;
+            let session = plain_options(1)?.commit_from_memory(&wire::empty_sequence_model(element_type))?;
+            let outputs = OnnxModel::new(session, None)?.run(&[])?;
+            outputs.into_iter().next().ok_or_else(|| Fault::error("no empty sequence could be made"))
+        }
+        _ => Err(Fault::unsupported(format!("an empty sequence of {declared} cannot be made"))),
     }
 }

@@ -5,9 +5,8 @@ use std::ptr::{NonNull, null_mut};
 
 use bytes::Bytes;
 use ort::sys::{self, ONNXTensorElementDataType as DataType, ONNXType, OrtAllocator};
-use ort::value::ValueType;
 
-use super::{call, sequence};
+use super::call;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value, element_count, packed};
 
@@ -79,18 +78,7 @@ impl OrtValue {
         self.0.as_ptr()
     }
 
-    /// A copy for an input of the `declared` type. `None` for an empty optional.
-    pub fn new(value: &Value, declared: &ValueType) -> Result<Option<Self>, Fault> {
-        match value {
-            Value::Tensor(tensor) => Self::from_tensor(tensor).map(Some),
-            Value::Optional(None) => Ok(None),
-            Value::Optional(Some(content)) => Self::new(content, declared),
-            Value::Sequence(items) if items.is_empty() => sequence::empty(declared).map(Some),
-            Value::Sequence(items) => Self::from_items(items).map(Some),
-        }
-    }
-
-    fn from_items(items: &[Value]) -> Result<Self, Fault> {
+    pub fn from_items(items: &[Value]) -> Result<Self, Fault> {
         let nested = || Fault::unsupported("ONNX Runtime's sequences hold nothing but tensors");
         let item = |item: &Value| Self::from_tensor(item.as_tensor().ok_or_else(nested)?);
         let items = items.iter().map(item).collect::<Result<Vec<Self>, Fault>>()?;
@@ -102,7 +90,7 @@ impl OrtValue {
         }
     }
 
-    fn from_tensor(tensor: &Tensor) -> Result<Self, Fault> {
+    pub fn from_tensor(tensor: &Tensor) -> Result<Self, Fault> {
         let element_type = tensor.element_type();
         let (_, data_type) = DATA_TYPES
             .into_iter()

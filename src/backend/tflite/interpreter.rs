@@ -110,7 +110,7 @@ impl<'a> TfliteInterpreter<'a> {
 
     /// Moves an output to a new buffer of its present size.
     fn guard_output(&mut self, position: usize) -> Result<(), Fault> {
-        let guard = GuardedBuffer::new(self.output_tensor(position).bytes().len());
+        let guard = GuardedBuffer::new(self.output_tensor(position).byte_size());
         let allocation = self.guards[position].insert(guard).allocation();
         self.lend(position, allocation)
     }
@@ -245,7 +245,10 @@ impl Interpreter for TfliteInterpreter<'_> {
         let main = self.graph.main();
         self.guards.resize_with(main.outputs.len(), || None);
         for (position, index) in main.outputs.iter().enumerate() {
-            if self.output_tensor(position).has_allocation(ARENA_ALLOCATION) && !main.inputs.contains(index) {
+            let mut tensor = self.output_tensor(position);
+            // After a RESHAPE whose shape is computed, outputs get their size and their memory only in the invoke.
+            let is_planned = tensor.bytes().len() == tensor.byte_size();
+            if is_planned && tensor.has_allocation(ARENA_ALLOCATION) && !main.inputs.contains(index) {
                 self.guard_output(position)?;
             }
         }

@@ -27,8 +27,8 @@ use super::aligned::Aligned;
 use super::checked::Checked;
 use super::library::Library;
 use super::{
-    Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, OwnBackend, PortInfo,
-    Precision, Runtime, RuntimeApi, RuntimeInfo,
+    Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, PortInfo, Precision,
+    Runtime, RuntimeApi, RuntimeInfo, StockBackend,
 };
 use crate::outcome::{Fault, named_enum};
 use tflite_model::{Graph, ModelFile};
@@ -80,7 +80,7 @@ impl Backend for TfliteBackend {
     }
 
     fn settings(&self) -> Option<BackendSettings> {
-        Some(BackendSettings(OwnBackend::Tflite(self.clone())))
+        Some(BackendSettings(StockBackend::Tflite(self.clone())))
     }
 }
 

@@ -43,16 +43,17 @@ impl RawTensor<'_> {
         }
     }
 
+    pub fn byte_size(&self) -> usize {
+        // SAFETY: the tensor is live.
+        unsafe { (self.api.TfLiteTensorByteSize)(self.handle) }
+    }
+
     /// Empty if the tensor has no memory yet.
     pub fn bytes(&mut self) -> &mut [u8] {
         // SAFETY: the runtime owns that many bytes there, and touches them only during its own calls.
         unsafe {
             let data = (self.api.TfLiteTensorData)(self.handle);
-            if data.is_null() {
-                &mut []
-            } else {
-                std::slice::from_raw_parts_mut(data, (self.api.TfLiteTensorByteSize)(self.handle))
-            }
+            if data.is_null() { &mut [] } else { std::slice::from_raw_parts_mut(data, self.byte_size()) }
         }
     }
 }

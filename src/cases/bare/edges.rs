@@ -1,11 +1,10 @@
 //! The unusual values of `--edge_values`, for a bare model's inputs and for those of a suite's case.
 
 use super::roles::{Role, Roles};
-use super::values::{FLOATS, ValueGenerator};
 use crate::cases::write::{port_position, values_text};
 use crate::cases::{Case, Data, Step};
 use crate::tensor::{Tensor, text};
-use tflite_generate::{Values, draw_tensor};
+use tflite_generate::{ValueGenerator, Values};
 use tflite_model::{Graph, GraphTensor};
 
 /// Enough for the smallest tensor to meet every special value.
@@ -47,11 +46,9 @@ impl Edges {
         generator: &mut ValueGenerator,
     ) -> Tensor {
         match (self, role) {
-            (Self::MixedIn, Role::Data(_)) => generator.with_edges(ordinary),
+            (Self::MixedIn, Role::Data(_)) => Tensor(generator.with_edges(ordinary.0)),
             (Self::Class(class), Role::Data(range)) => {
-                draw_tensor(class, declared, ordinary.shape(), range.unwrap_or(FLOATS), generator.new_seed())
-                    .map(Tensor)
-                    .unwrap_or(ordinary)
+                generator.of_class(class, declared, ordinary.shape(), *range).map(Tensor).unwrap_or(ordinary)
             }
             _ => ordinary,
         }

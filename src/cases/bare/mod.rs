@@ -8,7 +8,6 @@ mod inputs;
 mod model_suite;
 mod retries;
 mod roles;
-mod values;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +18,8 @@ use self::arrays::{ArraySet, stem};
 pub use self::edges::EDGE_TRIALS;
 pub use self::files::{is_model, model_files, read_models};
 use self::model_suite::ModelSuite;
-use super::discover::{UnreadableSuite, ensure_any_readable};
+use super::discover::ensure_any_readable;
+use super::unreadable::UnreadableSuite;
 use crate::cases::{Edit, Limits, ModelKind, Suite, Suites, edited, open_all, shown};
 
 #[derive(Clone)]

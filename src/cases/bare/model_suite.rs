@@ -10,12 +10,12 @@ use super::edges::Edges;
 use super::entry_points::EntryPoint;
 use super::inputs::{Input, InputMatcher};
 use super::retries;
-use super::values::ValueGenerator;
 use crate::cases::budget::{Budget, output_bytes, tensor_bytes};
 use crate::cases::{Case, Data, Invoke, Limits, Port, Step, Suite, unreadable_case};
 use crate::compare::Tolerance;
 use crate::outcome::Fault;
 use crate::util::text::counted;
+use tflite_generate::ValueGenerator;
 use tflite_model::Cutter;
 
 /// Enough for a state to be written, read, and written over.
@@ -99,7 +99,7 @@ impl ModelSuite {
                     Input::Unset => continue,
                     Input::Given(tensor) => tensor.clone(),
                     Input::Seeded(seeded) => {
-                        let tensor = generator.tensor(seeded.element_type, &seeded.shape, &seeded.role)?;
+                        let tensor = seeded.role.draw(&mut generator, seeded.element_type, &seeded.shape)?;
                         match self.edge_values {
                             true => Edges::for_seed(seed).apply(
                                 tensor,

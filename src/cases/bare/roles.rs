@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::tensor::{ElementType, element_count};
+use crate::tensor::{ElementType, Tensor, element_count};
+use tflite_generate::ValueGenerator;
 use tflite_model::{BuiltinOp, Graph, GraphTensor, OperandRole};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +17,20 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn draw(
+        &self,
+        generator: &mut ValueGenerator,
+        element_type: ElementType,
+        shape: &[usize],
+    ) -> anyhow::Result<Tensor> {
+        let (range, fixed) = match self {
+            Self::Data(range) => (*range, None),
+            Self::Bounded(range) => (Some(*range), None),
+            Self::Fixed(values) => (None, Some(values.as_slice())),
+        };
+        generator.tensor(element_type, shape, range, fixed).map(Tensor)
+    }
+
     pub fn takes_edges(&self) -> bool {
         matches!(self, Self::Data(_))
     }

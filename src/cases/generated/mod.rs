@@ -11,11 +11,13 @@ use anyhow::{Result, anyhow, ensure};
 use tflite_model::tensor::Tensor;
 
 pub use self::describe::describe_model;
-use super::{Case, Data, Invoke, Port, Step, Suite, Suites};
+use super::drawing::Class;
+use super::{Case, Classes, Data, Drawing, Invoke, Port, Step, Suite, Suites};
 use crate::compare::Tolerance;
 use crate::outcome::Fault;
 use crate::tensor::{self};
 use crate::util::parallel;
+use foldhash::HashMap;
 use tflite_exact::{Evaluator, Limits, Shapes};
 use tflite_generate::{Series, Specimen};
 use tflite_model::{Graph, GraphTensor, TensorType};
@@ -39,16 +41,17 @@ impl Default for Wanted {
 }
 
 struct GeneratedSuite {
-    name: String,
+    name: Arc<str>,
     series: Series,
     seed: u64,
-    /// Each case's number in the series, and its name.
-    cases: Vec<(usize, Box<str>)>,
+    cases: Vec<Entry>,
 }
 
-/// Whether a name ends as a generated case's does, in `seed=1,n=2`. It still does when read from a zip.
-pub fn is_generated_name(name: &str) -> bool {
-    name.rsplit_once(',').is_some_and(|(classes, last)| last.starts_with("n=") && classes.contains("seed="))
+struct Entry {
+    /// Its number in the series.
+    number: usize,
+    name: Box<str>,
+    classes: Classes,
 }
 
 /// Each wanted suite that has a wanted type.
@@ -74,17 +77,23 @@ impl GeneratedSuite {
         let usual = (0..series.default_length()).filter(is_wanted).count();
         let numbers =
             (0..).filter(is_wanted).take(wanted.cases_per_op.filter(|_| usual > 0).unwrap_or(usual));
-        let name = |number| {
-            // Such a case fails again when it is loaded, and is then invalid.
-            let name = catch_unwind(AssertUnwindSafe(|| series.sketch(wanted.seed, number).name));
-            name.unwrap_or_else(|_| format!("{suite}_seed={},n={number}", wanted.seed))
+        let mut shared = HashMap::<String, Arc<Class>>::default();
+        let entry = |number| {
+            // A case that panics here does so again when it is loaded, and is then invalid.
+            let (name, classes) = catch_unwind(AssertUnwindSafe(|| series.sketch(wanted.seed, number)))
+                .map(|sketch| (sketch.name, sketch.classes))
+                .unwrap_or_else(|_| (format!("{suite}_seed={},n={number}", wanted.seed), Vec::new()));
+            let share = |class: tflite_generate::Class| {
+                shared.entry(class.to_string()).or_insert_with(|| Class::new(class.key, class.value)).clone()
+            };
+            Entry { number, name: name.into(), classes: classes.into_iter().map(share).collect() }
         };
-        let cases = Vec::from_iter(numbers.map(|number| (number, name(number).into())));
-        (usual > 0).then_some(Self { name: suite, series, seed: wanted.seed, cases })
+        let cases = Vec::from_iter(numbers.map(entry));
+        (usual > 0).then_some(Self { name: suite.into(), series, seed: wanted.seed, cases })
     }
 
     fn draw(&self, index: usize) -> Result<Case> {
-        let sketch = self.series.sketch(self.seed, self.cases[index].0);
+        let sketch = self.series.sketch(self.seed, self.cases[index].number);
         case_of(sketch.fill(&|graph, invokes| Ok(evaluate(graph, invokes, false)?))?)
     }
 }
@@ -99,7 +108,7 @@ impl Suite for GeneratedSuite {
     }
 
     fn case_name(&self, index: usize) -> &str {
-        &self.cases[index].1
+        &self.cases[index].name
     }
 
     fn load(&self, index: usize) -> Result<Case, Fault> {
@@ -110,6 +119,20 @@ impl Suite for GeneratedSuite {
                 "the generator failed, which is a bug in the runner; please report it: {why:#}"
             ))
         })
+    }
+
+    fn drawing(&self, index: usize) -> Option<Drawing> {
+        Some(Drawing {
+            suite: self.name.clone(),
+            seed: self.seed,
+            classes: self.cases[index].classes.clone(),
+        })
+    }
+
+    /// A sketch has the ops, and costs far less than the whole case.
+    fn graph(&self, index: usize) -> Option<Graph> {
+        let sketch = || self.series.sketch(self.seed, self.cases[index].number).graph().clone();
+        catch_unwind(AssertUnwindSafe(sketch)).ok()
     }
 
     fn generator(&self) -> Option<u32> {

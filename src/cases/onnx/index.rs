@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::folder::Folder;
 use super::settings::{MODEL, ModelSource, SETTINGS, Settings, is_data_set};
 use super::{Download, cache};
-use crate::cases::discover::OpenedArchive;
+use crate::cases::opened_archive::OpenedArchive;
 use crate::cases::{Case, ModelKind, Suite, unreadable_case};
 use crate::outcome::Fault;
 

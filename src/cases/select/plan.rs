@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Filter;
 use super::names::{UniqueNames, looks_numbered, test_name};
 use crate::cases::onnx::Download;
-use crate::cases::{Suite, Suites, case_names};
+use crate::cases::{Drawing, Suite, Suites, case_names};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -119,6 +119,10 @@ impl Plan {
     }
 
     /// The suite's own name for a case, which known bugs are matched against.
+    pub fn drawing(&self, position: usize) -> Option<Drawing> {
+        self.suite(position).drawing(self.source(position).1)
+    }
+
     pub fn case_name(&self, position: usize) -> &str {
         self.suite(position).case_name(self.cases[position].index)
     }

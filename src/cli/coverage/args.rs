@@ -11,7 +11,7 @@ use super::{Coverage, probe};
 use crate::backend::library::{Product, TFLITE};
 use crate::cases::generated::{Wanted, generated_suites};
 use crate::cases::{ModelKind, model_files, open_all};
-use crate::cli::command::Tool;
+use crate::cli::tool::Tool;
 use crate::config::values::{Switch, heading};
 use crate::config::{CasesConfig, FetchConfig, Flag, LimitsConfig, Side, flags_of};
 use crate::outcome::ExitStatus;

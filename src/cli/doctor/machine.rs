@@ -10,6 +10,7 @@ use crate::backend::compiled::Accelerator;
 use crate::backend::library::{TFLITE, find_default, host_platform};
 use crate::cases::ModelKind;
 use crate::config::{InputPath, Side, defaults};
+use crate::outcome::{Fault, ProblemKind};
 use crate::util::files::cache_folder;
 use crate::util::text::shell_word;
 use crate::worker::{self, ExecOptions};
@@ -49,7 +50,8 @@ fn check_runtime(mut side: Side) -> Vec<Check> {
     let gpu = match start(&side) {
         Ok(_) => Check::ok("GPU", "--accelerator=gpu can compile a model"),
         Err(error) => {
-            let fix = match cfg!(target_os = "linux") && error.to_string().contains("GPU driver") {
+            let kind = error.downcast_ref::<Fault>().and_then(|fault| fault.kind);
+            let fix = match cfg!(target_os = "linux") && kind == Some(ProblemKind::NoGpuDriver) {
                 true => "sudo apt-get install libvulkan1 mesa-vulkan-drivers",
                 false => {
                     "name a library that has a GPU accelerator with --runtime, or a delegate with --use_gpu"

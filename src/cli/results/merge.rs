@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
-use crate::cli::command::Tool;
+use crate::cli::tool::Tool;
 use crate::config::{Flag, FlagValue, InputPath, OutputPath, flags_of};
 use crate::outcome::ExitStatus;
 use crate::report::{Event, Joined, Repeats, parse_results};

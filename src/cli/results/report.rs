@@ -5,7 +5,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::Writer;
-use crate::cli::command::Tool;
+use crate::cli::tool::Tool;
 use crate::config::{Flag, InputPath, OutputPath, flags_of};
 use crate::outcome::ExitStatus;
 use crate::report::documents::{

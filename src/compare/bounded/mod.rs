@@ -6,7 +6,7 @@ mod tests;
 
 use wide::f64x2;
 
-use super::difference::{Difference, LARGEST_RATIO, LargestError, WrongValue};
+use super::difference::{Difference, DifferenceKind, LARGEST_RATIO, LargestError, WrongValue};
 use super::distribution;
 use super::peaks::{PeakFinder, Peaks};
 use super::scan::{PROFILE_STRETCHES, WORST_SHOWN, index_text};
@@ -62,7 +62,7 @@ pub fn judge(
     let values = &output.values;
     if let Freedom::Random(wanted) = &bounds.freedom {
         let difference = distribution::misfit(values, wanted)
-            .map(|summary| Difference { summary, ..Difference::default() });
+            .map(|summary| Difference::new(DifferenceKind::Distribution, summary));
         return (LargestError { error_ratio: Some(0.0), ..LargestError::default() }, difference);
     }
     let Findings { peaks, can_fail, wrong, worst } = output.glance().unwrap_or_else(|| output.look_closely());
@@ -73,6 +73,8 @@ pub fn judge(
         ..LargestError::default()
     };
     let difference = (wrong > 0).then(|| Difference {
+        kind: DifferenceKind::Values,
+        wrong_values: wrong,
         summary: format!("{wrong} of {} values are outside their bounds", values.len()),
         in_steps: bounds.in_steps,
         worst: worst.iter().map(|number| describe(number, got, expected, bounds)).collect(),
@@ -84,7 +86,10 @@ pub fn judge(
     (
         largest,
         difference.or_else(|| {
-            lean().map(|summary| Difference { summary, in_steps: true, ..Difference::default() })
+            lean().map(|summary| Difference {
+                in_steps: true,
+                ..Difference::new(DifferenceKind::Rounding, summary)
+            })
         }),
     )
 }

@@ -3,34 +3,19 @@
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
-use super::difference::{Difference, LargestError, brief};
-use super::rule::{Mode, Rule, Slack, Tolerance};
+use super::checks::{SignalCheck, SignalLimit, ValueLimit};
+use super::difference::{Difference, DifferenceKind, LargestError, brief};
+use super::rule::WholeLimits;
 use super::scan::Scan;
-use crate::tensor::ElementType;
+use crate::tensor::Tensor;
 
 /// JSON has no infinity, so this stands for the SNR of equal outputs.
 const SNR_OF_EQUALS: f64 = 999.0;
 /// One wild value hides in the SNR of a large output. So the largest error over the largest expected
 /// magnitude may be only this many times what the error as a whole may be over the signal.
 const PEAK_FACTOR: f64 = 30.0;
-/// fp16 has 13 bits fewer than fp32, and a rule that suits fp32 would fail every model.
-const HALF_PRECISION_SNR_DB: f64 = 30.0;
-
-/// The user's limits on each output as a whole. Any of them replaces the case's own rule.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct WholeLimits {
-    pub min_snr_db: Option<f64>,
-    pub min_cosine: Option<f64>,
-    pub max_mean_error: Option<f64>,
-}
 
 impl WholeLimits {
-    pub fn is_set(&self) -> bool {
-        *self != Self::default()
-    }
-
     fn broken_by(&self, sums: &Sums) -> Option<String> {
         let snr = self.min_snr_db.filter(|least| sums.snr_db() < *least);
         let cosine = self.min_cosine.filter(|least| sums.cosine() < *least);
@@ -115,24 +100,14 @@ impl Sums {
     }
 }
 
-/// Runs `scan` value by value, or judges its tensors as a whole, or both, as the rules say.
-pub(super) fn judge(rule: &Rule, tolerance: Tolerance, scan: Scan) -> (LargestError, Option<Difference>) {
-    let element_type = scan.got.element_type();
-    let is_float = element_type.integer_range().is_none() && element_type != ElementType::String;
-    let model_rule = match tolerance {
-        Tolerance::Model { min_snr_db, floor } if rule.mode == Mode::Strict => Some((min_snr_db, floor)),
-        _ => None,
-    };
-    let (no_slack, by_value_too, in_steps) = match scan.slack {
-        _ if model_rule.is_none() && !rule.whole.is_set() => return scan.run(),
-        Slack::Steps { quantization, .. } => {
-            (Slack::Steps { steps: 0.0, quantization }, rule.quantized_steps.is_some(), true)
-        }
-        _ if is_float => (Slack::Numpy { rtol: 0.0, atol: 0.0 }, rule.rtol.or(rule.atol).is_some(), false),
-        _ => return scan.run(),
-    };
-    let by_value = by_value_too || (in_steps && !rule.whole.is_set());
-
+/// Judges the signal, and first each value if that has a limit too.
+pub(super) fn judge(
+    got: &Tensor,
+    expected: &Tensor,
+    SignalCheck { limit, measure }: SignalCheck,
+    each_value: Option<ValueLimit>,
+) -> (LargestError, Option<Difference>) {
+    let scan = Scan::new(got, expected, measure);
     let sums = Sums::of(&scan);
     let errors = LargestError {
         max_error: Some(sums.largest_error),
@@ -142,26 +117,24 @@ pub(super) fn judge(rule: &Rule, tolerance: Tolerance, scan: Scan) -> (LargestEr
         snr_db: Some(sums.snr_db()),
         ..LargestError::default()
     };
-    if let Some(mut difference) = by_value.then(|| scan.run().1).flatten() {
+    if let Some(mut difference) = each_value.and_then(|limit| Scan::new(got, expected, limit).run().1) {
         difference.summary += &format!("; {errors}");
         return (errors, Some(difference));
     }
-    let broken = match model_rule {
+    let broken = match limit {
         _ if sums.unmatched > 0 => {
             Some(format!("{} of {} values differ in being NaN or infinite", sums.unmatched, scan.numbers()))
         }
-        Some((min_snr_db, floor)) if !by_value && !rule.whole.is_set() => {
-            let most = if rule.half_precision { HALF_PRECISION_SNR_DB } else { f64::INFINITY };
-            sums.breaks_model_rule(min_snr_db.min(most), floor)
-        }
-        _ => rule.whole.broken_by(&sums),
+        SignalLimit::Model { min_snr_db, floor } => sums.breaks_model_rule(min_snr_db, floor),
+        SignalLimit::User(limits) => limits.broken_by(&sums),
     };
+    let kind = if sums.unmatched > 0 { DifferenceKind::Values } else { DifferenceKind::Signal };
     let describe = |why: String| {
-        let closest_look = Scan { slack: no_slack, strict: true, share_of_largest: None, ..scan };
+        let closest_look = Scan::new(got, expected, ValueLimit { strict: true, ..measure });
         let mut difference = closest_look.run().1.unwrap_or_default();
         difference.worst.iter_mut().for_each(|wrong| wrong.allowed = None);
         let rest = if sums.unmatched > 0 { "in the rest, " } else { "" };
-        Difference { summary: format!("{why}; {rest}{errors}"), ..difference }
+        Difference { kind, summary: format!("{why}; {rest}{errors}"), ..difference }
     };
     (errors, broken.map(describe))
 }

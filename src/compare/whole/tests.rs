@@ -1,6 +1,6 @@
 use crate::compare::{Comparison, LargestError, Mode, Rule, Tolerance, WholeLimits};
 use crate::tensor::ElementType::{self, *};
-use crate::tensor::{Quantization, text};
+use crate::tensor::{Quantization, Tensor, text};
 
 /// An error of a tenth of the signal, plus a half, is allowed.
 const LOOSE: Tolerance = Tolerance::Model { min_snr_db: 20.0, floor: 0.5 };
@@ -168,7 +168,9 @@ fn two_sides_are_named_and_neither_is_expected() {
         "y, float64 2: the SNR is under 20 dB; max error 4, mean 3, cosine 0.600000, SNR 1.0 dB\n  \
          index   gpu   cpu   diff\n  1       4.0   0.0   4\n  0       3.0   5.0   2"
     );
-    assert_eq!(between("1", "1,2"), "y, float64 1: has 1 values, cpu has 2");
+    let mut shapes = Comparison::new(Rule::default(), LOOSE);
+    shapes.shape("y", &Tensor::from_values([1], &[1.0f64]).unwrap().into(), &[2]);
+    assert_eq!(shapes.differences[0].between("gpu", "cpu"), "y, float64 1: cpu has the shape 2");
     assert!(
         between("nan,1", "1,1")
             .contains("1 of 2 values differ in being NaN or infinite; in the rest, max error 0")

@@ -1,28 +1,15 @@
 //! Asks the exact evaluator which of two sides is wrong.
 
 use anyhow::Result;
-use serde::Serialize;
 
-use super::finding::trespasses;
 use super::witness::judged_by_distance;
 use super::{Finding, Sides};
 use crate::cases::Case;
 use crate::compare::{Comparison, Rule};
 use crate::outcome::Outcome;
+use crate::report::WrongSide;
 use crate::tensor::Value;
 use crate::worker::Executor;
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum WrongSide {
-    Tested,
-    #[serde(rename = "baseline")]
-    Reference,
-    Both,
-    /// Both are within the exact bounds, although they are further apart than the case's rule allows.
-    Neither,
-    Unknown,
-}
 
 pub struct Blame {
     pub wrong_side: WrongSide,
@@ -65,7 +52,7 @@ impl Blame {
         finding: &Finding,
         rule: Rule,
     ) -> Result<Self> {
-        if trespasses(&finding.seen) {
+        if finding.seen.spoils_memory() {
             return Ok(Self {
                 wrong_side: WrongSide::Tested,
                 evidence: Vec::new(),
@@ -169,7 +156,7 @@ fn standing_op_by_op(
             Standing::Unknown(message.lines().last().unwrap_or_default().into())
         }
         Outcome::Mismatch => {
-            let part = finding.localized.and_then(|localized| localized.label());
+            let part = finding.details.localized.and_then(|localized| localized.label());
             Standing::Wrong(
                 part.map(|part| format!("in {part}, ")).unwrap_or_default() + &first_line(&message),
             )

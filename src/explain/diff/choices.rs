@@ -7,44 +7,42 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Finding, Sides, Trace};
+use super::{Sides, Trace};
 use crate::cases::Case;
 use crate::compare::Rule;
-use crate::outcome::Outcome;
 use crate::tensor::Value;
 use tflite_model::{BuiltinOp, Cutter, Expose, Op};
 
+/// The ops from the first choice on, as a case on the tested side's floats. `None` if the sides differ before that.
 /// `computed` holds the outputs of the side under test, which differ from those that `case` expects.
-pub fn only_choices_differ(
+pub fn rest_after_choices(
     sides: &mut Sides,
     cutter: &Cutter,
     case: &Case,
     computed: &[Value],
     rule: Rule,
-) -> Result<bool> {
+) -> Result<Option<Case>> {
     let main = cutter.graph.main();
     let (before, after) = split_at_choices(cutter);
     let Some(rest) = cutter.cut(&after, Expose::Ends).ok().filter(|_| !after.is_empty()) else {
-        return Ok(false);
+        return Ok(None);
     };
     let is_handed_on = |tensor: &usize| rest.inputs.contains(tensor) || main.outputs.contains(tensor);
     let floats =
         Vec::from_iter(before.iter().flat_map(|op| main.ops[*op].outputs.clone()).filter(is_handed_on));
 
     let Ok(reference) = Trace::take_showing(cutter, case, sides.reference, &floats)? else {
-        return Ok(false);
+        return Ok(None);
     };
-    let Ok(tested) = reference.retaken_on(sides.tested)? else { return Ok(false) };
+    let Ok(tested) = reference.retaken_on(sides.tested)? else { return Ok(None) };
     // If showing the floats has changed the result, it may have hidden a fault.
     if !tested.has_outputs(computed) || !reference.agrees_with(&tested, &floats, rule) {
-        return Ok(false);
+        return Ok(None);
     }
     if !sides.tested.check(&tested.case(&rest, &rest.outputs), rule)?.passed() {
-        return Ok(false);
+        return Ok(None);
     }
-    let Ok(expected) = sides.reference.record(&tested.case(&rest, &[]))? else { return Ok(false) };
-    let seen = sides.tested.check(&expected, rule)?;
-    Ok(Finding::examine(sides, expected, seen, rule)?.outcome == Outcome::Pass)
+    Ok(sides.reference.record(&tested.case(&rest, &[]))?.ok())
 }
 
 /// The ops that depend on no choice, and the others. A choice on the model's own inputs is the same on both sides.

@@ -1,16 +1,16 @@
 //! Decides what it means when the side under test does not reproduce what the reference side computed.
 
 use anyhow::Result;
-use serde_json::{Map, json};
 
 use super::Sides;
-use super::blame::WrongSide;
-use super::choices::only_choices_differ;
+use super::choices::rest_after_choices;
 use super::isolator::{ContextCheck, OpIsolator, Part};
-use super::localize::{Localized, find_culprit, smallest_part, sweep, with_neighbours};
+use super::localize::{find_culprit, smallest_part, sweep, with_neighbours};
+use super::location::location;
 use crate::cases::Case;
 use crate::compare::{Difference, LargestError, Rule, Tolerance, WholeLimits};
 use crate::outcome::Outcome;
+use crate::report::{DiffDetails, OpByOp, WrongSide};
 use crate::tensor::Value;
 use crate::worker::{Executor, Observation};
 use tflite_model::{Cutter, Graph};
@@ -27,11 +27,7 @@ pub struct Finding {
     pub case: Case,
     /// What the side under test computed for `case`, if that is a mismatch.
     pub computed: Vec<Value>,
-    pub localized: Option<Localized>,
-    /// For a mismatch, once the exact evaluator has been asked.
-    pub wrong_side: Option<WrongSide>,
-    /// More fields for the result.
-    pub extra: Map<String, serde_json::Value>,
+    pub details: DiffDetails,
 }
 
 /// Whether healthy kernels may end far apart on this case, so that each op must be judged alone.
@@ -43,15 +39,7 @@ impl Finding {
     /// `seen` is what the side under test did with `case`, which the reference side recorded.
     pub fn new(case: Case, mut seen: Observation) -> Self {
         let computed = std::mem::take(&mut seen.computed);
-        Self {
-            outcome: seen.outcome(),
-            seen,
-            case,
-            computed,
-            localized: None,
-            wrong_side: None,
-            extra: Map::new(),
-        }
+        Self { outcome: seen.outcome(), seen, case, computed, details: DiffDetails::default() }
     }
 
     /// As [`new`](Self::new), and then tells a fault from a difference that healthy kernels may have.
@@ -67,12 +55,12 @@ impl Finding {
         let cutter = Cutter::new(&graph);
         sides.name_in(&mut finding.seen);
         // Nothing below can excuse a write to the wrong memory.
-        if trespasses(&finding.seen) {
+        if finding.seen.spoils_memory() {
             return Ok(finding);
         }
         // The exact bounds are tight only for one op, whose inputs are known.
         let needs_ops =
-            is_exact && !rule.has_own_limits() && (cutter.live_ops().len() > 1 || !finding.seen.passed());
+            is_exact && !rule.has_users_limits() && (cutter.live_ops().len() > 1 || !finding.seen.passed());
         // Between int16 ops, a healthy difference of a table's size may grow.
         let has_int16 = cutter.live_ops().len() > 1
             && graph.outputs().iter().any(|port| rule.asks_bounds_of(port.quantization));
@@ -81,26 +69,34 @@ impl Finding {
             finding.judge_op_by_op(sides, &cutter, &case, rule)?;
         }
         let is_unexplained = finding.outcome == Outcome::Mismatch
-            && finding.localized.is_none()
+            && finding.details.localized.is_none()
             && finding.seen.phase().is_none();
         if is_unexplained
             && !is_exact
             && case.tolerance.is_for_models()
-            && only_choices_differ(sides, &cutter, &case, &finding.computed, rule)?
+            && let Some(rest) = rest_after_choices(sides, &cutter, &case, &finding.computed, rule)?
+            && Self::passes(sides, rest, rule)?
         {
             finding.forget_difference();
             finding.outcome = Outcome::Pass;
-            finding.extra.insert("choices_differ".into(), true.into());
+            finding.details.choices_differ = true;
         }
-        if finding.outcome == Outcome::Mismatch && !finding.is_outside_bounds() && !trespasses(&finding.seen)
+        if finding.outcome == Outcome::Mismatch
+            && !finding.is_outside_bounds()
+            && !finding.seen.spoils_memory()
         {
             finding.check_repeatable(sides, &cutter, rule)?;
         }
-        let could_fail = finding.seen.largest.error_ratio.is_some() || finding.extra.contains_key("op_by_op");
-        if is_exact && finding.seen.passed() && !could_fail && !rule.has_own_limits() {
+        let could_fail = finding.seen.largest.error_ratio.is_some() || finding.details.op_by_op.is_some();
+        if is_exact && finding.seen.passed() && !could_fail && !rule.has_users_limits() {
             finding.skip("on these inputs, any answer is right");
         }
         Ok(finding)
+    }
+
+    fn passes(sides: &mut Sides, case: Case, rule: Rule) -> Result<bool> {
+        let seen = sides.tested.check(&case, rule)?;
+        Ok(Self::examine(sides, case, seen, rule)?.outcome == Outcome::Pass)
     }
 
     pub(super) fn is_outside_bounds(&self) -> bool {
@@ -109,13 +105,17 @@ impl Finding {
 
     /// Whether the side is far from the exact values but within their bounds, and not because ops run together.
     pub fn is_unexplained_drift(&self) -> bool {
-        self.localized.as_ref().is_none_or(|localized| localized.alone)
+        self.details.localized.as_ref().is_none_or(|localized| localized.alone)
             && self.seen.differences.iter().all(|difference| difference.within_bounds == Some(true))
+    }
+
+    pub fn location_text(&self) -> Option<String> {
+        Some(self.details.localized.as_ref()?.describe(self.outcome))
     }
 
     fn skip(&mut self, why: &str) {
         self.seen = Observation::new(Outcome::Skipped, format!("the sides cannot be compared: {why}"));
-        (self.outcome, self.localized) = (Outcome::Skipped, None);
+        (self.outcome, self.details.localized) = (Outcome::Skipped, None);
     }
 
     /// A difference means nothing if the reference side also differs from itself.
@@ -141,7 +141,7 @@ impl Finding {
         let rule = Rule { whole: WholeLimits::default(), ..rule };
         // A trace costs far less on a runtime than on the exact evaluator, and is rarely needed from both.
         let is_exact = sides.reference.info().is_exact();
-        let begin = if is_exact { OpIsolator::begin_on_own_inputs } else { OpIsolator::begin };
+        let begin = if is_exact { OpIsolator::begin_on_tested_values } else { OpIsolator::begin };
         // Where the bounds of a part are too wide to say anything, it is judged like a whole model.
         let tolerance = if case.tolerance.is_for_models() { case.tolerance } else { Tolerance::MODEL };
         let case = Case { tolerance, ..case.clone() };
@@ -157,9 +157,7 @@ impl Finding {
         if is_exact && (swept.failure.is_some() || !self.seen.passed()) {
             isolator.trace_reference()?;
         }
-        let mut summary = json!(swept.largest);
-        summary["agreeing_ops"] = swept.agreeing.into();
-        self.extra.insert("op_by_op".into(), summary);
+        self.details.op_by_op = Some(OpByOp { agreeing_ops: swept.agreeing, largest: swept.largest });
         match (swept.failure, swept.unjudged) {
             (Some(part), _) => {
                 self.outcome = part.seen.outcome();
@@ -246,11 +244,11 @@ impl Finding {
         rule: Rule,
     ) -> Result<Option<String>> {
         let (case, outcome) = (self.case.clone(), self.outcome);
-        let (None, Ok(graph)) = (&self.localized, Graph::read(&case.model)) else { return Ok(None) };
+        let (None, Ok(graph)) = (&self.details.localized, Graph::read(&case.model)) else { return Ok(None) };
         let cutter = Cutter::new(&graph);
         // Wrong values could hide a fault further on, so each part is fed by the side that is right.
-        let is_reference_wrong = self.wrong_side == Some(WrongSide::Reference);
-        let begin = if is_reference_wrong { OpIsolator::begin_on_own_inputs } else { OpIsolator::begin };
+        let is_reference_wrong = self.details.wrong_side == Some(WrongSide::Reference);
+        let begin = if is_reference_wrong { OpIsolator::begin_on_tested_values } else { OpIsolator::begin };
         let mut isolator = match begin(&cutter, &case, sides)? {
             Ok(isolator) => isolator,
             Err(why) => return Ok(Some(format!("it could not be localized: {why:#}"))),
@@ -280,17 +278,12 @@ impl Finding {
             find_culprit(isolator, part, exact, rule)?;
         }
         let drift = if self.outcome == Outcome::Mismatch { isolator.drift(rule)? } else { Vec::new() };
-        self.localized = Some(Localized::new(isolator, part.as_ref(), drift, self.outcome));
+        self.details.localized = Some(location(isolator, part.as_ref(), drift));
         if let Some(part) = part {
             (self.case, self.computed) = (part.case, part.seen.computed);
         }
         Ok(())
     }
-}
-
-/// Whether a side wrote past an output, or changed an input.
-pub(super) fn trespasses(seen: &Observation) -> bool {
-    seen.differences.iter().any(|difference| difference.trespass)
 }
 
 /// Whether only finite values differ, and the user has set no limit on them from end to end.

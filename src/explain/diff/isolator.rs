@@ -67,7 +67,7 @@ impl<'a> OpIsolator<'a> {
     }
 
     /// Feeds each part what the side under test had at that point, if it can run with every tensor exposed.
-    pub fn begin_on_own_inputs(
+    pub fn begin_on_tested_values(
         cutter: &'a Cutter,
         case: &Case,
         sides: &'a mut Sides,

@@ -5,6 +5,7 @@ mod choices;
 mod finding;
 mod isolator;
 mod localize;
+mod location;
 mod shrinking;
 mod sides;
 #[cfg(test)]
@@ -12,7 +13,7 @@ mod tests;
 mod trace;
 mod witness;
 
-pub use blame::{Blame, WrongSide, correction};
+pub use blame::{Blame, correction};
 pub use finding::{Finding, is_judged_op_by_op};
 pub use shrinking::FindingShrinker;
 pub use sides::Sides;

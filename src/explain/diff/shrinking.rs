@@ -3,16 +3,14 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde_json::json;
 
-use super::blame::WrongSide;
 use super::{Finding, Sides};
 use crate::cases::Case;
 use crate::cases::generated::describe_model;
 use crate::compare::Rule;
 use crate::explain::shrink::{Bench, shrink};
 use crate::outcome::Outcome;
-use crate::report::needs_sentence;
+use crate::report::{ShrunkFinding, WrongSide, needs_sentence};
 use crate::worker::Observation;
 use tflite_model::Graph;
 
@@ -25,7 +23,7 @@ impl FindingShrinker {
     /// Makes the finding's case smaller, and gives lines that describe it. The wrong side is judged by the exact
     /// values, so a case cannot shrink into a harmless difference between the sides.
     pub fn shrink(&mut self, sides: &mut Sides, finding: &mut Finding, rule: Rule) -> Result<Vec<String>> {
-        let wrong_side = finding.wrong_side;
+        let wrong_side = finding.details.wrong_side;
         if self.time_left.is_zero() || matches!(wrong_side, Some(WrongSide::Neither | WrongSide::Unknown)) {
             return Ok(Vec::new());
         }
@@ -60,7 +58,7 @@ impl FindingShrinker {
             needs_sentence(&needs).map_or("shrunk:".into(), |needs| format!("shrunk, it {needs}:")),
             model.clone(),
         ];
-        finding.extra.insert("shrunk".into(), json!({ "needs": needs, "model": model }));
+        finding.details.shrunk = Some(ShrunkFinding { needs, model });
         finding.case = shrunk.case;
         Ok(lines)
     }

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::blame::{Blame, WrongSide};
 use crate::backend::RuntimeInfo;
 use crate::outcome::Outcome;
+use crate::report::WrongSide;
 use crate::util::text::printable;
 use crate::worker::{Executor, Observation, Problem};
 
@@ -31,16 +31,11 @@ impl Sides<'_> {
     /// Rewrites what `seen` says of wrong values, with the sides' names in place of "got" and "expected".
     pub(super) fn name_in(&self, seen: &mut Observation) {
         let [tested, reference] = self.short_names().unwrap_or(["tested", "baseline"].map(Cow::from));
-        for Problem { message, .. } in &mut seen.problems {
-            for difference in &seen.differences {
-                *message =
-                    message.replacen(&difference.to_string(), &difference.between(&tested, &reference), 1);
-            }
-        }
+        seen.name_sides(&tested, &reference);
     }
 
     /// The first line of a finding in which the side under test ended in `outcome`.
-    pub fn headline(&self, outcome: Outcome, blame: Option<&Blame>) -> String {
+    pub fn headline(&self, outcome: Outcome, wrong_side: Option<WrongSide>) -> String {
         let [tested, reference] = [self.tested.info(), self.reference.info()];
         if outcome != Outcome::Mismatch {
             return format!(
@@ -48,7 +43,7 @@ impl Sides<'_> {
             );
         }
         let [tested_name, baseline_name] = self.names();
-        let culprit = match blame.map_or(WrongSide::Unknown, |blame| blame.wrong_side) {
+        let culprit = match wrong_side.unwrap_or(WrongSide::Unknown) {
             WrongSide::Tested => format!("and {tested_name} is wrong"),
             WrongSide::Reference => format!("and {baseline_name} is wrong"),
             WrongSide::Both => "and both are wrong".into(),

@@ -1,7 +1,5 @@
 //! `diff` and its search for a bad op, on two backends that compute in memory.
 
-use serde_json::{Value, json};
-
 use crate::outcome::ExitStatus::{Green, Incomplete, Red};
 use crate::outcome::Outcome;
 use crate::report::CaseResult;
@@ -18,8 +16,8 @@ fn with_chain() -> Harness {
 }
 
 /// The indices of the ops that were found to fail together.
-fn blamed_ops(case: &CaseResult) -> &Value {
-    &case.extra["localized"]["ops"]
+fn blamed_ops(case: &CaseResult) -> &[usize] {
+    &case.diff.localized.as_ref().unwrap().ops
 }
 
 #[test]
@@ -37,7 +35,7 @@ fn one_bad_op_is_found_wherever_it_is_in_a_chain() {
             let mut harness = with_chain();
             harness.tested.script(OPS[index], &[behavior]);
             let case = harness.run(DIFF, Red).cases.remove(0);
-            assert_eq!((case.outcome, blamed_ops(&case)), (outcome, &json!([index])));
+            assert_eq!((case.outcome, blamed_ops(&case)), (outcome, &[index][..]));
 
             // The saved case holds only that op, and fails in the same way.
             assert_eq!(harness.run("{dir}/found.zip", Red).outcomes(), [outcome]);
@@ -51,7 +49,7 @@ fn the_first_of_two_bad_ops_is_named() {
     let mut harness = with_chain();
     harness.tested.script("op1", &[Wrong]);
     harness.tested.script("op3", &[Wrong]);
-    assert_eq!(blamed_ops(&harness.run(DIFF, Red).cases[0]), &json!([1]));
+    assert_eq!(blamed_ops(&harness.run(DIFF, Red).cases[0]), [1]);
 }
 
 #[test]
@@ -60,14 +58,14 @@ fn a_fault_that_needs_two_ops_is_narrowed_to_those_two() {
         let mut harness = with_chain();
         harness.tested.bad_pair = Some([OPS[first], OPS[second]]);
         let case = harness.run(DIFF, Red).cases.remove(0);
-        assert_eq!(blamed_ops(&case), &json!([first, second]));
-        assert_eq!(case.extra["localized"]["alone"], false);
-        assert_eq!(case.extra["saved"]["reproduces"], true);
+        assert_eq!(blamed_ops(&case), [first, second]);
+        assert!(!case.diff.localized.unwrap().alone);
+        assert!(case.diff.saved.unwrap().reproduces);
     }
 }
 
 #[test]
-fn a_crash_on_the_baseline_side_is_red_and_names_that_side() {
+fn a_crash_on_the_reference_side_is_red_and_names_that_side() {
     let mut harness = Harness::new(&["a", "b"]);
     harness.baseline.script("a", &[Crash]);
     let run = harness.run("diff --ignore_unsupported", Red);
@@ -77,7 +75,7 @@ fn a_crash_on_the_baseline_side_is_red_and_names_that_side() {
 }
 
 #[test]
-fn a_model_that_the_baseline_side_refuses_makes_the_run_incomplete() {
+fn a_model_that_the_reference_side_refuses_makes_the_run_incomplete() {
     let mut harness = with_chain();
     harness.write("other.tflite", chain(&["other"]));
     harness.baseline.script("op2", &[Refuse]);
@@ -92,7 +90,7 @@ fn a_model_that_the_baseline_side_refuses_makes_the_run_incomplete() {
 }
 
 #[test]
-fn a_difference_is_no_finding_if_the_baseline_side_does_not_repeat_it() {
+fn a_difference_is_no_finding_if_the_reference_side_does_not_repeat_it() {
     let mut harness = Harness::new(&["a", "b"]);
     harness.baseline.script("a", &[Wrong, Right]);
     assert_eq!(harness.run("diff", Green).outcomes(), [Outcome::Skipped, Outcome::Pass]);

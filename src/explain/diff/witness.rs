@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use super::{Finding, Sides, WrongSide};
+use super::{Finding, Sides};
 use crate::cases::write::as_saved;
 use crate::cases::{Case, Port, Step};
 use crate::compare::{Rule, Tolerance};
 use crate::outcome::Outcome;
+use crate::report::WrongSide;
 use crate::tensor::Value;
 use crate::worker::Executor;
 
@@ -53,7 +54,8 @@ impl Finding {
     /// The witnesses to try for a case that was cut out of the model or shrunk, with the best first.
     pub fn smaller_witnesses(&self, exact: &mut dyn Executor) -> Result<Vec<Case>> {
         let right = exact.record(&self.case)?.ok();
-        let is_reference_wrong = matches!(self.wrong_side, Some(WrongSide::Reference | WrongSide::Both));
+        let is_reference_wrong =
+            matches!(self.details.wrong_side, Some(WrongSide::Reference | WrongSide::Both));
         let has_wrong_values = is_reference_wrong && self.outcome == Outcome::Mismatch;
         let by_distance = if has_wrong_values { right.clone() } else { Some(self.case.clone()) };
         let by_bounds = right.map(Case::judged_by_bounds);

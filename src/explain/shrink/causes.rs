@@ -7,13 +7,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::invokes;
 use super::need::Need;
 use super::operands::{layout, types};
 use super::ops::{self, STAND_IN};
 use super::search::{Bench, Search, guarded};
 use super::subject::Subject;
 use super::symptom::Symptom;
+use super::{invokes, passes};
 use crate::cases::Case;
 use crate::cases::generated::describe_model;
 use crate::report::Cause;
@@ -55,21 +55,22 @@ impl Causes {
         if let Some(cause) = is_plain.then(|| self.known(symptom, &subject)).flatten() {
             return Ok((cause, None));
         }
-        let mut search = Search::start(subject, symptom.outcome, symptom.is_biased, bench)?;
+        let mut search = Search::start(subject, symptom.outcome, symptom.is_biased(), bench)?;
         search.repeat(ops::shrink)?;
         invokes::shrink(&mut search)?;
         if let Some(cause) = self.known(&search.symptom, &search.best) {
             return Ok((cause, None));
         }
-        let shrunk = search.finish()?;
+        let shrunk = passes::finish(search)?;
         let (kinds, needs) = (Kinds::of(&Symptom::of(&shrunk.seen), &shrunk.subject), shrunk.needs());
+        let triggers = BTreeSet::from_iter(shrunk.needs.iter().map(Need::key));
         let key = format!(
-            "{:?} {} {} {} {} {needs:?}",
+            "{:?} {} {} {} {:?} {triggers:?}",
             kinds.ops,
             kinds.is_graph,
             layout(&shrunk.subject),
             symptom.outcome,
-            kinds.symptom.words
+            kinds.symptom.sign
         );
         let cause = Cause {
             id: Cause::id_for(&key),

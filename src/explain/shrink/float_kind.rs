@@ -6,7 +6,7 @@ use crate::tensor::{ElementType, Tensor};
 const LARGE: f64 = 64.0;
 const TINY: f64 = 1e-6;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FloatKind {
     Nan,
     Infinity,

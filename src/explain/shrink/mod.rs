@@ -14,6 +14,7 @@ mod need;
 mod operands;
 mod ops;
 mod options;
+mod passes;
 mod resize;
 mod search;
 mod subject;
@@ -21,5 +22,6 @@ mod symptom;
 mod values;
 
 pub use causes::Causes;
-pub use search::{Bench, shrink};
+pub use passes::shrink;
+pub use search::Bench;
 pub use symptom::Symptom;

@@ -5,7 +5,7 @@ use super::operands::AxisName;
 use crate::util::text::counted;
 use tflite_model::BuiltinOp;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Need {
     /// More than this many of something, such as channels.
     MoreThan(usize, AxisName),
@@ -23,10 +23,20 @@ pub enum Need {
 }
 
 impl Need {
+    /// What it is without its words, for the id of a cause.
+    pub fn key(&self) -> String {
+        match self {
+            Self::Option(op, name, _) => format!("{op} {name}"),
+            other => format!("{other:?}"),
+        }
+    }
+
     fn words(&self) -> String {
         match self {
-            Self::MoreThan(length, AxisName { noun, place }) => {
-                format!("more than {}{place}", counted(*length, noun))
+            Self::MoreThan(length, AxisName::Of(noun)) => format!("more than {}", counted(*length, noun)),
+            Self::MoreThan(length, AxisName::Only) => format!("more than {}", counted(*length, "element")),
+            Self::MoreThan(length, AxisName::Numbered { axis, tensor }) => {
+                format!("more than {} along axis {axis} of {tensor:.40}", counted(*length, "element"))
             }
             Self::Rank(rank) => format!("at least {rank} axes"),
             Self::Empty => "an empty tensor".into(),

@@ -3,11 +3,16 @@
 use super::subject::Subject;
 use tflite_model::{GraphTensor, Op, OperandRole, TensorType};
 
-/// Such as "channel", or "element" with the place " along axis 2 of x".
-#[derive(Clone, PartialEq)]
-pub struct AxisName {
-    pub noun: &'static str,
-    pub place: String,
+#[derive(Clone, Debug, PartialEq)]
+pub enum AxisName {
+    /// The operand's role says what one step along it is, such as a channel.
+    Of(&'static str),
+    /// It is the tensor's only axis that is longer than 1.
+    Only,
+    Numbered {
+        axis: usize,
+        tensor: String,
+    },
 }
 
 /// The word to put before the weights' type, if they are sparse or blockwise. Those have kernels of their own.
@@ -37,7 +42,6 @@ pub fn types(subject: &Subject) -> String {
     }
 }
 
-/// What one step along an axis is called.
 pub fn axis_name(subject: &Subject, source: usize, axis: usize) -> AxisName {
     let declared = subject.tensor(source);
     let role = subject
@@ -47,10 +51,10 @@ pub fn axis_name(subject: &Subject, source: usize, axis: usize) -> AxisName {
     let is_only_long_axis =
         axis + 1 == declared.shape.len() && declared.shape.iter().filter(|length| **length > 1).count() <= 1;
     if names.len() == declared.shape.len() {
-        AxisName { noun: names[axis], place: String::new() }
+        AxisName::Of(names[axis])
     } else if names.is_empty() && is_only_long_axis {
-        AxisName { noun: "element", place: String::new() }
+        AxisName::Only
     } else {
-        AxisName { noun: "element", place: format!(" along axis {axis} of {:.40}", declared.name) }
+        AxisName::Numbered { axis, tensor: declared.name.clone() }
     }
 }

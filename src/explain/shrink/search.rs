@@ -1,4 +1,4 @@
-//! Tries one kind of edit after another, until none makes the case smaller.
+//! Runs edited cases, and keeps the smallest one that fails in the same way.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,7 +9,6 @@ use anyhow::{Result, anyhow, bail, ensure};
 use super::need::{Need, in_words};
 use super::subject::Subject;
 use super::symptom::Symptom;
-use super::{axes, broadcasts, invokes, ops, options, values};
 use crate::cases::Case;
 use crate::outcome::Outcome;
 use crate::tensor::Tensor;
@@ -74,11 +73,6 @@ pub(super) struct Search<'a, 'b> {
     edits: usize,
 }
 
-/// The error says why the case could not be shrunk.
-pub fn shrink(case: &Case, outcome: Outcome, bench: &mut Bench) -> Result<Shrunk> {
-    guarded(|| Search::start(Subject::of(case)?, outcome, false, bench)?.finish())
-}
-
 /// Shrinking only explains a failure, so a bug in it must not end the run.
 pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work))
@@ -123,12 +117,12 @@ impl<'a, 'b> Search<'a, 'b> {
 
     /// Runs an edited case, and keeps it if it fails in the same way. `None` stands for an edit that cannot be made.
     pub fn attempt(&mut self, candidate: Option<Subject>) -> Result<Trial> {
-        let Some(mut candidate) = candidate.filter(|own| !self.is_late() && *own != self.best) else {
+        let Some(mut candidate) = candidate.filter(|subject| !self.is_late() && *subject != self.best) else {
             return Ok(Trial::Unknown);
         };
         let outputs =
             candidate.evaluate().ok().filter(|outputs| !self.brings_new_trouble(&candidate, outputs));
-        let Some(case) = outputs.and_then(|outputs| candidate.case(outputs, self.symptom.is_biased).ok())
+        let Some(case) = outputs.and_then(|outputs| candidate.case(outputs, self.symptom.is_biased()).ok())
         else {
             return Ok(Trial::Unknown);
         };
@@ -152,7 +146,8 @@ impl<'a, 'b> Search<'a, 'b> {
 
     /// Empty tensors and infinite results have faults of their own, so an edit must not bring them in.
     fn brings_new_trouble(&self, candidate: &Subject, outputs: &[Vec<Tensor>]) -> bool {
-        let empty_axes = |own: &Subject| own.shapes().flatten().filter(|length| **length == 0).count();
+        let empty_axes =
+            |subject: &Subject| subject.shapes().flatten().filter(|length| **length == 0).count();
         let is_finite = |tensor: &Tensor| tensor.reals().iter().all(|value| value.is_finite());
         let was_finite =
             || self.case.expected_values().filter_map(|(_, value)| value.as_tensor()).all(is_finite);
@@ -172,17 +167,9 @@ impl<'a, 'b> Search<'a, 'b> {
         }
     }
 
-    pub fn finish(mut self) -> Result<Shrunk> {
-        let broadcast = broadcasts::remove(&mut self)?;
-        self.repeat(|search| {
-            ops::shrink(search)?;
-            invokes::shrink(search)?;
-            options::shrink(search)?;
-            axes::shrink(search)?;
-            values::shrink(search)
-        })?;
+    /// Confirms the smallest case, and gathers what it needs.
+    pub fn conclude(mut self) -> Result<Shrunk> {
         let is_cut_short = self.is_late();
-        self.needs.extend(broadcast.filter(|need| need.is_met_by(&self.best)));
         // A fault that comes and goes can lead the search astray.
         if self.edits > 0 && !crate::util::interrupt::requested() {
             self.seen = (self.bench.run)(&self.case, self.bench.timeout)?;

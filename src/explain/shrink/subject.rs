@@ -59,11 +59,11 @@ impl Subject {
     }
 
     pub fn maker(&self, tensor: usize) -> Option<&Op> {
-        self.ops().iter().find(|op| op.outputs.contains(&tensor))
+        self.graph.main().maker(tensor)
     }
 
     pub fn reader(&self, tensor: usize) -> Option<&Op> {
-        self.ops().iter().find(|op| op.inputs.contains(&Some(tensor)))
+        self.graph.main().readers(tensor).next()
     }
 
     /// The tensors that ops read and no op makes: inputs, constants and states.

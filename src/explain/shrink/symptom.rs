@@ -1,53 +1,61 @@
 //! The way in which a case fails.
 
-use crate::backend::{Delegation, Extent};
-use crate::compare::Difference;
-use crate::outcome::Outcome;
+use crate::backend::{Delegation, Extent, gist};
+use crate::compare::{Difference, DifferenceKind};
+use crate::outcome::{Outcome, Phase, ProblemKind};
 use crate::report::CaseResult;
-use crate::worker::Observation;
+use crate::worker::{Observation, Problem};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Symptom {
     pub outcome: Outcome,
-    /// The failure's first words, without those that hold numbers, since those change as the case shrinks.
-    pub words: String,
+    pub sign: Sign,
     /// A delegate took some of the case. If it declines a smaller one, that one tests other kernels.
     pub is_delegated: bool,
-    /// The rounding leans to one side. That shows only in the mean error, so it needs many different values.
-    pub is_biased: bool,
+}
+
+/// What tells two failures with one outcome apart. It holds no number that changes as a case shrinks.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sign {
+    Wrong(DifferenceKind),
+    Stopped { kind: Option<ProblemKind>, phase: Option<Phase>, signal: Option<String>, runtime_said: String },
+    Hung,
 }
 
 impl Symptom {
     pub fn of_result(case: &CaseResult) -> Self {
-        Self::new(case.outcome, &case.message, &case.differences, case.delegation.as_ref())
+        Self::new(&case.all_problems(), &case.differences, case.signal.as_ref(), case.delegation.as_ref())
     }
 
     pub fn of(seen: &Observation) -> Self {
-        Self::new(seen.outcome(), &seen.message(), &seen.differences, seen.delegation.as_ref())
+        Self::new(&seen.problems, &seen.differences, seen.signal.as_ref(), seen.delegation.as_ref())
+    }
+
+    /// Rounding that leans to one side shows only in the mean error, so it needs many different values.
+    pub fn is_biased(&self) -> bool {
+        self.sign == Sign::Wrong(DifferenceKind::Rounding)
     }
 
     fn new(
-        outcome: Outcome,
-        message: &str,
+        problems: &[Problem],
         differences: &[Difference],
+        signal: Option<&String>,
         delegation: Option<&Delegation>,
     ) -> Self {
-        let difference = differences.first().filter(|_| outcome == Outcome::Mismatch);
-        let text = match difference {
-            Some(difference) => difference.summary.split(';').next(),
-            None if outcome == Outcome::Timeout => None,
-            // A crash or an error is the last line, after any wrong values.
-            None if outcome == Outcome::Crash || !differences.is_empty() => message.lines().last(),
-            None => message.lines().next(),
+        let outcome = Problem::outcome_of(problems);
+        let gravest = problems.iter().find(|problem| problem.outcome == outcome);
+        let sign = match (outcome, differences.first()) {
+            (Outcome::Mismatch, Some(first)) => Sign::Wrong(first.kind),
+            (Outcome::Timeout, _) => Sign::Hung,
+            _ => Sign::Stopped {
+                kind: gravest.and_then(|problem| problem.kind),
+                phase: gravest.and_then(|problem| problem.phase),
+                signal: signal.cloned(),
+                runtime_said: gravest.map(|problem| gist(&problem.runtime_said)).unwrap_or_default(),
+            },
         };
-        let words =
-            text.unwrap_or_default().split(' ').filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
-        Self {
-            outcome,
-            words: Vec::from_iter(words).join(" "),
-            is_delegated: outcome != Outcome::Unsupported
-                && delegation.is_some_and(|own| own.extent != Extent::None),
-            is_biased: difference.is_some_and(|own| own.in_steps && own.worst.is_empty()),
-        }
+        let is_delegated = outcome != Outcome::Unsupported
+            && delegation.is_some_and(|delegation| delegation.extent != Extent::None);
+        Self { outcome, sign, is_delegated }
     }
 }

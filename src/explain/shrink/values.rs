@@ -13,7 +13,7 @@ use tflite_model::{BuiltinOp, TensorType};
 const LONGEST_LIST: usize = 12;
 
 pub fn shrink(search: &mut Search) -> Result<()> {
-    if search.symptom.is_biased {
+    if search.symptom.is_biased() {
         return Ok(());
     }
     search.attempt_without(Need::ResultsOutOfRange, with_wider_outputs(&search.best))?;

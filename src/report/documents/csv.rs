@@ -47,7 +47,7 @@ pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
             number(case.largest.max_error),
             case.delegation.as_ref().map(|delegation| delegation.extent.to_string()).unwrap_or_default(),
             number(case.timing.map(|timing| timing.median_us)),
-            number(case.baseline_timing.map(|timing| timing.median_us)),
+            number(case.diff.reference_timing.map(|timing| timing.median_us)),
             csv_text(case.bug.as_deref().unwrap_or_default()),
             csv_text(case.change.as_deref().unwrap_or_default()),
             no_formula(message.join("\n")),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::patterns::{find, parameters};
+use super::patterns::find;
 use crate::outcome::{Outcome, Verdict};
 use crate::report::{CaseResult, Joined};
 
@@ -48,9 +48,8 @@ fn has_broken(case: &CaseResult) -> bool {
 }
 
 fn blamed_op(case: &CaseResult) -> Option<String> {
-    let localized = case.extra.get("localized")?;
-    let op = localized.get("op")?.as_str()?;
-    Some(localized.get("index").map_or(op.into(), |index| format!("op {index}, {op}")))
+    let culprit = case.diff.localized.as_ref()?.culprit.as_ref()?;
+    Some(format!("op {}, {}", culprit.index, culprit.op))
 }
 
 /// The rows of each suite in each column.
@@ -90,10 +89,11 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
         let by_position = BTreeMap::from_iter(failures.iter().map(|rows| (position(rows), rows)));
         // The other columns may have cases that the first lacks, and the wording must hold there too.
         let mut seen = HashSet::new();
-        let names = columns.iter().flat_map(|column| &cells[&(suite, *column)]).map(|row| &case(row).name);
-        let is_counted = |(position, name): &(usize, _)| seen.insert(*name) || *position < peers.len();
-        let cases =
-            Vec::from_iter(names.enumerate().filter(is_counted).map(|(_, name)| parameters(suite, name)));
+        let all = columns.iter().flat_map(|column| &cells[&(suite, *column)]).map(case);
+        let is_counted = |(position, case): &(usize, &CaseResult)| {
+            seen.insert(case.name.clone()) || *position < peers.len()
+        };
+        let cases = Vec::from_iter(all.enumerate().filter(is_counted).map(|(_, case)| case.parameters()));
         for pattern in find(&cases, by_position.keys().copied().collect()) {
             let (lead, remark) = pattern.wording();
             let in_column = |column: usize| {

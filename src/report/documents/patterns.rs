@@ -1,4 +1,4 @@
-//! Finds the parameters that failing cases share, from names such as `sum_axis=0,shape=[2,3]`.
+//! Finds the parameters that failing cases share, such as `axis=0`.
 
 use std::collections::BTreeMap;
 
@@ -8,22 +8,6 @@ const MOST_PATTERNS: usize = 4;
 const MOST_TERMS: usize = 3;
 /// Fewer failures than this share parameters by chance.
 const FEWEST_TO_SPLIT: usize = 3;
-
-/// A case's `key=value` parameters. Commas inside brackets and quotes belong to a value.
-pub fn parameters<'a>(suite: &str, name: &'a str) -> Vec<&'a str> {
-    let list = name.strip_prefix(suite).and_then(|rest| rest.strip_prefix('_')).unwrap_or(name);
-    let (mut depth, mut quoted) = (0usize, false);
-    let is_separator = |c| {
-        match c {
-            '\'' => quoted = !quoted,
-            '[' | '(' | '{' => depth += 1,
-            ']' | ')' | '}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        c == ',' && depth == 0 && !quoted
-    };
-    list.split(is_separator).filter(|parameter| parameter.contains('=')).collect()
-}
 
 /// Some failures, and what they all have.
 #[derive(Debug, PartialEq)]
@@ -110,6 +94,7 @@ fn best_marker<'a>(cases: &[Vec<&'a str>], failures: &[usize]) -> Option<&'a str
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cases::label::parameters;
 
     /// What is shared by each pattern among the failures of a 4 x 4 x 2 grid.
     fn found(fails: impl Fn(&str) -> bool) -> Vec<(usize, String)> {
@@ -118,12 +103,6 @@ mod tests {
         let cases: Vec<_> = names.iter().map(|name| parameters("op", name)).collect();
         let patterns = find(&cases, (0..32).filter(|case| fails(&names[*case])).collect());
         patterns.iter().map(|pattern| (pattern.failures.len(), pattern.shared.join(" "))).collect()
-    }
-
-    #[test]
-    fn commas_in_values_do_not_split() {
-        assert_eq!(parameters("op", "op_a=[1,(2,3)],b='x,y',c=1"), ["a=[1,(2,3)]", "b='x,y'", "c=1"]);
-        assert!(parameters("node", "test_abs").is_empty());
     }
 
     #[test]

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::columns::{JUDGING_SETTINGS, Overlap, facets};
+use super::columns::{Overlap, facets};
 use super::read::ResultSet;
+use super::settings::JUDGING_SETTINGS;
 use super::{Problem, Repeats};
 use crate::outcome::{ExitStatus, Verdict};
 use crate::report::{CaseResult, Reach, RunStart, SUITES_CHECKSUM};
@@ -50,7 +51,7 @@ fn run_identity(start: &RunStart) -> String {
     if start.settings.contains_key("each_device") {
         settings.extend(start.devices.iter().map(|device| device.name.as_str()).collect::<BTreeSet<_>>());
     }
-    let against = start.baseline_side.as_ref().map(ToString::to_string).unwrap_or_default();
+    let against = start.reference_side.as_ref().map(ToString::to_string).unwrap_or_default();
     let RunStart { selected, selection, runtime, device, .. } = start;
     format!("{selected} {selection} {runtime} {against} {} {} {settings}", device.os, device.arch)
 }

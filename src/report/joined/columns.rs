@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::loosened::limit_flags;
-use super::loosened::loosening_flags;
 use super::read::ResultSet;
+use super::settings::{JUDGING_SETTINGS, limit_flags, loosening_flags};
 use crate::report::{Device, RunStart, SUITES_CHECKSUM};
 
 #[derive(Serialize)]
@@ -58,34 +57,6 @@ pub struct Overlap {
 /// and the keys sort the most useful property first.
 pub type Facets = BTreeMap<String, String>;
 
-/// The settings that change what a case computes, or how that is judged.
-pub const JUDGING_SETTINGS: [&str; 24] = [
-    "compare",
-    "rtol",
-    "atol",
-    "quantized_steps",
-    "bound_scale",
-    "min_snr",
-    "min_cosine",
-    "max_mean_error",
-    "num_threads",
-    "concurrency",
-    "external_delegate_options",
-    "execution_provider_options",
-    "cpu_fallback",
-    "require_delegation",
-    "require_delegation_for",
-    "skip_undelegated",
-    "builtin_known_bugs",
-    "ignore_known_bugs",
-    "ignore_unsupported",
-    "ignore_unsupported_nnapi",
-    "retries",
-    "allow_flaky",
-    "update_baseline",
-    "fail_on",
-];
-
 const FILE_FACET: &str = "9 file";
 
 pub fn facets(start: &RunStart, device: &Device) -> Facets {
@@ -93,7 +64,7 @@ pub fn facets(start: &RunStart, device: &Device) -> Facets {
     // facets.
     const LEFT_OUT: [&str; 5] = ["gtest_random_seed", SUITES_CHECKSUM, "runtime", "kernels", "use_xnnpack"];
     let runtime = &start.runtime;
-    let against = start.baseline_side.as_ref().map(|side| format!("against {side}"));
+    let against = start.reference_side.as_ref().map(|side| format!("against {side}"));
     let fixed = [
         ("0 device", device.name.as_str()),
         ("1 arch", &device.arch),
@@ -169,7 +140,7 @@ fn describe(start: &RunStart, device: &Device) -> String {
         }
     }
     words.extend(device.emulated.then_some("emulated"));
-    let against = start.baseline_side.as_ref().map(|side| format!(", against {side}")).unwrap_or_default();
+    let against = start.reference_side.as_ref().map(|side| format!(", against {side}")).unwrap_or_default();
     // A file in the minimal form names no kernels.
     let runtime = match start.runtime.kernels.as_str() {
         "" => format!("runtime {}", start.runtime.version),

@@ -6,6 +6,7 @@ mod columns;
 mod gaps;
 mod loosened;
 mod read;
+mod settings;
 mod standing;
 
 use std::collections::BTreeSet;
@@ -17,8 +18,8 @@ use anyhow::{Context, Result, ensure};
 pub use self::baseline::BaselineCheck;
 pub use self::columns::Column;
 pub use self::gaps::Gaps;
-pub use self::loosened::limit_flags;
 use self::read::ResultSet;
+pub use self::settings::limit_flags;
 pub use self::standing::{Standing, main_kinds};
 use super::{
     CaseResult, Device, Event, FORMAT_VERSION, Jsonl, Part, Reporter, RunEnd, RunStart, Tally, parse_results,
@@ -141,7 +142,7 @@ impl Joined {
             format: FORMAT_VERSION,
             cases: expected_cases(&self.parts),
             runtime: first.runtime,
-            baseline_side: first.baseline_side,
+            reference_side: first.reference_side,
             device: first.device,
             devices,
             runner: env!("CARGO_PKG_VERSION").into(),

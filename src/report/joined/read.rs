@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 
-use crate::outcome::ExitStatus;
+use crate::outcome::{ExitStatus, Outcome, ProblemKind};
 use crate::report::{CaseResult, Event, Part, RunEnd, RunStart, needs_sentence};
 
 /// The content of all the results files that have been read. A part is one run, such as one shard.
@@ -85,10 +85,11 @@ impl ResultSet {
             causes.flat_map(|cause| cause.cases.iter().map(|index| (*index, &cause.needs))),
         );
         for case in &mut cases {
+            upgrade(case);
             case.needs = case.needs.take().or_else(|| needs_sentence(needs.get(&case.index)?));
-            let own = if is_merged { case.part.filter(|part| *part < parts.len()) } else { Some(0) };
+            let part_in_file = if is_merged { case.part.filter(|part| *part < parts.len()) } else { Some(0) };
             let lost = || format!("in {file}, {} belongs to no part; merge the files again", case.name);
-            case.part = Some(first + own.with_context(lost)?);
+            case.part = Some(first + part_in_file.with_context(lost)?);
         }
         cases.sort_by_cached_key(|case| (case.part, case.index));
         self.parts.append(&mut parts);
@@ -115,4 +116,14 @@ fn find_doubled_result(start: &RunStart, cases: &[CaseResult]) -> Option<String>
     twice
         .map(|case| format!("{} has two results", case.name))
         .or_else(|| surplus.then(|| format!("it has {} results for {} cases", cases.len(), start.cases)))
+}
+
+/// Results from before version 0.2 have no `kind`. These sentences of theirs will never change.
+fn upgrade(case: &mut CaseResult) {
+    let kind = match case.message.lines().next() {
+        Some("the delegate took no op of it") => Some(ProblemKind::Undelegated),
+        Some("the library lacks this op, or this version of it") => Some(ProblemKind::MissingOp),
+        _ => None,
+    };
+    case.kind = case.kind.or(kind.filter(|_| case.outcome == Outcome::Skipped));
 }

@@ -6,9 +6,9 @@ use super::Judge;
 use super::saved_findings::Slot;
 use crate::cases::Case;
 use crate::compare::Rule;
-use crate::explain::diff::{Finding, Sides, WrongSide, judged_by_distance, witness_of_reference_fault};
+use crate::explain::diff::{Finding, Sides, judged_by_distance, witness_of_reference_fault};
 use crate::outcome::Outcome;
-use crate::report::CaseResult;
+use crate::report::{CaseResult, WrongSide};
 use crate::worker::{Executor, Observation};
 
 const RAN_UNCHECKED: &str = "it ran on the NPU, but no CPU can run a precompiled model to compare it with; \
@@ -47,7 +47,7 @@ impl ReferenceFailure<'_> {
         let Some((mut result, _)) = judged else { return Ok(None) };
         if is_fault {
             result.computed_by = None;
-            result.extra.insert("wrong_side".into(), serde_json::to_value(WrongSide::Reference)?);
+            result.diff.wrong_side = Some(WrongSide::Reference);
         }
         let Some(case) = case else { return Ok(Some(result)) };
 
@@ -68,18 +68,15 @@ impl ReferenceFailure<'_> {
                 self.rule,
             )?;
         }
-        if let Some(localized) = &finding.localized {
-            lines.push(localized.to_string());
-            finding.extra.insert("localized".into(), serde_json::to_value(localized)?);
-        }
-        finding.wrong_side = Some(WrongSide::Reference);
+        lines.extend(finding.location_text());
+        finding.details.wrong_side = Some(WrongSide::Reference);
         if let Some(slot) = self.slot {
             lines.push(slot.settle(sides, exact, &mut finding, self.rule)?);
         }
         // Known bugs match the plain problems.
         result.problems = result.all_problems();
         result.message.extend(lines.iter().map(|line| format!("\n{line}")));
-        result.extra.extend(finding.extra);
+        *result.diff = finding.details;
         Ok(Some(result))
     }
 

@@ -1,13 +1,13 @@
 //! The zip of `diff --save_failures`. A finding is in it from the moment that it is known.
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::Trial;
 use crate::cases::Case;
 use crate::cases::write::SuiteZip;
 use crate::compare::Rule;
-use crate::explain::diff::{Finding, Replay, Sides, WrongSide};
+use crate::explain::diff::{Finding, Replay, Sides};
+use crate::report::{SavedFinding, WrongSide};
 use crate::worker::Executor;
 
 /// The place in the zip for one trial's finding.
@@ -48,16 +48,16 @@ impl<'a> Slot<'a> {
         rule: Rule,
     ) -> Result<String> {
         let whole = self.whole.clone().unwrap_or_else(|| finding.witness());
-        if finding.case.model != whole.model || finding.localized.is_some() {
+        if finding.case.model != whole.model || finding.details.localized.is_some() {
             let smaller = match exact {
                 Some(exact) => finding.smaller_witnesses(exact)?,
                 None => finding.smaller_witnesses(sides.reference)?,
             };
             for case in smaller {
                 if let Ok(replay) = Replay::of(&case, sides, rule)?
-                    && replay.reproduces(finding.outcome, finding.wrong_side)
+                    && replay.reproduces(finding.outcome, finding.details.wrong_side)
                 {
-                    let part = finding.localized.as_ref().and_then(|localized| localized.label());
+                    let part = finding.details.localized.as_ref().and_then(|localized| localized.label());
                     return self.save(&case, part, &replay, finding);
                 }
             }
@@ -79,11 +79,10 @@ impl<'a> Slot<'a> {
         self.zip.withdraw(&self.key);
         self.zip.add(&name, case)??;
         self.zip.save()?;
-        let (reproduces, bytes) = (replay.reproduces(finding.outcome, finding.wrong_side), case.model.len());
-        finding
-            .extra
-            .insert("saved".into(), json!({ "name": name, "model_bytes": bytes, "reproduces": reproduces }));
-        let rerun = match finding.wrong_side {
+        let (reproduces, bytes) =
+            (replay.reproduces(finding.outcome, finding.details.wrong_side), case.model.len());
+        finding.details.saved = Some(SavedFinding { name: name.clone(), model_bytes: bytes, reproduces });
+        let rerun = match finding.details.wrong_side {
             _ if !reproduces => format!(
                 "but rerun, it ends in {} on the side under test and {} on the reference side",
                 replay.tested, replay.reference

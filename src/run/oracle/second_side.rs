@@ -6,9 +6,9 @@ use super::reference_failure::ReferenceFailure;
 use super::saved_findings::Slot;
 use super::{Judge, Oracle, Trial};
 use crate::cases::write::SuiteZip;
-use crate::explain::diff::{Blame, Finding, FindingShrinker, Sides, WrongSide};
+use crate::explain::diff::{Blame, Finding, FindingShrinker, Sides};
 use crate::outcome::Outcome;
-use crate::report::CaseResult;
+use crate::report::{CaseResult, WrongSide};
 use crate::worker::{Executor, Observation};
 
 pub struct SecondSide {
@@ -85,10 +85,9 @@ impl Oracle for SecondSide {
         if is_finding {
             // The verdict is settled, and what follows only explains it. Known bugs match the plain problems.
             result.problems = result.all_problems();
-            let mut lines = vec![sides.headline(finding.outcome, blame.as_ref()), result.message];
-            finding.wrong_side = blame.as_ref().map(|blame| blame.wrong_side);
+            finding.details.wrong_side = blame.as_ref().map(|blame| blame.wrong_side);
+            let mut lines = vec![sides.headline(finding.outcome, finding.details.wrong_side), result.message];
             if let Some(Blame { wrong_side, evidence, .. }) = blame {
-                finding.extra.insert("wrong_side".into(), serde_json::to_value(wrong_side)?);
                 lines.extend(evidence);
                 result.computed_by.take_if(|_| wrong_side == WrongSide::Reference);
             }
@@ -99,10 +98,7 @@ impl Oracle for SecondSide {
                     rule,
                 )?);
             }
-            if let Some(localized) = &finding.localized {
-                lines.push(localized.to_string());
-                finding.extra.insert("localized".into(), serde_json::to_value(localized)?);
-            }
+            lines.extend(finding.location_text());
             if self.localize && is_unexcused {
                 lines.extend(self.shrinker.shrink(&mut sides, &mut finding, rule)?);
             }
@@ -111,7 +107,7 @@ impl Oracle for SecondSide {
             }
             result.message = lines.join("\n");
         }
-        Ok(Some(CaseResult { extra: finding.extra, ..result }))
+        Ok(Some(CaseResult { diff: Box::new(finding.details), ..result }))
     }
 
     fn finish(&mut self) -> Result<Option<String>> {

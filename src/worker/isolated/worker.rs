@@ -6,7 +6,8 @@ use super::memory;
 use super::protocol::{Reply, Request};
 use crate::backend::Runtime;
 use crate::outcome::{Fault, Phase};
-use crate::worker::job::{PhaseCell, Progress};
+use crate::worker::phase::PhaseCell;
+use crate::worker::run_job::Progress;
 use crate::worker::{Observation, Workload, start_runtime};
 
 /// A worker's side of its link to the parent. The threads of a case share it.

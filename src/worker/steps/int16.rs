@@ -85,6 +85,7 @@ impl<'a> Int16Referee<'a> {
             return None;
         };
         let mut comparison = Comparison::new(self.run.job.rule.for_bounds(), Tolerance::Bounds);
+        comparison.invoke = Some(invoke + 1);
         comparison.values(output.name, value, exact, output.quantization);
         Some(comparison)
     }

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 
 use self::int16::{Compared, Int16Referee};
-use super::job::PhaseCell;
 use super::memory_guard;
+use super::phase::PhaseCell;
 use super::{Job, Observation, Problem, Source, Task, Timing, Workload};
 use crate::backend::{Interpreter, Model, POISON, PortInfo};
 use crate::cases::{Case, Data, Invoke, Port, Step};
-use crate::compare::{Comparison, expected_type};
+use crate::compare::{Comparison, DifferenceKind, expected_type};
 use crate::outcome::{Fault, Outcome, Phase};
 use crate::tensor::{ElementType, Tensor, Value, element_count, shape_text, text};
 use crate::util::text::counted;
@@ -20,7 +20,6 @@ use crate::util::text::counted;
 const WARM_UP_RUNS: usize = 3;
 /// Timing stops early rather than run a slow model into its deadline.
 const TIMING_BUDGET: Duration = Duration::from_secs(3);
-const DIFFERENCES_KEPT: usize = 10;
 
 /// One interpreter's run of a case.
 pub struct Run<'a> {
@@ -95,19 +94,11 @@ impl Run<'_> {
 }
 
 impl<'a> Stepper<'a> {
-    /// Makes one problem of all the differences so far.
     fn note_differences(&mut self) {
         self.seen.largest = self.comparison.largest;
         let all = &self.comparison.differences;
-        if all.is_empty() {
-            return;
-        }
-        let shown = &all[..all.len().min(DIFFERENCES_KEPT)];
-        let mut lines: Vec<String> = shown.iter().map(ToString::to_string).collect();
-        lines.extend((all.len() > shown.len()).then(|| format!("and {} more", all.len() - shown.len())));
-        self.seen.problems = vec![Problem::new(Outcome::Mismatch, lines.join("\n"))];
-        if self.seen.differences != shown {
-            self.seen.differences = shown.to_vec();
+        if all.len() > self.seen.differences.len() + self.seen.unshown_differences {
+            self.seen.set_differences(all);
             (self.run.report)(self.seen);
         }
     }
@@ -127,6 +118,7 @@ impl<'a> Stepper<'a> {
                     let number = self.invokes + 1;
                     let id = || invoke.id.as_ref().map_or(number.to_string(), |id| format!("{id:?}"));
                     let prefix = if several_invokes { format!("invoke {}, ", id()) } else { String::new() };
+                    self.comparison.invoke = Some(number);
                     self.invoke(invoke, &prefix, before_invoke)?;
                     self.invokes = number;
                     self.note_differences();
@@ -249,17 +241,19 @@ impl<'a> Stepper<'a> {
             if let Some(change) = memory_guard::change_to_input(&mut *self.interpreter, model, *input, given)
                 && !is_set_again()
             {
-                self.comparison.trespass(&format!("{prefix}input {port}"), given, change);
+                self.comparison.differs(
+                    &format!("{prefix}input {port}"),
+                    given,
+                    DifferenceKind::ChangedInput,
+                    change,
+                );
             }
         }
         for (output, info) in self.run.model.outputs().iter().enumerate() {
             if self.interpreter.overran(output) {
                 let name = format!("{prefix}output {}", output_port(invoke, output, info));
-                self.comparison.trespass(
-                    &name,
-                    &self.interpreter.output(output)?,
-                    memory_guard::OVERRUN.into(),
-                );
+                let value = self.interpreter.output(output)?;
+                self.comparison.differs(&name, &value, DifferenceKind::Overrun, memory_guard::OVERRUN.into());
             }
         }
         Ok(())
@@ -348,8 +342,7 @@ impl<'a> Stepper<'a> {
                 self.int16.review(&mut self.comparison, &output);
             }
             if let Some(difference) = self.comparison.differences.get_mut(known).filter(|_| is_poison(&got)) {
-                difference.unwritten = true;
-                difference.summary += "; nothing wrote this output";
+                difference.mark_unwritten();
             }
         }
         unreadable.into_iter().flatten().next().map_or(Ok(()), Err)
@@ -372,7 +365,7 @@ impl<'a> Stepper<'a> {
                 flat.clone().reshaped(got.shape().into()).unwrap_or(flat).into()
             }
             (Data::Text(_), _) => {
-                self.comparison.differs(output, got, "expected a tensor".into());
+                self.comparison.wrong_type(output, got, "a tensor".into());
                 return Ok(());
             }
         };
@@ -382,7 +375,7 @@ impl<'a> Stepper<'a> {
             }
             (Some(comparator), ..) => {
                 if let Err(how) = comparator.compare(output, got, &expected) {
-                    self.comparison.differs(output, got, how);
+                    self.comparison.differs(output, got, DifferenceKind::Other, how);
                 }
             }
             (None, Data::Text(_), Value::Tensor(got), Value::Tensor(expected)) => {

@@ -34,7 +34,7 @@ impl Target {
     }
 
     pub fn suits(&self, os: &str, arch: &str) -> bool {
-        self.arch == arch && self.os.map_or(["linux", "android"].contains(&os), |own| own == os)
+        self.arch == arch && self.os.map_or(["linux", "android"].contains(&os), |built_for| built_for == os)
     }
 }
 

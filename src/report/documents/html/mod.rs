@@ -15,7 +15,7 @@ use crate::backend::Extent;
 use crate::outcome::{Outcome, Verdict};
 use crate::report::joined::{BaselineCheck, Column, Gaps, Standing};
 use crate::report::jsonl::write_json;
-use crate::report::{CaseResult, Joined, Row};
+use crate::report::{CaseResult, DiffDetails, Joined, Row};
 
 /// More JSON than this is compressed. Less stays readable in the page's source.
 const LARGEST_PLAIN_JSON: usize = 1 << 20;
@@ -102,7 +102,7 @@ fn compact(Row { case, column }: &Row, line: usize) -> Case<'_> {
         && case.bug.is_none()
         && case.loosened.is_none()
         && case.timing.is_none()
-        && case.extra.is_empty();
+        && *case.diff == DiffDetails::default();
     let is_plain = case.is_undelegated()
         || ((case.outcome, case.verdict) == (Outcome::Pass, Verdict::Ok) && has_no_remark);
     let detail = (!is_plain).then(|| {

@@ -12,7 +12,7 @@ pub use self::regressions::{Comparison, Regression, compare_runs};
 use self::subject::{Subject, subjects};
 pub use self::write::{write_sheet_as_csv, write_sheet_as_markdown};
 use super::overview::failure_kind;
-use super::patterns::{find, parameters};
+use super::patterns::find;
 use crate::outcome::{Outcome, Verdict};
 use crate::report::joined::Standing;
 use crate::report::{CaseResult, Joined, Row};
@@ -112,7 +112,7 @@ fn describe_failures(cases: &[&CaseResult]) -> Vec<String> {
     }
     let mut phrases = Vec::from_iter(explained.into_iter().map(|(words, count)| (count, words)));
     for (kind, failures) in others {
-        let all = Vec::from_iter(cases.iter().map(|case| parameters(&case.suite, &case.name)));
+        let all = Vec::from_iter(cases.iter().map(|case| case.parameters()));
         for pattern in find(&all, failures) {
             let shared = Some(pattern.shared.join(" and ")).filter(|words| !words.is_empty());
             phrases.push((

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::report::documents::patterns::parameters;
 use crate::report::joined::main_kinds;
 use crate::report::{CaseResult, Row};
 use tflite_generate::GRAPHS;
@@ -97,7 +96,7 @@ fn only<T: Copy + Ord>(items: &BTreeSet<T>) -> Option<T> {
 
 /// Spelt as in an [`OpKind`](tflite_model::OpKind), such as `float32 by int8`.
 fn types_in_name(case: &CaseResult) -> Option<String> {
-    let all = parameters(&case.suite, &case.name);
+    let all = case.parameters();
     let values = |keys: &'static [&str]| {
         let pairs = all.iter().filter_map(|parameter| parameter.split_once('='));
         pairs.filter(|(key, _)| keys.contains(key)).map(|(_, value)| value.trim_start_matches("tf."))
@@ -116,5 +115,5 @@ fn types_in_name(case: &CaseResult) -> Option<String> {
 }
 
 fn is_quantized_by_name(case: &CaseResult) -> bool {
-    parameters(&case.suite, &case.name).iter().any(|parameter| parameter.ends_with("_quantize=True"))
+    case.parameters().iter().any(|parameter| parameter.ends_with("_quantize=True"))
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::worker::job::AtomicPhase;
+use crate::worker::phase::AtomicPhase;
 
 /// Each worker's phase has a cache line of its own.
 const CELL_SIZE: usize = 128;

@@ -23,7 +23,7 @@ use crate::worker::Workload;
 use crate::worker::isolated::death::Death;
 use crate::worker::isolated::protocol::{Reply, Request};
 use crate::worker::isolated::worker::{self, Parent};
-use crate::worker::job::AtomicPhase;
+use crate::worker::phase::AtomicPhase;
 
 /// A request is one of these codes and a number. The number is the worker's index, or its process id for
 /// `REAP`.

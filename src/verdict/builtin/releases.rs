@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::condition::version_meets;
+use crate::verdict::condition::version_meets;
 use tflite_model::OpKind;
 
 /// For each release, the versions of each op that it added.
-static ADDED: LazyLock<BTreeMap<String, BTreeMap<String, Vec<i32>>>> = LazyLock::new(|| {
-    toml::from_str(include_str!("builtin/releases.toml")).expect("a test reads the same table")
-});
+static ADDED: LazyLock<BTreeMap<String, BTreeMap<String, Vec<i32>>>> =
+    LazyLock::new(|| toml::from_str(include_str!("releases.toml")).expect("a test reads the same table"));
 
 /// A library that does not tell its release is held to every op.
 pub fn is_newer_than(kind: &OpKind, library_version: &str) -> bool {

@@ -1,16 +1,18 @@
 //! The one function that gives a case its verdict, from everything that was observed.
 
-use super::{BaselineEntry, BaselinePolicy, Bug, KnownBugs};
+use super::{BaselineEntry, BaselinePolicy, Bug, Candidate, Failure, KnownBugs};
 use crate::backend::Extent;
+use crate::compare::Difference;
 use crate::outcome::{Outcome, Phase, Verdict};
 use crate::worker::Problem;
 
 /// What is known of a case after its last attempt.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy)]
 pub struct Observed<'a> {
-    pub name: &'a str,
+    pub candidate: &'a Candidate<'a>,
     /// Empty if it passed.
     pub problems: &'a [Problem],
+    pub differences: &'a [Difference],
     /// What the runtime printed.
     pub output: &'a str,
     /// The outcome of every problem of the attempts before the last.
@@ -85,7 +87,7 @@ pub fn judge(observed: &Observed, expected: &Expected) -> Judgement {
 fn against_known_bugs<'a>(observed: &Observed, expected: &Expected<'a>) -> (Verdict, Option<&'a Bug>) {
     let Expected { bugs, policy, .. } = *expected;
     if observed.problems.is_empty() {
-        let bug = bugs.find(observed.name, None);
+        let bug = bugs.find(observed.candidate, None);
         return match observed.earlier {
             _ if !observed.is_excusable() => (Verdict::Failed, bug),
             [] if policy.must_fail(bug) => (Verdict::UnexpectedPass, bug),
@@ -94,8 +96,8 @@ fn against_known_bugs<'a>(observed: &Observed, expected: &Expected<'a>) -> (Verd
         };
     }
     let judge_one = |problem: &Problem| {
-        let text = format!("{}\n{}", problem.message, observed.output);
-        let bug = bugs.find(observed.name, (problem.outcome != Outcome::Skipped).then_some(&text));
+        let failure = Failure { problem, differences: observed.differences, output: observed.output };
+        let bug = bugs.find(observed.candidate, (problem.outcome != Outcome::Skipped).then_some(failure));
         let is_ignored_invoke =
             policy.ignore_failed_invoke && problem.phase == Some(Phase::Invoke) && bug.is_none();
         let verdict = match problem.outcome {

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 
+use super::isolator::{OpIsolator, Part, Probe};
 use crate::compare::{LargestError, Rule};
-use crate::explain::diff::finding::trespasses;
-use crate::explain::diff::isolator::{OpIsolator, Part, Probe};
 use crate::outcome::Outcome;
 use crate::worker::Executor;
 
@@ -28,7 +27,7 @@ pub fn sweep(isolator: &mut OpIsolator, rule: Rule, is_sought: impl Fn(Outcome) 
     let mut sweep = Sweep::default();
     for op in isolator.trace.cutter.checkable_ops() {
         let mut probe = isolator.probe(&[op], rule)?;
-        if matches!(&probe, Probe::Fails(part) if part.seen.outcome() == Outcome::Mismatch && !trespasses(&part.seen))
+        if matches!(&probe, Probe::Fails(part) if part.seen.outcome() == Outcome::Mismatch && !part.seen.spoils_memory())
             && let Some(ops) = isolator.trace.cutter.with_readers_if_negligible(op)
             && let agrees @ Probe::Agrees(_) = isolator.probe(&ops, rule)?
         {

@@ -1,14 +1,17 @@
-//! Seeded values. Only whole 64-bit draws are used, so a seed gives the same values on every device.
+//! Seeded inputs for any model. Only whole 64-bit draws are used, so a seed gives the same values on every device.
 
 use anyhow::{Context, Result, ensure};
 use half::{bf16, f16};
 
-use super::roles::Role;
-use crate::tensor::{ElementType, Tensor, element_count};
+use tflite_model::GraphTensor;
+use tflite_model::tensor::{ElementType, Tensor, element_count};
+
+use crate::Values;
+use crate::values::draw_tensor;
 
 /// Small enough to serve as an index or a count, should the model use it as one in a way that was not seen.
 const WIDE_INTEGERS: (f64, f64) = (0.0, 9.0);
-pub const FLOATS: (f64, f64) = (-1.0, 1.0);
+const FLOATS: (f64, f64) = (-1.0, 1.0);
 /// Past this many, edge values in a large tensor would leave no ordinary result to compare.
 const MANY_EDGES: usize = 128;
 
@@ -20,32 +23,31 @@ pub struct ValueGenerator {
 }
 
 impl ValueGenerator {
+    /// The values of the input at this position, in the trial with this seed.
     pub fn new(seed: u64, input: usize) -> Self {
         let mixed = fastrand::Rng::with_seed(seed).u64(..).wrapping_add(input as u64);
         let random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(mixed).u64(..));
         Self { random, first_edge: seed.wrapping_mul(2 * input as u64 + 1).wrapping_add(input as u64) }
     }
 
-    pub fn new_seed(&mut self) -> u64 {
-        self.random.u64(..)
-    }
-
     fn below(&mut self, count: u128) -> u128 {
         (u128::from(self.random.u64(..)) * count) >> 64
     }
 
-    pub fn tensor(&mut self, element_type: ElementType, shape: &[usize], role: &Role) -> Result<Tensor> {
+    /// Ordinary values. They lie in `range`, ends included. Integers are `fixed` instead, if that is given.
+    pub fn tensor(
+        &mut self,
+        element_type: ElementType,
+        shape: &[usize],
+        range: Option<(f64, f64)>,
+        fixed: Option<&[usize]>,
+    ) -> Result<Tensor> {
         let count = element_count(shape).context("the shape overflows")?;
         if element_type == ElementType::String {
             let mut word =
                 || -> Vec<u8> { (0..=self.below(8)).map(|_| b'a' + self.below(26) as u8).collect() };
-            return Tensor::new_strings(shape.into(), &(0..count).map(|_| word()).collect::<Vec<_>>());
+            return Ok(Tensor::from_strings(shape.into(), &(0..count).map(|_| word()).collect::<Vec<_>>())?);
         }
-        let range = match role {
-            Role::Data(range) => *range,
-            Role::Bounded(range) => Some(*range),
-            Role::Fixed(_) => None,
-        };
         let mut bytes = Vec::new();
         for index in 0..count * element_type.parts() {
             let Some((least, greatest)) = element_type.integer_range() else {
@@ -59,16 +61,27 @@ impl ValueGenerator {
                 None => (least, greatest),
             };
             ensure!(low <= high, "--input_range leaves no {element_type} value");
-            let value = match role {
-                Role::Fixed(values) => values.get(index).map_or(1, |value| *value as i128),
-                _ => low + self.below((high - low + 1) as u128) as i128,
+            let value = match fixed {
+                Some(values) => values.get(index).map_or(1, |value| *value as i128),
+                None => low + self.below((high - low + 1) as u128) as i128,
             };
             push_integer(&mut bytes, element_type, value);
         }
-        Tensor::new(element_type, shape.into(), bytes)
+        Ok(Tensor::new(element_type, shape.into(), bytes)?)
     }
 
-    /// Replaces up to half of the numbers.
+    /// Values of one class, as the generated cases have them. `None` if the class does not suit the tensor.
+    pub fn of_class(
+        &mut self,
+        class: Values,
+        declared: &GraphTensor,
+        shape: &[usize],
+        range: Option<(f64, f64)>,
+    ) -> Option<Tensor> {
+        draw_tensor(class, declared, shape, range.unwrap_or(FLOATS), self.random.u64(..)).ok()
+    }
+
+    /// Replaces up to half of the numbers with NaN, infinities and extreme values.
     pub fn with_edges(&mut self, tensor: Tensor) -> Tensor {
         let edges = edge_values(tensor.element_type());
         let Some(width) = edges.first().map(Vec::len) else { return tensor };

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::compare::LargestError;
-use crate::explain::diff::isolator::{Drift, OpIsolator, Part};
 use crate::outcome::Outcome;
 use crate::tensor::shape_text;
 use crate::util::text::counted;
@@ -14,95 +13,61 @@ use crate::util::text::counted;
 /// How many ops after the faulty one show its error in the text. The results have them all.
 const LATER_ROWS: usize = 5;
 
-#[derive(Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Localized {
     /// The one of `ops` that starts the error. Left out when only the whole model fails.
     #[serde(flatten)]
-    culprit: Option<Culprit>,
+    pub culprit: Option<Culprit>,
     /// The fewest ops that were found to fail together.
-    ops: Vec<usize>,
+    pub ops: Vec<usize>,
     /// One op fails by itself, on the inputs that it has in the model.
     pub alone: bool,
-    whole_model: bool,
-    model_ops: usize,
-    growth: Vec<Growth>,
+    pub whole_model: bool,
+    pub model_ops: usize,
+    pub growth: Vec<Growth>,
     /// What the search cost on both sides together: how many runs, and how many whole models their ops add up to.
-    runs: usize,
-    model_lengths: f64,
-    #[serde(skip)]
-    outcome: Outcome,
+    pub runs: usize,
+    pub model_lengths: f64,
 }
 
-#[derive(Serialize)]
-struct Culprit {
-    op: String,
-    index: usize,
-    version: i32,
-    options: Map<String, Value>,
-    inputs: Vec<Operand>,
-    outputs: Vec<Operand>,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Culprit {
+    pub op: String,
+    pub index: usize,
+    #[serde(default)]
+    pub version: i32,
+    #[serde(default)]
+    pub options: Map<String, Value>,
+    #[serde(default)]
+    pub inputs: Vec<Operand>,
+    #[serde(default)]
+    pub outputs: Vec<Operand>,
 }
 
-#[derive(Serialize)]
-struct Operand {
-    tensor: usize,
-    name: String,
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Operand {
+    pub tensor: usize,
+    pub name: String,
     #[serde(rename = "type")]
-    element_type: String,
-    shape: Vec<usize>,
+    pub element_type: String,
+    pub shape: Vec<usize>,
 }
 
-#[derive(Serialize)]
-struct Growth {
-    index: usize,
-    op: String,
-    differs: bool,
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Growth {
+    pub index: usize,
+    pub op: String,
+    pub differs: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    non_finite: bool,
+    pub non_finite: bool,
     #[serde(flatten)]
-    error: LargestError,
+    pub error: LargestError,
 }
 
 impl Localized {
-    pub fn new(isolator: &OpIsolator, part: Option<&Part>, drift: Vec<Drift>, outcome: Outcome) -> Self {
-        let graph = isolator.trace.cutter.graph;
-        let main = graph.main();
-        let operand = |&tensor: &usize| {
-            let (element_type, shape) = isolator.trace.describe(tensor);
-            Operand { tensor, name: main.tensors[tensor].name.clone(), element_type, shape }
-        };
-        let ops = part.map(|part| part.ops.clone()).unwrap_or_default();
-        let culprit = part.map(|&Part { culprit: index, .. }| {
-            let op = &main.ops[index];
-            Culprit {
-                op: op.name().into(),
-                index,
-                version: op.version,
-                options: op.options_json(),
-                inputs: op.inputs.iter().flatten().map(operand).collect(),
-                outputs: op.outputs.iter().map(operand).collect(),
-            }
-        });
-        let growth = |Drift { op, error, differs, non_finite }| Growth {
-            index: op,
-            op: main.ops[op].name().into(),
-            differs,
-            non_finite,
-            error,
-        };
-        Self {
-            alone: ops.len() == 1,
-            whole_model: part.is_none(),
-            model_ops: main.ops.len(),
-            growth: drift.into_iter().map(growth).collect(),
-            runs: isolator.runs,
-            model_lengths: (isolator.ops_run as f64 / main.ops.len().max(1) as f64 * 10.0).ceil() / 10.0,
-            culprit,
-            ops,
-            outcome,
-        }
-    }
-
     /// A name for the part, such as `op12=DIV`.
     pub fn label(&self) -> Option<String> {
         self.culprit.as_ref().map(|culprit| format!("op{}={}", culprit.index, culprit.op))
@@ -119,11 +84,14 @@ impl Localized {
         rows.dedup();
         rows.into_iter().filter_map(|row| self.growth.get(row))
     }
-}
 
-impl fmt::Display for Localized {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (outcome, total) = (self.outcome, counted(self.model_ops, "op"));
+    /// The text for a model that ends in `outcome`.
+    pub fn describe(&self, outcome: Outcome) -> String {
+        fmt::from_fn(|f| self.write(f, outcome)).to_string()
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, outcome: Outcome) -> fmt::Result {
+        let total = counted(self.model_ops, "op");
         match &self.culprit {
             None => {
                 write!(f, "only the whole model fails: no op and no range of its {total} ends in {outcome}")?

@@ -1,0 +1,72 @@
+//! What `diff` adds to the result of a case.
+
+use serde::{Deserialize, Serialize};
+
+use super::Localized;
+use crate::compare::LargestError;
+use crate::worker::Timing;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DiffDetails {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrong_side: Option<WrongSide>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub localized: Option<Localized>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub op_by_op: Option<OpByOp>,
+    /// The outputs differ only because healthy rounding fell on either side of a choice, such as an ARG_MAX.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub choices_differ: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shrunk: Option<ShrunkFinding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<SavedFinding>,
+    /// The kernels that computed the expected values, where the reference kernels lack an op.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<String>,
+    #[serde(rename = "baseline_timing", skip_serializing_if = "Option::is_none")]
+    pub reference_timing: Option<Timing>,
+    /// Both sides gave only empty outputs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub empty_outputs: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WrongSide {
+    Tested,
+    #[serde(rename = "baseline")]
+    Reference,
+    Both,
+    /// Both are within the exact bounds, although they are further apart than the case's rule allows.
+    Neither,
+    #[serde(other)]
+    Unknown,
+}
+
+/// How the ops fared when each was judged alone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpByOp {
+    pub agreeing_ops: usize,
+    #[serde(flatten)]
+    pub largest: LargestError,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ShrunkFinding {
+    pub needs: Vec<String>,
+    pub model: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SavedFinding {
+    /// Its name in the zip of `--save_failures`.
+    pub name: String,
+    pub model_bytes: usize,
+    /// Read back from the zip, it fails in the same way.
+    pub reproduces: bool,
+}
