@@ -32,10 +32,14 @@ def parse_model(model: bytes) -> Any:
 
 def grid(tensor: Any) -> tuple[float, int] | None:
     """The scale and the zero point of a quantized tensor."""
-    grid = tensor.quantization
-    if grid is None or grid.scale is None or len(grid.scale) == 0:
+    quantization = tensor.quantization
+    if (
+        quantization is None
+        or quantization.scale is None
+        or len(quantization.scale) == 0
+    ):
         return None
-    return float(grid.scale[0]), int(grid.zeroPoint[0])
+    return float(quantization.scale[0]), int(quantization.zeroPoint[0])
 
 
 def decode(text: str, dtype: np.dtype) -> np.ndarray:

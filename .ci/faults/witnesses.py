@@ -82,18 +82,24 @@ def constant(model: Any, tensor: Any) -> np.ndarray | None:
 
 
 def dequantized(model: Any, tensor: Any, values: np.ndarray) -> np.ndarray:
-    grid = tensor.quantization
-    if grid is not None and grid.details is not None:
-        scales = constant(model, model.subgraphs[0].tensors[grid.details.scales])
-        return np.asarray(
-            values * np.repeat(np.asarray(scales, float), grid.details.blockSize, -1)
+    quantization = tensor.quantization
+    if quantization is not None and quantization.details is not None:
+        scales = constant(
+            model, model.subgraphs[0].tensors[quantization.details.scales]
         )
-    if not grid(tensor):
+        return np.asarray(
+            values
+            * np.repeat(np.asarray(scales, float), quantization.details.blockSize, -1)
+        )
+    if not quantization(tensor):
         return values
-    along = [-1 if axis == grid.quantizedDimension else 1 for axis in range(values.ndim)]
+    along = [
+        -1 if axis == quantization.quantizedDimension else 1
+        for axis in range(values.ndim)
+    ]
     scale, zero = (
         np.reshape(numbers, along if len(numbers) > 1 else []).astype(float)
-        for numbers in (grid.scale, grid.zeroPoint)
+        for numbers in (quantization.scale, quantization.zeroPoint)
     )
     return np.asarray((values - zero) * scale)
 
@@ -116,7 +122,8 @@ def real_inputs(case: Case) -> list[list[np.ndarray]]:
     model = parse_model(case.model)
     tensors = [model.subgraphs[0].tensors[index] for index in model.subgraphs[0].inputs]
     return [
-        [dequantized(model, *pair) for pair in zip(tensors, values)] for values in case.inputs
+        [dequantized(model, *pair) for pair in zip(tensors, values)]
+        for values in case.inputs
     ]
 
 
@@ -142,9 +149,9 @@ def floats(case: Case) -> Results | None:
     inputs = [
         [
             value.astype(np.float32) if value.dtype.kind == "f" else value
-            for value in inputs
+            for value in invoke
         ]
-        for inputs in real_inputs(case)
+        for invoke in real_inputs(case)
     ]
     return in_steps(case, run_on("builtin", bytes(builder.Output()), inputs))
 

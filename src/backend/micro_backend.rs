@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{
-    Backend, BackendSettings, BoardInfo, Capabilities, Machine, MicroBackend, OwnBackend, Runtime, Wire,
+    Backend, BackendSettings, BoardInfo, Capabilities, Machine, MicroBackend, Runtime, StockBackend, Wire,
     micro,
 };
 
@@ -25,6 +25,6 @@ impl Backend for MicroBackend {
     }
 
     fn settings(&self) -> Option<BackendSettings> {
-        Some(BackendSettings(OwnBackend::Micro(self.clone())))
+        Some(BackendSettings(StockBackend::Micro(self.clone())))
     }
 }

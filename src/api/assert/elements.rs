@@ -104,9 +104,9 @@ fn with_integers(got: &Tensor, want: &Tensor, Allowance { rtol, atol }: Allowanc
     let count = Some(wrong.len()).filter(|count| *count > 0)?;
     wrong.sort_by(|(.., a, _), (.., b, _)| b.abs().total_cmp(&a.abs()));
     let worst =
-        wrong.into_iter().take(WORST_SHOWN).map(|(position, got, wanted, error, allowed)| WrongValue {
+        wrong.into_iter().take(WORST_SHOWN).map(|(position, actual, wanted, error, allowed)| WrongValue {
             index: index_text(position, got.shape()),
-            got: number_text(got),
+            got: number_text(actual),
             expected: number_text(wanted),
             diff: Some(error).filter(|error| error.is_finite()),
             allowed: Some(allowed).filter(|_| error.is_finite()),

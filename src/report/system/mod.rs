@@ -1,9 +1,9 @@
-//! The device that this process runs on.
+//! The system that this process runs on: what it tells of the device, and its log.
 
 mod logcat;
 #[cfg_attr(target_os = "android", path = "android.rs")]
 #[cfg_attr(not(target_os = "android"), path = "other.rs")]
-mod system;
+mod platform;
 
 use std::env::consts::{ARCH, OS};
 
@@ -21,7 +21,7 @@ pub fn describe() -> Device {
         emulated: is_translated(),
         ..Device::default()
     };
-    system::describe(&mut device);
+    platform::describe(&mut device);
     device
 }
 
@@ -45,12 +45,12 @@ fn read_fact(path: &str) -> Option<String> {
 
 /// The writer to the system's log, on systems where results go there too.
 pub fn system_log() -> Option<Box<dyn Reporter>> {
-    Some(Box::new(Logcat::new(system::WRITE_LOG?)))
+    Some(Box::new(Logcat::new(platform::WRITE_LOG?)))
 }
 
 /// Copies a diagnostic to the system's log, on those systems.
 pub fn log_to_system(level: log::Level, text: &str) {
-    if let Some(write) = system::WRITE_LOG {
+    if let Some(write) = platform::WRITE_LOG {
         logcat::entries(text).for_each(|entry| write(level, &entry));
     }
 }
