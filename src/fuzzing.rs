@@ -1,10 +1,11 @@
 //! What the targets in `.ci/fuzz` call. A finding is a panic, a hang or a huge allocation.
 
 use bytes::Bytes;
-
-use crate::cases::{Data, Limits, Step, archive, manifest::Manifest};
-use crate::tensor::{ElementType, text};
 use tflite_model::{Cutter, Expose, Graph};
+
+use crate::cases::manifest::Manifest;
+use crate::cases::{Data, Limits, Step, archive};
+use crate::tensor::{ElementType, text};
 
 pub fn spec(bytes: &[u8]) {
     let Ok(spec) = crate::cases::spec::parse(&Bytes::copy_from_slice(bytes)) else { return };

@@ -24,6 +24,7 @@ mod util;
 mod verdict;
 mod worker;
 
+pub use anyhow;
 #[doc(hidden)]
 pub use api::expansion as __expansion;
 pub use api::{
@@ -41,10 +42,10 @@ pub use cases::{Case, ModelKind, Suite};
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use compare::Comparator;
+pub use half;
 pub use outcome::{Fault, Outcome, Verdict};
 pub use report::{CaseResult, CaseStart, Event, Reporter, RunEnd, RunStart};
 pub use tensor::{Element, ElementType, Quantization, Tensor, Value};
-pub use {anyhow, half};
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

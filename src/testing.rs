@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use bytes::Bytes;
 use tempfile::TempDir;
+use tflite_model::{BuiltinOp, Graph, GraphTensor, Op, Subgraph, TensorType};
 
 use crate::backend::{Backend, Capabilities, Interpreter, Model, Outline, PortInfo, Runtime, RuntimeInfo};
 use crate::cases::{Case, Suite};
@@ -16,7 +17,6 @@ use crate::outcome::{ExitStatus, Fault, Outcome, Verdict};
 use crate::report::{CaseResult, Event, Reporter, RunEnd};
 use crate::run::{Overrides, Setup, run};
 use crate::tensor::{ElementType, Tensor, Value};
-use tflite_model::{BuiltinOp, Graph, GraphTensor, Op, Subgraph, TensorType};
 
 /// What an op does when it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]

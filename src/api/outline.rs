@@ -1,9 +1,10 @@
 //! As much of a `.tflite` file as a backend needs to answer the runner's questions.
 
+use tflite_model::{Graph, GraphPort};
+
 use crate::backend::{Outline, PortInfo};
 use crate::outcome::Fault;
 use crate::tensor::ElementType;
-use tflite_model::{Graph, GraphPort};
 
 /// The ports and ops of a TFLite model's main subgraph, for a [`Model`](crate::Model) to hand on.
 #[derive(Clone, Debug)]

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use tflite_exact::{Evaluator, Limits};
+use tflite_model::{Graph, ModelFile};
 
 use super::checked::Checked;
 use super::held_inputs::HeldInputs;
@@ -15,8 +17,6 @@ use super::{
 };
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value, unwrapped, wrapped};
-use tflite_exact::{Evaluator, Limits};
-use tflite_model::{Graph, ModelFile};
 
 impl From<tflite_exact::Error> for Fault {
     fn from(error: tflite_exact::Error) -> Self {

@@ -32,6 +32,7 @@ mod transcript;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tflite_model::ModelFile;
 
 pub use self::capabilities::{Capabilities, Machine};
 pub(crate) use self::diagnosis::gist;
@@ -45,7 +46,6 @@ use self::settings::StockBackend;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Quantization, Value};
 use crate::util::text::printable;
-use tflite_model::ModelFile;
 
 /// The settings of a runtime under test.
 pub trait Backend: Send + Sync {

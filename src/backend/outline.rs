@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use tflite_model::{Graph, GraphPort, ReadError};
+
 use super::PortInfo;
 use crate::outcome::Fault;
-use tflite_model::{Graph, GraphPort, ReadError};
 
 pub struct Outline {
     pub graph: Arc<Graph>,

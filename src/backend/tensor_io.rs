@@ -2,9 +2,10 @@
 
 use std::ffi::c_int;
 
+use tflite_model::Graph;
+
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
-use tflite_model::Graph;
 
 /// A size that is too large becomes the largest there is, so that it cannot wrap around to a small one.
 pub fn c_dimensions(shape: &[usize]) -> Vec<c_int> {

@@ -3,12 +3,12 @@
 use std::io::{Read, Seek};
 
 use anyhow::{Result, ensure};
+use tflite_model::{Graph, GraphTensor};
 use zip::read::ZipFile;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::Limits;
 use crate::tensor::element_count;
-use tflite_model::{Graph, GraphTensor};
 
 /// The memory that is left for what some files ask for. A large file may ask for more than a small one.
 #[derive(Clone, Copy)]

@@ -4,10 +4,10 @@ use std::fmt;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use tflite_model::{BuiltinOp, Cutter, Graph, ModelFile};
 
 use crate::compare::Tolerance;
 use crate::tensor::Value;
-use tflite_model::{BuiltinOp, Cutter, Graph, ModelFile};
 
 /// A model, how closely it must match, and what to do with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

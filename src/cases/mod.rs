@@ -29,9 +29,9 @@ pub(crate) use discover::open_all;
 pub(crate) use drawing::Classes;
 pub use drawing::Drawing;
 pub(crate) use edited::{Edit, edited};
+use tflite_model::Graph;
 
 use crate::outcome::Fault;
-use tflite_model::Graph;
 
 /// A named list of cases. Only the names are held: a case is read by the worker that runs it.
 pub trait Suite: Send + Sync {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
+use tflite_model::{Graph, ModelFile};
 
 use super::archive::{Archive, entry_name};
 use super::budget::{Budget, output_bytes, tensor_bytes};
@@ -16,7 +17,6 @@ use super::write::port_position;
 use super::{Case, Limits, Step, Suite, spec, unreadable_case};
 use crate::compare::Tolerance;
 use crate::outcome::Fault;
-use tflite_model::{Graph, ModelFile};
 
 pub(super) const MANIFEST: &str = "manifest.txt";
 pub(super) const SPEC_SUFFIX: &str = "_tests.txt";

@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde::Serialize;
+use tflite_generate::Series;
+use tflite_model::{BuiltinOp, TensorType};
 
 use super::OutputPath;
 use super::values::{Parsed, byte_size, count_up_to, duration, heading, keeping_text};
 use crate::cases::generated::Wanted;
 use crate::util::text::did_you_mean;
-use tflite_generate::Series;
-use tflite_model::{BuiltinOp, TensorType};
 
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = "What to draw")]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use tflite_model::OpKind;
 
 use super::{Cause, ComputedBy, DiffDetails, Untested, WrongSide};
 use crate::backend::{Delegation, Extent, RuntimeInfo};
@@ -12,7 +13,6 @@ use crate::compare::{Difference, LargestError};
 use crate::outcome::{Outcome, Phase, ProblemKind, Verdict};
 use crate::verdict::{BaselineEntry, Control, Judgement, Loosening};
 use crate::worker::{Observation, Problem, Timing};
-use tflite_model::OpKind;
 
 /// The version of the results format. Adding a field or an event does not change it.
 pub const FORMAT_VERSION: u32 = 1;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use tflite_model::Graph;
 
 use super::baselines::Baselines;
 use super::compared::Compared;
@@ -25,7 +26,6 @@ use crate::report::{CaseResult, CaseStart, Event, Reach, RunStart, Tally, Untest
 use crate::util::interrupt;
 use crate::verdict::Candidate;
 use crate::worker::{Incident, Observation};
-use tflite_model::Graph;
 
 /// A slot is a place for one result. It is a position in the plan, plus the plan's length times the device's
 /// number if every device runs every case.

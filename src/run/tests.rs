@@ -1,12 +1,13 @@
 //! The run loop and the verdict, on a backend that computes in memory.
 
+use tflite_model::{Graph, GraphTensor, Subgraph, TensorType};
+
 use crate::cases::Case;
 use crate::outcome::ExitStatus::{Green, Incomplete, Red};
 use crate::outcome::{Outcome, Verdict};
 use crate::tensor::Tensor;
 use crate::testing::Behavior::{Crash, Refuse, Right, Wrong};
 use crate::testing::{Harness, chain, negating};
-use tflite_model::{Graph, GraphTensor, Subgraph, TensorType};
 
 const RESUME: &str = "--results={dir}/results.jsonl --resume";
 const KNOWN_BUGS: &str = "--known_bugs={dir}/bugs.toml";

@@ -1,8 +1,9 @@
 //! Watches the memory that a kernel must leave alone: its inputs, and the bytes after its outputs.
 
+use tflite_model::{Graph, ModelFile};
+
 use crate::backend::Interpreter;
 use crate::tensor::Value;
-use tflite_model::{Graph, ModelFile};
 
 pub const OVERRUN: &str = "the invoke wrote to the bytes after this output";
 

@@ -1,13 +1,13 @@
 //! What was seen when a case ran, before it is judged.
 
 use serde::{Deserialize, Serialize};
+use tflite_model::OpKind;
 
 use crate::backend::{BoardUsage, Delegation};
 use crate::cases::Case;
 use crate::compare::{Difference, LargestError};
 use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
 use crate::tensor::Value;
-use tflite_model::OpKind;
 
 const DIFFERENCES_KEPT: usize = 10;
 

@@ -7,9 +7,8 @@ use tflite_op_runner::*;
 
 use crate::api::floats;
 use crate::api::pure_rust::PureRust;
-use crate::common;
 use crate::common::model::{self, ops, tensor, types};
-use crate::test_delegate;
+use crate::{common, test_delegate};
 
 pub fn tflite() -> Tflite {
     Tflite::new().library(common::runtime())

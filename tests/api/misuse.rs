@@ -1,7 +1,8 @@
 //! Wrong use of the library's safe API ends in an error, and never in a crash or in undefined behaviour.
 
-use crate::common::model::{self, Model, one_op, ops, tensor, types};
 use tflite_op_runner::{Backend, Fault, Interpreter, Kernels, Runner, Tensor, Tflite, Value};
+
+use crate::common::model::{self, Model, one_op, ops, tensor, types};
 
 fn with_interpreter(model: &[u8], test: impl FnOnce(&mut dyn Interpreter)) {
     let mut runtime = Tflite::new().library(crate::common::runtime()).open().unwrap();

@@ -8,9 +8,10 @@ mod scripted;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
+use serde_json::Value;
+
 use crate::common::model::{one_op, ops, tensor, types};
 use crate::common::{Finished, Suite, events, invoke};
-use serde_json::Value;
 
 /// Every seventh case fails. Each name starts with its outcome.
 fn mixed_suite(count: usize) -> Suite {

@@ -5,8 +5,8 @@
 use tflite_model::*;
 use tflite_op_runner::{
     Case, Fault, Kernels, Placement, RunEnd, Runner, Suite, Tensor, TestInterpreter, Tflite, anyhow,
+    assert_all_close, assert_error_matches,
 };
-use tflite_op_runner::{assert_all_close, assert_error_matches};
 
 use crate::common;
 use crate::exact::file;

@@ -13,8 +13,9 @@ mod worse;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::common::{Run, Suite};
 use serde_json::{Value, json};
+
+use crate::common::{Run, Suite};
 
 const PREFIX: &str = "tests/OpsTest.RunZipTests/_";
 

@@ -64,8 +64,9 @@ fn numbers(random: &mut fastrand::Rng, element_type: ElementType, count: usize) 
 mod tests {
     use std::collections::BTreeSet;
 
-    use super::*;
     use tflite_model::{BuiltinOp, GraphTensor, Op, TensorType};
+
+    use super::*;
 
     fn models_in(path: &std::path::Path) -> Vec<Vec<u8>> {
         let mut zip = zip::ZipArchive::new(std::fs::File::open(path).unwrap()).unwrap();

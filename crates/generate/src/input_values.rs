@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, ensure};
 use half::{bf16, f16};
-
 use tflite_model::GraphTensor;
 use tflite_model::tensor::{ElementType, Tensor, element_count};
 

@@ -2,6 +2,8 @@
 
 use std::ffi::{c_char, c_int};
 
+use tflite_model::GraphPort;
+
 use super::api::{Api, Handle, Layout, MAX_RANK, Owned, Status, TensorType, answer, checked, text};
 use super::calls::{NO_DYNAMIC_TENSORS, attempt, attempt_or_explain};
 use super::environment::Environment;
@@ -12,7 +14,6 @@ use crate::backend::tflite::{PlanWatcher, type_code};
 use crate::backend::{Delegation, Extent, Interpreter, POISON};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Value, shape_text};
-use tflite_model::GraphPort;
 
 const READ: c_int = 0;
 const WRITE: c_int = 1;

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
+use tflite_model::{Graph, ModelFile};
 
 use self::api::Api;
 use self::environment::Environment;
@@ -24,7 +25,6 @@ use super::{
     Runtime, RuntimeApi, RuntimeInfo, StockBackend,
 };
 use crate::outcome::{Fault, ProblemKind, named_enum};
-use tflite_model::{Graph, ModelFile};
 
 named_enum! {
     /// The hardware that is asked to compute. The builtin kernels get what it leaves.

@@ -1,9 +1,10 @@
 //! A model that every accelerator can run, to learn before the first case whether the library works at all.
 
+use tflite_model::{BuiltinOp, Graph, GraphTensor, Op, TensorType};
+
 use crate::backend::Runtime;
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value, float_bytes};
-use tflite_model::{BuiltinOp, Graph, GraphTensor, Op, TensorType};
 
 /// `y = relu(x)` on four floats.
 fn relu_model() -> Vec<u8> {

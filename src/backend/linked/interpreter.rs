@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use tflite_model::{Graph, GraphTensor};
 use tflitec::ErrorKind;
 use tflitec::interpreter::Options;
 use tflitec::tensor::{DataType, Shape};
@@ -13,7 +14,6 @@ use crate::backend::tensor_io::{check_writable, malformed_output, output_value};
 use crate::backend::{Interpreter, POISON};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
-use tflite_model::{Graph, GraphTensor};
 
 pub struct TflitecInterpreter<'a> {
     inner: tflitec::interpreter::Interpreter<'a>,

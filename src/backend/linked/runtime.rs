@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use tflite_model::{Graph, ModelFile};
 
 use super::interpreter::TflitecInterpreter;
 use crate::backend::aligned::Aligned;
@@ -12,7 +13,6 @@ use crate::backend::{
     RuntimeInfo, StockBackend,
 };
 use crate::outcome::Fault;
-use tflite_model::{Graph, ModelFile};
 
 /// The system has loaded the library already, so these settings are also the opened runtime.
 #[derive(Clone, Copy, Serialize, Deserialize)]

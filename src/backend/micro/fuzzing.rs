@@ -3,6 +3,8 @@
 use std::io;
 use std::time::Duration;
 
+use tflite_model::{BuiltinOp, Graph, GraphTensor, Op, TensorType};
+
 use super::board::Board;
 use super::connection::{Connection, Greeting, Request};
 use super::frame::{Decoder, Frame};
@@ -10,7 +12,6 @@ use super::interpreter::MicroModel;
 use super::line::{Heard, Line};
 use crate::backend::{MicroBackend, Model, Wire};
 use crate::tensor::{ElementType, Tensor, Value};
-use tflite_model::{BuiltinOp, Graph, GraphTensor, Op, TensorType};
 
 /// Each reply in the script is a length, a kind and a payload. A fuzzer cannot guess checksums, so the line
 /// adds them. The kind 0 stands for noise, which is sent as it is.

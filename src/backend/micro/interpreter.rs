@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
+use tflite_exact::Shapes;
+use tflite_model::{BuiltinOp, Graph};
 
 use super::board::Board;
 use super::connection::Request;
@@ -14,8 +16,6 @@ use crate::backend::tensor_io::{malformed_output, output_value};
 use crate::backend::{BoardUsage, Interpreter, Model, Outline, PortInfo};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
-use tflite_exact::Shapes;
-use tflite_model::{BuiltinOp, Graph};
 
 /// TFLM keeps its own records in the arena too, and asserts if even the first of them do not fit.
 const SMALLEST_ARENA: usize = 2048;

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::outcome::Fault;
-use crate::tensor::{Tensor, element_count, unwrapped};
 use tflite_exact::{Evaluator, Limits, Shapes};
 use tflite_model::{Graph, Op, TensorType};
+
+use crate::outcome::Fault;
+use crate::tensor::{Tensor, element_count, unwrapped};
 
 /// It holds the offsets of the tensors at their old sizes.
 const MEMORY_PLAN: &str = "OfflineMemoryAllocation";

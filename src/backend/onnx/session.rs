@@ -5,16 +5,14 @@ use std::ptr::{null, null_mut};
 
 use ort::AsPointer;
 use ort::session::Session;
-use ort::value::Outlet;
+use ort::value::{Outlet, ValueType};
 
-use super::call;
 use super::value::{OrtValue, element_type_of};
-use super::{plain_options, wire};
+use super::{call, plain_options, wire};
 use crate::backend::checked::Checked;
 use crate::backend::{Delegation, Interpreter, Model, PortInfo};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Value};
-use ort::value::ValueType;
 
 pub struct OnnxModel {
     session: Session,

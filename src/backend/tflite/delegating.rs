@@ -1,5 +1,7 @@
 //! One interpreter's delegate: when it is applied, what it says, and what it takes.
 
+use tflite_model::Graph;
+
 use super::api::Handle;
 use super::delegate::{Delegate, DelegateFactory};
 use super::messages::Messages;
@@ -8,7 +10,6 @@ use crate::backend::Delegation;
 use crate::backend::capture::capture;
 use crate::backend::diagnosis::delegate_notes;
 use crate::outcome::Fault;
-use tflite_model::Graph;
 
 pub struct Delegating {
     /// It is `None` for NNAPI, which the runtime creates itself.

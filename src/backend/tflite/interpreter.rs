@@ -2,6 +2,8 @@
 
 use std::ffi::c_int;
 
+use tflite_model::Graph;
+
 use super::TfliteModel;
 use super::api::{
     APPLICATION_ERROR, ARENA_ALLOCATION, Api, CustomAllocation, DELEGATE_ERROR, DYNAMIC_ALLOCATION, Handle,
@@ -18,7 +20,6 @@ use crate::backend::tensor_io::{c_dimensions, check_writable, copy_input, output
 use crate::backend::{Delegation, Interpreter, POISON};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Value};
-use tflite_model::Graph;
 
 const NEEDS_STATIC_SHAPES: &str = "the delegate allows only static shapes, and the runtime finds some shape of this model \
     only during the invoke";

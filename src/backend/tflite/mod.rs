@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
+use tflite_model::{Graph, ModelFile};
 
 pub(super) use self::api::type_code;
 use self::api::{Api, Handle};
@@ -31,7 +32,6 @@ use super::{
     Runtime, RuntimeApi, RuntimeInfo, StockBackend,
 };
 use crate::outcome::{Fault, named_enum};
-use tflite_model::{Graph, ModelFile};
 
 named_enum! {
     /// The CPU kernels that compute.

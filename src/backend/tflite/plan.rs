@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
+use tflite_model::{BuiltinOp, Graph, Subgraph};
+
 use super::api::{ALLOW_DYNAMIC_TENSORS, DelegateFields, Handle, Status};
 use crate::backend::{Delegation, Extent};
-use tflite_model::{BuiltinOp, Graph, Subgraph};
 
 /// The start of `TfLiteContext`.
 #[repr(C)]

@@ -4,12 +4,12 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use tflite_model::GraphTensor;
 
 use crate::cases::budget::Budget;
 use crate::cases::write::values_text;
 use crate::cases::{Limits, archive, shown};
 use crate::tensor::{Quantization, Tensor, element_count, integer_bytes, npy, shape_text, text};
-use tflite_model::GraphTensor;
 
 /// The arrays of one case.
 #[derive(Default)]

@@ -1,11 +1,12 @@
 //! The unusual values of `--edge_values`, for a bare model's inputs and for those of a suite's case.
 
+use tflite_generate::{ValueGenerator, Values};
+use tflite_model::{Graph, GraphTensor};
+
 use super::roles::{Role, Roles};
 use crate::cases::write::{port_position, values_text};
 use crate::cases::{Case, Data, Step};
 use crate::tensor::{Tensor, text};
-use tflite_generate::{ValueGenerator, Values};
-use tflite_model::{Graph, GraphTensor};
 
 /// Enough for the smallest tensor to meet every special value.
 const MIXED_TRIALS: usize = 22;

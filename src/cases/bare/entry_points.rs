@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
+use tflite_model::{Graph, ModelFile, Subgraph, file_with_only_signature};
 
 use super::InputOptions;
 use super::files::{NamedModel, TOO_LARGE};
 use crate::cases::Limits;
 use crate::cases::budget::Budget;
 use crate::util::text::did_you_mean;
-use tflite_model::{Graph, ModelFile, Subgraph, file_with_only_signature};
 
 pub struct EntryPoint {
     /// The model's name.

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
+use tflite_model::litertlm;
 
 use super::arrays::stem;
 use crate::cases::budget::Budget;
 use crate::cases::{Limits, archive, shown};
-use tflite_model::litertlm;
 
 const EXTENSIONS: [&str; 3] = ["tflite", "task", "litertlm"];
 /// MediaPipe puts one bundle into another.

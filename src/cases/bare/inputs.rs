@@ -1,6 +1,7 @@
 //! What each input of a bare model gets: the user's array, or seeded values of some shape and range.
 
 use anyhow::{Context, Result, bail};
+use tflite_model::{Graph, GraphPort, GraphTensor};
 
 use super::InputOptions;
 use super::arrays::{Array, ArraySet};
@@ -8,7 +9,6 @@ use super::files::TOO_LARGE;
 use super::roles::{Role, Roles};
 use crate::tensor::{ElementType, Tensor};
 use crate::util::text::{counted, did_you_mean, printable};
-use tflite_model::{Graph, GraphPort, GraphTensor};
 
 #[derive(Clone)]
 pub enum Input {

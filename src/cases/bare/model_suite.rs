@@ -3,20 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use tflite_generate::ValueGenerator;
+use tflite_model::Cutter;
 
-use super::InputOptions;
 use super::arrays::ArraySet;
 use super::edges::Edges;
 use super::entry_points::EntryPoint;
 use super::inputs::{Input, InputMatcher};
-use super::retries;
+use super::{InputOptions, retries};
 use crate::cases::budget::{Budget, output_bytes, tensor_bytes};
 use crate::cases::{Case, Data, Invoke, Limits, Port, Step, Suite, unreadable_case};
 use crate::compare::Tolerance;
 use crate::outcome::Fault;
 use crate::util::text::counted;
-use tflite_generate::ValueGenerator;
-use tflite_model::Cutter;
 
 /// Enough for a state to be written, read, and written over.
 const INVOKES_WITH_STATE: usize = 4;

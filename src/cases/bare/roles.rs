@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::tensor::{ElementType, Tensor, element_count};
 use tflite_generate::ValueGenerator;
 use tflite_model::{BuiltinOp, Graph, GraphTensor, OperandRole};
+
+use crate::tensor::{ElementType, Tensor, element_count};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {

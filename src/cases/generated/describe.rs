@@ -1,7 +1,8 @@
 //! A small model in words, for the message of a failure.
 
-use crate::tensor::shape_text;
 use tflite_model::{Graph, GraphTensor, Op, QuantizationDetails};
+
+use crate::tensor::shape_text;
 
 /// Constant integers are shown if there are at most this many, since they are then axes or sizes.
 const MOST_SHOWN: usize = 12;

@@ -8,7 +8,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
+use foldhash::HashMap;
+use tflite_exact::{Evaluator, Limits, Shapes};
+use tflite_generate::{Series, Specimen};
 use tflite_model::tensor::Tensor;
+use tflite_model::{Graph, GraphTensor, TensorType};
 
 pub use self::describe::describe_model;
 use super::drawing::Class;
@@ -17,10 +21,6 @@ use crate::compare::Tolerance;
 use crate::outcome::Fault;
 use crate::tensor::{self};
 use crate::util::parallel;
-use foldhash::HashMap;
-use tflite_exact::{Evaluator, Limits, Shapes};
-use tflite_generate::{Series, Specimen};
-use tflite_model::{Graph, GraphTensor, TensorType};
 
 /// Which cases to draw.
 #[derive(Clone, Debug)]

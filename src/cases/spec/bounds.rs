@@ -3,13 +3,13 @@
 use std::fmt::Write;
 
 use anyhow::{Context, Result, bail, ensure};
+use tflite_model::{Graph, GraphPort};
 
 use crate::cases::write::port_position;
 use crate::cases::{Data, Invoke, Port, Step};
 use crate::compare::expected_type;
 use crate::tensor::text::{decode, decode_input, decode_shape};
 use crate::tensor::{Bounds, Distribution, ElementType, Freedom, Quantization, Tensor};
-use tflite_model::{Graph, GraphPort};
 
 pub const FIELD: &str = "bounds";
 

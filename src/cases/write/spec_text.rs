@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
+use tflite_model::{Graph, GraphPort};
 
 use crate::cases::spec::{self, tolerance};
 use crate::cases::{Case, Data, Invoke, Port, Step};
@@ -9,7 +10,6 @@ use crate::compare::expected_type;
 use crate::outcome::Fault;
 use crate::tensor::text::real_text;
 use crate::tensor::{ElementType, Quantization, Tensor, Value};
-use tflite_model::{Graph, GraphPort};
 
 /// The case as it will be read back from a file.
 pub fn as_saved(case: &Case) -> Result<Case> {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
+use tflite_model::ModelFile;
 use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipArchive, ZipWriter};
 
@@ -15,7 +16,6 @@ use crate::cases::Case;
 use crate::cases::op_suite::{MANIFEST, SPEC_SUFFIX};
 use crate::util::files::{folder_of, write_atomically};
 use crate::util::text::{self, counted, printable};
-use tflite_model::ModelFile;
 
 const FOLDER: &str = "cases";
 /// Leaves room for a suffix within the 255 bytes that a file's name may have.

@@ -5,20 +5,19 @@ mod model_ops;
 mod probe;
 mod text;
 
-pub use args::CoverageArgs;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+pub use args::CoverageArgs;
 pub use probe::probe;
 use serde::Serialize;
+use tflite_model::{BuiltinOp, Graph};
 
 use self::model_ops::ModelOps;
 use self::probe::RuntimeOps;
 use crate::backend::RuntimeInfo;
 use crate::cases::{Limits, ModelKind, Suites, read_models};
-use tflite_model::{BuiltinOp, Graph};
 
 const FORMAT_VERSION: u32 = 1;
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tflite_model::{Graph, OpKind};
 
 use super::text::table;
 use crate::util::text::{counted, printable};
-use tflite_model::{Graph, OpKind};
 
 #[derive(Default)]
 pub struct ModelOps {

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use tflite_model::{BuiltinOp, model_listing};
 
 use crate::backend::{Backend, RuntimeInfo};
 use crate::cases::Case;
 use crate::compare::Rule;
 use crate::outcome::Outcome;
 use crate::worker::{self, ExecOptions, Job, Task};
-use tflite_model::{BuiltinOp, model_listing};
 
 /// How many op codes are asked for. This is more than have a name here, since a newer runtime may have more.
 const CODES: i32 = 256;

@@ -1,10 +1,11 @@
 //! Which answers the exact evaluator's bounds let through, and which they do not.
 
-use crate::compare::{Comparison, Rule, Tolerance};
-use crate::tensor::Tensor;
 use tflite_exact::{Evaluator, Limits};
 use tflite_model::BuiltinOp::*;
 use tflite_model::*;
+
+use crate::compare::{Comparison, Rule, Tolerance};
+use crate::tensor::Tensor;
 
 /// The exact output of a model.
 struct Expected(Tensor, Rule);

@@ -6,12 +6,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use tflite_model::{BuiltinOp, Cutter, Expose, Op};
 
 use super::{Sides, Trace};
 use crate::cases::Case;
 use crate::compare::Rule;
 use crate::tensor::Value;
-use tflite_model::{BuiltinOp, Cutter, Expose, Op};
 
 /// The ops from the first choice on, as a case on the tested side's floats. `None` if the sides differ before that.
 /// `computed` holds the outputs of the side under test, which differ from those that `case` expects.

@@ -1,6 +1,7 @@
 //! Decides what it means when the side under test does not reproduce what the reference side computed.
 
 use anyhow::Result;
+use tflite_model::{Cutter, Graph};
 
 use super::Sides;
 use super::choices::rest_after_choices;
@@ -13,7 +14,6 @@ use crate::outcome::Outcome;
 use crate::report::{DiffDetails, OpByOp, WrongSide};
 use crate::tensor::Value;
 use crate::worker::{Executor, Observation};
-use tflite_model::{Cutter, Graph};
 
 /// If making every tensor an output improves the result by this much, we suspect a fusion bug rather than
 /// rounding.

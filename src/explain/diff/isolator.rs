@@ -1,13 +1,13 @@
 //! Runs parts of a model on the side under test, each fed what the reference side had at that point.
 
 use anyhow::Result;
+use tflite_model::{Cutter, Expose, port_key};
 
 use super::{Sides, Trace};
 use crate::cases::{Case, Port, Step};
 use crate::compare::{LargestError, Rule, Tolerance};
 use crate::outcome::Outcome;
 use crate::worker::{Executor, Observation};
-use tflite_model::{Cutter, Expose, port_key};
 
 /// Some ops on which the side under test fails by themselves.
 pub struct Part {

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use tflite_model::Graph;
 
 use super::{Finding, Sides};
 use crate::cases::Case;
@@ -12,7 +13,6 @@ use crate::explain::shrink::{Bench, shrink};
 use crate::outcome::Outcome;
 use crate::report::{ShrunkFinding, WrongSide, needs_sentence};
 use crate::worker::Observation;
-use tflite_model::Graph;
 
 pub struct FindingShrinker {
     pub timeout: Duration,

@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, anyhow};
+use tflite_model::{Cut, Cutter, port_key};
 
 use crate::cases::write::port_position;
 use crate::cases::{Case, Data, Invoke, Port, Step};
 use crate::compare::{Comparison, Rule, Tolerance};
 use crate::tensor::Value;
 use crate::worker::Executor;
-use tflite_model::{Cut, Cutter, port_key};
 
 /// Each hybrid kernel rounds its input to eight bits in its own way, so two healthy ones agree to only about 40 dB.
 const HYBRID_SNR_DB: f64 = 25.0;

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use tflite_model::{BuiltinOp, Graph, Op, StablehloCompositeOptions};
 
 use super::need::Need;
 use super::operands::{layout, types};
@@ -17,7 +18,6 @@ use super::{invokes, passes};
 use crate::cases::Case;
 use crate::cases::generated::describe_model;
 use crate::report::Cause;
-use tflite_model::{BuiltinOp, Graph, Op, StablehloCompositeOptions};
 
 #[derive(Default)]
 pub struct Causes(Vec<Known>);

@@ -1,9 +1,10 @@
 //! The conditions that trigger a failure.
 
+use tflite_model::BuiltinOp;
+
 use super::float_kind::FloatKind;
 use super::operands::AxisName;
 use crate::util::text::counted;
-use tflite_model::BuiltinOp;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {

@@ -1,7 +1,8 @@
 //! What an op's operands and their axes are called.
 
-use super::subject::Subject;
 use tflite_model::{GraphTensor, Op, OperandRole, TensorType};
+
+use super::subject::Subject;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum AxisName {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use tflite_generate::set_versions;
+use tflite_model::{AddOptions, BuiltinOp, Cutter, GraphTensor, Op, TensorType};
 
 use super::need::Need;
 use super::search::{Search, Trial};
 use super::subject::Subject;
-use tflite_generate::set_versions;
-use tflite_model::{AddOptions, BuiltinOp, Cutter, GraphTensor, Op, TensorType};
 
 /// Takes the place of an op whose kind does not matter. Every delegate has it, and it may work in place.
 pub const STAND_IN: BuiltinOp = BuiltinOp::Add;

@@ -1,8 +1,9 @@
 //! Changes one length in all the places that hold it.
 
+use tflite_model::{GraphTensor, TensorType};
+
 use super::subject::Subject;
 use crate::tensor::{Tensor, integer_bytes, strings};
-use tflite_model::{GraphTensor, TensorType};
 
 /// A list of integers that is no longer than this may be a shape, or the sizes of a slice.
 const LONGEST_SHAPE: usize = 8;

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+use tflite_exact::{Evaluator, Shapes};
+use tflite_generate::Specimen;
+use tflite_model::{BuiltinOp, DepthwiseConv2dOptions, Graph, GraphTensor, Op, Subgraph};
 
 use crate::backend::Precision;
 use crate::backend::exact::ExactBackend;
@@ -13,9 +16,6 @@ use crate::cases::{Case, Data, Invoke};
 use crate::outcome::Fault;
 use crate::tensor::{Tensor, unwrapped, wrapped};
 use crate::worker::{self, ExecOptions};
-use tflite_exact::{Evaluator, Shapes};
-use tflite_generate::Specimen;
-use tflite_model::{BuiltinOp, DepthwiseConv2dOptions, Graph, GraphTensor, Op, Subgraph};
 
 /// Tensors that fall out of use stay in the graph, so that an index means the same from start to end.
 #[derive(Clone, PartialEq)]

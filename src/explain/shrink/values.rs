@@ -1,13 +1,13 @@
 //! Simpler values.
 
 use anyhow::Result;
+use tflite_model::{BuiltinOp, TensorType};
 
 use super::float_kind::{FloatKind, is_float};
 use super::need::Need;
 use super::search::{Search, Trial};
 use super::subject::Subject;
 use crate::tensor::{ElementType, Tensor, float_bytes, integer_bytes};
-use tflite_model::{BuiltinOp, TensorType};
 
 /// Each element of a list of integers up to this long is simplified by itself.
 const LONGEST_LIST: usize = 12;

@@ -1,11 +1,11 @@
 //! Whether a case tested what its column names. A case that passed on the CPU says nothing of a delegate.
 
 use serde::Serialize;
+use tflite_model::OpKind;
 
 use crate::backend::{Delegation, Extent};
 use crate::outcome::Outcome;
 use crate::report::CaseResult;
-use tflite_model::OpKind;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,6 +1,7 @@
 //! The oracle of `record`: what the side under test computes is stored as the expected values.
 
 use anyhow::{Result, anyhow};
+use tflite_model::{Cutter, Expose, Graph};
 
 use super::{Judge, Oracle, Trial};
 use crate::cases::Case;
@@ -10,7 +11,6 @@ use crate::explain::diff::{Trace, correction, is_judged_op_by_op};
 use crate::outcome::{Fault, Outcome};
 use crate::report::CaseResult;
 use crate::worker::{Executor, Problem, Task};
-use tflite_model::{Cutter, Expose, Graph};
 
 pub struct Recording {
     pub output: SuiteZip,

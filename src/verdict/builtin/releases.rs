@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use crate::verdict::condition::version_meets;
 use tflite_model::OpKind;
+
+use crate::verdict::condition::version_meets;
 
 /// For each release, the versions of each op that it added.
 static ADDED: LazyLock<BTreeMap<String, BTreeMap<String, Vec<i32>>>> =

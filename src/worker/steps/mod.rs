@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 
 use self::int16::{Compared, Int16Referee};
-use super::memory_guard;
 use super::phase::PhaseCell;
-use super::{Job, Observation, Problem, Source, Task, Timing, Workload};
+use super::{Job, Observation, Problem, Source, Task, Timing, Workload, memory_guard};
 use crate::backend::{Interpreter, Model, POISON, PortInfo};
 use crate::cases::{Case, Data, Invoke, Port, Step};
 use crate::compare::{Comparison, DifferenceKind, expected_type};

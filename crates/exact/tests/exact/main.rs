@@ -15,11 +15,10 @@ mod shorthand;
 mod stablehlo;
 mod weights;
 
+use shorthand::{constant, declared, float};
 use tflite_exact::{Error, Evaluator, Limits};
 use tflite_model::tensor::{Element, Tensor};
 use tflite_model::*;
-
-use shorthand::{constant, declared, float};
 
 /// A model with its state, which lasts from one run to the next.
 struct Instance(Result<Evaluator<'static>, Error>);

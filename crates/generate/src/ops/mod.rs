@@ -31,10 +31,9 @@ mod window;
 pub use binary::op_with_activation;
 pub use matmul::Bias;
 pub use resources::{call_once, initialize_variable};
+use tflite_model::BuiltinOp;
 pub use unary::fixed_scaling;
 pub use window::Window;
-
-use tflite_model::BuiltinOp;
 
 use super::draw::Draw;
 use super::form::*;

@@ -1,5 +1,8 @@
 //! The imports that every file which draws ops needs.
 
+pub use tflite_model::TensorType::{self, *};
+pub use tflite_model::*;
+
 pub use crate::domain::*;
 pub use crate::draw::Draw;
 pub use crate::elements::Elements;
@@ -9,8 +12,6 @@ pub use crate::random::Random;
 pub use crate::role::{Contents, Groups, Id, Scaling};
 pub use crate::scenario::{Scales, Size, Values};
 pub use crate::shape::{count, with_axis, with_new_axis};
-pub use tflite_model::TensorType::{self, *};
-pub use tflite_model::*;
 
 /// Sizes as the model writes them.
 pub fn signed<T: TryFrom<usize> + Default>(sizes: &[usize]) -> Vec<T> {

@@ -166,4 +166,8 @@ macro_rules! or_default {
     };
 }
 
-pub(super) use {enums, layouts, or_default, tables, unions};
+pub(super) use enums;
+pub(super) use layouts;
+pub(super) use or_default;
+pub(super) use tables;
+pub(super) use unions;

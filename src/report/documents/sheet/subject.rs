@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::report::joined::main_kinds;
-use crate::report::{CaseResult, Row};
 use tflite_generate::GRAPHS;
 use tflite_model::{BuiltinOp, TensorType};
+
+use crate::report::joined::main_kinds;
+use crate::report::{CaseResult, Row};
 
 const MOST_NAMED_OPS: usize = 3;
 
