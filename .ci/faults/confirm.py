@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-from cases import Case, Results, read_case
+from saved_cases import Case, Results, read_case
 from witnesses import KERNEL_SETS, WITNESSES, run_on
 
 # A witness that computes in floats differs this much from a healthy kernel that rounds its input to 8 bits.

@@ -10,8 +10,8 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from cases import DTYPES, Case, Results, grid, parse_model
 from definitions import DEFINITIONS
+from saved_cases import DTYPES, Case, Results, grid, parse_model
 
 KERNEL_SETS = {
     "builtin": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
