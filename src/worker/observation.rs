@@ -31,7 +31,9 @@ pub struct Observation {
     pub largest: LargestError,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
-    pub unshown_differences: usize,
+    /// How many more there are than those, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unshown_differences: Option<usize>,
     /// The lines that were added to the text of the differences.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
@@ -146,7 +148,7 @@ impl Observation {
     /// Makes one problem of all the differences so far, in place of any other.
     pub(super) fn set_differences(&mut self, all: &[Difference]) {
         self.differences = all[..all.len().min(DIFFERENCES_KEPT)].to_vec();
-        self.unshown_differences = all.len() - self.differences.len();
+        self.unshown_differences = Some(all.len() - self.differences.len()).filter(|count| *count > 0);
         self.problems = vec![Problem::new(Outcome::Mismatch, self.differences_text(Difference::to_string))];
     }
 
@@ -165,7 +167,7 @@ impl Observation {
     }
 
     fn differences_text(&self, describe: impl Fn(&Difference) -> String) -> String {
-        let more = (self.unshown_differences > 0).then(|| format!("and {} more", self.unshown_differences));
+        let more = self.unshown_differences.map(|count| format!("and {count} more"));
         Vec::from_iter(self.differences.iter().map(describe).chain(more)).join("\n")
     }
 

@@ -96,7 +96,7 @@ impl<'a> Stepper<'a> {
     fn note_differences(&mut self) {
         self.seen.largest = self.comparison.largest;
         let all = &self.comparison.differences;
-        if all.len() > self.seen.differences.len() + self.seen.unshown_differences {
+        if all.len() > self.seen.differences.len() + self.seen.unshown_differences.unwrap_or(0) {
             self.seen.set_differences(all);
             (self.run.report)(self.seen);
         }
