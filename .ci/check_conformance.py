@@ -84,7 +84,7 @@ def faults(text: str) -> list[str]:
 
 def small(listing: str) -> list[str]:
     sizes: Counter[str] = Counter()
-    for size, case in re.findall(r"(\d+) .* cases/(.*cause=[0-9a-f]+)", listing):
+    for size, case in re.findall(r"(\d+) .* cases/(shrunk_.*cause=[0-9a-f]+)", listing):
         sizes[case] += int(size)
     large = [
         f"{case} has {size} bytes" for case, size in sizes.items() if size >= 16_000

@@ -99,6 +99,8 @@ pub enum ProblemKind {
     Undelegated,
     /// A worker crashed or hung while it had no case, as when its libraries unload.
     OutsideCases,
+    /// An NPU's compiler failed, and the runtime fell back to the CPU.
+    NpuCompiler,
     /// The GPU accelerator cannot compile even the simplest model.
     NoGpuDriver,
     /// A kind from a newer runner.

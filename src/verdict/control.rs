@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::backend::Extent;
 use crate::compare::Difference;
 use crate::outcome::{Outcome, Phase};
 use crate::worker::{Observation, Problem};
@@ -20,9 +21,12 @@ pub struct Control {
 
 impl Control {
     pub fn new(with_delegate: &Observation, without: &Observation) -> Self {
+        // A delegate that took no op has computed no value, and a faulty CPU kernel need not repeat its own.
+        let is_idle =
+            with_delegate.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None);
         let fails_alike = with_delegate.signal == without.signal
             && all_alike(&with_delegate.problems, &without.problems, is_same_problem)
-            && all_alike(&with_delegate.differences, &without.differences, is_same_difference);
+            && (is_idle || all_alike(&with_delegate.differences, &without.differences, is_same_difference));
         Self { outcome: without.outcome(), fails_alike }
     }
 }

@@ -1,10 +1,10 @@
 use super::*;
 use crate::backend::Extent;
-use crate::compare::Rule;
+use crate::compare::{Difference, Rule};
 use crate::outcome::Outcome::{self, *};
 use crate::outcome::Phase;
 use crate::outcome::Verdict::{self, Failed, Flaky, KnownBug, UnexpectedPass};
-use crate::worker::Problem;
+use crate::worker::{Observation, Problem};
 
 fn parse(source: &str) -> anyhow::Result<KnownBugs> {
     KnownBugs::parse(source, Backends::Stock)
@@ -437,4 +437,15 @@ fn a_backend_may_have_its_own_word_for_its_kernels_but_not_a_misspelt_one() {
         ["micro-cmsis", "pure-rust", "refrence"].map(accepts),
         [[true, true], [false, true], [false, false]]
     );
+}
+
+#[test]
+fn other_wrong_values_are_the_delegates_only_if_it_computed_some() {
+    let wrong = |wrong_values, extent: Extent| Observation {
+        differences: vec![Difference { wrong_values, ..Difference::default() }],
+        delegation: serde_json::from_value(serde_json::json!({ "extent": extent, "ops": 2 })).unwrap(),
+        ..Observation::new(Mismatch, "wrong")
+    };
+    let is_alike = |count, extent| Control::new(&wrong(count, extent), &wrong(10, Extent::None)).fails_alike;
+    assert!(is_alike(11, Extent::Partial) && !is_alike(50, Extent::Partial) && is_alike(50, Extent::None));
 }

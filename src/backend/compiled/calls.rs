@@ -4,7 +4,7 @@ use super::api::{INVALID_FLATBUFFER, Status, UNSUPPORTED, describe};
 use crate::backend::capture::capture;
 use crate::backend::diagnosis::{Cause, GPU_ERRORS, gpu_error, litert_cause, npu_compiler_error};
 use crate::backend::exceptions::uncaught;
-use crate::outcome::Fault;
+use crate::outcome::{Fault, ProblemKind};
 
 pub const NO_DYNAMIC_TENSORS: &str = "CompiledModel needs every shape to be known before the invoke";
 
@@ -36,10 +36,11 @@ pub fn attempt_or_explain<T>(
         fault.quoting(&words)
     })?;
     if let Some(words) = npu_compiler_error(&printed) {
-        return Err(Fault::error(format!(
-            "the NPU's compiler failed, and the runtime fell back to the CPU:{words}"
-        )));
+        let fault =
+            Fault::error(format!("the NPU's compiler failed, and the runtime fell back to the CPU:{words}"));
+        return Err(Fault { kind: Some(ProblemKind::NpuCompiler), ..fault.quoting(&words) });
     }
     let Some(words) = gpu_error(&printed) else { return Ok((result, printed)) };
-    Err(Fault::error(format!("the GPU failed to {action}, though the runtime reported success:{words}")))
+    Err(Fault::error(format!("the GPU failed to {action}, though the runtime reported success:{words}"))
+        .quoting(&words))
 }

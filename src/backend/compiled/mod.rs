@@ -9,7 +9,7 @@ mod probe;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use tflite_model::{Graph, ModelFile};
 
@@ -111,9 +111,14 @@ impl Runtime for CompiledRuntime {
             && !crate::backend::library::is_default_library(library)
         {
             // Its functions may take other arguments than we pass, and that must not be blamed on its kernels.
-            probe::run_relu(self).map_err(first_line).map_err(|reason| {
-                anyhow!("{} does not tell its CompiledModel ABI, and cannot run even a RELU ({reason}), so its ABI may be one that this runner does not know; use LiteRT 2.4 or later", library.display())
-            })?;
+            // A failed NPU compiler says nothing of that, and each case will report it.
+            let is_abi_suspect = |fault: &Fault| fault.kind != Some(ProblemKind::NpuCompiler);
+            if let Some(reason) = probe::run_relu(self).err().filter(is_abi_suspect).map(first_line) {
+                bail!(
+                    "{} does not tell its CompiledModel ABI, and cannot run even a RELU ({reason}), so its ABI may be one that this runner does not know; use LiteRT 2.4 or later",
+                    library.display()
+                );
+            }
         }
         Ok(())
     }
