@@ -91,7 +91,7 @@ def dequantized(model: Any, tensor: Any, values: np.ndarray) -> np.ndarray:
             values
             * np.repeat(np.asarray(scales, float), quantization.details.blockSize, -1)
         )
-    if not quantization(tensor):
+    if not grid(tensor):
         return values
     along = [
         -1 if axis == quantization.quantizedDimension else 1

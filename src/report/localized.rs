@@ -34,7 +34,8 @@ pub struct Localized {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Culprit {
     pub op: String,
-    pub index: usize,
+    /// Only results from other programs may lack it.
+    pub index: Option<usize>,
     #[serde(default)]
     pub version: i32,
     #[serde(default)]
@@ -70,13 +71,14 @@ pub struct Growth {
 impl Localized {
     /// A name for the part, such as `op12=DIV`.
     pub fn label(&self) -> Option<String> {
-        self.culprit.as_ref().map(|culprit| format!("op{}={}", culprit.index, culprit.op))
+        self.culprit.as_ref().and_then(|culprit| Some(format!("op{}={}", culprit.index?, culprit.op)))
     }
 
     /// The op before the sides part, that op, and some of those after it.
     fn growth_shown(&self) -> impl Iterator<Item = &Growth> {
-        let is_reached =
-            |row: &Growth| self.culprit.as_ref().map_or(row.differs, |culprit| row.index >= culprit.index);
+        let is_reached = |row: &Growth| {
+            self.culprit.as_ref().map_or(row.differs, |culprit| Some(row.index) >= culprit.index)
+        };
         let start = self.growth.iter().position(is_reached).unwrap_or(0);
         let later = self.growth.len().saturating_sub(start + 1);
         let mut rows: Vec<usize> = (0..=LATER_ROWS).map(|step| start + later * step / LATER_ROWS).collect();
@@ -97,6 +99,7 @@ impl Localized {
                 write!(f, "only the whole model fails: no op and no range of its {total} ends in {outcome}")?
             }
             Some(Culprit { op, index, version, options, inputs, outputs }) => {
+                let index = index.unwrap_or_default();
                 write!(f, "the sides part at op {index}, {op} version {version}, in a model of {total}")?;
                 let option = |(name, value): (&String, &Value)| format!("{name}={value}").replace('"', "");
                 if !options.is_empty() {

@@ -15,7 +15,7 @@ pub fn location(isolator: &OpIsolator, part: Option<&Part>, drift: Vec<Drift>) -
         let op = &main.ops[index];
         Culprit {
             op: op.name().into(),
-            index,
+            index: Some(index),
             version: op.version,
             options: op.options_json(),
             inputs: op.inputs.iter().flatten().map(operand).collect(),

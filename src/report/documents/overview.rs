@@ -49,7 +49,7 @@ fn has_broken(case: &CaseResult) -> bool {
 
 fn blamed_op(case: &CaseResult) -> Option<String> {
     let culprit = case.diff.localized.as_ref()?.culprit.as_ref()?;
-    Some(format!("op {}, {}", culprit.index, culprit.op))
+    Some(culprit.index.map_or(culprit.op.clone(), |index| format!("op {index}, {}", culprit.op)))
 }
 
 /// The rows of each suite in each column.
