@@ -58,9 +58,11 @@ expect() {
 if have_shared "the small models that were hard to judge"; then
   step "small models that were hard to judge"
   xnnpack=(--kernels=xnnpack --localize)
-  for model in dense_elu image_to_uint8 topk_head mul_dead_tensor dynamic_length; do
+  for model in dense_elu image_to_uint8 topk_head dynamic_length; do
     expect $model.tflite 0 '(5 ok)' "${xnnpack[@]}"
   done
+  # XNNPACK takes no op of this one.
+  expect mul_dead_tensor.tflite 3 '(5 ok)' "${xnnpack[@]}"
   expect rsqrt_int16.tflite 0 '(5 ok)'
   expect default_signature_second.tflite 0 '(10 ok)' "${xnnpack[@]}"
   expect bundle.task 0 '(10 ok)' "${xnnpack[@]}"
