@@ -15,8 +15,7 @@ pub struct ExitGuard(());
 impl ExitGuard {
     pub fn new() -> Self {
         static REGISTERED: Once = Once::new();
-        // SAFETY: the handler takes no argument, and does not unwind.
-        REGISTERED.call_once(|| _ = unsafe { libc::atexit(on_exit) });
+        REGISTERED.call_once(register_handler);
         GUARDS.fetch_add(1, Ordering::SeqCst);
         Self(())
     }
@@ -26,6 +25,32 @@ impl Drop for ExitGuard {
     fn drop(&mut self) {
         GUARDS.fetch_sub(1, Ordering::SeqCst);
     }
+}
+
+#[cfg(not(target_os = "android"))]
+fn register_handler() {
+    // SAFETY: the handler takes no argument, and does not unwind.
+    unsafe { libc::atexit(on_exit) };
+}
+
+/// Android's libc does not export `atexit`, which is only in the NDK's start-up object.
+#[cfg(target_os = "android")]
+fn register_handler() {
+    use std::ffi::{c_int, c_void};
+    use std::ptr::null_mut;
+
+    unsafe extern "C" {
+        fn __cxa_atexit(
+            handler: extern "C" fn(*mut c_void),
+            argument: *mut c_void,
+            library: *mut c_void,
+        ) -> c_int;
+    }
+    extern "C" fn handler(_: *mut c_void) {
+        on_exit();
+    }
+    // SAFETY: the handler ignores its argument, and does not unwind. With no library named, it runs at exit.
+    unsafe { __cxa_atexit(handler, null_mut(), null_mut()) };
 }
 
 extern "C" fn on_exit() {
