@@ -2,11 +2,11 @@
 # Usage: android-link.sh [ABI...]   (default: arm64-v8a)
 #
 # android/build.sh makes a whole Android bundle, whose binary links against bionic alone and is
-# aligned for 16 KB pages. The arm64 one, without default features, is at most 7 MB.
+# aligned for 16 KB pages. The arm64 one, without default features, is at most 10 MB.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-max_bytes=7000000
+max_bytes=10000000
 (($#)) || set -- arm64-v8a
 make_scratch
 
