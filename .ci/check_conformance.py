@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Usage: check_conformance.py could-fail|coverage|mutants|faults|small|noticed FILE
+"""Usage: check_conformance.py could-fail|few-causes|coverage|mutants|faults|small|noticed FILE
 
 Holds the output of a check against what docs/conformance.md promises.
 """
@@ -13,6 +13,9 @@ from pathlib import Path
 
 # The figures that docs/conformance.md gives.
 OPS, VERSIONS, PLANTED, CAUGHT = 172, 420, 877, 876
+
+# The share of the cases that a known fault may hide. Whole kernels of the reference set are wrong.
+MOST_BLIND = {"builtin": 0.005, "xnnpack": 0.005, "reference": 0.0125}
 
 # For each real fault, the kernel set that has it, and the cases that must show it.
 FAULTS = [
@@ -36,13 +39,21 @@ FAULTS = [
 
 
 def could_fail(text: str) -> list[str]:
-    end = json.loads(text.splitlines()[-1])
-    cases, blind = sum(end["counts"].values()), end["could_not_fail"]
+    start, *_, end = text.splitlines()
+    ended = json.loads(end)
+    cases, blind = sum(ended["counts"].values()), ended["could_not_fail"]
+    share = MOST_BLIND[json.loads(start)["runtime"]["kernels"]]
     return (
         [f"{blind} of {cases} cases could not have failed"]
-        if blind > 0.03 * cases
+        if blind > share * cases
         else []
     )
+
+
+def few_causes(text: str) -> list[str]:
+    causes = json.loads(text.splitlines()[-1]).get("causes", [])
+    print(f"{len(causes)} causes are red")
+    return [] if len(causes) <= 10 else ["that is too many"]
 
 
 def coverage(text: str) -> list[str]:
@@ -102,6 +113,7 @@ def noticed(text: str) -> list[str]:
 
 CHECKS: dict[str, Callable[[str], list[str]]] = {
     "could-fail": could_fail,
+    "few-causes": few_causes,
     "coverage": coverage,
     "mutants": mutants,
     "faults": faults,

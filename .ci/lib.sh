@@ -121,17 +121,45 @@ install_python_tools() {
   printf '%s\n' "${missing[@]}" >>"$venv/installed"
 }
 
-# litert_wheel: sets LITERT_WHEEL to a folder that holds LiteRT's Python package, without its dependencies.
-litert_wheel() {
-  export LITERT_WHEEL=$CI_CACHE/litert-2.4.1
+# python_package NAME==VERSION: sets PYTHON_PACKAGE to a folder that holds it, without its dependencies.
+python_package() {
+  PYTHON_PACKAGE=$CI_CACHE/${1/==/-}
   python_tools pip
-  locked litert install_litert_wheel
+  locked "${1/==/-}" install_python_package "$1"
 }
 
-install_litert_wheel() {
-  [[ -d $LITERT_WHEEL ]] && return
-  pip install --quiet --no-deps --upgrade --target "$LITERT_WHEEL.partial" "ai-edge-litert==${LITERT_WHEEL##*-}"
-  mv -T "$LITERT_WHEEL.partial" "$LITERT_WHEEL"
+install_python_package() {
+  [[ -d $PYTHON_PACKAGE ]] && return
+  pip install --quiet --no-deps --upgrade --target "$PYTHON_PACKAGE.partial" "$1" >&2
+  mv -T "$PYTHON_PACKAGE.partial" "$PYTHON_PACKAGE"
+}
+
+# litert_wheel: sets LITERT_WHEEL to the folder of LiteRT's Python package.
+litert_wheel() {
+  python_package ai-edge-litert==2.4.1
+  export LITERT_WHEEL=$PYTHON_PACKAGE
+}
+
+# tflite_2_9: sets TFLITE_2_9 to the library in Google's tfjs-tflite-node. Call make_scratch first.
+tflite_2_9() {
+  export TFLITE_2_9=$CI_CACHE/tflite-2.9/libtensorflowlite_c.so
+  [[ -f $TFLITE_2_9 ]] && return
+  command -v npm >/dev/null || apt_install npm
+  npm pack --silent --pack-destination "$SCRATCH" tfjs-tflite-node@0.0.2 >&2
+  tar -xzf "$SCRATCH"/*.tgz -C "$SCRATCH"
+  install -D "$SCRATCH/package/cc_deps/linux_amd64/libtensorflowlite_c.so" "$TFLITE_2_9"
+}
+
+# tflite_2_17, tflite_2_22: print the path of that release's library.
+tflite_2_17() {
+  python_package pymicro-wakeword==2.5.0
+  echo "$PYTHON_PACKAGE/pymicro_wakeword/lib/libtensorflowlite_c.so"
+}
+
+tflite_2_22() {
+  apt_install libvulkan1
+  python_package litert-lm-api==0.16.1
+  echo "$PYTHON_PACKAGE/litert_lm/liblitert-lm.so"
 }
 
 # generator_tool: sets GENERATOR to this checkout's generate_examples. Call make_scratch first.

@@ -6,6 +6,7 @@
 mod api;
 mod backend;
 mod cases;
+mod catalogue;
 mod cli;
 mod compare;
 mod config;

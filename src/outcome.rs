@@ -70,6 +70,32 @@ named_enum! {
 }
 
 named_enum! {
+    /// How much a fault matters. The worst comes first.
+    Severity {
+        /// A wrong value or shape, or overwritten memory, on an ordinary model and ordinary data.
+        Wrong = "wrong",
+        /// A crash or a hang on such a model.
+        Crash = "crash",
+        /// Any of those that needs a NaN, an infinity, an extreme value or scale, an empty tensor or an unusual form.
+        Edge = "edge",
+        /// A clean error, so nothing wrong was computed.
+        Refusal = "refusal",
+    }
+}
+
+impl Severity {
+    /// For a failure with this outcome, which may need something that is not ordinary.
+    pub(crate) fn of(outcome: Outcome, is_edge: bool) -> Self {
+        match outcome {
+            Outcome::Mismatch | Outcome::Crash | Outcome::Timeout if is_edge => Self::Edge,
+            Outcome::Mismatch => Self::Wrong,
+            Outcome::Crash | Outcome::Timeout => Self::Crash,
+            _ => Self::Refusal,
+        }
+    }
+}
+
+named_enum! {
     /// The part of a case that was under way.
     Phase {
         /// Reading the case from its suite.
@@ -95,6 +121,8 @@ pub enum ProblemKind {
     MissingOp,
     /// The library has no kernel for a custom or Flex op.
     MissingCustomOp,
+    /// The API that drives the library cannot hold one of the case's tensors, whatever kernels there are.
+    ApiLimit,
     /// The case was skipped because the delegate took no op of it.
     Undelegated,
     /// A worker crashed or hung while it had no case, as when its libraries unload.
@@ -152,6 +180,10 @@ impl Fault {
     /// The runtime lacks an op, an op version or a type.
     pub fn unsupported(message: impl Into<String>) -> Self {
         Self::new(Outcome::Unsupported, message)
+    }
+
+    pub(crate) fn api_limit(message: impl Into<String>) -> Self {
+        Self { kind: Some(ProblemKind::ApiLimit), ..Self::unsupported(message) }
     }
 
     /// The case is at fault. Nothing excuses this outcome.

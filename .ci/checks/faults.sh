@@ -6,5 +6,7 @@ make_scratch
 litert_wheel
 # The generator's environment has NumPy, FlatBuffers and TensorFlow.
 generator_tool
+tflite_2_9
 
-PYTHONPATH=$LITERT_WHEEL "$(dirname "$GENERATOR")/python" -B "$ROOT/.ci/faults/confirm.py" "$ROOT"/docs/faults.{md,zip}
+PYTHONPATH=$LITERT_WHEEL "$(dirname "$GENERATOR")/python" -B "$ROOT/.ci/faults/confirm.py" "$ROOT"/{src/catalogue/faults.toml,docs/faults.zip} \
+  2.9.0="$TFLITE_2_9" 2.17.1="$(tflite_2_17)" 2.22.0="$(tflite_2_22)"

@@ -9,6 +9,8 @@ python_tools ruff mypy numpy pytest
 cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets -- -D warnings
 
+.ci/faults/tables.py --check
+
 mapfile -t python < <(git ls-files '*.py')
 mapfile -t python_source < <(git ls-files '*.py' ':!generator/' ':!tests/')
 ruff check "${python[@]}"

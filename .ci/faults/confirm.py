@@ -1,18 +1,23 @@
-"""Usage: confirm.py CATALOGUE ZIP
+"""Usage: confirm.py FAULTS.toml ZIP [RELEASE=LIBRARY...]
 
-Confirms each fault in the catalogue with none of the runner's code. A row names a witness, which computes the
-case's answer in another way. The witness must agree with the values in the zip, and LiteRT's own Python
-interpreter must not.
+Confirms each fault in the catalogue with none of the runner's code. An entry names a witness, which computes the
+probe's answer in another way. The witness must agree with the values in the zip, and a release that has the fault
+must not. That is LiteRT's own Python interpreter, or else one of the given libraries.
 """
 
-import re
 import sys
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import c_api
+import tomllib
 import numpy as np
 from saved_cases import Case, Results, read_case
-from witnesses import KERNEL_SETS, WITNESSES, run_on
+from witnesses import WITNESSES, in_child, run_on
+
+PYTHON_RELEASE = "LiteRT 2.4.1"
 
 # A witness that computes in floats differs this much from a healthy kernel that rounds its input to 8 bits.
 SHARE = 0.02
@@ -39,7 +44,23 @@ def errors(case: Case, values: Results | None, right: Results) -> np.ndarray:
     return np.concatenate(each)
 
 
-def objection(case: Case, kernels: list[str], witness: str) -> str | None:
+def faulty_runs(
+    fault: dict[str, Any], case: Case, libraries: dict[str, str]
+) -> Iterator[tuple[str, Results | None]]:
+    """What the releases that must show the fault give, each with its name."""
+    strays = fault.get("damage", {}).get("stray_memory")
+    if strays or "depends_on_cpu" in fault or "api" in fault or fault.get("culprit") == "gpu":
+        return
+    kernels = fault.get("kernels", ["xnnpack"])[0]
+    if PYTHON_RELEASE in fault["seen_in"]:
+        yield PYTHON_RELEASE, run_on(kernels, case.model, case.inputs)
+    elif kernels == "builtin":
+        for release in libraries.keys() & fault["seen_in"]:
+            yield release, in_child(c_api.interpret, libraries[release], case.model, case.inputs)
+
+
+def objection(fault: dict[str, Any], case: Case, libraries: dict[str, str]) -> str | None:
+    witness = fault["witness"]
     right = WITNESSES[witness](case)
     if right is None:
         return f"the witness, {witness}, cannot run it"
@@ -49,35 +70,30 @@ def objection(case: Case, kernels: list[str], witness: str) -> str | None:
     allowed = max(STEPS, 0.001 * largest) if case.is_quantized else SHARE * largest
     if np.abs(stored).max() > allowed:
         return f"the witness is {np.abs(stored).max()} from the stored values"
-    for name in set(kernels) & set(KERNEL_SETS):
-        faulty = errors(case, run_on(name, case.model, case.inputs), right)
+    for release, values in faulty_runs(fault, case, libraries):
+        faulty = errors(case, values, right)
         is_far = np.abs(faulty).max() > MARGIN * np.abs(stored).max()
         leans = faulty.size > 1000 and abs(faulty.mean()) > 0.2 + abs(stored.mean())
         if not is_far and not leans:
-            return f"in Python, the {name} kernels agree with the witness"
+            return f"{release} agrees with the witness"
     return None
 
 
-def main(catalogue: Path, archive: Path) -> int:
-    section = catalogue.read_text().split("\n## ")[1]
-    rows = re.findall(r"^\| `(\w+)` \|(.*)\|$", section, re.MULTILINE)
+def main(catalogue: Path, archive: Path, libraries: dict[str, str]) -> int:
+    faults = tomllib.loads(catalogue.read_text())["fault"]
     wrong = 0
     with zipfile.ZipFile(archive) as cases:
-        for name, cells in rows:
-            _, _, where, *_, witness = (cell.strip() for cell in cells.split("|"))
-            # The spare bytes after an output show an overrun, and no expected value has a part in that.
-            if witness == "guard":
-                continue
-            # The marks stand for faults that this CPU, or the Python package, may not have.
-            kernels = [] if where.endswith(("†", "‡")) else where.split(", ")
-            if why := objection(read_case(cases, name), kernels, witness):
-                print(f"{name}: {why}")
+        # The spare bytes after an output show an overrun, and no expected value has a part in that.
+        for fault in (fault for fault in faults if fault["witness"] != "guard"):
+            if why := objection(fault, read_case(cases, fault["id"]), libraries):
+                print(f"{fault['id']}: {why}")
                 wrong += 1
-    print(f"{len(rows) - wrong} of {len(rows)} rows are confirmed")
-    return int(wrong > 0 or not rows)
+    print(f"{len(faults) - wrong} of {len(faults)} faults are confirmed")
+    return int(wrong > 0 or not faults)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
-    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))
+    given = dict(argument.split("=", 1) for argument in sys.argv[3:])
+    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2]), given))

@@ -29,6 +29,13 @@ def soft_non_max_suppression(_: Any, *operands: Array) -> list[Array]:
     return [result.numpy() for result in results]
 
 
+def depthwise_conv(options: Any, x: Array, weights: Array, bias: Array) -> Array:
+    filters = weights.reshape(*weights.shape[1:3], x.shape[-1], -1)
+    strides = [1, options.strideH, options.strideW, 1]
+    padding = ["SAME", "VALID"][options.padding]
+    return np.asarray(tensorflow().nn.depthwise_conv2d(x, filters, strides, padding) + bias)
+
+
 def random_uniform(options: Any, shape: Array) -> Array:
     values = tensorflow().raw_ops.RandomUniform(
         shape=shape, dtype="float32", seed=options.seed, seed2=options.seed2
@@ -42,37 +49,68 @@ def skip_gram_of_one_word(options: Any, sentence: Array) -> Array:
     return np.array([word] if options.includeAllNgrams else [], object)
 
 
+def activate(options: Any, x: Array) -> Array:
+    none, relu, tanh = 0, 1, 4
+    return {none: x, relu: np.maximum(x, 0), tanh: np.tanh(x)}[options.fusedActivationFunction]
+
+
+def both_ways(options: Any, x: Array, sequence: Callable[[int, Array], Array]) -> list[Array]:
+    """`sequence` computes one direction, from the numbers of its steps, and gives a time-major result."""
+    time = 0 if options.timeMajor else 1
+    steps = np.arange(x.shape[time])
+    halves = [sequence(0, steps), sequence(1, steps[::-1])[::-1]]
+    halves = [half.swapaxes(0, time) for half in halves]
+    return [np.concatenate(halves, -1)] if options.mergeOutputs else halves
+
+
 def bidirectional_rnn(options: Any, x: Array, *operands: Array) -> list[Array]:
-    """With no activation, and time-major."""
     auxiliary, *auxiliary_weights = operands[8:]
-    outputs = []
-    for direction, order in enumerate([1, -1]):
+
+    def sequence(direction: int, steps: Array) -> Array:
         weights, recurrent, bias, state = operands[4 * direction : 4 * direction + 4]
+        drives = x @ weights.T + auxiliary @ auxiliary_weights[direction].T + bias
         states = []
-        for drive in (x @ weights.T + auxiliary @ auxiliary_weights[direction].T)[
-            ::order
-        ]:
-            state = drive + state @ recurrent.T + bias
+        for step in steps:
+            drive = drives[step] if options.timeMajor else drives[:, step]
+            state = activate(options, drive + state @ recurrent.T)
             states.append(state)
-        outputs.append(np.stack(states[::order]))
-    return outputs
+        return np.stack(states)
+
+    return both_ways(options, x, sequence)
 
 
-def lstm_first_step(x: Array, operands: tuple[Array, ...]) -> Array:
-    """The states are zero, which leaves three gates. There is no projection."""
-    into, forget, cell, out = (
-        None if weights is None else x @ weights.T + bias
-        for weights, bias in zip(operands[:4], operands[11:15])
-    )
-    assert cell is not None and out is not None and forget is not None
-    state = np.tanh(cell) / (1 + np.exp(forget if into is None else -into))
-    peephole = 0 if operands[10] is None else operands[10] * state
-    return np.asarray(np.tanh(state) / (1 + np.exp(-out - peephole)))
+def lstm_steps(options: Any, xs: Array, operands: tuple[Array, ...]) -> Array:
+    """The states start at zero. Nothing is clipped or normalized."""
+    projection, projection_bias = operands[15:17]
+    peepholes = [operands[8], operands[9], None, operands[10]]
+    cell = np.zeros((xs.shape[1], len(operands[1])))
+    outputs = [np.zeros((xs.shape[1], operands[5].shape[1]))]
+
+    def drive(gate: int, x: Array) -> Array:
+        total = x @ operands[gate].T + outputs[-1] @ operands[4 + gate].T + operands[11 + gate]
+        peephole = peepholes[gate]
+        return np.asarray(total if peephole is None else total + peephole * cell)
+
+    def opening(gate: int, x: Array) -> Array:
+        return np.asarray(1 / (1 + np.exp(-drive(gate, x))))
+
+    for x in xs:
+        forget = opening(1, x)
+        into = 1 - forget if operands[0] is None else opening(0, x)
+        cell = forget * cell + into * activate(options, drive(2, x))
+        output = opening(3, x) * activate(options, cell)
+        if projection is not None:
+            output = output @ projection.T + (0 if projection_bias is None else projection_bias)
+        outputs.append(output)
+    return np.stack(outputs[1:])
 
 
-def merged_lstm_of_one_step(_: Any, x: Array, *operands: Array) -> Array:
-    halves = [lstm_first_step(x, half) for half in (operands[:17], operands[17:34])]
-    return np.concatenate(halves, -1)
+def bidirectional_lstm(options: Any, x: Array, *operands: Array) -> list[Array]:
+    def sequence(direction: int, steps: Array) -> Array:
+        xs = x if options.timeMajor else x.swapaxes(0, 1)
+        return lstm_steps(options, xs[steps], operands[17 * direction :])
+
+    return both_ways(options, x, sequence)
 
 
 def softmax(options: Any, x: Array) -> Array:
@@ -87,14 +125,19 @@ def batch_matmul(options: Any, x: Array, y: Array) -> Array:
 DEFINITIONS: dict[str, Callable[..., Any]] = {
     "ADD": lambda _, x, y: x + y,
     "BATCH_MATMUL": batch_matmul,
-    "BIDIRECTIONAL_SEQUENCE_LSTM": merged_lstm_of_one_step,
+    "BIDIRECTIONAL_SEQUENCE_LSTM": bidirectional_lstm,
     "BIDIRECTIONAL_SEQUENCE_RNN": bidirectional_rnn,
+    "DEPTHWISE_CONV_2D": depthwise_conv,
+    "DIV": lambda _, x, y: x // y,
     "EQUAL": lambda _, x, y: x == y,
+    "FLOOR_DIV": lambda _, x, y: x // y,
+    "FLOOR_MOD": lambda _, x, y: x % y,
     "FULLY_CONNECTED": lambda _, x, weights, bias: x @ weights.T + bias,
     "HARD_SWISH": lambda _, x: x * (np.clip(x + 3, 0, 6) / 6),
     "LOCAL_RESPONSE_NORMALIZATION": local_response_normalization,
+    "LSTM": lambda options, x, *rest: lstm_steps(options, x[None], rest)[0],
     "MAXIMUM": lambda _, x, y: np.maximum(x, y),
-    "MEAN": lambda _, x, axes: x.mean(tuple(axes)),
+    "MEAN": lambda options, x, axes: x.mean(tuple(axes), keepdims=options.keepDims),
     "NON_MAX_SUPPRESSION_V5": soft_non_max_suppression,
     "QUANTIZE": lambda _, x: x.astype(float),
     "RANDOM_UNIFORM": random_uniform,

@@ -70,7 +70,7 @@ impl Runner {
 
     /// Adds the cases that `runner conformance` draws from `seed`.
     pub fn conformance(mut self, seed: u64) -> Self {
-        let drawn = generated_suites(&Wanted { seed, ..Wanted::default() }).unwrap_or_default();
+        let drawn = generated_suites(&Wanted { seed, ..Wanted::default() });
         self.suites.extend_from_slice(&drawn);
         self
     }

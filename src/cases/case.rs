@@ -6,8 +6,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tflite_model::{BuiltinOp, Cutter, Graph, ModelFile};
 
+use super::write::port_position;
 use crate::compare::Tolerance;
-use crate::tensor::Value;
+use crate::tensor::{Tensor, Value, text};
 
 /// A model, how closely it must match, and what to do with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +87,24 @@ impl Case {
             Data::Value(value) => Some((port, value)),
             Data::Text(_) => None,
         })
+    }
+
+    /// The inputs of each invoke, in the order of `graph`. An invoke gives none if one is missing or does not fit.
+    pub(crate) fn typed_inputs(&self, graph: &Graph) -> Vec<Vec<Tensor>> {
+        let ports = graph.inputs();
+        let value = |invoke: &Invoke, position: usize| {
+            let declared = &graph.main().tensors[ports[position].tensor];
+            match &invoke.inputs.iter().find(|(port, _)| port_position(&ports, port) == Some(position))?.1 {
+                Data::Value(value) => value.as_tensor().cloned(),
+                Data::Text(text) => text::decode_input(text, declared.element_type()?)
+                    .ok()?
+                    .reshaped(declared.shape.clone())
+                    .ok(),
+            }
+        };
+        let in_order =
+            |invoke| (0..ports.len()).map(|position| value(invoke, position)).collect::<Option<_>>();
+        self.invokes().map(|invoke| in_order(invoke).unwrap_or_default()).collect()
     }
 
     /// About how many bytes it holds.

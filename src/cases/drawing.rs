@@ -11,7 +11,8 @@ use tflite_generate::ClassValue;
 pub struct Drawing {
     /// The op in lower case, or `graphs`. In a zip, the case's suite has another name.
     pub(crate) suite: Arc<str>,
-    pub(crate) seed: u64,
+    /// A probe of the catalogue has none.
+    pub(crate) seed: Option<u64>,
     pub(crate) classes: Classes,
 }
 

@@ -25,14 +25,24 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(is_separator).filter(|item| !item.is_empty())
 }
 
+/// The class that holds the id of a probe's fault.
+pub const FAULT: &str = "fault";
+
 /// How a case was drawn, if its name is that of a generated one, such as `neg_type=float32,size=tail,seed=1,n=2`.
+/// A probe of the catalogue counts as one. Its name ends in its fault, as in `sqrt_type=int8,fault=sqrt_truncates`.
 pub fn drawing(name: &str) -> Option<Drawing> {
-    let (rest, number) = name.rsplit_once(",n=")?;
-    let (rest, seed) = rest.rsplit_once(",seed=")?;
+    let (rest, seed) = match name.rsplit_once(',')?.1.split_once('=')? {
+        (FAULT, _) => (name, None),
+        ("n", number) if number.parse::<usize>().is_ok() => {
+            let (rest, seed) = name.rsplit_once(',')?.0.rsplit_once(",seed=")?;
+            (rest, Some(seed.parse().ok()?))
+        }
+        _ => return None,
+    };
     let (suite, _) = rest.split_once("_type=").filter(|(suite, _)| Series::exists(suite))?;
     let class = |parameter: &str| parameter.split_once('=').map(|(key, text)| Class::new(key, value(text)));
     let classes = Classes::from_iter(parameters(suite, rest).into_iter().filter_map(class));
-    Some(Drawing { suite: suite.into(), seed: number.parse::<usize>().and(seed.parse()).ok()?, classes })
+    Some(Drawing { suite: suite.into(), seed, classes })
 }
 
 fn value(text: &str) -> ClassValue {
@@ -56,10 +66,10 @@ mod tests {
     #[test]
     fn the_name_of_a_generated_case_gives_back_how_it_was_drawn() {
         let wanted = Wanted { seed: 9, cases_per_op: Some(20), ..Wanted::default() };
-        for suite in generated_suites(&wanted).unwrap().iter() {
+        for suite in generated_suites(&wanted).iter() {
             for index in 0..suite.case_count() {
                 let (read, drawn) = (drawing(suite.case_name(index)).unwrap(), suite.drawing(index).unwrap());
-                assert_eq!((read.suite, read.seed), (drawn.suite, 9));
+                assert_eq!((read.suite, read.seed), (drawn.suite, Some(9)));
                 assert_eq!(read.classes.parameters(), drawn.classes.parameters());
             }
         }

@@ -6,6 +6,7 @@ mod budget;
 mod case;
 mod discover;
 mod drawing;
+mod edge;
 mod edited;
 pub(crate) mod generated;
 pub(crate) mod label;
@@ -28,7 +29,9 @@ pub use case::{Case, Data, Invoke, Port, Step};
 pub(crate) use discover::open_all;
 pub(crate) use drawing::Classes;
 pub use drawing::Drawing;
+pub(crate) use edge::Edge;
 pub(crate) use edited::{Edit, edited};
+pub(crate) use op_suite::read_op_case;
 use tflite_model::Graph;
 
 use crate::outcome::Fault;

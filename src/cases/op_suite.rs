@@ -77,39 +77,43 @@ impl OpSuite {
         ensure!(!name.starts_with("../"), "{path} is outside the suite, where a case may not read");
         self.archive.read(&format!("{}{name}", self.root))
     }
+}
 
-    fn read_case(&self, index: usize) -> Result<Case> {
-        let (path, label) = self.path_and_label(index);
-        let spec_path = format!("{path}{SPEC_SUFFIX}");
-        let spec_text = self.read(&spec_path)?;
-        let spec = spec::parse(&spec_text).map_err(|why| anyhow!("{spec_path}, {why:#}"))?;
-        let folder = &path[..path.len() - last_part(path).len()];
-        let model_path = format!("{folder}{}", spec.model);
-        let model = ModelFile::from(self.read(&model_path)?);
-        let graph = model.outline().map_err(|why| anyhow!("{model_path} {why:#}"))?;
-        let reshapes = spec.steps.iter().flat_map(|step| match step {
-            Step::Reshape(shapes) => shapes.as_slice(),
-            _ => &[],
-        });
-        graph.check_sizes(reshapes.map(|(_, shape)| shape), self.limits.tensor_size)?;
-        Budget::for_files_of(model.len() + spec_text.len(), self.limits)
-            .spend(port_bytes(&graph, &spec.steps), &format!("the inputs and outputs of {spec_path}"))?;
-        let by_label =
-            if label.contains("fully_quantize=True") { Tolerance::QuantizedOp } else { Tolerance::Op };
-        let is_generated = spec.tolerance == Some(Tolerance::Bounds);
-        let steps = match is_generated {
-            true => spec::bounds::attach(spec.steps, &spec.bounds, &graph)
-                .map_err(|why| anyhow!("{spec_path}, {why:#}"))?,
-            false => spec.steps,
-        };
-        Ok(Case {
-            model,
-            tolerance: spec.tolerance.unwrap_or(by_label),
-            steps,
-            warnings: spec.warnings,
-            is_generated,
-        })
-    }
+/// Reads the case at `path` in a manifest. `read` gives the files of its suite.
+pub fn read_op_case(
+    read: &dyn Fn(&str) -> Result<bytes::Bytes>,
+    path: &str,
+    label: &str,
+    limits: Limits,
+) -> Result<Case> {
+    let spec_path = format!("{path}{SPEC_SUFFIX}");
+    let spec_text = read(&spec_path)?;
+    let spec = spec::parse(&spec_text).map_err(|why| anyhow!("{spec_path}, {why:#}"))?;
+    let folder = &path[..path.len() - last_part(path).len()];
+    let model_path = format!("{folder}{}", spec.model);
+    let model = ModelFile::from(read(&model_path)?);
+    let graph = model.outline().map_err(|why| anyhow!("{model_path} {why:#}"))?;
+    let reshapes = spec.steps.iter().flat_map(|step| match step {
+        Step::Reshape(shapes) => shapes.as_slice(),
+        _ => &[],
+    });
+    graph.check_sizes(reshapes.map(|(_, shape)| shape), limits.tensor_size)?;
+    Budget::for_files_of(model.len() + spec_text.len(), limits)
+        .spend(port_bytes(&graph, &spec.steps), &format!("the inputs and outputs of {spec_path}"))?;
+    let by_label = if label.contains("fully_quantize=True") { Tolerance::QuantizedOp } else { Tolerance::Op };
+    let is_generated = spec.tolerance == Some(Tolerance::Bounds);
+    let steps = match is_generated {
+        true => spec::bounds::attach(spec.steps, &spec.bounds, &graph)
+            .map_err(|why| anyhow!("{spec_path}, {why:#}"))?,
+        false => spec.steps,
+    };
+    Ok(Case {
+        model,
+        tolerance: spec.tolerance.unwrap_or(by_label),
+        steps,
+        warnings: spec.warnings,
+        is_generated,
+    })
 }
 
 /// What a recording of these steps holds: the inputs at their largest, and the outputs of every invoke.
@@ -152,7 +156,9 @@ impl Suite for OpSuite {
     }
 
     fn load(&self, index: usize) -> Result<Case, Fault> {
-        self.read_case(index).map_err(|why| unreadable_case(&self.path, why))
+        let (path, label) = self.path_and_label(index);
+        read_op_case(&|file| self.read(file), path, label, self.limits)
+            .map_err(|why| unreadable_case(&self.path, why))
     }
 
     fn path(&self) -> Option<&Path> {

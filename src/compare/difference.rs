@@ -63,6 +63,9 @@ pub struct Difference {
     /// ordinary rule.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub within_bounds: Option<bool>,
+    /// The id of the known fault that explains all of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_fault: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub worst: Vec<WrongValue>,
     /// The largest error in each of up to 64 equal stretches of the output; `null` where it is not finite.

@@ -9,19 +9,22 @@ use tflite_generate::Series;
 use tflite_model::{BuiltinOp, TensorType};
 
 use super::OutputPath;
-use super::values::{Parsed, byte_size, count_up_to, duration, heading, keeping_text};
-use crate::cases::generated::Wanted;
+use super::values::{Parsed, Switch, byte_size, count_up_to, duration, heading, keeping_text};
+use crate::cases::generated::{CATALOGUE, Wanted};
 use crate::util::text::did_you_mean;
 
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = "What to draw")]
 pub struct ConformanceConfig {
-    /// Only these ops, such as CONV_2D,ADD; `graphs` stands for the models of several ops
+    /// Only these ops, such as CONV_2D,ADD; `graphs` stands for the models of several ops, and `catalogue` for those of known faults
     #[arg(long, value_name = "OPS", value_delimiter = ',', value_parser = keeping_text(op))]
     ops: Vec<Parsed<String>>,
     /// Only cases whose main operand has one of these types, such as int8,float32
     #[arg(long, value_name = "TYPES", value_delimiter = ',', value_parser = keeping_text(tensor_type))]
     types: Vec<Parsed<TensorType>>,
+    /// Leave out NaN, infinities, extreme values and scales, and empty tensors
+    #[arg(long, switch = false)]
+    ordinary: bool,
     /// Each seed gives other cases, and the same ones on every machine
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
@@ -48,6 +51,7 @@ impl ConformanceConfig {
             types: self.types.iter().map(|parsed| parsed.value).collect(),
             cases_per_op: self.cases_per_op,
             max_case_size: self.max_case_size,
+            only_ordinary: self.ordinary,
         }
     }
 }
@@ -96,7 +100,7 @@ const OTHER_OP_NAMES: &[(&str, &[&str])] = &[
 /// The name of an op's suite. Case and underscores do not matter.
 fn op(typed: &str) -> Result<String> {
     let plain = |name: &str| name.trim().to_lowercase().replace(['_', '-'], "");
-    let (name, suites) = (plain(typed), Series::names());
+    let (name, suites) = (plain(typed), [Series::names(), vec![CATALOGUE.into()]].concat());
     if let Some(suite) = suites.iter().find(|suite| plain(suite) == name) {
         return Ok(suite.clone());
     }

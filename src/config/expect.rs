@@ -17,7 +17,7 @@ pub struct ExpectConfig {
     /// A TOML file of known bugs; may be repeated
     #[arg(long = "known_bugs", value_name = "FILE")]
     pub known_bugs: Vec<InputPath>,
-    /// Use the built-in known bugs too [default: true, but false in diff and record]
+    /// Excuse the known faults of TFLite too [default: true, but false in diff and record]
     #[arg(long = "builtin_known_bugs", switch = false, default_value = None)]
     builtin_known_bugs: Option<bool>,
     /// Excuse listed failures; with `=false` a listed case must pass
@@ -62,20 +62,19 @@ fn regex(text: &str) -> Result<Regex> {
 }
 
 impl ExpectConfig {
-    /// The built-in entries say where TFLite misses a suite's stored values. Unless a flag says otherwise, they
-    /// apply only to a run that `needs_builtin` ones.
-    pub fn read_known_bugs(
-        &self,
-        backends: Backends,
-        needs_builtin: bool,
-        has_generated_cases: bool,
-    ) -> Result<KnownBugs> {
+    /// The built-in known bugs and the catalogue say where TFLite misses the right values. Unless a flag says
+    /// otherwise, they apply only to a run that `needs_them`.
+    pub fn uses_builtin(&self, needs_them: bool) -> bool {
+        self.builtin_known_bugs.unwrap_or(needs_them)
+    }
+
+    pub fn read_known_bugs(&self, backends: Backends, uses_builtin: bool) -> Result<KnownBugs> {
         let mut bugs = KnownBugs::default();
         for path in &self.known_bugs {
             bugs.extend(KnownBugs::read(&path.resolved(), backends)?);
         }
-        if self.builtin_known_bugs.unwrap_or(needs_builtin) {
-            bugs.extend(KnownBugs::builtin(has_generated_cases)?);
+        if uses_builtin {
+            bugs.extend(KnownBugs::builtin()?);
         }
         Ok(bugs)
     }

@@ -25,7 +25,7 @@ pub(crate) mod values;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use cases::{CasesConfig, LimitsConfig};
 use clap::Args;
 pub use compare::CompareConfig;
@@ -122,7 +122,13 @@ impl RunConfig {
 
     pub fn open_suites(&self) -> Result<Suites> {
         if let Some(conformance) = self.mode.conformance() {
-            let generated = crate::cases::generated::generated_suites(&conformance.wanted())?;
+            let wanted = conformance.wanted();
+            let mut generated = crate::cases::generated::generated_suites(&wanted).to_vec();
+            generated.extend(crate::catalogue::suite(&wanted));
+            ensure!(
+                !generated.is_empty(),
+                "none of these ops has one of these types; leave --types out to see those they have"
+            );
             let stored = self
                 .cases
                 .paths()

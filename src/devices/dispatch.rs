@@ -203,6 +203,7 @@ impl<'a> Dispatcher<'_, 'a> {
                         cause.cases.iter().filter_map(|case| work.red_slots.get(case).copied()).collect();
                     self.session.cause_found(cause);
                 }
+                self.session.faults_found(std::mem::take(&mut end.faults));
                 if end.untested.contains(&Untested::SameSides) {
                     self.session.leave_untested(Untested::SameSides);
                 }

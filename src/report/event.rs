@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use tflite_model::OpKind;
 
-use super::{Cause, ComputedBy, DiffDetails, Untested, WrongSide};
+use super::{Cause, ComputedBy, DiffDetails, FoundFault, Untested, WrongSide};
 use crate::backend::{Delegation, Extent, RuntimeInfo};
 use crate::cases::select::{CaseId, Shard};
 use crate::cases::{Classes, label};
+use crate::catalogue::Excuse;
 use crate::compare::{Difference, LargestError};
 use crate::outcome::{Outcome, Phase, ProblemKind, Verdict};
 use crate::verdict::{BaselineEntry, Control, Judgement, Loosening};
-use crate::worker::{Observation, Problem, Timing};
+use crate::worker::{Exposure, Observation, Problem, Timing};
 
 /// The version of the results format. Adding a field or an event does not change it.
 pub const FORMAT_VERSION: u32 = 1;
@@ -106,6 +107,8 @@ pub struct Part {
     pub duration_ms: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<BaselineUse>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<FoundFault>,
 }
 
 /// How much a run had to do with its baseline.
@@ -235,9 +238,11 @@ pub struct CaseResult {
     /// The tolerances that a known bug put in place of the run's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) loosened: Option<Loosening>,
-    /// The built-in known bug that would excuse this failure in another version of the library.
+    /// What the catalogue knows of its last problem, and which faults bear on it otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) resembles: Option<String>,
+    pub(crate) excuse: Option<Excuse>,
+    #[serde(default, skip_serializing_if = "Exposure::is_empty")]
+    pub(crate) exposure: Exposure,
     /// What its cause says that a case needs in order to fail. This is set when results are read back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) needs: Option<String>,
@@ -307,6 +312,9 @@ pub struct RunEnd {
     pub(crate) never_compared: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) causes: Vec<Cause>,
+    /// The known faults that the library has, the worst first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) faults: Vec<FoundFault>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) baseline: Option<BaselineUse>,
     pub(crate) could_not_fail: usize,
@@ -340,6 +348,13 @@ impl CaseResult {
             true => label::parameters(&self.suite, &self.name),
             false => self.classes.parameters(),
         }
+    }
+
+    /// Its largest error as a share of what was allowed, where that says how accurate a kernel is. A denormal that is
+    /// flushed to zero uses up its whole bound, so the cases that hold denormals have none unless they fail.
+    pub(crate) fn inaccuracy(&self) -> Option<f64> {
+        let has_denormals = self.classes.get("values").is_some_and(|values| values.to_string() == "extremes");
+        self.largest.share_of_bound().filter(|_| !has_denormals || self.outcome != Outcome::Pass)
     }
 
     /// Whether `--skip_undelegated` has left it out.
@@ -378,6 +393,7 @@ impl CaseResult {
             index: 0,
             outcome: seen.outcome(),
             kind: seen.problems.last().and_then(|problem| problem.kind),
+            excuse: seen.problems.last().and_then(|problem| problem.excuse.clone()),
             verdict: Verdict::Failed,
             fails_run: true,
             duration_us: seen.duration_us,
@@ -400,7 +416,7 @@ impl CaseResult {
             delegation_unmet: false,
             bug: None,
             loosened: None,
-            resembles: None,
+            exposure: seen.exposure,
             needs: None,
             model: None,
             could_not_fail: false,
@@ -427,6 +443,7 @@ impl CaseResult {
             message: self.message.clone(),
             runtime_said: self.runtime_said.clone(),
             phase: self.phase,
+            excuse: self.excuse.clone(),
         }]
     }
 

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use console::{Color, Style};
 
-use super::text::{case_lines, cause_lines, causes_title, rerun_line, summary_lines};
+use super::summary::{cause_text, fault_lines, label, opening};
+use super::text::{case_lines, rerun_line, summary_lines};
 use super::{CaseResult, Event, Reporter, RunEnd, RunStart};
 use crate::cases::select::TEST_SUITE;
 use crate::outcome::{Outcome, Verdict};
@@ -118,11 +119,16 @@ impl<W: Write> Gtest<W> {
                 tests.iter().try_for_each(|test| self.line(tag, format_args!("{test}")))?;
             }
         }
-        causes_title(&end.causes).iter().try_for_each(|title| writeln!(self.out, "\n{title}"))?;
-        for cause in &end.causes {
-            self.free_text("", &printable(&cause.headline()))?;
-            cause_lines(cause).iter().try_for_each(|line| self.free_text("  ", line))?;
+        let is_generated = self.start.generator.is_some();
+        if is_generated || !end.causes.is_empty() {
+            writeln!(self.out, "\n{}", opening(end))?;
         }
+        for cause in &end.causes {
+            let (headline, lines) = cause_text(cause);
+            self.free_text("", &format!("{} {headline}", label(cause.severity())))?;
+            lines.iter().try_for_each(|line| self.free_text("  ", line))?;
+        }
+        fault_lines(end).iter().filter(|_| is_generated).try_for_each(|line| self.free_text("", line))?;
         writeln!(self.out)?;
         summary_lines(&self.start, end).iter().try_for_each(|line| self.free_text("", line))
     }

@@ -5,6 +5,7 @@ mod computed_by;
 mod diff_details;
 pub(crate) mod documents;
 mod event;
+mod found_fault;
 mod gtest;
 mod joined;
 mod jsonl;
@@ -12,6 +13,7 @@ pub(crate) mod localized;
 mod ordered;
 mod pretty;
 mod reach;
+pub(crate) mod summary;
 pub(crate) mod system;
 mod tally;
 pub(crate) mod text;
@@ -26,6 +28,7 @@ pub use event::{
     Attempt, BaselineUse, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart,
     SUITES_CHECKSUM,
 };
+pub use found_fault::FoundFault;
 pub use gtest::{Gtest, GtestStyle};
 pub use joined::{Joined, Repeats, Row};
 pub use jsonl::{Jsonl, parse_results, write_json};

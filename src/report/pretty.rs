@@ -1,4 +1,4 @@
-//! Output for a person at a terminal: a progress bar, a line per suite, and each failure or cause in full.
+//! Output for a person at a terminal: a progress bar, a line for each stored suite, its failures, and the summary.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -6,9 +6,10 @@ use std::io::{self, Write};
 use console::{Color, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::text::{case_lines, cause_lines, causes_title, summary_lines, verdict_counts};
-use super::{CaseResult, Cause, Event, Reporter, RunStart};
-use crate::outcome::Verdict;
+use super::summary::{cause_text, fault_lines, label, opening};
+use super::text::{case_lines, summary_lines, verdict_counts};
+use super::{CaseResult, Event, Reporter, RunEnd, RunStart};
+use crate::outcome::{Severity, Verdict};
 use crate::util::text::printable;
 
 pub struct Pretty<W> {
@@ -22,6 +23,8 @@ pub struct Pretty<W> {
     suite: String,
     suite_counts: BTreeMap<Verdict, usize>,
     suite_is_red: bool,
+    /// Notes that come after the last case wait for the summary, so that it opens with the verdict.
+    last_notes: String,
 }
 
 impl<W: Write> Pretty<W> {
@@ -42,6 +45,7 @@ impl<W: Write> Pretty<W> {
             suite: String::new(),
             suite_counts: BTreeMap::new(),
             suite_is_red: false,
+            last_notes: String::new(),
         }
     }
 
@@ -59,8 +63,12 @@ impl<W: Write> Pretty<W> {
             self.close_suite();
             self.suite = case.suite.clone();
         }
-        *self.suite_counts.entry(case.verdict).or_default() += 1;
-        self.suite_is_red |= case.is_red();
+        // A line for each op would bury the summary.
+        let is_drawn = self.start.generator.is_some() && !case.classes.is_empty();
+        if !is_drawn {
+            *self.suite_counts.entry(case.verdict).or_default() += 1;
+            self.suite_is_red |= case.is_red();
+        }
         self.bar.inc(1);
         let word = match case.verdict {
             Verdict::Failed if case.is_listed_under_a_cause() => return,
@@ -68,7 +76,7 @@ impl<W: Write> Pretty<W> {
             Verdict::UnexpectedPass => "FIXED",
             Verdict::Flaky => "FLAKY",
             // A note or the summary counts these.
-            Verdict::Skipped if case.lacks_op() || case.is_undelegated() => return,
+            Verdict::Skipped if !case.classes.is_empty() || case.is_undelegated() => return,
             Verdict::Skipped => "skipped",
             _ if case.change.is_some() => "changed",
             _ if case.timing.is_some() => "timed",
@@ -83,13 +91,31 @@ impl<W: Write> Pretty<W> {
         case_lines(case).iter().for_each(|line| self.pending += &format!("  {line}\n"));
     }
 
-    fn causes(&mut self, causes: &[Cause]) {
-        self.pending.extend(causes_title(causes).map(|title| format!("\n{title}\n")));
-        for cause in causes {
-            self.pending +=
-                &format!("{} {}\n", self.paint("FAILED ", Color::Red), printable(&cause.headline()));
-            cause_lines(cause).iter().for_each(|line| self.pending += &format!("  {line}\n"));
+    fn end(&mut self, end: &RunEnd) {
+        let is_generated = self.start.generator.is_some();
+        let colour = if end.exit_status == 0 { Color::Green } else { Color::Red };
+        if is_generated || !end.causes.is_empty() {
+            let gap = if is_generated { "" } else { "\n" };
+            self.pending += &format!("{gap}{}\n", self.paint(&opening(end), colour));
         }
+        for cause in &end.causes {
+            let (headline, lines) = cause_text(cause);
+            let colour = if cause.severity() <= Severity::Crash { Color::Red } else { Color::Yellow };
+            self.pending += &format!("{} {headline}\n", self.paint(&label(cause.severity()), colour));
+            lines.iter().for_each(|line| self.pending += &format!("  {line}\n"));
+        }
+        if end.causes.iter().any(|cause| cause.severity() > Severity::Crash) {
+            self.pending += "--format=gtest shows each failure in full, and the page of `runner report` each cause's small case\n";
+        }
+        fault_lines(end)
+            .iter()
+            .filter(|_| is_generated)
+            .for_each(|line| self.pending += &format!("{line}\n"));
+        let mut lines = summary_lines(&self.start, end);
+        if let Some(last) = lines.last_mut() {
+            *last = self.paint(last, colour);
+        }
+        self.pending += &format!("{}\n{}\n", std::mem::take(&mut self.last_notes), lines.join("\n"));
     }
 
     fn close_suite(&mut self) {
@@ -123,17 +149,15 @@ impl<W: Write> Reporter for Pretty<W> {
             Event::CaseStart(case) => self.bar.set_message(printable(&case.name).into_owned()),
             Event::Case(case) => self.case(case),
             Event::Note { text, warning: false } => {
-                self.pending += &format!("{} {}\n", self.paint("note:", Color::Yellow), printable(text))
+                let line = format!("{} {}\n", self.paint("note:", Color::Yellow), printable(text));
+                let is_last =
+                    self.start.generator.is_some() && self.bar.position() >= self.start.cases as u64;
+                *(if is_last { &mut self.last_notes } else { &mut self.pending }) += &line;
             }
             Event::RunEnd(end) => {
                 self.close_suite();
                 self.bar.finish_and_clear();
-                self.causes(&end.causes);
-                let mut lines = summary_lines(&self.start, end);
-                if let Some(last) = lines.last_mut() {
-                    *last = self.paint(last, if end.exit_status == 0 { Color::Green } else { Color::Red });
-                }
-                self.pending += &format!("\n{}\n", lines.join("\n"));
+                self.end(end);
             }
             _ => {}
         }

@@ -25,7 +25,6 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
         lines.extend(
             case.computed_by.iter().flat_map(|_| delegate_lines(case.delegation.as_ref(), case.control)),
         );
-        lines.extend(resemblance(case));
         lines.extend(output_lines(&case.output));
     }
     let timing = |side: &str, Timing { runs, min_us, median_us, p90_us }: Timing| {
@@ -45,7 +44,7 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
 
 /// What is said of a failure besides its model, its message and its device.
 pub fn notes_on(case: &CaseResult) -> Vec<String> {
-    expectation_lines(case).into_iter().chain(resemblance(case)).chain(rerun_line(case)).collect()
+    expectation_lines(case).into_iter().chain(rerun_line(case)).collect()
 }
 
 /// The lines below a cause's headline.
@@ -62,20 +61,8 @@ pub fn cause_lines(cause: &Cause) -> Vec<String> {
     printable_lines(lines)
 }
 
-/// Stands above the causes.
-pub fn causes_title(causes: &[Cause]) -> Option<String> {
-    let failures = causes.iter().map(|cause| cause.cases.len()).sum();
-    (failures > 0).then(|| format!("{} of {}:", counted(causes.len(), "cause"), counted(failures, "failure")))
-}
-
 pub fn rerun_line(case: &CaseResult) -> Option<String> {
     case.rerun.as_ref().map(|line| format!("rerun: {}", printable(line)))
-}
-
-fn resemblance(case: &CaseResult) -> Option<String> {
-    case.resembles
-        .as_ref()
-        .map(|bug| format!("this resembles a fault that is known in another version: {bug}"))
 }
 
 fn output_lines(output: &str) -> Vec<String> {

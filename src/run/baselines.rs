@@ -99,8 +99,9 @@ impl Baselines {
             ] {
                 if !then.is_empty() && !now.is_empty() && then != now {
                     notes.push(format!(
-                        "the {what} differs from the baseline's: {} was made with {then}, and this is {now}",
-                        path.display()
+                        "the {what} differs from the baseline's: {} was made with {then}, and this is {now}{}",
+                        path.display(),
+                        if what == "generator" { "; it draws other cases, so renew the baseline with --update_baseline" } else { "" }
                     ));
                 }
             }
@@ -190,9 +191,8 @@ impl Baselines {
 /// The cases of another version of the generator will never be drawn again.
 fn is_due(suite: &str, name: &str, drawn: Option<&Wanted>, is_outdated: bool) -> bool {
     let (Some(wanted), Some(drawing)) = (drawn, label::drawing(name)) else { return true };
-    let is_drawn = drawing.seed == wanted.seed && wanted.types.is_empty() && wanted.cases_per_op.is_none();
-    (is_drawn || is_outdated)
-        && (wanted.suites.is_empty() || wanted.suites.iter().any(|named| named == suite))
+    let is_drawn = drawing.seed.is_none_or(|seed| seed == wanted.seed) && wanted.has_whole_suites();
+    (is_drawn || is_outdated) && wanted.has_suite(suite)
 }
 
 /// Whether a suite's archive exists though the run has none of its cases: it cannot be read, or it lies beside the

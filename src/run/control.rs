@@ -9,7 +9,7 @@ use crate::cases::Suites;
 use crate::verdict::Control;
 use crate::worker::{self, ExecOptions, Executor, Job, Observation};
 
-/// It starts at the first failure, since many runs have none.
+/// It starts when it is first needed, since many runs have no probe and no failure.
 pub struct ControlSide {
     backend: Arc<dyn Backend>,
     suites: Suites,
@@ -24,8 +24,7 @@ impl ControlSide {
         Some(Self { backend: tested.without_delegate()?, suites, options, started: None })
     }
 
-    /// Runs a job again that has failed as `seen` says.
-    pub fn repeat(&mut self, job: Job, seen: &Observation) -> Result<Control> {
+    pub fn executor(&mut self) -> Result<&mut dyn Executor> {
         let side = match &mut self.started {
             Some(side) => side,
             none => none
@@ -33,6 +32,11 @@ impl ControlSide {
                     "the library cannot start without its delegate, so failures cannot be blamed",
                 )?),
         };
-        Ok(Control::new(seen, &side.run_all(&[Job { timed_runs: None, ..job }])?[0]))
+        Ok(&mut **side)
+    }
+
+    /// Runs a job again that has failed as `seen` says.
+    pub fn repeat(&mut self, job: Job, seen: &Observation) -> Result<Control> {
+        Ok(Control::new(seen, &self.executor()?.run_all(&[Job { timed_runs: None, ..job }])?[0]))
     }
 }

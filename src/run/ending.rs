@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::baselines::Baselines;
 use super::session::Session;
 use crate::outcome::ExitStatus;
-use crate::report::{Event, RunEnd, Untested};
+use crate::report::{Cause, Event, FoundFault, RunEnd, Untested};
 use crate::util::text::counted;
 
 impl Session<'_> {
@@ -13,9 +13,8 @@ impl Session<'_> {
     pub fn finish(mut self, ran: Result<()>) -> (RunEnd, ExitStatus) {
         ran.unwrap_or_else(|error| self.writers.fail(format!("{error:#}")));
         // A device that runs part of a host's cases leaves the counting to the host.
-        if let Some(text) = self.missing_ops.note().filter(|_| !self.config.output.announce_starts) {
-            self.note(text);
-        }
+        let is_host = !self.config.output.announce_starts;
+        self.skips.notes().into_iter().filter(|_| is_host).for_each(|text| self.note(text));
         let is_complete = self.cases_left() == 0;
         if !is_complete && self.writers.error.is_none() {
             let limit = format!("stopped early, after {}", counted(self.tally.red, "failure"));
@@ -28,6 +27,9 @@ impl Session<'_> {
         }
         // Writing the end can fail too, which changes it.
         let causes = self.failures.causes();
+        let causes = if is_host { Cause::worst_first(causes) } else { causes };
+        let mut faults = std::mem::take(&mut self.faults_of_devices);
+        faults.extend(self.probes.found().map(FoundFault::from));
         let end = |session: &Self| {
             let (end, status) = session.tally.end(
                 &session.start,
@@ -35,7 +37,10 @@ impl Session<'_> {
                 session.untested(),
                 session.elapsed(),
             );
-            (RunEnd { causes: causes.clone(), baseline, ..end }, status)
+            (
+                RunEnd { causes: causes.clone(), faults: faults.iter().cloned().collect(), baseline, ..end },
+                status,
+            )
         };
         self.writers.record(&Event::RunEnd(end(&self).0), true);
         self.writers.show(&Event::RunEnd(end(&self).0));

@@ -6,24 +6,38 @@ use super::judge::check_delegation;
 use super::session::Session;
 use crate::cases::Case;
 use crate::cases::select::Plan;
+use crate::catalogue;
 use crate::config::Mode;
+use crate::outcome::Outcome;
 use crate::report::Cause;
 use crate::verdict::Candidate;
-use crate::worker::Executor;
+use crate::worker::{Executor, Job, Observation, Task};
 
 impl Session<'_> {
     /// Shrinks the failures of this plan on `side`, to find their causes. In `diff`, that is the reference side.
     pub fn explain_failures(&mut self, side: &mut dyn Executor) -> Result<()> {
-        let Self { plan, judges, config, earlier_cases, .. } = self;
+        let Self { plan, judges, config, earlier_cases, probes, .. } = self;
         let is_diff = matches!(config.mode, Mode::Diff(_));
+        // Under a delegate only a control run could tell whose fault a smaller case shows.
+        let may_excuse =
+            side.info().delegate.is_none() && config.expect.policy().ignore_known_bugs && !is_diff;
+        let confirmed = probes.confirmed.clone().filter(|_| may_excuse);
         let load = |index| load_failure(plan, index - *earlier_cases);
         self.failures.explain(&load, &mut |index, case, timeout| {
             let name = plan.case_name(index - *earlier_cases);
             let rule = judges[0].rule(&Candidate::in_plan(plan, index - *earlier_cases));
             side.set_timeout(timeout);
-            let seen = side.check(case, if is_diff { rule.for_bounds() } else { rule });
+            let job = Job {
+                confirmed: confirmed.clone().filter(|_| catalogue::covers(plan, index - *earlier_cases)),
+                ..Job::inline(case.clone(), if is_diff { rule.for_bounds() } else { rule }, Task::Check)
+            };
+            let seen = side.run_all(&[job]);
             side.set_timeout(config.exec.timeout);
-            let mut seen = seen?;
+            let mut seen = seen?.remove(0);
+            // A new fault must not shrink into a known one.
+            if seen.is_excused() {
+                return Ok(Observation::new(Outcome::Skipped, "a known fault explains it"));
+            }
             if !is_diff {
                 check_delegation(&config.expect, name, &mut seen);
             }

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::cases::Case;
 use crate::cases::write::SuiteZip;
+use crate::cases::{Case, Edge, label};
+use crate::catalogue::KnownFault;
 use crate::config::RunConfig;
 use crate::explain::shrink::{Bench, Causes, Symptom};
-use crate::outcome::{Outcome, Verdict};
+use crate::outcome::{Outcome, ProblemKind, Severity, Verdict};
 use crate::report::{CaseResult, Cause, text};
 use crate::worker::Observation;
 
@@ -34,8 +35,60 @@ struct Waiting {
     symptom: Symptom,
     /// It neither took the whole run down, nor passed on a retry.
     may_shrink: bool,
+    /// What its classes say of it, if it is a generated case.
+    drawn: Option<Drawn>,
     /// What is reported if it cannot be shrunk.
     unshrunk: Cause,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Drawn {
+    Ordinary,
+    With(Edge),
+}
+
+impl Drawn {
+    fn of(case: &CaseResult) -> Option<Self> {
+        let fault = case.classes.get(label::FAULT).and_then(|id| KnownFault::named(&id.to_string()));
+        let edge = match fault {
+            Some(fault) => (fault.severity == Severity::Edge).then_some(Edge::UnusualForm),
+            None => Edge::of(&case.classes),
+        };
+        (!case.classes.is_empty()).then_some(edge.map_or(Self::Ordinary, Self::With))
+    }
+}
+
+impl Waiting {
+    /// The cause of its shrunk case, with the severity that this failure gives it.
+    fn weigh(&self, cause: Cause) -> Cause {
+        let Cause { severity, ref trigger, computed_by, control, on_reference_side, .. } = self.unshrunk;
+        let is_edge = cause.severity() == Severity::Edge;
+        let knows_better = match self.drawn {
+            _ if cause.severity() == Severity::Refusal => self.refuses_op_or_type(),
+            Some(Drawn::Ordinary) => is_edge,
+            // Shrinking leaves scales as they are, so a case that it cannot tell from an ordinary one may need them.
+            Some(Drawn::With(Edge::ExtremeScale | Edge::UnusualForm)) => !is_edge,
+            _ => false,
+        };
+        let cause = if knows_better { Cause { severity, trigger: trigger.clone(), ..cause } } else { cause };
+        Cause { cases: self.unshrunk.cases.clone(), computed_by, control, on_reference_side, ..cause }
+    }
+
+    fn refuses_op_or_type(&self) -> bool {
+        self.unshrunk.outcome == Outcome::Unsupported
+    }
+}
+
+/// What a failure may share with those of other ops, as far as is known before it is shrunk.
+fn trigger_of(case: &CaseResult, drawn: Option<Drawn>) -> Option<String> {
+    match drawn {
+        _ if case.kind == Some(ProblemKind::MissingOp) => {
+            Some("an op, or a version of one, that the library lacks".into())
+        }
+        _ if case.outcome == Outcome::Unsupported => Some(format!("the type {}", case.classes.get("type")?)),
+        Some(Drawn::With(edge)) => Some(edge.words().into()),
+        _ => None,
+    }
 }
 
 impl Failures {
@@ -61,8 +114,11 @@ impl Failures {
         };
         let symptom = Symptom::of_result(case);
         let sign = Some(&symptom.sign).filter(|_| !case.is_reference_fault());
+        let drawn = Drawn::of(case);
+        let (severity, trigger) =
+            (Severity::of(outcome, matches!(drawn, Some(Drawn::With(_)))), trigger_of(case, drawn));
         let key = format!(
-            "{} {} {sign:?} {}",
+            "{} {} {sign:?} {} {trigger:?}",
             case.suite,
             outcome,
             symptom.is_delegated && !case.is_reference_fault()
@@ -71,6 +127,8 @@ impl Failures {
             id: Cause::id_for(&key),
             ops: vec![case.suite.clone()],
             outcome,
+            severity: Some(severity),
+            trigger,
             remark: is_flaky.then(|| "it was not shrunk: it passed on a retry".into()),
             cases: vec![case.index],
             devices: Vec::from_iter(case.device.clone()),
@@ -86,7 +144,8 @@ impl Failures {
             ..Cause::default()
         };
         let is_fatal = matches!(case.outcome, Outcome::Crash | Outcome::Timeout) && case.phase.is_none();
-        self.waiting.insert(case.index, Waiting { symptom, may_shrink: !is_fatal && !is_flaky, unshrunk });
+        self.waiting
+            .insert(case.index, Waiting { symptom, may_shrink: !is_fatal && !is_flaky, drawn, unshrunk });
     }
 
     /// Finds the cause of each failure so far. An error means that the zip cannot be written.
@@ -98,13 +157,15 @@ impl Failures {
         let mut zip = self.open_zip()?;
         self.add_unshrunk(&mut self.open_zip()?, load)?;
         let until = Instant::now() + self.time_left;
-        for index in Vec::from_iter(self.waiting.keys().copied()) {
+        // The time may run out, so it goes to the worst failures first.
+        let mut order = Vec::from_iter(self.waiting.keys().copied());
+        order.sort_by_key(|index| self.waiting[index].unshrunk.severity());
+        for index in order {
             if crate::util::interrupt::requested() {
                 break;
             }
-            let Waiting { symptom, may_shrink, unshrunk } = &self.waiting[&index];
+            let waiting @ Waiting { symptom, may_shrink, .. } = &self.waiting[&index];
             let Some(case) = may_shrink.then(|| load(index)).flatten() else { continue };
-            let Cause { computed_by, control, on_reference_side, .. } = *unshrunk;
             let mut bench =
                 Bench { run: &mut |case, timeout| run(index, case, timeout), timeout: self.timeout, until };
             match self.finder.of(symptom, &case, &mut bench) {
@@ -112,13 +173,7 @@ impl Failures {
                     if let Some((zip, shrunk)) = zip.as_mut().zip(shrunk) {
                         add_case(zip, "shrunk", &mut cause, &shrunk)?;
                     }
-                    self.include(Cause {
-                        cases: vec![index],
-                        computed_by,
-                        control,
-                        on_reference_side,
-                        ..cause
-                    });
+                    self.include(waiting.weigh(cause));
                 }
                 Err(why) => {
                     let remark = Some(format!("it was not shrunk: {why:#}"));

@@ -2,13 +2,12 @@
 
 use super::baselines::Baselines;
 use crate::backend::{Extent, RuntimeInfo};
+use crate::catalogue::is_newer_than;
 use crate::compare::Rule;
 use crate::config::{ExpectConfig, RunConfig};
-use crate::outcome::{Outcome, ProblemKind, Verdict};
+use crate::outcome::{Outcome, ProblemKind};
 use crate::report::{CaseResult, ComputedBy, Device};
-use crate::verdict::{
-    Bug, Candidate, Environment, Expected, Failure, KnownBugs, Observed, Policy, is_newer_than, judge,
-};
+use crate::verdict::{Bug, Candidate, Environment, Expected, KnownBugs, Observed, Policy, judge};
 use crate::worker::{Observation, Problem};
 
 pub struct Judge {
@@ -18,7 +17,6 @@ pub struct Judge {
     /// With a delegate, the entries for its own faults, and those for the CPU's.
     by_culprit: Option<(KnownBugs, KnownBugs)>,
     runtime: RuntimeInfo,
-    of_other_versions: KnownBugs,
     policy: Policy,
     /// Some entry skips or loosens. Few do, so most runs search the known bugs only once for each case.
     acts_before_running: bool,
@@ -46,13 +44,12 @@ impl Judge {
             .delegate
             .is_some()
             .then(|| (bugs.of_delegate(&environment), bugs.of_cpu_beside_delegate(&environment)));
-        let (of_other_versions, bugs) = (bugs.of_other_versions(&environment), bugs.under(&environment));
+        let bugs = bugs.under(&environment);
         Self {
             rule,
             policy,
             by_culprit,
             runtime: runtime.clone(),
-            of_other_versions,
             acts_before_running: bugs.any_acts_before_running(),
             bugs,
         }
@@ -73,18 +70,22 @@ impl Judge {
         self.honoured_bug(candidate).map_or(self.rule, |bug| bug.loosen(self.rule))
     }
 
-    /// Generated cases do not depend on the library, so they may use ops that are newer than it. Those are skipped,
-    /// as are the ops that a firmware has chosen to leave out.
-    pub fn skip_if_too_new(&self, candidate: &Candidate, seen: &mut Observation) {
-        let is_too_new = || seen.op_kinds.iter().any(|kind| is_newer_than(kind, &self.runtime.version));
-        if !(seen.lacks_op() && candidate.drawing.is_some() && (self.runtime.board.is_some() || is_too_new()))
-        {
-            return;
-        }
-        for problem in seen.problems.iter_mut().filter(|problem| problem.kind == Some(ProblemKind::MissingOp))
-        {
-            problem.outcome = Outcome::Skipped;
-            problem.message.insert_str(0, "the library lacks this op, or this version of it\n");
+    /// Generated cases do not depend on the library, so they may use ops that are newer than it, or tensors that its
+    /// API cannot hold. Those are skipped, as are the ops that a firmware has chosen to leave out.
+    pub fn skip_if_out_of_reach(&self, candidate: &Candidate, seen: &mut Observation) {
+        let may_lack_op = || {
+            self.runtime.board.is_some()
+                || seen.op_kinds.iter().any(|kind| is_newer_than(kind, &self.runtime.version))
+        };
+        for problem in seen.problems.iter_mut().filter(|_| candidate.drawing.is_some()) {
+            match problem.kind {
+                Some(ProblemKind::MissingOp) if may_lack_op() => {
+                    problem.message.insert_str(0, "the library lacks this op, or this version of it\n")
+                }
+                Some(ProblemKind::ApiLimit) => {}
+                _ => continue,
+            }
+            (problem.outcome, problem.excuse) = (Outcome::Skipped, None);
         }
     }
 
@@ -97,20 +98,26 @@ impl Judge {
             Outcome::Pass | Outcome::Skipped | Outcome::Invalid => false,
             Outcome::Unsupported if self.policy.ignore_unsupported => false,
             // Without isolation, a crash on the CPU would end the whole run.
-            _ => is_isolated || !has_delegate_run || !of_cpu.may_crash(candidate),
+            _ => {
+                is_isolated
+                    || !has_delegate_run
+                    || (seen.exposure.may_crash.is_empty() && !of_cpu.may_crash(candidate))
+            }
         }
     }
 
-    /// Under a delegate, the CPU's known bugs apply only to what the CPU is shown to have done.
-    fn bugs_for(&self, candidate: &Candidate, case: &CaseResult) -> &KnownBugs {
-        let Some((of_delegate, of_cpu)) = &self.by_culprit else { return &self.bugs };
+    /// The entries that apply, and whether the CPU kernels get the blame. Under a delegate they get it only for what
+    /// they are shown to have done.
+    fn bugs_for(&self, candidate: &Candidate, case: &CaseResult) -> (&KnownBugs, bool) {
+        let Some((of_delegate, of_cpu)) = &self.by_culprit else { return (&self.bugs, true) };
         let fails_alike = case.control.map(|control| control.fails_alike);
+        let may_vary = || case.exposure.may_stray() || of_cpu.may_vary(candidate);
         match (case.delegation.as_ref().map(|delegation| delegation.extent), fails_alike) {
             // The delegate computed all of it, so only an entry that holds for any kernels can excuse it.
-            (Some(Extent::Full), Some(true)) => &self.bugs,
-            (_, Some(true)) | (Some(Extent::None), None) => of_cpu,
-            (Some(Extent::None), Some(false)) if of_cpu.may_vary(candidate) => of_cpu,
-            _ => of_delegate,
+            (Some(Extent::Full), Some(true)) => (&self.bugs, false),
+            (_, Some(true)) | (Some(Extent::None), None) => (of_cpu, true),
+            (Some(Extent::None), Some(false)) if may_vary() => (of_cpu, true),
+            _ => (of_delegate, false),
         }
     }
 
@@ -128,13 +135,14 @@ impl Judge {
             differences: &case.differences,
             problems: &problems,
             output: &case.output,
+            exposure: &case.exposure,
             earlier: &Vec::from_iter(earlier.copied()),
             delegation: case.delegation.as_ref().map(|delegation| delegation.extent),
             delegation_unmet: case.delegation_unmet,
         };
         let baseline = baselines.map(|baselines| (baselines.policy, baselines.entry_for(case)));
-        let bugs = self.bugs_for(candidate, case);
-        let judgement = judge(&observed, &Expected { bugs, policy: self.policy, baseline });
+        let (bugs, blames_cpu) = self.bugs_for(candidate, case);
+        let judgement = judge(&observed, &Expected { bugs, blames_cpu, policy: self.policy, baseline });
         if let Some(bug) = &judgement.bug {
             log::debug!(
                 "{} matches the known bug \"{bug}\"; its verdict is {}",
@@ -148,14 +156,6 @@ impl Judge {
         let is_blamed = case.has_cause() && !case.is_outside_cases();
         case.computed_by = (self.by_culprit.is_some() && is_blamed && !case.is_reference_fault())
             .then(|| ComputedBy::of(case.delegation.as_ref(), case.control));
-        let alike = |problem: &Problem| {
-            let failure = Failure { problem, differences: &case.differences, output: &case.output };
-            self.of_other_versions.find(candidate, Some(failure))
-        };
-        let is_unlisted = case.verdict == Verdict::Failed && case.bug.is_none();
-        let alike =
-            problems.iter().filter(|problem| is_unlisted && problem.outcome == case.outcome).find_map(alike);
-        case.resembles = alike.filter(|bug| bug.causes(case.outcome)).map(|bug| bug.id.clone());
         is_unexcused
     }
 }

@@ -1,6 +1,5 @@
 //! The command line that runs one case again.
 
-use crate::cases::Drawing;
 use crate::cases::select::Plan;
 use crate::config::{Flag, RunConfig, RunFlags};
 use crate::util::text::shell_word;
@@ -44,8 +43,9 @@ impl Rerun {
         let is_narrowed = |flag: &&Flag| {
             drawing.is_some() && matches!(flag.name.as_deref(), Some("ops" | "seed" | "duration"))
         };
-        if let Some(Drawing { suite, seed, .. }) = &drawing {
-            words.extend([format!("--ops={}", suite.to_uppercase()), format!("--seed={seed}")]);
+        if let Some(drawing) = &drawing {
+            words.push(format!("--ops={}", plan.suite(position).name().to_uppercase()));
+            words.extend(drawing.seed.map(|seed| format!("--seed={seed}")));
         }
         words.extend(self.flags.iter().filter(|flag| !is_narrowed(flag)).map(Flag::word));
         let words = Vec::from_iter(words.iter().map(|word| shell_word(word)));

@@ -8,6 +8,7 @@ use super::control::ControlSide;
 use super::queue::{Queue, Turn};
 use super::session::Session;
 use crate::cases::Case;
+use crate::catalogue;
 use crate::outcome::Outcome;
 use crate::report::{Attempt, CaseResult};
 use crate::run::oracle::{Oracle, Trial};
@@ -22,15 +23,16 @@ const LARGEST_BATCH: usize = 64;
 pub fn run_cases(
     session: &mut Session,
     tested: &mut dyn Executor,
-    control: Option<ControlSide>,
+    mut control: Option<ControlSide>,
     oracle: &mut dyn Oracle,
 ) -> Result<()> {
+    let probed = session.run_probes(tested, control.as_mut());
     let mut run = RunLoop::new(session, control, oracle.reviews());
     // A smaller case may crash where the whole one did not. In this process that would cost the summary, and if it
     // took the machine down, each resumed run would do so again.
     let is_safe = run.session.config.exec.isolate || run.session.config.causes_zip().is_some();
     let shrinks = is_safe && !run.queue.is_empty();
-    let ran = run.run(tested, oracle);
+    let ran = probed.and_then(|()| run.run(tested, oracle));
     let ran = ran.and(run.close()).and_then(|()| match oracle.source() {
         _ if !shrinks => Ok(()),
         Some(reference) => session.explain_failures(reference),
@@ -255,6 +257,12 @@ impl Schedule for RunLoop<'_, '_> {
             rule: self.session.rule(slot),
             task: self.task,
             timed_runs: self.session.config.exec.timed_runs(),
+            confirmed: self
+                .session
+                .probes
+                .confirmed
+                .clone()
+                .filter(|_| catalogue::covers(&self.session.plan, slot)),
         }
     }
 

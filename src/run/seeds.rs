@@ -17,7 +17,11 @@ pub fn run_every_seed<'a>(
     let mut seed = conformance.seed;
     while session.elapsed() < duration && session.cases_left() == 0 && session.keep_going() {
         seed = seed.wrapping_add(1);
-        let suites = generated_suites(&Wanted { seed, ..conformance.wanted() })?;
+        let suites = generated_suites(&Wanted { seed, ..conformance.wanted() });
+        // The probes of the catalogue are the same for every seed.
+        if suites.is_empty() {
+            break;
+        }
         session.go_on_with(config.selection.plan(suites)?);
         run_plan(session, Some(seed))?;
     }

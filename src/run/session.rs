@@ -1,6 +1,6 @@
 //! Keeps track of one run, so that every case gets one result.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -13,16 +13,17 @@ use super::failures::Failures;
 use super::incidents::Reported;
 use super::journal::Journal;
 use super::judge::{Judge, check_delegation};
-use super::missing_ops::MissingOps;
 use super::previous::PreviousRun;
+use super::probes::Probes;
 use super::setup::Setup;
+use super::skips::Skips;
 use super::writers::Writers;
 use crate::cases::generated::describe_model;
 use crate::cases::select::Plan;
 use crate::compare::Rule;
 use crate::config::{ConformanceConfig, InputPath, Mode, OutputPath, RunConfig};
-use crate::outcome::Outcome;
-use crate::report::{CaseResult, CaseStart, Event, Reach, RunStart, Tally, Untested};
+use crate::outcome::{Outcome, Verdict};
+use crate::report::{CaseResult, CaseStart, Event, FoundFault, Reach, RunStart, Tally, Untested};
 use crate::util::interrupt;
 use crate::verdict::Candidate;
 use crate::worker::{Incident, Observation};
@@ -42,7 +43,10 @@ pub struct Session<'a> {
     pub(super) baselines: Option<Baselines>,
     pub(super) previous: PreviousRun,
     pub(super) tally: Tally,
-    pub(super) missing_ops: MissingOps,
+    pub(super) skips: Skips,
+    pub(super) probes: Probes,
+    /// The known faults that other devices have found.
+    pub(super) faults_of_devices: BTreeSet<FoundFault>,
     pub(super) failures: Failures,
     done: Vec<bool>,
     pub(super) reach: Reach,
@@ -96,7 +100,9 @@ impl<'a> Session<'a> {
             baselines,
             previous: previous.unwrap_or_default(),
             tally: Tally::default(),
-            missing_ops: MissingOps::default(),
+            skips: Skips::default(),
+            probes: Probes::default(),
+            faults_of_devices: BTreeSet::new(),
             failures: Failures::new(config),
             compared: Compared::default(),
             outside_cases: HashSet::new(),
@@ -175,7 +181,7 @@ impl<'a> Session<'a> {
     /// delegate, and did not.
     pub fn settle(&mut self, slot: usize, seen: &mut Observation) -> bool {
         self.warn_of_case(slot, std::mem::take(&mut seen.warnings));
-        self.judges[0].skip_if_too_new(&self.candidate(slot), seen);
+        self.judges[0].skip_if_out_of_reach(&self.candidate(slot), seen);
         check_delegation(&self.config.expect, self.case_name(slot), seen)
     }
 
@@ -260,6 +266,10 @@ impl<'a> Session<'a> {
         }
     }
 
+    pub fn faults_found(&mut self, faults: Vec<FoundFault>) {
+        self.faults_of_devices.extend(faults);
+    }
+
     pub fn note(&mut self, text: String) {
         if self.notes_given.insert(text.clone()) {
             self.writers.emit(&Event::Note { text, warning: false }, false);
@@ -325,8 +335,10 @@ impl<'a> Session<'a> {
         self.done[case.index - self.earlier_cases] = true;
         self.reach.add(case);
         let slot = case.index - self.earlier_cases;
-        if let Some(drawing) = case.lacks_op().then(|| self.plan.drawing(self.position(slot))).flatten() {
-            self.missing_ops.add(&drawing.suite);
+        if let Some(drawing) =
+            (case.verdict == Verdict::Skipped).then(|| self.plan.drawing(self.position(slot))).flatten()
+        {
+            self.skips.add(&drawing.suite, case);
         }
         if case.is_listed_under_a_cause() || self.config.causes_zip().is_some() {
             self.failures.add(case);

@@ -14,6 +14,7 @@ use crate::verdict::{Backends, KnownBugs};
 /// It is made first, so that mistakes show before any runtime or device is started.
 pub struct Setup {
     pub bugs: KnownBugs,
+    pub uses_catalogue: bool,
     pub reporters: Vec<Box<dyn Reporter>>,
     /// What results depend on, by flag name.
     pub settings: BTreeMap<String, String>,
@@ -47,10 +48,10 @@ impl Setup {
         plan: &Plan,
         reporters: Vec<Box<dyn Reporter>>,
     ) -> Result<Self> {
-        let has_generated_cases = (0..plan.len()).any(|position| plan.drawing(position).is_some());
         // The built-in known bugs are those of TFLite, and would hide faults of TFLite Micro.
-        let has_builtin_bugs = config.mode.cases_bring_their_answers() && !config.side.micro.is_chosen();
-        let bugs = config.expect.read_known_bugs(backends, has_builtin_bugs, has_generated_cases)?;
+        let needs_builtin = config.mode.cases_bring_their_answers() && !config.side.micro.is_chosen();
+        let uses_catalogue = config.expect.uses_builtin(needs_builtin);
+        let bugs = config.expect.read_known_bugs(backends, uses_catalogue)?;
         config.expect.validate(&plan.suites)?;
         config.baseline.policy()?;
         ensure!(
@@ -67,6 +68,7 @@ impl Setup {
         );
         Ok(Self {
             bugs,
+            uses_catalogue,
             reporters,
             settings: BTreeMap::new(),
             notes,

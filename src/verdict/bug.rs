@@ -64,14 +64,6 @@ impl Bug {
             && self.difference.as_ref().is_none_or(|pattern| pattern.matches(failure))
     }
 
-    /// A built-in entry for a refusal in certain words says nothing of the cases that were not refused.
-    pub(super) fn is_only_about_refusals(&self) -> bool {
-        self.is_builtin
-            && self.message.is_some()
-            && self.causes(Outcome::Pass)
-            && !self.causes(Outcome::Mismatch)
-    }
-
     /// `rule` with this entry's tolerances in place of its own.
     pub fn loosen(&self, rule: Rule) -> Rule {
         let Some(Loosening { rtol, atol, quantized_steps, .. }) = self.loosening else { return rule };

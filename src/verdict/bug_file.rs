@@ -12,6 +12,7 @@ use super::case_pattern::CasePattern;
 use super::condition::{Backends, Condition};
 use super::failure_pattern::DifferencePattern;
 use crate::outcome::Outcome;
+use crate::util::OneOrMany;
 use crate::util::text::did_you_mean;
 
 const FORMAT_VERSION: i64 = 1;
@@ -42,9 +43,9 @@ struct File {
 struct Entry {
     id: String,
     cases: Option<String>,
-    expect: Option<OneOrMany>,
+    expect: Option<OneOrMany<String>>,
     #[serde(default)]
-    when: BTreeMap<String, OneOrMany>,
+    when: BTreeMap<String, OneOrMany<String>>,
     message: Option<String>,
     difference: Option<toml::Table>,
     #[serde(default)]
@@ -56,22 +57,6 @@ struct Entry {
     quantized_steps: Option<f64>,
     #[serde(flatten)]
     pattern: toml::Table,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a string or a list of strings")]
-enum OneOrMany {
-    One(String),
-    Several(Vec<String>),
-}
-
-impl From<OneOrMany> for Vec<String> {
-    fn from(words: OneOrMany) -> Self {
-        match words {
-            OneOrMany::One(word) => vec![word],
-            OneOrMany::Several(words) => words,
-        }
-    }
 }
 
 pub fn parse(source: &str, backends: Backends) -> Result<Vec<Bug>> {
@@ -86,7 +71,7 @@ pub fn parse(source: &str, backends: Backends) -> Result<Vec<Bug>> {
     }
     // Checked before serde does, which would complain of the key that is missing rather than the typo.
     check_keys(table, ["version", "bug"].into_iter(), "version and bug")?;
-    let listed = format!("{}, op, last_axis, graph, and the classes of generated cases", KEYS.join(", "));
+    let listed = format!("{}, op, last_axis, and the classes of generated cases", KEYS.join(", "));
     let entries = table.get("bug").and_then(|bugs| bugs.get_ref().as_array()).into_iter().flatten();
     for (number, entry) in entries.filter_map(|entry| entry.get_ref().as_table()).enumerate() {
         check_keys(entry, KEYS.into_iter().chain(CasePattern::keys()), &listed)
@@ -150,7 +135,8 @@ impl Entry {
             !expect.contains(&Outcome::Skipped) || expect.len() == 1,
             "\"skipped\" means \"do not run\", so it stands alone"
         );
-        let condition = |(key, values): (String, OneOrMany)| Condition::new(key, values.into(), backends);
+        let condition =
+            |(key, values): (String, OneOrMany<String>)| Condition::new(key, values.into(), backends);
         Ok(Bug {
             loosening: (!tolerances.is_empty()).then(|| Loosening {
                 bug: id.clone(),

@@ -1,18 +1,15 @@
-//! Which cases a known bug is about, by their op, their classes and the form of their graph.
+//! Which cases a known bug is about, by their op and their classes.
 
 use std::cell::OnceCell;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
-use strum::VariantArray;
+use anyhow::Result;
 use tflite_generate::{ClassKey, ClassValue, GRAPHS};
 use tflite_model::{BuiltinOp, Graph};
 
-use super::builtin::GraphForm;
-use super::value_pattern::{ValuePattern, Vocabulary};
 use crate::cases::select::Plan;
 use crate::cases::{Drawing, Suite, label};
-use crate::util::text::did_you_mean;
+use crate::util::value_pattern::{ValuePattern, Vocabulary};
 
 /// A case that known bugs are matched against.
 pub struct Candidate<'a> {
@@ -59,14 +56,11 @@ pub struct CasePattern {
     op: Option<ValuePattern>,
     classes: Vec<(&'static str, ValuePattern)>,
     last_axis: Option<ValuePattern>,
-    graph: Option<GraphForm>,
-    /// Only generated cases have classes.
-    pub needs_generated_case: bool,
 }
 
 impl CasePattern {
     pub fn keys() -> impl Iterator<Item = &'static str> {
-        ["op", "last_axis", "graph"].into_iter().chain(ClassKey::all().iter().map(|key| key.name))
+        ["op", "last_axis"].into_iter().chain(ClassKey::all().iter().map(|key| key.name))
     }
 
     /// `written` has only [`keys`](Self::keys).
@@ -81,17 +75,15 @@ impl CasePattern {
                     pattern.classes.push((class.name, ValuePattern::new(key, value, &vocabulary)?));
                 }
                 ("op", _) => pattern.op = Some(ValuePattern::of_words(key, value, &OPS)?),
-                ("last_axis", _) => pattern.last_axis = Some(ValuePattern::of_numbers(key, value)?),
-                _ => pattern.graph = Some(graph_form(value.as_str().unwrap_or_default())?),
+                _ => pattern.last_axis = Some(ValuePattern::of_numbers(key, value)?),
             }
         }
-        pattern.needs_generated_case = !pattern.classes.is_empty() || pattern.last_axis.is_some();
         Ok(pattern)
     }
 
     pub fn matches(&self, case: &Candidate) -> bool {
         let has_op = |name: &str| self.op.as_ref().is_none_or(|op| op.matches_word(name));
-        let has_classes = match &case.drawing {
+        match &case.drawing {
             Some(Drawing { suite, classes, .. }) => {
                 let last_axis = || match classes.get("shape")? {
                     ClassValue::List(lengths) => lengths.last(),
@@ -101,26 +93,13 @@ impl CasePattern {
                     && self.classes.iter().all(|(key, pattern)| pattern.matches(classes.get(key)))
                     && self.last_axis.as_ref().is_none_or(|pattern| pattern.matches(last_axis()))
             }
-            None if self.needs_generated_case => false,
+            // Only generated cases have classes.
+            None if !self.classes.is_empty() || self.last_axis.is_some() => false,
             None => self.op.is_none() || case.only_op().is_some_and(|op| has_op(&op.name())),
-        };
-        has_classes
-            && self.graph.is_none_or(|form| case.graph().is_some_and(|graph| form.is_in(graph.main())))
+        }
     }
 }
 
 static OPS: LazyLock<Vec<String>> = LazyLock::new(|| {
     BuiltinOp::ALL.iter().map(|op| op.name().to_lowercase()).chain([GRAPHS.into()]).collect()
 });
-
-fn graph_form(word: &str) -> Result<GraphForm> {
-    let names = Vec::from_iter(GraphForm::VARIANTS.iter().map(GraphForm::to_string));
-    let position = names.iter().position(|name| name == word).with_context(|| {
-        format!(
-            "`graph` is one of {}{}",
-            names.join(", "),
-            did_you_mean(word, names.iter().map(String::as_str))
-        )
-    })?;
-    Ok(GraphForm::VARIANTS[position])
-}

@@ -3,9 +3,9 @@
 use anyhow::{Result, bail, ensure};
 use strsim::damerau_levenshtein;
 
-use super::value_pattern::comparison;
 use crate::backend::library::diagnose::cpu::FEATURES;
 use crate::util::text::did_you_mean;
+use crate::util::value_pattern::version_meets;
 
 /// What a run is testing, in the words that `when` uses.
 #[derive(Clone, Debug, Default)]
@@ -56,10 +56,6 @@ impl Environment {
 }
 
 impl Condition {
-    pub fn is_about_version(&self) -> bool {
-        self.key == "runtime"
-    }
-
     pub fn new(key: String, values: Vec<String>, backends: Backends) -> Result<Self> {
         ensure!(KEYS.contains(&key.as_str()), "`when` has no key \"{key}\"{}", did_you_mean(&key, KEYS));
         let choices: &[&str] = match key.as_str() {
@@ -132,18 +128,6 @@ fn cpu_features(value: &str) -> impl Iterator<Item = (&str, bool)> {
         .map(|word| word.strip_prefix('!').map_or((word, true), |name| (name.trim(), false)))
 }
 
-/// Only as many parts are compared as a bound has, so 2.23.0 meets `2.23`. `None` if either is malformed.
-pub(super) fn version_meets(version: &str, range: &str) -> Option<bool> {
-    let numbers = |text: &str| text.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>();
-    let version = numbers(version.split(['-', '+']).next()?)?;
-    range.split(',').map(str::trim).try_fold(true, |so_far, bound| {
-        let (accepted, text) = comparison(bound);
-        let bound = numbers(text)?;
-        let parts = version.iter().copied().chain(std::iter::repeat(0)).take(bound.len());
-        Some(so_far && accepted.contains(&parts.cmp(bound)))
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -212,38 +196,6 @@ mod tests {
             ("avx, !avx2", false),
         ] {
             assert_eq!(condition("cpu".into(), vec![value.into()]).unwrap().holds(&haswell), met, "{value}");
-        }
-    }
-
-    #[test]
-    fn a_built_in_entry_demands_a_failure_only_on_the_cpus_where_it_was_seen() {
-        // For LOG of NaN, LOG of a huge number and SIN of a huge number: whether it must fail, if it is listed.
-        for (arch, cpu, demands) in [
-            ("x86_64", "avx avx2", [Some(true), None, Some(true)]),
-            ("x86_64", "avx avx2 avx512f", [Some(false), Some(true), Some(true)]),
-            ("x86_64", "sse4.2", [Some(false), None, Some(false)]),
-            ("aarch64", "neon dotprod", [Some(true), None, Some(true)]),
-            ("aarch64", "neon", [Some(false), None, Some(false)]),
-            ("riscv64", "", [Some(false), None, Some(false)]),
-        ] {
-            let bugs = crate::verdict::KnownBugs::builtin(true).unwrap().under(&Environment {
-                arch: arch.into(),
-                cpu: cpu.split_whitespace().map(String::from).collect(),
-                os: "linux".into(),
-                delegate: "xnnpack".into(),
-                runtime: "2.23.0".into(),
-                ..Environment::default()
-            });
-            let found = [("log", "nan"), ("log", "huge"), ("sin", "huge")].map(|(op, values)| {
-                let bug = bugs.find(
-                    &crate::verdict::Candidate::named(&format!(
-                        "edge_{op}_dtype=tf.float32,values='{values}'"
-                    )),
-                    None,
-                )?;
-                Some(!bug.expect.contains(&crate::outcome::Outcome::Pass))
-            });
-            assert_eq!(found, demands, "{arch} with {cpu}");
         }
     }
 

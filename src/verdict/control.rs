@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::Extent;
+use crate::backend::{Extent, gist};
 use crate::compare::Difference;
 use crate::outcome::{Outcome, Phase};
 use crate::worker::{Observation, Problem};
@@ -38,8 +38,9 @@ fn all_alike<T>(some: &[T], others: &[T], are_alike: impl Fn(&T, &T) -> bool) ->
 fn is_same_problem(with_delegate: &Problem, without: &Problem) -> bool {
     // Applying a delegate prepares the ops while the model loads, and adds lines of its own to the runtime's reason.
     let phase = |problem: &Problem| problem.phase.map(|phase| phase.max(Phase::Prepare));
+    // The numbers in a reason may come from stray memory.
     let has_same_reason = match without.runtime_said.lines().next() {
-        Some(reason) => with_delegate.runtime_said.lines().any(|line| line == reason),
+        Some(reason) => with_delegate.runtime_said.lines().any(|line| gist(line) == gist(reason)),
         None => with_delegate.runtime_said.is_empty(),
     };
     (with_delegate.outcome, with_delegate.kind) == (without.outcome, without.kind)

@@ -4,10 +4,10 @@ use anyhow::{Result, bail};
 use strum::VariantArray;
 use tflite_generate::ClassValue;
 
-use super::value_pattern::ValuePattern;
 use crate::compare::{Difference, DifferenceKind};
 use crate::outcome::Outcome;
 use crate::util::text::did_you_mean;
+use crate::util::value_pattern::ValuePattern;
 use crate::worker::Problem;
 
 /// One problem of a case, with the evidence for it.

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use regex::{RegexSet, RegexSetBuilder};
 
-use super::builtin::{BUGS_OF_GENERATED_CASES, BUGS_OF_STORED_CASES};
 use super::{Backends, Bug, Candidate, Environment, Failure, bug_file};
 use crate::outcome::Outcome;
 use crate::util::text;
@@ -26,16 +25,10 @@ impl FromIterator<Bug> for KnownBugs {
 }
 
 impl KnownBugs {
-    /// The entries for generated cases are many, so a run without such cases does not read and search them.
-    pub fn builtin(has_generated_cases: bool) -> Result<Self> {
-        let read = |source| bug_file::parse(source, Backends::Stock).context("in the built-in known bugs");
-        let mut bugs = read(BUGS_OF_STORED_CASES)?;
-        if has_generated_cases {
-            for mut bug in read(BUGS_OF_GENERATED_CASES)? {
-                bug.pattern.needs_generated_case = true;
-                bugs.push(bug);
-            }
-        }
+    /// Those for stored cases. The faults of TFLite's kernels are in the catalogue.
+    pub fn builtin() -> Result<Self> {
+        let bugs = bug_file::parse(include_str!("builtin.toml"), Backends::Stock)
+            .context("in the built-in known bugs")?;
         Ok(bugs.into_iter().map(|bug| Bug { is_builtin: true, ..bug }).collect())
     }
 
@@ -78,20 +71,6 @@ impl KnownBugs {
         self.entries.iter().filter(applies).cloned().collect()
     }
 
-    /// The built-in entries that would apply with another version of the library.
-    pub fn of_other_versions(&self, environment: &Environment) -> Self {
-        let holds_for = |bug: &Bug, environment: &Environment| {
-            !bug.holds(environment)
-                && bug
-                    .when
-                    .iter()
-                    .all(|condition| condition.is_about_version() || condition.holds(environment))
-        };
-        let cpu = environment.without_delegate();
-        let applies = |bug: &&Bug| bug.is_builtin && (holds_for(bug, environment) || holds_for(bug, &cpu));
-        self.entries.iter().filter(applies).cloned().collect()
-    }
-
     /// Whether any entry skips a case or changes its tolerance.
     pub fn any_acts_before_running(&self) -> bool {
         self.entries.iter().any(|bug| bug.skips() || bug.loosening.is_some())
@@ -99,8 +78,7 @@ impl KnownBugs {
 
     /// The first entry for a case. With a failure, the entries that describe another are passed over.
     pub fn find(&self, case: &Candidate, failure: Option<Failure>) -> Option<&Bug> {
-        self.listing(case)
-            .find(|bug| failure.map_or(!bug.is_only_about_refusals(), |failure| bug.explains(failure)))
+        self.listing(case).find(|bug| failure.is_none_or(|failure| bug.explains(failure)))
     }
 
     /// Whether an entry says that the case may end differently from run to run.

@@ -3,7 +3,6 @@
 mod baseline;
 mod bug;
 mod bug_file;
-mod builtin;
 mod case_pattern;
 mod condition;
 mod control;
@@ -12,11 +11,9 @@ mod judgement;
 mod known_bugs;
 #[cfg(test)]
 mod tests;
-mod value_pattern;
 
 pub use baseline::{Baseline, BaselineEntry, BaselinePolicy};
 pub use bug::{Bug, Loosening};
-pub use builtin::is_newer_than;
 pub use case_pattern::Candidate;
 pub use condition::{Backends, Environment};
 pub use control::Control;

@@ -1,10 +1,11 @@
 use super::*;
 use crate::backend::Extent;
+use crate::catalogue::Excuse;
 use crate::compare::{Difference, Rule};
 use crate::outcome::Outcome::{self, *};
 use crate::outcome::Phase;
 use crate::outcome::Verdict::{self, Failed, Flaky, KnownBug, UnexpectedPass};
-use crate::worker::{Observation, Problem};
+use crate::worker::{Exposure, Observation, Problem};
 
 fn parse(source: &str) -> anyhow::Result<KnownBugs> {
     KnownBugs::parse(source, Backends::Stock)
@@ -24,6 +25,10 @@ struct Scene<'a> {
     delegation: Option<Extent>,
     delegation_unmet: bool,
     entry: Option<&'a str>,
+    /// What the catalogue says of each problem.
+    excuse: Option<Excuse>,
+    exposure: Exposure,
+    blames_delegate: bool,
     policy: Policy,
     baseline: Option<(BaselinePolicy, Option<BaselineEntry>)>,
 }
@@ -32,34 +37,25 @@ impl Scene<'_> {
     fn judged(&self) -> Judgement {
         let problem = |outcome: &Outcome| Problem {
             phase: self.phase,
+            excuse: self.excuse.clone(),
             ..Problem::new(*outcome, format!("a {outcome}"))
         };
         let problems = Vec::from_iter(self.outcomes.iter().filter(|outcome| **outcome != Pass).map(problem));
         let baseline = self.baseline.as_ref().map(|(policy, before)| (*policy, before.as_ref()));
-        let expected =
-            Expected { bugs: &self.entry.map(bugs).unwrap_or_default(), policy: self.policy, baseline };
+        let bugs = &self.entry.map(bugs).unwrap_or_default();
+        let expected = Expected { bugs, blames_cpu: !self.blames_delegate, policy: self.policy, baseline };
         let Self { earlier, delegation, delegation_unmet, .. } = *self;
-        judge(
-            &Observed {
-                earlier,
-                delegation,
-                delegation_unmet,
-                ..observed(&Candidate::named("add"), &problems)
-            },
-            &expected,
-        )
-    }
-}
-
-fn observed<'a>(candidate: &'a Candidate, problems: &'a [Problem]) -> Observed<'a> {
-    Observed {
-        candidate,
-        problems,
-        differences: &[],
-        output: "",
-        earlier: &[],
-        delegation: None,
-        delegation_unmet: false,
+        let observed = Observed {
+            candidate: &Candidate::named("add"),
+            problems: &problems,
+            differences: &[],
+            output: "",
+            earlier,
+            exposure: &self.exposure,
+            delegation,
+            delegation_unmet,
+        };
+        judge(&observed, &expected)
     }
 }
 
@@ -251,7 +247,7 @@ fn entries_come_from_a_file_or_a_pattern() {
 
 #[test]
 fn upstreams_table_is_built_in() {
-    let all = KnownBugs::builtin(true).unwrap();
+    let all = KnownBugs::builtin().unwrap();
     let id = |compare: &str, delegate: &str, name| {
         let environment =
             Environment { compare: compare.into(), delegate: delegate.into(), ..Environment::default() };
@@ -315,24 +311,28 @@ fn against_a_baseline_only_changes_are_red() {
 }
 
 #[test]
-fn a_built_in_entry_hides_no_change_from_the_baseline_unless_its_fault_comes_and_goes() {
-    let cpu = Environment {
-        delegate: "none".into(),
-        kernels: "builtin".into(),
-        runtime: "2.23.0".into(),
-        ..Environment::default()
+fn a_known_fault_hides_no_change_from_the_baseline_unless_it_comes_and_goes() {
+    let verdict = |fault: &str, before: Option<Outcome>| {
+        let exposure = Exposure { may_crash: vec![fault.into()], masked_by: None };
+        let baseline = Some((BaselinePolicy::default(), before.map(entry)));
+        let excuse = Some(Excuse::Fault(fault.into()));
+        Scene { outcomes: &[Mismatch], excuse, exposure, baseline, ..Scene::default() }.judged().verdict
     };
-    let (bugs, before) = (KnownBugs::builtin(true).unwrap().under(&cpu), entry(Pass));
-    let verdict = |name, before| {
-        let (candidate, problems) = (Candidate::named(name), [Problem::new(Mismatch, "wrong")]);
-        let observed = observed(&candidate, &problems);
-        let baseline = Some((BaselinePolicy::default(), before));
-        judge(&observed, &Expected { bugs: &bugs, policy: Policy::default(), baseline }).verdict
+    assert_eq!([verdict("sqrt_truncates", None), verdict("sqrt_truncates", Some(Pass))], [KnownBug, Failed]);
+    assert_eq!(verdict("depthwise_hybrid_one_scale", Some(Pass)), KnownBug);
+}
+
+#[test]
+fn what_the_cpu_kernels_are_known_for_excuses_no_delegate() {
+    let verdicts = |outcome, excuse: Excuse| {
+        [false, true].map(|blames_delegate| {
+            let excuse = Some(excuse.clone());
+            Scene { outcomes: &[outcome], excuse, blames_delegate, ..Scene::default() }.judged().verdict
+        })
     };
-    let product = "reduce_prod_type=int8,terms=1,seed=1,n=0";
-    assert_eq!([verdict(product, None), verdict(product, Some(&before))], [KnownBug, Failed]);
-    let stray = "depthwise_conv_2d_type=float32,weights=int8,bias=none,per=tensor,seed=1,n=0";
-    assert_eq!(verdict(stray, Some(&before)), KnownBug);
+    assert_eq!(verdicts(Mismatch, Excuse::Fault("sqrt_truncates".into())), [KnownBug, Failed]);
+    assert_eq!(verdicts(Mismatch, Excuse::Fault("xnn_exp_early".into())), [KnownBug, KnownBug]);
+    assert_eq!(verdicts(Error, Excuse::Refusal), [Verdict::Skipped, Failed]);
 }
 
 #[test]
@@ -412,19 +412,6 @@ fn a_doubtful_baseline_is_refused() {
     ] {
         assert!(format!("{:#}", Baseline::parse(&text).unwrap_err()).contains(words), "{text}");
     }
-}
-
-#[test]
-fn a_built_in_entry_reads_only_what_the_runtime_said() {
-    let cpu = Environment { delegate: "none".into(), runtime: "2.23.0".into(), ..Environment::default() };
-    let bugs = KnownBugs::builtin(true).unwrap().under(&cpu);
-    let is_listed = |message: &str, runtime_said: &str| {
-        let problem = Problem { runtime_said: runtime_said.into(), ..Problem::new(Error, message) };
-        let failure = Failure { problem: &problem, differences: &[], output: "" };
-        bugs.find(&Candidate::named("unpack_type=int8,size=empty,seed=1,n=0"), Some(failure)).is_some()
-    };
-    assert!(is_listed("any words", "NumElements(input) > 0 was not true"));
-    assert!(!is_listed("NumElements(input) > 0 was not true", ""));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::Capabilities;
 use crate::cases::{Case, Suites};
+use crate::catalogue::Confirmed;
 use crate::compare::{Comparator, Rule};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,12 +16,14 @@ pub struct Job {
     pub task: Task,
     /// How many times to time the last invoke.
     pub timed_runs: Option<usize>,
+    /// The known faults that may explain what goes wrong.
+    pub confirmed: Option<Arc<Confirmed>>,
 }
 
 impl Job {
     /// An untimed job for a case that was made during the run.
     pub fn inline(case: Case, rule: Rule, task: Task) -> Self {
-        Self { source: Source::Inline(Box::new(case)), rule, task, timed_runs: None }
+        Self { source: Source::Inline(Box::new(case)), rule, task, timed_runs: None, confirmed: None }
     }
 }
 

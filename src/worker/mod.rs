@@ -20,7 +20,7 @@ use anyhow::{Context, Result, ensure};
 pub use isolated::{WORKER_COMMAND, work_for_parent};
 use job::Workload;
 pub use job::{Job, Source, Task};
-pub use observation::{Observation, Problem, Timing};
+pub use observation::{Exposure, Observation, Problem, Timing};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{Backend, Machine, Runtime, RuntimeInfo, loaded_libraries};

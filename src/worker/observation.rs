@@ -5,6 +5,7 @@ use tflite_model::OpKind;
 
 use crate::backend::{BoardUsage, Delegation};
 use crate::cases::Case;
+use crate::catalogue::{Excuse, KnownFault};
 use crate::compare::{Difference, LargestError};
 use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
 use crate::tensor::Value;
@@ -41,6 +42,8 @@ pub struct Observation {
     pub delegation: Option<Delegation>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub op_kinds: Vec<OpKind>,
+    #[serde(skip_serializing_if = "Exposure::is_empty")]
+    pub exposure: Exposure,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,6 +54,33 @@ pub struct Observation {
     /// For a mismatch in a case that was made during the run: the value of each output that the case expects.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub computed: Vec<Value>,
+}
+
+/// The known faults that bear on a case even if it passes, by their ids.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Exposure {
+    /// It has the triggers of these, which may crash.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub may_crash: Vec<String>,
+    /// This one would excuse any values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub masked_by: Option<String>,
+}
+
+impl Exposure {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn crashing_faults(&self) -> impl Iterator<Item = &'static KnownFault> {
+        self.may_crash.iter().filter_map(|id| KnownFault::named(id))
+    }
+
+    /// Whether the case may have touched memory that is not its own.
+    pub fn may_stray(&self) -> bool {
+        self.crashing_faults().any(KnownFault::strays)
+    }
 }
 
 /// One thing that went wrong. A case can have several, such as a wrong answer and then a crash.
@@ -66,6 +96,9 @@ pub struct Problem {
     /// Where it stopped the case, if it did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
+    /// What the catalogue knows of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excuse: Option<Excuse>,
 }
 
 /// The time of an invoke alone, after warming up.
@@ -105,7 +138,7 @@ impl Problem {
 
     pub fn during(phase: Option<Phase>, fault: Fault) -> Self {
         let Fault { outcome, kind, message, runtime_said } = fault;
-        Self { outcome, kind, message, runtime_said, phase }
+        Self { outcome, kind, message, runtime_said, phase, excuse: None }
     }
 }
 
@@ -147,9 +180,34 @@ impl Observation {
 
     /// Makes one problem of all the differences so far, in place of any other.
     pub(super) fn set_differences(&mut self, all: &[Difference]) {
-        self.differences = all[..all.len().min(DIFFERENCES_KEPT)].to_vec();
+        // What no known fault explains comes first, so that it is always shown.
+        let (known, new): (Vec<_>, Vec<_>) =
+            all.iter().partition(|difference| difference.known_fault.is_some());
+        self.differences = new.into_iter().chain(known).take(DIFFERENCES_KEPT).cloned().collect();
         self.unshown_differences = Some(all.len() - self.differences.len()).filter(|count| *count > 0);
-        self.problems = vec![Problem::new(Outcome::Mismatch, self.differences_text(Difference::to_string))];
+        let excuse = self.differences.first().and_then(|first| first.known_fault.clone()).map(Excuse::Fault);
+        self.problems = vec![Problem {
+            excuse,
+            ..Problem::new(Outcome::Mismatch, self.differences_text(Difference::to_string))
+        }];
+    }
+
+    /// A worker that has died cannot say which known fault that was, so this goes by what it had told before.
+    pub(super) fn excuse_crash(mut self) -> Self {
+        let explains =
+            |fault: &&KnownFault| self.signal.as_deref().is_some_and(|signal| fault.explains_crash(signal));
+        let fault = self.exposure.crashing_faults().find(explains);
+        if let Some((crash, fault)) =
+            self.problems.last_mut().filter(|last| last.outcome == Outcome::Crash).zip(fault)
+        {
+            crash.excuse = Some(Excuse::Fault(fault.id.clone()));
+        }
+        self
+    }
+
+    /// Whether it has failed, and the catalogue knows of every problem.
+    pub fn is_excused(&self) -> bool {
+        !self.passed() && self.problems.iter().all(|problem| problem.excuse.is_some())
     }
 
     /// Describes the differences with two sides' names in place of "got" and "expected".
@@ -191,7 +249,10 @@ impl Observation {
 
     /// Adds what another interpreter of the same case ran into, or how its worker then died.
     pub fn and(mut self, mut other: Self) -> Self {
-        if self.differences.is_empty() {
+        let is_news =
+            |seen: &Self| seen.differences.iter().any(|difference| difference.known_fault.is_none());
+        if self.differences.is_empty() || (is_news(&other) && !is_news(&self)) {
+            self.problems.retain(|problem| !problem.is_of_differences() || self.differences.is_empty());
             (self.differences, self.computed) = (other.differences, other.computed);
             (self.unshown_differences, self.remarks) = (other.unshown_differences, other.remarks);
         } else if !other.differences.is_empty() {
@@ -205,6 +266,7 @@ impl Observation {
             signal: self.signal.or(other.signal),
             delegation: self.delegation.or(other.delegation),
             op_kinds: if self.op_kinds.is_empty() { other.op_kinds } else { self.op_kinds },
+            exposure: if self.exposure.is_empty() { other.exposure } else { self.exposure },
             board_usage: self.board_usage.or(other.board_usage),
             timing: self.timing.or(other.timing),
             recorded: self.recorded.or(other.recorded),

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use tflite_model::{BuiltinOp, Graph, ModelFile};
 
 use super::phase::PhaseCell;
-use super::{Job, Observation, Problem, Source, Task, Workload, steps};
+use super::{Exposure, Job, Observation, Problem, Source, Task, Workload, steps};
 use crate::backend::{Model, Runtime, check_signature_is_main};
 use crate::cases::Case;
+use crate::catalogue::Suspects;
 use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
 use crate::tensor::Value;
 
@@ -54,6 +55,16 @@ fn gives_nothing(seen: &Observation) -> bool {
     let is_empty = |value: &Value| value.as_tensor().is_some_and(|tensor| tensor.element_count() == 0);
     let mut outputs = seen.recorded.iter().flat_map(Case::expected_values).peekable();
     outputs.peek().is_some() && outputs.all(|(_, value)| is_empty(value))
+}
+
+/// Finds excuses for the errors of a case that has ended, and says which faults bear on it.
+fn examine(suspects: &Suspects, case: &Case, seen: &mut Observation) -> Exposure {
+    let delegation = seen.delegation.as_ref();
+    let is_error = |problem: &&mut Problem| matches!(problem.outcome, Outcome::Error | Outcome::Unsupported);
+    for problem in seen.problems.iter_mut().filter(is_error) {
+        problem.excuse = suspects.explain_error(delegation, &problem.runtime_said);
+    }
+    Exposure { may_crash: suspects.crashing(delegation), masked_by: suspects.masking(delegation, case) }
 }
 
 impl Workload {
@@ -121,6 +132,8 @@ impl Workload {
             outline = case.model.outline().ok();
             read.op_kinds.extend(outline.iter().flat_map(|graph| graph.op_kinds().into_keys()));
             read.warnings.clone_from(&case.warnings);
+            let suspects = job.confirmed.as_ref().and_then(|confirmed| Suspects::of(case, confirmed));
+            read.exposure.may_crash = suspects.iter().flat_map(|suspects| suspects.crashing(None)).collect();
             (progress.report)(READER, read);
             if job.task == Task::Check && !case.checks_something() {
                 return Err(Fault::invalid(
@@ -134,7 +147,14 @@ impl Workload {
                     check_signature_is_main(graph)?;
                 }
             }
-            Ok(self.run_model(&*runtime.load_file(&case.model)?, case, job, progress))
+            let mut seen = match runtime.load_file(&case.model) {
+                Ok(model) => self.run_model(&*model, case, job, suspects.as_ref(), progress),
+                Err(fault) => Problem::during(Some(Phase::Load), fault).into(),
+            };
+            if let Some(suspects) = &suspects {
+                read.exposure = examine(suspects, case, &mut seen);
+            }
+            Ok(seen)
         });
         let mut seen = read.and(seen.unwrap_or_default());
         if let Some(graph) = outline {
@@ -146,10 +166,25 @@ impl Workload {
         Observation { duration_us: began.elapsed().as_micros() as u64, ..seen }
     }
 
-    fn run_model(&self, model: &dyn Model, case: &Case, job: &Job, progress: Progress) -> Observation {
+    fn run_model(
+        &self,
+        model: &dyn Model,
+        case: &Case,
+        job: &Job,
+        suspects: Option<&Suspects>,
+        progress: Progress,
+    ) -> Observation {
         let run_one = |number: usize, before_invoke: &mut dyn FnMut()| {
             let report = |seen: &Observation| (progress.report)(number, seen);
-            let run = steps::Run { model, case, job, workload: self, phase: progress.phase, report: &report };
+            let run = steps::Run {
+                model,
+                case,
+                job,
+                suspects,
+                workload: self,
+                phase: progress.phase,
+                report: &report,
+            };
             let mut seen = Observation::default();
             if guarded(progress.phase, &mut seen, |seen| run.run(seen, before_invoke)).is_none() {
                 report(&seen);

@@ -1,45 +1,40 @@
-//! Replays the cases of `docs/faults.md`. `.ci/checks/faults.sh` confirms their expected values.
-
-use std::collections::BTreeMap;
+//! The probes, on the default library. `.ci/checks/faults.sh` confirms their expected values.
 
 use crate::common::{Run, repository, runner};
 
-/// Each row's case, and its column of kernels.
-fn rows() -> BTreeMap<String, String> {
-    let page = std::fs::read_to_string(repository("docs/faults.md")).unwrap();
-    let catalogue = page.split("\n## ").find(|section| section.starts_with("The catalogue")).unwrap();
-    let row = |line: &str| {
-        let cells = Vec::from_iter(line.strip_prefix("| `")?.split(" | "));
-        Some((cells[0].trim_end_matches('`').to_owned(), cells[3].to_owned()))
-    };
-    let rows = BTreeMap::from_iter(catalogue.lines().filter_map(row));
-    let on_gpu = rows.values().filter(|kernels| *kernels == "gpu").count();
-    assert!(page.contains(&format!("has {} on the CPU and {on_gpu} on the GPU", rows.len() - on_gpu)));
-    rows
-}
-
-fn verdicts(kernels: &str, status: i32) -> BTreeMap<String, String> {
-    let mut command = runner();
-    let run =
-        command.arg(repository("docs/faults.zip")).arg(format!("--kernels={kernels}")).jsonl().expect(status);
-    run.column("name").into_iter().zip(run.column("verdict")).collect()
+fn entries() -> Vec<toml::Table> {
+    let mut file: toml::Table =
+        std::fs::read_to_string(repository("src/catalogue/faults.toml")).unwrap().parse().unwrap();
+    file.remove("fault").unwrap().try_into().unwrap()
 }
 
 #[test]
-fn every_row_has_a_case_that_the_exact_evaluator_passes() {
-    let verdicts = verdicts("exact", 0);
-    assert!(verdicts.keys().eq(rows().keys()));
-    assert!(verdicts.values().all(|verdict| verdict == "ok"), "{verdicts:?}");
+fn every_fault_has_a_probe_that_the_exact_evaluator_passes() {
+    let run = runner().arg(repository("docs/faults.zip")).arg("--kernels=exact").jsonl().expect(0);
+    let mut ids = Vec::from_iter(entries().iter().map(|fault| fault["id"].as_str().unwrap().to_owned()));
+    let mut names = run.column("name");
+    ids.sort();
+    names.sort();
+    assert_eq!(names, ids);
+    assert!(run.column("verdict").iter().all(|verdict| verdict == "ok"));
 }
 
 #[test]
 #[cfg(target_arch = "x86_64")]
-fn each_case_fails_on_the_kernels_that_its_row_names() {
-    for kernels in ["builtin", "reference", "xnnpack"] {
-        let verdicts = verdicts(kernels, 1);
-        for (case, _) in rows().iter().filter(|(_, named)| named.contains(kernels) && !named.contains('†'))
-        {
-            assert_eq!(verdicts[case], "failed", "{case} on the {kernels} kernels");
-        }
+fn the_default_library_shows_the_faults_that_were_seen_in_it_and_no_other() {
+    let found_on = |kernels: &str| {
+        super::faults(
+            &super::conformance("--ops=catalogue").arg(format!("--kernels={kernels}")).jsonl().expect(0),
+        )
+    };
+    let found = ["builtin", "reference", "xnnpack"].map(found_on).concat();
+    let is_certain = |fault: &&toml::Table| {
+        !fault.contains_key("depends_on_cpu")
+            && !fault.contains_key("api")
+            && fault.get("culprit") != Some(&"gpu".into())
+    };
+    for fault in entries().iter().filter(is_certain) {
+        let (id, seen_in) = (fault["id"].as_str().unwrap(), fault["seen_in"].as_array().unwrap());
+        assert_eq!(found.iter().any(|other| other == id), seen_in.contains(&"2.23.0".into()), "{id}");
     }
 }

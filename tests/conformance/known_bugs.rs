@@ -96,7 +96,6 @@ fn whatever_could_never_match_is_refused_with_a_hint() {
         ("size = '>3'", "`size` is never"),
         ("last_axis = 'long'", "a comparison such as"),
         ("type = []", "match nothing"),
-        ("graph = 'two_mul'", "did you mean \"two_muls\"?"),
         ("expect = 'crash'", "give `op`, a class or `cases`"),
         ("op = 'NEG'\nwhen = { kernels = 'refrence' }", "did you mean \"reference\"?"),
         ("op = 'NEG'\nwhen = { delegate = 'armnn' }", "a delegate's file name"),

@@ -2,20 +2,14 @@
 
 use std::process::Command;
 
-use crate::common::{Run, events, runtime};
-use crate::conformance::conformance;
+use tflite_model::BuiltinOp;
+
+use crate::common::{Run, events};
+use crate::conformance::{conformance, on_broken_build};
 use crate::test_delegate;
 
 fn without_conv_2d(line: &str) -> Command {
-    let library =
-        test_delegate::build(include_str!("../test_delegate/broken_build.c"), "libbroken.so", &[runtime()]);
-    let mut command = conformance(line);
-    command
-        .arg("--runtime")
-        .arg(library)
-        .env("MISSING_OP", "3")
-        .env("LD_LIBRARY_PATH", runtime().parent().unwrap());
-    command
+    on_broken_build(line, BuiltinOp::Conv2d, "missing")
 }
 
 #[test]
@@ -26,9 +20,9 @@ fn a_build_that_lacks_an_old_op_is_red() {
 }
 
 #[test]
-fn the_gaps_of_the_reference_kernels_are_a_known_bug() {
+fn the_gaps_of_the_reference_kernels_are_a_known_refusal() {
     let line = "--cases=1 --gtest_filter=*_ceil_*:*_neg_* --kernels=reference";
-    assert_eq!(conformance(line).jsonl().expect(0).column("verdict"), ["known_bug", "ok"]);
+    assert_eq!(conformance(line).jsonl().expect(0).column("verdict"), ["skipped", "ok"]);
     conformance(line).arg("--builtin_known_bugs=false").run().expect(1);
 }
 
@@ -65,8 +59,18 @@ fn tflite_2_9_skips_the_ops_that_came_after_it_and_counts_them_in_one_note() {
 #[ignore = "needs LiteRT's wheels; see .ci/checks/litert.sh"]
 fn on_litert_a_missing_op_is_unsupported() {
     let library = format!("--runtime={}", std::env::var("LITERT").unwrap());
-    let run = conformance("--ops=STABLEHLO_SHIFT_LEFT --cases=1 --accelerator=cpu").arg(library).jsonl();
+    let run =
+        conformance("--ops=STABLEHLO_SHIFT_LEFT --cases=1 --builtin_known_bugs=false").arg(library).jsonl();
     assert_eq!(run.expect(1).column("outcome"), ["unsupported"]);
+}
+
+#[test]
+#[ignore = "needs LiteRT's wheels; see .ci/checks/litert.sh"]
+fn on_litert_the_library_is_the_only_flag_that_is_needed() {
+    let library = format!("--runtime={}", std::env::var("LITERT").unwrap());
+    let run = conformance("--ops=ADD,UNIQUE").arg(library).jsonl().expect(0);
+    assert_eq!(events(&run.stdout, "run_start")[0]["runtime"]["api"], "compiled_model");
+    assert!(run.column("verdict").iter().filter(|verdict| *verdict == "ok").count() > 100);
 }
 
 #[test]

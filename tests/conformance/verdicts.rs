@@ -7,7 +7,7 @@ use crate::test_delegate;
 #[test]
 fn the_first_cases_of_every_op_are_green() {
     let run = conformance("--cases=2").jsonl().expect(0);
-    assert_eq!(run.cases().len(), 2 * 173);
+    assert_eq!(run.cases().len(), 2 * 174);
     assert!(
         run.cases()
             .iter()
@@ -132,11 +132,9 @@ fn an_accelerator_is_not_blamed_for_the_faults_of_its_api() {
 
 #[test]
 #[ignore = "needs TFLite 2.9; see .ci/checks/old-runtime.sh"]
-fn on_tflite_2_9_a_failure_names_the_fault_that_it_resembles() {
+fn on_tflite_2_9_a_known_fault_is_recognised_by_its_probe() {
     let old = format!("--runtime={}", std::env::var("TFLITE_2_9").unwrap());
-    let run = conformance("--ops=RESIZE_BILINEAR --types=int16").arg(old).run().expect(1);
-    assert!(
-        run.stdout
-            .contains("resembles a fault that is known in another version: int8 and int16 RESIZE_BILINEAR")
-    );
+    let run = conformance("--ops=RESIZE_BILINEAR,CONV_3D --format=pretty").arg(old).run().expect(0);
+    assert!(run.stdout.contains("resize_bilinear_drift"), "{run:?}");
+    assert!(run.stdout.contains("fixed in 2.23.0, wrong: conv_3d_dilated"), "{run:?}");
 }

@@ -123,7 +123,7 @@ fn an_unknown_abi_is_refused_before_any_call() {
     for (source, words) in [(old, "not one that this runner knows"), (&new, "has CompiledModel ABI 2.0.0")] {
         let library = format!("--runtime={}", test_delegate::build(source, "libLiteRt.so", &[]).display());
         run(&three_graphs(), [&library, CPU]).expect_refusal(words);
-        run(&three_graphs(), [&library]).expect_refusal("--accelerator=");
+        run(&three_graphs(), [&library]).expect_refusal(words);
     }
 }
 

@@ -8,13 +8,14 @@ use crate::common::{Run, Suite, events, repository, runner};
 fn edge_cases_are_green_only_because_of_their_known_bugs() {
     let accelerator = ["--accelerator=cpu", "--ignore_unsupported"];
     for side in [&["--kernels=builtin"][..], &["--kernels=reference"], &["--kernels=xnnpack"], &accelerator] {
-        let with_verdict = |verdict: &str, flag: &str, status| {
+        let names = |flag: &str, status, is_wanted: fn(&serde_json::Value) -> bool| {
             let run = runner().arg(repository("edge-cases")).args(side).arg(flag).jsonl().expect(status);
-            let cases = run.cases().into_iter().filter(|case| case["verdict"] == verdict);
-            cases.map(|case| case["name"].to_string()).collect::<BTreeSet<_>>()
+            BTreeSet::from_iter(
+                run.cases().into_iter().filter(is_wanted).map(|case| case["name"].to_string()),
+            )
         };
-        let excused = with_verdict("known_bug", "--ignore_known_bugs=true", 0);
-        let failed = with_verdict("failed", "--ignore_known_bugs=false", 1);
+        let excused = names("--ignore_known_bugs=true", 0, |case| !case["excuse"].is_null());
+        let failed = names("--ignore_known_bugs=false", 1, |case| case["verdict"] == "failed");
         let differing: Vec<_> = excused.symmetric_difference(&failed).collect();
         assert!(differing.is_empty(), "{side:?}: {differing:#?}");
     }

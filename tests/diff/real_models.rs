@@ -251,9 +251,9 @@ fn a_fault_of_the_reference_side_is_red_and_printed_once_with_a_count() {
     let faulty = crate::test_delegate::flags("fault:wrong;op:QUANTIZE")
         .map(|flag| flag.replacen("--", "--baseline_", 1));
     let text = runner().arg("diff").args(suites).args(faulty).arg("--format=pretty").run().expect(1).stdout;
-    assert_eq!(text.matches("FAILED  ").count(), 1, "{text}");
+    assert_eq!(text.matches("WRONG   ").count(), 1, "{text}");
     assert!(
-        text.contains("FAILED  QUANTIZE (") && text.contains("mismatch on the reference side in 6 cases"),
+        text.contains("WRONG   QUANTIZE (") && text.contains("mismatch on the reference side in 6 cases"),
         "{text}"
     );
 }

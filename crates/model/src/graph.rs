@@ -99,7 +99,7 @@ impl Graph {
 
     /// The tensor of the main subgraph that a DEQUANTIZE turns into `tensor`.
     pub fn dequantized_from(&self, tensor: usize) -> Option<usize> {
-        let producer = self.main().ops.iter().find(|op| op.outputs.contains(&tensor))?;
+        let producer = self.main().maker(tensor)?;
         producer.present_inputs().next().filter(|_| producer.code == BuiltinOp::Dequantize)
     }
 

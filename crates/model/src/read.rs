@@ -25,7 +25,7 @@ impl Graph {
     /// Reads only what it takes to drive a model on a runtime. This is faster, and needs no `Bytes`.
     ///
     /// An outline has the signatures, each op's code, operands and called subgraphs, and each tensor's name,
-    /// type, shape and quantization. Constants are empty, and all else is at its default. So an outline must not be
+    /// type, shape and quantization, and whether it is a variable. Constants are empty, and all else is at its default. So an outline must not be
     /// evaluated, and cutting or writing it is refused.
     pub fn read_outline(file: &[u8]) -> Result<Self, ReadError> {
         Ok(Self { loss: Some(Loss::OnlyOutline), ..read_file(&File::new(file, None))? })
@@ -188,6 +188,7 @@ fn read_tensor(table: Table, buffers: &[Buffer]) -> Option<GraphTensor> {
         quantization: details.get(TENSOR.quantization),
         ..GraphTensor::default()
     };
+    tensor.is_variable = details.get(TENSOR.is_variable);
     if is_outline(&table) {
         return Some(tensor);
     }
@@ -198,7 +199,6 @@ fn read_tensor(table: Table, buffers: &[Buffer]) -> Option<GraphTensor> {
     details.note(buffer.loss);
     tensor.shape_signature = details.get(TENSOR.shape_signature);
     tensor.has_rank = details.get(TENSOR.has_rank);
-    tensor.is_variable = details.get(TENSOR.is_variable);
     tensor.sparsity = details.get(TENSOR.sparsity);
     tensor.variant_tensors = details.get(TENSOR.variant_tensors);
     tensor.loss = details.finish(TENSOR.slot_count);

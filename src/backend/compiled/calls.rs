@@ -29,7 +29,7 @@ pub fn attempt_or_explain<T>(
             (_, Cause::MissingOpOrType(kind @ Some(_))) => Fault { kind, ..Fault::unsupported(message) },
             (INVALID_FLATBUFFER, _) => Fault::invalid(message),
             (UNSUPPORTED, _) | (_, Cause::MissingOpOrType(_)) => Fault::unsupported(message),
-            (_, Cause::DynamicOutput) => Fault::unsupported(format!("{NO_DYNAMIC_TENSORS}: {message}")),
+            (_, Cause::DynamicOutput) => Fault::api_limit(format!("{NO_DYNAMIC_TENSORS}: {message}")),
             (_, Cause::Other) => Fault::error(message),
             (_, Cause::Unexplained) => explain().unwrap_or(Fault::error(message)),
         };

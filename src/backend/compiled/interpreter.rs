@@ -12,7 +12,7 @@ use crate::backend::diagnosis::delegate_notes;
 use crate::backend::tensor_io::{c_dimensions, copy_input, output_value};
 use crate::backend::tflite::{PlanWatcher, type_code};
 use crate::backend::{Delegation, Extent, Interpreter, POISON};
-use crate::outcome::Fault;
+use crate::outcome::{Fault, Outcome, ProblemKind};
 use crate::tensor::{ElementType, Value, shape_text};
 
 const READ: c_int = 0;
@@ -50,6 +50,11 @@ impl<'a> CompiledInterpreter<'a> {
             Owned::new(api.LiteRtDestroyModel, |out| {
                 (api.LiteRtCreateModelFromBuffer)(environment.handle, bytes.as_ptr(), bytes.len(), out)
             })
+        });
+        let has_variables = source.outline.graph.main().tensors.iter().any(|tensor| tensor.is_variable);
+        let model = model.map_err(|fault| match fault.outcome {
+            Outcome::Unsupported if has_variables => Fault { kind: Some(ProblemKind::ApiLimit), ..fault },
+            _ => fault,
         })?;
         let (signature, [input_names, output_names]) =
             attempt("find the model's signature", || main_signature(api, model.handle))?;
@@ -61,8 +66,7 @@ impl<'a> CompiledInterpreter<'a> {
         // A graph with dynamic shapes is refused with no message, so a silent failure is checked for that.
         let ((compiled, _options), printed) = attempt_or_explain("compile the model", compile, || {
             // SAFETY: the model is live.
-            unsafe { environment.is_dynamic(api, model.handle) }
-                .then(|| Fault::unsupported(NO_DYNAMIC_TENSORS))
+            unsafe { environment.is_dynamic(api, model.handle) }.then(|| Fault::api_limit(NO_DYNAMIC_TENSORS))
         })?;
         Ok(Self {
             api,
@@ -170,7 +174,7 @@ impl Interpreter for CompiledInterpreter<'_> {
         }
         if shape.is_empty() || shape.len() > MAX_RANK || shape.contains(&0) {
             let shape = shape_text(shape);
-            return Err(Fault::unsupported(format!("CompiledModel cannot resize an input to {shape}")));
+            return Err(Fault::api_limit(format!("CompiledModel cannot resize an input to {shape}")));
         }
         let dims = c_dimensions(shape);
         let resize = self.api.LiteRtCompiledModelResizeInputTensorNonStrict;
@@ -186,9 +190,17 @@ impl Interpreter for CompiledInterpreter<'_> {
         let layouts = attempt("allocate tensors", || self.output_layouts(true))?;
         let inputs = self.inputs.iter().map(|slot| slot.shape.clone());
         if inputs.chain(layouts.iter().map(Layout::shape)).any(|shape| shape.contains(&0)) {
-            return Err(Fault::unsupported("CompiledModel has no buffers for empty tensors"));
+            return Err(Fault::api_limit("CompiledModel has no buffers for empty tensors"));
         }
-        match attempt("create buffers", || self.make_buffers(layouts))? {
+        let has_complex128 = self.inputs.iter().any(|slot| slot.element_type == ElementType::Complex128);
+        let made = attempt("create buffers", || self.make_buffers(layouts));
+        match made.map_err(|fault| {
+            if has_complex128 {
+                Fault::api_limit("CompiledModel has no buffers for complex128")
+            } else {
+                fault
+            }
+        })? {
             true => Ok(()),
             false => Err(Fault::unsupported(
                 "the accelerator wants a buffer with strides, and this runner fills and reads only packed ones",
@@ -226,7 +238,7 @@ impl Interpreter for CompiledInterpreter<'_> {
         let slot = &self.outputs[index];
         // If the shape changed during the invoke, the runtime may have put the values outside the buffer.
         if attempt("tell an output's shape", || self.output_layouts(false))?[index].shape() != slot.shape {
-            return Err(Fault::unsupported(NO_DYNAMIC_TENSORS));
+            return Err(Fault::api_limit(NO_DYNAMIC_TENSORS));
         }
         let bytes = self.with_bytes(slot, READ, "read an output", |bytes| bytes.to_vec())?;
         output_value(output, slot.element_type, slot.shape.clone(), bytes)
@@ -318,8 +330,8 @@ fn slots(source: &CompiledModel, names: &[String], ports: &[GraphPort]) -> Resul
         let element_type = info.element_type().filter(|element_type| *element_type != ElementType::String);
         match element_type.filter(|_| info.shape.len() <= MAX_RANK) {
             Some(element_type) => Ok(Slot { tensor, element_type, shape: info.shape.clone(), buffer: None }),
-            None => Err(Fault::unsupported(format!(
-                "{name:?} is not a tensor of numbers with at most {MAX_RANK} dimensions, as --accelerator needs"
+            None => Err(Fault::api_limit(format!(
+                "{name:?} is not a tensor of numbers with at most {MAX_RANK} dimensions, as CompiledModel needs"
             ))),
         }
     };

@@ -13,7 +13,7 @@ mod tensor;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use tflite_model::{Graph, ModelFile};
 
@@ -26,6 +26,7 @@ pub(super) use self::plan::PlanWatcher;
 use self::resolver::Resolver;
 use super::aligned::Aligned;
 use super::checked::Checked;
+use super::compiled::{Accelerator, CompiledBackend};
 use super::library::Library;
 use super::{
     Backend, BackendSettings, Capabilities, Interpreter, Machine, Model, Outline, PortInfo, Precision,
@@ -67,7 +68,12 @@ struct TfliteRuntime {
 
 impl Backend for TfliteBackend {
     fn open(&self) -> Result<Box<dyn Runtime>> {
-        self.open_on(Library::open(&self.library)?)
+        let library = Library::open(&self.library)?;
+        // New LiteRT releases have only the CompiledModel API.
+        match !library.exports("TfLiteInterpreterCreate") && library.exports("LiteRtCreateCompiledModel") {
+            true => self.as_compiled_model()?.open(),
+            false => self.open_on(library),
+        }
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -89,15 +95,34 @@ impl TfliteBackend {
     pub fn open_on(&self, library: Library) -> Result<Box<dyn Runtime>> {
         let api = Api::load(library).map_err(|function| {
             let path = self.library.display();
-            let way_out = if library.exports("LiteRtCreateCompiledModel") {
-                "test it with --accelerator=cpu, gpu or npu"
-            } else {
-                "use a libtensorflowlite_c build"
-            };
-            anyhow!("{path} lacks {function}, so it has no TFLite C API; {way_out}")
+            anyhow!(
+                "{path} lacks {function}, so it has no TFLite C API; use a libtensorflowlite_c or a libLiteRt"
+            )
         })?;
         let resolver = Resolver::choose(self, library, &api)?;
         Ok(Box::new(TfliteRuntime { settings: self.clone(), library, api, resolver, delegate: None }))
+    }
+
+    /// The same kernels, reached through the CompiledModel API.
+    fn as_compiled_model(&self) -> Result<CompiledBackend> {
+        let path = self.library.display();
+        ensure!(
+            self.delegate.is_none(),
+            "{path} has only the CompiledModel API, which takes no delegate; use --accelerator, or a libtensorflowlite_c"
+        );
+        if self.kernels == Kernels::Reference {
+            let why = format!(
+                "{path} has only the CompiledModel API, which has no reference kernels; leave --kernels out"
+            );
+            return Err(Fault::unsupported(why).into());
+        }
+        Ok(CompiledBackend {
+            library: self.library.clone(),
+            accelerator: (self.kernels == Kernels::Xnnpack).then_some(Accelerator::Cpu),
+            precision: self.precision,
+            plugin_dir: None,
+            num_threads: self.num_threads,
+        })
     }
 
     /// The kernels that get what the delegate leaves.

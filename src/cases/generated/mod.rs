@@ -7,20 +7,24 @@ mod tests;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use foldhash::HashMap;
+use indexmap::IndexSet;
 use tflite_exact::{Evaluator, Limits, Shapes};
-use tflite_generate::{Series, Specimen};
+use tflite_generate::{Series, Sketch, Specimen};
 use tflite_model::tensor::Tensor;
-use tflite_model::{Graph, GraphTensor, TensorType};
+use tflite_model::{BuiltinOp, Graph, GraphTensor, TensorType};
 
 pub use self::describe::describe_model;
 use super::drawing::Class;
-use super::{Case, Classes, Data, Drawing, Invoke, Port, Step, Suite, Suites};
+use super::{Case, Classes, Data, Drawing, Edge, Invoke, Port, Step, Suite, Suites};
 use crate::compare::Tolerance;
 use crate::outcome::Fault;
 use crate::tensor::{self};
 use crate::util::parallel;
+
+/// The suite of `conformance` that holds the probes of known faults.
+pub const CATALOGUE: &str = "catalogue";
 
 /// Which cases to draw.
 #[derive(Clone, Debug)]
@@ -32,11 +36,31 @@ pub struct Wanted {
     pub cases_per_op: Option<usize>,
     /// The bytes of memory that a case should fit in.
     pub max_case_size: Option<u64>,
+    /// Cases that have an [`Edge`] are left out.
+    pub only_ordinary: bool,
+}
+
+impl Wanted {
+    pub fn has_suite(&self, name: &str) -> bool {
+        self.suites.is_empty() || self.suites.iter().any(|wanted| wanted == name)
+    }
+
+    /// Whether each wanted suite has all the cases of its default run, and no more.
+    pub fn has_whole_suites(&self) -> bool {
+        self.types.is_empty() && self.cases_per_op.is_none() && !self.only_ordinary
+    }
 }
 
 impl Default for Wanted {
     fn default() -> Self {
-        Self { seed: 1, suites: Vec::new(), types: Vec::new(), cases_per_op: None, max_case_size: None }
+        Self {
+            seed: 1,
+            suites: Vec::new(),
+            types: Vec::new(),
+            cases_per_op: None,
+            max_case_size: None,
+            only_ordinary: false,
+        }
     }
 }
 
@@ -55,18 +79,36 @@ struct Entry {
 }
 
 /// Each wanted suite that has a wanted type.
-pub fn generated_suites(wanted: &Wanted) -> Result<Suites> {
+pub fn generated_suites(wanted: &Wanted) -> Suites {
     let mut names = Series::names();
-    names.retain(|name| wanted.suites.is_empty() || wanted.suites.contains(name));
+    names.retain(|name| wanted.has_suite(name));
     // A case's name takes part of its drawing, which adds up over all the ops.
     let suites = parallel::map(&names, |name| GeneratedSuite::new(name.clone(), wanted));
-    let suites =
-        Suites::from_iter(suites.into_iter().flatten().map(|suite| Arc::new(suite) as Arc<dyn Suite>));
-    ensure!(
-        !suites.is_empty(),
-        "none of these ops has one of these types; leave --types out to see those they have"
-    );
-    Ok(suites)
+    suites.into_iter().flatten().map(|suite| Arc::new(suite) as Arc<dyn Suite>).collect()
+}
+
+/// For each type of an op, its first few small cases with ordinary values. They are the same in every run.
+pub fn plain_cases(op: BuiltinOp) -> Vec<impl Iterator<Item = Case>> {
+    const TRIES: usize = 12;
+    let Some(series) = Series::named(&op.name()).map(Arc::new) else { return Vec::new() };
+    let types = IndexSet::<_>::from_iter((0..series.default_length()).map(|number| series.main_type(number)));
+    let of_type = |main_type| {
+        let series = series.clone();
+        let numbers = Vec::from_iter(
+            (0..series.default_length()).filter(|number| series.main_type(*number) == main_type),
+        );
+        let sketches = numbers.into_iter().map(move |number| series.sketch(1, number));
+        let is_plain = |sketch: &Sketch| {
+            let has = |text: &str| sketch.classes.iter().any(|class| class.to_string() == text);
+            has("values=ordinary") && (has("size=small") || has("size=tail"))
+        };
+        sketches.filter(is_plain).take(TRIES).filter_map(|sketch| filled(sketch).ok())
+    };
+    types.into_iter().map(of_type).collect()
+}
+
+fn filled(sketch: Sketch) -> Result<Case> {
+    case_of(sketch.fill(&|graph, invokes| Ok(evaluate(graph, invokes, false)?))?)
 }
 
 impl GeneratedSuite {
@@ -74,9 +116,8 @@ impl GeneratedSuite {
         let series = Series::named(&suite)?.fitting_in(wanted.max_case_size);
         let is_wanted =
             |number: &usize| wanted.types.is_empty() || wanted.types.contains(&series.main_type(*number));
-        let usual = (0..series.default_length()).filter(is_wanted).count();
-        let numbers =
-            (0..).filter(is_wanted).take(wanted.cases_per_op.filter(|_| usual > 0).unwrap_or(usual));
+        (0..series.default_length()).find(is_wanted)?;
+        let end = if wanted.cases_per_op.is_some() { usize::MAX } else { series.default_length() };
         let mut shared = HashMap::<String, Arc<Class>>::default();
         let entry = |number| {
             // A case that panics here does so again when it is loaded, and is then invalid.
@@ -88,13 +129,14 @@ impl GeneratedSuite {
             };
             Entry { number, name: name.into(), classes: classes.into_iter().map(share).collect() }
         };
-        let cases = Vec::from_iter(numbers.map(entry));
-        (usual > 0).then_some(Self { name: suite.into(), series, seed: wanted.seed, cases })
+        let is_plain_enough = |entry: &Entry| !wanted.only_ordinary || Edge::of(&entry.classes).is_none();
+        let entries = (0..end).filter(is_wanted).map(entry).filter(is_plain_enough);
+        let cases = entries.take(wanted.cases_per_op.unwrap_or(usize::MAX)).collect();
+        Some(Self { name: suite.into(), series, seed: wanted.seed, cases })
     }
 
     fn draw(&self, index: usize) -> Result<Case> {
-        let sketch = self.series.sketch(self.seed, self.cases[index].number);
-        case_of(sketch.fill(&|graph, invokes| Ok(evaluate(graph, invokes, false)?))?)
+        filled(self.series.sketch(self.seed, self.cases[index].number))
     }
 }
 
@@ -124,7 +166,7 @@ impl Suite for GeneratedSuite {
     fn drawing(&self, index: usize) -> Option<Drawing> {
         Some(Drawing {
             suite: self.name.clone(),
-            seed: self.seed,
+            seed: Some(self.seed),
             classes: self.cases[index].classes.clone(),
         })
     }

@@ -68,7 +68,7 @@ impl Tool for CoverageArgs {
     fn execute(&self) -> Result<ExitStatus> {
         let (drawn, stored): (Vec<_>, Vec<_>) =
             self.cases.paths()?.into_iter().partition(|path| path.as_os_str() == GENERATED && !path.exists());
-        let drawn = (!drawn.is_empty()).then(|| generated_suites(&Wanted::default())).transpose()?;
+        let drawn = (!drawn.is_empty()).then(|| generated_suites(&Wanted::default()));
         let limits = self.limits.limits();
         let holds_suites =
             |path: &PathBuf| path.is_dir() && open_all(std::slice::from_ref(path), limits).is_ok();

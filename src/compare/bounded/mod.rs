@@ -129,7 +129,9 @@ impl Output<'_> {
             let ratio = number.ratio();
             let error = if number.error.is_finite() { number.error } else { 0.0 };
             found.can_fail |= number.allowed.is_finite();
-            found.peaks = found.peaks.and(Peaks { error, ratio: ratio.min(LARGEST_RATIO) });
+            // An integer is right or wrong, and never nearly wrong.
+            let share = if ratio <= 1.0 && self.is_plain_integer() { 0.0 } else { ratio.min(LARGEST_RATIO) };
+            found.peaks = found.peaks.and(Peaks { error, ratio: share });
             if ratio > 1.0 {
                 found.wrong += 1;
                 let is_worse = |other: &Number| (other.ratio(), other.error) >= (ratio, number.error);

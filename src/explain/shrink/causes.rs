@@ -12,6 +12,7 @@ use super::need::Need;
 use super::operands::{layout, types};
 use super::ops::{self, STAND_IN};
 use super::search::{Bench, Search, guarded};
+use super::severity::classify;
 use super::subject::Subject;
 use super::symptom::Symptom;
 use super::{invokes, passes};
@@ -72,7 +73,10 @@ impl Causes {
             symptom.outcome,
             kinds.symptom.sign
         );
+        let (severity, trigger) = classify(symptom.outcome, &shrunk.subject, &shrunk.needs);
         let cause = Cause {
+            severity: Some(severity),
+            trigger,
             id: Cause::id_for(&key),
             ops: shrunk.subject.ops().iter().map(op_name).collect(),
             types: vec![kinds.types.clone()],

@@ -17,6 +17,7 @@ mod options;
 mod passes;
 mod resize;
 mod search;
+mod severity;
 mod subject;
 mod symptom;
 mod values;

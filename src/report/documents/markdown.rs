@@ -7,8 +7,10 @@ use anyhow::Result;
 
 use super::overview::{Group, cells, changes, groups};
 use super::sheet::{Comparison, Regression, Sheet, compare_runs};
+use super::upgrade::{Finding, upgrade};
 use crate::report::joined::Standing;
-use crate::report::{Joined, Row};
+use crate::report::summary::{by_severity, count_faults};
+use crate::report::{Cause, Joined, Row};
 use crate::util::text::{counted, printable};
 
 const MOST_LISTED: usize = 25;
@@ -16,6 +18,7 @@ const EXAMPLES: usize = 3;
 
 pub fn write_markdown(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     write_opening(joined, out)?;
+    write_causes(joined, out)?;
     let groups = groups(joined);
     if !groups.is_empty() {
         writeln!(out, "\n## What broke\n")?;
@@ -23,9 +26,46 @@ pub fn write_markdown(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     }
     write_changes(joined, out)?;
     if joined.columns.len() == 2 {
-        write_regressions(joined, &Sheet::of(joined), out)?;
+        let sheet = Sheet::of(joined);
+        write_upgrade(joined, &sheet, out)?;
+        write_regressions(joined, &sheet, out)?;
     }
     matrix(joined, out)
+}
+
+fn write_causes(joined: &Joined, out: &mut dyn Write) -> Result<()> {
+    let causes = &joined.end.causes;
+    if !causes.is_empty() {
+        writeln!(out, "\n## Causes\n\n{}.\n", by_severity(causes.iter().map(Cause::severity)))?;
+    }
+    list(out, causes, MOST_LISTED, "", |cause| {
+        let places = Vec::from_iter(
+            joined.columns_of(&cause.cases).into_iter().map(|column| code(&joined.columns[column].label)),
+        );
+        let places =
+            if joined.columns.len() > 1 { format!(", on {}", places.join(", ")) } else { String::new() };
+        format!("**{}**: {}{places}", cause.severity(), code(&cause.headline()))
+    })
+}
+
+fn write_upgrade(joined: &Joined, sheet: &Sheet, out: &mut dyn Write) -> Result<()> {
+    let findings = upgrade(joined, sheet).unwrap_or_default();
+    if !findings.is_empty() {
+        writeln!(out, "\n## From {} to {}", code(&joined.columns[0].label), code(&joined.columns[1].label))?;
+    }
+    for alike in findings.chunk_by(|one, next| one.change == next.change) {
+        writeln!(out, "\n### {} ({})\n", alike[0].change, alike.len())?;
+        list(out, alike, MOST_LISTED, "", |Finding { severity, subject, words, rows, .. }| {
+            let severity = severity.map(|severity| format!("**{severity}**: ")).unwrap_or_default();
+            format!(
+                "{severity}{}, in {}: {}",
+                code(subject),
+                counted(rows.len(), "case"),
+                code(&words.replace('`', ""))
+            )
+        })?;
+    }
+    Ok(())
 }
 
 fn write_changes(joined: &Joined, out: &mut dyn Write) -> Result<()> {
@@ -63,6 +103,7 @@ pub(super) fn write_opening(joined: &Joined, out: &mut dyn Write) -> Result<()> 
             code(&column.description),
             gaps.words()
         );
+        text.extend(count_faults(&column.faults).map(|words| format!("\n  - {words}")));
         if !loosened.is_empty() {
             text += &format!(
                 "\n  - **Loosened:** {}",

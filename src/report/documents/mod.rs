@@ -8,6 +8,7 @@ mod numbers;
 mod overview;
 mod patterns;
 mod sheet;
+mod upgrade;
 
 pub use self::csv::write_csv;
 pub use self::html::write_html;

@@ -1,4 +1,4 @@
-//! What broke and where: red cases in groups, for the page and for Markdown.
+//! What broke and where: the red cases that have no cause, in groups, for the page and for Markdown.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -23,7 +23,7 @@ pub struct Group<'a> {
     pub lead: String,
     pub shared: Vec<&'a str>,
     pub remark: String,
-    /// The cause, or else the first line of the message, if every one of the cases has the same.
+    /// What they need, or else the first line of the message, if every one of the cases has the same.
     pub explanation: Option<&'a str>,
 }
 
@@ -67,7 +67,13 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
     let case = |row: &usize| &joined.rows[*row].case;
     // For each failure, its row in every column that has it.
     let mut failures: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for (number, row) in joined.rows.iter().enumerate().filter(|(_, row)| has_broken(&row.case)) {
+    let causes = joined.cause_of_rows();
+    for (number, row) in joined
+        .rows
+        .iter()
+        .enumerate()
+        .filter(|(number, row)| has_broken(&row.case) && causes[*number].is_none())
+    {
         let failed = &row.case;
         failures
             .entry((failed.suite.as_str(), failure_kind(failed), blamed_op(failed), &failed.name))

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::read::ResultSet;
 use super::settings::{JUDGING_SETTINGS, limit_flags, loosening_flags};
-use crate::report::{Device, RunStart, SUITES_CHECKSUM};
+use crate::report::{Device, FoundFault, RunStart, SUITES_CHECKSUM};
 
 #[derive(Serialize)]
 pub struct Column {
@@ -17,6 +17,8 @@ pub struct Column {
     pub has_delegate: bool,
     /// When its first run began, if the results say.
     pub started: Option<String>,
+    /// The known faults of its library.
+    pub faults: BTreeSet<FoundFault>,
     /// The flags that may turn a red case green.
     #[serde(skip)]
     pub(super) loosening_flags: Vec<String>,
@@ -33,6 +35,7 @@ impl Column {
             description: describe(start, device),
             has_delegate: start.runtime.delegate.is_some(),
             started: start.started.clone(),
+            faults: BTreeSet::new(),
             loosening_flags: loosening_flags(start),
             limit_flags: limit_flags(start),
         }
@@ -122,6 +125,7 @@ pub fn arrange(results: &ResultSet) -> (Vec<Column>, ColumnAssignment) {
                 known.push((wanted, Column::new(&part.start, &device)));
                 known.len() - 1
             });
+            known[column].1.faults.extend(part.faults.iter().cloned());
             for position in positions {
                 assignment.columns[position] = column;
                 owners.insert(key(column, position), number);

@@ -22,7 +22,8 @@ use self::read::ResultSet;
 pub use self::settings::limit_flags;
 pub use self::standing::{Standing, main_kinds};
 use super::{
-    CaseResult, Device, Event, FORMAT_VERSION, Jsonl, Part, Reporter, RunEnd, RunStart, Tally, parse_results,
+    CaseResult, Cause, Device, Event, FORMAT_VERSION, Jsonl, Part, Reporter, RunEnd, RunStart, Tally,
+    parse_results,
 };
 use crate::outcome::ExitStatus;
 use crate::util::text;
@@ -35,6 +36,7 @@ pub struct Joined {
     pub notes: Vec<String>,
     /// What keeps the whole from being green, other than a case's verdict.
     pub problems: Vec<Problem>,
+    /// The `cases` of its causes are indices into `rows`.
     pub end: RunEnd,
     pub status: ExitStatus,
 }
@@ -110,11 +112,29 @@ impl Joined {
             duration_ms: results.parts.iter().fold(0, |sum, part| sum.saturating_add(part.duration_ms)),
             exit_status: status.code(),
             warnings: results.warnings,
+            causes: Cause::worst_first(results.causes),
+            faults: BTreeSet::from_iter(results.parts.iter().flat_map(|part| part.faults.clone()))
+                .into_iter()
+                .collect(),
             ..tally.totals()
         };
         let rows =
             results.cases.into_iter().zip(case_columns).map(|(case, column)| Row { case, column }).collect();
         Self { parts: results.parts, rows, columns, notes: results.notes, problems, end, status }
+    }
+
+    /// For each row, its cause if it has one.
+    pub fn cause_of_rows(&self) -> Vec<Option<&Cause>> {
+        let mut causes = vec![None; self.rows.len()];
+        for cause in &self.end.causes {
+            cause.cases.iter().for_each(|row| causes[*row] = Some(cause));
+        }
+        causes
+    }
+
+    /// The columns of some rows, each once.
+    pub fn columns_of(&self, rows: &[usize]) -> BTreeSet<usize> {
+        rows.iter().map(|row| self.rows[*row].column).collect()
     }
 
     /// `PASSED`, `FAILED` or `INCOMPLETE`.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 
 use crate::outcome::{ExitStatus, Outcome, ProblemKind};
-use crate::report::{CaseResult, Event, Part, RunEnd, RunStart, needs_sentence};
+use crate::report::{CaseResult, Cause, Event, Part, RunEnd, RunStart, needs_sentence};
 
 /// The content of all the results files that have been read. A part is one run, such as one shard.
 #[derive(Default)]
@@ -16,6 +16,8 @@ pub struct ResultSet {
     pub file_numbers: Vec<usize>,
     /// Sorted by [`CaseResult::part`], which is set in every case.
     pub cases: Vec<CaseResult>,
+    /// Their `cases` are positions in `cases`. One that several parts have is here once.
+    pub causes: Vec<Cause>,
     pub notes: Vec<String>,
     /// Those of the notes that a summary repeats.
     pub warnings: Vec<String>,
@@ -70,8 +72,9 @@ impl ResultSet {
             let counted = end.iter().flat_map(|end| end.counts.values());
             start.cases = start.cases.max(counted.fold(0, |sum, count| count.saturating_add(sum)));
             start.cases = start.cases.max(cases.len());
-            let RunEnd { reason, exit_status, duration_ms, baseline, .. } = end.clone().unwrap_or_default();
-            parts.push(Part { file: file.into(), start, reason, exit_status, duration_ms, baseline });
+            let RunEnd { reason, exit_status, duration_ms, baseline, faults, .. } =
+                end.clone().unwrap_or_default();
+            parts.push(Part { file: file.into(), start, reason, exit_status, duration_ms, baseline, faults });
         }
         if let Some(reason) = twice {
             (parts[0].reason, parts[0].exit_status) = (Some(reason), ExitStatus::Red.code());
@@ -92,9 +95,24 @@ impl ResultSet {
             case.part = Some(first + part_in_file.with_context(lost)?);
         }
         cases.sort_by_cached_key(|case| (case.part, case.index));
+        let positions =
+            HashMap::<_, _>::from_iter(cases.iter().map(|case| case.index).zip(self.cases.len()..));
+        for cause in end.into_iter().flat_map(|end| end.causes) {
+            self.add_cause(
+                cause.cases.iter().filter_map(|index| positions.get(index).copied()).collect(),
+                cause,
+            );
+        }
         self.parts.append(&mut parts);
         self.cases.append(&mut cases);
         Ok(())
+    }
+
+    fn add_cause(&mut self, cases: Vec<usize>, cause: Cause) {
+        match self.causes.iter_mut().find(|known| known.id == cause.id) {
+            Some(known) => known.include(cases, cause.devices.clone(), &cause),
+            None => self.causes.extend((!cases.is_empty()).then_some(Cause { cases, ..cause })),
+        }
     }
 
     /// Where a part's cases are.

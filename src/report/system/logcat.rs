@@ -47,7 +47,9 @@ impl<W: FnMut(Level, &str)> Reporter for Logcat<W> {
             }
             Event::Note { text, warning: false } => (Level::Warn, vec![text.clone()]),
             Event::RunEnd(end) => {
-                let causes = end.causes.iter().map(|cause| printable(&cause.headline()).into_owned());
+                let causes = end.causes.iter().map(|cause| {
+                    printable(&format!("{}: {}", cause.severity(), cause.headline())).into_owned()
+                });
                 (level(end.exit_status != 0), causes.chain(text::summary_lines(&self.start, end)).collect())
             }
             _ => return Ok(()),

@@ -54,6 +54,8 @@ struct Worker<P> {
     /// A running mean of its cases' durations.
     mean_duration: Duration,
     next_memory_check: Duration,
+    /// Its last case may have damaged its memory, so it takes no other.
+    has_retired: bool,
 }
 
 /// The state of one call of [`Executor::run`].
@@ -197,6 +199,7 @@ impl<L: Launcher> Pool<L> {
         match worker.collect(batch) {
             Ok(0) if worker.elapsed >= TICK => worker.process.drain_output(),
             Ok(0) => {}
+            Ok(_) if worker.has_retired => return Some(StopReason::Died),
             Ok(_) => self.restarts = 0,
             Err(_) => return Some(StopReason::Died),
         }
@@ -225,6 +228,10 @@ impl<L: Launcher> Pool<L> {
         let _ = worker.collect(batch);
         let phase = worker.process.last_phase();
         let Some(mut worker) = self.workers[index].take() else { return Ok(()) };
+        if worker.has_retired {
+            batch.requeue(worker.job_ids);
+            return Ok(());
+        }
         let killed_by_us = !matches!(reason, StopReason::Died) && !death.ended_by_itself();
         let when = phase.map_or("between cases".into(), |phase| format!("in the {phase} phase"));
         log::debug!(
@@ -261,7 +268,7 @@ impl<L: Launcher> Pool<L> {
                 observation.output = worker.process.last_output();
                 observation.duration_us = worker.elapsed.as_micros() as u64;
                 let seen = std::mem::take(&mut worker.partial_results).into_values().chain([observation]);
-                batch.finish(job_id, seen.reduce(Observation::and).unwrap_or_default());
+                batch.finish(job_id, seen.reduce(Observation::and).unwrap_or_default().excuse_crash());
             }
         }
         batch.requeue(worker.job_ids);
@@ -283,6 +290,7 @@ impl<P: Process> Worker<P> {
             last_seen: Instant::now(),
             mean_duration: WORK_AHEAD,
             next_memory_check: TICK,
+            has_retired: false,
         }
     }
 
@@ -338,8 +346,9 @@ impl<P: Process> Worker<P> {
             self.mean_duration =
                 (self.mean_duration * 3 + Duration::from_micros(observation.duration_us)) / 4;
             (self.elapsed, self.next_memory_check) = (Duration::ZERO, TICK);
+            self.has_retired = observation.exposure.may_stray();
             batch.finish(job_id, observation);
-            if let Some(next) = self.job_ids.front() {
+            if let Some(next) = self.job_ids.front().filter(|_| !self.has_retired) {
                 batch.schedule.started(*next);
             }
             count += 1;

@@ -55,6 +55,10 @@ pub fn work(parent: &dyn Parent, runtime: &mut dyn Runtime, workload: &Workload)
         if !observation.passed() {
             observation.output = printed;
         }
+        // The heap may be damaged now, and a later case would get the blame.
+        if observation.exposure.may_stray() {
+            return parent.send(&Reply::Done(observation));
+        }
         // From here on, a death is not the case's doing.
         phase.set(None);
         parent.send(&Reply::Done(observation))?;

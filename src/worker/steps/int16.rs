@@ -98,6 +98,7 @@ impl<'a> Int16Referee<'a> {
         let run = Run {
             model: &*backend.load_file(&case.model).ok()?,
             case,
+            suspects: None,
             job: &Job { task: Task::Record, timed_runs: None, ..job.clone() },
             workload: &Workload { capabilities: Capabilities::default(), ..workload.clone() },
             phase: &PhaseCell::new(&|_| {}),

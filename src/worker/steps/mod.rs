@@ -1,16 +1,19 @@
 //! Takes one interpreter through a case's steps.
 
+mod excuses;
 mod int16;
 
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 
+use self::excuses::Differing;
 use self::int16::{Compared, Int16Referee};
 use super::phase::PhaseCell;
 use super::{Job, Observation, Problem, Source, Task, Timing, Workload, memory_guard};
 use crate::backend::{Interpreter, Model, POISON, PortInfo};
 use crate::cases::{Case, Data, Invoke, Port, Step};
+use crate::catalogue::Suspects;
 use crate::compare::{Comparison, DifferenceKind, expected_type};
 use crate::outcome::{Fault, Outcome, Phase};
 use crate::tensor::{ElementType, Tensor, Value, element_count, shape_text, text};
@@ -25,6 +28,8 @@ pub struct Run<'a> {
     pub model: &'a dyn Model,
     pub case: &'a Case,
     pub job: &'a Job,
+    /// The known faults whose triggers the case has.
+    pub suspects: Option<&'a Suspects<'a>>,
     pub workload: &'a Workload,
     pub phase: &'a PhaseCell<'a>,
     /// Is told what has been seen, each time that something has gone wrong.
@@ -94,6 +99,7 @@ impl Run<'_> {
 
 impl<'a> Stepper<'a> {
     fn note_differences(&mut self) {
+        self.excuse_forms();
         self.seen.largest = self.comparison.largest;
         let all = &self.comparison.differences;
         if all.len() > self.seen.differences.len() + self.seen.unshown_differences.unwrap_or(0) {
@@ -328,61 +334,42 @@ impl<'a> Stepper<'a> {
             }
             let known = self.comparison.differences.len();
             let name = format!("{prefix}output {port}");
-            self.compare(&name, &got, has_values, data, info)?;
-            if has_values {
-                let output = Compared {
-                    name: &name,
-                    place: (self.invokes, find(ports, port, "output")?),
-                    got: &got,
-                    expected: data,
-                    quantization: info.quantization,
-                    earlier_differences: known,
-                };
-                self.int16.review(&mut self.comparison, &output);
+            let Some(expected) = expected_value(&name, &got, data, info)? else {
+                self.comparison.wrong_type(&name, &got, "a tensor".into());
+                continue;
+            };
+            if let Some(expected) = expected.as_tensor().filter(|_| !has_values) {
+                self.comparison.shape(&name, &got, expected.shape());
+                continue;
             }
-            if let Some(difference) = self.comparison.differences.get_mut(known).filter(|_| is_poison(&got)) {
-                difference.mark_unwritten();
+            compare(&mut self.comparison, self.run.workload, &name, [&got, &expected], data, info);
+            let position = find(ports, port, "output")?;
+            let output = Compared {
+                name: &name,
+                place: (self.invokes, position),
+                got: &got,
+                expected: data,
+                quantization: info.quantization,
+                earlier_differences: known,
+            };
+            self.int16.review(&mut self.comparison, &output);
+            if let Some(difference) = self.comparison.differences.get_mut(known) {
+                if is_poison(&got) {
+                    difference.mark_unwritten();
+                }
+                let (got, expected) = (&got, &expected);
+                self.excuse_values(Differing {
+                    name: &name,
+                    position,
+                    port: info,
+                    data,
+                    got,
+                    expected,
+                    difference: known,
+                });
             }
         }
         unreadable.into_iter().flatten().next().map_or(Ok(()), Err)
-    }
-
-    fn compare(
-        &mut self,
-        output: &str,
-        got: &Value,
-        has_values: bool,
-        data: &Data,
-        port: &PortInfo,
-    ) -> Result<(), Fault> {
-        let expected = match (data, got) {
-            (Data::Value(value), _) => value.clone(),
-            (Data::Text(values), Value::Tensor(got)) => {
-                let flat = text::decode(values, expected_type(got.element_type(), port.quantization));
-                let flat = flat.map_err(|why| Fault::invalid(format!("{output}: {why:#}")))?;
-                // A spec gives shapes apart, so only the number of values can differ here.
-                flat.clone().reshaped(got.shape().into()).unwrap_or(flat).into()
-            }
-            (Data::Text(_), _) => {
-                self.comparison.wrong_type(output, got, "a tensor".into());
-                return Ok(());
-            }
-        };
-        match (&self.run.workload.comparator, data, got, &expected) {
-            (.., Value::Tensor(expected)) if !has_values => {
-                _ = self.comparison.shape(output, got, expected.shape())
-            }
-            (Some(comparator), ..) => {
-                if let Err(how) = comparator.compare(output, got, &expected) {
-                    self.comparison.differs(output, got, DifferenceKind::Other, how);
-                }
-            }
-            (None, Data::Text(_), Value::Tensor(got), Value::Tensor(expected)) => {
-                self.comparison.elements(output, got, expected, port.quantization);
-            }
-            (None, ..) => self.comparison.values(output, got, &expected, port.quantization),
-        }
-        Ok(())
     }
 
     fn record(&mut self, invoke: &Invoke, inputs: Vec<(usize, Value)>) -> Result<(), Fault> {
@@ -422,6 +409,41 @@ impl<'a> Stepper<'a> {
         let at =
             |percent: usize| times[(times.len() * percent).div_ceil(100).max(1) - 1].as_nanos() as f64 / 1e3;
         Ok(Timing { runs: times.len(), min_us: at(0), median_us: at(50), p90_us: at(90) })
+    }
+}
+
+/// `None` if a spec has values for an output that is not a tensor.
+fn expected_value(output: &str, got: &Value, data: &Data, port: &PortInfo) -> Result<Option<Value>, Fault> {
+    Ok(match (data, got) {
+        (Data::Value(value), _) => Some(value.clone()),
+        (Data::Text(values), Value::Tensor(got)) => {
+            let flat = text::decode(values, expected_type(got.element_type(), port.quantization));
+            let flat = flat.map_err(|why| Fault::invalid(format!("{output}: {why:#}")))?;
+            // A spec gives shapes apart, so only the number of values can differ here.
+            Some(flat.clone().reshaped(got.shape().into()).unwrap_or(flat).into())
+        }
+        (Data::Text(_), _) => None,
+    })
+}
+
+fn compare(
+    comparison: &mut Comparison,
+    workload: &Workload,
+    output: &str,
+    [got, expected]: [&Value; 2],
+    data: &Data,
+    port: &PortInfo,
+) {
+    match (&workload.comparator, data, got, expected) {
+        (Some(comparator), ..) => {
+            if let Err(how) = comparator.compare(output, got, expected) {
+                comparison.differs(output, got, DifferenceKind::Other, how);
+            }
+        }
+        (None, Data::Text(_), Value::Tensor(got), Value::Tensor(expected)) => {
+            comparison.elements(output, got, expected, port.quantization);
+        }
+        (None, ..) => comparison.values(output, got, expected, port.quantization),
     }
 }
 

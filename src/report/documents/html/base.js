@@ -16,6 +16,7 @@ const cases = results.cases.map(([suite, name, column, outcome, verdict, red, mi
   { number, suite, name, column, outcome, verdict, red, micros, standing, extent, onCpu, line, share, detail }
 ));
 const sheet = results.sheet.map((line, number) => ({ number, ...line }));
+for (const cause of results.causes) for (const row of cause.rows) cases[row].cause = cause;
 const suites = [...new Set(cases.map((one) => one.suite))].sort();
 
 /** The sets of cases that a click narrows the list to, by the key that the address holds. */

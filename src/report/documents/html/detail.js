@@ -46,15 +46,24 @@ function differenceView(difference) {
       difference.profile && errorPlot(difference)));
 }
 
-/** Any JSON, so that whatever `diff --localize` adds is shown. */
-function anyValue(value) {
-  const isRecord = (item) => item !== null && typeof item === "object" && !Array.isArray(item);
-  if (Array.isArray(value) && value.length > 0 && value.every(isRecord)) {
-    const keys = [...new Set(value.flatMap(Object.keys))];
-    return table(keys.map(spaced), value.map((row) => keys.map((key) => anyValue(row[key] ?? ""))));
-  }
-  if (isRecord(value)) return definitions(Object.entries(value).map(([key, item]) => [spaced(key), anyValue(item)]));
-  return typeof value === "string" ? value : Number.isInteger(value) ? grouped(value) : typeof value === "number" ? brief(value) : JSON.stringify(value);
+/** What `diff --localize` has found. */
+function localizedView({ op, index, version, options = {}, inputs = [], outputs = [], ops = [], alone, model_ops: modelOps, growth = [] }) {
+  const tensors = (list) => list.map(({ name, type, shape }) => `${name} (${type} ${shape.join("\u00d7") || "scalar"})`).join(", ");
+  const settings = Object.entries(options).map(([name, value]) => `${name}=${value}`).join(", ");
+  const sentences = op === undefined ? ["Only the whole model fails. No single op does, and no range of them."] : [
+    index === undefined ? `The error starts at ${op}.` : `The error starts at op ${index} of ${grouped(modelOps)}, which is ${op} version ${version}.`,
+    alone ? "That op also fails when it runs alone, on the inputs that it has in the model."
+      : ops.length > 0 && `No op fails alone. It takes these together: ${ops.join(", ")}.`,
+    inputs.length > 0 && `It reads ${tensors(inputs)}.`,
+    outputs.length > 0 && `It writes ${tensors(outputs)}.`,
+    settings && `Its options are ${settings}.`,
+  ];
+  const state = (row) => (row.non_finite ? "differ in NaN or infinities" : row.differs ? "differ" : "agree");
+  const rows = growth.map((row) => [`${row.index} ${row.op}`, state(row), row.max_error === undefined ? "" : brief(row.max_error)]);
+  return [
+    sentences.filter(Boolean).map((sentence) => el("p", sentence)),
+    rows.length > 0 && el("div.scroll", { tabIndex: 0 }, table(["after op", "the sides", "largest error"], rows)),
+  ];
 }
 
 function facts(one, detail) {
@@ -66,7 +75,7 @@ function facts(one, detail) {
     ["result", `${one.outcome}, ${spaced(one.verdict)}`],
     ["worst error", one.share !== null && `${percent(one.share)} of what is allowed`],
     ["loosened by", loosened.filter(Boolean).join("; ")],
-    ["cause", detail.needs],
+    ["cause", one.cause ? [`${one.cause.severity}: ${one.cause.subject}`, one.cause.condition].filter(Boolean).join("; ") : detail.needs],
     ["baseline", detail.change],
     ["known bug", detail.bug],
     ["stopped in", detail.phase],
@@ -96,7 +105,7 @@ function detailView(one) {
     detail.model && el("pre", detail.model),
     detail.differences?.map(differenceView),
     detail.message && el("pre", detail.message),
-    detail.localized && titled(`Where the sides part: ${detail.localized.op ?? "in no single op"}`, el("div.scroll", { tabIndex: 0 }, anyValue(detail.localized))),
+    detail.localized && titled("Where the sides part", localizedView(detail.localized)),
     detail.delegation?.notes && titled("While the delegate was applied", el("pre", detail.delegation.notes)),
     detail.output && titled("Last output", el("pre", detail.output)),
     detail.attempts?.map((attempt, number) => titled(`Attempt ${number + 1}: ${attempt.outcome}`, el("pre", attempt.message))),

@@ -42,8 +42,10 @@ function searchText(one) {
   const { message, bug, change, signal, differences, localized } = one.detail ?? {};
   const summaries = differences?.map((difference) => `${difference.output} ${difference.summary}`);
   const more = one.detail ? [message, bug, change, signal, summaries, localized?.op].join(" ") : "";
+  const { severity, subject, condition } = one.cause ?? {};
+  const cause = [severity, subject, condition, one.detail?.needs].join(" ");
   const result = `${one.outcome} ${one.verdict} ${spaced(one.verdict)} ${resultWord(one)}`;
-  return `${one.suite} ${one.name} ${sheet[one.line].op} ${result} ${label(one.column)} ${more}`.toLowerCase();
+  return `${one.suite} ${one.name} ${sheet[one.line].op} ${result} ${label(one.column)} ${more} ${cause}`.toLowerCase();
 }
 
 function termTest(term) {

@@ -11,20 +11,23 @@ use serde::Serialize;
 
 use super::overview::{Group, changes, groups};
 use super::sheet::{Comparison, Line, Sheet, compare_runs};
+use super::upgrade::{Finding, upgrade};
 use crate::backend::Extent;
-use crate::outcome::{Outcome, Verdict};
+use crate::outcome::{Outcome, Severity, Verdict};
 use crate::report::joined::{BaselineCheck, Column, Gaps, Standing};
 use crate::report::jsonl::write_json;
-use crate::report::{CaseResult, DiffDetails, Joined, Row};
+use crate::report::text::cause_lines;
+use crate::report::{CaseResult, Cause, DiffDetails, Joined, Row};
 
 /// More JSON than this is compressed. Less stays readable in the page's source.
 const LARGEST_PLAIN_JSON: usize = 1 << 20;
 
-const SCRIPTS: [&str; 6] = [
+const SCRIPTS: [&str; 7] = [
     include_str!("base.js"),
     include_str!("detail.js"),
     include_str!("list.js"),
     include_str!("overview.js"),
+    include_str!("causes.js"),
     include_str!("tables.js"),
     include_str!("view.js"),
 ];
@@ -38,12 +41,42 @@ struct Page<'a> {
     columns: &'a [Column],
     gaps: Vec<Gaps>,
     loosened: Vec<Vec<String>>,
+    causes: Vec<ShownCause<'a>>,
+    upgrade: Option<Vec<Finding>>,
     groups: Vec<Group<'a>>,
     baseline: Option<BaselineCheck>,
     changes: BTreeMap<&'a str, Vec<usize>>,
     sheet: &'a [Line],
     comparison: Option<Comparison>,
     cases: Vec<Case<'a>>,
+}
+
+#[derive(Serialize)]
+struct ShownCause<'a> {
+    id: &'a str,
+    severity: Severity,
+    subject: String,
+    outcome: Outcome,
+    condition: Option<String>,
+    other_ops: &'a [String],
+    /// Its small case and how that fails.
+    lines: Vec<String>,
+    rows: &'a [usize],
+}
+
+impl<'a> From<&'a Cause> for ShownCause<'a> {
+    fn from(cause: &'a Cause) -> Self {
+        Self {
+            id: &cause.id,
+            severity: cause.severity(),
+            subject: cause.subject(),
+            outcome: cause.outcome,
+            condition: cause.condition(),
+            other_ops: &cause.other_ops,
+            lines: cause_lines(cause),
+            rows: &cause.cases,
+        }
+    }
 }
 
 /// An array, since keys would be most of a large page. `base.js` names its fields.
@@ -74,6 +107,8 @@ pub fn write_html(joined: &Joined, out: &mut dyn Write) -> Result<()> {
         columns: &joined.columns,
         gaps: joined.gaps(),
         loosened: joined.loosened(),
+        causes: joined.end.causes.iter().map(ShownCause::from).collect(),
+        upgrade: upgrade(joined, &sheet),
         groups: groups(joined),
         baseline: joined.baseline_check(),
         changes: changes(joined),
@@ -108,14 +143,17 @@ fn compact(Row { case, column }: &Row, line: usize) -> Case<'_> {
     let detail = (!is_plain).then(|| {
         let mut detail = Box::new(case.clone());
         (detail.suite, detail.name, detail.test, detail.op_kinds) = Default::default();
-        // The page draws these as tables.
+        // The page draws these by itself.
+        if let Some(localized) = &case.diff.localized {
+            detail.message = detail.message.replacen(&localized.describe(case.outcome), "", 1).trim().into();
+        }
         for difference in &case.differences {
             detail.message = detail.message.replacen(&difference.to_string(), "", 1).trim().into();
         }
         detail
     });
     // Four digits are all that is shown, and the rest would not compress.
-    let share = case.largest.share_of_bound().and_then(|share| format!("{share:.3e}").parse().ok());
+    let share = case.inaccuracy().and_then(|share| format!("{share:.3e}").parse().ok());
     Case(
         &case.suite,
         &case.name,

@@ -9,7 +9,8 @@ function title() {
   const [ran, fixed] = [counted(cases.length, "result"), cases.filter(isFixed).length];
   if (failures.length > 0) {
     const place = distinct("column") === 1 && results.columns.length > 1 ? `, on ${label(failures[0].column)}` : "";
-    return `${counted(failures.length, "failure")} in ${grouped(distinct("suite"))} of ${counted(suites.length, "suite")}${place}`;
+    const causes = failures.every((one) => one.cause) ? `${counted(results.causes.length, "cause")} of ` : "";
+    return `${causes}${counted(failures.length, "failure")} in ${grouped(distinct("suite"))} of ${counted(suites.length, "suite")}${place}`;
   }
   const idle = results.gaps.find((gaps) => gaps.is_idle);
   if (idle && results.status !== "FAILED") return `A delegate took nothing, so its ${counted(idle.declined, "result")} say nothing of it`;
@@ -57,9 +58,9 @@ const finding = (colour, count, selection, ...lines) => el(`button.finding.${col
   el("strong", grouped(count)),
   el("span", lines));
 
-function drawFindings(id, findings, noun) {
+function drawFindings(id, findings, noun, most = FINDINGS_SHOWN) {
   const list = el("div");
-  byId(id).append(list, ...showSome(list, findings, FINDINGS_SHOWN, (draw) => draw(), (rest) => `Show ${counted(rest.length, `more ${noun}`)}`));
+  byId(id).append(list, ...showSome(list, findings, most, (draw) => draw(), (rest) => `Show ${counted(rest.length, `more ${noun}`)}`));
 }
 
 function groupFinding({ suite, kind, blamed, columns, rows, lead, shared, remark, explanation }, number) {

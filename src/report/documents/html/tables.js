@@ -2,6 +2,8 @@
 
 const MATRIX_ROWS = 12;
 const HEAT_ROWS = 12;
+/** The worst comes first. */
+const MARKS = { red: "\u2715", amber: "!", grey: "\u25cb", green: "\u2713" };
 
 const columnHeadings = () => el("thead", el("tr", el("th"),
   results.columns.map((column) => el("th", { scope: "col", title: printable(column.description) }, column.label))));
@@ -13,8 +15,7 @@ function matrixRows() {
   const rows = new Map(suites.map((suite) => [suite, { suite, red: 0, amber: 0, cells: [] }]));
   for (const one of cases) {
     const row = rows.get(one.suite);
-    const cell = (row.cells[one.column] ??= { all: 0, red: 0, amber: 0, grey: 0, green: 0 });
-    cell.all += 1;
+    const cell = (row.cells[one.column] ??= { red: 0, amber: 0, grey: 0, green: 0 });
     const colour = testedTone(one);
     cell[colour] += 1;
     if (colour === "red" || colour === "amber") row[colour] += 1;
@@ -25,12 +26,10 @@ function matrixRows() {
 function matrixCell(row, column) {
   const cell = row.cells[column];
   if (!cell) return columnCell(column, "not run");
-  const colour = ["red", "amber", "grey", "green"].find((shade) => cell[shade] > 0);
-  const mark = { red: "\u2715", amber: "!", grey: "\u25cb", green: "\u2713" }[colour];
-  const title = `${grouped(cell.red)} failing, ${grouped(cell.amber)} known bugs or flaky, ${grouped(cell.grey)} declined or skipped, ${grouped(cell.green)} ok`;
-  const text = colour === "green" ? grouped(cell.all) : `${grouped(cell[colour])} / ${grouped(cell.all)}`;
+  const colours = Object.keys(MARKS).filter((shade) => cell[shade] > 0);
+  const text = colours.map((shade) => `${MARKS[shade]}\u00a0${grouped(cell[shade])}`).join("\u2002");
   const onclick = () => showCases({ suite: row.suite, column });
-  return columnCell(column, el(`button.${colour}`, { title, onclick }, `${mark} ${text}`));
+  return columnCell(column, el(`button.${colours[0]}`, { onclick }, text));
 }
 
 function drawMatrix() {
@@ -40,7 +39,7 @@ function drawMatrix() {
   byId("matrix").append(
     el("div.scroll", el("table", columnHeadings(), body)),
     ...showSome(body, matrixRows(), MATRIX_ROWS, draw, words),
-    el("p.muted", "\u2715 failing \u2003 ! known bug or flaky \u2003 \u25cb declined or skipped \u2003 \u2713 all ok"));
+    el("p.muted", "\u2715 failing \u2003 ! known bug or flaky \u2003 \u25cb declined or skipped \u2003 \u2713 ok"));
 }
 
 function heatCell(line, column) {
@@ -50,11 +49,11 @@ function heatCell(line, column) {
   const place = results.columns.length > 1 ? ` on ${label(column)}` : "";
   selections.set(key, { title: lineTitle(line) + place, has: (one) => one.line === line.number && one.column === column });
   const [colour, figure] = passed < taken ? ["red", `${grouped(taken - passed)} of ${grouped(taken)} failed`]
-    : taken === 0 ? ["grey", declined > 0 ? "declined" : "skipped"]
+    : taken === 0 ? ["grey", "not tested"]
       : [loosened.length > 0 ? "amber" : "heat", worst === null ? "passed" : percent(worst)];
-  const counts = `${grouped(taken)} taken, ${grouped(passed)} passed, ${grouped(declined)} declined, ${grouped(skipped)} skipped`;
-  const title = printable([counts, ...loosened.map((words) => `loosened by ${words}`), ...traits].join("\n"));
-  const partly = taken > 0 && declined > 0 && el("small", ` \u00b7 ${grouped(declined)} declined`);
+  const counts = [[passed === taken ? taken : 0, "taken"], [declined, "declined"], [skipped, "skipped"]].filter(([count]) => count > 0);
+  const title = printable([...loosened.map((words) => `loosened by ${words}`), ...traits].join("\n"));
+  const partly = el("small", counts.map(([count, word]) => ` \u00b7 ${grouped(count)} ${word}`));
   const caution = loosened.length > 0 && el("small", " \u00b7 loosened");
   const cell = el(`button.${colour}`, { title, onclick: () => showCases({ only: key }) }, el("span", line.types || "any type"), " ", el("b", figure), caution, partly);
   cell.style.setProperty("--share", `${Math.min(100, 100 * (worst ?? 0))}%`);

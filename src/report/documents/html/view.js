@@ -17,12 +17,21 @@ function restoreView() {
   refresh();
 }
 
+/** Each step of the history remembers how far the page was scrolled, and how long its list was. */
+const placeOnPage = () => ({ top: scrollY, rows: byId("list").children.length });
+const rememberPlace = () => history.replaceState(placeOnPage(), "");
+
+function returnTo({ top, rows }) {
+  showMore(Math.max(0, Math.min(rows, MOST_RESTORED_ROWS) - byId("list").children.length));
+  scrollTo(0, top);
+}
+
 /** With `isNewStep`, Back returns to the view before this one. */
 function storeView(isNewStep) {
   const fields = FIELDS.filter((id) => byId(id).selectedIndex !== 0).map((id) => [id, byId(id).value]);
   const pairs = [...fields, ["only", picked?.key], ["case", opened?.number]].filter(([, value]) => value || value === 0);
   const address = `#${new URLSearchParams(pairs)}`;
-  if (address !== (location.hash || "#")) history[isNewStep ? "pushState" : "replaceState"](null, "", address);
+  if (address !== (location.hash || "#")) history[isNewStep ? "pushState" : "replaceState"](placeOnPage(), "", address);
 }
 
 function goToList() {
@@ -30,10 +39,12 @@ function goToList() {
   byId("cases").scrollIntoView();
   target.focus({ preventScroll: true });
   target.scrollIntoView({ block: "nearest" });
+  rememberPlace();
 }
 
 /** Sets the filters that are named, clears the others, and goes to the list. */
 function showCases({ only, ...filters }) {
+  rememberPlace();
   picked = only && { key: only, ...selections.get(only) };
   for (const id of FILTERS) byId(id).value = filters[id] ?? "";
   opened = null;
@@ -49,6 +60,7 @@ function showCases({ only, ...filters }) {
 /** A search is one step for Back, however many letters it has. */
 let isTyping = false;
 byId("filters").oninput = ({ target }) => {
+  rememberPlace();
   opened = null;
   refresh();
   storeView(!(isTyping && target.id === "search"));
@@ -57,10 +69,17 @@ byId("filters").oninput = ({ target }) => {
 byId("search").onblur = () => { isTyping = false; };
 byId("clear").onclick = () => showCases({});
 byId("only").onclick = () => showCases(Object.fromEntries(FILTERS.map((id) => [id, byId(id).value])));
-addEventListener("popstate", () => {
+// A step that has no place yet is a link that was pasted into the open page.
+addEventListener("popstate", ({ state }) => {
   isTyping = false;
   restoreView();
+  if (state) returnTo(state);
+  else goToList();
 });
+addEventListener("scrollend", rememberPlace);
+history.scrollRestoration = "manual";
 
 restoreView();
-if (location.hash.length > 1) goToList();
+if (history.state && !opened) returnTo(history.state);
+else if (location.hash.length > 1) goToList();
+else rememberPlace();

@@ -63,7 +63,7 @@ impl Cell {
                 self.taken += 1;
                 self.passed += usize::from(has_passed(case));
                 self.could_not_fail += usize::from(case.could_not_fail);
-                self.worst = self.worst.into_iter().chain(case.largest.share_of_bound()).reduce(f64::max);
+                self.worst = self.worst.into_iter().chain(case.inaccuracy()).reduce(f64::max);
                 self.loosened.extend(joined.wider_limits_for(row));
             }
         }

@@ -127,13 +127,16 @@ fn result_words(case: &CaseResult) -> String {
 
 /// Shares of different limits cannot be compared, since a wider limit would hide a larger error.
 fn lost_accuracy(before: &CaseResult, after: &CaseResult, has_same_limits: bool) -> Option<(f64, String)> {
-    let [before, after] = [before, after].map(|case| has_passed(case).then_some(case.largest));
+    let [before, after] = [before, after].map(|case| has_passed(case).then_some(case));
     let (before, after) = before.zip(after)?;
-    match before.share_of_bound().zip(after.share_of_bound()).filter(|_| has_same_limits) {
+    if before.inaccuracy() != before.largest.share_of_bound() {
+        return None;
+    }
+    match before.inaccuracy().zip(after.inaccuracy()).filter(|_| has_same_limits) {
         Some((old, new)) => (new > FACTOR * old + FLOOR_OF_SHARE)
             .then(|| (new - old, format!("from {} to {} of the allowed error", percent(old), percent(new)))),
         None => {
-            let (old, new) = before.max_error.zip(after.max_error)?;
+            let (old, new) = before.largest.max_error.zip(after.largest.max_error)?;
             (new > FACTOR * old + FLOOR_OF_ERROR)
                 .then(|| (new - old, format!("from an error of {} to {}", short(old), short(new))))
         }

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 
 use tflite_model::OpKind;
 
-use crate::verdict::condition::version_meets;
+use crate::util::value_pattern::version_meets;
 
 /// For each release, the versions of each op that it added.
 static ADDED: LazyLock<BTreeMap<String, BTreeMap<String, Vec<i32>>>> =
-    LazyLock::new(|| toml::from_str(include_str!("releases.toml")).expect("a test reads the same table"));
+    LazyLock::new(|| toml::from_str(include_str!("op_versions.toml")).expect("a test reads the same table"));
 
 /// A library that does not tell its release is held to every op.
 pub fn is_newer_than(kind: &OpKind, library_version: &str) -> bool {

@@ -1,4 +1,4 @@
-//! What a known bug asks of one value: `"int8"`, `["add", "mul"]`, `"!empty"` or `">=500"`.
+//! What a known bug or a fault asks of one value: `"int8"`, `["add", "mul"]`, `"!empty"` or `">=500"`.
 
 use std::cmp::Ordering;
 
@@ -17,10 +17,22 @@ const OPERATORS: [(&str, &[Ordering]); 6] = [
 ];
 
 /// Splits `>=2.9` into the orderings that it accepts, and `2.9`.
-pub fn comparison(text: &str) -> (&'static [Ordering], &str) {
+fn comparison(text: &str) -> (&'static [Ordering], &str) {
     let split =
         |(sign, accepted): &(&str, &'static _)| Some((*accepted, text.trim().strip_prefix(sign)?.trim()));
     OPERATORS.iter().find_map(split).expect("the last sign is empty")
+}
+
+/// Only as many parts are compared as a bound has, so 2.23.0 meets `2.23`. `None` if either is malformed.
+pub fn version_meets(version: &str, range: &str) -> Option<bool> {
+    let numbers = |text: &str| text.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>();
+    let version = numbers(version.split(['-', '+']).next()?)?;
+    range.split(',').map(str::trim).try_fold(true, |so_far, bound| {
+        let (accepted, text) = comparison(bound);
+        let bound = numbers(text)?;
+        let parts = version.iter().copied().chain(std::iter::repeat(0)).take(bound.len());
+        Some(so_far && accepted.contains(&parts.cmp(bound)))
+    })
 }
 
 /// The values that a key can have, so that any other is refused.
@@ -73,6 +85,12 @@ impl ValuePattern {
 
     pub fn of_numbers(key: &str, written: &toml::Value) -> Result<Self> {
         Self::new(key, written, &Vocabulary { words: &[], has_word: &|_| false, has_numbers: true })
+    }
+
+    /// Whatever does not read as a number is a word.
+    pub fn of_anything(written: &toml::Value) -> Result<Self> {
+        let has_word = &|word: &str| word.starts_with(char::is_alphabetic);
+        Self::new("it", written, &Vocabulary { words: &[], has_word, has_numbers: true })
     }
 
     /// `None` stands for a class that the case does not have. A list meets a test if any of its items does.

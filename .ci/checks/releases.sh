@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Each stock release of the catalogue is green in at most 100 lines, and names its known faults. Releases that
+# the catalogue has never seen have at most 10 red causes.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+build_release_runner
+make_scratch
+tflite_2_9
+litert_wheel
+
+# expect_green LIBRARY [LOADER...]
+expect_green() {
+  step "$1"
+  "${@:2}" "$RUNNER" conformance --runtime="$1" --format=pretty >"$SCRATCH/summary.txt" || die "$(cat "$SCRATCH/summary.txt")"
+  grep 'known faults' "$SCRATCH/summary.txt"
+  (($(wc -l <"$SCRATCH/summary.txt") <= 100)) || die "its summary has over 100 lines"
+}
+
+# expect_few_causes PACKAGE LIBRARY
+expect_few_causes() {
+  step "$1"
+  python_package "$1"
+  "$RUNNER" conformance --runtime="$PYTHON_PACKAGE/$2" --format=jsonl >"$SCRATCH/results.jsonl" || (($? == 1))
+  "$ROOT/.ci/check_conformance.py" few-causes "$SCRATCH/results.jsonl"
+}
+
+expect_green "$TFLITE_2_9"
+expect_green "$(tflite_2_17)"
+expect_green "$(tflite_2_22)"
+expect_green "$LITERT_WHEEL/ai_edge_litert/libLiteRt.so"
+
+# Debian's build needs the newer C library that comes with it.
+unpack_debs tflite-2.14 sid amd64 --with-dependencies libtensorflow-lite2.14.1
+debian=$CI_CACHE/tflite-2.14/usr/lib/x86_64-linux-gnu
+expect_green "$debian/libtensorflow-lite.so.2.14.1" "$debian/ld-linux-x86-64.so.2" --library-path "$debian"
+
+expect_few_causes litert-lm-api==0.13.1 litert_lm/liblitert-lm.so
+expect_few_causes ai-edge-litert==2.3.0 ai_edge_litert/libLiteRt.so

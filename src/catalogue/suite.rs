@@ -1,0 +1,103 @@
+//! The probes, as the suite `catalogue`.
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use regex::Regex;
+use tflite_model::Graph;
+
+use super::KnownFault;
+use super::facts::Site;
+use crate::cases::archive::{self, Archive};
+use crate::cases::generated::{CATALOGUE, Wanted};
+use crate::cases::select::Plan;
+use crate::cases::{Case, Limits, Suite, label, read_op_case};
+use crate::outcome::{Fault, Severity};
+
+static PROBES: LazyLock<Arc<dyn Archive>> = LazyLock::new(|| {
+    let zip = Bytes::from_static(include_bytes!("../../docs/faults.zip"));
+    archive::open_bytes(zip, None, Limits::default()).expect("a test reads the same zip")
+});
+
+/// Whether known faults may excuse a case. They do so in generated cases and in this repository's own. Any other
+/// case may stand for a user's model, and must be right.
+pub fn covers(plan: &Plan, position: usize) -> bool {
+    static OURS: LazyLock<Regex> = LazyLock::new(|| {
+        let edge_case = r"edge_\w+_dtype=tf\.\w+,values='\w+'";
+        // Upstream's cases of this op have similar names, and other values.
+        let normalization =
+            r"local_response_norm_alpha=(0\.01|0\.1|1\.0),.*,input_shape=\[(1,1,6,2|2,3,4,7)\]";
+        Regex::new(&format!("^({edge_case}|{normalization})")).expect("it is a constant")
+    });
+    plan.drawing(position).is_some() || OURS.is_match(plan.case_name(position))
+}
+
+/// The small case that shows a fault.
+pub fn probe_of(fault: &KnownFault) -> Result<Case> {
+    let read = |path: &str| PROBES.read(path);
+    read_op_case(&read, &format!("cases/{}", fault.id), "", Limits::default())
+        .with_context(|| format!("the probe {}", fault.id))
+}
+
+struct Probes(Vec<Probe>);
+
+struct Probe {
+    fault: &'static KnownFault,
+    /// It begins as that of a generated case does, so that filters and known bugs for its op and type match it.
+    name: String,
+    graph: Graph,
+}
+
+/// The probes that are wanted. `None` if there is none.
+pub fn suite(wanted: &Wanted) -> Option<Arc<dyn Suite>> {
+    let probe = |fault: &'static KnownFault| {
+        let model = PROBES.read(&format!("cases/{}.bin", fault.id)).ok()?;
+        let graph = Graph::read(&model).ok()?;
+        let site = Site::all(&graph, &[]).find(|site| fault.ops().any(|op| op == site.op.code))?;
+        let main_type = site.main()?.tensor_type;
+        let fits = |room| probe_of(fault).is_ok_and(|case| (3 * case.size()) as u64 <= room);
+        let is_wanted = (wanted.types.is_empty() || wanted.types.contains(&main_type))
+            && !(wanted.only_ordinary && fault.severity == Severity::Edge)
+            && wanted.max_case_size.is_none_or(fits);
+        let op = if graph.main().ops.len() > 1 { tflite_generate::GRAPHS.into() } else { site.op.name() };
+        let weights =
+            site.weights().map(|weights| format!(",weights={}", weights.type_name())).unwrap_or_default();
+        let name =
+            format!("{op}_type={}{weights},{}={}", main_type.name(), label::FAULT, fault.id).to_lowercase();
+        is_wanted.then_some(Probe { fault, name, graph })
+    };
+    let probes = KnownFault::all().iter().filter(|_| wanted.has_suite(CATALOGUE)).filter_map(probe);
+    let probes = Vec::from_iter(probes.take(wanted.cases_per_op.unwrap_or(usize::MAX)));
+    (!probes.is_empty()).then(|| Arc::new(Probes(probes)) as _)
+}
+
+impl Suite for Probes {
+    fn name(&self) -> &str {
+        CATALOGUE
+    }
+
+    fn case_count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn case_name(&self, index: usize) -> &str {
+        &self.0[index].name
+    }
+
+    fn load(&self, index: usize) -> Result<Case, Fault> {
+        probe_of(self.0[index].fault).map_err(|why| Fault::invalid(format!("{why:#}")))
+    }
+
+    fn graph(&self, index: usize) -> Option<Graph> {
+        Some(self.0[index].graph.clone())
+    }
+
+    fn generator(&self) -> Option<u32> {
+        Some(tflite_generate::VERSION)
+    }
+
+    fn fingerprint(&self) -> u32 {
+        PROBES.fingerprint("")
+    }
+}

@@ -1,0 +1,78 @@
+use std::collections::BTreeSet;
+
+use tflite_model::Graph;
+
+use super::refusal::is_known_refusal;
+use super::*;
+use crate::backend::POISON;
+use crate::cases::Case;
+use crate::compare::Difference;
+use crate::tensor::Tensor;
+
+fn probe(id: &str) -> Case {
+    probe_of(KnownFault::named(id).unwrap()).unwrap()
+}
+
+fn having(id: &str) -> Confirmed {
+    Confirmed {
+        faults: Vec::from_iter(KnownFault::all().iter().position(|fault| fault.id == id)),
+        ..Confirmed::default()
+    }
+}
+
+#[test]
+fn every_probe_has_the_trigger_of_its_fault() {
+    let mut ids = BTreeSet::new();
+    for fault in KnownFault::all() {
+        assert!(ids.insert(&fault.id) && !fault.seen_in.is_empty(), "{}", fault.id);
+        let (case, confirmed) = (probe(&fault.id), having(&fault.id));
+        assert_eq!(
+            Suspects::of(&case, &confirmed).unwrap().faults(None).next().map(|found| &found.id),
+            Some(&fault.id)
+        );
+        assert!(fault.may_reach(&Graph::read(&case.model).unwrap()), "{}", fault.id);
+    }
+}
+
+/// Otherwise a kernel that is wrong in some other way would pass for it.
+#[test]
+fn a_fault_that_may_give_any_value_records_one_or_says_why_it_cannot() {
+    for fault in KnownFault::all() {
+        let (case, confirmed) = (probe(&fault.id), having(&fault.id));
+        let excuses_anything = Suspects::of(&case, &confirmed).unwrap().masking(None, &case).is_some();
+        let has_other_sign =
+            fault.strays() || fault.crashes() || fault.severity == crate::outcome::Severity::Edge;
+        assert!(!excuses_anything || has_other_sign || !fault.probe_gives.is_empty(), "{}", fault.id);
+    }
+}
+
+#[test]
+fn a_fault_excuses_the_values_that_it_explains_and_no_other() {
+    let (case, confirmed) = (probe("compiled_reshape_unwritten"), having("compiled_reshape_unwritten"));
+    let suspects = Suspects::of(&case, &confirmed).unwrap();
+    let expected = case.expected_values().next().unwrap().1.as_tensor().unwrap();
+    let is_excused = |byte: u8| {
+        let got =
+            Tensor::new(expected.element_type(), expected.shape().into(), vec![byte; expected.bytes().len()])
+                .unwrap();
+        let judge = |mended: Tensor| (mended.bytes() != expected.bytes()).then(Difference::default);
+        suspects.explain_values(None, Place { invoke: 0, output: 0 }, [&got, expected], judge).is_ok()
+    };
+    assert!(is_excused(POISON) && !is_excused(POISON ^ 1));
+}
+
+#[test]
+fn a_fault_excuses_nothing_in_a_kernel_that_is_broken() {
+    let case = probe("softmax_empty");
+    let broken =
+        Confirmed { broken: Kernel::all_in(&Graph::read(&case.model).unwrap()), ..having("softmax_empty") };
+    assert_eq!(Suspects::of(&case, &having("softmax_empty")).unwrap().crashing(None), ["softmax_empty"]);
+    assert!(Suspects::of(&case, &broken).unwrap().crashing(None).is_empty());
+}
+
+#[test]
+fn a_refusal_is_known_only_before_the_release_that_takes_the_op() {
+    let graph = Graph::read(&probe("fully_connected_int4_packing").model).unwrap();
+    let is_known = |release| is_known_refusal(release, "builtin", &graph, "any words");
+    assert_eq!(["2.9.0", "2.14.1", "an unknown release"].map(is_known), [true, false, false]);
+}

@@ -1,0 +1,162 @@
+//! Finds out by experiment which known faults the library has.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tflite_model::{BuiltinOp, Graph};
+
+use super::control::ControlSide;
+use super::session::Session;
+use crate::backend::tflite::Kernels;
+use crate::backend::{Extent, RuntimeInfo};
+use crate::cases::Case;
+use crate::cases::generated::plain_cases;
+use crate::cases::select::Plan;
+use crate::catalogue::{self, Confirmed, Culprit, Excuse, Kernel, KnownFault, Suspects};
+use crate::compare::Rule;
+use crate::outcome::Outcome;
+use crate::worker::{Executor, Job, Observation, Task};
+
+#[derive(Default)]
+pub struct Probes {
+    /// The positions of the faults whose probes have run, or must not.
+    tried: HashSet<usize>,
+    /// The ops whose plain cases have run.
+    checked: HashSet<(BuiltinOp, bool)>,
+    /// `None` until a plan has a case that the catalogue covers.
+    pub confirmed: Option<Arc<Confirmed>>,
+}
+
+impl Session<'_> {
+    /// Runs the probes that this plan calls for. A fault of the CPU kernels is probed with no delegate.
+    pub(super) fn run_probes(
+        &mut self,
+        tested: &mut dyn Executor,
+        control: Option<&mut ControlSide>,
+    ) -> Result<()> {
+        let Self { plan, probes, config, setup, .. } = self;
+        if !setup.uses_catalogue || !(0..plan.len()).any(|position| catalogue::covers(plan, position)) {
+            return Ok(());
+        }
+        let RuntimeInfo { version: release, kernels, delegate, .. } = tested.info().clone();
+        let is_xnnpack = kernels == Kernels::Xnnpack.as_str();
+        // Without isolation, a probe that crashes would end the run.
+        let is_risky = |position: &usize| !config.exec.isolate && KnownFault::all()[*position].crashes();
+        let unprobed = Vec::from_iter((0..KnownFault::all().len()).filter(is_risky));
+        probes.tried.extend(&unprobed);
+        probes.confirmed.get_or_insert_with(|| {
+            Arc::new(Confirmed { release, kernels, unprobed, ..Confirmed::default() })
+        });
+        let of_cpu = probes.due(plan, Culprit::Cpu);
+        match control {
+            Some(control) if !of_cpu.is_empty() => probes.run(&of_cpu, control.executor()?)?,
+            None if delegate.is_none() => probes.run(&of_cpu, tested)?,
+            _ => {}
+        }
+        if is_xnnpack {
+            probes.run(&probes.due(plan, Culprit::Xnnpack), tested)?;
+        }
+        Ok(())
+    }
+}
+
+impl Probes {
+    /// The positions of the faults of `culprit` that are untried, and whose trigger a case of the plan may have.
+    fn due(&self, plan: &Plan, culprit: Culprit) -> Vec<usize> {
+        let is_open = |(position, fault): &(usize, &KnownFault)| {
+            fault.culprit == culprit && !self.tried.contains(position)
+        };
+        let mut unreached = Vec::from_iter(KnownFault::all().iter().enumerate().filter(is_open));
+        let mut due = Vec::new();
+        // The suite `catalogue` comes last and has every trigger, so a whole run need look no further.
+        for position in (0..plan.len()).rev().filter(|position| catalogue::covers(plan, *position)) {
+            if unreached.is_empty() {
+                break;
+            } else if let Some(graph) = plan.suite(position).graph(plan.source(position).1) {
+                due.extend(
+                    unreached
+                        .extract_if(.., |(_, fault)| fault.may_reach(&graph))
+                        .map(|(position, _)| position),
+                );
+            }
+        }
+        due.sort();
+        due
+    }
+
+    /// Runs the probes of `faults` on the side whose kernels they are about.
+    fn run(&mut self, faults: &[usize], side: &mut dyn Executor) -> Result<()> {
+        let fault_at = |position: usize| &KnownFault::all()[position];
+        let job = |position: &usize| {
+            let alone = Confirmed { faults: vec![*position], ..Confirmed::default() };
+            Ok(job_for(catalogue::probe_of(fault_at(*position))?, Arc::new(alone)))
+        };
+        let seen = side.run_all(&faults.iter().map(job).collect::<Result<Vec<_>>>()?)?;
+        // Stray memory may happen to hold the right values, so such a probe that passes proves nothing.
+        let is_taken_on_trust = |fault: &KnownFault| fault.strays() && fault.was_seen_in(side.info());
+        let has = |fault, seen| shows(fault, seen) || is_taken_on_trust(fault);
+        let shown = faults.iter().zip(&seen).filter(|(position, seen)| has(fault_at(**position), seen));
+        let present = Vec::from_iter(shown.map(|(position, _)| *position));
+        self.tried.extend(faults);
+        let confirmed = Arc::make_mut(self.confirmed.get_or_insert_default());
+        confirmed.faults.extend(&present);
+        confirmed.faults.sort();
+
+        let vague = present.into_iter().map(fault_at).filter(|fault| !fault.is_distinctive());
+        let is_delegated = side.info().delegate.is_some();
+        let ops = vague.flat_map(KnownFault::ops).filter(|op| self.checked.insert((*op, is_delegated)));
+        let broken = broken_kernels(ops, &Arc::new(confirmed.clone()), side)?;
+        confirmed.broken.extend(broken);
+        Ok(())
+    }
+
+    pub fn found(&self) -> impl Iterator<Item = &'static KnownFault> {
+        self.confirmed
+            .iter()
+            .flat_map(|confirmed| &confirmed.faults)
+            .map(|position| &KnownFault::all()[*position])
+    }
+}
+
+/// The user's tolerances have no say in what a library has.
+fn job_for(case: Case, confirmed: Arc<Confirmed>) -> Job {
+    Job { confirmed: Some(confirmed), ..Job::inline(case, Rule::default(), Task::Check) }
+}
+
+/// Whether a probe has failed in the recorded way.
+fn shows(fault: &KnownFault, seen: &Observation) -> bool {
+    let is_idle = seen.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None);
+    let has_died = seen.outcome() == Outcome::Crash || seen.spoils_memory();
+    !seen.passed()
+        && (has_died || !fault.crashes())
+        && !is_idle
+        && seen.problems.iter().all(|problem| matches!(problem.excuse, Some(Excuse::Fault(_))))
+        && fault.is_as_recorded(&seen.differences)
+}
+
+/// A fault that crashes or gives garbage looks just like a kernel that is wholly broken. So each type of these ops
+/// gets one plain case that no such fault reaches, and the kernels that fail it are returned.
+fn broken_kernels(
+    ops: impl Iterator<Item = BuiltinOp>,
+    confirmed: &Arc<Confirmed>,
+    side: &mut dyn Executor,
+) -> Result<Vec<Kernel>> {
+    let is_out_of_reach = |case: &Case| {
+        Suspects::of(case, confirmed)
+            .is_some_and(|suspects| suspects.faults(None).all(KnownFault::is_distinctive))
+    };
+    let cases =
+        Vec::from_iter(ops.flat_map(plain_cases).filter_map(|mut of_type| of_type.find(is_out_of_reach)));
+    let seen =
+        side.run_all(&Vec::from_iter(cases.iter().map(|case| job_for(case.clone(), confirmed.clone()))))?;
+    let has_failed = |seen: &Observation| {
+        let is_grave = |outcome| matches!(outcome, Outcome::Mismatch | Outcome::Crash | Outcome::Timeout);
+        seen.problems.iter().any(|problem| problem.excuse.is_none() && is_grave(problem.outcome))
+    };
+    let failed = cases.iter().zip(&seen).filter(|(_, seen)| has_failed(seen));
+    Ok(failed
+        .filter_map(|(case, _)| Graph::read(&case.model).ok())
+        .flat_map(|graph| Kernel::all_in(&graph))
+        .collect())
+}
