@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The commands in the README, the tutorial and the guide do what those pages say.
+# The commands in the README and the manual do what those pages say.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 make_scratch
@@ -11,8 +11,7 @@ git ls-files -z | xargs -0 cp --parents --preserve=timestamps --target-directory
 ln -s "$(cd "${RUNNER%/release/runner}" && pwd)" "$SCRATCH/target"
 cd "$SCRATCH"
 export PATH=${RUNNER%/*}:$PATH
-.ci/run_page.py README.md
-.ci/run_page.py docs/delegates.md
+for page in README.md docs/{conformance,faults,delegates}.md; do .ci/run_page.py "$page"; done
 # With another version, the guide's build does not replace this checkout's.
 sed -i -E '/^(version|tflite-[a-z]+) = /s/(version = "[^"]*)"/\1-guide"/' Cargo.toml
 .ci/run_page.py docs/adding-an-op.md

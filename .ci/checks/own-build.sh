@@ -7,7 +7,7 @@ make_scratch
 litert_wheel
 python_tools flatbuffers numpy
 
-healthy=$("$RUNNER" conformance --ops=NEG --cases=1 --format=jsonl | python3 -c 'import json; print(json.loads(input())["runtime"]["path"])')
+healthy=$("$RUNNER" runtime fetch)
 cc -shared -fPIC -o "$SCRATCH/libbroken.so" "$ROOT/tests/test_delegate/broken_build.c" \
   -Wl,--no-as-needed "$healthy" -Wl,-rpath,"$(dirname "$healthy")"
 PYTHONPATH=$LITERT_WHEEL "$ROOT/.ci/check_own_build.py" "$RUNNER" "$SCRATCH/libbroken.so"

@@ -136,17 +136,17 @@ fn shows(fault: &KnownFault, seen: &Observation) -> bool {
 }
 
 /// A fault that crashes or gives garbage looks just like a kernel that is wholly broken. So each type of these ops
-/// gets one plain case that no such fault reaches, and the kernels that fail it are returned.
+/// gets one plain case that no fault could crash or spoil wholly, and the kernels that fail it are returned.
 fn broken_kernels(
     ops: impl Iterator<Item = BuiltinOp>,
     confirmed: &Arc<Confirmed>,
     side: &mut dyn Executor,
 ) -> Result<Vec<Kernel>> {
     let is_out_of_reach = |case: &Case| {
-        Suspects::of(case, confirmed)
-            .is_some_and(|suspects| suspects.faults(None).all(KnownFault::is_distinctive))
+        let is_clear = |suspects: Suspects| suspects.crashing(None).is_empty() && suspects.masking(None, case).is_none();
+        Suspects::of(case, confirmed).is_some_and(is_clear)
     };
-    let cases =
+let cases =
         Vec::from_iter(ops.flat_map(plain_cases).filter_map(|mut of_type| of_type.find(is_out_of_reach)));
     let seen =
         side.run_all(&Vec::from_iter(cases.iter().map(|case| job_for(case.clone(), confirmed.clone()))))?;

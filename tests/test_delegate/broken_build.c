@@ -2,7 +2,7 @@
 // The environment says how:
 //   BROKEN_OP    the op's number
 //   BROKEN_HOW   missing, wrong or crash
-//   BROKEN_TYPE  a TfLiteType; only ops with such an input are spoilt
+//   BROKEN_TYPE  a TfLiteType; only ops with such an input or result are spoilt
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
@@ -23,7 +23,7 @@ static bool has_broken_type(Context *context, Node *node) {
   const char *type = getenv("BROKEN_TYPE");
   for (int i = 0; type && i < node->inputs->size; i++)
     if (node->inputs->at[i] >= 0 && context->tensors[node->inputs->at[i]].type == atoi(type)) return true;
-  return !type;
+  return !type || context->tensors[node->outputs->at[0]].type == atoi(type);
 }
 
 static int broken_invoke(Context *context, Node *node) {

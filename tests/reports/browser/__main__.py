@@ -10,6 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import causes
 import content
 import navigation
 from lab import Lab
@@ -34,7 +35,7 @@ def main(runner, folder, word=""):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         lab = Lab(Path(runner).resolve(), Path(folder).resolve(), browser)
-        for name, check in [*checks(content), *checks(navigation)]:
+        for name, check in [*checks(causes), *checks(content), *checks(navigation)]:
             if word in name:
                 check(lab)
                 print("ok:", name.replace("_", " "), flush=True)

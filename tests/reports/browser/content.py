@@ -117,12 +117,12 @@ def the_heat_map_shows_accuracy_and_lists_a_cells_cases(lab):
         expect(page.locator("#heat th").first).to_have_text("NEG")
         expect(cell("NEG")).to_contain_text("failed")
         expect(cell("ABS")).to_contain_text("declined")
-        expect(cell("EXP")).to_have_text(re.compile(r"float32 \d+%"))
+        expect(cell("EXP")).to_have_text(re.compile(r"float32 \d+% · \d+ taken"))
         colours = page.locator("#heat .heat").evaluate_all(
             "cells => cells.map(cell => getComputedStyle(cell).backgroundColor)"
         )
         assert len(set(colours)) > 1, colours
-        taken = cell("EXP").get_attribute("title").split()[0]
+        taken = re.search(r"(\d+) taken", cell("EXP").inner_text())[1]
         cell("EXP").click()
         expect(page.locator("summary")).to_have_count(int(taken))
         expect(page.locator("summary", has_text="exp_type=float32")).to_have_count(

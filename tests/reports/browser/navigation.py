@@ -117,9 +117,9 @@ def nothing_is_cut_off_on_a_phone(lab):
     with lab.report("narrow-builtin", "narrow-xnnpack", "narrow-diff") as page:
         page.set_viewport_size({"width": 390, "height": 800})
         page.screenshot(path=lab.folder / "phone.png", full_page=True)
-        for group in page.locator("#groups .finding").all():
+        for group in page.locator("#causes .finding, #groups .finding").all():
             group.click()
-            expect(page.locator(".detail")).to_be_visible()
+            expect(page.locator(".detail:visible").first).to_be_visible()
             assert page.evaluate(CUT_OFF) == []
 
 
