@@ -41,11 +41,11 @@ impl TryFrom<String> for Words {
 }
 
 impl Damage {
-    pub fn explains_crash(&self, signal: &str) -> bool {
+    /// A worker whose memory is spoilt may end in any way, and may also hang.
+    pub fn explains_death(&self, signal: Option<&str>) -> bool {
         // Systems differ in which of these two a bad address raises.
-        let signal = if signal == "SIGBUS" { "SIGSEGV" } else { signal };
-        self.signal.as_deref() == Some(signal)
-            || (self.stray_memory && ["SIGSEGV", "SIGABRT"].contains(&signal))
+        let signal = signal.map(|signal| if signal == "SIGBUS" { "SIGSEGV" } else { signal });
+        self.stray_memory || (signal.is_some() && signal == self.signal.as_deref())
     }
 
     /// For a difference that is not about single values.

@@ -78,8 +78,8 @@ impl KnownFault {
         self.damage.signal.is_some()
     }
 
-    pub fn explains_crash(&self, signal: &str) -> bool {
-        self.damage.explains_crash(signal)
+    pub fn explains_death(&self, signal: Option<&str>) -> bool {
+        self.damage.explains_death(signal)
     }
 
     /// Whether its damage is described so closely that a kernel which is wholly wrong could not pass for it.

@@ -194,13 +194,10 @@ impl Observation {
 
     /// A worker that has died cannot say which known fault that was, so this goes by what it had told before.
     pub(super) fn excuse_crash(mut self) -> Self {
-        let explains =
-            |fault: &&KnownFault| self.signal.as_deref().is_some_and(|signal| fault.explains_crash(signal));
-        let fault = self.exposure.crashing_faults().find(explains);
-        if let Some((crash, fault)) =
-            self.problems.last_mut().filter(|last| last.outcome == Outcome::Crash).zip(fault)
-        {
-            crash.excuse = Some(Excuse::Fault(fault.id.clone()));
+        let fault = self.exposure.crashing_faults().find(|fault| fault.explains_death(self.signal.as_deref()));
+        let death = self.problems.last_mut().filter(|last| matches!(last.outcome, Outcome::Crash | Outcome::Timeout));
+        if let Some((death, fault)) = death.zip(fault) {
+            death.excuse = Some(Excuse::Fault(fault.id.clone()));
         }
         self
     }

@@ -72,6 +72,7 @@ struct Batch<'a> {
 /// Why a worker has to be replaced.
 enum StopReason {
     Died,
+    Garbled,
     TimedOut,
     /// It held more than this many bytes.
     OverMemoryLimit(u64),
@@ -81,6 +82,7 @@ impl StopReason {
     fn describe(&self) -> &'static str {
         match self {
             Self::Died => "its connection closed",
+            Self::Garbled => "its reply could not be read",
             Self::TimedOut => "it timed out",
             Self::OverMemoryLimit(_) => "it held too much memory",
         }
@@ -201,6 +203,7 @@ impl<L: Launcher> Pool<L> {
             Ok(0) => {}
             Ok(_) if worker.has_retired => return Some(StopReason::Died),
             Ok(_) => self.restarts = 0,
+            Err(error) if error.kind() == std::io::ErrorKind::InvalidData => return Some(StopReason::Garbled),
             Err(_) => return Some(StopReason::Died),
         }
         if worker.elapsed >= worker.next_memory_check {
@@ -261,6 +264,9 @@ impl<L: Launcher> Pool<L> {
                             "held over {limit} bytes in the {phase} phase, and was killed; --max_memory allows more"
                         );
                         Observation::new(Outcome::Crash, message)
+                    }
+                    StopReason::Garbled if killed_by_us => {
+                        Observation::new(Outcome::Crash, "the worker's reply could not be read, so something has overwritten its memory")
                     }
                     _ => death.observation(phase),
                 };

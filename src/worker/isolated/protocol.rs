@@ -78,7 +78,7 @@ impl Inbox {
         };
         let Some(body) = rest.get(..u32::from_le_bytes(*length) as usize) else { return Ok(None) };
         self.unread.start += 4 + body.len();
-        rmp_serde::from_slice(body).map(Some).map_err(io::Error::other)
+        rmp_serde::from_slice(body).map(Some).map_err(|why| io::Error::new(io::ErrorKind::InvalidData, why))
     }
 
     /// Waits for the next message.
