@@ -123,6 +123,10 @@ pub enum ProblemKind {
     MissingCustomOp,
     /// The API that drives the library cannot hold one of the case's tensors, whatever kernels there are.
     ApiLimit,
+    /// The delegate allows only static shapes, and the model has others.
+    DynamicShapes,
+    /// The delegate could not be created any more. No result has this kind, since the run stops instead.
+    NoDelegate,
     /// The case was skipped because the delegate took no op of it.
     Undelegated,
     /// A worker crashed or hung while it had no case, as when its libraries unload.

@@ -12,6 +12,8 @@ pub struct Capabilities {
     pub threads: bool,
     /// It can run a signature that is not the model's first subgraph.
     pub signatures: bool,
+    /// It has an NPU with no compiler, and so computes only precompiled models.
+    pub(crate) lacks_compiler: bool,
     /// Where it computes.
     pub machine: Machine,
 }
@@ -33,6 +35,13 @@ pub enum Machine {
 
 impl Default for Capabilities {
     fn default() -> Self {
-        Self { resize: true, strings: true, threads: true, signatures: true, machine: Machine::Cpu }
+        Self {
+            resize: true,
+            strings: true,
+            threads: true,
+            signatures: true,
+            lacks_compiler: false,
+            machine: Machine::Cpu,
+        }
     }
 }

@@ -191,6 +191,20 @@ impl From<ort::Error> for Fault {
     }
 }
 
+/// What a process said of the exception or the assertion that ended it, without the words that hold numbers.
+pub fn last_words(output: &str) -> Option<String> {
+    const LONGEST: usize = 16;
+    let signs =
+        ["terminate called after", "terminating due to", "terminating with", "ssertion", "Check failed"];
+    let mut lines = output.lines().rev().take(4).filter(|line| !line.trim().is_empty()).peekable();
+    let last = gist(lines.peek()?);
+    let words = Vec::from_iter(last.split_whitespace().filter(|word| *word != "what():"));
+    let cut = if words.len() > LONGEST { "…" } else { "" };
+    lines
+        .any(|line| signs.iter().any(|sign| line.contains(sign)))
+        .then(|| format!("{cut}{}", words[words.len().saturating_sub(LONGEST)..].join(" ")))
+}
+
 /// The first line of what a runtime said, without the words that hold numbers. Those change with a model's sizes.
 pub fn gist(runtime_said: &str) -> String {
     let words = runtime_said.lines().next().unwrap_or_default().split(' ');

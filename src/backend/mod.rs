@@ -35,7 +35,7 @@ use serde::{Deserialize, Serialize};
 use tflite_model::ModelFile;
 
 pub use self::capabilities::{Capabilities, Machine};
-pub(crate) use self::diagnosis::gist;
+pub(crate) use self::diagnosis::{gist, last_words};
 pub(crate) use self::loaded::{LibraryFile, loaded_libraries};
 pub use self::microcontroller::BoardUsage;
 pub(crate) use self::microcontroller::{BoardInfo, MicroBackend, Wire};
@@ -113,6 +113,12 @@ pub trait Model: Sync {
 
     /// A new interpreter, with its own state.
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault>;
+
+    /// One that computes on the CPU, and whose delegation only says whether the delegate would take any op.
+    #[doc(hidden)]
+    fn scouting_interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
+        self.interpreter()
+    }
 }
 
 /// One instance of a model.

@@ -45,6 +45,10 @@ impl Classes {
         self.0.is_empty()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &ClassValue)> {
+        self.0.iter().map(|class| (&*class.key, &class.value))
+    }
+
     /// Each as `key=value`.
     pub fn parameters(&self) -> Vec<&str> {
         self.0.iter().map(|class| class.text.as_str()).collect()

@@ -98,6 +98,12 @@ pub trait Suite: Send + Sync {
         label::drawing(self.case_name(index))
     }
 
+    /// Cases run in the order of this, and otherwise in that of their suites.
+    #[doc(hidden)]
+    fn depth(&self, _index: usize) -> usize {
+        0
+    }
+
     /// The ops of a case's model. Its constants may be left out.
     #[doc(hidden)]
     fn graph(&self, index: usize) -> Option<Graph> {

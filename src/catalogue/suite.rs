@@ -93,6 +93,11 @@ impl Suite for Probes {
         Some(self.0[index].graph.clone())
     }
 
+    /// They come last, since they are about the CPU kernels, and a run has tried them before it begins.
+    fn depth(&self, _index: usize) -> usize {
+        usize::MAX
+    }
+
     fn generator(&self) -> Option<u32> {
         Some(tflite_generate::VERSION)
     }

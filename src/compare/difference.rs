@@ -98,6 +98,9 @@ pub struct LargestError {
     /// Over the quantized outputs alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_error_steps: Option<f64>,
+    /// For exact floats: in units of the last place of that output's largest value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_error_ulp: Option<f32>,
     /// The largest error divided by its bound, where the expected values are exact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_ratio: Option<f64>,
@@ -126,6 +129,7 @@ impl LargestError {
         let larger = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::max);
         self.max_error = larger(self.max_error, other.max_error);
         self.max_error_steps = larger(self.max_error_steps, other.max_error_steps);
+        self.max_error_ulp = self.max_error_ulp.into_iter().chain(other.max_error_ulp).reduce(f32::max);
         self.error_ratio = larger(self.error_ratio, other.error_ratio);
         self.tolerance_ratio = larger(self.tolerance_ratio, other.tolerance_ratio);
         self.mean_error = larger(self.mean_error, other.mean_error);

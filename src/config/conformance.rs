@@ -34,7 +34,7 @@ pub struct ConformanceConfig {
     /// Draw a case smaller if it may need more memory than this [default: what a microcontroller has]
     #[arg(long = "max_case_size", value_name = "BYTES", value_parser = byte_size, hide_short_help = true)]
     pub max_case_size: Option<u64>,
-    /// Go on through further seeds for this long, such as 90s, 10m or 8h
+    /// End after this long, such as 90s, 10m or 8h; further seeds fill the time
     #[arg(long, value_name = "TIME", value_parser = duration_with_unit, conflicts_with = "output")]
     #[serde(skip)] // A device and a rerun line are each given one seed.
     pub duration: Option<Duration>,

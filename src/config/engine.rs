@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::InputPath;
 use super::values::KeyValues;
-use crate::backend::compiled::{Accelerator, CompiledBackend};
+use crate::backend::compiled::{Accelerator, AcceleratorOption, CompiledBackend};
 use crate::backend::exact::ExactBackend;
 use crate::backend::library::{Product, library_in, locate};
 use crate::backend::tflite::{DelegateChoice, GPU_LIBRARIES, Kernels, TfliteBackend};
@@ -25,6 +25,7 @@ pub enum Engine {
         accelerator: Accelerator,
         precision: Precision,
         plugin_dir: Option<PathBuf>,
+        options: Vec<AcceleratorOption>,
     },
     /// The runtime that was linked into the binary.
     Linked { kernels: Kernels, num_threads: usize },
@@ -73,13 +74,16 @@ impl Engine {
                 precision,
                 num_threads: library.num_threads,
             }),
-            Self::Accelerator { library, accelerator, precision, plugin_dir } => Arc::new(CompiledBackend {
-                library: library.locate(ModelKind::Tflite, offline)?,
-                accelerator: Some(accelerator),
-                precision,
-                plugin_dir,
-                num_threads: library.num_threads,
-            }),
+            Self::Accelerator { library, accelerator, precision, plugin_dir, options } => {
+                Arc::new(CompiledBackend {
+                    library: library.locate(ModelKind::Tflite, offline)?,
+                    accelerator: Some(accelerator),
+                    precision,
+                    plugin_dir,
+                    options,
+                    num_threads: library.num_threads,
+                })
+            }
             Self::Linked { kernels, num_threads } => linked::backend(kernels, num_threads)?,
             Self::Exact => Arc::new(ExactBackend { precision: Precision::Fp32 }),
             Self::Board(board) => {

@@ -14,7 +14,7 @@ use super::engine::{Delegate, Engine, Library};
 use super::micro::MicroSide;
 use super::values::{KeyValues, Switch, count_up_to, heading, one_of};
 use super::{Flag, InputPath, defaults, flags_of};
-use crate::backend::compiled::Accelerator;
+use crate::backend::compiled::{Accelerator, AcceleratorOption};
 use crate::backend::tflite::Kernels;
 use crate::backend::{Backend, Precision, Provider};
 use crate::cases::ModelKind;
@@ -56,6 +56,9 @@ pub struct TfliteSide {
     /// The folder with the accelerator's or its vendor's libraries [default: the runtime's]
     #[arg(long = "plugin_dir", value_name = "DIR", hide_short_help = true)]
     plugin_dir: Option<InputPath>,
+    /// A line of a vendor's options for the accelerator; may be repeated
+    #[arg(long = "accelerator_options", value_name = "GROUP:KEY=VALUE", hide_short_help = true)]
+    pub accelerator_options: Vec<AcceleratorOption>,
     /// A delegate plug-in to test
     #[arg(long = "external_delegate_path", value_name = "LIB")]
     pub external_delegate_path: Option<InputPath>,
@@ -172,9 +175,13 @@ impl TfliteSide {
             (Some(Offload::Delegate(delegate)), _) => {
                 Engine::Delegate { library, delegate, kernels, precision }
             }
-            (Some(Offload::Accelerator(accelerator)), _) => {
-                Engine::Accelerator { library, accelerator, precision, plugin_dir: self.plugin_folder()? }
-            }
+            (Some(Offload::Accelerator(accelerator)), _) => Engine::Accelerator {
+                library,
+                accelerator,
+                precision,
+                plugin_dir: self.plugin_folder()?,
+                options: self.accelerator_options.clone(),
+            },
         };
         self.refuse_options_without_effect(&engine).map(|()| engine)
     }
@@ -223,6 +230,10 @@ impl TfliteSide {
         );
         ensure!(self.gpu_delegate_path.is_none() || self.use_gpu, "--gpu_delegate_path needs --use_gpu");
         ensure!(self.plugin_dir.is_none() || self.accelerator.is_some(), "--plugin_dir needs --accelerator");
+        ensure!(
+            self.accelerator_options.is_empty() || self.accelerator.is_some(),
+            "--accelerator_options needs --accelerator"
+        );
         Ok(())
     }
 }

@@ -16,6 +16,7 @@ use crate::worker::{Executor, Job, Observation, Task};
 impl Session<'_> {
     /// Shrinks the failures of this plan on `side`, to find their causes. In `diff`, that is the reference side.
     pub fn explain_failures(&mut self, side: &mut dyn Executor) -> Result<()> {
+        self.time_left().into_iter().for_each(|time| self.failures.finish_within(time));
         let Self { plan, judges, config, earlier_cases, probes, .. } = self;
         let is_diff = matches!(config.mode, Mode::Diff(_));
         // Under a delegate only a control run could tell whose fault a smaller case shows.

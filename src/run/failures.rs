@@ -33,7 +33,7 @@ pub struct Failures {
 
 struct Waiting {
     symptom: Symptom,
-    /// It neither took the whole run down, nor passed on a retry.
+    /// It neither took the whole run down, nor passed on a retry, and its message does not already say all.
     may_shrink: bool,
     /// What its classes say of it, if it is a generated case.
     drawn: Option<Drawn>,
@@ -80,14 +80,17 @@ impl Waiting {
 }
 
 /// What a failure may share with those of other ops, as far as is known before it is shrunk.
-fn trigger_of(case: &CaseResult, drawn: Option<Drawn>) -> Option<String> {
+fn trigger_of(case: &CaseResult, drawn: Option<Drawn>, symptom: &Symptom) -> Option<String> {
     match drawn {
         _ if case.kind == Some(ProblemKind::MissingOp) => {
             Some("an op, or a version of one, that the library lacks".into())
         }
+        _ if case.kind == Some(ProblemKind::DynamicShapes) => {
+            Some("a shape that is found during the invoke, which the delegate does not allow".into())
+        }
         _ if case.outcome == Outcome::Unsupported => Some(format!("the type {}", case.classes.get("type")?)),
         Some(Drawn::With(edge)) => Some(edge.words().into()),
-        _ => None,
+        _ => symptom.trigger(),
     }
 }
 
@@ -116,7 +119,7 @@ impl Failures {
         let sign = Some(&symptom.sign).filter(|_| !case.is_reference_fault());
         let drawn = Drawn::of(case);
         let (severity, trigger) =
-            (Severity::of(outcome, matches!(drawn, Some(Drawn::With(_)))), trigger_of(case, drawn));
+            (Severity::of(outcome, matches!(drawn, Some(Drawn::With(_)))), trigger_of(case, drawn, &symptom));
         let key = format!(
             "{} {} {sign:?} {} {trigger:?}",
             case.suite,
@@ -143,9 +146,21 @@ impl Failures {
             example_notes: text::notes_on(case),
             ..Cause::default()
         };
+        let has_said_all = case.kind == Some(ProblemKind::DynamicShapes);
         let is_fatal = matches!(case.outcome, Outcome::Crash | Outcome::Timeout) && case.phase.is_none();
-        self.waiting
-            .insert(case.index, Waiting { symptom, may_shrink: !is_fatal && !is_flaky, drawn, unshrunk });
+        self.waiting.insert(
+            case.index,
+            Waiting { symptom, may_shrink: !is_fatal && !is_flaky && !has_said_all, drawn, unshrunk },
+        );
+    }
+
+    /// How long shrinking may still take. It is zero while there is nothing to shrink.
+    pub fn time_wanted(&self) -> Duration {
+        if self.waiting.is_empty() { Duration::ZERO } else { self.time_left }
+    }
+
+    pub fn finish_within(&mut self, time: Duration) {
+        self.time_left = self.time_left.min(time);
     }
 
     /// Finds the cause of each failure so far. An error means that the zip cannot be written.
@@ -157,9 +172,11 @@ impl Failures {
         let mut zip = self.open_zip()?;
         self.add_unshrunk(&mut self.open_zip()?, load)?;
         let until = Instant::now() + self.time_left;
-        // The time may run out, so it goes to the worst failures first.
+        // The time may run out, so it goes to the worst failures first. Among those, hangs cost most, and come last.
         let mut order = Vec::from_iter(self.waiting.keys().copied());
-        order.sort_by_key(|index| self.waiting[index].unshrunk.severity());
+        order.sort_by_key(|index| {
+            (self.waiting[index].unshrunk.severity(), self.waiting[index].symptom.outcome == Outcome::Timeout)
+        });
         for index in order {
             if crate::util::interrupt::requested() {
                 break;

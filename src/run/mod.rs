@@ -18,6 +18,7 @@ mod probes;
 mod queue;
 mod rerun;
 mod run_loop;
+mod scouting;
 mod seeds;
 mod session;
 mod setup;

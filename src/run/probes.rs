@@ -143,10 +143,11 @@ fn broken_kernels(
     side: &mut dyn Executor,
 ) -> Result<Vec<Kernel>> {
     let is_out_of_reach = |case: &Case| {
-        let is_clear = |suspects: Suspects| suspects.crashing(None).is_empty() && suspects.masking(None, case).is_none();
+        let is_clear =
+            |suspects: Suspects| suspects.crashing(None).is_empty() && suspects.masking(None, case).is_none();
         Suspects::of(case, confirmed).is_some_and(is_clear)
     };
-let cases =
+    let cases =
         Vec::from_iter(ops.flat_map(plain_cases).filter_map(|mut of_type| of_type.find(is_out_of_reach)));
     let seen =
         side.run_all(&Vec::from_iter(cases.iter().map(|case| job_for(case.clone(), confirmed.clone()))))?;

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::control::ControlSide;
 use super::queue::{Queue, Turn};
+use super::scouting::{Scouting, Use};
 use super::session::Session;
 use crate::cases::Case;
 use crate::catalogue;
@@ -27,7 +28,8 @@ pub fn run_cases(
     oracle: &mut dyn Oracle,
 ) -> Result<()> {
     let probed = session.run_probes(tested, control.as_mut());
-    let mut run = RunLoop::new(session, control, oracle.reviews());
+    let may_scout = !oracle.reviews() && session.config.exec.concurrency == 1 && session.config.exec.isolate;
+    let mut run = RunLoop::new(session, control, Scouting::new(tested.info(), may_scout), oracle.reviews());
     // A smaller case may crash where the whole one did not. In this process that would cost the summary, and if it
     // took the machine down, each resumed run would do so again.
     let is_safe = run.session.config.exec.isolate || run.session.config.causes_zip().is_some();
@@ -52,6 +54,7 @@ struct RunLoop<'s, 'a> {
     control: Option<ControlSide>,
     /// Why the control run broke down, which stops the run.
     control_error: Option<anyhow::Error>,
+    scouting: Scouting,
     queue: Queue,
     in_flight: HashSet<usize>,
     /// The failed attempts of the cases that are being tried again.
@@ -69,12 +72,18 @@ struct RunLoop<'s, 'a> {
 }
 
 impl<'s, 'a> RunLoop<'s, 'a> {
-    fn new(session: &'s mut Session<'a>, control: Option<ControlSide>, needs_review: bool) -> Self {
+    fn new(
+        session: &'s mut Session<'a>,
+        control: Option<ControlSide>,
+        scouting: Scouting,
+        needs_review: bool,
+    ) -> Self {
         let queue = Queue::new(session, 0);
         Self {
             session,
             control,
             control_error: None,
+            scouting,
             queue,
             in_flight: HashSet::new(),
             attempts: HashMap::new(),
@@ -118,7 +127,7 @@ impl<'s, 'a> RunLoop<'s, 'a> {
                 }
                 // In `diff`, wrong values are blamed op by op, and a case without expected values was never tested.
                 let has_control = self.from_source.contains_key(&slot) && seen.outcome() != Outcome::Mismatch;
-                let job = has_control.then(|| self.job(slot));
+                let job = has_control.then(|| self.plain_job(slot));
                 let (expected, reference_timing) =
                     self.from_source.remove(&slot).map(|seen| (seen.recorded, seen.timing)).unzip();
                 let (name, rule) = (self.session.plan.id(slot).name, self.session.rule(slot));
@@ -168,6 +177,7 @@ impl<'s, 'a> RunLoop<'s, 'a> {
 
     /// `None` when the run is over.
     fn next_batch(&mut self, jobs: usize) -> Option<Vec<usize>> {
+        self.queue.put_back(self.scouting.take_held());
         if self.queue.is_empty() || !self.keep_going() {
             return None;
         }
@@ -239,14 +249,7 @@ impl<'s, 'a> RunLoop<'s, 'a> {
         None
     }
 
-    fn end(&mut self, slot: usize, result: CaseResult) {
-        self.in_flight.remove(&slot);
-        self.session.case_ended(slot, result, 0);
-    }
-}
-
-impl Schedule for RunLoop<'_, '_> {
-    fn job(&mut self, slot: usize) -> Job {
+    fn plain_job(&self, slot: usize) -> Job {
         let (suite, index) = self.session.plan.source(slot);
         let source = match self.from_source.get(&slot).and_then(|seen| seen.recorded.clone()) {
             Some(case) => Source::Inline(Box::new(case)),
@@ -256,6 +259,7 @@ impl Schedule for RunLoop<'_, '_> {
             source,
             rule: self.session.rule(slot),
             task: self.task,
+            is_scouted: false,
             timed_runs: self.session.config.exec.timed_runs(),
             confirmed: self
                 .session
@@ -264,6 +268,17 @@ impl Schedule for RunLoop<'_, '_> {
                 .clone()
                 .filter(|_| catalogue::covers(&self.session.plan, slot)),
         }
+    }
+
+    fn end(&mut self, slot: usize, result: CaseResult) {
+        self.in_flight.remove(&slot);
+        self.session.case_ended(slot, result, 0);
+    }
+}
+
+impl Schedule for RunLoop<'_, '_> {
+    fn job(&mut self, slot: usize) -> Job {
+        Job { is_scouted: self.scouting.begins(slot), ..self.plain_job(slot) }
     }
 
     fn started(&mut self, slot: usize) {
@@ -281,7 +296,12 @@ impl Schedule for RunLoop<'_, '_> {
             self.held.push((slot, seen));
             return Next::Done;
         }
-        let job = (!seen.passed()).then(|| self.job(slot));
+        match self.scouting.has_seen(slot, &seen) {
+            Use::Judge => {}
+            Use::RunAgain => return Next::Again,
+            Use::RunLater => return Next::Done,
+        }
+        let job = (!seen.passed()).then(|| self.plain_job(slot));
         let Some((result, _)) = self.judge(slot, seen, job) else { return Next::Again };
         self.end(slot, result);
         Next::Done

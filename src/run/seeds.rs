@@ -12,10 +12,12 @@ pub fn run_every_seed<'a>(
 ) -> Result<()> {
     run_plan(session, None)?;
     let config = session.config;
-    let Some(conformance) = config.mode.conformance() else { return Ok(()) };
-    let Some(duration) = conformance.duration else { return Ok(()) };
+    let Some(conformance) = config.mode.conformance().filter(|conformance| conformance.duration.is_some())
+    else {
+        return Ok(());
+    };
     let mut seed = conformance.seed;
-    while session.elapsed() < duration && session.cases_left() == 0 && session.keep_going() {
+    while session.cases_left() == 0 && session.keep_going() {
         seed = seed.wrapping_add(1);
         let suites = generated_suites(&Wanted { seed, ..conformance.wanted() });
         // The probes of the catalogue are the same for every seed.
@@ -24,6 +26,9 @@ pub fn run_every_seed<'a>(
         }
         session.go_on_with(config.selection.plan(suites)?);
         run_plan(session, Some(seed))?;
+    }
+    if session.cases_left() > 0 && session.has_run_out_of_time {
+        session.drop_cases_left();
     }
     Ok(())
 }

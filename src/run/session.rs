@@ -56,6 +56,7 @@ pub struct Session<'a> {
     /// Notes and warnings that have been given, so that none is repeated.
     notes_given: HashSet<String>,
     began: Instant,
+    pub(super) has_run_out_of_time: bool,
 }
 
 impl<'a> Session<'a> {
@@ -108,6 +109,7 @@ impl<'a> Session<'a> {
             outside_cases: HashSet::new(),
             notes_given: HashSet::new(),
             began: Instant::now(),
+            has_run_out_of_time: false,
         };
         session.writers.show(&Event::RunStart(Box::new(session.start.clone())));
         notes.into_iter().for_each(|text| session.note(text));
@@ -297,11 +299,31 @@ impl<'a> Session<'a> {
     /// Flushes the writers, and says whether more cases should run.
     pub fn keep_going(&mut self) -> bool {
         self.writers.flush();
-        self.writers.error.is_none() && !interrupt::requested() && !self.reached_max_failures()
+        let is_sound =
+            self.writers.error.is_none() && !interrupt::requested() && !self.reached_max_failures();
+        self.has_run_out_of_time |= is_sound && self.is_time_up();
+        is_sound && !self.has_run_out_of_time
     }
 
     pub fn elapsed(&self) -> Duration {
         self.began.elapsed()
+    }
+
+    /// What is left of `--duration`.
+    pub(super) fn time_left(&self) -> Option<Duration> {
+        Some(self.config.mode.conformance()?.duration?.saturating_sub(self.elapsed()))
+    }
+
+    /// Whether `--duration` leaves no time for more cases. Its last fifth is kept for shrinking, if anything has failed.
+    fn is_time_up(&self) -> bool {
+        let Some(left) = self.time_left().filter(|_| self.tally.reported > 0) else { return false };
+        left <= self.failures.time_wanted().min((left + self.elapsed()) / 5)
+    }
+
+    /// Ends a run that `--duration` has stopped. The cases that had no time are no longer part of it.
+    pub(super) fn drop_cases_left(&mut self) {
+        self.start.cases = self.tally.reported;
+        self.writers.emit(&Event::MoreCases { cases: self.start.cases }, false);
     }
 
     /// Replaces a plan whose cases all have results with the next one.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::control::ControlSide;
 use super::overrides::Overrides;
@@ -45,6 +45,13 @@ impl Sides {
         }
 
         let backend = starter.backend_of(&config.side, overrides.backend.clone())?;
+        let is_precompiled = |position| {
+            plan.suite(position).graph(plan.source(position).1).is_some_and(|graph| graph.is_precompiled())
+        };
+        ensure!(
+            !backend.capabilities().lacks_compiler || (0..plan.len()).any(is_precompiled),
+            "the plug-in folder has no libLiteRtCompilerPlugin library, and no model is precompiled, so the NPU could compute nothing; give --plugin_dir a folder that holds the vendor's compiler too"
+        );
         let tested = starter.start(backend.clone(), Role::Tested)?;
         let control = (tested.info().delegate.is_some())
             .then(|| ControlSide::beside(&*backend, plan.suites.clone(), &starter.options))
@@ -196,7 +203,7 @@ fn are_alike(one: (&Side, &RuntimeInfo), other: (&Side, &RuntimeInfo)) -> bool {
     // The resolved paths in `libraries` stand for the paths as the user typed them.
     let [one, other] = [one, other].map(|(side, info)| {
         let info = RuntimeInfo { path: String::new(), ..info.clone() };
-        (side.num_threads, &side.tflite.external_delegate_options, info)
+        (side.num_threads, &side.tflite.external_delegate_options, &side.tflite.accelerator_options, info)
     });
     one == other
 }

@@ -18,12 +18,21 @@ pub struct Job {
     pub timed_runs: Option<usize>,
     /// The known faults that may explain what goes wrong.
     pub confirmed: Option<Arc<Confirmed>>,
+    /// It runs on the CPU, and the delegate is only asked whether it would take an op.
+    pub is_scouted: bool,
 }
 
 impl Job {
     /// An untimed job for a case that was made during the run.
     pub fn inline(case: Case, rule: Rule, task: Task) -> Self {
-        Self { source: Source::Inline(Box::new(case)), rule, task, timed_runs: None, confirmed: None }
+        Self {
+            source: Source::Inline(Box::new(case)),
+            rule,
+            task,
+            timed_runs: None,
+            confirmed: None,
+            is_scouted: false,
+        }
     }
 }
 

@@ -29,6 +29,8 @@ pub struct Observation {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub output: String,
     pub duration_us: u64,
+    /// How much of that went to creating the interpreter and its delegate.
+    pub creation_us: u64,
     pub largest: LargestError,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
@@ -194,8 +196,10 @@ impl Observation {
 
     /// A worker that has died cannot say which known fault that was, so this goes by what it had told before.
     pub(super) fn excuse_crash(mut self) -> Self {
-        let fault = self.exposure.crashing_faults().find(|fault| fault.explains_death(self.signal.as_deref()));
-        let death = self.problems.last_mut().filter(|last| matches!(last.outcome, Outcome::Crash | Outcome::Timeout));
+        let fault =
+            self.exposure.crashing_faults().find(|fault| fault.explains_death(self.signal.as_deref()));
+        let death =
+            self.problems.last_mut().filter(|last| matches!(last.outcome, Outcome::Crash | Outcome::Timeout));
         if let Some((death, fault)) = death.zip(fault) {
             death.excuse = Some(Excuse::Fault(fault.id.clone()));
         }
@@ -269,6 +273,7 @@ impl Observation {
             recorded: self.recorded.or(other.recorded),
             output: self.output + &other.output,
             duration_us: self.duration_us.max(other.duration_us),
+            creation_us: self.creation_us.max(other.creation_us),
             ..self
         }
     }

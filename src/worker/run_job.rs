@@ -68,7 +68,7 @@ fn examine(suspects: &Suspects, case: &Case, seen: &mut Observation) -> Exposure
 }
 
 impl Workload {
-    /// An error means that the runtime has lost its machine, so that no more cases can run.
+    /// An error means that the runtime has lost its machine or its delegate, so that it can run no more cases.
     pub(super) fn run(
         &self,
         runtime: &dyn Runtime,
@@ -78,6 +78,11 @@ impl Workload {
         let mut crashes = 0;
         for _ in 0..TRIES_WHEN_CUT_OFF {
             let seen = self.run_with_inputs_that_work(runtime, job, progress);
+            if let Some(Problem { kind, message, .. }) =
+                seen.problems.iter().find(|problem| problem.kind == Some(ProblemKind::NoDelegate))
+            {
+                return Err(Fault { kind: *kind, ..Fault::error(message) }.into());
+            }
             // A cable may come loose at any time, so a case is blamed only if it cuts the line twice.
             crashes += usize::from(seen.outcome() == Outcome::Crash);
             if !runtime.recover()? || crashes == 2 {

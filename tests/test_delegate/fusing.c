@@ -12,9 +12,18 @@
 //   inner       an output that an op of the same partition reads is not written
 //   fusion      a PAD before MAX_POOL_2D is taken for the pool's own padding, so its zeros do not count
 //
-// With `shapes:static`, it allows only static shapes, as TFLite's SimpleDelegate does by default.
+// These options make it more like real hardware:
+//
+//   shapes:static   it allows only static shapes, as TFLite's SimpleDelegate does by default
+//   floats:half     it rounds every value, product and partial sum to float16, and flushes denormals
+//   gain:1.01       every result of an op that computes is multiplied by this
+//   takes:little    it takes only constant weights, no broadcasting, and up to 4 axes
+//   speed:slow      it takes 50 ms to create, and 200 ms to compile a partition
+//   uses:1          after so many graphs it declines everything
+//   leaks:100       a process can create only so many
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runtime.h"
 
@@ -37,8 +46,21 @@ typedef struct { int activation, weights_format; bool keeps_axes; } DenseOptions
 
 struct Delegate {
   DelegateHeader header;
-  int bug;
+  int bug, uses_left;
 };
+
+// All the delegates of a process have the same options.
+static bool is_half, takes_little, is_slow;
+static float gain = 1;
+
+static float rounded(float x) {
+  if (!is_half || !isfinite(x)) return x;
+  int exponent;
+  float fraction = frexpf(x, &exponent), near = ldexpf(rintf(fraction * 2048), exponent - 11);
+  return fabsf(near) > 65504 ? x * INFINITY : fabsf(near) < 0x1p-14f ? 0 * x : near;
+}
+
+static float add_product(float total, float x, float weight) { return rounded(total + rounded(rounded(x) * rounded(weight))); }
 
 typedef struct {
   int rank, shape[MOST_AXES];
@@ -75,7 +97,7 @@ static float broadcast(const Array *operand, const Array *result, int at) {
     stride *= from_end(operand, axis);
     at /= from_end(result, axis);
   }
-  return operand->data[position];
+  return rounded(operand->data[position]);
 }
 
 // A window's size and steps along rows and columns.
@@ -148,9 +170,9 @@ static float slide(const Step *step, const Array *in, int at, int bug) {
     if (step->code == MAX_POOL_2D) {
       total = x[channel] > total || isnan(x[channel]) ? x[channel] : total;
     } else if (step->code == DEPTHWISE_CONV_2D) {
-      total += x[channel / (out->shape[3] / depth)] * in[1].data[tap * out->shape[3] + channel];
+      total = add_product(total, x[channel / (out->shape[3] / depth)], in[1].data[tap * out->shape[3] + channel]);
     } else {
-      for (int i = 0; i < depth; i++) total += x[i] * in[1].data[(channel * taps + tap) * depth + i];
+      for (int i = 0; i < depth; i++) total = add_product(total, x[i], in[1].data[(channel * taps + tap) * depth + i]);
     }
   }
   return total;
@@ -160,9 +182,9 @@ static float dense(const Array *in, int at, int bug) {
   int units = in[1].shape[0], depth = in[1].shape[1];
   float total = in[2].data ? in[2].data[at % units] : 0;
   for (int i = 0; i < depth; i++) {
-    union { float real; uint32_t bits; } product = {in[0].data[at / units * depth + i] * in[1].data[at % units * depth + i]};
+    union { float real; uint32_t bits; } product = {add_product(0, in[0].data[at / units * depth + i], in[1].data[at % units * depth + i])};
     if (bug == PRECISION && isfinite(product.real)) product.bits = (product.bits + 0x1000) & ~0x1fffu;
-    total += product.real;
+    total = rounded(total + product.real);
   }
   return total;
 }
@@ -233,6 +255,7 @@ static Array operand(Context *context, const Kernel *kernel, const Step *step, i
 
 static void *init_kernel(Context *context, const char *buffer, size_t length) {
   (void)length;
+  if (is_slow) usleep(200000);
   const Partition *partition = (const Partition *)buffer;
   Kernel *kernel = calloc(1, sizeof *kernel + partition->nodes->size * sizeof(Step));
   *kernel = (Kernel){partition->delegate->bug, partition->nodes->size};
@@ -277,7 +300,8 @@ static int invoke_kernel(Context *context, Node *node) {
       in[1].data = step->first_weights;
     }
     int elements = count(&step->result), tensor = step->node.outputs->at[0];
-    for (int at = 0; at < elements; at++) step->result.data[at] = element(kernel, step, in, at);
+    float factor = step->code == RESHAPE || step->code == PAD ? 1 : gain;
+    for (int at = 0; at < elements; at++) step->result.data[at] = rounded(factor * element(kernel, step, in, at));
     if (!contains(node->outputs, tensor) || (kernel->bug == INNER && reader(kernel, tensor))) continue;
     if (kernel->bug == OVERRUN && step->code == RELU) elements = (elements + VECTOR - 1) / VECTOR * VECTOR;
     memcpy(context->tensors[tensor].data, step->result.data, elements * sizeof(float));
@@ -296,7 +320,10 @@ static bool takes(Context *context, const Node *node, const Registration *op) {
     if (node->inputs->at[i] < 0) continue;
     const Tensor *tensor = &context->tensors[node->inputs->at[i]];
     bool fits = has_numbers && i == 1 ? tensor->type == INT32 && tensor->allocation_type == CONSTANT_DATA : tensor->type == FLOAT32;
-    if (!fits || tensor->bytes == 0 || tensor->dims->size > MOST_AXES) return false;
+    if (!fits || tensor->bytes == 0 || tensor->dims->size > (takes_little ? 4 : MOST_AXES)) return false;
+    bool is_elementwise = op->code == ADD || op->code == SUB || op->code == MUL;
+    bool is_plain = is_elementwise ? tensor->bytes == context->tensors[node->outputs->at[0]].bytes : i != 1 || tensor->allocation_type == CONSTANT_DATA;
+    if (takes_little && !is_plain) return false;
   }
   const Tensor *first = &context->tensors[node->inputs->at[0]];
   bool has_groups = op->code == CONV_2D && first->dims->at[3] != context->tensors[node->inputs->at[1]].dims->at[3];
@@ -306,6 +333,8 @@ static bool takes(Context *context, const Node *node, const Registration *op) {
 
 static int apply(Context *context, Delegate *self) {
   Ints *plan;
+  if (self->uses_left == 0) return OK;
+  self->uses_left--;
   if (context->get_plan(context, &plan) != OK) return FAILED;
   Ints *taken = new_ints(plan->size);
   for (int i = 0; i < plan->size; i++) {
@@ -322,15 +351,26 @@ static int apply(Context *context, Delegate *self) {
 void tflite_plugin_destroy_delegate(Delegate *self) { free(self); }
 
 Delegate *tflite_plugin_create_delegate(char **keys, char **values, size_t options, void (*report)(const char *)) {
-  int bug = NONE;
+  static int created;
+  int bug = NONE, uses = -1, most_created = -1;
   bool is_static = false, is_known = true;
   for (size_t i = 0; i < options; i++) {
-    if (!strcmp(keys[i], "bug")) {
-      while (bug < BUG_COUNT && strcmp(values[i], BUGS[bug])) bug++;
+    const char *key = keys[i], *value = values[i];
+    if (!strcmp(key, "bug")) {
+      while (bug < BUG_COUNT && strcmp(value, BUGS[bug])) bug++;
       is_known &= bug < BUG_COUNT;
-    } else {
-      is_known &= is_static = !strcmp(keys[i], "shapes") && !strcmp(values[i], "static");
-    }
+    } else if (!strcmp(key, "gain")) gain = atof(value);
+    else if (!strcmp(key, "uses")) uses = atoi(value);
+    else if (!strcmp(key, "leaks")) most_created = atoi(value);
+    else if (!strcmp(key, "floats")) is_known &= is_half = !strcmp(value, "half");
+    else if (!strcmp(key, "takes")) is_known &= takes_little = !strcmp(value, "little");
+    else if (!strcmp(key, "speed")) is_known &= is_slow = !strcmp(value, "slow");
+    else is_known &= is_static = !strcmp(key, "shapes") && !strcmp(value, "static");
+  }
+  if (is_slow) usleep(50000);
+  if (most_created >= 0 && created++ >= most_created) {
+    report("too many open files");
+    return NULL;
   }
   // A misspelt option must not pass for a delegate that behaves.
   if (!is_known) {
@@ -338,6 +378,6 @@ Delegate *tflite_plugin_create_delegate(char **keys, char **values, size_t optio
     return NULL;
   }
   Delegate *self = malloc(sizeof *self);
-  *self = (Delegate){{.apply = apply, .flags = is_static ? 0 : ALLOW_DYNAMIC_TENSORS}, bug};
+  *self = (Delegate){{.apply = apply, .flags = is_static ? 0 : ALLOW_DYNAMIC_TENSORS}, bug, uses};
   return self;
 }

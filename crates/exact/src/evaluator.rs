@@ -29,6 +29,7 @@ pub struct Evaluator<'a> {
     state: RefCell<State>,
     limits: Limits,
     half_precision: bool,
+    largest_drift: Cell<f64>,
     depth: Cell<usize>,
     shapes: RefCell<Shapes>,
     a_shape_has_varied: Cell<bool>,
@@ -52,6 +53,7 @@ impl<'a> Evaluator<'a> {
             state: RefCell::default(),
             limits,
             half_precision,
+            largest_drift: Cell::new(0.0),
             depth: Cell::new(0),
             shapes: RefCell::default(),
             a_shape_has_varied: Cell::new(false),
@@ -105,6 +107,11 @@ impl<'a> Evaluator<'a> {
             self.storage(main, *tensor).output(&result, steps)
         };
         main.outputs.iter().map(encode).collect()
+    }
+
+    /// In half precision, how far the sums so far may lean to one side in a healthy kernel, as a share of themselves.
+    pub fn largest_drift(&self) -> f64 {
+        self.largest_drift.get()
     }
 
     /// The first shape that each tensor has had since this was last called.
@@ -208,6 +215,7 @@ impl<'a> Evaluator<'a> {
             budget: &self.budget,
             state: &self.state,
             half_precision: self.half_precision,
+            largest_drift: &self.largest_drift,
             call: &|subgraph, arguments| self.call(subgraph, arguments),
         };
         let node = Node::new(context, (frame.index, number), inputs);

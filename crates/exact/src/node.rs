@@ -8,7 +8,7 @@ use tflite_model::{Graph, Op, OptionsTable, Subgraph, SubgraphIndex};
 use super::array::{Array, Element};
 use super::budget::Budget;
 use super::number::Int;
-use super::rounding::FloatFormat;
+use super::rounding::{FloatFormat, half_sum_drift, units_for_half_sum, units_for_sum};
 use super::state::State;
 use super::storage::Storage;
 use super::{Error, Result, require, shape};
@@ -20,6 +20,8 @@ pub struct Context<'a> {
     pub budget: &'a Budget,
     pub state: &'a RefCell<State>,
     pub half_precision: bool,
+    /// See [`Evaluator::largest_drift`](crate::Evaluator::largest_drift).
+    pub largest_drift: &'a Cell<f64>,
     /// Runs the subgraph with this index on these arguments.
     pub call: &'a dyn Fn(usize, Vec<Array>) -> Result<Vec<Array>>,
 }
@@ -47,6 +49,26 @@ impl<'a> Node<'a> {
         });
         let is_in_doubt = Cell::new(inputs.iter().flatten().any(|input| input.freedom == Freedom::Anything));
         Self { context, op, place, float, budget, subgraph, inputs, is_in_doubt }
+    }
+
+    /// Whether its kernels compute float32 in 16 bits.
+    pub fn is_halved(&self) -> bool {
+        self.context.half_precision && self.float == FloatFormat::F16
+    }
+
+    /// The error allowed for a sum, in the units of [`units_for_sum`].
+    pub fn units_for_sum(&self, terms: usize, are_equal: bool) -> f64 {
+        if self.is_halved() { units_for_half_sum(terms, are_equal) } else { units_for_sum(terms, are_equal) }
+    }
+
+    /// How far such sums may also drift, as a share of themselves. `kept` is the share of the terms' sizes that has not
+    /// cancelled.
+    pub fn drift_of_sum(&self, terms: usize, kept: impl FnOnce() -> f64) -> f64 {
+        if !self.is_halved() {
+            return 0.0;
+        }
+        self.context.largest_drift.update(|largest| largest.max(half_sum_drift(terms) * kept().powi(2)));
+        half_sum_drift(terms)
     }
 
     pub fn options<T: OptionsTable>(&self) -> T {

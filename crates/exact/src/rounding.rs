@@ -76,6 +76,18 @@ pub fn units_for_sum(terms: usize, are_equal: bool) -> f64 {
     (2.0 * terms.sqrt()).max(32.0).max(if are_equal { terms / 4.0 } else { 0.0 })
 }
 
+/// The same for kernels that compute float32 in 16 bits. There the floor above would hide an error of 3%, so a short
+/// sum gets only what it could lose at worst.
+pub fn units_for_half_sum(terms: usize, are_equal: bool) -> f64 {
+    units_for_sum(terms, are_equal).min(terms as f64 + 4.0)
+}
+
+/// How far a sum in 16 bits may drift to one side, as a share of itself. Once it has outgrown its terms, those of one
+/// sign are all rounded the same way, or are lost.
+pub fn half_sum_drift(terms: usize) -> f64 {
+    terms as f64 / 4.0 * FloatFormat::F16.epsilon
+}
+
 /// How many steps a quantized result may be from the unrounded one.
 #[derive(Clone, Copy)]
 pub struct Steps {

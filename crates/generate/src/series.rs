@@ -83,6 +83,15 @@ impl Series {
         self.slots[number % self.slots.len()].form.main
     }
 
+    /// Cases with the same key have the same types, and in the graphs the same pattern.
+    pub fn form_key(&self, number: usize) -> (&'static str, usize) {
+        let slot = &self.slots[number % self.slots.len()];
+        match slot.subject {
+            Subject::Op(..) => ("", slot.form_number),
+            Subject::Graph(pattern) => (pattern.name, slot.form_number),
+        }
+    }
+
     /// Draws case `number`. It depends on nothing but the suite, the seed, the number and the memory.
     pub fn sketch(&self, seed: u64, number: usize) -> Sketch {
         let (round, slot) = (number / self.slots.len(), &self.slots[number % self.slots.len()]);

@@ -8,8 +8,8 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Result, anyhow, ensure};
 
 use super::api::{Api, Handle, Owned, Release, Setting, Status, answer, checked, describe};
-use super::{Accelerator, CompiledBackend};
-use crate::backend::Precision;
+use super::plugins::{DISPATCH, has_accelerator, holds};
+use super::{Accelerator, CompiledBackend, options};
 use crate::backend::tflite::PlanWatcher;
 use crate::util::files::folder_of;
 
@@ -24,7 +24,7 @@ pub struct Environment {
     /// The accelerator's bit, and that of the CPU, which takes what the accelerator leaves.
     hardware: c_int,
     /// The name and TOML text of each group of options.
-    options: [(CString, CString); 2],
+    options: Vec<(CString, CString)>,
     /// Accelerators set their device up during the first compilation, with no lock of their own.
     compiling: Mutex<()>,
     _folders: [CString; 2],
@@ -47,15 +47,15 @@ impl Environment {
             Ok(CString::new(std::path::absolute(path)?.into_os_string().into_encoded_bytes())?)
         };
         let beside = folder_of(&settings.library);
-        let plugins = settings.plugin_dir.as_deref().unwrap_or(beside);
+        let plugins = settings.plugin_folder();
         if wanted == NPU {
             ensure!(
-                holds(plugins, "libLiteRtDispatch"),
+                holds(plugins, DISPATCH),
                 "{} has no libLiteRtDispatch library, which --accelerator=npu needs; name the vendor's folder with --plugin_dir",
                 plugins.display()
             );
         }
-        let accelerators = if holds(plugins, "Accelerator") { plugins } else { beside };
+        let accelerators = if has_accelerator(plugins) { plugins } else { beside };
         let folders = [c_path(plugins)?, c_path(accelerators)?];
         // If XNNPACK were registered too, its share of a graph would count as the accelerator's.
         let mut list = Vec::from([Setting::register_only(wanted)]);
@@ -84,11 +84,7 @@ impl Environment {
         }
         register_watcher(api, handle).map_err(refused)?;
 
-        let precision = if settings.precision == Precision::Fp16 { 1 } else { 2 };
-        let options = [
-            (c"gpu_options".into(), CString::new(format!("precision = {precision}\n"))?),
-            (c"xnnpack".into(), CString::new(format!("num_threads = {}\n", settings.num_threads))?),
-        ];
+        let options = options::groups(settings)?;
         Ok(Self { handle, hardware: wanted | CPU, options, compiling: Mutex::default(), _folders: folders })
     }
 
@@ -144,11 +140,6 @@ impl Environment {
             Ok((compiled, options))
         }
     }
-}
-
-fn holds(folder: &Path, name_part: &str) -> bool {
-    let mut entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.any(|entry| entry.file_name().to_string_lossy().contains(name_part))
 }
 
 fn registered_hardware(api: &Api, environment: Handle) -> Result<c_int, Status> {

@@ -98,6 +98,12 @@ impl<'a> CompiledInterpreter<'a> {
         slot.buffer.as_ref().map_or(std::ptr::null_mut(), |buffer| buffer.handle)
     }
 
+    fn input_layouts(&self) -> Result<Vec<Layout>, Status> {
+        let get = self.api.LiteRtGetCompiledModelInputTensorLayout;
+        // SAFETY: the indices are the signature's own.
+        (0..self.inputs.len()).map(|index| unsafe { answer(|out| get(self.compiled.handle, self.signature, index, out)) }).collect()
+    }
+
     fn output_layouts(&self, allocate: bool) -> Result<Vec<Layout>, Status> {
         // The runtime writes past a layout whose rank is too high, so one spare follows the last.
         let mut layouts = vec![Layout::default(); self.outputs.len() + 1];
@@ -115,10 +121,7 @@ impl<'a> CompiledInterpreter<'a> {
         let (api, compiled, signature) = (self.api, self.compiled.handle, self.signature);
         // SAFETY: the indices are the signature's own, and the environment outlives every buffer.
         unsafe {
-            let input_layout = |index| {
-                answer(|out| (api.LiteRtGetCompiledModelInputTensorLayout)(compiled, signature, index, out))
-            };
-            let input_layouts = (0..self.inputs.len()).map(input_layout).collect::<Result<_, _>>()?;
+            let input_layouts = self.input_layouts()?;
             for (slots, layouts, requirements) in [
                 (&mut self.inputs, input_layouts, api.LiteRtGetCompiledModelInputBufferRequirements),
                 (&mut self.outputs, output_layouts, api.LiteRtGetCompiledModelOutputBufferRequirements),
@@ -191,6 +194,12 @@ impl Interpreter for CompiledInterpreter<'_> {
         let inputs = self.inputs.iter().map(|slot| slot.shape.clone());
         if inputs.chain(layouts.iter().map(Layout::shape)).any(|shape| shape.contains(&0)) {
             return Err(Fault::api_limit("CompiledModel has no buffers for empty tensors"));
+        }
+        // A model that is compiled for an NPU may report a resize as done, and keep its shapes.
+        let kept = attempt("tell an input's shape", || self.input_layouts())?;
+        if let Some((slot, kept)) = self.inputs.iter().zip(kept).find(|(slot, kept)| slot.shape != kept.shape()) {
+            let [wanted, kept] = [&slot.shape, &kept.shape()].map(|shape| shape_text(shape));
+            return Err(Fault::unsupported(format!("the compiled model cannot resize an input to {wanted}, and keeps it at {kept}")));
         }
         let has_complex128 = self.inputs.iter().any(|slot| slot.element_type == ElementType::Complex128);
         let made = attempt("create buffers", || self.make_buffers(layouts));

@@ -4,6 +4,8 @@ mod api;
 mod calls;
 mod environment;
 mod interpreter;
+mod options;
+mod plugins;
 mod probe;
 
 use std::path::PathBuf;
@@ -16,6 +18,7 @@ use tflite_model::{Graph, ModelFile};
 use self::api::Api;
 use self::environment::Environment;
 use self::interpreter::CompiledInterpreter;
+pub use self::options::AcceleratorOption;
 use super::aligned::Aligned;
 use super::capture::QuietOutput;
 use super::checked::Checked;
@@ -46,6 +49,7 @@ pub struct CompiledBackend {
     pub precision: Precision,
     /// Where vendors' libraries are, if not beside `library`.
     pub plugin_dir: Option<PathBuf>,
+    pub options: Vec<AcceleratorOption>,
     pub num_threads: usize,
 }
 
@@ -53,6 +57,12 @@ struct CompiledRuntime {
     settings: CompiledBackend,
     api: Api,
     environment: Option<Environment>,
+}
+
+impl CompiledBackend {
+    fn plugin_folder(&self) -> &std::path::Path {
+        self.plugin_dir.as_deref().unwrap_or(crate::util::files::folder_of(&self.library))
+    }
 }
 
 impl Backend for CompiledBackend {
@@ -67,7 +77,9 @@ impl Backend for CompiledBackend {
     fn capabilities(&self) -> Capabilities {
         let is_off_cpu = matches!(self.accelerator, Some(Accelerator::Gpu | Accelerator::Npu));
         let machine = if is_off_cpu { Machine::Accelerator } else { Machine::Cpu };
-        Capabilities { strings: false, signatures: false, machine, ..Capabilities::default() }
+        let lacks_compiler =
+            self.accelerator == Some(Accelerator::Npu) && plugins::lacks_only_compiler(self.plugin_folder());
+        Capabilities { lacks_compiler, strings: false, signatures: false, machine, ..Capabilities::default() }
     }
 
     fn without_delegate(&self) -> Option<Arc<dyn Backend>> {

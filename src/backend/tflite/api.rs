@@ -39,7 +39,7 @@ pub const ALLOW_DYNAMIC_TENSORS: i64 = 1;
 /// The start of `TfLiteDelegate`. `TfLiteOpaqueDelegateBuilder` is the same, up to the flags.
 #[repr(C)]
 pub struct DelegateFields {
-    pub _data: Handle,
+    pub data: Handle,
     pub prepare: Handle,
     pub _buffer_handle_functions: [Handle; 3],
     pub flags: i64,

@@ -11,6 +11,7 @@ use super::api::{ALLOW_DYNAMIC_TENSORS, DelegateFields, Handle};
 use crate::backend::Precision;
 use crate::backend::exceptions::uncaught;
 use crate::backend::library::Library;
+use crate::outcome::{Fault, ProblemKind};
 
 /// The files that hold the classic GPU delegate, in Android's packages and in other builds.
 pub const GPU_LIBRARIES: &[&str] = &["libtensorflowlite_gpu_jni.so", "libtensorflowlite_gpu_delegate.so"];
@@ -82,12 +83,16 @@ pub struct Delegate {
 impl Delegate {
     /// Whether the runtime must know every shape before it applies this delegate.
     pub fn needs_static_shapes(&self) -> bool {
-        let delegate = self.handle.cast_const().cast::<DelegateFields>();
+        self.fields().flags & ALLOW_DYNAMIC_TENSORS == 0
+    }
+
+    /// Its own fields or, if it is an opaque delegate, those of its builder.
+    pub fn fields(&self) -> &DelegateFields {
         // SAFETY: the handle is a live `TfLiteDelegate`, and only one with no `prepare` has a builder.
         unsafe {
+            let delegate = self.handle.cast_const().cast::<DelegateFields>();
             let is_opaque = (*delegate).prepare.is_null() && !(*delegate).opaque_builder.is_null();
-            let fields = if is_opaque { (*delegate).opaque_builder } else { delegate };
-            (*fields).flags & ALLOW_DYNAMIC_TENSORS == 0
+            &*if is_opaque { (*delegate).opaque_builder } else { delegate }
         }
     }
 }
@@ -201,7 +206,15 @@ impl DelegateFactory {
         }
     }
 
-    pub fn create(&self) -> Result<Option<Delegate>> {
+    /// One has been made before, so a failure here is not the doing of the case.
+    pub fn create_again(&self) -> Result<Option<Delegate>, Fault> {
+        self.create().map_err(|why| Fault {
+            kind: Some(ProblemKind::NoDelegate),
+            ..Fault::error(format!("the delegate has worked, but now {why}"))
+        })
+    }
+
+    fn create(&self) -> Result<Option<Delegate>> {
         let pointers = |strings: &[CString]| strings.iter().map(|string| string.as_ptr()).collect::<Vec<_>>();
         // SAFETY: the options outlive the calls, and null asks for the defaults.
         let (handle, destroy) = unsafe {

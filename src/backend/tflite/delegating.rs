@@ -6,20 +6,28 @@ use super::api::Handle;
 use super::delegate::{Delegate, DelegateFactory};
 use super::messages::Messages;
 use super::plan::PlanWatcher;
-use crate::backend::Delegation;
+use super::scout::Scout;
 use crate::backend::capture::capture;
 use crate::backend::diagnosis::delegate_notes;
+use crate::backend::{Delegation, Extent};
 use crate::outcome::Fault;
 
-pub struct Delegating {
-    /// It is `None` for NNAPI, which the runtime creates itself.
-    delegate: Option<Delegate>,
+pub struct Delegating<'a> {
+    applied: Applied<'a>,
     watcher: Box<PlanWatcher>,
     pub needs_static_shapes: bool,
     pub stage: Stage,
     /// The delegate's reasons for leaving ops may go to standard error, and not to the runtime's reporter.
     may_print: bool,
     notes: String,
+}
+
+enum Applied<'a> {
+    Own(Delegate),
+    /// It holds what stands in for the delegate.
+    Scout(&'a Scout, Handle),
+    /// The runtime creates NNAPI itself.
+    Nnapi,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,14 +39,22 @@ pub enum Stage {
     Applied,
 }
 
-impl Delegating {
+impl<'a> Delegating<'a> {
     /// `can_wait` says whether the library can apply a delegate to an interpreter that exists already.
-    pub fn new(factory: &DelegateFactory, can_wait: bool) -> Result<Self, Fault> {
-        let delegate = factory.create().map_err(|error| Fault::error(format!("the delegate: {error}")))?;
-        let needs_static_shapes = delegate.as_ref().is_none_or(Delegate::needs_static_shapes);
-        let waits = needs_static_shapes && can_wait && delegate.is_some();
+    pub fn new(factory: &DelegateFactory, scout: Option<&'a Scout>, can_wait: bool) -> Result<Self, Fault> {
+        let applied = match scout {
+            Some(scout) => Applied::Scout(scout, scout.handle_for_next_model()),
+            None => factory.create_again()?.map_or(Applied::Nnapi, Applied::Own),
+        };
+        let needs_static_shapes = match &applied {
+            Applied::Own(delegate) | Applied::Scout(Scout { delegate, .. }, _) => {
+                delegate.needs_static_shapes()
+            }
+            Applied::Nnapi => true,
+        };
+        let waits = needs_static_shapes && can_wait && !matches!(applied, Applied::Nnapi);
         Ok(Self {
-            delegate,
+            applied,
             watcher: PlanWatcher::new(),
             needs_static_shapes,
             stage: if waits { Stage::Waiting } else { Stage::Applied },
@@ -49,7 +65,12 @@ impl Delegating {
 
     /// In the order in which they are applied.
     pub fn handles(&self) -> Vec<Handle> {
-        self.delegate.iter().map(|delegate| delegate.handle).chain([self.watcher.handle()]).collect()
+        match &self.applied {
+            Applied::Own(Delegate { handle, .. }) | Applied::Scout(_, handle) => {
+                vec![*handle, self.watcher.handle()]
+            }
+            Applied::Nnapi => vec![self.watcher.handle()],
+        }
     }
 
     /// Runs `apply`, and keeps what is said meanwhile. Also returns the part that went to the runtime's reporter.
@@ -62,6 +83,8 @@ impl Delegating {
     }
 
     pub fn delegation(&self, graph: &Graph) -> Option<Delegation> {
-        (self.stage != Stage::Waiting).then(|| self.watcher.delegation(graph, &self.notes))
+        let seen = (self.stage != Stage::Waiting).then(|| self.watcher.delegation(graph, &self.notes))?;
+        let wants_ops = matches!(self.applied, Applied::Scout(scout, _) if scout.wants_ops());
+        Some(if wants_ops { Delegation { extent: Extent::Partial, ..seen } } else { seen })
     }
 }

@@ -13,16 +13,19 @@ use super::delegate::DelegateFactory;
 use super::delegating::{Delegating, Stage};
 use super::guard::GuardedBuffer;
 use super::messages::{self, Messages};
+use super::scout::Scout;
 use super::tensor::RawTensor;
 use crate::backend::diagnosis::tflite_fault;
 use crate::backend::exceptions::uncaught;
 use crate::backend::tensor_io::{c_dimensions, check_writable, copy_input, output_value};
 use crate::backend::{Delegation, Interpreter, POISON};
-use crate::outcome::Fault;
+use crate::outcome::{Fault, ProblemKind};
 use crate::tensor::{ElementType, Value};
 
-const NEEDS_STATIC_SHAPES: &str = "the delegate allows only static shapes, and the runtime finds some shape of this model \
-    only during the invoke";
+fn needs_static_shapes() -> Fault {
+    let why = "the delegate allows only static shapes, and the runtime finds some shape of this model only during the invoke";
+    Fault { kind: Some(ProblemKind::DynamicShapes), ..Fault::unsupported(why) }
+}
 
 pub struct TfliteInterpreter<'a> {
     api: &'a Api,
@@ -31,18 +34,18 @@ pub struct TfliteInterpreter<'a> {
     allocations: usize,
     // The runtime holds pointers to these two until it is deleted.
     messages: Box<Messages>,
-    delegating: Option<Delegating>,
+    delegating: Option<Delegating<'a>>,
     /// The buffers that outputs were moved to, by the output's position.
     guards: Vec<Option<GuardedBuffer>>,
 }
 
 impl<'a> TfliteInterpreter<'a> {
-    pub(super) fn new(model: &'a TfliteModel) -> Result<Self, Fault> {
+    pub(super) fn new(model: &'a TfliteModel, scout: Option<&'a Scout>) -> Result<Self, Fault> {
         let runtime = model.runtime;
         let api = &runtime.api;
         let can_wait = api.TfLiteInterpreterModifyGraphWithDelegate.is_some();
         let mut delegating =
-            runtime.delegate.as_ref().map(|factory| Delegating::new(factory, can_wait)).transpose()?;
+            runtime.delegate.as_ref().map(|factory| Delegating::new(factory, scout, can_wait)).transpose()?;
         let applied_on_creation = delegating.as_mut().filter(|delegating| delegating.stage == Stage::Applied);
         let messages = Box::<Messages>::default();
         // SAFETY: all that the options point to is moved, boxed, into the interpreter's owner.
@@ -78,7 +81,7 @@ impl<'a> TfliteInterpreter<'a> {
             let is_dynamic =
                 words.is_empty() && delegating.is_some_and(|delegating| delegating.needs_static_shapes);
             return Err(match is_dynamic {
-                true => Fault::unsupported(NEEDS_STATIC_SHAPES),
+                true => needs_static_shapes(),
                 false => tflite_fault("build an interpreter", &words),
             });
         }
@@ -98,7 +101,7 @@ impl<'a> TfliteInterpreter<'a> {
             APPLICATION_ERROR
                 if self.delegating.as_ref().is_some_and(|delegating| delegating.needs_static_shapes) =>
             {
-                Err(Fault::unsupported(NEEDS_STATIC_SHAPES))
+                Err(needs_static_shapes())
             }
             _ => Err(tflite_fault(action, &words())),
         }

@@ -8,6 +8,7 @@ mod interpreter;
 mod messages;
 mod plan;
 mod resolver;
+mod scout;
 mod tensor;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ pub use self::delegate::{DelegateChoice, GPU_LIBRARIES};
 use self::interpreter::TfliteInterpreter;
 pub(super) use self::plan::PlanWatcher;
 use self::resolver::Resolver;
+use self::scout::Scout;
 use super::aligned::Aligned;
 use super::checked::Checked;
 use super::compiled::{Accelerator, CompiledBackend};
@@ -64,6 +66,8 @@ struct TfliteRuntime {
     api: Api,
     resolver: Option<Resolver>,
     delegate: Option<DelegateFactory>,
+    /// It is made when it is first asked for.
+    scout: std::sync::OnceLock<Option<Box<Scout>>>,
 }
 
 impl Backend for TfliteBackend {
@@ -100,7 +104,14 @@ impl TfliteBackend {
             )
         })?;
         let resolver = Resolver::choose(self, library, &api)?;
-        Ok(Box::new(TfliteRuntime { settings: self.clone(), library, api, resolver, delegate: None }))
+        Ok(Box::new(TfliteRuntime {
+            settings: self.clone(),
+            library,
+            api,
+            resolver,
+            delegate: None,
+            scout: Default::default(),
+        }))
     }
 
     /// The same kernels, reached through the CompiledModel API.
@@ -121,6 +132,7 @@ impl TfliteBackend {
             accelerator: (self.kernels == Kernels::Xnnpack).then_some(Accelerator::Cpu),
             precision: self.precision,
             plugin_dir: None,
+            options: Vec::new(),
             num_threads: self.num_threads,
         })
     }
@@ -202,7 +214,13 @@ impl Model for TfliteModel<'_> {
     }
 
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
-        Ok(Box::new(Checked::new(TfliteInterpreter::new(self)?, self)))
+        Ok(Box::new(Checked::new(TfliteInterpreter::new(self, None)?, self)))
+    }
+
+    fn scouting_interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
+        let create = || self.runtime.delegate.as_ref()?.create_again().ok()?.map(Scout::new);
+        let scout = self.runtime.scout.get_or_init(create).as_deref();
+        Ok(Box::new(Checked::new(TfliteInterpreter::new(self, scout)?, self)))
     }
 }
 

@@ -67,7 +67,7 @@ impl PlanWatcher {
 
     fn with_flags(flags: i64) -> Box<Self> {
         let _delegate = DelegateFields {
-            _data: null_mut(),
+            data: null_mut(),
             prepare: read_plan as Handle,
             _buffer_handle_functions: [null_mut(); 3],
             flags,
@@ -99,8 +99,8 @@ impl PlanWatcher {
                 None => subgraph.ops.iter().map(|op| op.code).enumerate().collect(),
             };
             for (index, code) in left {
-                // The runtime may have added nodes of its own.
-                let op = subgraph.ops.get(index);
+                // An NPU's compiler moves the ops, and the runtime may have added nodes of its own.
+                let op = subgraph.ops.get(index).into_iter().chain(&subgraph.ops).find(|op| op.code == code);
                 cpu_ops.push(op.map_or_else(|| code.name(), |op| op.name()).into_owned());
                 waiting.extend(op.iter().flat_map(|op| op.builtin_options.called_subgraphs()));
             }

@@ -1,6 +1,8 @@
 //! Suites that are drawn from a seed, with the exact evaluator's values and bounds as their answers.
 
 mod describe;
+mod half_precision;
+mod order;
 #[cfg(test)]
 mod tests;
 
@@ -74,6 +76,8 @@ struct GeneratedSuite {
 struct Entry {
     /// Its number in the series.
     number: usize,
+    /// How many cases of the same types come before it in a run.
+    depth: usize,
     name: Box<str>,
     classes: Classes,
 }
@@ -108,7 +112,7 @@ pub fn plain_cases(op: BuiltinOp) -> Vec<impl Iterator<Item = Case>> {
 }
 
 fn filled(sketch: Sketch) -> Result<Case> {
-    case_of(sketch.fill(&|graph, invokes| Ok(evaluate(graph, invokes, false)?))?)
+    case_of(sketch.fill(&|graph, invokes| Ok(evaluate(graph, invokes)?))?)
 }
 
 impl GeneratedSuite {
@@ -117,7 +121,6 @@ impl GeneratedSuite {
         let is_wanted =
             |number: &usize| wanted.types.is_empty() || wanted.types.contains(&series.main_type(*number));
         (0..series.default_length()).find(is_wanted)?;
-        let end = if wanted.cases_per_op.is_some() { usize::MAX } else { series.default_length() };
         let mut shared = HashMap::<String, Arc<Class>>::default();
         let entry = |number| {
             // A case that panics here does so again when it is loaded, and is then invalid.
@@ -127,11 +130,15 @@ impl GeneratedSuite {
             let share = |class: tflite_generate::Class| {
                 shared.entry(class.to_string()).or_insert_with(|| Class::new(class.key, class.value)).clone()
             };
-            Entry { number, name: name.into(), classes: classes.into_iter().map(share).collect() }
+            Entry { number, depth: 0, name: name.into(), classes: classes.into_iter().map(share).collect() }
         };
         let is_plain_enough = |entry: &Entry| !wanted.only_ordinary || Edge::of(&entry.classes).is_none();
-        let entries = (0..end).filter(is_wanted).map(entry).filter(is_plain_enough);
-        let cases = entries.take(wanted.cases_per_op.unwrap_or(usize::MAX)).collect();
+        let is_default = |entry: &Entry| entry.number < series.default_length();
+        let count = wanted.cases_per_op;
+        let entries = (0..).filter(is_wanted).map(entry).filter(is_plain_enough).enumerate();
+        let entries = entries.take_while(|(taken, entry)| is_default(entry) || *taken < count.unwrap_or(0));
+        let mut cases = Vec::from_iter(entries.map(|(_, entry)| entry));
+        order::keep_best(&mut cases, &series, count.unwrap_or(usize::MAX));
         Some(Self { name: suite.into(), series, seed: wanted.seed, cases })
     }
 
@@ -171,6 +178,10 @@ impl Suite for GeneratedSuite {
         })
     }
 
+    fn depth(&self, index: usize) -> usize {
+        self.cases[index].depth
+    }
+
     /// A sketch has the ops, and costs far less than the whole case.
     fn graph(&self, index: usize) -> Option<Graph> {
         let sketch = || self.series.sketch(self.seed, self.cases[index].number).graph().clone();
@@ -186,17 +197,19 @@ impl Suite for GeneratedSuite {
     }
 }
 
-fn evaluate(graph: &Graph, invokes: &[Vec<Tensor>], half_precision: bool) -> Result<Vec<Vec<Tensor>>, Fault> {
-    Ok(evaluate_each(graph, invokes, half_precision)?.into_iter().map(|(outputs, _)| outputs).collect())
+fn evaluate(graph: &Graph, invokes: &[Vec<Tensor>]) -> Result<Vec<Vec<Tensor>>, Fault> {
+    Ok(evaluate_each(graph, invokes)?.into_iter().map(|(outputs, _)| outputs).collect())
 }
 
 /// The exact outputs of each invoke, and the shapes of the tensors in it.
-pub fn evaluate_each(
-    graph: &Graph,
+pub fn evaluate_each(graph: &Graph, invokes: &[Vec<Tensor>]) -> Result<Vec<(Vec<Tensor>, Shapes)>, Fault> {
+    invoke_each(&mut Evaluator::new(graph, Limits::default(), false), invokes)
+}
+
+fn invoke_each(
+    evaluator: &mut Evaluator,
     invokes: &[Vec<Tensor>],
-    half_precision: bool,
 ) -> Result<Vec<(Vec<Tensor>, Shapes)>, Fault> {
-    let mut evaluator = Evaluator::new(graph, Limits::default(), half_precision);
     let mut outputs = Vec::new();
     for (number, inputs) in invokes.iter().enumerate() {
         // A resize makes the runtime allocate again, which clears its state.
@@ -245,28 +258,4 @@ fn unbiased(tensor: Tensor, declared: &GraphTensor) -> Tensor {
             declared.per_tensor_quantization().map(|quantization| quantization.zero_point);
     }
     tensor.with_bounds(bounds)
-}
-
-impl Case {
-    /// This generated case with the bounds of a runtime that computes float32 in float16.
-    pub(crate) fn in_half_precision(&self) -> Result<Self, Fault> {
-        let tensor = |(_, data): &(Port, Data)| match data {
-            Data::Value(value) => Some(value.as_tensor()?.0.clone()),
-            Data::Text(_) => None,
-        };
-        let inputs =
-            Vec::from_iter(self.invokes().map(|invoke| invoke.inputs.iter().filter_map(tensor).collect()));
-        let outputs =
-            Graph::read(&self.model).map_err(Fault::from).and_then(|graph| evaluate(&graph, &inputs, true));
-        let mut outputs = outputs
-            .map_err(|fault| Fault::invalid(format!("it has no bounds for fp16: {fault}")))?
-            .into_iter();
-        let mut case = self.clone();
-        for step in &mut case.steps {
-            if let Step::Invoke(invoke) = step {
-                invoke.outputs = by_position(outputs.next().unwrap_or_default());
-            }
-        }
-        Ok(case)
-    }
 }

@@ -87,6 +87,7 @@ impl Plan {
                 }
             }
         }
+        cases.sort_by_cached_key(|case| suites[case.suite].depth(case.index));
         let round = cases.len();
         cases = cases.repeat(selection.extra_rounds + 1);
         if let Some(seed) = selection.shuffle_seed {

@@ -1,6 +1,7 @@
 //! Judges each number of an output by its own bound, which the exact evaluator gave.
 
 mod bias;
+mod gain;
 #[cfg(test)]
 mod tests;
 
@@ -69,6 +70,7 @@ pub fn judge(
     let largest = LargestError {
         max_error: Some(peaks.error).filter(|_| !bounds.in_steps),
         max_error_steps: Some(peaks.error).filter(|_| bounds.in_steps),
+        max_error_ulp: output.last_place().map(|unit| (peaks.error / unit).min(LARGEST_RATIO) as f32),
         error_ratio: Some(peaks.ratio).filter(|_| can_fail || values.is_empty()),
         ..LargestError::default()
     };
@@ -82,12 +84,13 @@ pub fn judge(
         ..Difference::default()
     });
     // Whoever loosens the bounds accepts a lean too.
-    let lean = || bias::misfit(values, bounds).filter(|_| scale <= 1.0);
+    let misfit = if bounds.in_steps { bias::misfit } else { gain::misfit };
+    let lean = || misfit(values, bounds).filter(|_| scale <= 1.0);
     (
         largest,
         difference.or_else(|| {
             lean().map(|summary| Difference {
-                in_steps: true,
+                in_steps: bounds.in_steps,
                 ..Difference::new(DifferenceKind::Rounding, summary)
             })
         }),
@@ -97,6 +100,19 @@ pub fn judge(
 impl Output<'_> {
     fn is_plain_integer(&self) -> bool {
         self.got.element_type().integer_range().is_some() && !self.bounds.in_steps
+    }
+
+    /// What the last bit of the largest right value is worth. `None` unless the numbers are floats.
+    fn last_place(&self) -> Option<f64> {
+        let (epsilon, tiny) = match self.got.element_type() {
+            ElementType::F16 => (half::f16::EPSILON.into(), half::f16::MIN_POSITIVE.into()),
+            ElementType::F32 => (f64::from(f32::EPSILON), f64::from(f32::MIN_POSITIVE)),
+            _ => return None,
+        };
+        let sizes = self.bounds.numbers().map(|(exact, _)| exact.abs());
+        let largest = sizes
+            .fold(tiny, |largest, size| if size > largest && size < f64::INFINITY { size } else { largest });
+        Some(epsilon * largest.log2().floor().exp2())
     }
 
     /// The findings for the usual output, whose numbers are all finite and right. `None` for any other.

@@ -1,9 +1,10 @@
 //! Shorter axes, and fewer of them.
 
 use anyhow::Result;
+use tflite_model::OperandRole;
 
 use super::need::Need;
-use super::operands::axis_name;
+use super::operands::{AxisName, axis_name};
 use super::resize::{End, Place, resized};
 use super::search::{Search, Trial};
 use super::subject::Subject;
@@ -25,6 +26,10 @@ pub fn shrink(search: &mut Search) -> Result<()> {
             break;
         }
     }
+    while let Some((candidate, rank)) = without_first_axis(&search.best)
+        && !search.needs.contains(&Need::Rank(rank))
+        && search.attempt_without(Need::Rank(rank), Some(candidate))? == Trial::Fails
+    {}
     let mut done = Vec::new();
     for place in Place::all(&search.best) {
         let Place::Axis { source, axis } = place else { continue };
@@ -40,7 +45,12 @@ pub fn shrink(search: &mut Search) -> Result<()> {
         // The values that matter may lie anywhere, so the axis is cut from each end.
         let passing = [shorten(search, &places, End::Front)?, shorten(search, &places, End::Back)?];
         let what = axis_name(&search.best, source, axis);
-        search.needs.extend(passing[1].map(|length| Need::MoreThan(length, what)));
+        // Groups take several channels, which is then no condition of its own.
+        let is_implied = what == AxisName::Of("channel") && search.needs.contains(&Need::Groups);
+        let tensor = search.best.tensor(source).name.clone();
+        search
+            .needs
+            .extend(passing[1].filter(|_| !is_implied).map(|length| Need::MoreThan(length, what, tensor)));
         done.extend(places);
     }
     Ok(())
@@ -60,6 +70,23 @@ fn with_fewer_axes(subject: &Subject) -> Option<(Subject, usize)> {
             Some([&[first * second], rest].concat())
         })?;
     }
+    Some((flatter, rank))
+}
+
+/// For an op such as PAD or SLICE, whose parameters have an entry for each axis. A first axis of length 1 goes, and
+/// so do its entries. Also gives how many axes there were.
+fn without_first_axis(subject: &Subject) -> Option<(Subject, usize)> {
+    let [op] = subject.ops() else { return None };
+    let values = op.main_input().filter(|values| subject.tensor(*values).shape.first() == Some(&1))?;
+    let rank = Some(subject.tensor(values).shape.len()).filter(|rank| *rank > 1)?;
+    let mut lists = subject.sources();
+    lists.retain(|list| {
+        subject.role(*list).is_some_and(OperandRole::steers)
+            && subject.tensor(*list).shape.first() == Some(&rank)
+    });
+    let places = Vec::from_iter(lists.into_iter().map(|source| Place::Axis { source, axis: 0 }));
+    let mut flatter = (!places.is_empty()).then(|| resized(subject, &places, rank - 1, End::Back))??;
+    flatter.reshape(values, |shape| Some(shape[1..].into()))?;
     Some((flatter, rank))
 }
 

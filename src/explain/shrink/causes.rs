@@ -18,6 +18,7 @@ use super::symptom::Symptom;
 use super::{invokes, passes};
 use crate::cases::Case;
 use crate::cases::generated::describe_model;
+use crate::outcome::Severity;
 use crate::report::Cause;
 
 #[derive(Default)]
@@ -52,6 +53,14 @@ impl Causes {
         subject: Subject,
         bench: &mut Bench,
     ) -> Result<(Cause, Option<Case>)> {
+        let has_same_words = |known: &&Known| symptom.last_words.is_some() && known.kinds.symptom == *symptom;
+        if let Some(Known { cause, .. }) = self.0.iter().find(has_same_words) {
+            let ops = Vec::from_iter(subject.ops().iter().map(op_name));
+            let is_other = ops.len() == 1 && ops != cause.ops;
+            let (types, other_ops) =
+                if is_other { (Vec::new(), ops) } else { (vec![types(&subject)], Vec::new()) };
+            return Ok((Cause { types, other_ops, ..cause.clone() }, None));
+        }
         let is_plain = matches!(subject.ops(), [op] if op.builtin_options.called_subgraphs().is_empty());
         if let Some(cause) = is_plain.then(|| self.known(symptom, &subject)).flatten() {
             return Ok((cause, None));
@@ -66,14 +75,16 @@ impl Causes {
         let (kinds, needs) = (Kinds::of(&Symptom::of(&shrunk.seen), &shrunk.subject), shrunk.needs());
         let triggers = BTreeSet::from_iter(shrunk.needs.iter().map(Need::key));
         let key = format!(
-            "{:?} {} {} {} {:?} {triggers:?}",
+            "{:?} {} {} {} {:?} {triggers:?}{}",
             kinds.ops,
             kinds.is_graph,
             layout(&shrunk.subject),
             symptom.outcome,
-            kinds.symptom.sign
+            kinds.symptom.sign,
+            kinds.symptom.last_words.as_deref().unwrap_or_default()
         );
         let (severity, trigger) = classify(symptom.outcome, &shrunk.subject, &shrunk.needs);
+        let trigger = if severity == Severity::Edge { trigger } else { symptom.trigger().or(trigger) };
         let cause = Cause {
             severity: Some(severity),
             trigger,

@@ -2,15 +2,18 @@
 
 use super::need::Need;
 use super::subject::Subject;
-use super::{broadcasts, options, values};
+use super::{broadcasts, forms, options, values};
 
 impl Need {
     /// Whether another case has it too. Axes are hard to match between cases, so sizes count only roughly.
     pub fn is_met_by(&self, subject: &Subject) -> bool {
         match self {
-            Self::MoreThan(length, _) => {
+            Self::MoreThan(length, ..) => {
                 subject.shapes().any(|shape| shape.iter().product::<usize>() > *length)
             }
+            Self::Groups => forms::without_groups(subject).is_some(),
+            Self::Int64(_) => !forms::wide_parameters(subject).is_empty(),
+            Self::LargeIntegers => values::with_small_integers(subject).is_some(),
             Self::Rank(rank) => subject.shapes().any(|shape| shape.len() >= *rank),
             Self::Empty => subject.shapes().any(|shape| shape.contains(&0)),
             Self::Broadcast => broadcasts::with_equal_shapes(subject).is_some(),

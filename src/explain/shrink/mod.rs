@@ -8,6 +8,7 @@ mod axes;
 mod broadcasts;
 mod causes;
 mod float_kind;
+mod forms;
 mod invokes;
 mod matching;
 mod need;

@@ -10,10 +10,7 @@ pub enum AxisName {
     Of(&'static str),
     /// It is the tensor's only axis that is longer than 1.
     Only,
-    Numbered {
-        axis: usize,
-        tensor: String,
-    },
+    Numbered(usize),
 }
 
 /// The word to put before the weights' type, if they are sparse or blockwise. Those have kernels of their own.
@@ -45,10 +42,7 @@ pub fn types(subject: &Subject) -> String {
 
 pub fn axis_name(subject: &Subject, source: usize, axis: usize) -> AxisName {
     let declared = subject.tensor(source);
-    let role = subject
-        .reader(source)
-        .and_then(|op| Some(op.role(op.inputs.iter().position(|input| *input == Some(source))?)));
-    let names = role.map_or(&[][..], OperandRole::axis_names);
+    let names = subject.role(source).map_or(&[][..], OperandRole::axis_names);
     let is_only_long_axis =
         axis + 1 == declared.shape.len() && declared.shape.iter().filter(|length| **length > 1).count() <= 1;
     if names.len() == declared.shape.len() {
@@ -56,6 +50,6 @@ pub fn axis_name(subject: &Subject, source: usize, axis: usize) -> AxisName {
     } else if names.is_empty() && is_only_long_axis {
         AxisName::Only
     } else {
-        AxisName::Numbered { axis, tensor: declared.name.clone() }
+        AxisName::Numbered(axis)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::search::{Bench, Search, Shrunk, guarded};
 use super::subject::Subject;
-use super::{axes, broadcasts, invokes, ops, options, values};
+use super::{axes, broadcasts, forms, invokes, ops, options, values};
 use crate::cases::Case;
 use crate::outcome::Outcome;
 
@@ -19,6 +19,7 @@ pub(super) fn finish(mut search: Search) -> Result<Shrunk> {
         ops::shrink(search)?;
         invokes::shrink(search)?;
         options::shrink(search)?;
+        forms::shrink(search)?;
         axes::shrink(search)?;
         values::shrink(search)
     })?;

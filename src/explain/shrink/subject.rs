@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use tflite_exact::{Evaluator, Shapes};
 use tflite_generate::Specimen;
-use tflite_model::{BuiltinOp, DepthwiseConv2dOptions, Graph, GraphTensor, Op, Subgraph};
+use tflite_model::{BuiltinOp, DepthwiseConv2dOptions, Graph, GraphTensor, Op, OperandRole, Subgraph};
 
 use crate::backend::Precision;
 use crate::backend::exact::ExactBackend;
@@ -64,6 +64,12 @@ impl Subject {
 
     pub fn reader(&self, tensor: usize) -> Option<&Op> {
         self.graph.main().readers(tensor).next()
+    }
+
+    /// What the tensor is to the first op that reads it.
+    pub fn role(&self, tensor: usize) -> Option<OperandRole> {
+        let op = self.reader(tensor)?;
+        Some(op.role(op.inputs.iter().position(|input| *input == Some(tensor))?))
     }
 
     /// The tensors that ops read and no op makes: inputs, constants and states.
@@ -138,7 +144,7 @@ impl Subject {
         let mut graph = self.graph.clone();
         graph.main_mut().outputs = vec![tensor];
         Some(
-            evaluate_each(&graph, &self.invokes(), false)
+            evaluate_each(&graph, &self.invokes())
                 .ok()?
                 .into_iter()
                 .flat_map(|(outputs, _)| wrapped(outputs))
@@ -171,7 +177,7 @@ impl Subject {
     /// Evaluates the model, and declares the shape that each tensor then has. An error means that it is not valid.
     pub fn evaluate(&mut self) -> Result<Vec<Vec<Tensor>>> {
         let (outputs, shapes): (Vec<_>, Vec<Shapes>) =
-            evaluate_each(&self.graph, &self.invokes(), false)?.into_iter().unzip();
+            evaluate_each(&self.graph, &self.invokes())?.into_iter().unzip();
         for (&(subgraph, tensor), shape) in shapes.iter().rev().flatten() {
             let all = Vec::from_iter(
                 shapes.iter().filter_map(|invoke| invoke.get(&(subgraph, tensor)).map(Vec::as_slice)),

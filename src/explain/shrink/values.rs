@@ -18,6 +18,7 @@ pub fn shrink(search: &mut Search) -> Result<()> {
     }
     search.attempt_without(Need::ResultsOutOfRange, with_wider_outputs(&search.best))?;
     search.attempt_without(Need::WeightsAsInput, with_constant_weights(&search.best))?;
+    search.attempt_without(Need::LargeIntegers, with_small_integers(&search.best))?;
     // The scales of blockwise weights are a source that no op reads.
     for source in search
         .best
@@ -119,6 +120,24 @@ fn with_bytes(
     let mut simpler = subject.clone();
     simpler.set_values(source, subject.values(source).iter().enumerate().map(edited).collect::<Option<_>>()?);
     Some(simpler)
+}
+
+/// Plain integers keep only their low bits, if any is too large for a float32 to hold.
+pub fn with_small_integers(subject: &Subject) -> Option<Subject> {
+    const LARGEST: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
+    let is_large = |source: &usize| {
+        let mut integers = subject
+            .values(*source)
+            .into_iter()
+            .filter(|values| values.element_type().integer_range().is_some());
+        subject.tensor(*source).quantization.is_none()
+            && integers.any(|values| values.reals().iter().any(|value| value.abs() > LARGEST))
+    };
+    let large = Some(Vec::from_iter(subject.sources().into_iter().filter(is_large)))
+        .filter(|large| !large.is_empty())?;
+    large
+        .into_iter()
+        .try_fold(subject.clone(), |smaller, source| with_integers(&smaller, source, &|_, x| x % (1 << 12)))
 }
 
 /// Weights that are an input become a constant, as they are in most models. They keep their first values.

@@ -1,6 +1,6 @@
 //! The parent's loop. It assigns jobs, collects results, and replaces workers that die or time out.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -66,6 +66,8 @@ struct Batch<'a> {
     pace: Pace,
     schedule: &'a mut dyn Schedule,
     /// Why no more cases can run.
+    /// The jobs for which a delegate could not be created once.
+    lost_delegate: HashSet<usize>,
     stranded: Option<Fault>,
 }
 
@@ -203,7 +205,9 @@ impl<L: Launcher> Pool<L> {
             Ok(0) => {}
             Ok(_) if worker.has_retired => return Some(StopReason::Died),
             Ok(_) => self.restarts = 0,
-            Err(error) if error.kind() == std::io::ErrorKind::InvalidData => return Some(StopReason::Garbled),
+            Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
+                return Some(StopReason::Garbled);
+            }
             Err(_) => return Some(StopReason::Died),
         }
         if worker.elapsed >= worker.next_memory_check {
@@ -265,9 +269,10 @@ impl<L: Launcher> Pool<L> {
                         );
                         Observation::new(Outcome::Crash, message)
                     }
-                    StopReason::Garbled if killed_by_us => {
-                        Observation::new(Outcome::Crash, "the worker's reply could not be read, so something has overwritten its memory")
-                    }
+                    StopReason::Garbled if killed_by_us => Observation::new(
+                        Outcome::Crash,
+                        "the worker's reply could not be read, so something has overwritten its memory",
+                    ),
                     _ => death.observation(phase),
                 };
                 observation.problems[0].phase = Some(phase);
@@ -341,6 +346,13 @@ impl<P: Process> Worker<P> {
                     continue;
                 }
                 Reply::Done(observation) => observation,
+                // Delegates leak descriptors, which a new worker has again.
+                Reply::Stranded(Fault { kind: Some(ProblemKind::NoDelegate), .. })
+                    if self.job_ids.front().is_some_and(|job_id| batch.lost_delegate.insert(*job_id)) =>
+                {
+                    self.has_retired = true;
+                    return Ok(count + 1);
+                }
                 Reply::Stranded(fault) => {
                     batch.stranded = Some(fault);
                     break;
@@ -381,7 +393,14 @@ impl<L: Launcher> Executor for Pool<L> {
 
     fn run(&mut self, job_ids: &[usize], pace: Pace, schedule: &mut dyn Schedule) -> Result<()> {
         let waiting = job_ids.iter().copied().collect();
-        let mut batch = Batch { waiting, requeues: HashMap::new(), pace, schedule, stranded: None };
+        let mut batch = Batch {
+            waiting,
+            requeues: HashMap::new(),
+            lost_delegate: HashSet::new(),
+            pace,
+            schedule,
+            stranded: None,
+        };
         while (self.is_busy() || !batch.waiting.is_empty())
             && batch.stranded.is_none()
             && batch.schedule.keep_going()

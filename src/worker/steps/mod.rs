@@ -61,9 +61,16 @@ struct InputState<'a> {
 impl Run<'_> {
     /// Fills in `seen` as it goes. An error means that there was no interpreter.
     pub fn run(&self, seen: &mut Observation, before_invoke: &mut dyn FnMut()) -> Result<(), Fault> {
+        let began = Instant::now();
+        let interpreter = if self.job.is_scouted {
+            self.model.scouting_interpreter()?
+        } else {
+            self.model.interpreter()?
+        };
+        seen.creation_us = began.elapsed().as_micros() as u64;
         let mut stepper = Stepper {
             run: self,
-            interpreter: self.model.interpreter()?,
+            interpreter,
             seen,
             allocated: false,
             inputs: vec![InputState::default(); self.model.inputs().len()],

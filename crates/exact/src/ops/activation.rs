@@ -75,8 +75,12 @@ fn leaky(node: &Node, x: Real, alpha: Real) -> Real {
 pub const ELU: Definition = Definition::one(elu, Steps::ONE);
 
 fn elu(node: &Node) -> Result<Array> {
-    node.input(0)?
-        .map(|x: Real| node.float.round(4.0, x.monotone(|x| if x < 0.0 { libm::expm1(x) } else { x })))
+    node.input(0)?.map(|x: Real| {
+        // Many kernels compute exp(x) - 1, and keep the rounding error of a number near 1.
+        let cancelled =
+            if x.value - x.bound < 0.0 { node.float.error(2.0, libm::exp(x.value.min(0.0))) } else { 0.0 };
+        node.float.round(4.0, x.monotone(|x| if x < 0.0 { libm::expm1(x) } else { x })).widened(cancelled)
+    })
 }
 
 pub const LOGISTIC: Definition = Definition::one(logistic, Steps { usual: 1.0, int16: 8.0 });

@@ -2,7 +2,6 @@
 //! elements go where.
 
 use super::prelude::*;
-use crate::rounding::units_for_sum;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Combiner {
@@ -67,8 +66,10 @@ impl RealTotal {
     }
 
     pub fn finish(self, node: &Node, combiner: Combiner) -> Real {
-        let units = units_for_sum(self.count, self.common.is_some());
-        let sum = || self.total.widened(node.float.error(units, self.magnitude));
+        let units = node.units_for_sum(self.count, self.common.is_some());
+        let drift =
+            || self.total.size() * node.drift_of_sum(self.count, || self.total.size() / self.magnitude);
+        let sum = || self.total.widened(node.float.error(units, self.magnitude) + drift());
         match combiner {
             Combiner::Sum => sum(),
             // The quotient may be flushed to zero too.

@@ -81,8 +81,13 @@ impl Products<'_> {
         node.budget.admit(self.shape)?;
         node.budget.spend(&[shape::count(self.shape), self.terms])?;
         let (x, w) = (self.x.reals()?, self.weights.reals()?);
+        // An infinity times a number that was flushed to zero is NaN.
+        let may_give_nan = |one: &[Real], other: &[Real]| {
+            one.iter().any(|real| real.value.is_infinite()) && other.iter().any(|real| real.value != 0.0 && real.size() <= real.bound && real.bound < node.float.tiny)
+        };
+        node.doubt_if(node.is_halved() && (may_give_nan(x, w) || may_give_nan(w, x)));
         let is_flat = |reals: &[Real]| reals.iter().all(|real| real.value == reals[0].value);
-        let rounding = units_for_sum(self.terms, is_flat(x) && is_flat(w)) * node.float.epsilon;
+        let rounding = node.units_for_sum(self.terms, is_flat(x) && is_flat(w)) * node.float.epsilon;
         let input_error = if self.is_hybrid(node)? {
             HYBRID_ERROR * x.iter().map(|x| x.size() + x.bound).fold(0.0, f64::max)
         } else {
@@ -97,13 +102,18 @@ impl Products<'_> {
                 accumulate(&x_terms, &terms(w, |w| [0.0, w.bound * (1.0 + rounding)]), &mut sums);
             }
         }
+        let drift = node.drift_of_sum(self.terms, || {
+            let [sizes, bounds] = sums.iter().fold(f64x2::ZERO, |total, sum| total + sum.0.abs()).to_array();
+            (sizes * rounding / bounds).min(1.0)
+        });
         Ok(Array::new(
             self.shape,
             sums.into_iter().map(|sum| {
                 let [value, bound] = sum.0.to_array();
                 // Each product may be flushed to zero.
                 let flushed = if bound == 0.0 { 0.0 } else { self.terms as f64 * node.float.tiny };
-                Real { value, bound: if bound.is_nan() { f64::INFINITY } else { bound + flushed } }
+                let sum = Real { value, bound: if bound.is_nan() { f64::INFINITY } else { bound + flushed } };
+                sum.widened(drift * sum.size())
             }),
         ))
     }

@@ -1,7 +1,7 @@
 //! The parts that an input can play in an op.
 
 /// What an input of an op is. From `IndexAlongAxis` on, the roles are those of integers that steer the op.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum OperandRole {
     /// Numbers, booleans or strings that the op computes with or moves.
     Values,
@@ -84,6 +84,11 @@ pub enum OperandRole {
 impl OperandRole {
     pub fn is_weights(self) -> bool {
         matches!(self, Self::Weights | Self::Filter | Self::UnitWeights)
+    }
+
+    /// Whether it is integers that steer the op, such as indices, axes or paddings.
+    pub fn steers(self) -> bool {
+        self >= Self::IndexAlongAxis
     }
 
     /// What one step along each axis is called. The list is empty if the role has no fixed axes.

@@ -1,5 +1,6 @@
 //! Which ops and types each configuration supports, and how accurately: the table that a vendor gives a customer.
 
+mod limits;
 mod regressions;
 mod subject;
 mod write;
@@ -46,6 +47,11 @@ pub struct Cell {
     pub could_not_fail: usize,
     /// The largest error among those taken, as a share of what was allowed.
     pub worst: Option<f64>,
+    /// The same in steps, for quantized results, and in units of the last place, for floats.
+    pub worst_steps: Option<f64>,
+    pub worst_ulp: Option<f64>,
+    /// What the delegate demands, such as `constant weights`.
+    pub limits: Vec<String>,
     /// What allowed those cases a larger error, so that `worst` looks smaller than it would.
     pub loosened: BTreeSet<String>,
     /// What the failures have in common, the most frequent first.
@@ -64,6 +70,15 @@ impl Cell {
                 self.passed += usize::from(has_passed(case));
                 self.could_not_fail += usize::from(case.could_not_fail);
                 self.worst = self.worst.into_iter().chain(case.inaccuracy()).reduce(f64::max);
+                if case.inaccuracy().is_some() {
+                    self.worst_steps =
+                        self.worst_steps.into_iter().chain(case.largest.max_error_steps).reduce(f64::max);
+                    self.worst_ulp = self
+                        .worst_ulp
+                        .into_iter()
+                        .chain(case.largest.max_error_ulp.map(f64::from))
+                        .reduce(f64::max);
+                }
                 self.loosened.extend(joined.wider_limits_for(row));
             }
         }
@@ -85,12 +100,20 @@ impl Sheet {
         for (Subject { op, types }, rows) in rows_by_line {
             let mut cells = vec![Cell::default(); joined.columns.len()];
             let mut taken = vec![Vec::new(); joined.columns.len()];
+            let mut left_to_cpu = taken.clone();
             for row in rows {
                 let (case, column) = (&joined.rows[row].case, joined.rows[row].column);
                 sheet.line_of_row[row] = sheet.lines.len();
-                taken[column].extend(cells[column].add(joined, &joined.rows[row]).then_some(case));
+                let is_taken = cells[column].add(joined, &joined.rows[row]);
+                taken[column].extend(is_taken.then_some(case));
+                left_to_cpu[column].extend((!is_taken && case.delegation.is_some()).then_some(case));
             }
-            cells.iter_mut().zip(&taken).for_each(|(cell, cases)| cell.failures = describe_failures(cases));
+            for ((cell, taken), declined) in cells.iter_mut().zip(&taken).zip(&left_to_cpu) {
+                cell.failures = describe_failures(taken);
+                if !taken.is_empty() && op != tflite_generate::GRAPHS {
+                    cell.limits = limits::limits(taken, declined);
+                }
+            }
             sheet.lines.push(Line { op, types, cells });
         }
         sheet
