@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Usage: check_conformance.py could-fail|few-causes|coverage|mutants|faults|small|noticed FILE
+"""Usage: check_conformance.py CHECK FILE
 
 Holds the output of a check against what docs/conformance.md promises.
 """
@@ -38,6 +38,18 @@ FAULTS = [
 ]
 
 
+# What the headline of a cause must say, for each of Arm NN's faults on ordinary data.
+ARMNN_FAULTS = [
+    ("CONV_2D", "groups"),
+    ("MIRROR_PAD CONV_2D", ""),
+    ("PAD", "at least 5 axes"),
+    ("PAD", "int64 paddings"),
+    ("TRANSPOSE_CONV", "a fused RELU"),
+    ("ABS", "integers above 2^24"),
+    ("LSTM", "more than 1 invoke"),
+]
+
+
 def could_fail(text: str) -> list[str]:
     start, *_, end = text.splitlines()
     ended = json.loads(end)
@@ -54,6 +66,49 @@ def few_causes(text: str) -> list[str]:
     causes = json.loads(text.splitlines()[-1]).get("causes", [])
     print(f"{len(causes)} causes are red")
     return [] if len(causes) <= 10 else ["that is too many"]
+
+
+def armnn(text: str) -> list[str]:
+    causes = json.loads(text.splitlines()[-1])["causes"]
+    print(f"{len(causes)} causes are red")
+    wrong = [cause for cause in causes if cause["severity"] == "wrong"]
+    return [
+        *["that is too many"] * (len(causes) > 100),
+        *(f"{cause['ops']}: {cause['remark']}" for cause in wrong if "remark" in cause),
+        *(
+            f"ELU is a false alarm: {cause['message']}"
+            for cause in wrong
+            if cause["ops"] == ["ELU"]
+        ),
+        *(
+            f"no cause of {ops} needs {need}"
+            for ops, need in ARMNN_FAULTS
+            if not any(
+                cause["ops"] == ops.split() and need in " ".join(cause["needs"])
+                for cause in causes
+            )
+        ),
+    ]
+
+
+def every_op(text: str) -> list[str]:
+    """Counts the ops with float32 results in which an ordinary case was wrong."""
+    caught: dict[str, bool] = {}
+    for case in map(json.loads, text.splitlines()):
+        if (
+            case.get("delegation", {}).get("extent") == "full"
+            and case["op_kinds"][0]["types"] == "float32"
+        ):
+            is_caught = (
+                case["outcome"] == "mismatch"
+                and case["classes"].get("values") == "ordinary"
+            )
+            caught[case["suite"]] = caught.get(case["suite"], False) or is_caught
+    missed = [op for op, is_caught in caught.items() if not is_caught]
+    print(
+        f"the error was caught in {len(caught) - len(missed)} of {len(caught)} ops, and not in {missed}"
+    )
+    return [] if len(missed) < 0.05 * len(caught) else ["that is too few"]
 
 
 def coverage(text: str) -> list[str]:
@@ -114,6 +169,8 @@ def noticed(text: str) -> list[str]:
 CHECKS: dict[str, Callable[[str], list[str]]] = {
     "could-fail": could_fail,
     "few-causes": few_causes,
+    "armnn": armnn,
+    "every-op": every_op,
     "coverage": coverage,
     "mutants": mutants,
     "faults": faults,

@@ -40,7 +40,12 @@ def interpret(path: str, model: bytes, invokes: list[list[np.ndarray]]) -> Resul
         for position, values in enumerate(inputs):
             tensor = pointer("InterpreterGetInputTensor", interpreter, c_int(position))
             if values.size:
-                call("TensorCopyFromBuffer", tensor, values.tobytes(), c_size_t(values.nbytes))
+                call(
+                    "TensorCopyFromBuffer",
+                    tensor,
+                    values.tobytes(),
+                    c_size_t(values.nbytes),
+                )
         call("InterpreterInvoke", interpreter)
         results += [read(*output) for output in enumerate(dtypes)]
     return results

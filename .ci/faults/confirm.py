@@ -49,17 +49,27 @@ def faulty_runs(
 ) -> Iterator[tuple[str, Results | None]]:
     """What the releases that must show the fault give, each with its name."""
     strays = fault.get("damage", {}).get("stray_memory")
-    if strays or "depends_on_cpu" in fault or "api" in fault or fault.get("culprit") == "gpu":
+    if (
+        strays
+        or "depends_on_cpu" in fault
+        or "api" in fault
+        or fault.get("culprit") == "gpu"
+    ):
         return
     kernels = fault.get("kernels", ["xnnpack"])[0]
     if PYTHON_RELEASE in fault["seen_in"]:
         yield PYTHON_RELEASE, run_on(kernels, case.model, case.inputs)
     elif kernels == "builtin":
         for release in libraries.keys() & fault["seen_in"]:
-            yield release, in_child(c_api.interpret, libraries[release], case.model, case.inputs)
+            yield (
+                release,
+                in_child(c_api.interpret, libraries[release], case.model, case.inputs),
+            )
 
 
-def objection(fault: dict[str, Any], case: Case, libraries: dict[str, str]) -> str | None:
+def objection(
+    fault: dict[str, Any], case: Case, libraries: dict[str, str]
+) -> str | None:
     witness = fault["witness"]
     right = WITNESSES[witness](case)
     if right is None:

@@ -33,7 +33,9 @@ def depthwise_conv(options: Any, x: Array, weights: Array, bias: Array) -> Array
     filters = weights.reshape(*weights.shape[1:3], x.shape[-1], -1)
     strides = [1, options.strideH, options.strideW, 1]
     padding = ["SAME", "VALID"][options.padding]
-    return np.asarray(tensorflow().nn.depthwise_conv2d(x, filters, strides, padding) + bias)
+    return np.asarray(
+        tensorflow().nn.depthwise_conv2d(x, filters, strides, padding) + bias
+    )
 
 
 def random_uniform(options: Any, shape: Array) -> Array:
@@ -51,10 +53,14 @@ def skip_gram_of_one_word(options: Any, sentence: Array) -> Array:
 
 def activate(options: Any, x: Array) -> Array:
     none, relu, tanh = 0, 1, 4
-    return {none: x, relu: np.maximum(x, 0), tanh: np.tanh(x)}[options.fusedActivationFunction]
+    return {none: x, relu: np.maximum(x, 0), tanh: np.tanh(x)}[
+        options.fusedActivationFunction
+    ]
 
 
-def both_ways(options: Any, x: Array, sequence: Callable[[int, Array], Array]) -> list[Array]:
+def both_ways(
+    options: Any, x: Array, sequence: Callable[[int, Array], Array]
+) -> list[Array]:
     """`sequence` computes one direction, from the numbers of its steps, and gives a time-major result."""
     time = 0 if options.timeMajor else 1
     steps = np.arange(x.shape[time])
@@ -87,7 +93,11 @@ def lstm_steps(options: Any, xs: Array, operands: tuple[Array, ...]) -> Array:
     outputs = [np.zeros((xs.shape[1], operands[5].shape[1]))]
 
     def drive(gate: int, x: Array) -> Array:
-        total = x @ operands[gate].T + outputs[-1] @ operands[4 + gate].T + operands[11 + gate]
+        total = (
+            x @ operands[gate].T
+            + outputs[-1] @ operands[4 + gate].T
+            + operands[11 + gate]
+        )
         peephole = peepholes[gate]
         return np.asarray(total if peephole is None else total + peephole * cell)
 
@@ -100,7 +110,9 @@ def lstm_steps(options: Any, xs: Array, operands: tuple[Array, ...]) -> Array:
         cell = forget * cell + into * activate(options, drive(2, x))
         output = opening(3, x) * activate(options, cell)
         if projection is not None:
-            output = output @ projection.T + (0 if projection_bias is None else projection_bias)
+            output = output @ projection.T + (
+                0 if projection_bias is None else projection_bias
+            )
         outputs.append(output)
     return np.stack(outputs[1:])
 

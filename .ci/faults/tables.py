@@ -25,7 +25,9 @@ def releases(fault: Fault) -> str:
 
 def row(fault: Fault) -> list[str]:
     where = fault.get("api") or fault.get("culprit") or ", ".join(fault["kernels"])
-    marks = "†" * ("depends_on_cpu" in fault) + "‡" * ("stray_memory" in fault.get("damage", {}))
+    marks = "†" * ("depends_on_cpu" in fault) + "‡" * (
+        "stray_memory" in fault.get("damage", {})
+    )
     return [
         f"`{fault['id']}`",
         fault["title"],
@@ -38,7 +40,15 @@ def row(fault: Fault) -> list[str]:
 
 
 def table(heading: str, faults: list[Fault]) -> str:
-    columns = ["fault", "what happens", "example", "kernels", "seen in", "fixed in", "witness"]
+    columns = [
+        "fault",
+        "what happens",
+        "example",
+        "kernels",
+        "seen in",
+        "fixed in",
+        "witness",
+    ]
     rows = [columns, ["---"] * len(columns), *map(row, faults)]
     return f"\n### {heading}\n\n" + "".join(f"| {' | '.join(r)} |\n" for r in rows)
 
@@ -46,8 +56,14 @@ def table(heading: str, faults: list[Fault]) -> str:
 def tables(faults: list[Fault]) -> str:
     on_gpu = [fault for fault in faults if fault.get("culprit") == "gpu"]
     on_cpu = [fault for fault in faults if fault not in on_gpu]
-    headings = {"wrong": "Wrong on ordinary data", "crash": "Crashes on ordinary data", "edge": "Edge cases"}
-    text = f"\nThere are {len(on_cpu)} faults on the CPU, and {len(on_gpu)} on the GPU.\n"
+    headings = {
+        "wrong": "Wrong on ordinary data",
+        "crash": "Crashes on ordinary data",
+        "edge": "Edge cases",
+    }
+    text = (
+        f"\nThere are {len(on_cpu)} faults on the CPU, and {len(on_gpu)} on the GPU.\n"
+    )
     for severity, heading in headings.items():
         text += table(heading, [f for f in on_cpu if f["severity"] == severity])
     return text + table("Wrong on the GPU accelerator", on_gpu) + "\n"
@@ -60,7 +76,11 @@ def main(is_check: bool) -> str | None:
     if count != 1:
         return f"{page} has lost the comments around its tables"
     if is_check:
-        return None if text == page.read_text() else f"{page} is out of date; run {__file__}"
+        return (
+            None
+            if text == page.read_text()
+            else f"{page} is out of date; run {__file__}"
+        )
     page.write_text(text)
     return None
 

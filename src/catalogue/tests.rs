@@ -40,8 +40,10 @@ fn a_fault_that_may_give_any_value_records_one_or_says_why_it_cannot() {
     for fault in KnownFault::all() {
         let (case, confirmed) = (probe(&fault.id), having(&fault.id));
         let excuses_anything = Suspects::of(&case, &confirmed).unwrap().masking(None, &case).is_some();
-        let has_other_sign =
-            fault.strays() || fault.crashes() || fault.severity == crate::outcome::Severity::Edge;
+        let has_other_sign = fault.strays()
+            || fault.crashes()
+            || fault.damage.difference.is_some()
+            || fault.severity == crate::outcome::Severity::Edge;
         assert!(!excuses_anything || has_other_sign || !fault.probe_gives.is_empty(), "{}", fault.id);
     }
 }

@@ -12,7 +12,7 @@ use crate::testing::{Behavior, Harness};
 use crate::util::text::shell_word;
 
 /// A flag with no list of choices must take one of these. A new kind of value may need another here.
-const SAMPLE_VALUES: [&str; 7] = ["true", "false", "7", "0.5", "key:value", "1,2", "7s"];
+const SAMPLE_VALUES: [&str; 8] = ["true", "false", "7", "0.5", "key:value", "group:key=1", "1,2", "7s"];
 
 fn grammar<T: Args>() -> Command {
     let mut command = T::augment_args(Command::new("runner").no_binary_name(true).disable_help_flag(true));

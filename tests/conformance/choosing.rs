@@ -12,8 +12,10 @@ fn names(line: &str) -> Vec<String> {
 #[test]
 fn a_case_is_the_same_whatever_else_is_selected() {
     let alone = names("--ops=NEG --cases=6");
-    assert!(alone[0].starts_with("neg_type=float32,") && alone[5].ends_with(",seed=1,n=5"), "{alone:?}");
-    assert_eq!(names("--ops=abs,NEG --cases=6")[6..], alone);
+    let of_neg = |line| Vec::from_iter(names(line).into_iter().filter(|name| name.starts_with("neg_")));
+    assert!(alone[0].starts_with("neg_type=float32,") && alone[0].contains(",seed=1,n="), "{alone:?}");
+    assert_eq!(of_neg("--ops=abs,NEG --cases=6"), alone);
+    assert_eq!(names("--ops=NEG")[..6], alone);
     assert_eq!(names("--ops=NEG --cases=6 --kernels=reference"), alone);
     assert_eq!(names("--ops=NEG --types=int32 --cases=2"), [alone[1].clone(), alone[4].clone()]);
     assert!(names("--ops=NEG --cases=6 --seed=2").iter().all(|name| name.contains(",seed=2,")));

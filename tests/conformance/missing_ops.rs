@@ -83,3 +83,31 @@ fn on_litert_an_npu_compiler_that_fails_is_an_error() {
     let run = conformance(&line).jsonl().expect(1);
     assert_eq!([run.column("outcome"), run.column("computed_by")], [["error"], ["delegate"]]);
 }
+
+/// Intel's plug-in, computing on the CPU.
+fn on_intels_npu_path(line: &str, folder: &str) -> Command {
+    let [library, plugins] = ["NPU_LITERT", "NPU_PLUGINS"].map(|name| std::env::var(name).unwrap());
+    let mut command = conformance(line);
+    command.args([
+        "--accelerator=npu",
+        "--accelerator_options=intel_openvino:graph.-1.graph_backend=0",
+        "--shrink_time=0",
+    ]);
+    command.args([format!("--runtime={library}"), format!("--plugin_dir={plugins}/{folder}")]);
+    command
+}
+
+#[test]
+#[ignore = "needs LiteRT's wheels; see .ci/checks/litert.sh"]
+fn on_litert_an_npu_plug_in_computes_and_says_what_it_left_or_cannot_resize() {
+    let line = "--ops=RELU,TANH --types=float32 --ordinary";
+    for case in on_intels_npu_path(line, "").jsonl().expect(1).cases() {
+        let outcome = if case["classes"]["size"] == "resized" { "unsupported" } else { "pass" };
+        assert!(case["outcome"] == outcome && case["delegation"]["extent"] == "full", "{case}");
+    }
+    let line = "--ops=graphs --types=float32 --gtest_filter=*ops__conv_2d_add_relu6_*size_small*";
+    for case in on_intels_npu_path(line, "").jsonl().expect(0).cases() {
+        assert_eq!(case["delegation"]["cpu_ops"], serde_json::json!(["RELU6"]), "{case}");
+    }
+    on_intels_npu_path("--ops=RELU", "dispatch").run().expect_refusal("no libLiteRtCompilerPlugin");
+}

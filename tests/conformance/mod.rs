@@ -8,6 +8,8 @@ mod control_run;
 #[cfg(target_os = "linux")]
 mod earned_excuses;
 mod graphs;
+#[cfg(target_os = "linux")]
+mod hardware;
 mod known_bugs;
 #[cfg(target_os = "linux")]
 mod missing_ops;

@@ -101,7 +101,9 @@ impl<'a> CompiledInterpreter<'a> {
     fn input_layouts(&self) -> Result<Vec<Layout>, Status> {
         let get = self.api.LiteRtGetCompiledModelInputTensorLayout;
         // SAFETY: the indices are the signature's own.
-        (0..self.inputs.len()).map(|index| unsafe { answer(|out| get(self.compiled.handle, self.signature, index, out)) }).collect()
+        (0..self.inputs.len())
+            .map(|index| unsafe { answer(|out| get(self.compiled.handle, self.signature, index, out)) })
+            .collect()
     }
 
     fn output_layouts(&self, allocate: bool) -> Result<Vec<Layout>, Status> {
@@ -197,9 +199,13 @@ impl Interpreter for CompiledInterpreter<'_> {
         }
         // A model that is compiled for an NPU may report a resize as done, and keep its shapes.
         let kept = attempt("tell an input's shape", || self.input_layouts())?;
-        if let Some((slot, kept)) = self.inputs.iter().zip(kept).find(|(slot, kept)| slot.shape != kept.shape()) {
+        if let Some((slot, kept)) =
+            self.inputs.iter().zip(kept).find(|(slot, kept)| slot.shape != kept.shape())
+        {
             let [wanted, kept] = [&slot.shape, &kept.shape()].map(|shape| shape_text(shape));
-            return Err(Fault::unsupported(format!("the compiled model cannot resize an input to {wanted}, and keeps it at {kept}")));
+            return Err(Fault::unsupported(format!(
+                "the compiled model cannot resize an input to {wanted}, and keeps it at {kept}"
+            )));
         }
         let has_complex128 = self.inputs.iter().any(|slot| slot.element_type == ElementType::Complex128);
         let made = attempt("create buffers", || self.make_buffers(layouts));

@@ -28,7 +28,9 @@ def a_search_finds_the_words_of_a_cause(lab):
         cause = page.locator("#causes .finding").first
         expect(cause).to_contain_text("fails only with more than")
         page.fill("#search", "fails only with more than")
-        expect(page.locator("#count")).to_contain_text(f"{cause.locator('strong').inner_text()} of ")
+        expect(page.locator("#count")).to_contain_text(
+            f"{cause.locator('strong').inner_text()} of "
+        )
 
 
 def a_pasted_link_scrolls_to_its_list_and_back_keeps_the_place(lab):
@@ -51,9 +53,13 @@ def a_pasted_link_scrolls_to_its_list_and_back_keeps_the_place(lab):
 def two_runs_show_what_an_upgrade_changes(lab):
     chosen = "--gtest_filter=*/_ceil_*:*/_local_response_*"
     for kernels in ("reference", "builtin"):
-        lab.run("conformance", chosen, f"--kernels={kernels}", f"--results=on-{kernels}")
+        lab.run(
+            "conformance", chosen, f"--kernels={kernels}", f"--results=on-{kernels}"
+        )
     with lab.report("on-reference", "on-builtin") as page:
-        expect(page.locator("#upgrade h3")).to_contain_text(["Fixed", "Newly supported"])
+        expect(page.locator("#upgrade h3")).to_contain_text(
+            ["Fixed", "Newly supported"]
+        )
         page.locator("#faults button.link").first.click()
         expect(page.locator("#faults")).to_contain_text("leaves the last channel out")
         page.screenshot(path=lab.folder / "upgrade.png", full_page=True)

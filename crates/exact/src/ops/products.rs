@@ -83,7 +83,10 @@ impl Products<'_> {
         let (x, w) = (self.x.reals()?, self.weights.reals()?);
         // An infinity times a number that was flushed to zero is NaN.
         let may_give_nan = |one: &[Real], other: &[Real]| {
-            one.iter().any(|real| real.value.is_infinite()) && other.iter().any(|real| real.value != 0.0 && real.size() <= real.bound && real.bound < node.float.tiny)
+            one.iter().any(|real| real.value.is_infinite())
+                && other.iter().any(|real| {
+                    real.value != 0.0 && real.size() <= real.bound && real.bound < node.float.tiny
+                })
         };
         node.doubt_if(node.is_halved() && (may_give_nan(x, w) || may_give_nan(w, x)));
         let is_flat = |reals: &[Real]| reals.iter().all(|real| real.value == reals[0].value);

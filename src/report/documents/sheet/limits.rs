@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tflite_generate::ClassValue;
 
+use crate::cases::label;
 use crate::report::CaseResult;
 
 /// A delegate cannot see these, or they are the sheet's own rows, or another class says the same.
-const NO_LIMITS: [&str; 6] = ["type", "weights", "values", "seed", "n", "operands"];
+const NO_LIMITS: [&str; 5] = ["type", "weights", "values", "operands", label::FAULT];
 
 /// One declined case is no evidence.
 const FEWEST_CASES: usize = 2;
@@ -37,7 +38,10 @@ pub fn limits(taken: &[&CaseResult], declined: &[&CaseResult]) -> Vec<String> {
             return phrases;
         };
         phrases.push(phrase(key, &seen[key], &beyond.into_iter().collect()));
-        unexplained.retain(|case| breaks(key, case).is_none());
+        // Where the axes happen to have one element, a case of any kind of broadcast has none, and is taken.
+        unexplained.retain(|case| {
+            if key == "broadcast" { !case.contains_key(key) } else { breaks(key, case).is_none() }
+        });
     }
 }
 
@@ -99,8 +103,9 @@ fn phrase(key: &str, taken: &BTreeSet<Feature>, beyond: &BTreeSet<Feature>) -> S
     match (key, &*words(taken).join(" or ")) {
         ("second", "constant") => "constant weights".into(),
         ("parameters", "constant") => "constant parameters".into(),
-        ("broadcast", "none" | "") => "no broadcasting".into(),
+        ("broadcast", "") => "no broadcasting".into(),
+        ("broadcast", _) => format!("no broadcasting of the kind {}", words(beyond).join(" or ")),
         ("size", _) => "no empty tensors".into(),
-        _ => format!("{key} not {}", words(beyond).join(" or ")),
+        _ => format!("no {key}={}", words(beyond).join(" or ")),
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use tflite_generate::GRAPHS;
 use tflite_model::{BuiltinOp, TensorType};
 
+use crate::cases::generated::CATALOGUE;
 use crate::report::joined::main_kinds;
 use crate::report::{CaseResult, Row};
 
@@ -38,13 +39,17 @@ fn stated_subject(case: &CaseResult) -> Option<Subject> {
     let is_one_op = ops.len() == 1 && case.suite != GRAPHS;
     let named = if is_one_op { None } else { types_in_name(case) };
     Some(Subject {
-        op: label(case, &ops).unwrap_or_else(|| case.suite.clone()),
+        op: if is_one_op {
+            first.op.clone()
+        } else {
+            label(case, &ops).unwrap_or_else(|| case.suite.clone())
+        },
         types: named.unwrap_or_else(|| first.types.clone()),
     })
 }
 
 fn label(case: &CaseResult, ops: &BTreeSet<&str>) -> Option<String> {
-    let is_named = (1..=MOST_NAMED_OPS).contains(&ops.len()) && case.suite != GRAPHS;
+    let is_named = (1..=MOST_NAMED_OPS).contains(&ops.len()) && ![GRAPHS, CATALOGUE].contains(&&*case.suite);
     is_named.then(|| Vec::from_iter(ops.iter().copied()).join(" + "))
 }
 

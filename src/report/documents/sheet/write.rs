@@ -44,7 +44,12 @@ pub fn write_sheet_as_markdown(joined: &Joined, out: &mut dyn Write) -> Result<(
             };
             let failures = Vec::from_iter(cell.failures.iter().map(|words| code(words))).join("; ");
             let in_unit = |error: Option<f64>, unit: &str| {
-                error.map(|error| format!("{} {unit}", (error * 100.0).round() / 100.0))
+                error.map(|error| {
+                    format!(
+                        "{} {unit}",
+                        if error < 10.0 { (error * 100.0).round() / 100.0 } else { error.round() }
+                    )
+                })
             };
             let errors =
                 [in_unit(cell.worst_steps, "steps"), in_unit(cell.worst_ulp, "ULP"), cell.worst.map(percent)];
