@@ -84,7 +84,8 @@ def armnn(text: str) -> list[str]:
             f"no cause of {ops} needs {need}"
             for ops, need in ARMNN_FAULTS
             if not any(
-                cause["ops"] == ops.split() and need in " ".join(cause["needs"])
+                ops in [" ".join(cause["ops"]), *cause.get("other_ops", [])]
+                and need in " ".join(cause["needs"])
                 for cause in causes
             )
         ),

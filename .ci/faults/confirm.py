@@ -6,13 +6,13 @@ must not. That is LiteRT's own Python interpreter, or else one of the given libr
 """
 
 import sys
+import tomllib
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import c_api
-import tomllib
 import numpy as np
 from saved_cases import Case, Results, read_case
 from witnesses import WITNESSES, in_child, run_on

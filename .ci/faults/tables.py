@@ -6,10 +6,9 @@ Writes the tables of docs/faults.md from the catalogue. With --check, it only sa
 
 import re
 import sys
+import tomllib
 from pathlib import Path
 from typing import Any
-
-import tomllib
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASES = ["2.9.0", "2.14.1", "2.17.1", "2.22.0", "2.23.0", "LiteRT 2.4.1"]

@@ -142,7 +142,7 @@ impl<'a> Suspects<'a> {
         place: Place,
         [got, expected]: [&Tensor; 2],
         judge: impl Fn(Tensor) -> Option<Difference>,
-    ) -> Result<String, Option<Difference>> {
+    ) -> Result<String, Option<Box<Difference>>> {
         let is_mendable = (got.element_type(), got.shape()) == (expected.element_type(), expected.shape());
         let width = got
             .element_type()
@@ -174,7 +174,7 @@ impl<'a> Suspects<'a> {
                 }
             }
         }
-        Err(left)
+        Err(left.map(Box::new))
     }
 
     /// The fault that would excuse any values at all in every output of `case`, if there is one.

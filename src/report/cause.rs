@@ -153,13 +153,12 @@ impl Cause {
     /// The first of `group` stands for them all.
     fn united(id: String, mut group: Vec<Self>, ops: IndexSet<String>) -> Self {
         let mut first = group.remove(0);
-        group.iter().for_each(|other| first.include(other.cases.clone(), other.devices.clone(), other));
-        Self {
-            id,
-            other_ops: ops.into_iter().skip(1).collect(),
-            needs: Vec::from_iter(first.trigger.clone()),
-            ..first
+        for other in &group {
+            first.include(other.cases.clone(), other.devices.clone(), other);
+            first.needs.retain(|need| other.needs.contains(need));
         }
+        first.needs.extend(first.trigger.clone().filter(|trigger| !first.needs.contains(trigger)));
+        Self { id, other_ops: ops.into_iter().skip(1).collect(), ..first }
     }
 
     /// The ops of one graph count as one. A suite's name stands for its op.
@@ -188,7 +187,15 @@ impl Cause {
             .as_ref()
             .filter(|trigger| self.severity() == Severity::Edge && !self.needs.contains(trigger));
         match &self.trigger {
-            Some(trigger) if !self.other_ops.is_empty() => Some(format!("all have {trigger}")),
+            Some(trigger) if !self.other_ops.is_empty() => {
+                let others = Vec::from_iter(self.needs.iter().filter(|need| *need != trigger).cloned());
+                Some(
+                    Vec::from_iter(
+                        needs_sentence(&others).into_iter().chain([format!("all have {trigger}")]),
+                    )
+                    .join("; "),
+                )
+            }
             _ => {
                 let parts = Vec::from_iter(
                     needs_sentence(&self.needs)

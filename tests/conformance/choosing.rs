@@ -17,7 +17,11 @@ fn a_case_is_the_same_whatever_else_is_selected() {
     assert_eq!(of_neg("--ops=abs,NEG --cases=6"), alone);
     assert_eq!(names("--ops=NEG")[..6], alone);
     assert_eq!(names("--ops=NEG --cases=6 --kernels=reference"), alone);
-    assert_eq!(names("--ops=NEG --types=int32 --cases=2"), [alone[1].clone(), alone[4].clone()]);
+    assert!(
+        names("--ops=NEG --types=int32 --cases=2")
+            .iter()
+            .eq(alone.iter().filter(|name| name.contains("=int32")))
+    );
     assert!(names("--ops=NEG --cases=6 --seed=2").iter().all(|name| name.contains(",seed=2,")));
 }
 

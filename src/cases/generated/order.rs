@@ -46,6 +46,7 @@ fn oddness(classes: &Classes) -> usize {
                 * usize::from(!["ordinary", "calibrated", "small", "tail", "model"].contains(&word.as_str()))
         }
         ("second" | "parameters", ClassValue::Word(word)) if word == "input" => OFTEN_DECLINED,
+        ("layout", ClassValue::Word(word)) if word != "dense" => OFTEN_DECLINED,
         ("broadcast", ClassValue::Word(word)) if word != "none" => OFTEN_DECLINED,
         ("shape", ClassValue::List(axes)) if axes.len() > 4 => OFTEN_DECLINED,
         ("shape", ClassValue::List(axes)) => usize::from(![2, 4].contains(&axes.len())),

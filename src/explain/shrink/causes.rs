@@ -53,7 +53,12 @@ impl Causes {
         subject: Subject,
         bench: &mut Bench,
     ) -> Result<(Cause, Option<Case>)> {
-        let has_same_words = |known: &&Known| symptom.last_words.is_some() && known.kinds.symptom == *symptom;
+        let has_same_words = |known: &&Known| {
+            symptom.last_words.is_some()
+                && known.kinds.symptom == *symptom
+                && known.needs.iter().all(|need| need.is_met_by(&subject))
+                && known.needs.contains(&Need::Empty) == Need::Empty.is_met_by(&subject)
+        };
         if let Some(Known { cause, .. }) = self.0.iter().find(has_same_words) {
             let ops = Vec::from_iter(subject.ops().iter().map(op_name));
             let is_other = ops.len() == 1 && ops != cause.ops;

@@ -48,9 +48,10 @@ impl Stepper<'_> {
             Ok(fault) => difference.known_fault = Some(fault),
             Err(Some(mut rest)) if rest.kind == DifferenceKind::Values => {
                 rest.summary += ", apart from those that a known fault explains";
-                *difference = rest;
+                *difference = *rest;
             }
-            Err(rest) => *difference = rest.unwrap_or_else(|| difference.clone()),
+            Err(Some(rest)) => *difference = *rest,
+            Err(None) => {}
         }
     }
 

@@ -52,6 +52,7 @@ fn features(case: &CaseResult) -> Features<'_> {
     for (key, value) in case.classes.iter().filter(|(key, _)| !NO_LIMITS.contains(key)) {
         let (key, feature) = match (key, value) {
             ("shape", ClassValue::List(axes)) => ("rank", Feature::Number(axes.len() as i64)),
+            ("broadcast", _) if value.to_string() == "none" => continue,
             ("size", _) => {
                 (key, Feature::Word(if value.to_string() == "empty" { "empty" } else { "other" }.into()))
             }
