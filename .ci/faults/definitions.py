@@ -53,9 +53,8 @@ def skip_gram_of_one_word(options: Any, sentence: Array) -> Array:
 
 def activate(options: Any, x: Array) -> Array:
     none, relu, tanh = 0, 1, 4
-    return {none: x, relu: np.maximum(x, 0), tanh: np.tanh(x)}[
-        options.fusedActivationFunction
-    ]
+    results = {none: x, relu: np.maximum(x, 0), tanh: np.tanh(x)}
+    return np.asarray(results[options.fusedActivationFunction])
 
 
 def both_ways(
