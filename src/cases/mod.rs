@@ -23,8 +23,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use bare::{
-    EDGE_TRIALS, InputOptions, Named, is_model, model_files, open_with_models, read_models,
+    EDGE_TRIALS, InputOptions, Named, Role, Roles, are_models, is_model, model_files, open_with_models, read_models,
 };
+pub(crate) use budget::tensor_bytes;
 pub use case::{Case, Data, Invoke, Port, Step};
 pub(crate) use discover::open_all;
 pub(crate) use drawing::Classes;
@@ -32,7 +33,7 @@ pub use drawing::Drawing;
 pub(crate) use edge::Edge;
 pub(crate) use edited::{Edit, edited};
 pub(crate) use op_suite::read_op_case;
-use tflite_model::Graph;
+use tflite_model::{Graph, ModelFile, Selection};
 
 use crate::outcome::Fault;
 
@@ -108,6 +109,12 @@ pub trait Suite: Send + Sync {
     #[doc(hidden)]
     fn graph(&self, index: usize) -> Option<Graph> {
         Graph::read(&self.load(index).ok()?.model).ok()
+    }
+
+    /// Some ops of a bare model, as a model of their own.
+    #[doc(hidden)]
+    fn part(&self, _selection: &Selection) -> Result<ModelFile, Fault> {
+        Err(Fault::invalid("only a bare model has parts"))
     }
 
     /// The version of the generator that draws its cases, if one does.

@@ -9,7 +9,7 @@ use super::doctor::DoctorArgs;
 use super::results::{MergeArgs, ReportArgs};
 use super::runtime::RuntimeCommand;
 use super::tool::Tool;
-use crate::config::{ConformanceConfig, DiffConfig, Mode, RecordConfig, RunConfig, prepare_outputs};
+use crate::config::{ConformanceConfig, DiffConfig, InputConfig, Mode, RecordConfig, RunConfig, prepare_outputs};
 use crate::outcome::ExitStatus;
 
 #[derive(Subcommand)]
@@ -55,10 +55,10 @@ pub enum Task {
 
 impl Task {
     /// With no subcommand, it is the plain run that `plain` describes.
-    pub fn new(command: Option<LocalCommand>, plain: RunConfig) -> Self {
+    pub fn new(command: Option<LocalCommand>, plain: RunWith<InputConfig>) -> Self {
         let run = |run, mode| Self::Run(Box::new(RunConfig { mode, ..run }));
         match command {
-            None => run(plain, Mode::Check),
+            None => Self::Run(Box::new(plain.run.plain(plain.mode))),
             Some(LocalCommand::Conformance(drawn)) => run(drawn.run, Mode::Conformance(Box::new(drawn.mode))),
             Some(LocalCommand::Diff(diff)) => run(diff.run, Mode::Diff(Box::new(diff.mode))),
             Some(LocalCommand::Record(record)) => run(record.run, Mode::Record(Box::new(record.mode))),

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::argv::Arguments;
-use super::command::{LocalCommand, Task};
+use super::command::{LocalCommand, RunWith, Task};
 use super::tool::Tool;
 use super::{Cli, Command};
 use crate::backend::library::Product;
@@ -15,7 +15,7 @@ use crate::cases::ModelKind;
 use crate::cases::onnx::Curl;
 use crate::cases::select::model_kind;
 use crate::config::{
-    DevicesConfig, ExecConfig, Flag, InputPath, RunConfig, defaults, prepare_outputs, settings_of,
+    DevicesConfig, ExecConfig, Flag, InputConfig, InputPath, RunConfig, defaults, prepare_outputs, settings_of,
 };
 use crate::devices::{Fleet, RemoteJob, find_adb_devices, run_cases, run_command, ssh_boards};
 use crate::outcome::ExitStatus;
@@ -30,7 +30,7 @@ pub struct OnDevices<D: Args> {
     #[command(flatten)]
     devices: D,
     #[command(flatten)]
-    run: RunConfig,
+    run: RunWith<InputConfig>,
 }
 
 enum Addresses {

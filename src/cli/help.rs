@@ -5,8 +5,8 @@ use clap::Command;
 const ABOUT: &str = "\
 Checks that TensorFlow Lite (LiteRT) kernels compute the right values.
 
-  runner conformance                        test every op on this machine
-  runner adb conformance                    test them on the attached phones
+  runner model.tflite                       is my model computed right here?
+  runner adb conformance                    test every op on the attached phones
   runner add.zip --runtime=libmy_tflite.so  run stored cases on your own build";
 
 const EXIT_STATUS: &str = "Exit status: 0 green, 1 a case failed, 2 could not start, 3 incomplete.";
@@ -16,7 +16,7 @@ const EXAMPLES: [(&str, &str); 13] = [
     ("adb", "adb conformance --ops=CONV_2D"),
     ("ssh", "ssh --host=pi@board conformance"),
     ("conformance", "conformance --external_delegate_path=npu.so --save_failures=bugs.zip"),
-    ("diff", "diff model.tflite --kernels=xnnpack --localize"),
+    ("diff", "diff model.tflite --kernels=xnnpack"),
     ("record", "record model.tflite --output=golden.zip"),
     ("merge", "merge shard0.jsonl shard1.jsonl --output=all.jsonl"),
     ("report", "report results.jsonl --html=report.html"),

@@ -23,9 +23,9 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::argv::Arguments;
-use self::command::{LocalCommand, Task};
+use self::command::{LocalCommand, RunWith, Task};
 use self::devices::OnDevices;
-use crate::config::{AdbConfig, RunConfig, SshConfig};
+use crate::config::{AdbConfig, InputConfig, RunConfig, SshConfig};
 use crate::outcome::ExitStatus;
 use crate::util::text::printable;
 
@@ -36,7 +36,7 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    run: RunConfig,
+    run: RunWith<InputConfig>,
 }
 
 #[derive(Subcommand)]

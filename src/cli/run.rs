@@ -1,4 +1,4 @@
-//! The commands that run cases: the default one, `diff` and `record`.
+//! The commands that run cases: the plain one, `conformance`, `diff` and `record`.
 
 use std::path::{Path, PathBuf};
 

@@ -73,6 +73,14 @@ impl Tolerance {
     /// The default rule for whole models.
     pub const MODEL: Self = Self::Model { min_snr_db: 55.0, floor: 1e-5 };
 
+    /// Each hybrid kernel rounds its input to eight bits in its own way, so two healthy ones agree to only about 40 dB.
+    pub(crate) fn for_hybrid_ops(self) -> Self {
+        match self {
+            Self::Model { min_snr_db, floor } => Self::Model { min_snr_db: min_snr_db.min(25.0), floor },
+            other => other,
+        }
+    }
+
     pub(crate) fn is_for_models(self) -> bool {
         matches!(self, Self::Model { .. })
     }

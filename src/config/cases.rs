@@ -13,7 +13,7 @@ use crate::cases::Limits;
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = heading::CASES)]
 pub struct CasesConfig {
-    /// Op zips, tars, unzipped folders, or folders of those
+    /// Models; or op zips, tars and unzipped folders; or folders of those
     #[arg(value_name = "PATH")]
     pub paths: Vec<InputPath>,
     /// The same as a PATH, as upstream's harness spells it
@@ -52,7 +52,7 @@ impl CasesConfig {
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
         let all = [&self.paths, &self.zip_file_path, &self.tar_file_path, &self.zip_files_dir];
         let paths: Vec<PathBuf> = all.into_iter().flatten().map(InputPath::resolved).collect();
-        ensure!(!paths.is_empty(), "no cases were given; name a zip or a folder, as in `runner testdata`");
+        ensure!(!paths.is_empty(), "no cases were given; name a model, a zip or a folder, as in `runner testdata`");
         Ok(paths)
     }
 }

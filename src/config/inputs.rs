@@ -15,7 +15,7 @@ pub struct InputConfig {
     /// The seed of the first trial; each further trial has the next
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
-    /// Cases for each model [default: 5 in diff, 1 in record or with --input, 46 with --edge_values]
+    /// Cases for each model [default: 3; 5 in diff, 1 in record or with --input, 46 with --edge_values]
     #[arg(long, value_name = "N", value_parser = count_up_to(1_000_000))]
     trials: Option<usize>,
     /// Run only this signature [default: all]
@@ -27,7 +27,7 @@ pub struct InputConfig {
     /// Use special and extreme values, and those that overflow sums, in a suite's inputs too
     #[arg(long = "edge_values", switch = false)]
     edge_values: bool,
-    /// Your own values: an .npy for each input, or an .npz for each case; may be repeated
+    /// Your own values: an .npy or a raw tensor for each input; an .npz, PNG, JPEG or WAV for each case; or a folder of them; may be repeated
     #[arg(long, value_name = "FILE")]
     input: Vec<InputPath>,
     /// An input's shape, such as 1,224,224,3 or image=1,224,224,3; may be repeated
@@ -70,6 +70,7 @@ impl InputConfig {
             seed: self.seed,
             trials: self.trials.unwrap_or(trials),
             edge_values: self.edge_values,
+            has_patterns: false,
             arrays: self.input.iter().map(InputPath::resolved).collect(),
             shapes: self.input_shape.iter().map(|shape| shape.value.clone()).collect(),
             ranges: self.input_range.iter().map(|range| range.value.clone()).collect(),

@@ -35,6 +35,7 @@ pub use execution::{ExecConfig, FetchConfig, JobsConfig};
 pub use expect::{BaselineConfig, ExpectConfig};
 pub use files::{InputPath, OutputPath, clear_old_verdicts, prepare_outputs};
 pub use flags::{Flag, FlagValue, defaults, flags_of, settings_of};
+pub use inputs::InputConfig;
 pub use mode::{DiffConfig, Mode, RecordConfig};
 pub use output::OutputConfig;
 pub use selection::SelectionConfig;
@@ -88,6 +89,16 @@ pub struct RunFlags {
 }
 
 impl RunConfig {
+    /// The run that has no subcommand. It judges models if it is given those, and else runs suites.
+    pub fn plain(self, inputs: InputConfig) -> Self {
+        let is_for_models = self.names_models() || !flags_of(&inputs).is_empty();
+        Self { mode: if is_for_models { Mode::Model(Box::new(inputs)) } else { Mode::Check }, ..self }
+    }
+
+    fn names_models(&self) -> bool {
+        self.cases.paths().is_ok_and(|paths| crate::cases::are_models(&paths, self.limits.limits()))
+    }
+
     /// Whether either side needs the default library.
     pub fn uses_default_runtime(&self) -> bool {
         let reference_does = matches!(&self.mode, Mode::Diff(diff) if diff.reference_side.beside(&self.side).uses_default_runtime());
@@ -138,6 +149,12 @@ impl RunConfig {
             return Ok(generated.iter().chain(stored.as_deref().unwrap_or_default()).cloned().collect());
         }
         let (paths, limits) = (self.cases.paths()?, self.limits.limits());
+        if let Mode::Model(inputs) = &self.mode
+            && let Some(flag) = flags_of(&**inputs).into_iter().find_map(|flag| flag.name)
+        {
+            let has_suite = !self.names_models() && paths.iter().any(|path| path.exists());
+            ensure!(!has_suite, "--{flag} is for bare models, and a suite has its own inputs; name only models, or leave it out");
+        }
         match self.mode.input_options() {
             Some(options) => crate::cases::open_with_models(&paths, limits, &options),
             None => crate::cases::open_all(&paths, limits),

@@ -2,6 +2,7 @@
 
 use clap::Args;
 use serde::Serialize;
+use tflite_generate::Pattern;
 
 use super::inputs::InputConfig;
 use super::twin::ReferenceSide;
@@ -18,6 +19,8 @@ pub enum Mode {
     Check,
     /// The same, for cases that are drawn from a seed.
     Conformance(Box<ConformanceConfig>),
+    /// The exact evaluator judges a bare model.
+    Model(Box<InputConfig>),
     /// A second side computes them.
     Diff(Box<DiffConfig>),
     /// What the side under test computes is stored as them.
@@ -30,7 +33,7 @@ pub struct DiffConfig {
     #[serde(skip)]
     pub reference_side: ReferenceSide,
     /// Name the first op at which the sides part, and shrink it
-    #[arg(long, switch = false, help_heading = heading::COMPARISON)]
+    #[arg(long, switch = true, help_heading = heading::COMPARISON)]
     pub localize: bool,
     #[command(flatten)]
     #[serde(flatten)]
@@ -63,9 +66,10 @@ impl Mode {
     pub fn cases_bring_their_answers(&self) -> bool {
         matches!(self, Self::Check | Self::Conformance(_))
     }
+
     pub fn subcommand(&self) -> Option<&'static str> {
         match self {
-            Self::Check => None,
+            Self::Check | Self::Model(_) => None,
             Self::Conformance(_) => Some("conformance"),
             Self::Diff(_) => Some("diff"),
             Self::Record(_) => Some("record"),
@@ -73,9 +77,10 @@ impl Mode {
     }
 
     /// How to make inputs for a bare model, in the modes that take one.
-    pub(super) fn input_options(&self) -> Option<InputOptions> {
+    pub fn input_options(&self) -> Option<InputOptions> {
         match self {
             Self::Check | Self::Conformance(_) => None,
+            Self::Model(inputs) => Some(InputOptions { has_patterns: true, ..inputs.options(Pattern::COUNT) }),
             Self::Diff(diff) => Some(diff.inputs.options(DIFF_TRIALS)),
             Self::Record(record) => Some(record.inputs.options(1)),
         }
@@ -85,6 +90,7 @@ impl Mode {
         match self {
             Self::Check => Vec::new(),
             Self::Conformance(conformance) => flags_of(&**conformance),
+            Self::Model(inputs) => flags_of(&**inputs),
             Self::Diff(diff) => [diff.reference_side.flags(), flags_of(&**diff)].concat(),
             Self::Record(record) => flags_of(&**record),
         }

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use super::ComputedBy;
+use super::model_check::explanation;
+use super::{CaseResult, ComputedBy};
 use crate::backend::Delegation;
 use crate::outcome::{Outcome, Severity};
 use crate::util::text::counted;
@@ -36,6 +37,9 @@ pub struct Cause {
     /// In `diff`, it is the reference side that is at fault.
     #[serde(rename = "on_baseline_side", skip_serializing_if = "std::ops::Not::not")]
     pub on_reference_side: bool,
+    /// It is at one place in a user's model, which `remark` names.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_model: bool,
     /// What a case must have in order to fail, such as `SAME padding`.
     pub needs: Vec<String>,
     /// The `index` of each failure.
@@ -78,6 +82,7 @@ impl Default for Cause {
             trigger: None,
             other_ops: Vec::new(),
             on_reference_side: false,
+            is_in_model: false,
             needs: Vec::new(),
             cases: Vec::new(),
             devices: Vec::new(),
@@ -98,6 +103,26 @@ impl Default for Cause {
 impl Cause {
     pub fn id_for(description: &str) -> String {
         format!("{:08x}", crc32fast::hash(description.as_bytes()))
+    }
+
+    /// For the failure of a model's trial, which has been explained already. The trials that fail at one op share it.
+    pub fn of_model(self, case: &CaseResult) -> Self {
+        let Some(check) = &case.diff.model_check else { return self };
+        let culprit = case.diff.localized.as_ref().and_then(|found| found.culprit.as_ref());
+        let shrunk = case.diff.shrunk.clone();
+        Self {
+            id: Self::id_for(&format!("{} {} {:?}", case.suite, case.outcome, culprit.map(|culprit| culprit.index))),
+            ops: culprit.map_or(self.ops.clone(), |culprit| vec![culprit.op.clone()]),
+            types: Vec::from_iter(culprit.and_then(|culprit| Some(culprit.outputs.first()?.element_type.clone()))),
+            severity: check.severity,
+            trigger: None,
+            is_in_model: true,
+            remark: Some(explanation(case).join("\n")),
+            needs: shrunk.as_ref().map(|shrunk| shrunk.needs.clone()).unwrap_or_default(),
+            model: shrunk.as_ref().map(|shrunk| format!("shrunk to {}", shrunk.model)),
+            message: shrunk.map_or(self.message.clone(), |shrunk| shrunk.message),
+            ..self
+        }
     }
 
     pub fn severity(&self) -> Severity {

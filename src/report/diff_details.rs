@@ -1,9 +1,10 @@
-//! What `diff` adds to the result of a case.
+//! What `diff` and `runner MODEL` add to the result of a case.
 
 use serde::{Deserialize, Serialize};
 
-use super::Localized;
+use super::{Localized, ModelCheck};
 use crate::compare::LargestError;
+use crate::outcome::{Severity, named_enum};
 use crate::worker::Timing;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +31,8 @@ pub struct DiffDetails {
     /// Both sides gave only empty outputs.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub empty_outputs: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_check: Option<ModelCheck>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,6 +62,10 @@ pub struct OpByOp {
 pub struct ShrunkFinding {
     pub needs: Vec<String>,
     pub model: String,
+    /// How the shrunk case fails.
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,4 +76,19 @@ pub struct SavedFinding {
     pub model_bytes: usize,
     /// Read back from the zip, it fails in the same way.
     pub reproduces: bool,
+    /// What it holds of a user's model, because it does not fail without that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<Secret>,
+}
+
+named_enum! {
+    /// What the owner of a model may not want to give away.
+    Secret {
+        /// Those of its tensors and variables.
+        Names = "names",
+        /// Its constants.
+        Weights = "weights",
+        /// Those of `--input`, and what the model has computed from them.
+        Inputs = "inputs",
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use tflite_model::OpKind;
 
-use super::{Cause, ComputedBy, DiffDetails, FoundFault, Untested, WrongSide};
+use super::{Cause, ComputedBy, DiffDetails, FoundFault, ModelVerdict, Untested, WrongSide};
 use crate::backend::{Delegation, Extent, RuntimeInfo};
 use crate::cases::select::{CaseId, Shard};
 use crate::cases::{Classes, label};
@@ -315,6 +315,8 @@ pub struct RunEnd {
     /// The known faults that the library has, the worst first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) faults: Vec<FoundFault>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) models: Vec<ModelVerdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) baseline: Option<BaselineUse>,
     pub(crate) could_not_fail: usize,
@@ -380,7 +382,7 @@ impl CaseResult {
 
     /// Whether it is sure to be among the causes at the end of the run.
     pub(crate) fn is_listed_under_a_cause(&self) -> bool {
-        (self.model.is_some() || self.is_reference_fault()) && self.has_cause()
+        (self.model.is_some() || self.is_reference_fault() || self.diff.model_check.is_some()) && self.has_cause()
     }
 
     /// A result that has not been judged, and so fails the run.

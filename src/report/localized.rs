@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tflite_model::Graph;
 
 use crate::compare::LargestError;
 use crate::outcome::Outcome;
@@ -66,6 +67,27 @@ pub struct Growth {
     pub non_finite: bool,
     #[serde(flatten)]
     pub error: LargestError,
+}
+
+impl Culprit {
+    /// `shape` gives the shape that a tensor had when the model ran.
+    pub fn of(graph: &Graph, index: usize, shape: impl Fn(usize) -> Vec<usize>) -> Self {
+        let (tensors, op) = (&graph.main().tensors, &graph.main().ops[index]);
+        let operand = |&tensor: &usize| Operand {
+            tensor,
+            name: tensors[tensor].name.clone(),
+            element_type: tensors[tensor].type_name(),
+            shape: shape(tensor),
+        };
+        Self {
+            op: op.name().into(),
+            index: Some(index),
+            version: op.version,
+            options: op.options_json(),
+            inputs: op.inputs.iter().flatten().map(operand).collect(),
+            outputs: op.outputs.iter().map(operand).collect(),
+        }
+    }
 }
 
 impl Localized {

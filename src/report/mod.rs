@@ -10,6 +10,7 @@ mod gtest;
 mod joined;
 mod jsonl;
 pub(crate) mod localized;
+mod model_check;
 mod ordered;
 mod pretty;
 mod reach;
@@ -23,7 +24,7 @@ use std::io;
 
 pub use cause::{Cause, needs_sentence};
 pub(crate) use computed_by::ComputedBy;
-pub use diff_details::{DiffDetails, OpByOp, SavedFinding, ShrunkFinding, WrongSide};
+pub use diff_details::{DiffDetails, OpByOp, SavedFinding, Secret, ShrunkFinding, WrongSide};
 pub use event::{
     Attempt, BaselineUse, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart,
     SUITES_CHECKSUM,
@@ -33,6 +34,7 @@ pub use gtest::{Gtest, GtestStyle};
 pub use joined::{Joined, Repeats, Row};
 pub use jsonl::{Jsonl, parse_results, write_json};
 pub use localized::Localized;
+pub use model_check::{ModelCheck, ModelVerdict, OtherWay, UnjudgedOp, secrets_sentence};
 pub use ordered::Ordered;
 pub use pretty::Pretty;
 pub use reach::Reach;

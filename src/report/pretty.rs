@@ -63,9 +63,9 @@ impl<W: Write> Pretty<W> {
             self.close_suite();
             self.suite = case.suite.clone();
         }
-        // A line for each op would bury the summary.
+        // A line for each op would bury the summary, and a model has its line in that.
         let is_drawn = self.start.generator.is_some() && !case.classes.is_empty();
-        if !is_drawn {
+        if !is_drawn && case.diff.model_check.is_none() {
             *self.suite_counts.entry(case.verdict).or_default() += 1;
             self.suite_is_red |= case.is_red();
         }
@@ -95,7 +95,7 @@ impl<W: Write> Pretty<W> {
         let is_generated = self.start.generator.is_some();
         let colour = if end.exit_status == 0 { Color::Green } else { Color::Red };
         if is_generated || !end.causes.is_empty() {
-            let gap = if is_generated { "" } else { "\n" };
+            let gap = if is_generated || !end.models.is_empty() { "" } else { "\n" };
             self.pending += &format!("{gap}{}\n", self.paint(&opening(end), colour));
         }
         for cause in &end.causes {
@@ -104,7 +104,7 @@ impl<W: Write> Pretty<W> {
             self.pending += &format!("{} {headline}\n", self.paint(&label(cause.severity()), colour));
             lines.iter().for_each(|line| self.pending += &format!("  {line}\n"));
         }
-        if end.causes.iter().any(|cause| cause.severity() > Severity::Crash) {
+        if end.causes.iter().any(|cause| cause.severity() > Severity::Crash && !cause.is_in_model) {
             self.pending += "--format=gtest shows each failure in full, and the page of `runner report` each cause's small case\n";
         }
         fault_lines(end)

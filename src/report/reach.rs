@@ -1,7 +1,8 @@
-//! Follows the results of a whole run, to see whether its delegate and the ops that it names were tested.
+//! Follows the results of a whole run, to see whether its delegate, the ops that it names and those of its models were tested.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::model_check::ModelVerdicts;
 use super::{CaseResult, ComputedBy, RunStart, Untested};
 use crate::backend::Extent;
 use crate::outcome::{Outcome, ProblemKind, Verdict};
@@ -12,6 +13,7 @@ pub struct Reach {
     /// By device if each ran every case, and otherwise all under `None`.
     reached: BTreeMap<Option<String>, Reached>,
     each_device: bool,
+    models: ModelVerdicts,
 }
 
 #[derive(Default)]
@@ -28,10 +30,12 @@ impl Reach {
             named_suites: ops.map(|op| op.trim().to_lowercase()).collect(),
             reached: BTreeMap::new(),
             each_device: start.settings.contains_key("each_device"),
+            models: ModelVerdicts::default(),
         }
     }
 
     pub fn add(&mut self, case: &CaseResult) {
+        self.models.add(case);
         let reached = self.reached.entry(case.device.clone().filter(|_| self.each_device)).or_default();
         let has_run = case.verdict != Verdict::Skipped && case.kind != Some(ProblemKind::MissingOp);
         if has_run && self.named_suites.contains(&case.suite) {
@@ -48,7 +52,7 @@ impl Reach {
     }
 
     pub fn untested(&self) -> Vec<Untested> {
-        let mut untested = Vec::new();
+        let mut untested = Vec::from_iter(self.models.untested());
         for (device, reached) in &self.reached {
             if self.has_delegate && !reached.delegate {
                 untested.push(Untested::Delegate { device: device.clone() });

@@ -38,10 +38,11 @@ pub fn label(severity: Severity) -> String {
     if severity <= Severity::Crash { word.to_uppercase() } else { word }
 }
 
-/// A cause's headline, and the lines below it. An edge cause or a refusal has none.
+/// A cause's headline, and the lines below it. An edge cause or a refusal has none, unless it is in a user's model.
 pub fn cause_text(cause: &Cause) -> (String, Vec<String>) {
     let (headline, said) = (cause.headline(), cause.message.lines().next().unwrap_or_default());
     let (headline, lines) = match cause.severity() {
+        _ if cause.is_in_model => (headline, cause_lines(cause)),
         Severity::Wrong | Severity::Crash => (headline, cause_lines(cause)),
         Severity::Refusal if cause.other_ops.is_empty() => (format!("{headline}; {said:.160}"), Vec::new()),
         _ => (headline, Vec::new()),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::model_check::ModelVerdicts;
 use super::{CaseResult, RunEnd, RunStart, Untested};
 use crate::backend::Extent;
 use crate::outcome::{ExitStatus, Verdict};
@@ -9,6 +10,7 @@ use crate::outcome::{ExitStatus, Verdict};
 #[derive(Default)]
 pub struct Tally {
     totals: RunEnd,
+    models: ModelVerdicts,
     pub reported: usize,
     pub red: usize,
 }
@@ -16,6 +18,7 @@ pub struct Tally {
 impl Tally {
     pub fn add(&mut self, case: &CaseResult) {
         self.reported += 1;
+        self.models.add(case);
         self.red += usize::from(case.is_red());
         *self.totals.counts.entry(case.verdict).or_default() += 1;
         *self.totals.outcomes.entry(case.outcome).or_default() += 1;
@@ -31,7 +34,7 @@ impl Tally {
 
     /// The counts and the warnings.
     pub fn totals(&self) -> RunEnd {
-        self.totals.clone()
+        RunEnd { models: self.models.all(), ..self.totals.clone() }
     }
 
     /// `error` is why the run stopped short or could not save its work, if it did.
@@ -46,8 +49,8 @@ impl Tally {
         let all_skipped = self.totals.counts.get(&Verdict::Skipped) == Some(&start.cases);
         // A delegate or an op that was not tested says more than that every case was skipped.
         let says_why =
-            untested.iter().any(|what| matches!(what, Untested::Delegate { .. } | Untested::Ops { .. }));
-        let mut end = self.totals.clone();
+            untested.iter().any(|what| matches!(what, Untested::Delegate { .. } | Untested::Ops { .. } | Untested::ModelOps { .. }));
+        let mut end = self.totals();
         let (status, reason) = if self.red > 0 {
             (ExitStatus::Red, error)
         } else if missing > 0 || error.is_some() {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::computed_by::delegate_lines;
-use super::{CaseResult, Cause, RunEnd, RunStart, Untested};
+use super::model_check::explanation;
+use super::{CaseResult, Cause, ModelVerdict, RunEnd, RunStart, Untested};
 use crate::backend::Extent;
 use crate::outcome::{ExitStatus, Outcome, Verdict};
 use crate::util::text::{counted, printable};
@@ -22,6 +23,7 @@ pub fn case_lines(case: &CaseResult) -> Vec<String> {
     if case.verdict != Verdict::KnownBug {
         lines.extend(case.model.clone());
         lines.push(case.message.clone());
+        lines.extend(explanation(case));
         lines.extend(
             case.computed_by.iter().flat_map(|_| delegate_lines(case.delegation.as_ref(), case.control)),
         );
@@ -111,7 +113,8 @@ pub fn summary_lines(start: &RunStart, end: &RunEnd) -> Vec<String> {
 
     let loosened = super::joined::limit_flags(start);
     lines.extend((!loosened.is_empty()).then(|| format!("loosened by {}", loosened.join(" "))));
-    if !end.delegation.is_empty() {
+    lines.extend(end.models.iter().map(ModelVerdict::line));
+    if !end.delegation.is_empty() && end.models.is_empty() {
         let [none, partly, fully] = [Extent::None, Extent::Partial, Extent::Full]
             .map(|extent| end.delegation.get(&extent).copied().unwrap_or(0));
         lines.push(format!("on the delegate: {fully} fully, {partly} partly, {none} not at all"));

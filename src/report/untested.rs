@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::model_check::{UnjudgedOp, unjudged_text};
 use crate::util::text::counted;
 
 const MAX_SUITES_NAMED: usize = 5;
@@ -22,6 +23,13 @@ pub enum Untested {
         ops: Vec<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         device: Option<String>,
+    },
+    /// These ops of a model could not be judged.
+    ModelOps {
+        suite: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        device: Option<String>,
+        ops: Vec<UnjudgedOp>,
     },
     /// `missing` counts, for each suite, the cases that the baseline lists and the run lacks.
     Baseline { path: String, listed: usize, missing: BTreeMap<String, usize> },
@@ -47,6 +55,9 @@ impl fmt::Display for Untested {
             }
             Self::Ops { ops, device } => {
                 write!(f, "no case of {} ran{}, though --ops names it; {ACCEPT}", ops.join(", "), on(device))
+            }
+            Self::ModelOps { suite, device, ops } => {
+                write!(f, "these ops of {suite} were not tested{}; {ACCEPT}{}", on(device), unjudged_text(ops))
             }
             Self::Baseline { path, listed, missing } => write_missing_cases(f, path, *listed, missing),
             Self::SameSides => f.write_str(

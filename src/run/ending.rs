@@ -28,7 +28,7 @@ impl Session<'_> {
         // Writing the end can fail too, which changes it.
         let causes = self.failures.causes();
         let causes = if is_host { Cause::worst_first(causes) } else { causes };
-        let mut faults = std::mem::take(&mut self.faults_of_devices);
+        let mut faults = std::mem::take(&mut self.faults_in_results);
         faults.extend(self.probes.found().map(FoundFault::from));
         let end = |session: &Self| {
             let (end, status) = session.tally.end(

@@ -145,8 +145,9 @@ impl Failures {
             example: case.name.clone(),
             example_notes: text::notes_on(case),
             ..Cause::default()
-        };
-        let has_said_all = case.kind == Some(ProblemKind::DynamicShapes);
+        }
+        .of_model(case);
+        let has_said_all = case.kind == Some(ProblemKind::DynamicShapes) || unshrunk.is_in_model;
         let is_fatal = matches!(case.outcome, Outcome::Crash | Outcome::Timeout) && case.phase.is_none();
         self.waiting.insert(
             case.index,

@@ -3,7 +3,7 @@
 
 mod baselines;
 mod compared;
-mod control;
+mod spare_side;
 mod description;
 mod ending;
 mod explain;

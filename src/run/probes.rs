@@ -6,13 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use tflite_model::{BuiltinOp, Graph};
 
-use super::control::ControlSide;
+use super::spare_side::SpareSide;
 use super::session::Session;
 use crate::backend::tflite::Kernels;
 use crate::backend::{Extent, RuntimeInfo};
 use crate::cases::Case;
 use crate::cases::generated::plain_cases;
-use crate::cases::select::Plan;
 use crate::catalogue::{self, Confirmed, Culprit, Excuse, Kernel, KnownFault, Suspects};
 use crate::compare::Rule;
 use crate::outcome::Outcome;
@@ -29,57 +28,56 @@ pub struct Probes {
 }
 
 impl Session<'_> {
-    /// Runs the probes that this plan calls for. A fault of the CPU kernels is probed with no delegate.
-    pub(super) fn run_probes(
-        &mut self,
-        tested: &mut dyn Executor,
-        control: Option<&mut ControlSide>,
-    ) -> Result<()> {
+    /// Runs the probes that this plan calls for.
+    pub(super) fn run_probes(&mut self, tested: &mut dyn Executor, control: Option<&mut SpareSide>) -> Result<()> {
         let Self { plan, probes, config, setup, .. } = self;
-        if !setup.uses_catalogue || !(0..plan.len()).any(|position| catalogue::covers(plan, position)) {
+        // The suite `catalogue` comes last and has every trigger, so a whole run need look no further.
+        let covered = || (0..plan.len()).rev().filter(|position| catalogue::covers(plan, *position));
+        if !setup.uses_catalogue || covered().next().is_none() {
             return Ok(());
         }
-        let RuntimeInfo { version: release, kernels, delegate, .. } = tested.info().clone();
-        let is_xnnpack = kernels == Kernels::Xnnpack.as_str();
-        // Without isolation, a probe that crashes would end the run.
-        let is_risky = |position: &usize| !config.exec.isolate && KnownFault::all()[*position].crashes();
-        let unprobed = Vec::from_iter((0..KnownFault::all().len()).filter(is_risky));
-        probes.tried.extend(&unprobed);
-        probes.confirmed.get_or_insert_with(|| {
-            Arc::new(Confirmed { release, kernels, unprobed, ..Confirmed::default() })
-        });
-        let of_cpu = probes.due(plan, Culprit::Cpu);
-        match control {
-            Some(control) if !of_cpu.is_empty() => probes.run(&of_cpu, control.executor()?)?,
-            None if delegate.is_none() => probes.run(&of_cpu, tested)?,
-            _ => {}
-        }
-        if is_xnnpack {
-            probes.run(&probes.due(plan, Culprit::Xnnpack), tested)?;
-        }
-        Ok(())
+        let graphs = || covered().filter_map(|position| plan.suite(position).graph(plan.source(position).1));
+        probes.run_for(graphs, config.exec.isolate, tested, control)
     }
 }
 
 impl Probes {
-    /// The positions of the faults of `culprit` that are untried, and whose trigger a case of the plan may have.
-    fn due(&self, plan: &Plan, culprit: Culprit) -> Vec<usize> {
-        let is_open = |(position, fault): &(usize, &KnownFault)| {
-            fault.culprit == culprit && !self.tried.contains(position)
-        };
+    /// Runs the probes of the faults that `graphs` may reach. A fault of the CPU kernels is probed with no delegate.
+    pub fn run_for<Graphs: Iterator<Item = Graph>>(
+        &mut self,
+        graphs: impl Fn() -> Graphs,
+        is_isolated: bool,
+        tested: &mut dyn Executor,
+        control: Option<&mut SpareSide>,
+    ) -> Result<()> {
+        let RuntimeInfo { version: release, kernels, delegate, .. } = tested.info().clone();
+        let is_xnnpack = kernels == Kernels::Xnnpack.as_str();
+        // Without isolation, a probe that crashes would end the run.
+        let is_risky = |position: &usize| !is_isolated && KnownFault::all()[*position].crashes();
+        let unprobed = Vec::from_iter((0..KnownFault::all().len()).filter(is_risky));
+        self.tried.extend(&unprobed);
+        self.confirmed.get_or_insert_with(|| Arc::new(Confirmed { release, kernels, unprobed, ..Confirmed::default() }));
+        let of_cpu = self.due(graphs(), Culprit::Cpu);
+        match control {
+            Some(control) if !of_cpu.is_empty() => self.run(&of_cpu, control.executor()?)?,
+            None if delegate.is_none() => self.run(&of_cpu, tested)?,
+            _ => {}
+        }
+        if is_xnnpack {
+            self.run(&self.due(graphs(), Culprit::Xnnpack), tested)?;
+        }
+        Ok(())
+    }
+
+    /// The positions of the faults of `culprit` that are untried, and whose trigger one of `graphs` may have.
+    fn due(&self, mut graphs: impl Iterator<Item = Graph>, culprit: Culprit) -> Vec<usize> {
+        let is_open = |(position, fault): &(usize, &KnownFault)| fault.culprit == culprit && !self.tried.contains(position);
         let mut unreached = Vec::from_iter(KnownFault::all().iter().enumerate().filter(is_open));
         let mut due = Vec::new();
-        // The suite `catalogue` comes last and has every trigger, so a whole run need look no further.
-        for position in (0..plan.len()).rev().filter(|position| catalogue::covers(plan, *position)) {
-            if unreached.is_empty() {
-                break;
-            } else if let Some(graph) = plan.suite(position).graph(plan.source(position).1) {
-                due.extend(
-                    unreached
-                        .extract_if(.., |(_, fault)| fault.may_reach(&graph))
-                        .map(|(position, _)| position),
-                );
-            }
+        while !unreached.is_empty()
+            && let Some(graph) = graphs.next()
+        {
+            due.extend(unreached.extract_if(.., |(_, fault)| fault.may_reach(&graph)).map(|(position, _)| position));
         }
         due.sort();
         due
@@ -120,7 +118,7 @@ impl Probes {
 }
 
 /// The user's tolerances have no say in what a library has.
-fn job_for(case: Case, confirmed: Arc<Confirmed>) -> Job {
+pub fn job_for(case: Case, confirmed: Arc<Confirmed>) -> Job {
     Job { confirmed: Some(confirmed), ..Job::inline(case, Rule::default(), Task::Check) }
 }
 

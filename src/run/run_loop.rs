@@ -1,10 +1,10 @@
-//! The one loop that takes every case from the plan to its verdict, for a normal run, `diff` and `record`.
+//! The one loop that takes every case from the plan to its verdict, for a normal run, a model, `diff` and `record`.
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::control::ControlSide;
+use super::spare_side::SpareSide;
 use super::queue::{Queue, Turn};
 use super::scouting::{Scouting, Use};
 use super::session::Session;
@@ -24,7 +24,7 @@ const LARGEST_BATCH: usize = 64;
 pub fn run_cases(
     session: &mut Session,
     tested: &mut dyn Executor,
-    mut control: Option<ControlSide>,
+    mut control: Option<SpareSide>,
     oracle: &mut dyn Oracle,
 ) -> Result<()> {
     let probed = session.run_probes(tested, control.as_mut());
@@ -51,7 +51,7 @@ pub fn run_cases(
 
 struct RunLoop<'s, 'a> {
     session: &'s mut Session<'a>,
-    control: Option<ControlSide>,
+    control: Option<SpareSide>,
     /// Why the control run broke down, which stops the run.
     control_error: Option<anyhow::Error>,
     scouting: Scouting,
@@ -74,7 +74,7 @@ struct RunLoop<'s, 'a> {
 impl<'s, 'a> RunLoop<'s, 'a> {
     fn new(
         session: &'s mut Session<'a>,
-        control: Option<ControlSide>,
+        control: Option<SpareSide>,
         scouting: Scouting,
         needs_review: bool,
     ) -> Self {
@@ -134,8 +134,9 @@ impl<'s, 'a> RunLoop<'s, 'a> {
                 let ((suite, index), stand_in) = (self.session.plan.source(slot), stood_in.remove(&slot));
                 let origin = (self.session.plan.suites[suite].clone(), index);
                 let expected = expected.flatten();
-                let empty_outputs = expected.as_ref().is_some_and(Case::has_only_empty_outputs);
-                let trial = Trial { name, rule, expected, seen, by_stand_in: stand_in.is_some(), origin };
+                let computed = seen.recorded.as_ref().filter(|_| oracle.task() == Task::Compute);
+                let empty_outputs = expected.as_ref().or(computed).is_some_and(Case::has_only_empty_outputs);
+                let trial = Trial { name, rule, expected, seen, by_stand_in: stand_in.is_some(), origin, suite_number: suite };
                 match oracle.review(tested, trial, &mut |seen| self.judge(slot, seen, job.clone()))? {
                     Some(mut result) => {
                         result.diff.stand_in = stand_in;

@@ -45,8 +45,8 @@ pub struct Session<'a> {
     pub(super) tally: Tally,
     pub(super) skips: Skips,
     pub(super) probes: Probes,
-    /// The known faults that other devices have found.
-    pub(super) faults_of_devices: BTreeSet<FoundFault>,
+    /// The known faults that other devices have found, or that spoil a model.
+    pub(super) faults_in_results: BTreeSet<FoundFault>,
     pub(super) failures: Failures,
     done: Vec<bool>,
     pub(super) reach: Reach,
@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
             tally: Tally::default(),
             skips: Skips::default(),
             probes: Probes::default(),
-            faults_of_devices: BTreeSet::new(),
+            faults_in_results: BTreeSet::new(),
             failures: Failures::new(config),
             compared: Compared::default(),
             outside_cases: HashSet::new(),
@@ -269,7 +269,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn faults_found(&mut self, faults: Vec<FoundFault>) {
-        self.faults_of_devices.extend(faults);
+        self.faults_in_results.extend(faults);
     }
 
     pub fn note(&mut self, text: String) {
@@ -365,10 +365,12 @@ impl<'a> Session<'a> {
         if case.is_listed_under_a_cause() || self.config.causes_zip().is_some() {
             self.failures.add(case);
         }
-        if matches!(self.config.mode, Mode::Diff(_)) {
+        self.faults_in_results.extend(case.diff.model_check.iter().filter_map(|check| check.known_fault.clone()));
+        if matches!(self.config.mode, Mode::Diff(_) | Mode::Model(_)) {
             // A known bug that says "do not run" is the user's own choice.
             let is_skip_accepted = self.config.expect.ignore_unsupported
                 || case.is_undelegated()
+                || case.diff.model_check.is_some()
                 || self.judges.iter().any(|judge| judge.skipped(&self.candidate(case.index)).is_some());
             self.compared.add(&self.plan, case, is_skip_accepted);
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 
-use super::control::ControlSide;
+use super::spare_side::SpareSide;
 use super::overrides::Overrides;
 use crate::backend::exact::ExactBackend;
 use crate::backend::tflite::Kernels;
@@ -17,17 +17,22 @@ use crate::outcome::{ExitStatus, Fault, Outcome};
 use crate::util::interrupt;
 use crate::worker::{self, ExecOptions, Executor, Workers};
 
+/// The exact evaluator is this many times slower than the kernels that a deadline is meant for.
+const EXACT_SLOWDOWN: u32 = 20;
+
 pub struct Sides {
     /// The side under test. In `record`, it is the side that is recorded.
     pub tested: Box<dyn Executor>,
     /// The tested library without its delegate, if it has one.
-    pub control: Option<ControlSide>,
+    pub control: Option<SpareSide>,
     /// In `diff`, it computes the expected values.
     pub reference: Option<Box<dyn Executor>>,
     /// It computes expected values where the reference kernels lack an op.
     pub stand_in: Option<Box<dyn Executor>>,
     /// The exact evaluator, which checks the expected values that any other side computes.
     pub referee: Option<Box<dyn Executor>>,
+    /// For a model that fails, the other ways in which the library can run it, by the flags that choose them.
+    pub other_ways: Vec<(String, SpareSide)>,
     /// The tested side and the reference side are the same, so comparing them tests nothing.
     pub are_alike: bool,
     /// Tells the user that a side is not the usual one.
@@ -53,9 +58,13 @@ impl Sides {
             "the plug-in folder has no libLiteRtCompilerPlugin library, and no model is precompiled, so the NPU could compute nothing; give --plugin_dir a folder that holds the vendor's compiler too"
         );
         let tested = starter.start(backend.clone(), Role::Tested)?;
-        let control = (tested.info().delegate.is_some())
-            .then(|| ControlSide::beside(&*backend, plan.suites.clone(), &starter.options))
-            .flatten();
+        let control = backend.without_delegate().filter(|_| tested.info().delegate.is_some()).map(|cpu| starter.spare(cpu));
+        if let Mode::Model(_) = config.mode {
+            let mut exact = starter.start(exact_for(tested.info()), Role::Reference)?;
+            exact.set_timeout(config.exec.timeout.saturating_mul(EXACT_SLOWDOWN));
+            let (are_alike, other_ways) = (tested.info().is_exact(), starter.other_ways());
+            return Ok(Self { referee: Some(exact), other_ways, are_alike, ..Self::only(tested, control) });
+        }
         let Mode::Diff(diff) = &config.mode else { return Ok(Self::only(tested, control)) };
 
         let side = diff.reference_side.beside(&config.side);
@@ -65,11 +74,11 @@ impl Sides {
         let (stand_in, referee) = starter.stand_in_and_referee(&side, &reference, Some(tested.info()))?;
         let Source { executor: reference, note, .. } = reference;
         let are_alike = are_alike((&config.side, tested.info()), (&side, reference.info()));
-        Ok(Self { tested, control, reference: Some(reference), stand_in, referee, are_alike, note })
+        Ok(Self { reference: Some(reference), stand_in, referee, are_alike, note, ..Self::only(tested, control) })
     }
 
-    fn only(tested: Box<dyn Executor>, control: Option<ControlSide>) -> Self {
-        Self { tested, control, reference: None, stand_in: None, referee: None, are_alike: false, note: None }
+    fn only(tested: Box<dyn Executor>, control: Option<SpareSide>) -> Self {
+        Self { tested, control, reference: None, stand_in: None, referee: None, other_ways: Vec::new(), are_alike: false, note: None }
     }
 }
 
@@ -102,6 +111,16 @@ struct Starter<'a> {
 impl Starter<'_> {
     fn backend_of(&self, side: &Side, replacement: Option<Arc<dyn Backend>>) -> Result<Arc<dyn Backend>> {
         replacement.map_or_else(|| side.backend(model_kind(self.plan)?, self.config.fetch.offline), Ok)
+    }
+
+    fn spare(&self, backend: Arc<dyn Backend>) -> SpareSide {
+        SpareSide::new(backend, self.plan.suites.clone(), &self.options)
+    }
+
+    /// Without isolation, a crash in one of them would end the run.
+    fn other_ways(&self) -> Vec<(String, SpareSide)> {
+        let sides = self.config.side.other_ways().into_iter().filter(|_| self.options.isolate);
+        sides.filter_map(|(flag, side)| Some((flag, self.spare(self.backend_of(&side, None).ok()?)))).collect()
     }
 
     fn start(&self, backend: Arc<dyn Backend>, role: Role) -> Result<Box<dyn Executor>> {

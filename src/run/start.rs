@@ -1,6 +1,6 @@
 //! Runs a configuration's cases on this machine.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::description::{RUNNER_VERSION, read_libraries};
 use super::overrides::Overrides;
@@ -9,6 +9,7 @@ use super::seeds::run_every_seed;
 use super::session::Session;
 use super::setup::Setup;
 use super::sides::Sides;
+use crate::cases::is_model;
 use crate::cases::onnx::Curl;
 use crate::cases::select::Plan;
 use crate::cases::write::SuiteZip;
@@ -16,7 +17,7 @@ use crate::config::{Mode, RecordConfig, RunConfig, flags_of};
 use crate::explain::diff::FindingShrinker;
 use crate::outcome::ExitStatus;
 use crate::report::{RunEnd, RunStart, Untested};
-use crate::run::oracle::{Oracle, Recording, SecondSide, StoredValues};
+use crate::run::oracle::{ExactValues, Explainer, Oracle, Recording, SecondSide, StoredValues};
 
 /// An error means that the run could not start.
 pub fn run(
@@ -73,10 +74,17 @@ fn start(config: &RunConfig, plan: &Plan, overrides: &Overrides) -> Result<(Side
                 stand_in,
                 referee,
                 localize: diff.localize,
+                has_bare_model: plan.suites.iter().any(|suite| suite.path().is_some_and(is_model)),
                 shrinker: FindingShrinker { timeout: config.exec.timeout, time_left: config.shrink.time() },
                 failures: zip.map(|path| SuiteZip::create(&path.0, config.output.resume)).transpose()?,
             })
         }
+        (Mode::Model(_), ..) => Box::new(ExactValues {
+            exact: referee.context("the exact evaluator has not started")?,
+            explainer: Explainer::new(config, sides.control.take(), std::mem::take(&mut sides.other_ways))?,
+            is_concurrent: config.exec.concurrency > 1,
+            explained: Default::default(),
+        }),
         (_, _, Some(recording)) => Box::new(Recording { stand_in, referee, ..recording }),
         _ => Box::new(StoredValues),
     };

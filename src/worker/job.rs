@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tflite_model::Selection;
 
 use crate::backend::Capabilities;
-use crate::cases::{Case, Suites};
+use crate::cases::{Case, Step, Suites};
 use crate::catalogue::Confirmed;
-use crate::compare::{Comparator, Rule};
+use crate::compare::{Comparator, Rule, Tolerance};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -25,14 +26,11 @@ pub struct Job {
 impl Job {
     /// An untimed job for a case that was made during the run.
     pub fn inline(case: Case, rule: Rule, task: Task) -> Self {
-        Self {
-            source: Source::Inline(Box::new(case)),
-            rule,
-            task,
-            timed_runs: None,
-            confirmed: None,
-            is_scouted: false,
-        }
+        Self::untimed(Source::Inline(Box::new(case)), rule, task)
+    }
+
+    pub fn untimed(source: Source, rule: Rule, task: Task) -> Self {
+        Self { source, rule, task, timed_runs: None, confirmed: None, is_scouted: false }
     }
 }
 
@@ -42,6 +40,8 @@ pub enum Source {
     Indexed { suite: usize, index: usize },
     /// A case that was made during the run.
     Inline(Box<Case>),
+    /// A case whose model is some ops of a suite's bare model. The worker cuts them out, since weights may be huge.
+    Part { suite: usize, selection: Selection, tolerance: Tolerance, steps: Vec<Step> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +50,16 @@ pub enum Task {
     Check,
     /// Ignore the expectations, and hand back the case with typed inputs and every output.
     Record,
+    /// The same, but leave the model out of what is handed back.
+    Compute,
+    /// For the exact evaluator: take the case's expectations for another side's outputs, and judge those.
+    Referee,
+}
+
+impl Task {
+    pub fn records(self) -> bool {
+        matches!(self, Self::Record | Self::Compute)
+    }
 }
 
 /// What every job of a run shares. Each worker has a copy.

@@ -173,8 +173,9 @@ impl dyn Executor + '_ {
 
     /// The case, expecting what this side computes; or why it could not run.
     pub fn record(&mut self, case: &Case) -> Result<Result<Case, Problem>> {
-        let mut seen = self.run_all(&[Job::inline(case.clone(), Rule::default(), Task::Record)])?.remove(0);
-        Ok(seen.recorded.take().ok_or_else(|| Problem::new(seen.outcome(), seen.message())))
+        let mut seen = self.run_all(&[Job::inline(case.clone(), Rule::default(), Task::Compute)])?.remove(0);
+        let recorded = seen.recorded.take().map(|recorded| Case { model: case.model.clone(), ..recorded });
+        Ok(recorded.ok_or_else(|| Problem::new(seen.outcome(), seen.message())))
     }
 }
 

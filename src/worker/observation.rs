@@ -6,7 +6,7 @@ use tflite_model::OpKind;
 use crate::backend::{BoardUsage, Delegation};
 use crate::cases::Case;
 use crate::catalogue::{Excuse, KnownFault};
-use crate::compare::{Difference, LargestError};
+use crate::compare::{Comparison, Difference, LargestError};
 use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
 use crate::tensor::Value;
 
@@ -161,6 +161,15 @@ impl Observation {
         Problem::new(outcome, message).into()
     }
 
+    /// For outputs that were `computed` earlier, and compared here.
+    pub fn of_comparison(comparison: &Comparison, computed: Vec<Value>) -> Self {
+        let mut seen = Self { largest: comparison.largest, computed, ..Self::default() };
+        if !comparison.differences.is_empty() {
+            seen.set_differences(&comparison.differences);
+        }
+        seen
+    }
+
     pub fn passed(&self) -> bool {
         self.problems.is_empty()
     }
@@ -173,6 +182,10 @@ impl Observation {
     pub fn lacks_op(&self) -> bool {
         let is_missing = |kind| matches!(kind, ProblemKind::MissingOp | ProblemKind::MissingCustomOp);
         self.problems.iter().filter_map(|problem| problem.kind).any(is_missing)
+    }
+
+    pub fn lacks_custom_op(&self) -> bool {
+        self.problems.iter().any(|problem| problem.kind == Some(ProblemKind::MissingCustomOp))
     }
 
     /// Whether an invoke wrote past an output, or changed an input.

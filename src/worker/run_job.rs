@@ -97,7 +97,7 @@ impl Workload {
     fn run_with_inputs_that_work(&self, runtime: &dyn Runtime, job: &Job, progress: Progress) -> Observation {
         let began = Instant::now();
         let mut seen = self.run_once(runtime, job, progress);
-        let (&Source::Indexed { suite, index }, Task::Record) = (&job.source, job.task) else { return seen };
+        let (&Source::Indexed { suite, index }, true) = (&job.source, job.task.records()) else { return seen };
         let is_refused = seen.outcome() == Outcome::Error;
         if !is_refused && !gives_nothing(&seen) {
             return seen;
@@ -129,6 +129,9 @@ impl Workload {
             let case = match &job.source {
                 Source::Indexed { suite, index } => &self.suites[*suite].load(*index)?,
                 Source::Inline(case) => &**case,
+                Source::Part { suite, selection, tolerance, steps } => {
+                    &Case::from_steps(self.suites[*suite].part(selection)?, *tolerance, steps.clone())
+                }
             };
             let halved = (case.is_generated && job.rule.half_precision)
                 .then(|| case.in_half_precision())
@@ -196,7 +199,7 @@ impl Workload {
             }
             seen
         };
-        if self.concurrency == 1 || job.task == Task::Record {
+        if self.concurrency == 1 || job.task.records() {
             return run_one(READER + 1, &mut || {});
         }
         // The interpreters wait for each other before their first invoke, so that their kernels overlap.

@@ -4,20 +4,25 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use tflite_model::tensor::{Freedom, Tensor};
-use tflite_model::{Graph, Op, Subgraph};
+use tflite_model::tensor::{ElementType, Freedom, Tensor};
+use tflite_model::{BuiltinOp, Graph, Op, Subgraph};
 
 use super::array::{Array, Element};
 use super::budget::{Budget, Limits};
+use super::definition::Definition;
+use super::large_weights::{LargeWeights, joined};
 use super::node::{Context, Node};
 use super::state::State;
-use super::storage::Storage;
+use super::storage::{Storage, is_quantized};
 use super::{Error, Result, ops, require};
 
 /// A subgraph that calls itself must not overflow the stack.
 const DEEPEST_CALL: usize = 32;
 /// What an op costs beyond its elements, in multiplications. It ends an endless loop within seconds.
 const WORK_PER_OP: usize = 10_000;
+
+/// Where a healthy sum may lean by a larger share than this, its mean error says nothing.
+const MOST_DRIFT: f64 = 0.003;
 
 /// The shape of each tensor that an invoke has fed or computed, by its subgraph and its index in that.
 pub type Shapes = BTreeMap<(usize, usize), Vec<usize>>;
@@ -63,8 +68,8 @@ impl<'a> Evaluator<'a> {
     /// Refuses a model that has an op which is not covered, even in a branch that may never run.
     pub fn check(graph: &Graph) -> Result<()> {
         let is_known = |op: &Op| op.loss.is_none() && !op.builtin_options.has_undeclared_parts();
-        if let Some(op) = graph.ops().find(|op| ops::find(op.code).is_none() || !is_known(op)) {
-            let options = if ops::find(op.code).is_some() { ", with these options" } else { "" };
+        if let Some(op) = graph.ops().find(|op| ops::find(op).is_none() || !is_known(op)) {
+            let options = if ops::find(op).is_some() { ", with these options" } else { "" };
             return Err(Error::unsupported(format!(
                 "the exact evaluator does not cover the op {}{options}",
                 op.name()
@@ -106,12 +111,23 @@ impl<'a> Evaluator<'a> {
             self.budget.hold(result.len() + text as usize / 8)?;
             self.storage(main, *tensor).output(&result, steps)
         };
-        main.outputs.iter().map(encode).collect()
+        main.outputs.iter().map(|tensor| encode(tensor).map(|output| self.with_judged_mean(output))).collect()
     }
 
-    /// In half precision, how far the sums so far may lean to one side in a healthy kernel, as a share of themselves.
-    pub fn largest_drift(&self) -> f64 {
-        self.largest_drift.get()
+    /// In half precision each bound is wide, so one float op must also be right on average. In a graph or a hybrid op,
+    /// one rounded number may move all the results alike.
+    fn with_judged_mean(&self, output: Tensor) -> Tensor {
+        let is_one_float_op = || {
+            self.graph.ops().filter(|op| op.code != BuiltinOp::Dequantize).count() == 1
+                && !self.graph.main().tensors.iter().any(is_quantized)
+        };
+        let is_halved = self.half_precision && output.element_type() == ElementType::F32;
+        if !(is_halved && self.largest_drift.get() <= MOST_DRIFT && is_one_float_op()) {
+            return output;
+        }
+        let mut bounds = output.bounds().cloned();
+        bounds.iter_mut().for_each(|bounds| bounds.unbiased_around = Some(0));
+        output.with_bounds(bounds)
     }
 
     /// The first shape that each tensor has had since this was last called.
@@ -209,30 +225,21 @@ impl<'a> Evaluator<'a> {
             })?;
             Ok(value)
         };
-        let inputs = op.inputs.iter().map(|input| input.map(read).transpose()).collect::<Result<_>>()?;
-        let context = Context {
-            graph: self.graph,
-            budget: &self.budget,
-            state: &self.state,
-            half_precision: self.half_precision,
-            largest_drift: &self.largest_drift,
-            call: &|subgraph, arguments| self.call(subgraph, arguments),
+        let definition = ops::find(op).ok_or_else(|| Error::unsupported("the exact evaluator does not cover it"))?;
+        let large = LargeWeights::of(frame.subgraph, number);
+        let is_whole = |position| large.as_ref().is_none_or(|large| !large.divides(position));
+        let inputs = op.inputs.iter().enumerate().map(|(position, input)| input.filter(|_| is_whole(position)));
+        let inputs = inputs.map(|input| input.map(read).transpose()).collect::<Result<_>>()?;
+        let results = match &large {
+            Some(large) => vec![self.evaluate_in_pieces(definition, large, inputs)?],
+            None => self.evaluate(definition, self.graph, (frame.index, number), inputs)?,
         };
-        let node = Node::new(context, (frame.index, number), inputs);
-        let definition =
-            ops::find(op.code).ok_or_else(|| Error::unsupported("the exact evaluator does not cover it"))?;
-        let results = definition.evaluate(&node)?;
         require!(results.len() >= op.outputs.len(), "it has too many outputs");
-        let is_in_doubt = node.is_in_doubt();
-        drop(node);
         self.budget.held.set(held);
-        for (tensor, mut result) in op.outputs.iter().zip(results) {
+        for (tensor, result) in op.outputs.iter().zip(results) {
             self.budget.admit(&result.shape)?;
             self.budget.hold(result.len())?;
             self.note_shape(frame.index, *tensor, &result);
-            if is_in_doubt {
-                result.freedom = Freedom::Anything;
-            }
             let storage = self.storage(frame.subgraph, *tensor);
             let steps = definition.steps.of(storage.tensor.tensor_type);
             if self.depth.get() == 0 && frame.subgraph.outputs.contains(tensor) {
@@ -245,6 +252,62 @@ impl<'a> Evaluator<'a> {
             frame.values.insert(*tensor, storage.round(result, steps)?);
         }
         Ok(())
+    }
+
+    fn evaluate(
+        &self,
+        definition: Definition,
+        graph: &Graph,
+        place: (usize, usize),
+        inputs: Vec<Option<Array>>,
+    ) -> Result<Vec<Array>> {
+        let context = Context {
+            graph,
+            budget: &self.budget,
+            state: &self.state,
+            half_precision: self.half_precision,
+            largest_drift: &self.largest_drift,
+            call: &|subgraph, arguments| self.call(subgraph, arguments),
+        };
+        let node = Node::new(context, place, inputs);
+        let mut results = definition.evaluate(&node)?;
+        if node.is_in_doubt() {
+            results.iter_mut().for_each(|result| result.freedom = Freedom::Anything);
+        }
+        Ok(results)
+    }
+
+    /// `inputs` lacks those that are taken apart.
+    fn evaluate_in_pieces(
+        &self,
+        definition: Definition,
+        large: &LargeWeights,
+        mut inputs: Vec<Option<Array>>,
+    ) -> Result<Array> {
+        let evaluate = |kept: &[usize], mut inputs: Vec<Option<Array>>| {
+            let piece = large.piece(kept)?;
+            let subgraph = piece.main();
+            for (position, tensor) in subgraph.ops[0].inputs.iter().enumerate() {
+                if let Some(tensor) = tensor.filter(|_| large.divides(position)).map(|tensor| &subgraph.tensors[tensor]) {
+                    self.budget.admit(&tensor.shape)?;
+                    inputs[position] = Some(Storage { tensor, subgraph, half_precision: self.half_precision }.constant()?);
+                }
+            }
+            Ok(self.evaluate(definition, &piece, (0, 0), inputs)?.remove(0))
+        };
+        if let Some(Some(indices)) = large.indices.and_then(|position| inputs.get_mut(position)) {
+            let (rows, renumbered) = large.rows(indices)?;
+            *indices = renumbered;
+            return evaluate(&rows, inputs);
+        }
+        let mut blocks = Vec::new();
+        for channels in large.blocks() {
+            let block = evaluate(&channels, inputs.clone())?;
+            self.budget.hold(block.len())?;
+            blocks.push(block);
+        }
+        let is_in_doubt = blocks.iter().any(|block| block.freedom == Freedom::Anything);
+        Ok(Array { freedom: if is_in_doubt { Freedom::Anything } else { Freedom::None }, ..joined(&blocks)? })
     }
 
     fn read(&self, frame: &Frame<'a>, tensor: usize) -> Result<Array> {

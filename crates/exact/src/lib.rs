@@ -8,6 +8,7 @@ mod budget;
 mod definition;
 mod error;
 mod evaluator;
+mod large_weights;
 mod node;
 mod number;
 mod ops;
@@ -21,7 +22,7 @@ pub use error::Error;
 use error::{Result, require};
 pub use evaluator::{Evaluator, Shapes};
 
-/// Whether the evaluator has a definition of this op. Some forms of it may still be unsupported.
+/// Whether the evaluator has a definition of this builtin op. Some forms of it may still be unsupported.
 pub fn covers(op: tflite_model::BuiltinOp) -> bool {
-    ops::find(op).is_some()
+    ops::builtin(op).is_some()
 }

@@ -20,7 +20,7 @@ pub struct Context<'a> {
     pub budget: &'a Budget,
     pub state: &'a RefCell<State>,
     pub half_precision: bool,
-    /// See [`Evaluator::largest_drift`](crate::Evaluator::largest_drift).
+    /// In half precision, how far the sums so far may lean to one side in a healthy kernel, as a share of themselves.
     pub largest_drift: &'a Cell<f64>,
     /// Runs the subgraph with this index on these arguments.
     pub call: &'a dyn Fn(usize, Vec<Array>) -> Result<Vec<Array>>,

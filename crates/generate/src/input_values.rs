@@ -6,6 +6,7 @@ use tflite_model::GraphTensor;
 use tflite_model::tensor::{ElementType, Tensor, element_count};
 
 use crate::Values;
+use crate::pattern::{Pattern, Waves};
 use crate::values::draw_tensor;
 
 /// Small enough to serve as an index or a count, should the model use it as one in a way that was not seen.
@@ -33,6 +34,11 @@ impl ValueGenerator {
         (u128::from(self.random.u64(..)) * count) >> 64
     }
 
+    /// A number from 0 to 1.
+    fn share(&mut self) -> f64 {
+        (self.random.u64(..) >> 11) as f64 / (1u64 << 53) as f64
+    }
+
     /// Ordinary values. They lie in `range`, ends included. Integers are `fixed` instead, if that is given.
     pub fn tensor(
         &mut self,
@@ -47,19 +53,13 @@ impl ValueGenerator {
                 || -> Vec<u8> { (0..=self.below(8)).map(|_| b'a' + self.below(26) as u8).collect() };
             return Ok(Tensor::from_strings(shape.into(), &(0..count).map(|_| word()).collect::<Vec<_>>())?);
         }
-        let mut bytes = Vec::new();
+        let (integers, mut bytes) = (integer_ends(element_type, range)?, Vec::new());
         for index in 0..count * element_type.parts() {
-            let Some((least, greatest)) = element_type.integer_range() else {
-                let (low, high) = range.unwrap_or(FLOATS);
-                let share = (self.random.u64(..) >> 11) as f64 / (1u64 << 53) as f64;
+            let Some((low, high)) = integers else {
+                let ((low, high), share) = (range.unwrap_or(FLOATS), self.share());
                 push_real(&mut bytes, element_type, low * (1.0 - share) + high * share);
                 continue;
             };
-            let (low, high) = match range.or((greatest > u16::MAX.into()).then_some(WIDE_INTEGERS)) {
-                Some((low, high)) => (least.max(low.ceil() as i128), greatest.min(high.floor() as i128)),
-                None => (least, greatest),
-            };
-            ensure!(low <= high, "--input_range leaves no {element_type} value");
             let value = match fixed {
                 Some(values) => values.get(index).map_or(1, |value| *value as i128),
                 None => low + self.below((high - low + 1) as u128) as i128,
@@ -67,6 +67,34 @@ impl ValueGenerator {
             push_integer(&mut bytes, element_type, value);
         }
         Ok(Tensor::new(element_type, shape.into(), bytes)?)
+    }
+
+    /// As [`tensor`](Self::tensor), for an input that may have any values in its range.
+    pub fn patterned(
+        &mut self,
+        pattern: Pattern,
+        element_type: ElementType,
+        shape: &[usize],
+        range: Option<(f64, f64)>,
+    ) -> Result<Tensor> {
+        let count = element_count(shape).context("the shape overflows")?;
+        let shares = match pattern {
+            _ if element_type == ElementType::String || element_type.parts() > 1 => None,
+            Pattern::Noise => None,
+            Pattern::Smooth => {
+                let waves = Waves::new(shape, || self.share());
+                Some(Vec::from_iter((0..count).map(|at| waves.at(at))))
+            }
+            // Long runs of one end give the largest sums, and changes between the ends the largest differences.
+            Pattern::Ends => {
+                let end = |at: usize| [0.0, self.share().round(), 1.0][(3 * at as u64 / count as u64) as usize];
+                Some(Vec::from_iter((0..count).map(end)))
+            }
+        };
+        match shares {
+            Some(shares) => spread_over(range, element_type, shape, &shares),
+            None => self.tensor(element_type, shape, range, None),
+        }
     }
 
     /// Values of one class, as the generated cases have them. `None` if the class does not suit the tensor.
@@ -96,6 +124,35 @@ impl ValueGenerator {
         }
         Tensor::new(tensor.element_type(), tensor.shape().into(), bytes).unwrap_or(tensor)
     }
+}
+
+/// The least and the greatest integer to draw. `None` for a type that does not hold integers.
+fn integer_ends(element_type: ElementType, range: Option<(f64, f64)>) -> Result<Option<(i128, i128)>> {
+    let Some((least, greatest)) = element_type.integer_range() else { return Ok(None) };
+    let (low, high) = match range.or((greatest > u16::MAX.into()).then_some(WIDE_INTEGERS)) {
+        Some((low, high)) => (least.max(low.ceil() as i128), greatest.min(high.floor() as i128)),
+        None => (least, greatest),
+    };
+    ensure!(low <= high, "--input_range leaves no {element_type} value");
+    Ok(Some((low, high)))
+}
+
+/// Where the values of an input lie, if the user has asked for `range`.
+pub fn input_range(element_type: ElementType, range: Option<(f64, f64)>) -> Result<(f64, f64)> {
+    let integers = integer_ends(element_type, range)?;
+    Ok(integers.map_or(range.unwrap_or(FLOATS), |(low, high)| (low as f64, high as f64)))
+}
+
+/// Makes an input of numbers from 0 to 1, which stand for the two ends of its range.
+pub fn spread_over(range: Option<(f64, f64)>, element_type: ElementType, shape: &[usize], shares: &[f64]) -> Result<Tensor> {
+    let ((low, high), mut bytes) = (input_range(element_type, range)?, Vec::new());
+    for value in shares.iter().map(|share| low * (1.0 - share) + high * share) {
+        match element_type.integer_range() {
+            Some((least, greatest)) => push_integer(&mut bytes, element_type, (value.round() as i128).clamp(least, greatest)),
+            None => push_real(&mut bytes, element_type, value),
+        }
+    }
+    Ok(Tensor::new(element_type, shape.into(), bytes)?)
 }
 
 /// Each as the bytes of one number. How many there are is prime, so that any stride reaches them all.

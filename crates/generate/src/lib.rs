@@ -11,6 +11,7 @@ mod grid;
 mod input_values;
 mod operands;
 mod ops;
+mod pattern;
 mod random;
 mod role;
 mod scenario;
@@ -26,7 +27,8 @@ mod vocabulary;
 
 pub use class::{Class, ClassValue};
 pub use graphs::NAME as GRAPHS;
-pub use input_values::ValueGenerator;
+pub use input_values::{ValueGenerator, input_range, spread_over};
+pub use pattern::Pattern;
 pub use scenario::Values;
 pub use series::Series;
 pub use sketch::{Evaluate, Sketch, Specimen};

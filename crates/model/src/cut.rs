@@ -3,18 +3,46 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use super::{Graph, Op, WriteError};
 use crate::tensor::ElementType;
 
-/// A model made of some ops. All indices are those of the model that it was cut from.
-#[derive(Clone)]
-pub struct Cut {
-    pub model: Bytes,
+/// Some ops that can be a model of their own. All indices are those of the model that they are cut from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
     /// The chosen ops, and those that unpack their weights or set up their resources.
     pub ops: Vec<usize>,
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
+}
+
+impl Selection {
+    /// All of a model.
+    pub fn whole(graph: &Graph) -> Self {
+        let main = graph.main();
+        Self { ops: Vec::from_iter(0..main.ops.len()), inputs: main.inputs.clone(), outputs: main.outputs.clone() }
+    }
+
+    /// The error says what could not be carried over.
+    pub fn write(&self, whole: &Graph) -> Result<Bytes, WriteError> {
+        Ok(whole.extract(&self.ops, &self.inputs, &self.outputs)?.write()?.into())
+    }
+}
+
+/// A selection that has been written.
+#[derive(Clone)]
+pub struct Cut {
+    pub model: Bytes,
+    selection: Selection,
+}
+
+impl std::ops::Deref for Cut {
+    type Target = Selection;
+
+    fn deref(&self) -> &Selection {
+        &self.selection
+    }
 }
 
 /// Which of a cut's results are its outputs.
@@ -61,14 +89,21 @@ impl<'a> Cutter<'a> {
         (0..ops.len()).filter(|op| ops[*op].outputs.iter().any(|output| self.can_hold(*output))).collect()
     }
 
+    /// The op that computes a tensor.
+    pub fn producer(&self, tensor: usize) -> Option<usize> {
+        self.producers[tensor]
+    }
+
     /// Whether an op computes from constants alone.
     pub fn is_static(&self, op: usize) -> bool {
         self.is_static[op]
     }
 
-    /// The ops that depend on more than constants, in order.
+    /// The ops that depend on more than constants, or that give an output of the model, in order.
     pub fn live_ops(&self) -> Vec<usize> {
-        (0..self.is_static.len()).filter(|op| !self.is_static[*op]).collect()
+        let main = self.graph.main();
+        let gives_output = |op: usize| main.ops[op].outputs.iter().any(|result| main.outputs.contains(result));
+        (0..self.is_static.len()).filter(|op| !self.is_static[*op] || gives_output(*op)).collect()
     }
 
     /// Whether an op rounds to few bits, in its result or on the way there.
@@ -145,6 +180,16 @@ impl<'a> Cutter<'a> {
 
     /// As `cut` with `Expose::Ends`, but the results that `is_shown` picks are outputs too.
     pub fn cut_showing(&self, chosen: &[usize], is_shown: &dyn Fn(usize) -> bool) -> Result<Cut, WriteError> {
+        let selection = self.select_showing(chosen, is_shown);
+        Ok(Cut { model: selection.write(self.graph)?, selection })
+    }
+
+    /// What `cut` would write.
+    pub fn select(&self, chosen: &[usize], expose: Expose) -> Selection {
+        self.select_showing(chosen, &|_| expose == Expose::All)
+    }
+
+    pub fn select_showing(&self, chosen: &[usize], is_shown: &dyn Fn(usize) -> bool) -> Selection {
         let main = self.graph.main();
         let ops = self.with_support(chosen);
         let read_by = |inside: bool| -> BTreeSet<usize> {
@@ -163,9 +208,7 @@ impl<'a> Cutter<'a> {
         let outputs: Vec<usize> = results
             .filter(|tensor| self.can_hold(*tensor) && (is_shown(*tensor) || leaves(tensor)))
             .collect();
-        let ops = Vec::from_iter(ops);
-        let model = self.graph.extract(&ops, &inputs, &outputs)?.write()?.into();
-        Ok(Cut { model, ops, inputs, outputs })
+        Selection { ops: Vec::from_iter(ops), inputs, outputs }
     }
 
     /// Adds the ops that make what cannot be fed in: resources, and weights, which delegates want constant.

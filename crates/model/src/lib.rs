@@ -25,7 +25,7 @@ mod verbatim;
 mod write;
 
 pub use builder::Constant;
-pub use cut::{Cut, Cutter, Expose};
+pub use cut::{Cut, Cutter, Expose, Selection};
 pub use error::{Loss, ReadError, WriteError};
 pub use extract::port_key;
 pub use file::ModelFile;

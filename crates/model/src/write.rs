@@ -86,6 +86,9 @@ impl<'a> Writer<'a> {
         if let Some(loss) = graph.loss {
             return Err(WriteError::Model(loss));
         }
+        if self.data.next_offset.is_none() {
+            self.builder = Builder::with_capacity(likely_size(graph));
+        }
         // What is written first ends the file, so the subgraphs are the spare bytes after inline constants.
         let subgraphs =
             graph.subgraphs.iter().map(|subgraph| self.subgraph(subgraph)).collect::<Result<Vec<_>>>()?;
@@ -195,6 +198,17 @@ impl<'a> Writer<'a> {
         });
         Ok(buffers.collect())
     }
+}
+
+/// A little more than a file with inline data takes.
+fn likely_size(graph: &Graph) -> usize {
+    const TABLE: usize = 256;
+    let of_tensor = |tensor: &GraphTensor| {
+        let scales = tensor.quantization.as_ref().map_or(0, |parameters| parameters.scale.len());
+        TABLE + tensor.name.len() + 20 * scales + tensor.data.as_ref().map_or(0, |data| data.len())
+    };
+    let tensors = graph.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors).map(of_tensor);
+    tensors.chain(graph.ops().map(|op| TABLE + op.custom_options.len())).fold(TABLE, usize::saturating_add)
 }
 
 fn write_op_code(builder: &mut Builder, (code, version, custom_name): OpCode) -> Offset {

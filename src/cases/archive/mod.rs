@@ -17,7 +17,7 @@ use super::Limits;
 use crate::outcome::Fault;
 
 pub const IS_A_MODEL: &str =
-    "is a model, with no expected values; use `runner diff` or `runner record` on it";
+    "is a model, and not a suite; `runner MODEL` judges it in a run of its own";
 
 /// Files by name. Names are as [`entry_name`] leaves them.
 pub trait Archive: Send + Sync {

@@ -1,106 +1,82 @@
-//! The user's own inputs, from `.npy` and `.npz` files.
+//! The user's own value for one input, and how it is fitted to that input.
 
-use std::io::Cursor;
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use bytes::Bytes;
+use tflite_generate::{input_range, spread_over};
 use tflite_model::GraphTensor;
 
-use crate::cases::budget::Budget;
+use super::media::Media;
 use crate::cases::write::values_text;
-use crate::cases::{Limits, archive, shown};
-use crate::tensor::{Quantization, Tensor, element_count, integer_bytes, npy, shape_text, text};
+use crate::tensor::{ElementType, Quantization, Tensor, element_count, integer_bytes, shape_text, text};
 
-/// The arrays of one case.
-#[derive(Default)]
-pub struct ArraySet {
-    /// The name of the `.npz` file.
-    pub name: Option<String>,
-    pub arrays: Vec<Array>,
-    /// The bytes of the files that they came from.
-    pub file_size: usize,
-}
-
+#[derive(Clone)]
 pub struct Array {
     /// Its key in an `.npz`, or its file's name.
     pub name: String,
     /// A key must name an input. A file's name, or a key that NumPy made up, need not.
     pub is_keyed: bool,
-    pub tensor: Tensor,
+    pub content: Content,
 }
 
-/// Each `.npz` is a set, and the `.npy` files together are one. With no files there is one empty set.
-pub fn read_sets(paths: &[PathBuf], limits: Limits) -> Result<Vec<ArraySet>> {
-    let (mut sets, mut loose) = (Vec::new(), ArraySet::default());
-    let unreadable = |path: &Path, why: anyhow::Error| anyhow!("{} {why:#}", shown(path));
-    let files = paths.iter().map(|path| Ok((path, archive::map(path).map_err(|why| unreadable(path, why))?)));
-    let files = files.collect::<Result<Vec<_>>>()?;
-    let mut budget = Budget::for_files_of(files.iter().map(|(_, bytes)| bytes.len()).sum(), limits);
-    for (path, bytes) in files {
-        if bytes.starts_with(b"PK") {
-            let arrays =
-                read_npz(&bytes, &mut budget).with_context(|| format!("cannot read {}", shown(path)))?;
-            sets.push(ArraySet { name: Some(stem(path)), arrays, file_size: bytes.len() });
-        } else {
-            let tensor = npy::read(&bytes).map_err(|why| unreadable(path, why))?;
-            loose.file_size += bytes.len();
-            loose.arrays.push(Array { name: stem(path), is_keyed: false, tensor });
-        }
-    }
-    if sets.is_empty() || !loose.arrays.is_empty() {
-        sets.push(loose);
-    }
-    Ok(sets)
-}
-
-pub fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy().into()
-}
-
-fn read_npz(bytes: &[u8], budget: &mut Budget) -> Result<Vec<Array>> {
-    let mut zip = zip::ZipArchive::new(Cursor::new(bytes))?;
-    budget.spend_on_entries(&mut zip, "the arrays of --input")?;
-    let mut arrays = Vec::new();
-    for index in 0..zip.len() {
-        let entry = zip.by_index(index)?;
-        let file = entry.name()?.into_owned();
-        let Some(name) = file.strip_suffix(".npy").filter(|name| !name.starts_with("__MACOSX/")) else {
-            continue;
-        };
-        let content = budget.inflate(entry).with_context(|| shown(file.as_ref()))?;
-        let tensor = npy::read(&content).map_err(|why| anyhow!("{} {why:#}", shown(file.as_ref())))?;
-        arrays.push(Array { name: name.into(), is_keyed: !name.starts_with("arr_"), tensor });
-    }
-    ensure!(!arrays.is_empty(), "it holds no array; write it with numpy.savez");
-    Ok(arrays)
+#[derive(Clone)]
+pub enum Content {
+    Typed(Tensor),
+    /// The bytes of a tensor, with no type or shape.
+    Raw(Bytes),
+    Media(Media),
 }
 
 impl Array {
-    /// The shape that it gives to an input of `shape`. A batch axis may be missing.
-    pub fn shape_for<'a>(&'a self, shape: &'a [usize]) -> Result<&'a [usize]> {
-        match self.tensor.shape() {
-            given if given.len() == shape.len() => Ok(given),
-            _ if element_count(shape) == Some(self.tensor.element_count()) => Ok(shape),
-            given => {
-                let [given, shape] = [given, shape].map(shape_text);
+    /// The shape that it gives to an input of `shape`, whose `open` axes may have any length. A batch axis may be missing.
+    pub fn shape_for(&self, shape: &[usize], open: &[usize]) -> Result<Vec<usize>> {
+        match &self.content {
+            Content::Media(media) => media.shape_for(shape, open),
+            Content::Typed(given) if given.shape().len() == shape.len() => Ok(given.shape().into()),
+            Content::Typed(given) if element_count(shape) != Some(given.element_count()) => {
+                let [given, shape] = [given.shape(), shape].map(shape_text);
                 bail!("it is {given}, and the input is {shape}; --input_shape changes that");
             }
+            Content::Typed(_) | Content::Raw(_) => Ok(shape.into()),
         }
     }
 
-    /// In the input's type. Real numbers for a quantized input are quantized.
-    pub fn converted(&self, input: &GraphTensor, shape: &[usize]) -> Result<Tensor> {
-        let given = &self.tensor;
+    /// In the input's type. A picture or a sound is spread over `range`, and comes with a sentence that says how.
+    pub fn converted(&self, input: &GraphTensor, shape: &[usize], range: Option<(f64, f64)>) -> Result<(Tensor, Option<String>)> {
         let element_type = input.element_type().context("no array fits the input's type")?;
-        let is_real = given.element_type().integer_range().is_none();
-        let converted = match input.per_tensor_quantization().filter(|_| is_real) {
-            _ if given.element_type() == element_type => Ok(given.clone()),
-            Some(quantization) if element_type.integer_range().is_some() => quantized(given, quantization),
-            _ => text::decode(values_text(given, None).as_bytes(), element_type),
-        };
-        let shaped = converted.and_then(|flat| flat.reshaped(shape.into()));
-        shaped.with_context(|| format!("it is {}, and the input is {element_type}", given.element_type()))
+        match &self.content {
+            Content::Typed(given) => Ok((retyped(given, input, element_type, shape)?, None)),
+            Content::Raw(bytes) => {
+                let wanted = element_count(shape).and_then(|count| element_type.byte_size(count));
+                let (given, shown) = (bytes.len(), shape_text(shape));
+                ensure!(
+                    wanted.is_none_or(|wanted| wanted == given),
+                    "it has {given} bytes, and {element_type} {shown} takes {}; --input_shape changes that. A file that is not NumPy's, PNG, JPEG or WAV is read as a raw tensor",
+                    wanted.unwrap_or_default()
+                );
+                Ok((Tensor::new(element_type, shape.into(), bytes.clone())?, None))
+            }
+            Content::Media(media) => {
+                let is_wide = element_type.integer_range().is_some_and(|(_, greatest)| greatest > u16::MAX.into());
+                let usual = if matches!(media, Media::Picture(_)) { (0.0, 255.0) } else { (-32768.0, 32767.0) };
+                let (low, high) = input_range(element_type, range.or(is_wide.then_some(usual)))?;
+                let (shares, how) = media.fitted(shape)?;
+                let how = format!("{how}, with values from {low} to {high}; --input_range changes those");
+                Ok((Tensor(spread_over(Some((low, high)), element_type, shape, &shares)?), Some(how)))
+            }
+        }
     }
+}
+
+/// Real numbers for a quantized input are quantized.
+fn retyped(given: &Tensor, input: &GraphTensor, element_type: ElementType, shape: &[usize]) -> Result<Tensor> {
+    let is_real = given.element_type().integer_range().is_none();
+    let converted = match input.per_tensor_quantization().filter(|_| is_real) {
+        _ if given.element_type() == element_type => Ok(given.clone()),
+        Some(quantization) if element_type.integer_range().is_some() => quantized(given, quantization),
+        _ => text::decode(values_text(given, None).as_bytes(), element_type),
+    };
+    let shaped = converted.and_then(|flat| flat.reshaped(shape.into()));
+    shaped.with_context(|| format!("it is {}, and the input is {element_type}", given.element_type()))
 }
 
 fn quantized(reals: &Tensor, quantization: Quantization) -> Result<Tensor> {

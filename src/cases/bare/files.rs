@@ -7,7 +7,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
 use tflite_model::litertlm;
 
-use super::arrays::stem;
 use crate::cases::budget::Budget;
 use crate::cases::{Limits, archive, shown};
 
@@ -24,7 +23,11 @@ pub struct NamedModel {
     pub bytes: Bytes,
 }
 
-fn has_extension(path: &Path, known: &[&str]) -> bool {
+pub fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy().into()
+}
+
+pub fn has_extension(path: &Path, known: &[&str]) -> bool {
     path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
@@ -43,12 +46,16 @@ pub fn model_files(path: &Path) -> Vec<PathBuf> {
     if !path.is_dir() {
         return Vec::from_iter(is_model(path).then(|| path.to_owned()));
     }
-    let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().flatten();
+    files_in(path, &EXTENSIONS)
+}
+
+pub fn files_in(folder: &Path, extensions: &[&str]) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
     // macOS leaves a hidden twin of each file in archives and on foreign disks.
     let shown = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     shown
         .map(walkdir::DirEntry::into_path)
-        .filter(|path| has_extension(path, &EXTENSIONS) && path.is_file())
+        .filter(|path| has_extension(path, extensions) && path.is_file())
         .collect()
 }
 

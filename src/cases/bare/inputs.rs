@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail};
 use tflite_model::{Graph, GraphPort, GraphTensor};
 
 use super::InputOptions;
-use super::arrays::{Array, ArraySet};
+use super::arrays::{Array, Content};
+use super::input_files::ArraySet;
 use super::files::TOO_LARGE;
 use super::roles::{Role, Roles};
 use crate::tensor::{ElementType, Tensor};
@@ -12,7 +13,8 @@ use crate::util::text::{counted, did_you_mean, printable};
 
 #[derive(Clone)]
 pub enum Input {
-    Given(Tensor),
+    /// With a sentence on how it was fitted to the input, if it is a picture or a sound.
+    Given(Tensor, Option<String>),
     Seeded(Box<Seeded>),
     /// A resource or the like, which no case can hold.
     Unset,
@@ -48,7 +50,7 @@ impl<'a> InputMatcher<'a> {
         Self { graph, ports }
     }
 
-    fn find(&self, name: &str) -> Result<usize> {
+    pub fn find(&self, name: &str) -> Result<usize> {
         self.ports.iter().position(|port| port.names.iter().any(|known| known == name)).with_context(|| {
             let names: Vec<&str> = self.ports.iter().map(|port| port.names[0].as_str()).collect();
             format!("has no input {name:?}; it has {names:?}{}", did_you_mean(name, names.clone()))
@@ -80,26 +82,34 @@ impl<'a> InputMatcher<'a> {
         let tensors = &self.graph.main().tensors;
         let shapes = options.shapes.iter().map(|(name, shape)| (name.as_deref(), shape)).collect();
         let shapes = self.assign(shapes, "--input_shape")?;
+        let shape_of = |position: usize| shapes[position].unwrap_or(&tensors[self.ports[position].tensor].shape);
         let arrays = set.arrays.iter().map(|array| {
-            (Some(array.name.as_str()).filter(|name| array.is_keyed || self.find(name).is_ok()), array)
+            let own = Some(array.name.as_str()).filter(|name| array.is_keyed || self.find(name).is_ok());
+            let suits = |position: &usize| matches!(&array.content, Content::Media(media) if media.suits(shape_of(*position)));
+            (own.or_else(|| (0..self.ports.len()).find(suits).map(|position| &*self.ports[position].names[0])), array)
         });
         let arrays = self.assign(arrays.collect(), "--input")?;
 
-        let is_shaped = Vec::from_iter(shapes.iter().map(Option::is_some));
+        let open_axes = |position: usize| {
+            let signature = &tensors[self.ports[position].tensor].shape_signature;
+            Vec::from_iter((0..signature.len()).filter(|axis| shapes[position].is_none() && signature[*axis] == -1))
+        };
         let misfit = |array: &Array, port: &GraphPort| {
             format!("cannot take {} as its input {:?}", printable(&array.name), port.names[0])
         };
         let mut final_shapes = Vec::new();
-        for ((port, shape), array) in self.ports.iter().zip(shapes).zip(&arrays) {
-            let shape = shape.unwrap_or(&tensors[port.tensor].shape);
-            let fitted = array.map(|array| array.shape_for(shape).with_context(|| misfit(array, port)));
-            final_shapes.push((port.tensor, fitted.unwrap_or(Ok(shape))?.to_vec()));
+        for (position, (port, array)) in self.ports.iter().zip(&arrays).enumerate() {
+            let shape = shape_of(position);
+            let fit = |array: &Array| array.shape_for(shape, &open_axes(position)).with_context(|| misfit(array, port));
+            final_shapes.push((port.tensor, array.map_or(Ok(shape.clone()), fit)?));
         }
         check_sizes(&final_shapes).context(TOO_LARGE)?;
         let mut given = Vec::new();
         for ((port, (tensor, shape)), array) in self.ports.iter().zip(&final_shapes).zip(arrays) {
+            let ranges = options.ranges.iter().filter(|(name, _)| name.as_ref().is_none_or(|name| port.names.contains(name)));
+            let range = ranges.max_by_key(|(name, _)| name.is_some()).map(|(_, range)| *range);
             let convert = |array: &Array| {
-                array.converted(&tensors[*tensor], shape).with_context(|| misfit(array, port))
+                array.converted(&tensors[*tensor], shape, range).with_context(|| misfit(array, port))
             };
             given.push(array.map(convert).transpose()?);
         }
@@ -124,12 +134,10 @@ impl<'a> InputMatcher<'a> {
             given.into_iter().zip(final_shapes).zip(roles).enumerate()
         {
             let declared = tensors[tensor].clone();
-            let is_open =
-                |axis: &usize| !is_shaped[position] && declared.shape_signature.get(*axis) == Some(&-1);
-            let open_axes = (0..shape.len()).filter(is_open).collect();
+            let open_axes = Vec::from_iter(open_axes(position).into_iter().filter(|axis| *axis < shape.len()));
             let name = self.ports[position].names[0].clone();
             inputs.push(match (given, declared.element_type()) {
-                (Some(given), _) => Input::Given(given),
+                (Some((given, how)), _) => Input::Given(given, how),
                 (None, Some(element_type)) => {
                     Input::Seeded(Box::new(Seeded { name, declared, element_type, shape, open_axes, role }))
                 }

@@ -1,10 +1,12 @@
-//! The cases of `diff` and `record`: suites as they are, and bare models with inputs made for them.
+//! Bare models as suites, with inputs made for them. `diff` and `record` also take other suites as they are.
 
 mod arrays;
 mod edges;
 mod entry_points;
 mod files;
+mod input_files;
 mod inputs;
+mod media;
 mod model_suite;
 mod retries;
 mod roles;
@@ -13,8 +15,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use tflite_generate::Pattern;
 
-use self::arrays::{ArraySet, stem};
+use self::files::stem;
+use self::input_files::InputFiles;
+pub use self::roles::{Role, Roles};
 pub use self::edges::EDGE_TRIALS;
 pub use self::files::{is_model, model_files, read_models};
 use self::model_suite::ModelSuite;
@@ -32,10 +37,27 @@ pub struct InputOptions {
     pub seed: u64,
     pub trials: usize,
     pub edge_values: bool,
-    /// `.npy` and `.npz` files.
+    /// The trials go through every [`Pattern`], and not just noise.
+    pub has_patterns: bool,
+    /// The files and folders with the user's own values.
     pub arrays: Vec<PathBuf>,
     pub shapes: Vec<Named<Vec<usize>>>,
     pub ranges: Vec<Named<(f64, f64)>>,
+}
+
+impl InputOptions {
+    fn pattern(&self, seed: u64) -> Pattern {
+        if self.has_patterns && !self.edge_values { Pattern::for_seed(seed) } else { Pattern::Noise }
+    }
+}
+
+/// Whether the paths hold models, and nothing else that can be read.
+pub fn are_models(paths: &[PathBuf], limits: Limits) -> bool {
+    let holds_models = |path: &&PathBuf| {
+        is_model(path) || (!model_files(path).is_empty() && open_all(std::slice::from_ref(path), limits).is_err())
+    };
+    let mut existing = paths.iter().filter(|path| path.exists()).peekable();
+    existing.peek().is_some() && existing.all(|path| holds_models(&path))
 }
 
 /// A setting, and the input that it is for if it names one.
@@ -43,7 +65,7 @@ pub type Named<T> = (Option<String>, T);
 
 /// A path that cannot be read becomes one `invalid` case, unless none can be read.
 pub fn open_with_models(paths: &[PathBuf], limits: Limits, options: &InputOptions) -> Result<Suites> {
-    let arrays = arrays::read_sets(&options.arrays, limits)?;
+    let arrays = InputFiles::read(&options.arrays, limits)?;
     let (mut suites, mut models) = (Vec::<Arc<dyn Suite>>::new(), Vec::new());
     let seed = options.seed;
     let add_edges: Edit = Arc::new(move |_, index, case| {
@@ -92,7 +114,7 @@ fn open_file(
     path: &Path,
     limits: Limits,
     options: &InputOptions,
-    arrays: &[ArraySet],
+    arrays: &InputFiles,
 ) -> Vec<Arc<dyn Suite>> {
     let unreadable = |(name, why): (String, anyhow::Error)| -> Arc<dyn Suite> {
         Arc::new(UnreadableSuite { name, path: path.into(), why: format!("{} {why:#}", shown(path)) })
@@ -106,7 +128,7 @@ fn open_file(
         Some(entry.as_ref().ok()?.share_of(options, number == 0, &found))
     };
     let shares = Vec::from_iter(found.iter().enumerate().map(share));
-    let no_arrays = [ArraySet::default()];
+    let no_arrays = InputFiles::default();
     let open = |(number, (entry, share)): (usize, (entry_points::Found, Option<InputOptions>))| {
         let (entry, arrays) = (entry?, if number == 0 { arrays } else { &no_arrays });
         let name = ModelSuite::name_of(&entry);

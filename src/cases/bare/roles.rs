@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tflite_generate::ValueGenerator;
+use tflite_generate::{Pattern, ValueGenerator};
 use tflite_model::{BuiltinOp, Graph, GraphTensor, OperandRole};
 
 use crate::tensor::{ElementType, Tensor, element_count};
@@ -21,15 +21,16 @@ impl Role {
     pub fn draw(
         &self,
         generator: &mut ValueGenerator,
+        pattern: Pattern,
         element_type: ElementType,
         shape: &[usize],
     ) -> anyhow::Result<Tensor> {
-        let (range, fixed) = match self {
-            Self::Data(range) => (*range, None),
-            Self::Bounded(range) => (Some(*range), None),
-            Self::Fixed(values) => (None, Some(values.as_slice())),
-        };
-        generator.tensor(element_type, shape, range, fixed).map(Tensor)
+        match self {
+            Self::Data(range) => generator.patterned(pattern, element_type, shape, *range),
+            Self::Bounded(range) => generator.tensor(element_type, shape, Some(*range), None),
+            Self::Fixed(values) => generator.tensor(element_type, shape, None, Some(values)),
+        }
+        .map(Tensor)
     }
 
     pub fn takes_edges(&self) -> bool {

@@ -4,14 +4,11 @@ use anyhow::Result;
 use half::f16;
 use tflite_exact::{Evaluator, Limits};
 use tflite_model::tensor::{ElementType, Tensor};
-use tflite_model::{BuiltinOp, Graph, TensorType};
+use tflite_model::{Graph, TensorType};
 
 use super::{by_position, invoke_each};
 use crate::cases::{Case, Data, Port, Step};
 use crate::outcome::Fault;
-
-/// Where a healthy sum may lean further than this, the mean error says nothing.
-const MOST_DRIFT: f64 = 0.003;
 
 impl Case {
     /// This generated case with values that float16 holds exactly, and with the bounds of such hardware.
@@ -36,15 +33,7 @@ impl Case {
         };
         let inputs =
             Vec::from_iter(self.invokes().map(|invoke| invoke.inputs.iter().filter_map(input).collect()));
-        let mut evaluator = Evaluator::new(&graph, Limits::default(), true);
-        let outputs = invoke_each(&mut evaluator, &inputs)?;
-        let has_telling_mean = evaluator.largest_drift() <= MOST_DRIFT && is_one_float_op(&graph);
-        let answer = |output: Tensor| {
-            let mut bounds = output.bounds().cloned();
-            let is_telling = has_telling_mean && output.element_type() == ElementType::F32;
-            bounds.iter_mut().for_each(|bounds| bounds.unbiased_around = is_telling.then_some(0));
-            output.with_bounds(bounds)
-        };
+        let outputs = invoke_each(&mut Evaluator::new(&graph, Limits::default(), true), &inputs)?;
         let mut case = Self { model: bytes::Bytes::from(graph.write()?).into(), ..self.clone() };
         let invokes = case
             .steps
@@ -52,7 +41,7 @@ impl Case {
             .filter_map(|step| if let Step::Invoke(invoke) = step { Some(invoke) } else { None });
         for ((invoke, inputs), (outputs, _)) in invokes.zip(inputs).zip(outputs) {
             (invoke.inputs, invoke.outputs) =
-                (by_position(inputs), by_position(outputs.into_iter().map(answer)));
+                (by_position(inputs), by_position(outputs));
         }
         Ok(case)
     }
@@ -65,10 +54,4 @@ fn rounded(floats: &[u8]) -> Vec<u8> {
         _ => *bytes,
     };
     floats.as_chunks().0.iter().flat_map(round).collect()
-}
-
-/// In a graph or a hybrid op, one rounded number may move all the results alike.
-fn is_one_float_op(graph: &Graph) -> bool {
-    let is_quantized = graph.main().tensors.iter().any(|tensor| tensor.quantization.is_some());
-    graph.ops().filter(|op| op.code != BuiltinOp::Dequantize).count() == 1 && !is_quantized
 }

@@ -46,7 +46,7 @@ pub fn rest_after_choices(
 }
 
 /// The ops that depend on no choice, and the others. A choice on the model's own inputs is the same on both sides.
-fn split_at_choices(cutter: &Cutter) -> (Vec<usize>, Vec<usize>) {
+pub fn split_at_choices(cutter: &Cutter) -> (Vec<usize>, Vec<usize>) {
     let ops = &cutter.graph.main().ops;
     let (mut computed, mut chosen) = (BTreeSet::new(), BTreeSet::new());
     cutter.live_ops().into_iter().partition(|index| {

@@ -14,6 +14,7 @@ mod trace;
 mod witness;
 
 pub use blame::{Blame, correction};
+pub use choices::split_at_choices;
 pub use finding::{Finding, is_judged_op_by_op};
 pub use shrinking::FindingShrinker;
 pub use sides::Sides;

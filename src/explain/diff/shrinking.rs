@@ -1,4 +1,4 @@
-//! Shrinks what `--localize` has cut out of a model.
+//! Shrinks what has been cut out of a model.
 
 use std::time::{Duration, Instant};
 
@@ -58,7 +58,7 @@ impl FindingShrinker {
             needs_sentence(&needs).map_or("shrunk:".into(), |needs| format!("shrunk, it {needs}:")),
             model.clone(),
         ];
-        finding.details.shrunk = Some(ShrunkFinding { needs, model });
+        finding.details.shrunk = Some(ShrunkFinding { needs, model, message: shrunk.seen.message(), severity: Some(shrunk.severity()) });
         finding.case = shrunk.case;
         Ok(lines)
     }

@@ -11,9 +11,6 @@ use crate::compare::{Comparison, Rule, Tolerance};
 use crate::tensor::Value;
 use crate::worker::Executor;
 
-/// Each hybrid kernel rounds its input to eight bits in its own way, so two healthy ones agree to only about 40 dB.
-const HYBRID_SNR_DB: f64 = 25.0;
-
 /// The values of one invoke, by the index of their tensor.
 type Values = HashMap<usize, Data>;
 
@@ -126,23 +123,18 @@ impl<'a> Trace<'a> {
                 [&cut.inputs, outputs].map(|list| list.iter().filter_map(bound).collect());
             Step::Invoke(Invoke { inputs, outputs, ..Invoke::default() })
         };
-        let tolerance = match self.tolerance {
-            Tolerance::Model { min_snr_db, floor } if cut.ops.iter().any(|op| self.cutter.is_hybrid(*op)) => {
-                Tolerance::Model { min_snr_db: min_snr_db.min(HYBRID_SNR_DB), floor }
-            }
-            tolerance => tolerance,
-        };
+        let is_hybrid = cut.ops.iter().any(|op| self.cutter.is_hybrid(*op));
+        let tolerance = if is_hybrid { self.tolerance.for_hybrid_ops() } else { self.tolerance };
         Case::from_steps(cut.model.clone(), tolerance, self.values.iter().map(invoke).collect())
     }
 
-    /// A tensor's type, and its shape as it was when the model ran.
-    pub fn describe(&self, tensor: usize) -> (String, Vec<usize>) {
-        let declared = &self.cutter.graph.main().tensors[tensor];
+    /// A tensor's shape as it was when the model ran.
+    pub fn shape(&self, tensor: usize) -> Vec<usize> {
         let seen = self.values.first().and_then(|values| match values.get(&tensor)? {
             Data::Value(value) => value.as_tensor(),
             Data::Text(_) => None,
         });
-        (declared.type_name(), seen.map_or(&declared.shape[..], |seen| seen.shape()).into())
+        seen.map_or(&self.cutter.graph.main().tensors[tensor].shape[..], |seen| seen.shape()).into()
     }
 }
 

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::need::{Need, in_words};
+use super::severity::classify;
 use super::subject::Subject;
 use super::symptom::Symptom;
 use crate::cases::Case;
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, Severity};
 use crate::tensor::Tensor;
 use crate::worker::Observation;
 
@@ -44,6 +45,10 @@ pub struct Shrunk {
 impl Shrunk {
     pub fn needs(&self) -> Vec<String> {
         in_words(&self.needs)
+    }
+
+    pub fn severity(&self) -> Severity {
+        classify(self.seen.outcome(), &self.subject, &self.needs).0
     }
 }
 

@@ -1,7 +1,9 @@
 //! Where a case's expected values come from, and what is done with a case once it has run.
 //!
-//! A normal run, `diff` and `record` share one loop, and differ only in their [`Oracle`].
+//! A normal run, a model, `diff` and `record` share one loop, and differ only in their [`Oracle`].
 
+mod exact_values;
+mod model_failure;
 mod recording;
 mod reference_failure;
 mod saved_findings;
@@ -10,6 +12,8 @@ mod second_side;
 use std::sync::Arc;
 
 use anyhow::Result;
+pub use exact_values::ExactValues;
+pub use model_failure::Explainer;
 pub use recording::Recording;
 pub use second_side::SecondSide;
 
@@ -73,6 +77,8 @@ pub struct Trial {
     pub by_stand_in: bool,
     /// Where the case can be read: its suite, and its index in that.
     pub origin: (Arc<dyn Suite>, usize),
+    /// Where that suite is among those of the run.
+    pub suite_number: usize,
 }
 
 /// Gives an observation its verdict, and tells whether it is a failure that no known bug excuses. It gives

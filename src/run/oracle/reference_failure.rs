@@ -51,25 +51,29 @@ impl ReferenceFailure<'_> {
         }
         let Some(case) = case else { return Ok(Some(result)) };
 
-        let recorded = sides.tested.record(&case)?.ok();
-        let mut finding = Finding::new(recorded.clone().unwrap_or(case), seen);
+        let on_tested = sides.tested.record(&case)?;
+        let do_both_fail = on_tested.as_ref().is_err_and(|problem| problem.outcome == seen.outcome());
+        let right = exact.as_mut().filter(|_| self.slot.is_some() || on_tested.is_err());
+        let (recorded, right) = (on_tested.ok(), right.map(|exact| exact.record(&case)).transpose()?.and_then(Result::ok));
+        let mut finding = Finding::new(recorded.clone().or(right.clone()).unwrap_or(case), seen);
+        let has_right_values = right.is_some();
         if let Some(slot) = &mut self.slot {
-            let right =
-                exact.as_mut().map(|exact| exact.record(&finding.case)).transpose()?.and_then(Result::ok);
             let witness = right.map(Case::judged_by_bounds).or(recorded.clone().map(judged_by_distance));
             witness.map(|witness| slot.keep(witness)).transpose()?;
         }
-        let mut lines = Vec::new();
-        if self.localize && recorded.is_some() {
-            // The sides swap roles, because the fault is on the reference side.
-            finding.localize(
-                &mut Sides { tested: sides.reference, reference: sides.tested },
-                None,
-                self.rule,
-            )?;
+        // The sides swap roles, because the fault is on the reference side. If the other fails too, the exact evaluator
+        // feeds the parts.
+        let healthy: Option<&mut dyn Executor> = match exact.as_mut() {
+            _ if recorded.is_some() => Some(sides.tested),
+            Some(exact) if has_right_values => Some(&mut **exact),
+            _ => None,
+        };
+        if let Some(healthy) = healthy.filter(|_| self.localize) {
+            finding.localize(&mut Sides { tested: sides.reference, reference: healthy }, None, self.rule)?;
         }
+        let mut lines = Vec::from_iter(do_both_fail.then(|| format!("the side under test ends in {} too", finding.outcome)));
         lines.extend(finding.location_text());
-        finding.details.wrong_side = Some(WrongSide::Reference);
+        finding.details.wrong_side = Some(if do_both_fail { WrongSide::Both } else { WrongSide::Reference });
         if let Some(slot) = self.slot {
             lines.push(slot.settle(sides, exact, &mut finding, self.rule)?);
         }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::reference_failure::ReferenceFailure;
 use super::saved_findings::Slot;
 use super::{Judge, Oracle, Trial};
+use crate::cases::Case;
 use crate::cases::write::SuiteZip;
 use crate::explain::diff::{Blame, Finding, FindingShrinker, Sides};
 use crate::outcome::Outcome;
@@ -20,6 +21,8 @@ pub struct SecondSide {
     pub localize: bool,
     pub shrinker: FindingShrinker,
     pub failures: Option<SuiteZip>,
+    /// A user's model is among the cases, and may be secret.
+    pub has_bare_model: bool,
 }
 
 impl Oracle for SecondSide {
@@ -46,11 +49,21 @@ impl Oracle for SecondSide {
         judge: Judge,
     ) -> Result<Option<CaseResult>> {
         let mut slot = self.failures.as_mut().map(|zip| Slot::new(zip, &trial));
-        let Trial { rule, expected, mut seen, by_stand_in, origin: (suite, index), .. } = trial;
+        let Trial { rule, mut expected, mut seen, by_stand_in, origin: (suite, index), .. } = trial;
         let reference = self.stand_in.as_mut().filter(|_| by_stand_in).unwrap_or(&mut self.reference);
         let referee = self.referee.as_mut().filter(|_| !reference.info().is_exact());
         let mut referee = referee.map(|exact| &mut **exact);
-        let mut sides = Sides { tested, reference: &mut **reference };
+        let mut reference = &mut **reference;
+        // No one limit in dB suits whole models in half precision, so the exact bounds judge each op instead.
+        let is_halved_model = |case: &&Case| rule.half_precision && case.tolerance.is_for_models() && !rule.has_users_limits();
+        if let Some((case, exact)) = expected.as_ref().filter(is_halved_model).zip(referee.as_mut())
+            && matches!(seen.outcome(), Outcome::Pass | Outcome::Mismatch)
+            && let Ok(right) = exact.record(case)?
+        {
+            seen = Observation { timing: seen.timing, ..tested.check(&right, rule)? };
+            (expected, reference) = (Some(right), referee.take().unwrap_or(reference));
+        }
+        let mut sides = Sides { tested, reference };
         let Some(case) = expected else {
             let review =
                 ReferenceFailure { load: &|| suite.load(index).ok(), localize: self.localize, rule, slot };
@@ -111,6 +124,10 @@ impl Oracle for SecondSide {
     }
 
     fn finish(&mut self) -> Result<Option<String>> {
-        Ok(self.failures.as_ref().map(SuiteZip::summary))
+        let summary = |zip: &SuiteZip| match self.has_bare_model && !zip.is_empty() {
+            true => zip.summary() + "; the zip may hold real names, weights and inputs, which `runner MODEL` leaves out",
+            false => zip.summary(),
+        };
+        Ok(self.failures.as_ref().map(summary))
     }
 }

@@ -6,6 +6,7 @@ mod int16;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
+use bytes::Bytes;
 
 use self::excuses::Differing;
 use self::int16::{Compared, Int16Referee};
@@ -96,8 +97,9 @@ impl Run<'_> {
                 (self.report)(seen);
             }
         }
-        if self.job.task == Task::Record && seen.passed() {
-            seen.recorded = Some(Case::from_steps(self.case.model.clone(), self.case.tolerance, recorded));
+        if self.job.task.records() && seen.passed() {
+            let model = if self.job.task == Task::Record { self.case.model.clone() } else { Bytes::new().into() };
+            seen.recorded = Some(Case::from_steps(model, self.case.tolerance, recorded));
         }
         self.phase.set(Some(Phase::Release));
         Ok(())
@@ -137,7 +139,7 @@ impl<'a> Stepper<'a> {
                     continue;
                 }
             }
-            if self.run.job.task == Task::Record {
+            if self.run.job.task.records() {
                 self.recorded.push(step.clone());
             }
         }
@@ -228,7 +230,8 @@ impl<'a> Stepper<'a> {
         self.check_memory(invoke, &inputs, prefix)?;
         match self.run.job.task {
             Task::Check => self.check(invoke, prefix),
-            Task::Record => self.record(invoke, inputs),
+            Task::Record | Task::Compute => self.record(invoke, inputs),
+            Task::Referee => self.referee(invoke, prefix),
         }
     }
 
@@ -377,6 +380,16 @@ impl<'a> Stepper<'a> {
             }
         }
         unreadable.into_iter().flatten().next().map_or(Ok(()), Err)
+    }
+
+    fn referee(&mut self, invoke: &Invoke, prefix: &str) -> Result<(), Fault> {
+        let ports = self.run.model.outputs();
+        for (port, data) in &invoke.outputs {
+            let (output, Data::Value(got)) = (find(ports, port, "output")?, data) else { continue };
+            let exact = self.interpreter.output(output)?;
+            self.comparison.values(&format!("{prefix}output {port}"), got, &exact, ports[output].quantization);
+        }
+        Ok(())
     }
 
     fn record(&mut self, invoke: &Invoke, inputs: Vec<(usize, Value)>) -> Result<(), Fault> {

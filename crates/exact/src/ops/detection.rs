@@ -78,7 +78,7 @@ fn suppress(node: &Node, sigma: f64) -> Result<[Array; 3]> {
 }
 
 /// A box is two opposite corners, in either order.
-fn intersection_over_union(float: FloatFormat, a: &[Real; 4], b: &[Real; 4]) -> Real {
+pub fn intersection_over_union(float: FloatFormat, a: &[Real; 4], b: &[Real; 4]) -> Real {
     let span = |corners: &[Real; 4], axis: usize| {
         (corners[axis].min(corners[axis + 2]), corners[axis].max(corners[axis + 2]))
     };

@@ -6,6 +6,7 @@ mod comparison;
 mod control_flow;
 mod conversion;
 mod convolution;
+mod custom;
 mod detection;
 mod elementary;
 mod fold;
@@ -34,10 +35,14 @@ mod spectral;
 mod stablehlo;
 mod window;
 
-use prelude::{BuiltinOp, Definition};
+use prelude::{BuiltinOp, Definition, Op};
 
 /// `None` for an op that is not covered.
-pub fn find(op: BuiltinOp) -> Option<Definition> {
+pub fn find(op: &Op) -> Option<Definition> {
+    if op.code == BuiltinOp::Custom { custom::find(&op.name()) } else { builtin(op.code) }
+}
+
+pub fn builtin(op: BuiltinOp) -> Option<Definition> {
     use BuiltinOp::*;
     Some(match op {
         Elu => activation::ELU,

@@ -64,17 +64,17 @@ fn rfft_2d(node: &Node) -> Result<Array> {
 }
 
 /// The transform of one length. It holds e^(-2πik/n) for each k.
-struct Fourier(Vec<[f64; 2]>);
+pub struct Fourier(Vec<[f64; 2]>);
 
 impl Fourier {
-    fn new(length: usize) -> Self {
+    pub fn new(length: usize) -> Self {
         // A quarter turn has parts that are exactly zero, which the rounded angle misses.
         let snap = |part: f64| if part.abs() < 1e-15 { 0.0 } else { part };
         let angles = (0..length).map(|k| -TAU * k as f64 / length as f64);
         Self(angles.map(|angle| [libm::cos(angle), libm::sin(angle)].map(snap)).collect())
     }
 
-    fn at(&self, frequency: usize, signal: impl Iterator<Item = [f64; 2]>) -> [f64; 2] {
+    pub fn at(&self, frequency: usize, signal: impl Iterator<Item = [f64; 2]>) -> [f64; 2] {
         let (mut sum, mut turn) = ([0.0; 2], 0);
         for [a, b] in signal {
             let [cos, sin] = self.0[turn];

@@ -20,6 +20,12 @@ pub struct Builder {
 }
 
 impl Builder {
+    /// Growing would copy what has been written, and so double the memory that a large model takes.
+    pub fn with_capacity(bytes: usize) -> Self {
+        let inner = FlatBufferBuilder::with_capacity(if bytes > MAX_SIZE { 0 } else { bytes });
+        Self { inner, is_too_large: false }
+    }
+
     pub fn table(&mut self) -> TableBuilder<'_> {
         TableBuilder { builder: self, fields: Vec::new() }
     }
@@ -51,7 +57,9 @@ impl Builder {
         // Boundaries were measured from the end, so the start must lie on one too.
         self.pad_for(4 + identifier.len(), alignment);
         self.inner.finish(root, Some(identifier));
-        (!self.is_too_large).then(|| self.inner.finished_data().to_vec())
+        let (mut bytes, start) = self.inner.collapse();
+        bytes.drain(..start);
+        (!self.is_too_large).then_some(bytes)
     }
 
     fn has_room(&mut self, size: usize) -> bool {

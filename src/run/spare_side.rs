@@ -1,4 +1,4 @@
-//! The side of the control run: the library under test, without its delegate.
+//! A side that runs a failure again in another way, as the control run does without the delegate.
 
 use std::sync::Arc;
 
@@ -10,18 +10,16 @@ use crate::verdict::Control;
 use crate::worker::{self, ExecOptions, Executor, Job, Observation};
 
 /// It starts when it is first needed, since many runs have no probe and no failure.
-pub struct ControlSide {
+pub struct SpareSide {
     backend: Arc<dyn Backend>,
     suites: Suites,
     options: ExecOptions,
     started: Option<Box<dyn Executor>>,
 }
 
-impl ControlSide {
-    /// `None` if `tested` cannot do without its delegate.
-    pub fn beside(tested: &dyn Backend, suites: Suites, options: &ExecOptions) -> Option<Self> {
-        let options = ExecOptions { jobs: Some(1), ..options.clone() };
-        Some(Self { backend: tested.without_delegate()?, suites, options, started: None })
+impl SpareSide {
+    pub fn new(backend: Arc<dyn Backend>, suites: Suites, options: &ExecOptions) -> Self {
+        Self { backend, suites, options: ExecOptions { jobs: Some(1), ..options.clone() }, started: None }
     }
 
     pub fn executor(&mut self) -> Result<&mut dyn Executor> {

@@ -1,0 +1,71 @@
+//! The oracle of `runner MODEL`: the exact evaluator judges what the side under test computes.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use tflite_model::Cutter;
+
+use super::model_failure::{Explainer, Explanation};
+use super::{Judge, Oracle, Trial};
+use crate::explain::diff::Sides;
+use crate::explain::model::{BareModel, Examination, Examined};
+use crate::outcome::Outcome;
+use crate::report::{CaseResult, ModelCheck};
+use crate::worker::{Executor, Task};
+
+pub struct ExactValues {
+    pub exact: Box<dyn Executor>,
+    pub explainer: Explainer,
+    /// The interpreters of a case run at once.
+    pub is_concurrent: bool,
+    /// The trials that fail at one op in one way are explained once.
+    pub explained: HashMap<(usize, Option<String>, Outcome), Explanation>,
+}
+
+impl Oracle for ExactValues {
+    fn task(&self) -> Task {
+        Task::Compute
+    }
+
+    fn reviews(&self) -> bool {
+        true
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.explainer.begin()
+    }
+
+    fn review(&mut self, tested: &mut dyn Executor, trial: Trial, judge: Judge) -> Result<Option<CaseResult>> {
+        let Trial { rule, mut seen, origin: (suite, index), suite_number, .. } = trial;
+        let case = seen.recorded.clone().or_else(|| suite.load(index).ok()).filter(|_| seen.outcome() != Outcome::Invalid);
+        let Some(mut case) = case else { return Ok(judge(seen).map(|(result, _)| result)) };
+        let graph = suite.graph(index).context("a model that has run cannot be read")?;
+        if self.is_concurrent && seen.passed() {
+            case.model = suite.load(index)?.model;
+            seen = Some(tested.check(&case, rule)?).filter(|at_once| !at_once.passed()).unwrap_or(seen);
+        }
+        let model = BareModel { cutter: &Cutter::new(&graph), suite: &*suite, suite_number };
+        let sides = Sides { tested: &mut *tested, reference: &mut *self.exact };
+        let Examined { seen, finding, judged, unjudged, other_wrong_ops } =
+            Examination::new(model, sides, rule, &case, index as u64).conclude(seen)?;
+
+        let Some((mut result, is_unexcused)) = judge(seen) else { return Ok(None) };
+        result.diff.op_by_op = Some(judged);
+        result.diff.model_check = Some(ModelCheck { ops: graph.main().ops.len(), unjudged, other_wrong_ops, ..ModelCheck::default() });
+        let Some(finding) = finding else { return Ok(Some(result)) };
+        result.diff.localized = finding.details.localized.clone();
+        if is_unexcused {
+            let key = (suite_number, result.diff.localized.as_ref().and_then(|found| found.label()), finding.outcome);
+            if !self.explained.contains_key(&key) {
+                let sides = &mut Sides { tested, reference: &mut *self.exact };
+                self.explained.insert(key.clone(), self.explainer.explain(sides, finding, rule)?);
+            }
+            self.explained[&key].add_to(&mut result);
+        }
+        Ok(Some(result))
+    }
+
+    fn finish(&mut self) -> Result<Option<String>> {
+        Ok(self.explainer.zip_summary())
+    }
+}
