@@ -5,6 +5,7 @@ mod conformance;
 mod delegates;
 mod diff;
 mod exact;
+mod model;
 mod reports;
 mod runs;
 mod test_delegate;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# diff and record on real models: MediaPipe's, a MobileNetV2 quantized in two ways, and some that listen.
+# runner MODEL, diff and record on real models: MediaPipe's, a MobileNetV2 quantized in two ways, and some that listen.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
@@ -42,14 +42,24 @@ cc -shared -fPIC -O1 -o "$SCRATCH/delegate.so" tests/test_delegate/delegate.c
 build_release_runner
 python3 -u .ci/check_models.py "$RUNNER" "$SCRATCH/delegate.so" "$mediapipe" "$mobilenets" "$SCRATCH"
 
+step "verdicts on models"
+python3 -u -B .ci/check_model_verdicts.py "$RUNNER" "$SCRATCH/delegate.so" "$mediapipe" "$SCRATCH"
+for kernels in builtin xnnpack; do
+  "$RUNNER" "$listeners" "$mobilenets" --kernels=$kernels --format=pretty
+  # An op that is newer than the library is a refusal, and any other cause is a fault.
+  "$RUNNER" "$mediapipe" "$listeners" --runtime="$(tflite_2_17)" --kernels=$kernels --format=pretty >"$SCRATCH/old.txt" || (($? != 2))
+  ! grep -E '^(WRONG|CRASH|edge)' "$SCRATCH/old.txt" || die "$(cat "$SCRATCH/old.txt")"
+done
+cargo test --locked --release --test runner -- --ignored --nocapture on_a_huge_model
+
 step "wake words and pitch"
 "$RUNNER" diff "$listeners" --kernels=xnnpack --format=pretty | tee "$SCRATCH/listeners.txt"
 grep -q '^PASSED: 60 cases (60 ok)' "$SCRATCH/listeners.txt" || die "not all 12 models were compared"
 
-# expect MODEL STATUS WORDS [FLAG...]
+# expect MODEL STATUS WORDS [FLAG...]: runs the words in $subcommand, and then those.
 expect() {
   local status=0
-  "$RUNNER" diff "$SHARED/models/$1" --format=pretty "${@:4}" >"$SCRATCH/diff.txt" || status=$?
+  "$RUNNER" "${subcommand[@]}" "$SHARED/models/$1" --format=pretty "${@:4}" >"$SCRATCH/diff.txt" || status=$?
   if ((status != $2)) || ! grep -q "$3" "$SCRATCH/diff.txt"; then
     die "$1 exited $status, and should exit $2 with \"$3\": $(cat "$SCRATCH/diff.txt")"
   fi
@@ -57,7 +67,7 @@ expect() {
 
 if have_shared "the small models that were hard to judge"; then
   step "small models that were hard to judge"
-  xnnpack=(--kernels=xnnpack --localize)
+  subcommand=(diff) xnnpack=(--kernels=xnnpack)
   for model in dense_elu image_to_uint8 topk_head dynamic_length; do
     expect $model.tflite 0 '(5 ok)' "${xnnpack[@]}"
   done
@@ -73,4 +83,24 @@ if have_shared "the small models that were hard to judge"; then
   expect planner_in_25_ops.tflite 1 'together: 9, 10, 11, 12, 13, 14$' "${xnnpack[@]}"
   expect fc_blockwise_int4.tflite 1 'reference is wrong' "${xnnpack[@]}"
   expect svdf_int8_state.tflite 1 'crash' "${xnnpack[@]}"
+  expect reverse_no_axes.tflite 1 'op 0, REVERSE_V2'
+  expect dequantize_const_output.tflite 1 'op 1, DEQUANTIZE' "${xnnpack[@]}"
+
+  subcommand=()
+  for model in {default_signature_second,dense_elu,image_to_uint8,topk_head,mul_dead_tensor,dynamic_length,rsqrt_int16}.tflite bundle.task; do
+    expect "$model" 0 'right in 3 trials' "${xnnpack[@]}" --ignore_unsupported
+  done
+  expect dw_hybrid.tflite 1 'known fault depthwise_hybrid_one_scale'
+  expect fc_blockwise_int4.tflite 1 'known fault blockwise_reference' --kernels=reference
+  expect xnn_max_of_zero_product.tflite 1 'op 1, MAXIMUM' "${xnnpack[@]}"
+  expect nms_two_threads.tflite 1 'right with --num_threads=1' --num_threads=2 --input="$SHARED/models/nms_two_threads.npz"
+  expect reverse_no_axes.tflite 1 'op 0, REVERSE_V2'
+  expect select_v2_rank6.tflite 1 'op 0, SELECT_V2' --runtime="$(tflite_2_17)"
+  expect dequantize_const_output.tflite 1 'op 1, DEQUANTIZE' "${xnnpack[@]}"
+  expect two_signatures.tflite 1 'in two_signatures.decode, at op 1' "${xnnpack[@]}"
+  for model in streaming_state fault_then_elu transpose_bmm_self; do
+    expect $model.tflite 1 'known fault xnn_transpose_twice' "${xnnpack[@]}"
+  done
+  expect planner_in_25_ops.tflite 1 'known fault planner_view'
+  expect svdf_int8_state.tflite 1 'op 0, SVDF'
 fi

@@ -23,7 +23,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use bare::{
-    EDGE_TRIALS, InputOptions, Named, Role, Roles, are_models, is_model, model_files, open_with_models, read_models,
+    EDGE_TRIALS, InputOptions, Named, Role, Roles, are_models, is_model, model_files, open_with_models,
+    read_models,
 };
 pub(crate) use budget::tensor_bytes;
 pub use case::{Case, Data, Invoke, Port, Step};

@@ -9,7 +9,9 @@ use super::doctor::DoctorArgs;
 use super::results::{MergeArgs, ReportArgs};
 use super::runtime::RuntimeCommand;
 use super::tool::Tool;
-use crate::config::{ConformanceConfig, DiffConfig, InputConfig, Mode, RecordConfig, RunConfig, prepare_outputs};
+use crate::config::{
+    ConformanceConfig, DiffConfig, InputConfig, Mode, RecordConfig, RunConfig, prepare_outputs,
+};
 use crate::outcome::ExitStatus;
 
 #[derive(Subcommand)]

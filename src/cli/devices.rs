@@ -15,7 +15,8 @@ use crate::cases::ModelKind;
 use crate::cases::onnx::Curl;
 use crate::cases::select::model_kind;
 use crate::config::{
-    DevicesConfig, ExecConfig, Flag, InputConfig, InputPath, RunConfig, defaults, prepare_outputs, settings_of,
+    DevicesConfig, ExecConfig, Flag, InputConfig, InputPath, RunConfig, defaults, prepare_outputs,
+    settings_of,
 };
 use crate::devices::{Fleet, RemoteJob, find_adb_devices, run_cases, run_command, ssh_boards};
 use crate::outcome::ExitStatus;

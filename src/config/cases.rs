@@ -52,7 +52,10 @@ impl CasesConfig {
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
         let all = [&self.paths, &self.zip_file_path, &self.tar_file_path, &self.zip_files_dir];
         let paths: Vec<PathBuf> = all.into_iter().flatten().map(InputPath::resolved).collect();
-        ensure!(!paths.is_empty(), "no cases were given; name a model, a zip or a folder, as in `runner testdata`");
+        ensure!(
+            !paths.is_empty(),
+            "no cases were given; name a model, a zip or a folder, as in `runner testdata`"
+        );
         Ok(paths)
     }
 }

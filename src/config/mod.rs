@@ -153,7 +153,10 @@ impl RunConfig {
             && let Some(flag) = flags_of(&**inputs).into_iter().find_map(|flag| flag.name)
         {
             let has_suite = !self.names_models() && paths.iter().any(|path| path.exists());
-            ensure!(!has_suite, "--{flag} is for bare models, and a suite has its own inputs; name only models, or leave it out");
+            ensure!(
+                !has_suite,
+                "--{flag} is for bare models, and a suite has its own inputs; name only models, or leave it out"
+            );
         }
         match self.mode.input_options() {
             Some(options) => crate::cases::open_with_models(&paths, limits, &options),

@@ -80,7 +80,9 @@ impl Mode {
     pub fn input_options(&self) -> Option<InputOptions> {
         match self {
             Self::Check | Self::Conformance(_) => None,
-            Self::Model(inputs) => Some(InputOptions { has_patterns: true, ..inputs.options(Pattern::COUNT) }),
+            Self::Model(inputs) => {
+                Some(InputOptions { has_patterns: true, ..inputs.options(Pattern::COUNT) })
+            }
             Self::Diff(diff) => Some(diff.inputs.options(DIFF_TRIALS)),
             Self::Record(record) => Some(record.inputs.options(1)),
         }

@@ -133,12 +133,20 @@ impl Side {
     /// The same library with one thread, and with each other set of CPU kernels. Each comes with the flag that differs.
     pub fn other_ways(&self) -> Vec<(String, Self)> {
         let on_cpu = |kernels: Kernels| {
-            let tflite = TfliteSide { backend: self.tflite.backend.clone(), kernels: Some(kernels), ..defaults() };
+            let tflite =
+                TfliteSide { backend: self.tflite.backend.clone(), kernels: Some(kernels), ..defaults() };
             (format!("--kernels={kernels}"), Self { tflite, ..self.clone() })
         };
-        let own = self.tflite.kernels().ok().filter(|own| matches!(self.tflite.offload(*own), Ok(None | Some(Offload::Xnnpack))));
-        let kernels = [Kernels::Builtin, Kernels::Xnnpack, Kernels::Reference].into_iter().filter(|kernels| own != Some(*kernels));
-        let one_thread = (self.num_threads > 1).then(|| ("--num_threads=1".into(), Self { num_threads: 1, ..self.clone() }));
+        let own = self
+            .tflite
+            .kernels()
+            .ok()
+            .filter(|own| matches!(self.tflite.offload(*own), Ok(None | Some(Offload::Xnnpack))));
+        let kernels = [Kernels::Builtin, Kernels::Xnnpack, Kernels::Reference]
+            .into_iter()
+            .filter(|kernels| own != Some(*kernels));
+        let one_thread = (self.num_threads > 1)
+            .then(|| ("--num_threads=1".into(), Self { num_threads: 1, ..self.clone() }));
         one_thread.into_iter().chain(kernels.map(on_cpu)).collect()
     }
 }

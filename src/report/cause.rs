@@ -111,9 +111,16 @@ impl Cause {
         let culprit = case.diff.localized.as_ref().and_then(|found| found.culprit.as_ref());
         let shrunk = case.diff.shrunk.clone();
         Self {
-            id: Self::id_for(&format!("{} {} {:?}", case.suite, case.outcome, culprit.map(|culprit| culprit.index))),
+            id: Self::id_for(&format!(
+                "{} {} {:?}",
+                case.suite,
+                case.outcome,
+                culprit.map(|culprit| culprit.index)
+            )),
             ops: culprit.map_or(self.ops.clone(), |culprit| vec![culprit.op.clone()]),
-            types: Vec::from_iter(culprit.and_then(|culprit| Some(culprit.outputs.first()?.element_type.clone()))),
+            types: Vec::from_iter(
+                culprit.and_then(|culprit| Some(culprit.outputs.first()?.element_type.clone())),
+            ),
             severity: check.severity,
             trigger: None,
             is_in_model: true,

@@ -382,7 +382,8 @@ impl CaseResult {
 
     /// Whether it is sure to be among the causes at the end of the run.
     pub(crate) fn is_listed_under_a_cause(&self) -> bool {
-        (self.model.is_some() || self.is_reference_fault() || self.diff.model_check.is_some()) && self.has_cause()
+        (self.model.is_some() || self.is_reference_fault() || self.diff.model_check.is_some())
+            && self.has_cause()
     }
 
     /// A result that has not been judged, and so fails the run.

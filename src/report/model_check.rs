@@ -73,7 +73,13 @@ impl ModelVerdicts {
     pub fn add(&mut self, case: &CaseResult) {
         let Some(check) = &case.diff.model_check else { return };
         let (suite, device) = (case.suite.clone(), case.device.clone());
-        let first = ModelVerdict { suite: suite.clone(), device: device.clone(), ops: check.ops, unjudged: check.unjudged.clone(), ..ModelVerdict::default() };
+        let first = ModelVerdict {
+            suite: suite.clone(),
+            device: device.clone(),
+            ops: check.ops,
+            unjudged: check.unjudged.clone(),
+            ..ModelVerdict::default()
+        };
         let verdict = self.0.entry((suite, device)).or_insert(first);
         verdict.trials += 1;
         verdict.failed_trials += usize::from(!matches!(case.outcome, Outcome::Pass | Outcome::Skipped));
@@ -95,26 +101,33 @@ impl ModelVerdicts {
 }
 
 impl ModelVerdict {
-    /// Such as `face: all 164 ops are right in 3 trials; the delegate took 150 of them, and left PAD to the CPU`.
+    /// Such as `face: right in 3 trials; the delegate took 150 of 164 ops, and left PAD to the CPU`.
     pub fn line(&self) -> String {
-        let (trials, place) = (counted(self.trials, "trial"), self.device.as_ref().map(|name| format!(" on {name}")));
+        let (trials, place) =
+            (counted(self.trials, "trial"), self.device.as_ref().map(|name| format!(" on {name}")));
         let verdict = match (self.failed_trials, self.unjudged.len()) {
             (0, 0) => format!("right in {trials}"),
-            (0, unjudged) => format!("{} of its ops are right in {trials}, and {unjudged} were not tested", self.ops.saturating_sub(unjudged)),
+            (0, unjudged) if unjudged >= self.ops => "not tested".into(),
+            (0, unjudged) => format!(
+                "{} of its {} are right in {trials}; the rest were not tested",
+                self.ops.saturating_sub(unjudged),
+                counted(self.ops, "op")
+            ),
             (failed, _) => format!("fails in {failed} of {trials}"),
         };
-        let share = self.delegation.as_ref().map(|Delegation { extent, ops, delegated_ops, cpu_ops, .. }| {
-            let taken = match (extent, delegated_ops) {
-                (Extent::Full, _) => "all of it".into(),
-                (Extent::None, _) => "none of it".into(),
-                (_, Some(taken)) => format!("{taken} of {}", counted(*ops, "op")),
-                (_, None) => "part of it".into(),
-            };
-            let has_left = *extent == Extent::Partial && !cpu_ops.is_empty();
-            let left = has_left.then(|| format!(", and left {} to the CPU", cpu_ops.join(", ")));
-            format!("; the delegate took {taken}{}", left.unwrap_or_default())
-        });
-        format!("{} ({}){}: {verdict}{}", self.suite, counted(self.ops, "op"), place.unwrap_or_default(), share.unwrap_or_default())
+        let share =
+            self.delegation.as_ref().map(|Delegation { extent, ops, delegated_ops, cpu_ops, .. }| {
+                let taken = match (extent, delegated_ops) {
+                    (Extent::Full, _) => "all of it".into(),
+                    (Extent::None, _) => "none of it".into(),
+                    (_, Some(taken)) => format!("{taken} of {}", counted(*ops, "op")),
+                    (_, None) => "part of it".into(),
+                };
+                let has_left = *extent == Extent::Partial && !cpu_ops.is_empty();
+                let left = has_left.then(|| format!(", and left {} to the CPU", cpu_ops.join(", ")));
+                format!("; the delegate took {taken}{}", left.unwrap_or_default())
+            });
+        format!("{}{}: {verdict}{}", self.suite, place.unwrap_or_default(), share.unwrap_or_default())
     }
 }
 
@@ -122,18 +135,22 @@ impl ModelVerdict {
 pub(super) fn unjudged_text(ops: &[UnjudgedOp]) -> String {
     let mut kinds = BTreeMap::<&str, (usize, &str)>::new();
     ops.iter().for_each(|op| kinds.entry(&op.op).or_insert((0, &op.why)).0 += 1);
-    String::from_iter(kinds.iter().map(|(op, (count, why))| format!("\n  {op} ({}): {why}", counted(*count, "op"))))
+    String::from_iter(
+        kinds.iter().map(|(op, (count, why))| format!("\n  {op} ({}): {why}", counted(*count, "op"))),
+    )
 }
 
 /// Where a model fails, which known fault that is, and what would help.
 pub(super) fn explanation(case: &CaseResult) -> Vec<String> {
     let Some(check) = &case.diff.model_check else { return Vec::new() };
-    let mut lines = Vec::from_iter(case.diff.localized.as_ref().map(|found| location_line(&case.suite, found)));
+    let mut lines =
+        Vec::from_iter(case.diff.localized.as_ref().map(|found| location_line(&case.suite, found)));
     if !check.other_wrong_ops.is_empty() {
         lines.push(format!("later ops are outside their bounds too: {}", listed(&check.other_wrong_ops)));
     }
     lines.extend(check.known_fault.as_ref().map(|FoundFault { id, title, fixed_in, .. }| {
-        let state = fixed_in.as_ref().map_or("no release has fixed".into(), |release| format!("{release} has fixed"));
+        let state =
+            fixed_in.as_ref().map_or("no release has fixed".into(), |release| format!("{release} has fixed"));
         format!("this is the known fault {id}, which {state}: {title}")
     }));
     for (is_right, verb) in [(true, "it is right with"), (false, "it also fails with")] {
@@ -149,9 +166,16 @@ fn location_line(model: &str, found: &Localized) -> String {
     let Some(Culprit { op, index, outputs, .. }) = &found.culprit else {
         return format!("only the whole of {model} fails, and no part of it");
     };
-    let result = outputs.first().map(|output| format!(", whose result is {:.80?} ({})", output.name, shape_text(&output.shape)));
+    let result = outputs
+        .first()
+        .map(|output| format!(", whose result is {:.80?} ({})", output.name, shape_text(&output.shape)));
     let together = (!found.alone).then(|| format!("; it takes these ops together: {}", listed(&found.ops)));
-    format!("in {model}, at op {}, {op}{}{}", index.unwrap_or_default(), result.unwrap_or_default(), together.unwrap_or_default())
+    format!(
+        "in {model}, at op {}, {op}{}{}",
+        index.unwrap_or_default(),
+        result.unwrap_or_default(),
+        together.unwrap_or_default()
+    )
 }
 
 fn listed(ops: &[usize]) -> String {

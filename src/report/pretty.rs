@@ -77,6 +77,7 @@ impl<W: Write> Pretty<W> {
             Verdict::Flaky => "FLAKY",
             // A note or the summary counts these.
             Verdict::Skipped if !case.classes.is_empty() || case.is_undelegated() => return,
+            Verdict::Skipped if case.diff.model_check.is_some() => return,
             Verdict::Skipped => "skipped",
             _ if case.change.is_some() => "changed",
             _ if case.timing.is_some() => "timed",

@@ -48,8 +48,9 @@ impl Tally {
         let missing = start.cases.saturating_sub(self.reported);
         let all_skipped = self.totals.counts.get(&Verdict::Skipped) == Some(&start.cases);
         // A delegate or an op that was not tested says more than that every case was skipped.
-        let says_why =
-            untested.iter().any(|what| matches!(what, Untested::Delegate { .. } | Untested::Ops { .. } | Untested::ModelOps { .. }));
+        let says_why = untested.iter().any(|what| {
+            matches!(what, Untested::Delegate { .. } | Untested::Ops { .. } | Untested::ModelOps { .. })
+        });
         let mut end = self.totals();
         let (status, reason) = if self.red > 0 {
             (ExitStatus::Red, error)

@@ -3,7 +3,6 @@
 
 mod baselines;
 mod compared;
-mod spare_side;
 mod description;
 mod ending;
 mod explain;
@@ -24,6 +23,7 @@ mod session;
 mod setup;
 mod sides;
 mod skips;
+mod spare_side;
 mod start;
 #[cfg(test)]
 mod tests;

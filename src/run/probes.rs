@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use tflite_model::{BuiltinOp, Graph};
 
-use super::spare_side::SpareSide;
 use super::session::Session;
+use super::spare_side::SpareSide;
 use crate::backend::tflite::Kernels;
 use crate::backend::{Extent, RuntimeInfo};
 use crate::cases::Case;
@@ -29,7 +29,11 @@ pub struct Probes {
 
 impl Session<'_> {
     /// Runs the probes that this plan calls for.
-    pub(super) fn run_probes(&mut self, tested: &mut dyn Executor, control: Option<&mut SpareSide>) -> Result<()> {
+    pub(super) fn run_probes(
+        &mut self,
+        tested: &mut dyn Executor,
+        control: Option<&mut SpareSide>,
+    ) -> Result<()> {
         let Self { plan, probes, config, setup, .. } = self;
         // The suite `catalogue` comes last and has every trigger, so a whole run need look no further.
         let covered = || (0..plan.len()).rev().filter(|position| catalogue::covers(plan, *position));
@@ -56,7 +60,9 @@ impl Probes {
         let is_risky = |position: &usize| !is_isolated && KnownFault::all()[*position].crashes();
         let unprobed = Vec::from_iter((0..KnownFault::all().len()).filter(is_risky));
         self.tried.extend(&unprobed);
-        self.confirmed.get_or_insert_with(|| Arc::new(Confirmed { release, kernels, unprobed, ..Confirmed::default() }));
+        self.confirmed.get_or_insert_with(|| {
+            Arc::new(Confirmed { release, kernels, unprobed, ..Confirmed::default() })
+        });
         let of_cpu = self.due(graphs(), Culprit::Cpu);
         match control {
             Some(control) if !of_cpu.is_empty() => self.run(&of_cpu, control.executor()?)?,
@@ -71,13 +77,17 @@ impl Probes {
 
     /// The positions of the faults of `culprit` that are untried, and whose trigger one of `graphs` may have.
     fn due(&self, mut graphs: impl Iterator<Item = Graph>, culprit: Culprit) -> Vec<usize> {
-        let is_open = |(position, fault): &(usize, &KnownFault)| fault.culprit == culprit && !self.tried.contains(position);
+        let is_open = |(position, fault): &(usize, &KnownFault)| {
+            fault.culprit == culprit && !self.tried.contains(position)
+        };
         let mut unreached = Vec::from_iter(KnownFault::all().iter().enumerate().filter(is_open));
         let mut due = Vec::new();
         while !unreached.is_empty()
             && let Some(graph) = graphs.next()
         {
-            due.extend(unreached.extract_if(.., |(_, fault)| fault.may_reach(&graph)).map(|(position, _)| position));
+            due.extend(
+                unreached.extract_if(.., |(_, fault)| fault.may_reach(&graph)).map(|(position, _)| position),
+            );
         }
         due.sort();
         due

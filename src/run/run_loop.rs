@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::spare_side::SpareSide;
 use super::queue::{Queue, Turn};
 use super::scouting::{Scouting, Use};
 use super::session::Session;
+use super::spare_side::SpareSide;
 use crate::cases::Case;
 use crate::catalogue;
 use crate::outcome::Outcome;
@@ -136,7 +136,15 @@ impl<'s, 'a> RunLoop<'s, 'a> {
                 let expected = expected.flatten();
                 let computed = seen.recorded.as_ref().filter(|_| oracle.task() == Task::Compute);
                 let empty_outputs = expected.as_ref().or(computed).is_some_and(Case::has_only_empty_outputs);
-                let trial = Trial { name, rule, expected, seen, by_stand_in: stand_in.is_some(), origin, suite_number: suite };
+                let trial = Trial {
+                    name,
+                    rule,
+                    expected,
+                    seen,
+                    by_stand_in: stand_in.is_some(),
+                    origin,
+                    suite_number: suite,
+                };
                 match oracle.review(tested, trial, &mut |seen| self.judge(slot, seen, job.clone()))? {
                     Some(mut result) => {
                         result.diff.stand_in = stand_in;

@@ -365,7 +365,8 @@ impl<'a> Session<'a> {
         if case.is_listed_under_a_cause() || self.config.causes_zip().is_some() {
             self.failures.add(case);
         }
-        self.faults_in_results.extend(case.diff.model_check.iter().filter_map(|check| check.known_fault.clone()));
+        self.faults_in_results
+            .extend(case.diff.model_check.iter().filter_map(|check| check.known_fault.clone()));
         if matches!(self.config.mode, Mode::Diff(_) | Mode::Model(_)) {
             // A known bug that says "do not run" is the user's own choice.
             let is_skip_accepted = self.config.expect.ignore_unsupported

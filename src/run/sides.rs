@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 
-use super::spare_side::SpareSide;
 use super::overrides::Overrides;
+use super::spare_side::SpareSide;
 use crate::backend::exact::ExactBackend;
 use crate::backend::tflite::Kernels;
 use crate::backend::{Backend, Precision, RuntimeInfo};
@@ -58,7 +58,10 @@ impl Sides {
             "the plug-in folder has no libLiteRtCompilerPlugin library, and no model is precompiled, so the NPU could compute nothing; give --plugin_dir a folder that holds the vendor's compiler too"
         );
         let tested = starter.start(backend.clone(), Role::Tested)?;
-        let control = backend.without_delegate().filter(|_| tested.info().delegate.is_some()).map(|cpu| starter.spare(cpu));
+        let control = backend
+            .without_delegate()
+            .filter(|_| tested.info().delegate.is_some())
+            .map(|cpu| starter.spare(cpu));
         if let Mode::Model(_) = config.mode {
             let mut exact = starter.start(exact_for(tested.info()), Role::Reference)?;
             exact.set_timeout(config.exec.timeout.saturating_mul(EXACT_SLOWDOWN));
@@ -74,11 +77,27 @@ impl Sides {
         let (stand_in, referee) = starter.stand_in_and_referee(&side, &reference, Some(tested.info()))?;
         let Source { executor: reference, note, .. } = reference;
         let are_alike = are_alike((&config.side, tested.info()), (&side, reference.info()));
-        Ok(Self { reference: Some(reference), stand_in, referee, are_alike, note, ..Self::only(tested, control) })
+        Ok(Self {
+            reference: Some(reference),
+            stand_in,
+            referee,
+            are_alike,
+            note,
+            ..Self::only(tested, control)
+        })
     }
 
     fn only(tested: Box<dyn Executor>, control: Option<SpareSide>) -> Self {
-        Self { tested, control, reference: None, stand_in: None, referee: None, other_ways: Vec::new(), are_alike: false, note: None }
+        Self {
+            tested,
+            control,
+            reference: None,
+            stand_in: None,
+            referee: None,
+            other_ways: Vec::new(),
+            are_alike: false,
+            note: None,
+        }
     }
 }
 
@@ -120,7 +139,9 @@ impl Starter<'_> {
     /// Without isolation, a crash in one of them would end the run.
     fn other_ways(&self) -> Vec<(String, SpareSide)> {
         let sides = self.config.side.other_ways().into_iter().filter(|_| self.options.isolate);
-        sides.filter_map(|(flag, side)| Some((flag, self.spare(self.backend_of(&side, None).ok()?)))).collect()
+        sides
+            .filter_map(|(flag, side)| Some((flag, self.spare(self.backend_of(&side, None).ok()?))))
+            .collect()
     }
 
     fn start(&self, backend: Arc<dyn Backend>, role: Role) -> Result<Box<dyn Executor>> {

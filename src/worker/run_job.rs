@@ -97,7 +97,9 @@ impl Workload {
     fn run_with_inputs_that_work(&self, runtime: &dyn Runtime, job: &Job, progress: Progress) -> Observation {
         let began = Instant::now();
         let mut seen = self.run_once(runtime, job, progress);
-        let (&Source::Indexed { suite, index }, true) = (&job.source, job.task.records()) else { return seen };
+        let (&Source::Indexed { suite, index }, true) = (&job.source, job.task.records()) else {
+            return seen;
+        };
         let is_refused = seen.outcome() == Outcome::Error;
         if !is_refused && !gives_nothing(&seen) {
             return seen;

@@ -68,7 +68,7 @@ fn on_litert_a_missing_op_is_unsupported() {
 #[ignore = "needs LiteRT's wheels; see .ci/checks/litert.sh"]
 fn on_litert_the_library_is_the_only_flag_that_is_needed() {
     let library = format!("--runtime={}", std::env::var("LITERT").unwrap());
-    let run = conformance("--ops=ADD,UNIQUE").arg(library).jsonl().expect(0);
+    let run = conformance("--ops=ADD,CONCATENATION").arg(library).jsonl().expect(0);
     assert_eq!(events(&run.stdout, "run_start")[0]["runtime"]["api"], "compiled_model");
     assert!(run.column("verdict").iter().filter(|verdict| *verdict == "ok").count() > 100);
 }
@@ -106,7 +106,10 @@ fn on_litert_an_npu_plug_in_computes_and_says_what_it_left_or_cannot_resize() {
         assert!(case["outcome"] == outcome && case["delegation"]["extent"] == "full", "{case}");
     }
     let line = "--ops=graphs --types=float32 --gtest_filter=*ops__conv_2d_add_relu6_*size_small*";
-    for case in on_intels_npu_path(line, "").jsonl().expect(0).cases() {
+    // Where the CPU has bfloat16, the plug-in convolves in that, so the values may be right or wrong.
+    let cases = on_intels_npu_path(line, "").jsonl().cases();
+    assert!(!cases.is_empty());
+    for case in cases {
         assert_eq!(case["delegation"]["cpu_ops"], serde_json::json!(["RELU6"]), "{case}");
     }
     on_intels_npu_path("--ops=RELU", "dispatch").run().expect_refusal("no libLiteRtCompilerPlugin");

@@ -350,6 +350,20 @@ fn subcommands_run_on_the_device_and_their_files_come_back() {
         run(&diff, &[]).expect(0);
         assert!(read("bad.zip").is_err(), "an older run's failures were left");
 
+        fs::create_dir_all(lab.desk.path().join("my inputs")).unwrap();
+        fs::write(lab.desk.path().join("my inputs/a b.raw"), 3f32.to_le_bytes().repeat(2)).unwrap();
+        let model = [
+            "my model.tflite",
+            "--input=my inputs",
+            "--input_shape=2",
+            "--save_failures=bad.zip",
+            "--format=pretty",
+        ];
+        let said = run(&model, &spoilt).expect(1).stdout;
+        assert!(said.contains("at op 0, NEG") && said.contains("the delegate took all of it"), "{said}");
+        lab.runner(&["bad.zip"]).args(&spoilt).run().expect(1);
+        assert!(run(&model, &[]).expect(0).stdout.contains("right in 1 trial"));
+
         assert!(run(&["runtime", "info"], &[]).expect(0).stdout.contains("version: 2."));
         fs::remove_dir_all(lab.desk.path().join("out")).unwrap();
     }

@@ -14,6 +14,7 @@ fn load(library: &Path) -> Finished {
 
 pub fn compile(folder: &Path, name: &str, source: &str, flags: &[&str]) -> PathBuf {
     fs::write(folder.join("source.c"), source).unwrap();
+    fs::write(folder.join("runtime.h"), include_str!("../test_delegate/runtime.h")).unwrap();
     let mut compiler = Command::new("cc");
     compiler
         .current_dir(folder)

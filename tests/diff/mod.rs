@@ -5,9 +5,9 @@ mod int16;
 mod limits;
 mod localize;
 mod memory;
-mod net;
+pub mod net;
 mod real_models;
-mod record;
+pub mod record;
 mod saved;
 mod sides;
 
@@ -18,30 +18,30 @@ use std::process::Command;
 use crate::common::model::{Model, Tensor, ops, tensor, types};
 
 /// A folder to run commands in.
-struct Folder(tempfile::TempDir);
+pub struct Folder(pub tempfile::TempDir);
 
 impl Folder {
     /// With the model as `m.tflite`.
-    fn with(model: &Model) -> Self {
+    pub fn with(model: &Model) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         folder.write("m.tflite", &model.build());
         folder
     }
 
-    fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.0.path()
     }
 
-    fn write(&self, name: &str, content: &[u8]) {
+    pub fn write(&self, name: &str, content: &[u8]) {
         std::fs::write(self.path().join(name), content).unwrap();
     }
 
-    fn read(&self, name: &str) -> Vec<u8> {
+    pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path().join(name)).unwrap()
     }
 
     /// The first entry of a zip whose name has this ending.
-    fn entry(&self, zip: &str, ending: &str) -> Vec<u8> {
+    pub fn entry(&self, zip: &str, ending: &str) -> Vec<u8> {
         let mut zip = zip::ZipArchive::new(std::io::Cursor::new(self.read(zip))).unwrap();
         let index =
             (0..zip.len()).find(|index| zip.by_index(*index).unwrap().name().unwrap().ends_with(ending));
@@ -50,7 +50,7 @@ impl Folder {
         content
     }
 
-    fn runner(&self, words: &str) -> Command {
+    pub fn runner(&self, words: &str) -> Command {
         let mut command = crate::common::runner();
         command.current_dir(self.path()).args(words.split(' '));
         command
@@ -77,12 +77,12 @@ fn chain(length: i32, like: &Tensor, weights: impl Fn(i32) -> Vec<u8>) -> Model 
     }
 }
 
-fn float_chain(length: i32) -> Model {
+pub fn float_chain(length: i32) -> Model {
     let weights = |op| (0..WIDTH).flat_map(|i| (((i + op) % 7 - 3) as f32 / 16.0).to_le_bytes()).collect();
     chain(length, &floats("", &[]), weights)
 }
 
-fn int8_chain(length: i32) -> Model {
+pub fn int8_chain(length: i32) -> Model {
     let like = Tensor { quantization: Some((0.1, 0)), ..tensor("", types::I8, &[]) };
     chain(length, &like, |op| (0..WIDTH).map(|i| ((i + op) % 3 - 1) as u8).collect())
 }

@@ -74,9 +74,7 @@ fn other_models_results_are_refused_with_the_command_that_tests_the_model() {
     std::fs::write(lab.path("m.tflite"), crate::common::model::neg()).unwrap();
     lab.run("op.zip --results=r.jsonl", 0);
     let results = lab.read("r.jsonl");
-    lab.runner("coverage m.tflite --results=r.jsonl")
-        .run()
-        .expect_refusal("`runner diff MODEL --baseline_kernels=exact --localize`");
+    lab.runner("coverage m.tflite --results=r.jsonl").run().expect_refusal("`runner MODEL`");
     assert_eq!(lab.read("r.jsonl"), results);
-    lab.run("diff m.tflite --baseline_kernels=exact --localize", 0);
+    lab.run("m.tflite", 0);
 }

@@ -9,6 +9,7 @@
 //   fault:F,F       what goes wrong:
 //       wrong       floats gain `by` * (1 + |value|), integers change by 64, booleans flip
 //       scaled      floats are multiplied by 1 + `by`
+//       dropped     the last channel of a float32 result is zero
 //       unwritten   reports success and computes nothing
 //       overrun     computes the right values, and writes one byte after them
 //       clobber     computes the right values, and then changes its first input
@@ -20,7 +21,7 @@
 //       abort       prints "the test delegate's last words" first
 //       throw       a std::runtime_error with the text "the test delegate throws"
 //       exit        with `status`
-//   phase:P         where: create, prepare or invoke (the default, and the only one for the first six)
+//   phase:P         where: create, prepare or invoke (the default, and the only one for the first seven)
 //   op:OP           only in ops of this type
 //   tensor:NAME     only in the op whose first output has this name
 //   nth:N           only in op number N, which counts on from the first after the last
@@ -50,7 +51,7 @@ static const char *const KEYS[KEY_COUNT] = {"take",         "leave",   "fault", 
                                             "nth",          "say"};
 static const char *const DEFAULTS[KEY_COUNT] = {
     [PHASE] = "invoke", [BY] = "1", [MEGABYTES] = "16", [STATUS] = "0", [TIMES] = "1"};
-static const char FAULTS[] = "wrong,scaled,unwritten,overrun,clobber,race,flood,memory,refuse,segv,hang,abort,throw,exit";
+static const char FAULTS[] = "wrong,scaled,dropped,unwritten,overrun,clobber,race,flood,memory,refuse,segv,hang,abort,throw,exit";
 static const char *const OPS[] = {
     [0] = "ADD",        [1] = "AVERAGE_POOL_2D", [2] = "CONCATENATION",   [3] = "CONV_2D",      [4] = "DEPTHWISE_CONV_2D",
     [6] = "DEQUANTIZE", [9] = "FULLY_CONNECTED", [14] = "LOGISTIC",       [17] = "MAX_POOL_2D", [18] = "MUL",
@@ -252,6 +253,10 @@ static int invoke_kernel(Context *context, Node *outer) {
   }
   Tensor *output = kernel->node.outputs->size ? &context->tensors[kernel->node.outputs->at[0]] : NULL;
   if (output && has_fault(self, "scaled")) scale(output, 1 + strtof(self->option[BY], NULL));
+  if (output && has_fault(self, "dropped") && output->dims->size) {
+    size_t channels = output->dims->at[output->dims->size - 1];
+    for (size_t at = channels - 1; at < output->bytes / sizeof(float); at += channels) ((float *)output->data)[at] = 0;
+  }
   if (output && has_fault(self, "overrun")) ((char *)output->data)[output->bytes] = 0;
   if (has_fault(self, "clobber")) spoil(&context->tensors[kernel->node.inputs->at[0]], 1);
   return status;

@@ -225,10 +225,12 @@ impl<'a> Evaluator<'a> {
             })?;
             Ok(value)
         };
-        let definition = ops::find(op).ok_or_else(|| Error::unsupported("the exact evaluator does not cover it"))?;
+        let definition =
+            ops::find(op).ok_or_else(|| Error::unsupported("the exact evaluator does not cover it"))?;
         let large = LargeWeights::of(frame.subgraph, number);
         let is_whole = |position| large.as_ref().is_none_or(|large| !large.divides(position));
-        let inputs = op.inputs.iter().enumerate().map(|(position, input)| input.filter(|_| is_whole(position)));
+        let inputs =
+            op.inputs.iter().enumerate().map(|(position, input)| input.filter(|_| is_whole(position)));
         let inputs = inputs.map(|input| input.map(read).transpose()).collect::<Result<_>>()?;
         let results = match &large {
             Some(large) => vec![self.evaluate_in_pieces(definition, large, inputs)?],
@@ -288,9 +290,12 @@ impl<'a> Evaluator<'a> {
             let piece = large.piece(kept)?;
             let subgraph = piece.main();
             for (position, tensor) in subgraph.ops[0].inputs.iter().enumerate() {
-                if let Some(tensor) = tensor.filter(|_| large.divides(position)).map(|tensor| &subgraph.tensors[tensor]) {
+                if let Some(tensor) =
+                    tensor.filter(|_| large.divides(position)).map(|tensor| &subgraph.tensors[tensor])
+                {
                     self.budget.admit(&tensor.shape)?;
-                    inputs[position] = Some(Storage { tensor, subgraph, half_precision: self.half_precision }.constant()?);
+                    inputs[position] =
+                        Some(Storage { tensor, subgraph, half_precision: self.half_precision }.constant()?);
                 }
             }
             Ok(self.evaluate(definition, &piece, (0, 0), inputs)?.remove(0))

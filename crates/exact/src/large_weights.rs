@@ -42,13 +42,22 @@ impl<'a> LargeWeights<'a> {
         };
         let weights = input(position)?;
         let is_large = tensor::element_count(&weights.shape)? > MOST_WEIGHTS;
-        let is_plain = weights.is_constant() && weights.sparsity.is_none() && weights.tensor_type != TensorType::String;
+        let is_plain =
+            weights.is_constant() && weights.sparsity.is_none() && weights.tensor_type != TensorType::String;
         let has_whole_bytes = || {
             let is_blockwise = !weights.referenced_tensors().is_empty();
-            (shape::count(&weights.shape[axis + 1..]) * bits(weights)).is_multiple_of(8) && (axis == 0 || !is_blockwise)
+            (shape::count(&weights.shape[axis + 1..]) * bits(weights)).is_multiple_of(8)
+                && (axis == 0 || !is_blockwise)
         };
-        let has_plain_bias = input(2).is_none_or(|bias| bias.is_constant() && bias.shape == [weights.shape[axis]]);
-        (is_large && is_plain && has_whole_bytes() && has_plain_bias).then_some(Self { subgraph, number, position, axis, indices })
+        let has_plain_bias =
+            input(2).is_none_or(|bias| bias.is_constant() && bias.shape == [weights.shape[axis]]);
+        (is_large && is_plain && has_whole_bytes() && has_plain_bias).then_some(Self {
+            subgraph,
+            number,
+            position,
+            axis,
+            indices,
+        })
     }
 
     /// Whether the op's input at `position` is taken apart too, so that a piece has its own.
@@ -64,7 +73,8 @@ impl<'a> LargeWeights<'a> {
     /// The output channels of a product, a few at a time.
     pub fn blocks(&self) -> impl Iterator<Item = Vec<usize>> {
         let channels = self.shape()[self.axis];
-        let each = (MOST_WEIGHTS / (shape::count(self.shape()) / channels)).max(1).next_multiple_of(FEWEST_CHANNELS);
+        let each =
+            (MOST_WEIGHTS / (shape::count(self.shape()) / channels)).max(1).next_multiple_of(FEWEST_CHANNELS);
         (0..channels).step_by(each).map(move |first| (first..channels.min(first + each)).collect())
     }
 

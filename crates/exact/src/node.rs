@@ -57,8 +57,12 @@ impl<'a> Node<'a> {
     }
 
     /// The error allowed for a sum, in the units of [`units_for_sum`].
-    pub fn units_for_sum(&self, terms: usize, are_equal: bool) -> f64 {
-        if self.is_halved() { units_for_half_sum(terms, are_equal) } else { units_for_sum(terms, are_equal) }
+    pub fn units_for_sum(&self, terms: usize, equal_terms: usize) -> f64 {
+        if self.is_halved() {
+            units_for_half_sum(terms, equal_terms)
+        } else {
+            units_for_sum(terms, equal_terms)
+        }
     }
 
     /// How far such sums may also drift, as a share of themselves. `kept` is the share of the terms' sizes that has not

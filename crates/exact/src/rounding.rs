@@ -71,15 +71,14 @@ impl FloatFormat {
 /// magnitudes.
 ///
 /// Equal terms are all rounded the same way, so their errors add up and do not cancel.
-pub fn units_for_sum(terms: usize, are_equal: bool) -> f64 {
-    let terms = terms as f64;
-    (2.0 * terms.sqrt()).max(32.0).max(if are_equal { terms / 4.0 } else { 0.0 })
+pub fn units_for_sum(terms: usize, equal_terms: usize) -> f64 {
+    (2.0 * (terms as f64).sqrt()).max(32.0).max(equal_terms as f64 / 4.0)
 }
 
 /// The same for kernels that compute float32 in 16 bits. There the floor above would hide an error of 3%, so a short
 /// sum gets only what it could lose at worst.
-pub fn units_for_half_sum(terms: usize, are_equal: bool) -> f64 {
-    units_for_sum(terms, are_equal).min(terms as f64 + 4.0)
+pub fn units_for_half_sum(terms: usize, equal_terms: usize) -> f64 {
+    units_for_sum(terms, equal_terms).min(terms as f64 + 4.0)
 }
 
 /// How far a sum in 16 bits may drift to one side, as a share of itself. Once it has outgrown its terms, those of one

@@ -87,7 +87,8 @@ impl ValueGenerator {
             }
             // Long runs of one end give the largest sums, and changes between the ends the largest differences.
             Pattern::Ends => {
-                let end = |at: usize| [0.0, self.share().round(), 1.0][(3 * at as u64 / count as u64) as usize];
+                let end =
+                    |at: usize| [0.0, self.share().round(), 1.0][(3 * at as u64 / count as u64) as usize];
                 Some(Vec::from_iter((0..count).map(end)))
             }
         };
@@ -144,11 +145,18 @@ pub fn input_range(element_type: ElementType, range: Option<(f64, f64)>) -> Resu
 }
 
 /// Makes an input of numbers from 0 to 1, which stand for the two ends of its range.
-pub fn spread_over(range: Option<(f64, f64)>, element_type: ElementType, shape: &[usize], shares: &[f64]) -> Result<Tensor> {
+pub fn spread_over(
+    range: Option<(f64, f64)>,
+    element_type: ElementType,
+    shape: &[usize],
+    shares: &[f64],
+) -> Result<Tensor> {
     let ((low, high), mut bytes) = (input_range(element_type, range)?, Vec::new());
     for value in shares.iter().map(|share| low * (1.0 - share) + high * share) {
         match element_type.integer_range() {
-            Some((least, greatest)) => push_integer(&mut bytes, element_type, (value.round() as i128).clamp(least, greatest)),
+            Some((least, greatest)) => {
+                push_integer(&mut bytes, element_type, (value.round() as i128).clamp(least, greatest))
+            }
             None => push_real(&mut bytes, element_type, value),
         }
     }

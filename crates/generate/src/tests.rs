@@ -116,3 +116,21 @@ fn each_drawn_operand_suits_its_role_in_the_table() {
         }
     }
 }
+
+#[test]
+fn a_pattern_is_smooth_or_holds_only_the_ends_of_the_range() {
+    use tflite_model::tensor::ElementType;
+
+    use crate::{Pattern, ValueGenerator};
+    let draw = |pattern| {
+        ValueGenerator::new(1, 0)
+            .patterned(pattern, ElementType::I8, &[1, 128, 128, 1], None)
+            .unwrap()
+            .reals()
+    };
+    let roughness = |values: &[f64]| values.windows(2).map(|pair| (pair[0] - pair[1]).abs()).sum::<f64>();
+    let (noise, smooth, ends) = (draw(Pattern::Noise), draw(Pattern::Smooth), draw(Pattern::Ends));
+    assert!(roughness(&smooth) < roughness(&noise) / 4.0);
+    assert!(smooth.iter().any(|value| *value < -90.0) && smooth.iter().any(|value| *value > 90.0));
+    assert!(ends.iter().all(|value| [-128.0, 127.0].contains(value)) && ends.first() != ends.last());
+}

@@ -21,7 +21,11 @@ impl Selection {
     /// All of a model.
     pub fn whole(graph: &Graph) -> Self {
         let main = graph.main();
-        Self { ops: Vec::from_iter(0..main.ops.len()), inputs: main.inputs.clone(), outputs: main.outputs.clone() }
+        Self {
+            ops: Vec::from_iter(0..main.ops.len()),
+            inputs: main.inputs.clone(),
+            outputs: main.outputs.clone(),
+        }
     }
 
     /// The error says what could not be carried over.
@@ -102,7 +106,8 @@ impl<'a> Cutter<'a> {
     /// The ops that depend on more than constants, or that give an output of the model, in order.
     pub fn live_ops(&self) -> Vec<usize> {
         let main = self.graph.main();
-        let gives_output = |op: usize| main.ops[op].outputs.iter().any(|result| main.outputs.contains(result));
+        let gives_output =
+            |op: usize| main.ops[op].outputs.iter().any(|result| main.outputs.contains(result));
         (0..self.is_static.len()).filter(|op| !self.is_static[*op] || gives_output(*op)).collect()
     }
 

@@ -16,8 +16,7 @@ pub use names::{entry_name, stem};
 use super::Limits;
 use crate::outcome::Fault;
 
-pub const IS_A_MODEL: &str =
-    "is a model, and not a suite; `runner MODEL` judges it in a run of its own";
+pub const IS_A_MODEL: &str = "is a model, and not a suite; `runner MODEL` judges it in a run of its own";
 
 /// Files by name. Names are as [`entry_name`] leaves them.
 pub trait Archive: Send + Sync {

@@ -41,7 +41,12 @@ impl Array {
     }
 
     /// In the input's type. A picture or a sound is spread over `range`, and comes with a sentence that says how.
-    pub fn converted(&self, input: &GraphTensor, shape: &[usize], range: Option<(f64, f64)>) -> Result<(Tensor, Option<String>)> {
+    pub fn converted(
+        &self,
+        input: &GraphTensor,
+        shape: &[usize],
+        range: Option<(f64, f64)>,
+    ) -> Result<(Tensor, Option<String>)> {
         let element_type = input.element_type().context("no array fits the input's type")?;
         match &self.content {
             Content::Typed(given) => Ok((retyped(given, input, element_type, shape)?, None)),
@@ -56,8 +61,10 @@ impl Array {
                 Ok((Tensor::new(element_type, shape.into(), bytes.clone())?, None))
             }
             Content::Media(media) => {
-                let is_wide = element_type.integer_range().is_some_and(|(_, greatest)| greatest > u16::MAX.into());
-                let usual = if matches!(media, Media::Picture(_)) { (0.0, 255.0) } else { (-32768.0, 32767.0) };
+                let is_wide =
+                    element_type.integer_range().is_some_and(|(_, greatest)| greatest > u16::MAX.into());
+                let usual =
+                    if matches!(media, Media::Picture(_)) { (0.0, 255.0) } else { (-32768.0, 32767.0) };
                 let (low, high) = input_range(element_type, range.or(is_wide.then_some(usual)))?;
                 let (shares, how) = media.fitted(shape)?;
                 let how = format!("{how}, with values from {low} to {high}; --input_range changes those");
@@ -68,7 +75,12 @@ impl Array {
 }
 
 /// Real numbers for a quantized input are quantized.
-fn retyped(given: &Tensor, input: &GraphTensor, element_type: ElementType, shape: &[usize]) -> Result<Tensor> {
+fn retyped(
+    given: &Tensor,
+    input: &GraphTensor,
+    element_type: ElementType,
+    shape: &[usize],
+) -> Result<Tensor> {
     let is_real = given.element_type().integer_range().is_none();
     let converted = match input.per_tensor_quantization().filter(|_| is_real) {
         _ if given.element_type() == element_type => Ok(given.clone()),

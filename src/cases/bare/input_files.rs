@@ -46,10 +46,18 @@ impl InputFiles {
         let (folders, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| path.is_dir());
         let list = |folder: &PathBuf| {
             let files = files_in(folder, &EXTENSIONS);
-            ensure!(!files.is_empty(), "{} holds no input: no file in it ends in .{}", shown(folder), EXTENSIONS.join(", ."));
+            ensure!(
+                !files.is_empty(),
+                "{} holds no input: no file in it ends in .{}",
+                shown(folder),
+                EXTENSIONS.join(", .")
+            );
             Ok(files)
         };
-        Ok(Self { named: read_sets(&files, limits)?, folders: folders.iter().map(list).collect::<Result<_>>()? })
+        Ok(Self {
+            named: read_sets(&files, limits)?,
+            folders: folders.iter().map(list).collect::<Result<_>>()?,
+        })
     }
 
     /// An `.npz`, a picture, a sound and each file of a folder is a case. The other files together are one, and so
@@ -95,13 +103,25 @@ fn unreadable(path: &Path, why: anyhow::Error) -> anyhow::Error {
 fn read_set(path: &Path, bytes: Bytes, budget: &mut Budget) -> Result<ArraySet> {
     let (name, file_size, cannot_read) = (stem(path), bytes.len(), || format!("cannot read {}", shown(path)));
     let content = if has_extension(path, &PICTURES) {
-        Content::Media(Media::picture(&bytes).map_err(|why| anyhow!("{why}; save it again as PNG or JPEG")).with_context(cannot_read)?)
+        Content::Media(
+            Media::picture(&bytes)
+                .map_err(|why| anyhow!("{why}; save it again as PNG or JPEG"))
+                .with_context(cannot_read)?,
+        )
     } else if has_extension(path, &["wav"]) {
-        Content::Media(Media::sound(&bytes).map_err(|why| anyhow!("{why}; save it again as PCM WAV")).with_context(cannot_read)?)
+        Content::Media(
+            Media::sound(&bytes)
+                .map_err(|why| anyhow!("{why}; save it again as PCM WAV"))
+                .with_context(cannot_read)?,
+        )
     } else if has_extension(path, &RAW) {
         Content::Raw(bytes)
     } else if bytes.starts_with(b"PK") {
-        return Ok(ArraySet { name: Some(name), arrays: read_npz(&bytes, budget).with_context(cannot_read)?, file_size });
+        return Ok(ArraySet {
+            name: Some(name),
+            arrays: read_npz(&bytes, budget).with_context(cannot_read)?,
+            file_size,
+        });
     } else if has_extension(path, &["npy", "npz"]) || bytes.starts_with(b"\x93NUMPY") {
         Content::Typed(npy::read(&bytes).map_err(|why| unreadable(path, why))?)
     } else {
@@ -123,7 +143,11 @@ fn read_npz(bytes: &[u8], budget: &mut Budget) -> Result<Vec<Array>> {
         };
         let content = budget.inflate(entry).with_context(|| shown(file.as_ref()))?;
         let tensor = npy::read(&content).map_err(|why| anyhow!("{} {why:#}", shown(file.as_ref())))?;
-        arrays.push(Array { name: name.into(), is_keyed: !name.starts_with("arr_"), content: Content::Typed(tensor) });
+        arrays.push(Array {
+            name: name.into(),
+            is_keyed: !name.starts_with("arr_"),
+            content: Content::Typed(tensor),
+        });
     }
     ensure!(!arrays.is_empty(), "it holds no array; write it with numpy.savez");
     Ok(arrays)

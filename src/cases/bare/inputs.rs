@@ -5,8 +5,8 @@ use tflite_model::{Graph, GraphPort, GraphTensor};
 
 use super::InputOptions;
 use super::arrays::{Array, Content};
-use super::input_files::ArraySet;
 use super::files::TOO_LARGE;
+use super::input_files::ArraySet;
 use super::roles::{Role, Roles};
 use crate::tensor::{ElementType, Tensor};
 use crate::util::text::{counted, did_you_mean, printable};
@@ -82,7 +82,8 @@ impl<'a> InputMatcher<'a> {
         let tensors = &self.graph.main().tensors;
         let shapes = options.shapes.iter().map(|(name, shape)| (name.as_deref(), shape)).collect();
         let shapes = self.assign(shapes, "--input_shape")?;
-        let shape_of = |position: usize| shapes[position].unwrap_or(&tensors[self.ports[position].tensor].shape);
+        let shape_of =
+            |position: usize| shapes[position].unwrap_or(&tensors[self.ports[position].tensor].shape);
         let arrays = set.arrays.iter().map(|array| {
             let own = Some(array.name.as_str()).filter(|name| array.is_keyed || self.find(name).is_ok());
             let suits = |position: &usize| matches!(&array.content, Content::Media(media) if media.suits(shape_of(*position)));
@@ -92,7 +93,9 @@ impl<'a> InputMatcher<'a> {
 
         let open_axes = |position: usize| {
             let signature = &tensors[self.ports[position].tensor].shape_signature;
-            Vec::from_iter((0..signature.len()).filter(|axis| shapes[position].is_none() && signature[*axis] == -1))
+            Vec::from_iter(
+                (0..signature.len()).filter(|axis| shapes[position].is_none() && signature[*axis] == -1),
+            )
         };
         let misfit = |array: &Array, port: &GraphPort| {
             format!("cannot take {} as its input {:?}", printable(&array.name), port.names[0])
@@ -100,13 +103,18 @@ impl<'a> InputMatcher<'a> {
         let mut final_shapes = Vec::new();
         for (position, (port, array)) in self.ports.iter().zip(&arrays).enumerate() {
             let shape = shape_of(position);
-            let fit = |array: &Array| array.shape_for(shape, &open_axes(position)).with_context(|| misfit(array, port));
+            let fit = |array: &Array| {
+                array.shape_for(shape, &open_axes(position)).with_context(|| misfit(array, port))
+            };
             final_shapes.push((port.tensor, array.map_or(Ok(shape.clone()), fit)?));
         }
         check_sizes(&final_shapes).context(TOO_LARGE)?;
         let mut given = Vec::new();
         for ((port, (tensor, shape)), array) in self.ports.iter().zip(&final_shapes).zip(arrays) {
-            let ranges = options.ranges.iter().filter(|(name, _)| name.as_ref().is_none_or(|name| port.names.contains(name)));
+            let ranges = options
+                .ranges
+                .iter()
+                .filter(|(name, _)| name.as_ref().is_none_or(|name| port.names.contains(name)));
             let range = ranges.max_by_key(|(name, _)| name.is_some()).map(|(_, range)| *range);
             let convert = |array: &Array| {
                 array.converted(&tensors[*tensor], shape, range).with_context(|| misfit(array, port))
@@ -134,7 +142,8 @@ impl<'a> InputMatcher<'a> {
             given.into_iter().zip(final_shapes).zip(roles).enumerate()
         {
             let declared = tensors[tensor].clone();
-            let open_axes = Vec::from_iter(open_axes(position).into_iter().filter(|axis| *axis < shape.len()));
+            let open_axes =
+                Vec::from_iter(open_axes(position).into_iter().filter(|axis| *axis < shape.len()));
             let name = self.ports[position].names[0].clone();
             inputs.push(match (given, declared.element_type()) {
                 (Some((given, how)), _) => Input::Given(given, how),

@@ -12,7 +12,10 @@ use crate::tensor::{element_count, shape_text};
 pub enum Media {
     Picture(DynamicImage),
     /// Its samples lie from −1 to 1, and its channels are mixed into one.
-    Sound { samples: Vec<f32>, rate: u32 },
+    Sound {
+        samples: Vec<f32>,
+        rate: u32,
+    },
 }
 
 /// Which axes of an input hold a picture. The axes before them hold copies of it.
@@ -26,8 +29,12 @@ impl Layout {
     fn of(shape: &[usize]) -> Option<Self> {
         let rank = shape.len();
         match shape {
-            [.., _, _, 1 | 3 | 4] => Some(Self { height: rank - 3, width: rank - 2, channels: Some(rank - 1) }),
-            [.., 1 | 3 | 4, _, _] => Some(Self { height: rank - 2, width: rank - 1, channels: Some(rank - 3) }),
+            [.., _, _, 1 | 3 | 4] => {
+                Some(Self { height: rank - 3, width: rank - 2, channels: Some(rank - 1) })
+            }
+            [.., 1 | 3 | 4, _, _] => {
+                Some(Self { height: rank - 2, width: rank - 1, channels: Some(rank - 3) })
+            }
             [(2..), (2..)] => Some(Self { height: 0, width: 1, channels: None }),
             _ => None,
         }
@@ -51,11 +58,13 @@ impl Media {
         let full_scale = 2f32.powi(i32::from(spec.bits_per_sample) - 1);
         let all: Vec<f32> = match spec.sample_format {
             hound::SampleFormat::Float => reader.samples().collect::<Result<_, _>>()?,
-            hound::SampleFormat::Int => {
-                reader.samples().map(|sample| sample.map(|whole: i32| whole as f32 / full_scale)).collect::<Result<_, _>>()?
-            }
+            hound::SampleFormat::Int => reader
+                .samples()
+                .map(|sample| sample.map(|whole: i32| whole as f32 / full_scale))
+                .collect::<Result<_, _>>()?,
         };
-        let mixed = all.chunks(spec.channels.into()).map(|frame| frame.iter().sum::<f32>() / frame.len() as f32);
+        let mixed =
+            all.chunks(spec.channels.into()).map(|frame| frame.iter().sum::<f32>() / frame.len() as f32);
         Ok(Self::Sound { samples: mixed.collect(), rate: spec.sample_rate })
     }
 
@@ -63,7 +72,9 @@ impl Media {
     pub fn suits(&self, shape: &[usize]) -> bool {
         match self {
             Self::Picture(_) => Layout::of(shape).is_some(),
-            Self::Sound { .. } => shape.iter().filter(|length| **length > 1).count() <= 1 && !shape.is_empty(),
+            Self::Sound { .. } => {
+                shape.iter().filter(|length| **length > 1).count() <= 1 && !shape.is_empty()
+            }
         }
     }
 
@@ -79,11 +90,17 @@ impl Media {
             }
             (Self::Picture(_), None) => bail!("the input is {}, which holds no picture", shape_text(shape)),
             (Self::Sound { .. }, _) => {
-                bail!("the input is {}, and not a row of samples; give the sound's features as an .npy", shape_text(shape))
+                bail!(
+                    "the input is {}, and not a row of samples; give the sound's features as an .npy",
+                    shape_text(shape)
+                )
             }
         };
         let mut fitted = shape.to_vec();
-        own_lengths.into_iter().filter(|(axis, _)| open.contains(axis)).for_each(|(axis, length)| fitted[axis] = length);
+        own_lengths
+            .into_iter()
+            .filter(|(axis, _)| open.contains(axis))
+            .for_each(|(axis, length)| fitted[axis] = length);
         Ok(fitted)
     }
 
@@ -94,12 +111,18 @@ impl Media {
             Self::Picture(picture) => picture,
             Self::Sound { samples, rate } => {
                 let padded = samples.iter().copied().chain(std::iter::repeat(0.0)).take(count);
-                let how = format!("the sound was mixed to mono at its own {rate} Hz, and cut or padded to {count} samples");
-                return Ok((padded.map(|sample| (f64::from(sample).clamp(-1.0, 1.0) + 1.0) / 2.0).collect(), how));
+                let how = format!(
+                    "the sound was mixed to mono at its own {rate} Hz, and cut or padded to {count} samples"
+                );
+                return Ok((
+                    padded.map(|sample| (f64::from(sample).clamp(-1.0, 1.0) + 1.0) / 2.0).collect(),
+                    how,
+                ));
             }
         };
         let layout = Layout::of(shape).context("the input holds no picture")?;
-        let (height, width, channels) = (shape[layout.height], shape[layout.width], layout.channels.map_or(1, |axis| shape[axis]));
+        let (height, width, channels) =
+            (shape[layout.height], shape[layout.width], layout.channels.map_or(1, |axis| shape[axis]));
         let resized = picture.resize_exact(width.try_into()?, height.try_into()?, FilterType::Triangle);
         let (pixels, colours) = match channels {
             1 => (resized.to_luma32f().into_raw(), "grey"),
@@ -111,6 +134,9 @@ impl Media {
             let (at, plane) = (at % pixels.len(), height * width);
             f64::from(pixels[if is_planar { at % plane * channels + at / plane } else { at }])
         };
-        Ok(((0..count).map(share).collect(), format!("the picture was stretched to {width} by {height} pixels of {colours}")))
+        Ok((
+            (0..count).map(share).collect(),
+            format!("the picture was stretched to {width} by {height} pixels of {colours}"),
+        ))
     }
 }

@@ -17,12 +17,12 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use tflite_generate::Pattern;
 
-use self::files::stem;
-use self::input_files::InputFiles;
-pub use self::roles::{Role, Roles};
 pub use self::edges::EDGE_TRIALS;
+use self::files::stem;
 pub use self::files::{is_model, model_files, read_models};
+use self::input_files::InputFiles;
 use self::model_suite::ModelSuite;
+pub use self::roles::{Role, Roles};
 use super::discover::ensure_any_readable;
 use super::unreadable::UnreadableSuite;
 use crate::cases::{Edit, Limits, ModelKind, Suite, Suites, edited, open_all, shown};
@@ -54,7 +54,8 @@ impl InputOptions {
 /// Whether the paths hold models, and nothing else that can be read.
 pub fn are_models(paths: &[PathBuf], limits: Limits) -> bool {
     let holds_models = |path: &&PathBuf| {
-        is_model(path) || (!model_files(path).is_empty() && open_all(std::slice::from_ref(path), limits).is_err())
+        is_model(path)
+            || (!model_files(path).is_empty() && open_all(std::slice::from_ref(path), limits).is_err())
     };
     let mut existing = paths.iter().filter(|path| path.exists()).peekable();
     existing.peek().is_some() && existing.all(|path| holds_models(&path))

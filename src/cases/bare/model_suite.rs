@@ -65,7 +65,10 @@ impl ModelSuite {
             Vec::from_iter((0..sets.len()).flat_map(|set| seeds.clone().map(move |seed| (set, seed))));
         let case_name = |(set, seed): &(usize, u64)| {
             let pattern = Some(options.pattern(*seed)).filter(|pattern| *pattern != Pattern::Noise);
-            let class = Edges::for_seed(*seed).class_name().filter(|_| options.edge_values).or(pattern.map(Into::into));
+            let class = Edges::for_seed(*seed)
+                .class_name()
+                .filter(|_| options.edge_values)
+                .or(pattern.map(Into::into));
             let input = match &sets[*set] {
                 Given::Set(set) => set.name.clone(),
                 Given::Unread(path) => Some(stem(path)),
@@ -106,14 +109,17 @@ impl ModelSuite {
             let shaped = shapes.iter().map(|(tensor, shape)| (&graph.main().tensors[*tensor], &shape[..]));
             let bytes = tensor_bytes(shaped).saturating_add(output_bytes(graph));
             let what = format!("the inputs and outputs of {}", counted(*invokes, "invoke"));
-            Budget::for_files_of(file.len() + set.file_size, *limits).spend(bytes.saturating_mul(*invokes as u64), &what)
+            Budget::for_files_of(file.len() + set.file_size, *limits)
+                .spend(bytes.saturating_mul(*invokes as u64), &what)
         })
     }
 
     fn inputs(&self, index: usize) -> Result<Cow<'_, [Input]>> {
         Ok(match &self.sets[self.trials[index].0] {
             Inputs::Ready(inputs) => inputs.into(),
-            Inputs::InFile(path) => self.matched(&read_sets(std::slice::from_ref(path), self.limits)?[0])?.into(),
+            Inputs::InFile(path) => {
+                self.matched(&read_sets(std::slice::from_ref(path), self.limits)?[0])?.into()
+            }
         })
     }
 
@@ -126,7 +132,12 @@ impl ModelSuite {
                     Input::Unset => continue,
                     Input::Given(tensor, _) => tensor.clone(),
                     Input::Seeded(seeded) => {
-                        let tensor = seeded.role.draw(&mut generator, self.options.pattern(seed), seeded.element_type, &seeded.shape)?;
+                        let tensor = seeded.role.draw(
+                            &mut generator,
+                            self.options.pattern(seed),
+                            seeded.element_type,
+                            &seeded.shape,
+                        )?;
                         match self.options.edge_values {
                             true => Edges::for_seed(seed).apply(
                                 tensor,
@@ -143,7 +154,10 @@ impl ModelSuite {
         }
         let how = |input: &Input| if let Input::Given(_, how) = input { how.clone() } else { None };
         let steps = invokes.into_iter().map(Step::Invoke).collect();
-        Ok(Case { warnings: inputs.iter().filter_map(how).collect(), ..Case::from_steps(self.entry.model()?, self.tolerance, steps) })
+        Ok(Case {
+            warnings: inputs.iter().filter_map(how).collect(),
+            ..Case::from_steps(self.entry.model()?, self.tolerance, steps)
+        })
     }
 }
 
@@ -198,9 +212,13 @@ impl Suite for ModelSuite {
         checksum.update(&self.entry.file);
         for set in &self.sets {
             match set {
-                Inputs::InFile(path) => checksum.update(&crate::cases::archive::map(path).unwrap_or_default()),
+                Inputs::InFile(path) => {
+                    checksum.update(&crate::cases::archive::map(path).unwrap_or_default())
+                }
                 Inputs::Ready(inputs) => {
-                    let given = inputs.iter().filter_map(|input| if let Input::Given(tensor, _) = input { Some(tensor) } else { None });
+                    let given = inputs.iter().filter_map(|input| {
+                        if let Input::Given(tensor, _) = input { Some(tensor) } else { None }
+                    });
                     given.for_each(|tensor| checksum.update(tensor.bytes()));
                 }
             }

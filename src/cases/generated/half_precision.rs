@@ -40,8 +40,7 @@ impl Case {
             .iter_mut()
             .filter_map(|step| if let Step::Invoke(invoke) = step { Some(invoke) } else { None });
         for ((invoke, inputs), (outputs, _)) in invokes.zip(inputs).zip(outputs) {
-            (invoke.inputs, invoke.outputs) =
-                (by_position(inputs), by_position(outputs));
+            (invoke.inputs, invoke.outputs) = (by_position(inputs), by_position(outputs));
         }
         Ok(case)
     }

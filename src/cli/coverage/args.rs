@@ -95,7 +95,7 @@ impl Tool for CoverageArgs {
 fn refuse_results(_file: &str) -> Result<Infallible> {
     bail!(
         "the results of other models cannot say whether this one is right; test the model itself with \
-         `runner diff MODEL --baseline_kernels=exact --localize`, or on a phone with \
-         `runner adb diff MODEL --baseline_kernels=exact --localize`"
+         `runner MODEL`, or on a phone with \
+         `runner adb MODEL`"
     )
 }

@@ -58,7 +58,12 @@ impl FindingShrinker {
             needs_sentence(&needs).map_or("shrunk:".into(), |needs| format!("shrunk, it {needs}:")),
             model.clone(),
         ];
-        finding.details.shrunk = Some(ShrunkFinding { needs, model, message: shrunk.seen.message(), severity: Some(shrunk.severity()) });
+        finding.details.shrunk = Some(ShrunkFinding {
+            needs,
+            model,
+            message: shrunk.seen.message(),
+            severity: Some(shrunk.severity()),
+        });
         finding.case = shrunk.case;
         Ok(lines)
     }

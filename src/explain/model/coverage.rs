@@ -26,8 +26,10 @@ impl Examination<'_> {
         for op in self.ops.clone() {
             let part = cutter.select(&[op], Expose::Ends);
             let alone = graph.extract(&part.ops, &part.inputs, &part.outputs).map_err(|why| why.to_string());
-            let has_custom_op = alone.as_ref().is_ok_and(|alone| alone.ops().any(|op| op.code == BuiltinOp::Custom));
-            let checked = alone.and_then(|alone| Evaluator::check(&alone).map_err(|why| Fault::from(why).message));
+            let has_custom_op =
+                alone.as_ref().is_ok_and(|alone| alone.ops().any(|op| op.code == BuiltinOp::Custom));
+            let checked =
+                alone.and_then(|alone| Evaluator::check(&alone).map_err(|why| Fault::from(why).message));
             if lacks_custom_op && has_custom_op && self.compute(&part)?.is_err_and(|seen| seen.lacks_op()) {
                 self.set_aside(op, "the library lacks it");
             } else if let Err(why) = checked {
@@ -56,7 +58,9 @@ impl Examination<'_> {
     pub(super) fn take_real_values(&mut self) -> Result<()> {
         let (cutter, ops) = (self.model.cutter, &self.model.cutter.graph.main().ops);
         let results = Vec::from_iter(self.unjudged.iter().flat_map(|op| ops[op.index].outputs.clone()));
-        if let Ok(mut real) = self.compute(&cutter.select_showing(&cutter.live_ops(), &|tensor| results.contains(&tensor)))? {
+        if let Ok(mut real) =
+            self.compute(&cutter.select_showing(&cutter.live_ops(), &|tensor| results.contains(&tensor)))?
+        {
             real.retain(|tensor| results.contains(&tensor));
             self.values.include(real);
         }
@@ -72,7 +76,9 @@ impl Examination<'_> {
             let seen = self.sides.reference.run_all(&[self.model.computing(&part, &self.values)])?.remove(0);
             match &seen.recorded {
                 Some(case) => self.values.include(Values::outputs_of(case, &part)),
-                None => self.set_aside(op, "it cannot take the values that stand in for those of a custom op"),
+                None => {
+                    self.set_aside(op, "it cannot take the values that stand in for those of a custom op")
+                }
             }
         }
         self.values.include(before);

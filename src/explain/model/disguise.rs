@@ -53,7 +53,8 @@ impl Disguise {
 /// The case with drawn values or plain names in place of `secret`. It expects nothing yet.
 fn without(secret: Secret, case: &Case, seed: u64) -> Option<Case> {
     let graph = Graph::read(&case.model).ok()?;
-    let (mut inputs, Selection { ops, inputs: fed, outputs }) = (case.typed_inputs(&graph), Selection::whole(&graph));
+    let (mut inputs, Selection { ops, inputs: fed, outputs }) =
+        (case.typed_inputs(&graph), Selection::whole(&graph));
     // Extracting drops the metadata and the keys of the signatures.
     let mut changed = graph.extract(&ops, &fed, &outputs).ok()?;
     match secret {
@@ -61,7 +62,8 @@ fn without(secret: Secret, case: &Case, seed: u64) -> Option<Case> {
         Secret::Weights => redraw_constants(&mut changed, seed),
         Secret::Inputs => {
             for (position, tensor) in fed.iter().enumerate() {
-                let (role, mut generator) = (Roles::new(&graph, &[]).of(*tensor), ValueGenerator::new(seed, position));
+                let (role, mut generator) =
+                    (Roles::new(&graph, &[]).of(*tensor), ValueGenerator::new(seed, position));
                 for input in inputs.iter_mut().filter_map(|inputs| inputs.get_mut(position)) {
                     if !matches!(role, Role::Fixed(_)) {
                         *input = drawn_like(input, &role, &mut generator)?;
@@ -71,10 +73,18 @@ fn without(secret: Secret, case: &Case, seed: u64) -> Option<Case> {
         }
     }
     let invoke = |inputs: Vec<Tensor>| {
-        let bound = |(position, input): (usize, Tensor)| (Port::Position(position), Data::Value(input.into()));
-        Step::Invoke(Invoke { inputs: inputs.into_iter().enumerate().map(bound).collect(), ..Invoke::default() })
+        let bound =
+            |(position, input): (usize, Tensor)| (Port::Position(position), Data::Value(input.into()));
+        Step::Invoke(Invoke {
+            inputs: inputs.into_iter().enumerate().map(bound).collect(),
+            ..Invoke::default()
+        })
     };
-    Some(Case::from_steps(Bytes::from(changed.write().ok()?), case.tolerance, inputs.into_iter().map(invoke).collect()))
+    Some(Case::from_steps(
+        Bytes::from(changed.write().ok()?),
+        case.tolerance,
+        inputs.into_iter().map(invoke).collect(),
+    ))
 }
 
 fn rename(graph: &mut Graph) {
@@ -86,7 +96,10 @@ fn rename(graph: &mut Graph) {
             let variable = op.options::<VarHandleOptions>();
             let number = variables.iter().position(|known| *known == variable).unwrap_or(variables.len());
             variables.push(variable);
-            op.set_options(VarHandleOptions { container: String::new(), shared_name: format!("variable{number}") });
+            op.set_options(VarHandleOptions {
+                container: String::new(),
+                shared_name: format!("variable{number}"),
+            });
         }
     }
 }
@@ -95,12 +108,19 @@ fn rename(graph: &mut Graph) {
 fn redraw_constants(graph: &mut Graph, seed: u64) {
     for subgraph in &mut graph.subgraphs {
         let steers = |index: usize| {
-            let operands = subgraph.ops.iter().flat_map(|op| op.inputs.iter().enumerate().map(move |operand| (op, operand)));
-            operands.filter(|(_, (_, input))| **input == Some(index)).any(|(op, (position, _))| op.role(position).steers())
+            let operands = subgraph
+                .ops
+                .iter()
+                .flat_map(|op| op.inputs.iter().enumerate().map(move |operand| (op, operand)));
+            operands
+                .filter(|(_, (_, input))| **input == Some(index))
+                .any(|(op, (position, _))| op.role(position).steers())
         };
         let steering = Vec::from_iter((0..subgraph.tensors.len()).map(steers));
-        for (index, tensor) in subgraph.tensors.iter_mut().enumerate().filter(|(index, _)| !steering[*index]) {
-            tensor.data = tensor.data.clone().map(|data| redrawn(tensor, data, &mut ValueGenerator::new(seed, index)));
+        for (index, tensor) in subgraph.tensors.iter_mut().enumerate().filter(|(index, _)| !steering[*index])
+        {
+            tensor.data =
+                tensor.data.clone().map(|data| redrawn(tensor, data, &mut ValueGenerator::new(seed, index)));
         }
     }
 }
@@ -110,7 +130,8 @@ fn redrawn(tensor: &GraphTensor, data: Bytes, generator: &mut ValueGenerator) ->
     let element_type = tensor.element_type().unwrap_or(ElementType::U8);
     // A sparse or a packed constant stores fewer elements than its shape has.
     let shape = element_type.byte_size(1).map_or(tensor.shape.clone(), |width| vec![data.len() / width]);
-    let stored = Tensor::new(element_type, shape, data.clone()).or_else(|_| Tensor::new(ElementType::U8, vec![data.len()], data));
+    let stored = Tensor::new(element_type, shape, data.clone())
+        .or_else(|_| Tensor::new(ElementType::U8, vec![data.len()], data));
     let drawn = stored.ok().and_then(|stored| drawn_like(&stored, &Role::Data(None), generator));
     drawn.map(|drawn| drawn.bytes().to_vec().into()).unwrap_or_default()
 }
@@ -127,9 +148,14 @@ fn drawn_like(real: &Tensor, role: &Role, generator: &mut ValueGenerator) -> Opt
         return Some(real.clone());
     }
     // The ends go out to powers of two, so that they tell no real value.
-    let outwards = |end: f64, round: fn(f64) -> f64| if end == 0.0 { 0.0 } else { round(end.abs().log2()).exp2().copysign(end) };
+    let outwards = |end: f64, round: fn(f64) -> f64| {
+        if end == 0.0 { 0.0 } else { round(end.abs().log2()).exp2().copysign(end) }
+    };
     let (up, down) = (|power: f64| power.floor() + 1.0, |power: f64| power.ceil() - 1.0);
-    let range = (outwards(low, if low < 0.0 { up } else { down }), outwards(high, if high < 0.0 { down } else { up }));
+    let range = (
+        outwards(low, if low < 0.0 { up } else { down }),
+        outwards(high, if high < 0.0 { down } else { up }),
+    );
     let role = if role.takes_edges() { &Role::Data(Some(range)) } else { role };
     role.draw(generator, Pattern::Noise, element_type, real.shape()).ok()
 }

@@ -59,14 +59,30 @@ impl<'a> Examination<'a> {
                 seen = Observation { delegation, timing, duration_us, op_kinds, ..finding.seen.clone() };
             }
             None if self.judged.agreeing_ops == 0 && !self.unjudged.is_empty() => {
-                seen = Observation::new(Outcome::Skipped, format!("no op of it could be judged\n{}", seen.message()).trim_end());
+                seen = Observation::new(
+                    Outcome::Skipped,
+                    format!("no op of it could be judged\n{}", seen.message()).trim_end(),
+                );
             }
-            None => (seen.problems, seen.output, seen.largest) = (Vec::new(), String::new(), self.judged.largest),
+            None => {
+                (seen.problems, seen.output, seen.largest) = (Vec::new(), String::new(), self.judged.largest)
+            }
         }
-        let culprit = finding.as_ref().and_then(|finding| finding.details.localized.as_ref()?.culprit.as_ref()?.index);
-        let others = self.suspects.iter().map(|suspect| suspect.op).filter(|op| culprit.is_some_and(|culprit| *op > culprit));
+        let culprit =
+            finding.as_ref().and_then(|finding| finding.details.localized.as_ref()?.culprit.as_ref()?.index);
+        let others = self
+            .suspects
+            .iter()
+            .map(|suspect| suspect.op)
+            .filter(|op| culprit.is_some_and(|culprit| *op > culprit));
         self.unjudged.sort_by_key(|op| op.index);
-        Ok(Examined { other_wrong_ops: others.collect(), seen, finding, judged: self.judged, unjudged: self.unjudged })
+        Ok(Examined {
+            other_wrong_ops: others.collect(),
+            seen,
+            finding,
+            judged: self.judged,
+            unjudged: self.unjudged,
+        })
     }
 
     fn find(&mut self, seen: &Observation) -> Result<Option<Finding>> {
@@ -113,7 +129,9 @@ impl<'a> Examination<'a> {
                 finding = self.confirm_suspects(known, &stage)?;
             }
             let main = self.model.cutter.graph.main();
-            let is_read_later = |tensor: usize| main.ops[stage[stage.len() - 1]..].iter().any(|op| op.inputs.contains(&Some(tensor)));
+            let is_read_later = |tensor: usize| {
+                main.ops[stage[stage.len() - 1]..].iter().any(|op| op.inputs.contains(&Some(tensor)))
+            };
             self.values.retain(|tensor| kept.contains(&tensor) || is_read_later(tensor));
         }
         match ran {
@@ -143,8 +161,12 @@ fn stages(cutter: &Cutter, ops: &[usize]) -> Vec<Vec<usize>> {
     let main = cutter.graph.main();
     let bytes = |op: usize| {
         let part = cutter.select(&[op], Expose::All);
-        let tensors = part.ops.iter().flat_map(|op| main.ops[*op].present_inputs().chain(main.ops[*op].outputs.clone()));
-        let tensors = tensors.filter(|tensor| !part.inputs.contains(tensor)).map(|tensor| &main.tensors[tensor]);
+        let tensors = part
+            .ops
+            .iter()
+            .flat_map(|op| main.ops[*op].present_inputs().chain(main.ops[*op].outputs.clone()));
+        let tensors =
+            tensors.filter(|tensor| !part.inputs.contains(tensor)).map(|tensor| &main.tensors[tensor]);
         tensor_bytes(tensors.map(|tensor| (tensor, &tensor.shape[..])))
     };
     // A variable carries a late op's result back to an early op, so such a model is one stage.

@@ -31,10 +31,13 @@ impl Values {
     /// The outputs of a case that was recorded.
     pub fn outputs_of(case: &Case, selection: &Selection) -> Self {
         let typed = |invoke: &Invoke| {
-            let values = selection.outputs.iter().zip(&invoke.outputs).filter_map(|(tensor, (_, data))| match data {
-                Data::Value(Value::Tensor(value)) => Some((*tensor, value.clone().with_bounds(None).into())),
-                _ => None,
-            });
+            let values =
+                selection.outputs.iter().zip(&invoke.outputs).filter_map(|(tensor, (_, data))| match data {
+                    Data::Value(Value::Tensor(value)) => {
+                        Some((*tensor, value.clone().with_bounds(None).into()))
+                    }
+                    _ => None,
+                });
             values.collect()
         };
         Self(case.invokes().map(typed).collect())
@@ -63,12 +66,16 @@ impl Values {
 
     /// Each invoke's values of `tensors`, one after another.
     pub fn listed(&self, tensors: &[usize]) -> Vec<Value> {
-        self.0.iter().flat_map(|values| tensors.iter().filter_map(|tensor| values.get(tensor).cloned())).collect()
+        self.0
+            .iter()
+            .flat_map(|values| tensors.iter().filter_map(|tensor| values.get(tensor).cloned()))
+            .collect()
     }
 
     /// Whether `other` has nearly these values in `tensors`, by the rule for whole models in float32.
     pub fn are_close_to(&self, other: &Self, tensors: &[usize], model: BareModel) -> bool {
-        let (graph, mut comparison) = (model.cutter.graph, Comparison::new(Rule::default(), Tolerance::MODEL));
+        let (graph, mut comparison) =
+            (model.cutter.graph, Comparison::new(Rule::default(), Tolerance::MODEL));
         let pairs = other.listed(tensors).into_iter().zip(self.listed(tensors));
         for ((got, expected), tensor) in pairs.zip(tensors.iter().cycle()) {
             let stored = &graph.main().tensors[graph.dequantized_from(*tensor).unwrap_or(*tensor)];
@@ -80,7 +87,9 @@ impl Values {
     /// The invokes of a part, which expect these values in its `claimed` outputs.
     fn steps(&self, part: &Selection, claimed: &[usize]) -> Vec<Step> {
         let invoke = |values: &HashMap<usize, Value>| {
-            let bound = |(position, tensor): (usize, &usize)| Some((Port::Position(position), Data::Value(values.get(tensor)?.clone())));
+            let bound = |(position, tensor): (usize, &usize)| {
+                Some((Port::Position(position), Data::Value(values.get(tensor)?.clone())))
+            };
             let outputs = part.outputs.iter().enumerate().filter(|(_, tensor)| claimed.contains(tensor));
             Step::Invoke(Invoke {
                 inputs: part.inputs.iter().enumerate().filter_map(bound).collect(),
@@ -103,7 +112,11 @@ fn by_tensor(ports: &[(Port, Data)], tensors: &[usize]) -> HashMap<usize, Value>
 impl BareModel<'_> {
     /// Has a side compute the outputs of `part`.
     pub(super) fn computing(self, part: &Selection, values: &Values) -> Job {
-        Job::untimed(self.source(part, Tolerance::MODEL, values.steps(part, &[])), Rule::default(), Task::Compute)
+        Job::untimed(
+            self.source(part, Tolerance::MODEL, values.steps(part, &[])),
+            Rule::default(),
+            Task::Compute,
+        )
     }
 
     /// Has the exact evaluator judge the values of `op`'s results, given those of the inputs of `part`.

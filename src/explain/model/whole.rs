@@ -21,13 +21,18 @@ impl Examination<'_> {
 
     /// The tensors that the methods here read.
     pub(super) fn needed_later(&self, whole: &Selection) -> Vec<usize> {
-        let halves = self.around_choices().into_iter().flatten().map(|half| self.model.cutter.select(&half, Expose::Ends));
+        let halves = self
+            .around_choices()
+            .into_iter()
+            .flatten()
+            .map(|half| self.model.cutter.select(&half, Expose::Ends));
         halves.chain([whole.clone()]).flat_map(|part| [part.inputs, part.outputs].concat()).collect()
     }
 
     /// For the `outputs` of the real run, once each op has been judged in the exposed one.
     pub(super) fn judge_outputs(&mut self, whole: &Selection, outputs: Values) -> Result<Option<Finding>> {
-        let is_alike = self.model.cutter.is_unseeded() || self.values.are_close_to(&outputs, &whole.outputs, self.model);
+        let is_alike =
+            self.model.cutter.is_unseeded() || self.values.are_close_to(&outputs, &whole.outputs, self.model);
         let mut inside = self.suspects.iter_mut().filter_map(|suspect| suspect.only_inside.take());
         if let Some(inside) = inside.find(|inside| is_alike || inside.is_unsteady) {
             return Ok(Some(*inside.finding));
@@ -44,7 +49,10 @@ impl Examination<'_> {
             }
             // Floats that differ only by rounding may fall on either side of a choice.
             let part = self.model.cutter.select(&before, Expose::Ends);
-            if self.compute(&part)?.is_ok_and(|floats| floats.listed(&part.outputs) != self.values.listed(&part.outputs)) {
+            if self
+                .compute(&part)?
+                .is_ok_and(|floats| floats.listed(&part.outputs) != self.values.listed(&part.outputs))
+            {
                 return Ok(None);
             }
         }
@@ -61,7 +69,11 @@ impl Examination<'_> {
 
     /// Evaluates `part` from end to end, and tells drift from a fault as `diff` does. `ran` is not run again, since a
     /// fault may not show twice.
-    pub(super) fn against_exact(&mut self, part: &Selection, ran: Result<Values, Observation>) -> Result<Option<Finding>> {
+    pub(super) fn against_exact(
+        &mut self,
+        part: &Selection,
+        ran: Result<Values, Observation>,
+    ) -> Result<Option<Finding>> {
         let case = self.model.case(part, Tolerance::MODEL, &self.values)?;
         let (expected, seen) = match (self.sides.reference.record(&case)?, ran) {
             (Ok(expected), Ok(outputs)) => {
@@ -71,15 +83,21 @@ impl Examination<'_> {
             (Ok(expected), Err(failed)) => (expected, failed),
             (Err(_), Err(failed)) => return Ok(Some(Finding::new(case, failed))),
             (Err(why), Ok(_)) => {
-                let why = format!("together with the others, the exact evaluator has no answer: {}", why.message);
-                part.ops.last().into_iter().for_each(|op| self.leave_unjudged(*op, &why));
+                self.leave_outputs_unjudged(
+                    part,
+                    &format!("the exact evaluator has no answer: {}", why.message),
+                );
                 return Ok(None);
             }
         };
         let mut finding = Finding::examine(&mut self.sides, expected, seen, self.rule)?;
-        if matches!(finding.outcome, Outcome::Pass | Outcome::Skipped) {
+        if finding.outcome == Outcome::Skipped {
+            self.leave_outputs_unjudged(part, &finding.seen.message());
+            return Ok(None);
+        } else if finding.outcome == Outcome::Pass {
             self.suspects.retain(|suspect| !part.ops.contains(&suspect.op));
-            self.judged.agreeing_ops = self.judged.agreeing_ops.max(self.ops.len().saturating_sub(self.unjudged.len()));
+            self.judged.agreeing_ops =
+                self.judged.agreeing_ops.max(self.ops.len().saturating_sub(self.unjudged.len()));
             return Ok(None);
         }
         finding.localize(&mut self.sides, None, self.rule)?;
@@ -91,15 +109,29 @@ impl Examination<'_> {
         Ok(Some(finding))
     }
 
+    /// The last op stands for the part, whose results were not judged.
+    fn leave_outputs_unjudged(&mut self, part: &Selection, why: &str) {
+        if let Some(&last) = part.ops.last().filter(|last| self.unjudged.iter().all(|op| op.index != **last))
+        {
+            self.leave_unjudged(last, &format!("together with the ops before it, {why}"));
+        }
+    }
+
     fn compared(&self, expected: &Case, part: &Selection, outputs: &Values) -> Observation {
-        let (computed, mut comparison) = (outputs.listed(&part.outputs), Comparison::new(self.rule, Tolerance::MODEL));
+        let (computed, mut comparison) =
+            (outputs.listed(&part.outputs), Comparison::new(self.rule, Tolerance::MODEL));
         let ports = expected.model.outline().map(|graph| graph.outputs()).unwrap_or_default();
         let has_invokes = computed.len() > ports.len();
         for (number, (got, (port, exact))) in computed.iter().zip(expected.expected_values()).enumerate() {
             let invoke = number / ports.len() + 1;
             let prefix = if has_invokes { format!("invoke {invoke}, ") } else { String::new() };
             comparison.invoke = Some(invoke);
-            comparison.values(&format!("{prefix}output {port}"), got, exact, ports[number % ports.len()].quantization);
+            comparison.values(
+                &format!("{prefix}output {port}"),
+                got,
+                exact,
+                ports[number % ports.len()].quantization,
+            );
         }
         Observation::of_comparison(&comparison, computed)
     }
@@ -114,7 +146,8 @@ impl Examination<'_> {
                 break;
             }
         }
-        let mut finding = Finding::new(self.model.case(&part, Tolerance::MODEL, &self.values)?, failed.clone());
+        let mut finding =
+            Finding::new(self.model.case(&part, Tolerance::MODEL, &self.values)?, failed.clone());
         finding.details.localized = Some(self.location(culprit.as_slice(), culprit));
         Ok(Some(finding))
     }

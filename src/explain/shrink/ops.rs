@@ -32,7 +32,9 @@ pub fn shrink(search: &mut Search) -> Result<()> {
         }
         return Ok(());
     }
-    for edit in [without as Edit, with_operands_as_outputs, bypassed, as_reshape, as_stand_in] {
+    let replacements =
+        search.uses_stand_ins.then_some([as_reshape as Edit, as_stand_in]).into_iter().flatten();
+    for edit in [without as Edit, with_operands_as_outputs, bypassed].into_iter().chain(replacements) {
         for op in (0..search.best.ops().len()).rev() {
             if search.best.ops().len() > 1 {
                 search.attempt(edit(&search.best, op))?;

@@ -8,9 +8,13 @@ use super::{axes, broadcasts, forms, invokes, ops, options, values};
 use crate::cases::Case;
 use crate::outcome::Outcome;
 
-/// The error says why the case could not be shrunk.
+/// For a part of a user's model, which must not gain an op that the model lacks. The error says why it was not shrunk.
 pub fn shrink(case: &Case, outcome: Outcome, bench: &mut Bench) -> Result<Shrunk> {
-    guarded(|| finish(Search::start(Subject::of(case)?, outcome, false, bench)?))
+    guarded(|| {
+        let mut search = Search::start(Subject::of(case)?, outcome, false, bench)?;
+        search.uses_stand_ins = false;
+        finish(search)
+    })
 }
 
 pub(super) fn finish(mut search: Search) -> Result<Shrunk> {

@@ -74,6 +74,8 @@ pub(super) struct Search<'a, 'b> {
     /// The options that are needed, by their op's result and their name. These last from round to round, since in
     /// a smaller case the simpler option may not be valid.
     pub needed_options: BTreeMap<(usize, &'static str), Need>,
+    /// An op whose kind does not matter may become another, so that failures with one cause look alike.
+    pub uses_stand_ins: bool,
     /// How many edits have been kept.
     edits: usize,
 }
@@ -95,7 +97,11 @@ impl<'a, 'b> Search<'a, 'b> {
         ensure!(Instant::now() < bench.until, "the time was up; --shrink_time gives more");
         let outputs = subject.evaluate()?;
         let case = subject.case(outputs, checks_bias)?;
-        let seen = bench.try_case(&case, outcome)?;
+        let mut seen = bench.try_case(&case, outcome)?;
+        // An earlier case may have spoilt the worker's memory. The next try gets a new worker.
+        if seen.outcome() == Outcome::Crash && outcome != Outcome::Crash {
+            seen = bench.try_case(&case, outcome)?;
+        }
         if seen.outcome() != outcome {
             bail!("run again and judged by the exact values, it ends in {}", seen.outcome());
         }
@@ -112,6 +118,7 @@ impl<'a, 'b> Search<'a, 'b> {
             seen,
             needs: Vec::new(),
             needed_options: BTreeMap::new(),
+            uses_stand_ins: true,
             edits: 0,
         })
     }

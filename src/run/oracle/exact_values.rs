@@ -35,9 +35,18 @@ impl Oracle for ExactValues {
         self.explainer.begin()
     }
 
-    fn review(&mut self, tested: &mut dyn Executor, trial: Trial, judge: Judge) -> Result<Option<CaseResult>> {
+    fn review(
+        &mut self,
+        tested: &mut dyn Executor,
+        trial: Trial,
+        judge: Judge,
+    ) -> Result<Option<CaseResult>> {
         let Trial { rule, mut seen, origin: (suite, index), suite_number, .. } = trial;
-        let case = seen.recorded.clone().or_else(|| suite.load(index).ok()).filter(|_| seen.outcome() != Outcome::Invalid);
+        let case = seen
+            .recorded
+            .clone()
+            .or_else(|| suite.load(index).ok())
+            .filter(|_| seen.outcome() != Outcome::Invalid);
         let Some(mut case) = case else { return Ok(judge(seen).map(|(result, _)| result)) };
         let graph = suite.graph(index).context("a model that has run cannot be read")?;
         if self.is_concurrent && seen.passed() {
@@ -51,11 +60,20 @@ impl Oracle for ExactValues {
 
         let Some((mut result, is_unexcused)) = judge(seen) else { return Ok(None) };
         result.diff.op_by_op = Some(judged);
-        result.diff.model_check = Some(ModelCheck { ops: graph.main().ops.len(), unjudged, other_wrong_ops, ..ModelCheck::default() });
+        result.diff.model_check = Some(ModelCheck {
+            ops: graph.main().ops.len(),
+            unjudged,
+            other_wrong_ops,
+            ..ModelCheck::default()
+        });
         let Some(finding) = finding else { return Ok(Some(result)) };
         result.diff.localized = finding.details.localized.clone();
         if is_unexcused {
-            let key = (suite_number, result.diff.localized.as_ref().and_then(|found| found.label()), finding.outcome);
+            let key = (
+                suite_number,
+                result.diff.localized.as_ref().and_then(|found| found.label()),
+                finding.outcome,
+            );
             if !self.explained.contains_key(&key) {
                 let sides = &mut Sides { tested, reference: &mut *self.exact };
                 self.explained.insert(key.clone(), self.explainer.explain(sides, finding, rule)?);

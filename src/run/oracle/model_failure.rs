@@ -13,7 +13,9 @@ use crate::config::RunConfig;
 use crate::explain::diff::{Finding, FindingShrinker, Replay, Sides, witness_of_reference_fault};
 use crate::explain::model::Disguise;
 use crate::outcome::{Outcome, Severity};
-use crate::report::{CaseResult, ComputedBy, FoundFault, OtherWay, SavedFinding, Secret, ShrunkFinding, secrets_sentence};
+use crate::report::{
+    CaseResult, ComputedBy, FoundFault, OtherWay, SavedFinding, Secret, ShrunkFinding, secrets_sentence,
+};
 use crate::run::probes::{Probes, job_for};
 use crate::run::spare_side::SpareSide;
 use crate::verdict::Control;
@@ -45,7 +47,8 @@ impl Explanation {
     pub fn add_to(&self, result: &mut CaseResult) {
         (result.diff.shrunk, result.diff.saved) = (self.shrunk.clone(), self.saved.clone());
         result.control = self.control;
-        result.computed_by = result.computed_by.map(|_| ComputedBy::of(result.delegation.as_ref(), self.control));
+        result.computed_by =
+            result.computed_by.map(|_| ComputedBy::of(result.delegation.as_ref(), self.control));
         if let Some(check) = &mut result.diff.model_check {
             (check.severity, check.known_fault) = (Some(self.severity), self.known_fault.clone());
             check.other_ways.clone_from(&self.other_ways);
@@ -54,7 +57,11 @@ impl Explanation {
 }
 
 impl Explainer {
-    pub fn new(config: &RunConfig, control: Option<SpareSide>, other_ways: Vec<(String, SpareSide)>) -> Result<Self> {
+    pub fn new(
+        config: &RunConfig,
+        control: Option<SpareSide>,
+        other_ways: Vec<(String, SpareSide)>,
+    ) -> Result<Self> {
         let (zip, inputs) = (config.shrink.save_failures.as_ref(), config.mode.input_options());
         Ok(Self {
             control,
@@ -93,20 +100,42 @@ impl Explainer {
         let saved = self.save(sides, &mut finding, disguise, rule)?;
         // Whatever a real model meets on ordinary inputs is no edge case.
         let shrunk = finding.details.shrunk;
-        let is_edge = self.has_edge_values && shrunk.as_ref().is_some_and(|shrunk| shrunk.severity == Some(Severity::Edge));
-        Ok(Explanation { severity: Severity::of(finding.outcome, is_edge), known_fault, control, other_ways, shrunk, saved })
+        let is_edge = self.has_edge_values
+            && shrunk.as_ref().is_some_and(|shrunk| shrunk.severity == Some(Severity::Edge));
+        Ok(Explanation {
+            severity: Severity::of(finding.outcome, is_edge),
+            known_fault,
+            control,
+            other_ways,
+            shrunk,
+            saved,
+        })
     }
 
     /// The fault that the library is shown to have, and that explains all that is wrong in the finding.
     fn known_fault(&mut self, sides: &mut Sides, finding: &Finding) -> Result<Option<FoundFault>> {
-        let Some((probes, graph)) = self.probes.as_mut().zip(Graph::read(&finding.case.model).ok()) else { return Ok(None) };
-        probes.run_for(|| [graph.clone()].into_iter(), self.is_isolated, sides.tested, self.control.as_mut())?;
+        let Some((probes, graph)) = self.probes.as_mut().zip(Graph::read(&finding.case.model).ok()) else {
+            return Ok(None);
+        };
+        probes.run_for(
+            || [graph.clone()].into_iter(),
+            self.is_isolated,
+            sides.tested,
+            self.control.as_mut(),
+        )?;
         let job = job_for(finding.witness(), probes.confirmed.clone().unwrap_or_default());
         let seen = sides.tested.run_all(&[job])?.remove(0);
-        Ok(match seen.problems.first().and_then(|problem| problem.excuse.as_ref()).filter(|_| seen.is_excused()) {
-            Some(Excuse::Fault(id)) => KnownFault::named(id).map(FoundFault::from),
-            _ => None,
-        })
+        Ok(
+            match seen
+                .problems
+                .first()
+                .and_then(|problem| problem.excuse.as_ref())
+                .filter(|_| seen.is_excused())
+            {
+                Some(Excuse::Fault(id)) => KnownFault::named(id).map(FoundFault::from),
+                _ => None,
+            },
+        )
     }
 
     /// A way is left out if the library does not have it, or if its delegate leaves the case to the CPU.
@@ -115,7 +144,8 @@ impl Explainer {
         for (flag, side) in &mut self.other_ways {
             let Ok(side) = side.executor() else { continue };
             let seen = side.check(&finding.case, rule)?;
-            let is_idle = seen.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None);
+            let is_idle =
+                seen.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None);
             if !is_idle && seen.outcome() != Outcome::Unsupported {
                 ways.push(OtherWay { flag: flag.clone(), outcome: seen.outcome() });
             }
@@ -123,7 +153,13 @@ impl Explainer {
         Ok(ways)
     }
 
-    fn save(&mut self, sides: &mut Sides, finding: &mut Finding, mut disguise: Disguise, rule: Rule) -> Result<Option<SavedFinding>> {
+    fn save(
+        &mut self,
+        sides: &mut Sides,
+        finding: &mut Finding,
+        mut disguise: Disguise,
+        rule: Rule,
+    ) -> Result<Option<SavedFinding>> {
         let Some(zip) = &mut self.zip else { return Ok(None) };
         // The smaller case may do without what the larger one needed.
         disguise.apply(sides, finding, rule)?;
@@ -134,7 +170,12 @@ impl Explainer {
         zip.save()?;
         self.secrets_in_zip.extend(&disguise.secrets);
         let reproduces = replay.tested == finding.outcome;
-        Ok(Some(SavedFinding { name, model_bytes: witness.model.len(), reproduces, secrets: disguise.secrets }))
+        Ok(Some(SavedFinding {
+            name,
+            model_bytes: witness.model.len(),
+            reproduces,
+            secrets: disguise.secrets,
+        }))
     }
 
     pub fn zip_summary(&self) -> Option<String> {

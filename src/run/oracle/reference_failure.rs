@@ -54,7 +54,8 @@ impl ReferenceFailure<'_> {
         let on_tested = sides.tested.record(&case)?;
         let do_both_fail = on_tested.as_ref().is_err_and(|problem| problem.outcome == seen.outcome());
         let right = exact.as_mut().filter(|_| self.slot.is_some() || on_tested.is_err());
-        let (recorded, right) = (on_tested.ok(), right.map(|exact| exact.record(&case)).transpose()?.and_then(Result::ok));
+        let (recorded, right) =
+            (on_tested.ok(), right.map(|exact| exact.record(&case)).transpose()?.and_then(Result::ok));
         let mut finding = Finding::new(recorded.clone().or(right.clone()).unwrap_or(case), seen);
         let has_right_values = right.is_some();
         if let Some(slot) = &mut self.slot {
@@ -71,7 +72,9 @@ impl ReferenceFailure<'_> {
         if let Some(healthy) = healthy.filter(|_| self.localize) {
             finding.localize(&mut Sides { tested: sides.reference, reference: healthy }, None, self.rule)?;
         }
-        let mut lines = Vec::from_iter(do_both_fail.then(|| format!("the side under test ends in {} too", finding.outcome)));
+        let mut lines = Vec::from_iter(
+            do_both_fail.then(|| format!("the side under test ends in {} too", finding.outcome)),
+        );
         lines.extend(finding.location_text());
         finding.details.wrong_side = Some(if do_both_fail { WrongSide::Both } else { WrongSide::Reference });
         if let Some(slot) = self.slot {

@@ -81,7 +81,8 @@ impl<'a> Slot<'a> {
         self.zip.save()?;
         let (reproduces, bytes) =
             (replay.reproduces(finding.outcome, finding.details.wrong_side), case.model.len());
-        finding.details.saved = Some(SavedFinding { name: name.clone(), model_bytes: bytes, reproduces, secrets: Vec::new() });
+        finding.details.saved =
+            Some(SavedFinding { name: name.clone(), model_bytes: bytes, reproduces, secrets: Vec::new() });
         let rerun = match finding.details.wrong_side {
             _ if !reproduces => format!(
                 "but rerun, it ends in {} on the side under test and {} on the reference side",

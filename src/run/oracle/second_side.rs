@@ -55,7 +55,8 @@ impl Oracle for SecondSide {
         let mut referee = referee.map(|exact| &mut **exact);
         let mut reference = &mut **reference;
         // No one limit in dB suits whole models in half precision, so the exact bounds judge each op instead.
-        let is_halved_model = |case: &&Case| rule.half_precision && case.tolerance.is_for_models() && !rule.has_users_limits();
+        let is_halved_model =
+            |case: &&Case| rule.half_precision && case.tolerance.is_for_models() && !rule.has_users_limits();
         if let Some((case, exact)) = expected.as_ref().filter(is_halved_model).zip(referee.as_mut())
             && matches!(seen.outcome(), Outcome::Pass | Outcome::Mismatch)
             && let Ok(right) = exact.record(case)?
@@ -125,7 +126,10 @@ impl Oracle for SecondSide {
 
     fn finish(&mut self) -> Result<Option<String>> {
         let summary = |zip: &SuiteZip| match self.has_bare_model && !zip.is_empty() {
-            true => zip.summary() + "; the zip may hold real names, weights and inputs, which `runner MODEL` leaves out",
+            true => {
+                zip.summary()
+                    + "; the zip may hold real names, weights and inputs, which `runner MODEL` leaves out"
+            }
             false => zip.summary(),
         };
         Ok(self.failures.as_ref().map(summary))

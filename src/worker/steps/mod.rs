@@ -98,7 +98,8 @@ impl Run<'_> {
             }
         }
         if self.job.task.records() && seen.passed() {
-            let model = if self.job.task == Task::Record { self.case.model.clone() } else { Bytes::new().into() };
+            let model =
+                if self.job.task == Task::Record { self.case.model.clone() } else { Bytes::new().into() };
             seen.recorded = Some(Case::from_steps(model, self.case.tolerance, recorded));
         }
         self.phase.set(Some(Phase::Release));
@@ -386,8 +387,16 @@ impl<'a> Stepper<'a> {
         let ports = self.run.model.outputs();
         for (port, data) in &invoke.outputs {
             let (output, Data::Value(got)) = (find(ports, port, "output")?, data) else { continue };
-            let exact = self.interpreter.output(output)?;
-            self.comparison.values(&format!("{prefix}output {port}"), got, &exact, ports[output].quantization);
+            let (exact, known) = (self.interpreter.output(output)?, self.comparison.differences.len());
+            self.comparison.values(
+                &format!("{prefix}output {port}"),
+                got,
+                &exact,
+                ports[output].quantization,
+            );
+            if let Some(difference) = self.comparison.differences.get_mut(known).filter(|_| is_poison(got)) {
+                difference.mark_unwritten();
+            }
         }
         Ok(())
     }

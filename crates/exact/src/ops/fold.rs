@@ -32,8 +32,9 @@ pub struct RealTotal {
     total: Real,
     /// The sum of the sizes of the terms. For a product, the sum of the logarithms of its factors above 1.
     magnitude: f64,
-    /// The value that all terms have, if they are equal.
-    common: Option<f64>,
+    last: f64,
+    /// How many terms were the same as the one before, as they are in a flat part of a picture. Zeros add no error.
+    repeats: usize,
     count: usize,
 }
 
@@ -45,7 +46,7 @@ impl RealTotal {
             Combiner::Min => f64::INFINITY,
             _ => 0.0,
         };
-        Self { total: Real::exact(identity), magnitude: 0.0, common: None, count: 0 }
+        Self { total: Real::exact(identity), magnitude: 0.0, last: 0.0, repeats: 0, count: 0 }
     }
 
     #[inline]
@@ -61,12 +62,13 @@ impl RealTotal {
             Combiner::Product => libm::log((x.size() + x.bound).max(1.0)),
             _ => x.size() + x.bound,
         };
-        self.common = Some(x.value).filter(|value| self.count == 0 || self.common == Some(*value));
+        self.repeats += usize::from(x.value == self.last && x.value != 0.0);
+        self.last = x.value;
         self.count += 1;
     }
 
     pub fn finish(self, node: &Node, combiner: Combiner) -> Real {
-        let units = node.units_for_sum(self.count, self.common.is_some());
+        let units = node.units_for_sum(self.count, self.repeats + 1);
         let drift =
             || self.total.size() * node.drift_of_sum(self.count, || self.total.size() / self.magnitude);
         let sum = || self.total.widened(node.float.error(units, self.magnitude) + drift());

@@ -89,8 +89,9 @@ impl Products<'_> {
                 })
         };
         node.doubt_if(node.is_halved() && (may_give_nan(x, w) || may_give_nan(w, x)));
-        let is_flat = |reals: &[Real]| reals.iter().all(|real| real.value == reals[0].value);
-        let rounding = node.units_for_sum(self.terms, is_flat(x) && is_flat(w)) * node.float.epsilon;
+        // Equal weights turn a flat part of the input into equal terms.
+        let equal_terms = if w.iter().all(|weight| weight.value == w[0].value) { self.terms } else { 0 };
+        let rounding = node.units_for_sum(self.terms, equal_terms) * node.float.epsilon;
         let input_error = if self.is_hybrid(node)? {
             HYBRID_ERROR * x.iter().map(|x| x.size() + x.bound).fold(0.0, f64::max)
         } else {
@@ -146,7 +147,7 @@ pub fn finish(node: &Node, sums: Array, bias: usize, activation: Activation) -> 
     let (float, units) = if is_quantized(node.output_storage()?.tensor) {
         (FloatFormat::F32, 1.0)
     } else {
-        (node.float, units_for_sum(0, false))
+        (node.float, units_for_sum(0, 0))
     };
     let bias = Vec::from_iter(bias.reals()?.iter().map(|bias| float.round(units, *bias)));
     let mut biases = bias.iter().cycle();

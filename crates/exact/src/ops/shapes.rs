@@ -99,8 +99,9 @@ fn range(node: &Node) -> Result<Array> {
     }
     let [start, limit, step] = inputs.map(|input| input.single().map(|real: Real| real.value));
     let (start, limit, step) = (start?, limit?, step?);
-    // TensorFlow defines the length in the type of the operands.
-    let length = libm::ceil(node.float.nearest(node.float.nearest(limit - start) / step));
+    // TensorFlow defines the length in the type of the operands. Half precision does not change a shape.
+    let float = FloatFormat::of(node.output_storage()?.tensor.tensor_type).unwrap_or(node.float);
+    let length = libm::ceil(float.nearest(float.nearest(limit - start) / step));
     require!(length >= 0.0, "its step leads away from its limit");
     // A kernel may add the step again and again.
     let units = (length / 2.0).max(4.0);

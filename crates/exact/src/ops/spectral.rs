@@ -46,7 +46,7 @@ fn rfft_2d(node: &Node) -> Result<Array> {
         // Every term of every sum is one element, turned by some angle.
         let (magnitude, moved) =
             image.iter().fold((0.0, 0.0), |(size, bound), x| (size + x.size(), bound + x.bound));
-        let bound = moved + node.float.error(units_for_sum(image.len(), false), magnitude);
+        let bound = moved + node.float.error(units_for_sum(image.len(), 0), magnitude);
         let row_spectrum = |row: &[Real]| {
             Vec::from_iter(
                 (0..columns).map(|frequency| across.at(frequency, row.iter().map(|x| [x.value, 0.0]))),

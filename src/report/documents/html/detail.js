@@ -46,7 +46,7 @@ function differenceView(difference) {
       difference.profile && errorPlot(difference)));
 }
 
-/** What `diff --localize` has found. */
+/** The op that `diff` or `runner MODEL` has found. */
 function localizedView({ op, index, version, options = {}, inputs = [], outputs = [], ops = [], alone, model_ops: modelOps, growth = [] }) {
   const tensors = (list) => list.map(({ name, type, shape }) => `${name} (${type} ${shape.join("\u00d7") || "scalar"})`).join(", ");
   const settings = Object.entries(options).map(([name, value]) => `${name}=${value}`).join(", ");

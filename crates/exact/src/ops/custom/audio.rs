@@ -30,8 +30,9 @@ fn spectrogram(node: &Node) -> Result<Array> {
     for (channel, frame) in (0..channels * frames).map(|at| (at / frames, at % frames)) {
         let sample = |at: usize| sound[(frame * stride + at) * channels + channel] * Real::exact(hann[at]);
         let frame = Vec::from_iter((0..window).map(sample));
-        let (size, moved) = frame.iter().fold((0.0, 0.0), |(size, bound), x| (size + x.size(), bound + x.bound));
-        let bound = moved + node.float.error(units_for_sum(window, false), size);
+        let (size, moved) =
+            frame.iter().fold((0.0, 0.0), |(size, bound), x| (size + x.size(), bound + x.bound));
+        let bound = moved + node.float.error(units_for_sum(window, 0), size);
         spectra.extend((0..shape[2]).map(|frequency| {
             let [real, imaginary] = fourier.at(frequency, frame.iter().map(|x| [x.value, 0.0]));
             let magnitude = Real { value: libm::hypot(real, imaginary), bound };
@@ -48,7 +49,8 @@ pub const MFCC: Definition = Definition::one(mfcc, Steps::NONE);
 fn mfcc(node: &Node) -> Result<Array> {
     let (spectra, options) = (node.input(0)?, Attributes::of(node)?);
     let [channels, frames, frequencies] = spectra.dims()?;
-    let (bands, coefficients) = (options.count("filterbank_channel_count")?, options.count("dct_coefficient_count")?);
+    let (bands, coefficients) =
+        (options.count("filterbank_channel_count")?, options.count("dct_coefficient_count")?);
     require!((1..=bands).contains(&coefficients), "it needs from one coefficient to one for each band");
     node.budget.admit(&[bands])?;
     node.budget.spend(&[channels, frames, frequencies + bands * coefficients, 32])?;
@@ -64,12 +66,14 @@ fn mfcc(node: &Node) -> Result<Array> {
             loudness[*band] = loudness[*band] + magnitude * Real::exact(1.0 - above);
             loudness[band + 1] = loudness[band + 1] + magnitude * Real::exact(*above);
         }
-        let logarithm = |band: &Real| band.max(Real::exact(QUIETEST_BAND)).monotone(|x| libm::log(x.max(QUIETEST_BAND)));
+        let logarithm =
+            |band: &Real| band.max(Real::exact(QUIETEST_BAND)).monotone(|x| libm::log(x.max(QUIETEST_BAND)));
         let logarithms = Vec::from_iter(loudness[1..=bands].iter().map(logarithm));
         results.extend((0..coefficients).map(|coefficient| {
             let term = |(band, logarithm): (usize, &Real)| {
                 let angle = PI * coefficient as f64 * (band as f64 + 0.5) / bands as f64;
-                node.float.round(4.0, *logarithm * Real::exact((2.0 / bands as f64).sqrt() * libm::cos(angle)))
+                node.float
+                    .round(4.0, *logarithm * Real::exact((2.0 / bands as f64).sqrt() * libm::cos(angle)))
             };
             logarithms.iter().enumerate().map(term).fold(Real::ZERO, |sum, term| sum + term)
         }));
@@ -86,14 +90,16 @@ struct Share {
 
 /// The centres are evenly spaced on the mel scale. The lower limit is the centre of band 0, which is not in the result.
 fn mel_shares(options: &Attributes, frequencies: usize, rate: f64, bands: usize) -> Result<Vec<Share>> {
-    let [low, high] = [options.count("lower_frequency_limit")?, options.count("upper_frequency_limit")?].map(|hertz| hertz as f64);
+    let [low, high] = [options.count("lower_frequency_limit")?, options.count("upper_frequency_limit")?]
+        .map(|hertz| hertz as f64);
     require!(frequencies >= 2 && rate > 0.0 && low < high, "its frequencies make no range");
     let hertz_each = rate / 2.0 / (frequencies - 1) as f64;
     let (first, last) = ((low / hertz_each + 1.5) as usize, (high / hertz_each) as usize);
     require!(last < frequencies, "its upper frequency is over half of the sample rate");
     let mel = |hertz: f64| libm::log1p(hertz / 700.0);
     let share = |frequency: usize| {
-        let place = (mel(frequency as f64 * hertz_each) - mel(low)) / (mel(high) - mel(low)) * (bands + 1) as f64;
+        let place =
+            (mel(frequency as f64 * hertz_each) - mel(low)) / (mel(high) - mel(low)) * (bands + 1) as f64;
         let band = (place as usize).min(bands);
         Share { frequency, band, above: place - band as f64 }
     };

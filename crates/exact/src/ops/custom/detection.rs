@@ -17,11 +17,13 @@ pub const POST_PROCESS: Definition = Definition::many(post_process, Steps::NONE)
 fn post_process(node: &Node) -> Result<Vec<Array>> {
     let options = Attributes::of(node)?;
     let detector = Detector::new(node, &options)?;
-    let (most, classes_each) = (options.count("max_detections")?, options.count("max_classes_per_detection")?);
+    let (most, classes_each) =
+        (options.count("max_detections")?, options.count("max_classes_per_detection")?);
     require!(classes_each > 0, "a box must have at least one class");
     node.budget.admit(&[most, classes_each, 4])?;
     let (mut rows, count) = match options.is_set("use_regular_nms") {
-        true => detector.class_by_class(most, options.count_or("detections_per_class", USUAL_DETECTIONS_PER_CLASS)?)?,
+        true => detector
+            .class_by_class(most, options.count_or("detections_per_class", USUAL_DETECTIONS_PER_CLASS)?)?,
         false => detector.by_best_class(most, classes_each)?,
     };
     rows.resize(most * classes_each, Row::UNWRITTEN);
@@ -70,7 +72,10 @@ impl<'a> Detector<'a> {
             batches == 1 && width >= 4 && scores.shape[..2] == [1, count] && anchors.shape == [count, 4],
             "its boxes, scores and anchors do not fit together"
         );
-        require!(classes > 0 && [classes, classes + 1].contains(&columns), "it needs one score for each class");
+        require!(
+            classes > 0 && [classes, classes + 1].contains(&columns),
+            "it needs one score for each class"
+        );
         let scales = ["y_scale", "x_scale", "h_scale", "w_scale"].map(|name| Real::exact(options.real(name)));
         let decode = |(offsets, anchor): (&[Real], &[Real])| {
             let [(top, bottom), (left, right)] = [0, 1].map(|axis| {
@@ -81,8 +86,10 @@ impl<'a> Detector<'a> {
             });
             [top, left, bottom, right]
         };
-        let boxes = Vec::from_iter(offsets.reals()?.chunks(width).zip(anchors.reals()?.chunks(4)).map(decode));
-        let is_inverted = |[top, left, bottom, right]: &[Real; 4]| top.value > bottom.value || left.value > right.value;
+        let boxes =
+            Vec::from_iter(offsets.reals()?.chunks(width).zip(anchors.reals()?.chunks(4)).map(decode));
+        let is_inverted =
+            |[top, left, bottom, right]: &[Real; 4]| top.value > bottom.value || left.value > right.value;
         require!(!boxes.iter().any(is_inverted), "an anchor has a negative size");
         // A quantized score is made a float before it is compared.
         let as_float = |score: &Real| Real { value: FLOAT.nearest(score.value), ..*score };
@@ -98,7 +105,11 @@ impl<'a> Detector<'a> {
     }
 
     fn row(&self, number: usize, class: usize) -> Row {
-        Row { corners: self.boxes[number], class: Real::exact(class as f64), score: self.scores[number][class] }
+        Row {
+            corners: self.boxes[number],
+            class: Real::exact(class as f64),
+            score: self.scores[number][class],
+        }
     }
 
     /// The boxes to keep, the best first. Of two with the same score, the earlier one is better.
@@ -107,7 +118,8 @@ impl<'a> Detector<'a> {
             self.node.doubt_if(a.is_near(b));
             a.value > b.value
         };
-        let mut order = Vec::from_iter((0..self.boxes.len()).filter(|number| !exceeds(self.least_score, score(*number))));
+        let mut order =
+            Vec::from_iter((0..self.boxes.len()).filter(|number| !exceeds(self.least_score, score(*number))));
         order.sort_by(|a, b| score(*b).value.total_cmp(&score(*a).value));
         let mut kept: Vec<usize> = Vec::new();
         for (rank, &number) in order.iter().enumerate() {
@@ -116,7 +128,8 @@ impl<'a> Detector<'a> {
             }
             self.node.budget.spend(&[kept.len(), 64])?;
             self.node.doubt_if(order.get(rank + 1).is_some_and(|next| score(number).is_near(score(*next))));
-            let overlap = |better: &usize| intersection_over_union(FLOAT, &self.boxes[*better], &self.boxes[number]);
+            let overlap =
+                |better: &usize| intersection_over_union(FLOAT, &self.boxes[*better], &self.boxes[number]);
             if !kept.iter().any(|better| exceeds(overlap(better), self.most_overlap)) {
                 kept.push(number);
             }
@@ -126,7 +139,8 @@ impl<'a> Detector<'a> {
 
     /// Boxes suppress each other whatever their classes. Each that is kept gets a row for each of its best classes.
     fn by_best_class(&self, most: usize, classes_each: usize) -> Result<(Vec<Row>, usize)> {
-        let best = Vec::from_iter(self.scores.iter().map(|scores| scores.iter().fold(scores[0], |a, b| a.max(*b))));
+        let best =
+            Vec::from_iter(self.scores.iter().map(|scores| scores.iter().fold(scores[0], |a, b| a.max(*b))));
         let (kept, mut rows) = (self.suppress(most, |number| best[number])?, Vec::new());
         for number in &kept {
             let all = (0..self.scores[*number].len()).map(|class| self.row(*number, class));
@@ -154,7 +168,9 @@ impl<'a> Detector<'a> {
         self.node.budget.spend(&[rows.len(), most.min(rows.len()), 8])?;
         rows.sort_by(|a, b| b.score.value.total_cmp(&a.score.value));
         let with_ties = |row: &Row| {
-            let ties = rows.iter().filter(|other| other.score.value == row.score.value || other.score.is_near(row.score));
+            let ties = rows
+                .iter()
+                .filter(|other| other.score.value == row.score.value || other.score.is_near(row.score));
             ties.fold(*row, Row::or)
         };
         Ok(rows.iter().take(most).map(with_ties).collect())
