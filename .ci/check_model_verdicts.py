@@ -6,14 +6,15 @@ from pathlib import Path
 
 from check_models import CANNOT_LOAD, Checks, Model, require
 
-PLACES_PER_MODEL = 4
+PLACES_PER_MODEL = 10
 
 
 def names_spoiled_op(checks: Checks, path: Path, op: int) -> bool:
+    name = Model(path.read_bytes()).output_name(op)
     (case,) = checks.run(
         path,
         f"--external_delegate_path={checks.delegate}",
-        f"--external_delegate_options=fault:scaled;by:0.01;nth:{op}",
+        f"--external_delegate_options=fault:scaled;by:0.01;tensor:{name}",
         "--trials=1",
         "--shrink_time=0",
     )
@@ -36,7 +37,8 @@ def main() -> None:
             continue
         for kernels in ("builtin", "xnnpack"):
             checks.run(path, f"--kernels={kernels}", status=0)
-        ops = range(len(Model(path.read_bytes()).ops))
+        model = Model(path.read_bytes())
+        ops = list(filter(model.can_be_scaled, range(len(model.ops))))
         for op in places.sample(ops, PLACES_PER_MODEL):
             named.append(names_spoiled_op(checks, path, op))
     print(f"{sum(named)} of {len(named)} spoiled runs are red, and name the op")

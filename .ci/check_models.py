@@ -64,8 +64,10 @@ class Model:
         self.tensors, self.ops = main.tables(0), main.tables(3)
 
     def output_name(self, op: int) -> str:
+        """As the test delegate's options spell it."""
         name = self.tensors[self.ops[op].integers(2)[0]].vector(3, 1)
-        return self.root.data[name.start : name.stop].decode()
+        text = self.root.data[name.start : name.stop].decode()
+        return text.replace(";", "?").replace(":", "?")
 
     def middle_convolution(self) -> int:
         codes = [
@@ -78,15 +80,25 @@ class Model:
         ]
         return convolutions[len(convolutions) // 2]
 
-    def with_scaled_weights(self, op: int) -> bytes:
+    def stored(self, index: int) -> tuple[Table, range]:
+        """The tensor that this one is unpacked from, and where its bytes are."""
         producers = {
             output: other for other in self.ops for output in other.integers(2)
         }
-        weights = self.ops[op].integers(1)[1]
-        while weights in producers:
-            weights = producers[weights].integers(1)[0]
-        tensor = self.tensors[weights]
-        span = self.root.tables(4)[tensor.scalar(2)].vector(0, 1)
+        while index in producers:
+            index = producers[index].integers(1)[0]
+        tensor = self.tensors[index]
+        return tensor, self.root.tables(4)[tensor.scalar(2)].vector(0, 1)
+
+    def can_be_scaled(self, op: int) -> bool:
+        """The test delegate scales only float32, and a bias of zeros stays as it is."""
+        result = self.ops[op].integers(2)[0]
+        _, span = self.stored(result)
+        is_zero = span and not any(self.root.data[span.start : span.stop])
+        return self.tensors[result].scalar(1, "b") == 0 and not is_zero
+
+    def with_scaled_weights(self, op: int) -> bytes:
+        tensor, span = self.stored(self.ops[op].integers(1)[1])
         letter = FLOAT_FORMATS[tensor.scalar(1, "b")]
         form = f"<{len(span) // struct.calcsize(letter)}{letter}"
         data = bytearray(self.root.data)
@@ -132,9 +144,6 @@ class Checks:
             model = Model(path.read_bytes())
             op = model.middle_convolution()
             options = f"fault:wrong;by:0.001;tensor:{model.output_name(op)}"
-            if options.count(";") > 2:
-                # The delegate's options cannot hold a semicolon, so it spoils the depthwise convolutions.
-                options = "fault:wrong;by:0.001;op:4"
             side = [
                 f"--external_delegate_path={self.delegate}",
                 f"--external_delegate_options={options}",
@@ -235,10 +244,7 @@ class Checks:
                 case["verdict"] == "ok" and case["op_by_op"]["agreeing_ops"] > 60, case
             )
         path = folder / "mobilenet_int8.tflite"
-        model = Model(path.read_bytes())
-        # The delegate's options cannot hold a semicolon, and the names of fused ops do.
-        ops = [op for op in range(len(model.ops)) if ";" not in model.output_name(op)]
-        self.spoil(path, min(ops, key=lambda op: abs(op - len(model.ops) // 2)))
+        self.spoil(path, len(Model(path.read_bytes()).ops) // 2)
 
 
 def main() -> None:

@@ -153,10 +153,10 @@ pub(super) fn explanation(case: &CaseResult) -> Vec<String> {
             fixed_in.as_ref().map_or("no release has fixed".into(), |release| format!("{release} has fixed"));
         format!("this is the known fault {id}, which {state}: {title}")
     }));
-    for (is_right, verb) in [(true, "it is right with"), (false, "it also fails with")] {
+    for (is_right, verb) in [(true, "it is right with"), (false, "it is no better with")] {
         let ways = check.other_ways.iter().filter(|way| (way.outcome == Outcome::Pass) == is_right);
         let flags = Vec::from_iter(ways.map(|way| way.flag.as_str()));
-        lines.extend((!flags.is_empty()).then(|| format!("{verb} {}", flags.join(", and with "))));
+        lines.extend((!flags.is_empty()).then(|| format!("{verb} {}", flags.join(" or "))));
     }
     lines.extend(case.diff.saved.as_ref().map(saved_line));
     lines

@@ -46,7 +46,7 @@ fn a_wrong_op_is_named_and_shrunk_once_for_all_trials() {
         causes[0]["remark"]
             .as_str()
             .unwrap()
-            .contains("it is right with --kernels=builtin, and with --kernels=xnnpack")
+            .contains("it is right with --kernels=builtin or --kernels=xnnpack")
     );
 }
 

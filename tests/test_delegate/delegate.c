@@ -23,7 +23,7 @@
 //       exit        with `status`
 //   phase:P         where: create, prepare or invoke (the default, and the only one for the first seven)
 //   op:OP           only in ops of this type
-//   tensor:NAME     only in the op whose first output has this name
+//   tensor:NAME     only in the op whose first output has this name, in which ? is any character
 //   nth:N           only in op number N, which counts on from the first after the last
 //   after:OP        only in an op that reads the output of an op of this type, as a bad fusion would
 //   after_tensor:NAME   the same, by the name of that output; a model's input does not count
@@ -176,9 +176,15 @@ typedef struct {
   bool is_chosen;
 } Kernel;
 
+// Options cannot hold a semicolon or a colon, so a question mark stands for any character.
+static bool is_named(const char *name, const char *pattern) {
+  while (*name && (*name == *pattern || *pattern == '?')) name++, pattern++;
+  return !*name && !*pattern;
+}
+
 static bool matches(Context *context, const Node *node, int code, const char *op, const char *tensor) {
   const char *name = node->outputs->size ? context->tensors[node->outputs->at[0]].name : NULL;
-  return (!op || lists_op(op, code)) && (!tensor || (name && !strcmp(tensor, name)));
+  return (!op || lists_op(op, code)) && (!tensor || (name && is_named(name, tensor)));
 }
 
 // A model's nodes come in running order, so a node's producers have lower indices.

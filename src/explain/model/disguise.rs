@@ -142,8 +142,14 @@ fn drawn_like(real: &Tensor, role: &Role, generator: &mut ValueGenerator) -> Opt
     if element_type == ElementType::String {
         return role.draw(generator, Pattern::Noise, element_type, real.shape()).ok();
     }
-    let finite = Vec::from_iter(real.reals().into_iter().filter(|value| value.is_finite()));
-    let [low, high] = [f64::min, f64::max].map(|pick| finite.iter().copied().reduce(pick).unwrap_or(0.0));
+    let (mut low, mut high, mut value) = (f64::INFINITY, f64::NEG_INFINITY, [0.0]);
+    for position in 0..real.element_count() * element_type.parts() {
+        real.read_reals(position, &mut value);
+        if value[0].is_finite() {
+            (low, high) = (low.min(value[0]), high.max(value[0]));
+        }
+    }
+    let (low, high) = if low <= high { (low, high) } else { (-1.0, 1.0) };
     if low == high && [0.0, 1.0].contains(&low.abs()) {
         return Some(real.clone());
     }

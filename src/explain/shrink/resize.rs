@@ -1,5 +1,7 @@
 //! Changes one length in all the places that hold it.
 
+use std::ops::Range;
+
 use tflite_model::{GraphTensor, TensorType};
 
 use super::subject::Subject;
@@ -111,7 +113,7 @@ fn resize_axis(subject: &mut Subject, source: usize, axis: usize, length: usize,
         .as_mut()
         .filter(|parameters| parameters.scale.len() > 1 && parameters.quantized_dimension == axis as i32)
     {
-        let (_, channels) = cut(&[parameters.scale.len()], 0, length, end);
+        let channels = Vec::from_iter(cut(&[parameters.scale.len()], 0, length, end).1.into_iter().flatten());
         parameters.scale = channels.iter().map(|channel| parameters.scale[*channel]).collect();
         parameters.zero_point =
             channels.iter().filter_map(|channel| parameters.zero_point.get(*channel).copied()).collect();
@@ -119,39 +121,34 @@ fn resize_axis(subject: &mut Subject, source: usize, axis: usize, length: usize,
     Some(())
 }
 
-/// The new shape, and the old position of each of its elements. An axis that grows repeats itself.
-fn cut(shape: &[usize], axis: usize, length: usize, end: End) -> (Vec<usize>, Vec<usize>) {
+/// The new shape, and the old positions of its elements. An axis that grows repeats itself. Weights may be huge, so the
+/// positions come in runs.
+fn cut(shape: &[usize], axis: usize, length: usize, end: End) -> (Vec<usize>, Vec<Range<usize>>) {
     let (outer, old, inner) =
         (shape[..axis].iter().product::<usize>(), shape[axis], shape[axis + 1..].iter().product::<usize>());
     let start = if let End::Back = end { old.saturating_sub(length) } else { 0 };
-    let rows =
-        (0..outer).flat_map(|block| (0..length).map(move |row| block * old + (start + row) % old.max(1)));
-    (
-        [&shape[..axis], &[length], &shape[axis + 1..]].concat(),
-        rows.flat_map(|row| row * inner..(row + 1) * inner).collect(),
-    )
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for row in (0..outer).flat_map(|block| (0..length).map(move |row| block * old + (start + row) % old.max(1))) {
+        match runs.last_mut() {
+            Some(run) if run.end == row * inner => run.end += inner,
+            _ => runs.push(row * inner..(row + 1) * inner),
+        }
+    }
+    ([&shape[..axis], &[length], &shape[axis + 1..]].concat(), runs)
 }
 
 /// The bytes of the elements at these positions.
-fn gather(declared: &GraphTensor, bytes: &[u8], positions: &[usize]) -> Option<Vec<u8>> {
+fn gather(declared: &GraphTensor, bytes: &[u8], runs: &[Range<usize>]) -> Option<Vec<u8>> {
+    let positions = runs.iter().cloned().flatten();
     if let Some(bits) = declared.packed_bits() {
-        let element = |at: &usize| Some(bytes.get(at * bits / 8)? >> (at * bits % 8) & ((1 << bits) - 1));
-        let byte = |group: &[usize]| {
-            group.iter().rev().try_fold(0, |byte: u8, at| Some(byte << bits | element(at)?))
-        };
-        return positions.chunks(8 / bits).map(byte).collect();
+        let element = |at: usize| Some(bytes.get(at * bits / 8)? >> (at * bits % 8) & ((1 << bits) - 1));
+        let elements = positions.map(element).collect::<Option<Vec<u8>>>()?;
+        let byte = |group: &[u8]| group.iter().rev().fold(0, |byte: u8, element| byte << bits | element);
+        return Some(elements.chunks(8 / bits).map(byte).collect());
     }
     let Some(width) = declared.element_type()?.byte_size(1) else {
         let words = strings::unpack(bytes)?;
-        return Some(strings::pack(
-            &positions.iter().map(|at| words.get(*at).copied()).collect::<Option<Vec<_>>>()?,
-        ));
+        return Some(strings::pack(&positions.map(|at| words.get(at).copied()).collect::<Option<Vec<_>>>()?));
     };
-    Some(
-        positions
-            .iter()
-            .map(|at| bytes.get(at * width..(at + 1) * width))
-            .collect::<Option<Vec<_>>>()?
-            .concat(),
-    )
+    Some(runs.iter().map(|run| bytes.get(run.start * width..run.end * width)).collect::<Option<Vec<_>>>()?.concat())
 }
