@@ -22,6 +22,7 @@ use job::Workload;
 pub use job::{Job, Source, Task};
 pub use observation::{Exposure, Observation, Problem, Timing};
 use serde::{Deserialize, Serialize};
+pub use steps::is_poison;
 
 use crate::backend::{Backend, Machine, Runtime, RuntimeInfo, loaded_libraries};
 use crate::cases::{Case, Suites};

@@ -92,7 +92,20 @@ fn a_wrong_run_counts_even_if_no_later_one_is_wrong() {
 
 #[test]
 fn a_fault_that_only_the_exposed_model_meets_is_not_the_models() {
-    Folder::with(&float_chain(3)).runner("m.tflite").args(fusing("inner")).run().expect(0);
+    let folder = Folder::with(&float_chain(3));
+    folder.runner("m.tflite").args(fusing("inner")).run().expect(0);
+    folder.runner("m.tflite").args(fusing("inner;gain:1.0001")).run().expect(1);
+    for fault in ["wrong", "unwritten", "segv"] {
+        // Only the first delegate is healthy, and that one gets the real run.
+        let options = flags(&format!("fault:flood;megabytes:0;then:{fault};tensor:t2;counter:{fault}.count"));
+        folder.runner("m.tflite --trials=1").args(&options).run().expect(0);
+        let run = folder
+            .runner("m.tflite --trials=1")
+            .args(flags(&format!("fault:{fault};tensor:t2")))
+            .jsonl()
+            .expect(1);
+        assert_eq!(run.cases()[0]["localized"]["index"], 1, "{run:?}");
+    }
 }
 
 #[test]

@@ -39,6 +39,8 @@ pub fn sweep(isolator: &mut OpIsolator, rule: Rule, is_sought: impl Fn(Outcome) 
                 sweep.largest.include(error);
                 continue;
             }
+            // Delegates keep the weights that they have unpacked, and do not write them out.
+            Probe::Fails(part) if is_kept_by_delegate(isolator, op, &part) => continue,
             Probe::Fails(part) if is_sought(part.seen.outcome()) => {
                 return Ok(Sweep { failure: Some(*part), ..sweep });
             }
@@ -53,6 +55,11 @@ pub fn sweep(isolator: &mut OpIsolator, rule: Rule, is_sought: impl Fn(Outcome) 
         }
     }
     Ok(sweep)
+}
+
+fn is_kept_by_delegate(isolator: &OpIsolator, op: usize, part: &Part) -> bool {
+    part.seen.differences.iter().any(|difference| difference.unwritten)
+        && !isolator.trace.cutter.live_ops().contains(&op)
 }
 
 /// For a failure that no op shows alone. `None` if no part of the model ends in `outcome`.

@@ -6,7 +6,6 @@ use tflite_generate::{Pattern, ValueGenerator};
 use tflite_model::{BuiltinOp, Expose};
 
 use super::Examination;
-use super::values::Values;
 use crate::cases::Roles;
 use crate::outcome::Fault;
 use crate::report::UnjudgedOp;
@@ -14,6 +13,7 @@ use crate::report::UnjudgedOp;
 impl Examination<'_> {
     pub(super) fn leave_unjudged(&mut self, index: usize, why: &str) {
         let op = self.model.cutter.graph.main().ops[index].name().into();
+        self.unjudged.retain(|known| known.index != index);
         self.unjudged.push(UnjudgedOp { index, op, why: why.lines().next().unwrap_or_default().into() });
     }
 
@@ -72,10 +72,8 @@ impl Examination<'_> {
     pub(super) fn set_aside_misfits(&mut self) -> Result<()> {
         let before = self.values.clone();
         for op in self.ops.clone() {
-            let part = self.model.cutter.select(&[op], Expose::Ends);
-            let seen = self.sides.reference.run_all(&[self.model.computing(&part, &self.values)])?.remove(0);
-            match &seen.recorded {
-                Some(case) => self.values.include(Values::outputs_of(case, &part)),
+            match self.evaluate(&self.model.cutter.select(&[op], Expose::Ends))? {
+                Some(values) => self.values.include(values),
                 None => {
                     self.set_aside(op, "it cannot take the values that stand in for those of a custom op")
                 }

@@ -1,19 +1,16 @@
 //! One trial of a model, from the side's own run to a finding.
 
 use anyhow::Result;
-use tflite_model::{BuiltinOp, Cutter, Expose, Selection};
+use tflite_model::{Expose, Selection};
 
 use super::suspects::Suspect;
 use super::values::{BareModel, Values};
-use crate::cases::{Case, tensor_bytes};
+use crate::cases::Case;
 use crate::compare::{Rule, WholeLimits};
 use crate::explain::diff::{Finding, Sides};
 use crate::outcome::Outcome;
 use crate::report::{OpByOp, UnjudgedOp};
 use crate::worker::Observation;
-
-/// A model runs in stages whose weights and results take about this many bytes, so that a large one fits in memory.
-const STAGE_BYTES: u64 = 32 << 20;
 
 pub struct Examination<'a> {
     pub(super) model: BareModel<'a>,
@@ -28,8 +25,11 @@ pub struct Examination<'a> {
     pub(super) values: Values,
     pub(super) judged: OpByOp,
     pub(super) unjudged: Vec<UnjudgedOp>,
-    /// The ops whose results were outside their bounds.
-    pub(super) suspects: Vec<Suspect>,
+    /// The ops whose results were outside their bounds, and the case that shows the first of them.
+    pub(super) wrong_ops: Vec<usize>,
+    pub(super) suspect: Option<Suspect>,
+    /// The ops that could not run exposed. The exact values stand in for theirs.
+    pub(super) unexposed: Vec<usize>,
 }
 
 pub struct Examined {
@@ -47,7 +47,19 @@ impl<'a> Examination<'a> {
     pub fn new(model: BareModel<'a>, sides: Sides<'a>, rule: Rule, trial: &Case, seed: u64) -> Self {
         let values = Values::inputs_of(trial, &Selection::whole(model.cutter.graph));
         let (ops, judged) = (model.cutter.live_ops(), OpByOp::default());
-        Self { model, sides, rule, seed, ops, values, judged, unjudged: Vec::new(), suspects: Vec::new() }
+        Self {
+            model,
+            sides,
+            rule,
+            seed,
+            ops,
+            values,
+            judged,
+            unjudged: Vec::new(),
+            wrong_ops: Vec::new(),
+            suspect: None,
+            unexposed: Vec::new(),
+        }
     }
 
     /// `seen` is the side's run of the model as it is.
@@ -70,11 +82,7 @@ impl<'a> Examination<'a> {
         }
         let culprit =
             finding.as_ref().and_then(|finding| finding.details.localized.as_ref()?.culprit.as_ref()?.index);
-        let others = self
-            .suspects
-            .iter()
-            .map(|suspect| suspect.op)
-            .filter(|op| culprit.is_some_and(|culprit| *op > culprit));
+        let others = self.wrong_ops.iter().copied().filter(|op| culprit.is_some_and(|culprit| *op > culprit));
         self.unjudged.sort_by_key(|op| op.index);
         Ok(Examined {
             other_wrong_ops: others.collect(),
@@ -110,38 +118,12 @@ impl<'a> Examination<'a> {
 
     /// Judges all the ops. `ran` is how they ended together, with only the outputs of `whole` exposed.
     fn judge(&mut self, whole: &Selection, ran: Result<Values, Observation>) -> Result<Option<Finding>> {
-        let kept = self.needed_later(whole);
-        let (mut finding, mut is_complete) = (None, true);
-        for stage in stages(self.model.cutter, &self.ops) {
-            let exposed = self.model.cutter.select(&stage, Expose::All);
-            match self.compute(&exposed)? {
-                Ok(values) => self.values.include(values),
-                // Exposing tensors may itself bring a fault out, so the stage runs again as the model has it.
-                Err(_) => {
-                    finding = finding.map_or_else(|| self.judge_together(&stage), |found| Ok(Some(found)))?;
-                    is_complete = false;
-                    break;
-                }
-            }
-            let known = self.suspects.len();
-            self.referee(&stage)?;
-            if finding.is_none() && ran.is_ok() {
-                finding = self.confirm_suspects(known, &stage)?;
-            }
-            let main = self.model.cutter.graph.main();
-            let is_read_later = |tensor: usize| {
-                main.ops[stage[stage.len() - 1]..].iter().any(|op| op.inputs.contains(&Some(tensor)))
-            };
-            self.values.retain(|tensor| kept.contains(&tensor) || is_read_later(tensor));
-        }
         match ran {
-            Err(failed) => match finding.filter(|finding| finding.outcome == failed.outcome()) {
-                Some(finding) => Ok(Some(Finding { seen: failed, ..finding })),
-                None => self.against_exact(whole, Err(failed)),
-            },
-            Ok(_) if finding.is_some() => Ok(finding),
-            Ok(outputs) if is_complete => self.judge_outputs(whole, outputs),
-            Ok(outputs) => self.against_exact(whole, Ok(outputs)),
+            Ok(outputs) => {
+                self.judge_each_op(&self.needed_later(whole))?;
+                self.judge_outputs(whole, outputs)
+            }
+            Err(failed) => self.locate_failure(whole, failed).map(Some),
         }
     }
 
@@ -151,37 +133,14 @@ impl<'a> Examination<'a> {
         Ok(seen.recorded.as_ref().map(|case| Values::outputs_of(case, part)).ok_or(seen))
     }
 
+    /// The same for the exact evaluator.
+    pub(super) fn evaluate(&mut self, part: &Selection) -> Result<Option<Values>> {
+        let seen = self.sides.reference.run_all(&[self.model.computing(part, &self.values)])?.remove(0);
+        Ok(seen.recorded.map(|case| Values::outputs_of(&case, part)))
+    }
+
     /// The user's limits on whole outputs are not for the ops inside.
     pub(super) fn rule_for_ops(&self) -> Rule {
         Rule { whole: WholeLimits::default(), ..self.rule }
     }
-}
-
-fn stages(cutter: &Cutter, ops: &[usize]) -> Vec<Vec<usize>> {
-    let main = cutter.graph.main();
-    let bytes = |op: usize| {
-        let part = cutter.select(&[op], Expose::All);
-        let tensors = part
-            .ops
-            .iter()
-            .flat_map(|op| main.ops[*op].present_inputs().chain(main.ops[*op].outputs.clone()));
-        let tensors =
-            tensors.filter(|tensor| !part.inputs.contains(tensor)).map(|tensor| &main.tensors[tensor]);
-        tensor_bytes(tensors.map(|tensor| (tensor, &tensor.shape[..])))
-    };
-    // A variable carries a late op's result back to an early op, so such a model is one stage.
-    let may_split = cutter.graph.ops().all(|op| op.code != BuiltinOp::AssignVariable);
-    let (mut stages, mut room) = (Vec::<Vec<usize>>::new(), 0);
-    for &op in ops {
-        let bytes = bytes(op);
-        match stages.last_mut() {
-            Some(stage) if bytes <= room || !may_split => stage.push(op),
-            _ => {
-                stages.push(vec![op]);
-                room = STAGE_BYTES;
-            }
-        }
-        room = room.saturating_sub(bytes);
-    }
-    stages
 }

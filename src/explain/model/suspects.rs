@@ -1,119 +1,200 @@
-//! Finds the ops whose results are outside their bounds inside the model, and cuts out a case that shows it.
+//! Finds the ops whose results are outside their bounds in the exposed run, and cuts out a case that shows the first.
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
-use tflite_model::Expose;
+use tflite_model::{Expose, Selection};
 
 use super::Examination;
-use super::values::Values;
 use crate::compare::Tolerance;
 use crate::explain::diff::Finding;
 use crate::outcome::Outcome;
 use crate::report::Localized;
 use crate::report::localized::Culprit;
-use crate::worker::Observation;
+use crate::worker::{Job, Observation};
 
 /// A fault of fusion needs an op's neighbours. This many ops are tried together at most.
 const MOST_NEIGHBOURS: usize = 12;
+/// A fused op may go on from more bits than the tensor before it holds. That moves it by at most this many bounds.
+const MOST_FROM_FUSION: f64 = 8.0;
 
+/// A wrong op of the exposed run, which the real run may or may not share.
 pub struct Suspect {
-    pub op: usize,
-    pub seen: Observation,
-    /// Set if no small case shows the fault, though the ops after it went on from its wrong values.
-    pub only_inside: Option<OnlyInside>,
-}
-
-pub struct OnlyInside {
-    pub finding: Box<Finding>,
-    /// Another run gave other values.
+    pub finding: Finding,
+    /// A second exposed run gave other values, so the side is at fault in any case.
     pub is_unsteady: bool,
 }
 
+/// What the exact evaluator said of each op that is outside its bounds.
+type Outliers = BTreeMap<usize, Observation>;
+
 impl Examination<'_> {
     /// Has the exact evaluator judge each op's results, on all of its workers at once.
-    pub(super) fn referee(&mut self, stage: &[usize]) -> Result<()> {
-        let checkable = self.model.cutter.checkable_ops();
-        let (ops, without_result): (Vec<usize>, Vec<_>) = stage.iter().partition(|op| checkable.contains(op));
-        // What these do shows in the ops that read their variables and tables.
-        self.judged.agreeing_ops += without_result.len();
-        for (op, seen) in ops.iter().zip(self.refereed(&ops)?) {
+    pub(super) fn referee(&mut self, stage: &[usize], exposed: &Selection) -> Result<()> {
+        let ops = &self.model.cutter.graph.main().ops;
+        let is_shown = |op: &&usize| ops[**op].outputs.iter().any(|result| exposed.outputs.contains(result));
+        let (shown, mut outliers) = (Vec::from_iter(stage.iter().filter(is_shown).copied()), Outliers::new());
+        let known = self.unjudged.len() + self.wrong_ops.len();
+        for (&op, seen) in shown.iter().zip(self.refereed(&shown)?) {
             match seen.outcome() {
-                Outcome::Mismatch if self.is_lost_in_its_readers(*op)? => self.judged.agreeing_ops += 1,
-                Outcome::Mismatch => self.suspects.push(Suspect { op: *op, seen, only_inside: None }),
-                Outcome::Pass if seen.largest.error_ratio.is_none() && !self.has_other_limit(*op) => {
-                    self.leave_unjudged(*op, "on these inputs, any answer is right")
+                Outcome::Mismatch => _ = outliers.insert(op, seen),
+                Outcome::Pass if seen.largest.error_ratio.is_none() && !self.has_other_limit(op) => {
+                    self.leave_unjudged(op, "on these inputs, any answer is right")
                 }
-                Outcome::Pass => {
-                    self.judged.agreeing_ops += 1;
-                    self.judged.largest.include(seen.largest);
+                Outcome::Pass => self.judged.largest.include(seen.largest),
+                _ => {
+                    self.leave_unjudged(op, &format!("the exact evaluator has no answer: {}", seen.message()))
                 }
-                _ => self
-                    .leave_unjudged(*op, &format!("the exact evaluator has no answer: {}", seen.message())),
             }
         }
+        while let Some((op, seen)) = outliers.pop_first() {
+            if self.suspect.is_none() && !self.is_cleared(op, &seen, &mut outliers)? {
+                self.suspect = self.cut_out(op, seen, stage, exposed)?;
+            }
+            self.wrong_ops.extend(self.suspect.is_some().then_some(op));
+        }
+        // What an op with no exposed result does shows in the ops that read it.
+        self.judged.agreeing_ops += stage.len() - (self.unjudged.len() + self.wrong_ops.len() - known);
         Ok(())
-    }
-
-    /// An error in a tensor whose whole range is less than a step of the ops that read it spoils nothing.
-    fn is_lost_in_its_readers(&mut self, op: usize) -> Result<bool> {
-        let Some(ops) = self.model.cutter.with_readers_if_negligible(op) else { return Ok(false) };
-        Ok(self.run_together(&ops, op)?.is_some_and(|finding| finding.outcome == Outcome::Pass))
     }
 
     fn has_other_limit(&self, op: usize) -> bool {
         self.rule_for_ops().has_users_limits() || self.model.tolerance_of(op, self.rule) != Tolerance::Bounds
     }
 
-    fn refereed(&mut self, ops: &[usize]) -> Result<Vec<Observation>> {
-        let (model, rule) = (self.model, self.rule_for_ops());
-        let job =
-            |op: &usize| model.refereeing(&model.cutter.select(&[*op], Expose::All), *op, &self.values, rule);
-        self.sides.reference.run_all(&Vec::from_iter(ops.iter().map(job)))
+    /// `ops`, and those before them whose results have no values, in order.
+    fn with_hidden_ops(&self, ops: &[usize]) -> Vec<usize> {
+        let (cutter, mut all, mut waiting) = (self.model.cutter, Vec::new(), ops.to_vec());
+        while let Some(op) = waiting.pop() {
+            let hidden =
+                cutter.graph.main().ops[op].present_inputs().filter(|input| !self.values.has_all(&[*input]));
+            let producers = hidden.filter_map(|input| cutter.producer(input));
+            all.push(op);
+            waiting
+                .extend(producers.filter(|producer| self.ops.contains(producer) && !all.contains(producer)));
+        }
+        all.sort();
+        all.dedup();
+        all
     }
 
-    /// Looks into the suspects from number `first` on, which are all in `stage`, until one is shown to be wrong.
-    pub(super) fn confirm_suspects(&mut self, first: usize, stage: &[usize]) -> Result<Option<Finding>> {
-        let mut number = first;
-        while let Some(&Suspect { op, .. }) = self.suspects.get(number) {
-            let culprit = self.wrong_weights(op, stage)?.unwrap_or(op);
-            if let Some(finding) = self.try_together(&[culprit], culprit)? {
-                return Ok(Some(finding));
-            } else if self.is_right_from_further_back(op)? {
-                self.suspects.remove(number);
-                self.judged.agreeing_ops += 1;
-                continue;
-            }
-            let before = Vec::from_iter(self.ops.iter().copied().take_while(|other| *other <= op));
-            let ancestry = self.model.cutter.ancestry(&before);
-            for length in (1..=ancestry.len().min(MOST_NEIGHBOURS)).skip(usize::from(culprit == op)) {
-                if let Some(finding) = self.try_together(&ancestry[ancestry.len() - length..], culprit)? {
-                    return Ok(Some(finding));
-                }
-            }
-            self.suspects[number].only_inside = self.only_inside(number, culprit, stage)?;
-            number += 1;
+    fn refereed(&mut self, ops: &[usize]) -> Result<Vec<Observation>> {
+        let jobs = Vec::from_iter(ops.iter().map(|op| self.refereeing(&[*op], *op)));
+        self.sides.reference.run_all(&jobs)
+    }
+
+    /// Judges the results of `op` from the inputs of `ops`.
+    fn refereeing(&self, ops: &[usize], op: usize) -> Job {
+        let part = self.model.cutter.select(&self.with_hidden_ops(ops), Expose::All);
+        self.model.refereeing(&part, op, &self.values, self.rule_for_ops())
+    }
+
+    /// Whether an outlier is shown to do no harm. That may clear its readers too.
+    fn is_cleared(&mut self, op: usize, seen: &Observation, outliers: &mut Outliers) -> Result<bool> {
+        let (cutter, ops) = (self.model.cutter, &self.model.cutter.graph.main().ops);
+        // A tensor whose whole range is less than a step of the ops that read it spoils nothing.
+        if let Some(with_readers) = cutter.with_readers_if_negligible(op)
+            && self.passes(&with_readers)?
+        {
+            return Ok(true);
         }
-        Ok(None)
+        // If healthy readers are right only from the op's own inputs, they never had the values that were exposed.
+        let reads_it =
+            |reader: &usize| ops[*reader].present_inputs().any(|input| cutter.producer(input) == Some(op));
+        let readers = Vec::from_iter(outliers.keys().copied().filter(reads_it));
+        if let Some(&reader) = readers.first()
+            && self.is_right_from(&[op, reader], reader)?
+            && self.passes(&[reader])?
+        {
+            self.values.retain(|tensor| !ops[op].outputs.contains(&tensor));
+            let seen = self.refereed(&readers)?;
+            readers
+                .iter()
+                .zip(seen)
+                .filter(|(_, seen)| seen.passed())
+                .for_each(|(reader, _)| _ = outliers.remove(reader));
+            return Ok(true);
+        }
+        let producers = ops[op].present_inputs().filter_map(|input| cutter.producer(input));
+        let with_producers =
+            Vec::from_iter(producers.filter(|producer| self.ops.contains(producer)).chain([op]));
+        let is_near = seen.largest.error_ratio.is_some_and(|ratio| ratio <= MOST_FROM_FUSION);
+        Ok(is_near
+            && with_producers.len() > 1
+            && self.is_right_from(&with_producers, op)?
+            && self.passes(&[op])?)
+    }
+
+    fn is_right_from(&mut self, ops: &[usize], op: usize) -> Result<bool> {
+        let job = self.refereeing(ops, op);
+        Ok(self.sides.reference.run_all(&[job])?[0].passed())
+    }
+
+    fn passes(&mut self, ops: &[usize]) -> Result<bool> {
+        Ok(self.run_together(ops, ops[0])?.is_some_and(|finding| finding.outcome == Outcome::Pass))
+    }
+
+    /// Looks for the fewest ops that fail as a model of their own. `None` if the op has only lost its state.
+    fn cut_out(
+        &mut self,
+        op: usize,
+        seen: Observation,
+        stage: &[usize],
+        exposed: &Selection,
+    ) -> Result<Option<Suspect>> {
+        let cutter = self.model.cutter;
+        let culprit = self.wrong_weights(op, stage)?.unwrap_or(self.with_hidden_ops(&[op])[0]);
+        let ancestry =
+            cutter.ancestry(&Vec::from_iter(self.ops.iter().copied().take_while(|other| *other <= op)));
+        let ranges = (1..=ancestry.len().min(MOST_NEIGHBOURS))
+            .map(|length| ancestry[ancestry.len() - length..].to_vec());
+        // Some faults need an op that only shares the partition.
+        let place = self.ops.partition_point(|other| *other < op).saturating_sub(MOST_NEIGHBOURS / 2);
+        let around = Vec::from_iter(
+            self.ops[place..].iter().copied().take(MOST_NEIGHBOURS).filter(|other| stage.contains(other)),
+        );
+        let mut candidates = Vec::from_iter([vec![culprit]].into_iter().chain(ranges).chain([around]));
+        candidates.dedup();
+        let mut alone = None;
+        for ops in candidates {
+            match self.run_together(&ops, if ops == [culprit] { culprit } else { op })? {
+                Some(finding) if finding.outcome == Outcome::Mismatch => {
+                    return Ok(Some(Suspect { finding, is_unsteady: false }));
+                }
+                passed => alone = alone.or(passed),
+            }
+        }
+        // Cut off from the other ops that change a variable, an op that runs a subgraph may rightly compute something else.
+        let Some(alone) = alone.filter(|_| !(cutter.graph.has_state() && cutter.has_inner_steps(op))) else {
+            return Ok(None);
+        };
+        let results = &cutter.graph.main().ops[op].outputs;
+        let is_unsteady =
+            self.compute(exposed)?.is_ok_and(|again| again.listed(results) != self.values.listed(results));
+        let mut finding = Finding::new(alone.case, seen);
+        finding.details.localized = Some(Localized { alone: false, ..self.location(stage, Some(culprit)) });
+        Ok(Some(Suspect { finding, is_unsteady }))
     }
 
     /// The op that unpacks weights for `op`, if that is the one that is wrong. Its results are shown only now, since
     /// delegates treat weights differently once they are outputs.
     fn wrong_weights(&mut self, op: usize, stage: &[usize]) -> Result<Option<usize>> {
-        let cutter = self.model.cutter;
+        let (cutter, ops) = (self.model.cutter, &self.model.cutter.graph.main().ops);
         let mut unpacking = cutter.select(&[op], Expose::Ends).ops;
-        unpacking.retain(|other| {
-            *other != op && cutter.is_static(*other) && cutter.checkable_ops().contains(other)
+        unpacking.retain(|other| cutter.is_static(*other) && !self.ops.contains(other));
+        let weights = Vec::from_iter(unpacking.iter().flat_map(|op| ops[*op].outputs.clone()));
+        let part = cutter.select_showing(&[stage, &unpacking].concat(), &|tensor| weights.contains(&tensor));
+        let Some(Ok(shown)) = (!unpacking.is_empty()).then(|| self.compute(&part)).transpose()? else {
+            return Ok(None);
+        };
+        unpacking.retain(|op| {
+            shown.has_all(&ops[*op].outputs)
+                && !ops[*op].outputs.iter().any(|result| shown.is_unwritten(*result))
         });
-        let weights =
-            Vec::from_iter(unpacking.iter().flat_map(|op| cutter.graph.main().ops[*op].outputs.clone()));
-        let mut ops = [stage, &unpacking].concat();
-        ops.sort();
-        ops.dedup();
-        let shown =
-            (!unpacking.is_empty()).then(|| self.compute(&cutter.select(&ops, Expose::All))).transpose()?;
-        let Some(Ok(mut shown)) = shown else { return Ok(None) };
-        shown.retain(|tensor| weights.contains(&tensor));
-        self.values.include(shown);
-        let seen = self.refereed(&unpacking)?;
+        let jobs = unpacking.iter().map(|op| {
+            self.model.refereeing(&cutter.select(&[*op], Expose::All), *op, &shown, self.rule_for_ops())
+        });
+        let seen = self.sides.reference.run_all(&Vec::from_iter(jobs))?;
         Ok(unpacking
             .into_iter()
             .zip(seen)
@@ -121,70 +202,18 @@ impl Examination<'_> {
             .map(|(op, _)| op))
     }
 
-    /// A fused op may go on from more bits than the tensor before it can hold.
-    fn is_right_from_further_back(&mut self, op: usize) -> Result<bool> {
-        let (cutter, rule) = (self.model.cutter, self.rule_for_ops());
-        let inputs = cutter.select(&[op], Expose::Ends).inputs;
-        let producers = Vec::from_iter(inputs.iter().filter_map(|input| cutter.producer(*input)));
-        let pair = Vec::from_iter(
-            self.ops.iter().copied().filter(|other| *other == op || producers.contains(other)),
-        );
-        let part = cutter.select(&pair, Expose::All);
-        if pair.len() == 1 || !self.values.has_all(&part.inputs) {
-            return Ok(false);
-        }
-        Ok(self.sides.reference.run_all(&[self.model.refereeing(&part, op, &self.values, rule)])?[0].passed())
-    }
-
-    /// Runs `ops` as a model of their own. It gives a finding if that fails.
-    fn try_together(&mut self, ops: &[usize], culprit: usize) -> Result<Option<Finding>> {
-        let finding = self.run_together(ops, culprit)?;
-        Ok(finding.filter(|finding| {
-            matches!(finding.outcome, Outcome::Mismatch | Outcome::Crash | Outcome::Timeout)
-        }))
-    }
-
-    /// `None` if they cannot be cut out, or have no exact answer.
+    /// Runs `ops` as a model of their own. `None` if they cannot be cut out, or have no exact answer.
     fn run_together(&mut self, ops: &[usize], culprit: usize) -> Result<Option<Finding>> {
-        let (part, rule) = (self.model.cutter.select(ops, Expose::Ends), self.rule_for_ops());
-        let tolerance = if let [op] = ops { self.model.tolerance_of(*op, rule) } else { Tolerance::Bounds };
-        let case = self
-            .model
-            .case(&part, tolerance, &self.values)
-            .ok()
-            .filter(|_| self.values.has_all(&part.inputs));
-        let Some(Ok(case)) = case.map(|case| self.sides.reference.record(&case)).transpose()? else {
-            return Ok(None);
-        };
+        let (ops, rule) = (self.with_hidden_ops(ops), self.rule_for_ops());
+        let part = self.model.cutter.select(&ops, Expose::Ends);
+        let tolerance =
+            if let [op] = ops[..] { self.model.tolerance_of(op, rule) } else { Tolerance::Bounds };
+        let Ok(case) = self.model.case(&part, tolerance, &self.values) else { return Ok(None) };
+        let Ok(case) = self.sides.reference.record(&case)? else { return Ok(None) };
         let seen = self.sides.tested.check(&case, rule)?;
         let mut finding = Finding::new(case, seen);
-        finding.details.localized = Some(self.location(ops, Some(culprit)));
+        finding.details.localized = Some(self.location(&ops, Some(culprit)));
         Ok(Some(finding))
-    }
-
-    /// If the ops after it were right to use its wrong values, those were really computed, and not just badly exposed.
-    fn only_inside(&mut self, number: usize, culprit: usize, stage: &[usize]) -> Result<Option<OnlyInside>> {
-        let (cutter, op) = (self.model.cutter, self.suspects[number].op);
-        let ops = &cutter.graph.main().ops;
-        let reads_it =
-            |other: &Suspect| ops[other.op].present_inputs().any(|input| cutter.producer(input) == Some(op));
-        let is_read =
-            |other: &Suspect| ops[op].present_inputs().any(|input| cutter.producer(input) == Some(other.op));
-        let is_unwritten =
-            |suspect: &Suspect| suspect.seen.differences.iter().any(|difference| difference.unwritten);
-        let is_badly_exposed =
-            self.suspects.iter().any(|other| is_unwritten(other) || reads_it(other) || is_read(other));
-        // Cut off from the other ops that change a state, an op may rightly compute something else.
-        if is_badly_exposed || cutter.graph.has_state() {
-            return Ok(None);
-        }
-        let Some(alone) = self.run_together(&[culprit], culprit)? else { return Ok(None) };
-        let results = |values: &Values| values.listed(&ops[op].outputs);
-        let again = self.compute(&cutter.select(stage, Expose::All))?;
-        let mut finding = Finding::new(alone.case, self.suspects[number].seen.clone());
-        finding.details.localized = Some(Localized { alone: false, ..self.location(stage, Some(culprit)) });
-        let is_unsteady = again.is_ok_and(|again| results(&again) != results(&self.values));
-        Ok(Some(OnlyInside { finding: Box::new(finding), is_unsteady }))
     }
 
     /// `ops` fail together. With no culprit, only the whole model does.

@@ -8,7 +8,7 @@ use crate::cases::{Case, Data, Invoke, Port, Step, Suite};
 use crate::compare::{Comparison, Rule, Tolerance};
 use crate::outcome::Fault;
 use crate::tensor::Value;
-use crate::worker::{Job, Source, Task};
+use crate::worker::{Job, Source, Task, is_poison};
 
 /// A model, and the suite from which workers take its parts.
 #[derive(Clone, Copy)]
@@ -33,10 +33,8 @@ impl Values {
         let typed = |invoke: &Invoke| {
             let values =
                 selection.outputs.iter().zip(&invoke.outputs).filter_map(|(tensor, (_, data))| match data {
-                    Data::Value(Value::Tensor(value)) => {
-                        Some((*tensor, value.clone().with_bounds(None).into()))
-                    }
-                    _ => None,
+                    Data::Value(value) => Some((*tensor, unbounded(value))),
+                    Data::Text(_) => None,
                 });
             values.collect()
         };
@@ -58,6 +56,15 @@ impl Values {
 
     pub fn has_all(&self, tensors: &[usize]) -> bool {
         self.0.iter().all(|values| tensors.iter().all(|tensor| values.contains_key(tensor)))
+    }
+
+    pub fn get(&self, invoke: usize, tensor: usize) -> Option<&Value> {
+        self.0.get(invoke)?.get(&tensor)
+    }
+
+    /// Whether a tensor still holds, after some invoke, the bytes that it was filled with.
+    pub fn is_unwritten(&self, tensor: usize) -> bool {
+        self.0.iter().filter_map(|values| values.get(&tensor)).any(is_poison)
     }
 
     pub fn shape(&self, tensor: usize) -> Option<&[usize]> {
@@ -99,6 +106,10 @@ impl Values {
         };
         self.0.iter().map(invoke).collect()
     }
+}
+
+pub fn unbounded(value: &Value) -> Value {
+    value.as_tensor().map_or_else(|| value.clone(), |tensor| tensor.clone().with_bounds(None).into())
 }
 
 fn by_tensor(ports: &[(Port, Data)], tensors: &[usize]) -> HashMap<usize, Value> {

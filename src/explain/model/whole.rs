@@ -1,15 +1,20 @@
-//! Judges ops that run together with nothing exposed, where fusion and shared buffers can go wrong.
+//! Judges the real run, in which nothing is exposed, so that fusion and shared buffers can go wrong.
 
 use anyhow::Result;
 use tflite_model::{Expose, Selection};
 
 use super::Examination;
-use super::values::Values;
+use super::values::{Values, unbounded};
 use crate::cases::Case;
-use crate::compare::{Comparison, Tolerance};
+use crate::compare::{Comparison, Rule, Tolerance, WholeLimits};
 use crate::explain::diff::{Finding, split_at_choices};
-use crate::outcome::Outcome;
 use crate::worker::Observation;
+
+/// Of two healthy runs, one may by chance end this much further from the exact values. An output with few values is
+/// more a matter of chance.
+const CHANCE_DB: f64 = 10.0;
+const CHANCE_AMONG_FEW_DB: f64 = 30.0;
+const FEW_VALUES: usize = 16;
 
 impl Examination<'_> {
     /// The ops that depend on no choice, such as an ARG_MAX, and the others. `None` if either is empty.
@@ -33,107 +38,117 @@ impl Examination<'_> {
     pub(super) fn judge_outputs(&mut self, whole: &Selection, outputs: Values) -> Result<Option<Finding>> {
         let is_alike =
             self.model.cutter.is_unseeded() || self.values.are_close_to(&outputs, &whole.outputs, self.model);
-        let mut inside = self.suspects.iter_mut().filter_map(|suspect| suspect.only_inside.take());
-        if let Some(inside) = inside.find(|inside| is_alike || inside.is_unsteady) {
-            return Ok(Some(*inside.finding));
-        }
-        let needs_exact_outputs = !self.suspects.is_empty() || self.rule.whole.is_set();
-        if is_alike && !needs_exact_outputs {
+        if let Some(suspect) = self.suspect.take() {
+            let is_shared =
+                is_alike || suspect.is_unsteady || !self.is_far_better_than_exposed(whole, &outputs)?;
+            if is_shared {
+                return Ok(Some(suspect.finding));
+            }
+            self.unexposed.append(&mut self.wrong_ops);
+        } else if is_alike && !self.rule.whole.is_set() {
             return Ok(None);
         }
-        if let Some([before, after]) = self.around_choices().filter(|_| !needs_exact_outputs) {
-            for half in [&before, &after] {
-                if let Some(finding) = self.judge_together(half)? {
+        if let Some([before, after]) =
+            self.around_choices().filter(|_| self.unexposed.is_empty() && !is_alike)
+        {
+            let mut may_choose_otherwise = false;
+            for half in [&before, &after].map(|half| self.model.cutter.select(half, Expose::Ends)) {
+                let Ok(results) = self.compute(&half)? else { continue };
+                may_choose_otherwise |= results.listed(&half.outputs) != self.values.listed(&half.outputs);
+                let is_plain = self.values.are_close_to(&results, &half.outputs, self.model)
+                    || half.outputs.iter().any(|tensor| results.is_unwritten(*tensor));
+                if !is_plain && let Some(finding) = self.against_exact(&half, &results)? {
                     return Ok(Some(finding));
                 }
             }
             // Floats that differ only by rounding may fall on either side of a choice.
-            let part = self.model.cutter.select(&before, Expose::Ends);
-            if self
-                .compute(&part)?
-                .is_ok_and(|floats| floats.listed(&part.outputs) != self.values.listed(&part.outputs))
-            {
+            if may_choose_otherwise {
                 return Ok(None);
             }
         }
-        self.against_exact(whole, Ok(outputs))
+        self.against_exact(whole, &outputs)
     }
 
-    pub(super) fn judge_together(&mut self, ops: &[usize]) -> Result<Option<Finding>> {
-        let part = self.model.cutter.select(ops, Expose::Ends);
-        match self.compute(&part)? {
-            Ok(outputs) if self.values.are_close_to(&outputs, &part.outputs, self.model) => Ok(None),
-            ran => self.against_exact(&part, ran),
-        }
+    /// Whether the real run is so much closer to the exact values that it cannot have the exposed run's fault.
+    fn is_far_better_than_exposed(&mut self, whole: &Selection, outputs: &Values) -> Result<bool> {
+        let Ok(expected) = self.expected(whole)? else { return Ok(false) };
+        Ok(is_far_worse(&self.values, outputs, &expected, whole))
     }
 
-    /// Evaluates `part` from end to end, and tells drift from a fault as `diff` does. `ran` is not run again, since a
-    /// fault may not show twice.
-    pub(super) fn against_exact(
-        &mut self,
-        part: &Selection,
-        ran: Result<Values, Observation>,
-    ) -> Result<Option<Finding>> {
+    /// The inner error says why the evaluator has no answer.
+    fn expected(&mut self, part: &Selection) -> Result<Result<Case, String>> {
         let case = self.model.case(part, Tolerance::MODEL, &self.values)?;
-        let (expected, seen) = match (self.sides.reference.record(&case)?, ran) {
-            (Ok(expected), Ok(outputs)) => {
-                let seen = self.compared(&expected, part, &outputs);
-                (expected, seen)
-            }
-            (Ok(expected), Err(failed)) => (expected, failed),
-            (Err(_), Err(failed)) => return Ok(Some(Finding::new(case, failed))),
-            (Err(why), Ok(_)) => {
-                self.leave_outputs_unjudged(
-                    part,
-                    &format!("the exact evaluator has no answer: {}", why.message),
-                );
+        Ok(self.sides.reference.record(&case)?.map_err(|problem| problem.message))
+    }
+
+    /// Evaluates `part` from end to end. Rounding adds up along a model, and the exposed run shows how far it may.
+    fn against_exact(&mut self, part: &Selection, outputs: &Values) -> Result<Option<Finding>> {
+        let expected = match self.expected(part)? {
+            Ok(expected) => expected,
+            Err(why) => {
+                let why =
+                    format!("together with the ops before it, the exact evaluator has no answer: {why}");
+                part.ops.last().into_iter().for_each(|last| self.leave_unjudged(*last, &why));
                 return Ok(None);
             }
         };
-        let mut finding = Finding::examine(&mut self.sides, expected, seen, self.rule)?;
-        if finding.outcome == Outcome::Skipped {
-            self.leave_outputs_unjudged(part, &finding.seen.message());
+        let rule = Rule { half_precision: false, ..self.rule };
+        let [real, exposed] =
+            [outputs, &self.values].map(|values| self.compared(&expected, part, values, rule));
+        let is_beyond_doubt = rule.whole.is_set()
+            || real.differences.iter().any(|difference| difference.within_bounds == Some(false));
+        if real.passed() {
             return Ok(None);
-        } else if finding.outcome == Outcome::Pass {
-            self.suspects.retain(|suspect| !part.ops.contains(&suspect.op));
-            self.judged.agreeing_ops =
-                self.judged.agreeing_ops.max(self.ops.len().saturating_sub(self.unjudged.len()));
+        } else if !is_beyond_doubt && !self.unexposed.is_empty() {
+            for op in self.unexposed.clone() {
+                self.leave_unjudged(op, "the side cannot give its result as an output");
+            }
+            return Ok(None);
+        } else if !is_beyond_doubt && !is_far_worse(outputs, &self.values, &expected, part) {
             return Ok(None);
         }
-        finding.localize(&mut self.sides, None, self.rule)?;
-        // The search has numbered the ops of the part from 0.
+        // Where healthy parts drift too, the search looks for one that is about as far off as the whole.
+        let limit = real
+            .largest
+            .snr_db
+            .filter(|_| !exposed.passed() && !is_beyond_doubt)
+            .map(|snr| snr + CHANCE_DB / 2.0);
+        let rule =
+            Rule { whole: WholeLimits { min_snr_db: limit.or(rule.whole.min_snr_db), ..rule.whole }, ..rule };
+        self.localized(part, Finding::new(expected, real), rule).map(Some)
+    }
+
+    /// For a part that has `failed` to run, or has spoilt memory.
+    pub(super) fn failure_of(&mut self, part: &Selection, failed: Observation) -> Result<Finding> {
+        match self.expected(part)? {
+            Ok(expected) => self.localized(part, Finding::new(expected, failed), self.rule),
+            Err(_) => Ok(Finding::new(self.model.case(part, Tolerance::MODEL, &self.values)?, failed)),
+        }
+    }
+
+    /// Searches `part` as `diff` does, which numbers its ops from 0.
+    fn localized(&mut self, part: &Selection, mut finding: Finding, rule: Rule) -> Result<Finding> {
+        finding.localize(&mut self.sides, None, rule)?;
         finding.details.localized = finding.details.localized.map(|found| {
             let ops = Vec::from_iter(found.ops.iter().map(|op| part.ops[*op]));
             self.location(&ops, found.culprit.and_then(|culprit| culprit.index).map(|op| part.ops[op]))
         });
-        Ok(Some(finding))
+        Ok(finding)
     }
 
-    /// The last op stands for the part, whose results were not judged.
-    fn leave_outputs_unjudged(&mut self, part: &Selection, why: &str) {
-        if let Some(&last) = part.ops.last().filter(|last| self.unjudged.iter().all(|op| op.index != **last))
-        {
-            self.leave_unjudged(last, &format!("together with the ops before it, {why}"));
-        }
-    }
-
-    fn compared(&self, expected: &Case, part: &Selection, outputs: &Values) -> Observation {
-        let (computed, mut comparison) =
-            (outputs.listed(&part.outputs), Comparison::new(self.rule, Tolerance::MODEL));
+    /// The values are not computed again, since a fault may not show twice.
+    fn compared(&self, expected: &Case, part: &Selection, values: &Values, rule: Rule) -> Observation {
+        let mut comparison = Comparison::new(rule, Tolerance::MODEL);
         let ports = expected.model.outline().map(|graph| graph.outputs()).unwrap_or_default();
-        let has_invokes = computed.len() > ports.len();
-        for (number, (got, (port, exact))) in computed.iter().zip(expected.expected_values()).enumerate() {
-            let invoke = number / ports.len() + 1;
-            let prefix = if has_invokes { format!("invoke {invoke}, ") } else { String::new() };
-            comparison.invoke = Some(invoke);
-            comparison.values(
-                &format!("{prefix}output {port}"),
-                got,
-                exact,
-                ports[number % ports.len()].quantization,
-            );
+        let has_invokes = expected.invokes().count() > 1;
+        for (number, (port, exact)) in expected.expected_values().enumerate() {
+            let (invoke, position) = (number / ports.len(), number % ports.len());
+            let Some(got) = values.get(invoke, part.outputs[position]) else { continue };
+            let prefix = if has_invokes { format!("invoke {}, ", invoke + 1) } else { String::new() };
+            comparison.invoke = Some(invoke + 1);
+            comparison.values(&format!("{prefix}output {port}"), got, exact, ports[position].quantization);
         }
-        Observation::of_comparison(&comparison, computed)
+        Observation::of_comparison(&comparison, values.listed(&part.outputs))
     }
 
     /// The model has `failed`, though the ops that could be judged are right. So each of the others is run alone.
@@ -151,4 +166,33 @@ impl Examination<'_> {
         finding.details.localized = Some(self.location(culprit.as_slice(), culprit));
         Ok(Some(finding))
     }
+}
+
+/// Whether some output of a `run` is further from the exact one than chance can explain, given how far the `other` is.
+fn is_far_worse(run: &Values, other: &Values, expected: &Case, part: &Selection) -> bool {
+    let ports = expected.model.outline().map(|graph| graph.outputs()).unwrap_or_default();
+    expected.expected_values().enumerate().any(|(number, (_, exact))| {
+        let (invoke, position) = (number / ports.len(), number % ports.len());
+        // A wrong shape, a NaN or a plain integer has no ratio of signal to noise, and is as bad as can be.
+        let judged = |values: &Values| {
+            let mut comparison = Comparison::new(Rule::default(), Tolerance::MODEL);
+            comparison.values(
+                "",
+                values.get(invoke, part.outputs[position])?,
+                &unbounded(exact),
+                ports[position].quantization,
+            );
+            let has_nan = comparison.differences.iter().any(|difference| difference.profile.contains(&None));
+            let passes = comparison.differences.is_empty();
+            let snr_db = comparison.largest.snr_db.filter(|_| !has_nan);
+            Some((passes, snr_db.unwrap_or(if passes { f64::INFINITY } else { f64::NEG_INFINITY })))
+        };
+        let has_few = exact.as_tensor().is_some_and(|tensor| tensor.element_count() < FEW_VALUES);
+        let chance = if has_few { CHANCE_AMONG_FEW_DB } else { CHANCE_DB };
+        match (judged(run), judged(other)) {
+            (Some((false, snr_db)), Some((_, others))) => snr_db < others - chance,
+            (Some((false, _)), None) => true,
+            _ => false,
+        }
+    })
 }

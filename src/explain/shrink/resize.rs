@@ -128,7 +128,9 @@ fn cut(shape: &[usize], axis: usize, length: usize, end: End) -> (Vec<usize>, Ve
         (shape[..axis].iter().product::<usize>(), shape[axis], shape[axis + 1..].iter().product::<usize>());
     let start = if let End::Back = end { old.saturating_sub(length) } else { 0 };
     let mut runs: Vec<Range<usize>> = Vec::new();
-    for row in (0..outer).flat_map(|block| (0..length).map(move |row| block * old + (start + row) % old.max(1))) {
+    for row in
+        (0..outer).flat_map(|block| (0..length).map(move |row| block * old + (start + row) % old.max(1)))
+    {
         match runs.last_mut() {
             Some(run) if run.end == row * inner => run.end += inner,
             _ => runs.push(row * inner..(row + 1) * inner),
@@ -150,5 +152,10 @@ fn gather(declared: &GraphTensor, bytes: &[u8], runs: &[Range<usize>]) -> Option
         let words = strings::unpack(bytes)?;
         return Some(strings::pack(&positions.map(|at| words.get(at).copied()).collect::<Option<Vec<_>>>()?));
     };
-    Some(runs.iter().map(|run| bytes.get(run.start * width..run.end * width)).collect::<Option<Vec<_>>>()?.concat())
+    Some(
+        runs.iter()
+            .map(|run| bytes.get(run.start * width..run.end * width))
+            .collect::<Option<Vec<_>>>()?
+            .concat(),
+    )
 }

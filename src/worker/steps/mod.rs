@@ -496,7 +496,7 @@ fn output_port(invoke: &Invoke, position: usize, info: &PortInfo) -> Port {
     info.names.first().filter(|_| by_name).cloned().map_or(Port::Position(position), Port::Name)
 }
 
-fn is_poison(value: &Value) -> bool {
+pub fn is_poison(value: &Value) -> bool {
     let tensor = value.as_tensor().filter(|tensor| tensor.element_type() != ElementType::String);
     tensor.is_some_and(|tensor| tensor.bytes().len() > 1 && tensor.bytes().iter().all(|byte| *byte == POISON))
 }
