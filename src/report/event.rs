@@ -315,8 +315,8 @@ pub struct RunEnd {
     /// The known faults that the library has, the worst first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) faults: Vec<FoundFault>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) models: Vec<ModelVerdict>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) models: Box<[ModelVerdict]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) baseline: Option<BaselineUse>,
     pub(crate) could_not_fail: usize,

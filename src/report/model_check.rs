@@ -87,7 +87,7 @@ impl ModelVerdicts {
         verdict.delegation = verdict.delegation.take().or_else(|| case.delegation.clone());
     }
 
-    pub fn all(&self) -> Vec<ModelVerdict> {
+    pub fn all(&self) -> Box<[ModelVerdict]> {
         self.0.values().cloned().collect()
     }
 

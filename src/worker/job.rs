@@ -41,7 +41,7 @@ pub enum Source {
     /// A case that was made during the run.
     Inline(Box<Case>),
     /// A case whose model is some ops of a suite's bare model. The worker cuts them out, since weights may be huge.
-    Part { suite: usize, selection: Selection, tolerance: Tolerance, steps: Vec<Step> },
+    Part { suite: usize, selection: Box<Selection>, tolerance: Tolerance, steps: Vec<Step> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

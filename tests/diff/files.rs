@@ -38,7 +38,7 @@ fn each_model_of_a_bundle_runs_however_it_was_zipped() {
         assert_eq!(run.column("suite"), ["b.detector", "b.hand.TF_LITE_DECODE"]);
         assert_eq!(run.column("outcome"), ["pass", "mismatch"]);
         assert!(folder.runner("coverage b.task").run().expect(0).stdout.contains("2 models: 3 ops"));
-        folder.runner("b.task").run().expect_refusal("runner diff");
+        assert_eq!(folder.runner("b.task --trials=1").jsonl().expect(0).column("suite"), run.column("suite"));
     }
 }
 

@@ -120,7 +120,7 @@ fn a_resumed_run_keeps_the_findings_that_were_saved() {
     assert_eq!(run("--max_failures=1").cases().len(), 1);
     assert_eq!(run("--resume").cases().len(), 3);
     let replayed = folder.runner("f.zip").jsonl().expect(0);
-    assert_eq!(replayed.column("name"), ["diff_m_seed=1", "diff_m_seed=2", "diff_m_seed=3"]);
+    assert_eq!(replayed.column("name"), [1, 2, 3].map(|seed| format!("diff_m_seed={seed},op0=ADD")));
 }
 
 #[test]
@@ -219,8 +219,9 @@ fn a_killed_run_keeps_its_findings_and_a_resumed_one_adds_to_them() {
     let folder = Folder::with(&float_chain(1));
     // The first finding takes two runs on the delegate. The third run hangs, so the kill comes there.
     let diff = || {
-        let mut diff =
-            folder.runner("diff m.tflite --trials=3 --results=r.jsonl --save_failures=f.zip --resume");
+        let mut diff = folder.runner(
+            "diff m.tflite --trials=3 --results=r.jsonl --save_failures=f.zip --resume --localize=false",
+        );
         diff.args(test_delegate::flags("fault:wrong;counter:count;times:2;then:hang"));
         diff
     };

@@ -67,13 +67,11 @@ fn a_path_with_no_cases_says_why() {
     std::fs::create_dir(scratch.path("empty")).unwrap();
     Suite::new().zip(scratch.path("none.zip"));
     scratch.write("page.zip", "<html>");
-    scratch.write("model.tflite", neg());
     for (path, words) in [
         ("absent.zip", "absent.zip does not exist"),
         ("empty", "holds no cases"),
         ("none.zip", "lists no cases"),
         ("page.zip", "is not a zip"),
-        ("model.tflite", "runner diff"),
     ] {
         scratch.runner(&[path]).run().expect_refusal(words);
     }

@@ -68,7 +68,7 @@ fn a_fault_that_needs_two_ops_is_narrowed_to_those_two() {
 fn a_crash_on_the_reference_side_is_red_and_names_that_side() {
     let mut harness = Harness::new(&["a", "b"]);
     harness.baseline.script("a", &[Crash]);
-    let run = harness.run("diff --ignore_unsupported", Red);
+    let run = harness.run("diff --ignore_unsupported --localize=false", Red);
     assert_eq!(run.outcomes(), [Outcome::Crash, Outcome::Pass]);
     assert!(run.cases[0].message.contains("crash on the reference side"), "{}", run.cases[0].message);
     assert_eq!(harness.tested.ops_run(), ["b"]);

@@ -146,7 +146,7 @@ impl BareModel<'_> {
     }
 
     fn source(self, part: &Selection, tolerance: Tolerance, steps: Vec<Step>) -> Source {
-        Source::Part { suite: self.suite_number, selection: part.clone(), tolerance, steps }
+        Source::Part { suite: self.suite_number, selection: part.clone().into(), tolerance, steps }
     }
 
     /// A part as a case that holds its own model, and expects nothing yet.

@@ -76,7 +76,8 @@ impl Oracle for ExactValues {
             );
             if !self.explained.contains_key(&key) {
                 let sides = &mut Sides { tested, reference: &mut *self.exact };
-                self.explained.insert(key.clone(), self.explainer.explain(sides, finding, rule)?);
+                self.explained
+                    .insert(key.clone(), self.explainer.explain(suite_number, sides, finding, rule)?);
             }
             self.explained[&key].add_to(&mut result);
         }

@@ -80,7 +80,14 @@ impl Explainer {
         self.zip.as_ref().map_or(Ok(()), SuiteZip::remove_old)
     }
 
-    pub fn explain(&mut self, sides: &mut Sides, mut finding: Finding, rule: Rule) -> Result<Explanation> {
+    /// `number` is the model's place in the run. It stands for the model's name in the zip.
+    pub fn explain(
+        &mut self,
+        number: usize,
+        sides: &mut Sides,
+        mut finding: Finding,
+        rule: Rule,
+    ) -> Result<Explanation> {
         finding.case = witness_of_reference_fault(finding.case);
         let known_fault = self.known_fault(sides, &finding)?;
         // The other sides say nothing about a case that fails only inside its model, or only now and then.
@@ -97,7 +104,7 @@ impl Explainer {
             disguise.apply(sides, &mut finding, rule)?;
         }
         self.shrinker.shrink(sides, &mut finding, rule)?;
-        let saved = self.save(sides, &mut finding, disguise, rule)?;
+        let saved = self.save(number, sides, &mut finding, disguise, rule)?;
         // Whatever a real model meets on ordinary inputs is no edge case.
         let shrunk = finding.details.shrunk;
         let is_edge = self.has_edge_values
@@ -155,6 +162,7 @@ impl Explainer {
 
     fn save(
         &mut self,
+        number: usize,
         sides: &mut Sides,
         finding: &mut Finding,
         mut disguise: Disguise,
@@ -164,7 +172,12 @@ impl Explainer {
         // The smaller case may do without what the larger one needed.
         disguise.apply(sides, finding, rule)?;
         let (witness, found) = (finding.witness(), finding.details.localized.as_ref());
-        let name = format!("model_{}", found.and_then(|found| found.label()).unwrap_or("whole".into()));
+        let name = format!(
+            "model{}_{},outcome={}",
+            number + 1,
+            found.and_then(|found| found.label()).unwrap_or("whole".into()),
+            finding.outcome
+        );
         let Ok(replay) = Replay::of(&witness, sides, rule)? else { return Ok(None) };
         zip.add(&name, &witness)??;
         zip.save()?;

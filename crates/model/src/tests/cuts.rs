@@ -16,7 +16,7 @@ fn second_op_of(graph: &Graph) -> Graph {
 #[test]
 fn a_cut_keeps_only_its_own_tensors_and_weights() {
     let cut = cut_second_op(&file_of(&two_ops(Op::new(BuiltinOp::Mul)))).unwrap();
-    assert_eq!((cut.inputs, cut.outputs), (vec![2], vec![4]));
+    assert_eq!([&cut.inputs, &cut.outputs], [&[2], &[4]]);
     assert!(cut.model.len() < 1000);
     let graph = Graph::read(&cut.model).unwrap();
     assert_eq!(graph.subgraphs.len(), 1);
