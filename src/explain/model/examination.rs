@@ -119,7 +119,13 @@ impl<'a> Examination<'a> {
     /// Judges all the ops. `ran` is how they ended together, with only the outputs of `whole` exposed.
     fn judge(&mut self, whole: &Selection, ran: Result<Values, Observation>) -> Result<Option<Finding>> {
         match ran {
-            Ok(outputs) => {
+            Ok(mut outputs) => {
+                // What only a custom op reads is no output of the real model, so the side need not write it.
+                let is_inner = |tensor: &usize| !self.model.cutter.graph.main().outputs.contains(tensor);
+                let unwritten = Vec::from_iter(
+                    whole.outputs.iter().filter(|tensor| is_inner(tensor) && outputs.is_unwritten(**tensor)),
+                );
+                outputs.retain(|tensor| !unwritten.contains(&&tensor));
                 self.judge_each_op(&self.needed_later(whole))?;
                 self.judge_outputs(whole, outputs)
             }

@@ -77,8 +77,10 @@ impl Examination<'_> {
 
     /// The inner error says why the evaluator has no answer.
     fn expected(&mut self, part: &Selection) -> Result<Result<Case, String>> {
-        let case = self.model.case(part, Tolerance::MODEL, &self.values)?;
-        Ok(self.sides.reference.record(&case)?.map_err(|problem| problem.message))
+        Ok(match self.model.case(part, Tolerance::MODEL, &self.values) {
+            Ok(case) => self.sides.reference.record(&case)?.map_err(|problem| problem.message),
+            Err(fault) => Err(fault.message),
+        })
     }
 
     /// Evaluates `part` from end to end. Rounding adds up along a model, and the exposed run shows how far it may.
@@ -122,8 +124,15 @@ impl Examination<'_> {
     pub(super) fn failure_of(&mut self, part: &Selection, failed: Observation) -> Result<Finding> {
         match self.expected(part)? {
             Ok(expected) => self.localized(part, Finding::new(expected, failed), self.rule),
-            Err(_) => Ok(Finding::new(self.model.case(part, Tolerance::MODEL, &self.values)?, failed)),
+            Err(_) => self.unexplained(part, failed),
         }
+    }
+
+    /// A finding that has no expected values. It is about the whole model if `part` cannot be cut out.
+    fn unexplained(&self, part: &Selection, failed: Observation) -> Result<Finding> {
+        let case = |part| self.model.case(part, Tolerance::MODEL, &self.values);
+        let whole = Selection::whole(self.model.cutter.graph);
+        Ok(Finding::new(case(part).or_else(|_| case(&whole))?, failed))
     }
 
     /// Searches `part` as `diff` does, which numbers its ops from 0.
@@ -161,8 +170,7 @@ impl Examination<'_> {
                 break;
             }
         }
-        let mut finding =
-            Finding::new(self.model.case(&part, Tolerance::MODEL, &self.values)?, failed.clone());
+        let mut finding = self.unexplained(&part, failed.clone())?;
         finding.details.localized = Some(self.location(culprit.as_slice(), culprit));
         Ok(Some(finding))
     }
