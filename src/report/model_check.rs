@@ -18,6 +18,8 @@ const MOST_OPS_LISTED: usize = 8;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ModelCheck {
+    /// The model's place in the run, since two models may have one name.
+    pub number: usize,
     /// How many ops the model has.
     pub ops: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -67,7 +69,7 @@ pub struct ModelVerdict {
 }
 
 #[derive(Default)]
-pub struct ModelVerdicts(IndexMap<(String, Option<String>), ModelVerdict>);
+pub struct ModelVerdicts(IndexMap<(usize, String, Option<String>), ModelVerdict>);
 
 impl ModelVerdicts {
     pub fn add(&mut self, case: &CaseResult) {
@@ -80,7 +82,7 @@ impl ModelVerdicts {
             unjudged: check.unjudged.clone(),
             ..ModelVerdict::default()
         };
-        let verdict = self.0.entry((suite, device)).or_insert(first);
+        let verdict = self.0.entry((check.number, suite, device)).or_insert(first);
         verdict.trials += 1;
         verdict.failed_trials += usize::from(!matches!(case.outcome, Outcome::Pass | Outcome::Skipped));
         verdict.unjudged.retain(|op| check.unjudged.iter().any(|other| other.index == op.index));

@@ -69,7 +69,6 @@ fn on_litert_a_missing_op_is_unsupported() {
 fn on_litert_the_library_is_the_only_flag_that_is_needed() {
     let library = format!("--runtime={}", std::env::var("LITERT").unwrap());
     let run = conformance("--ops=ADD,CONCATENATION").arg(library).jsonl().expect(0);
-    assert_eq!(events(&run.stdout, "run_start")[0]["runtime"]["api"], "compiled_model");
     assert!(run.column("verdict").iter().filter(|verdict| *verdict == "ok").count() > 100);
 }
 

@@ -228,3 +228,26 @@ fn what_was_not_tested_is_never_green() {
         &["`runner MODEL` judges it in a run of its own"],
     );
 }
+
+#[test]
+fn two_models_with_one_name_each_have_a_verdict() {
+    let folder = Folder::with(&float_chain(1));
+    std::fs::create_dir(folder.path().join("other")).unwrap();
+    folder.write("other/m.tflite", &float_chain(2).build());
+    let run = folder.runner("m.tflite other").args(flags("fault:wrong;tensor:t2")).jsonl().expect(1);
+    let models = &run_end(&run)["models"];
+    assert_eq!([&models[0]["failed_trials"], &models[1]["failed_trials"]], [0, 3]);
+}
+
+#[test]
+fn a_crash_on_drawn_inputs_that_the_model_cannot_take_is_not_its_verdict() {
+    let mut net = Net::default();
+    let x = net.input(GraphTensor { shape_signature: vec![-1], ..floats(&[1]) });
+    let (negated, shape) = (net.op(BuiltinOp::Neg, &[x], floats(&[1])), net.constant(&[2], &[-1, 4]));
+    let y = net.op(BuiltinOp::Reshape, &[negated, shape], floats(&[1, 4]));
+    let folder = folder_with(&net.build(&[y]));
+    // Only the first delegate crashes, and that one gets the input that is too short.
+    let dying = flags("fault:segv;phase:prepare;op:NEG;counter:count");
+    let run = folder.runner("m.tflite --trials=1").args(dying).run().expect(0);
+    assert_says(&run, &["the usual inputs do not work"]);
+}

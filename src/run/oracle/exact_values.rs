@@ -7,11 +7,13 @@ use tflite_model::Cutter;
 
 use super::model_failure::{Explainer, Explanation};
 use super::{Judge, Oracle, Trial};
+use crate::cases::Case;
+use crate::compare::Rule;
 use crate::explain::diff::Sides;
 use crate::explain::model::{BareModel, Examination, Examined};
 use crate::outcome::Outcome;
 use crate::report::{CaseResult, ModelCheck};
-use crate::worker::{Executor, Task};
+use crate::worker::{Executor, Job, Observation, Source, Task};
 
 pub struct ExactValues {
     pub exact: Box<dyn Executor>,
@@ -20,6 +22,25 @@ pub struct ExactValues {
     pub is_concurrent: bool,
     /// The trials that fail at one op in one way are explained once.
     pub explained: HashMap<(usize, Option<String>, Outcome), Explanation>,
+}
+
+impl ExactValues {
+    /// A worker looks for other inputs when a model refuses its drawn ones, but a side may die of those instead.
+    /// This gives the case with the inputs that the exact evaluator needed, and its warning, if those are others.
+    fn with_valid_inputs(
+        &mut self,
+        case: &Case,
+        suite: usize,
+        index: usize,
+    ) -> Result<Option<(Case, Vec<String>)>> {
+        let job = Job::untimed(Source::Indexed { suite, index }, Rule::default(), Task::Compute);
+        let Observation { recorded, warnings, .. } = self.exact.run_all(&[job])?.remove(0);
+        let has_other_inputs =
+            |valid: &Case| valid.invokes().zip(case.invokes()).any(|(one, other)| one.inputs != other.inputs);
+        Ok(recorded
+            .filter(has_other_inputs)
+            .map(|valid| (Case { model: case.model.clone(), ..valid }, warnings)))
+    }
 }
 
 impl Oracle for ExactValues {
@@ -49,6 +70,15 @@ impl Oracle for ExactValues {
             .filter(|_| seen.outcome() != Outcome::Invalid);
         let Some(mut case) = case else { return Ok(judge(seen).map(|(result, _)| result)) };
         let graph = suite.graph(index).context("a model that has run cannot be read")?;
+        if matches!(seen.outcome(), Outcome::Crash | Outcome::Timeout)
+            && let Some((valid, warnings)) = self.with_valid_inputs(&case, suite_number, index)?
+        {
+            seen = Observation {
+                warnings,
+                ..tested.run_all(&[Job::inline(valid.clone(), rule, Task::Compute)])?.remove(0)
+            };
+            case = valid;
+        }
         if self.is_concurrent && seen.passed() {
             case.model = suite.load(index)?.model;
             seen = Some(tested.check(&case, rule)?).filter(|at_once| !at_once.passed()).unwrap_or(seen);
@@ -61,6 +91,7 @@ impl Oracle for ExactValues {
         let Some((mut result, is_unexcused)) = judge(seen) else { return Ok(None) };
         result.diff.op_by_op = Some(judged);
         result.diff.model_check = Some(ModelCheck {
+            number: suite_number,
             ops: graph.main().ops.len(),
             unjudged,
             other_wrong_ops,

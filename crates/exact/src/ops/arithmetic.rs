@@ -51,7 +51,12 @@ fn floor_div(node: &Node) -> Result<Array> {
         let rounded = Real { value: node.float.nearest(quotient.value), ..quotient };
         let rounded = if rounded.value.is_finite() { rounded.covering(quotient.ends()) } else { rounded };
         // A floor that is taken in more bits is rounded afterwards.
-        rounded.monotone(libm::floor).covering([node.float.nearest(libm::floor(quotient.value))])
+        let floor = libm::floor(quotient.value);
+        // In half precision it may also stay in more bits, and then it does not overflow.
+        rounded
+            .monotone(libm::floor)
+            .covering([node.float.nearest(floor)])
+            .covering(node.is_halved().then_some(floor))
     };
     binary(node, 0.0, real, |x, y| Some((x - modulo(x, y)?) / y))
 }
