@@ -19,6 +19,8 @@ pub enum Mechanism {
     EarlyPixel,
     /// LOCAL_RESPONSE_NORMALIZATION keeps the rounding errors of all the squares that have passed through its sum.
     SlidingSum,
+    /// LOCAL_RESPONSE_NORMALIZATION gives what it should if its window ended one channel earlier.
+    ShortWindow,
     /// The integers that add up to the result do not fit in 32 bits.
     SumOverflows,
     /// The input of QUANTIZE is more steps from zero than 32 bits can count.
@@ -36,7 +38,11 @@ impl Mechanism {
     pub fn says_what_is_got(self) -> bool {
         matches!(
             self,
-            Self::CoarseComparison | Self::DriftingSamples | Self::SlidingSum | Self::ActivationIgnored
+            Self::CoarseComparison
+                | Self::DriftingSamples
+                | Self::SlidingSum
+                | Self::ShortWindow
+                | Self::ActivationIgnored
         )
     }
 
@@ -46,6 +52,7 @@ impl Mechanism {
             Self::DriftingSamples => is_within_drift(number),
             Self::EarlyPixel => is_near_next_pixel(number),
             Self::SlidingSum => is_within_rounding_of_row(number),
+            Self::ShortWindow => is_of_short_window(number),
             Self::SumOverflows => overflows_32_bits(number),
             Self::BeyondInt32 => is_beyond_int32(number),
             Self::BackwardPass => is_of_backward_pass(number),
@@ -120,8 +127,23 @@ fn is_within_rounding_of_row(number: &Number) -> Option<bool> {
     let (input, channel) = (site.values(0)?, *number.index().last()?);
     let mut passed = vec![0.0; (channel + radius as usize + 1).min(*input.shape().last()?)];
     input.read_reals(number.position - channel, &mut passed);
-    let lost = f64::from(f32::EPSILON * alpha) * passed.iter().map(|value| value * value).sum::<f64>();
-    Some((number.error()? / number.exact()).abs() <= 4.0 * lost * f64::from(beta / bias))
+    let weighted = |values: &[f64]| f64::from(alpha) * values.iter().map(|value| value * value).sum::<f64>();
+    let base = f64::from(bias) + weighted(&passed[channel.saturating_sub(radius as usize)..]);
+    // A healthy kernel's 512 roundings come on top of what the sum has lost.
+    let roundings = 512.0 + 4.0 * f64::from(beta) * weighted(&passed) / base;
+    Some((number.error()? / number.exact()).abs() <= roundings * f64::from(f32::EPSILON))
+}
+
+fn is_of_short_window(number: &Number) -> Option<bool> {
+    let site = &number.output.site;
+    let LocalResponseNormalizationOptions { radius, bias, alpha, beta } = site.op.options();
+    let (input, channel) = (site.values(0)?, *number.index().last()?);
+    let mut row = vec![0.0; *input.shape().last()?];
+    input.read_reals(number.position - channel, &mut row);
+    let window = &row[channel.saturating_sub(radius as usize)..row.len().min(channel + radius as usize)];
+    let base = f64::from(bias) + f64::from(alpha) * window.iter().map(|value| value * value).sum::<f64>();
+    let short = row[channel] * base.powf((-beta).into());
+    Some((number.got?.0 - short).abs() <= 1e-4 * short.abs() + f64::from(f32::MIN_POSITIVE))
 }
 
 fn overflows_32_bits(number: &Number) -> Option<bool> {

@@ -174,9 +174,15 @@ impl Failures {
         self.add_unshrunk(&mut self.open_zip()?, load)?;
         let until = Instant::now() + self.time_left;
         // The time may run out, so it goes to the worst failures first. Among those, hangs cost most, and come last.
+        // A single op comes before a graph, since it gives the plainer example.
         let mut order = Vec::from_iter(self.waiting.keys().copied());
         order.sort_by_key(|index| {
-            (self.waiting[index].unshrunk.severity(), self.waiting[index].symptom.outcome == Outcome::Timeout)
+            let Waiting { unshrunk, symptom, .. } = &self.waiting[index];
+            (
+                unshrunk.severity(),
+                symptom.outcome == Outcome::Timeout,
+                unshrunk.ops == [tflite_generate::GRAPHS],
+            )
         });
         for index in order {
             if crate::util::interrupt::requested() {
