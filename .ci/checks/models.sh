@@ -50,7 +50,7 @@ for kernels in builtin xnnpack; do
   "$RUNNER" "$mediapipe" "$listeners" --runtime="$(tflite_2_17)" --kernels=$kernels --format=pretty >"$SCRATCH/old.txt" || (($? != 2))
   ! grep -E '^(WRONG|CRASH|edge)' "$SCRATCH/old.txt" || die "$(cat "$SCRATCH/old.txt")"
 done
-cargo test --locked --release --test runner -- --ignored --nocapture on_a_huge_model
+OPTIMIZED_RUNNER=$RUNNER cargo test --locked --test runner -- --ignored --nocapture on_a_huge_model
 
 step "wake words and pitch"
 "$RUNNER" diff "$listeners" --kernels=xnnpack --format=pretty | tee "$SCRATCH/listeners.txt"

@@ -69,7 +69,7 @@ fn each_kind_of_large_weights_is_evaluated_rightly() {
 
 /// Eight int8 layers of 8192 by 8192, which is 537 MB.
 #[test]
-#[ignore = "takes minutes unless it is optimized; see .ci/checks/models.sh"]
+#[ignore = "needs an optimized runner; see .ci/checks/models.sh"]
 #[cfg(target_os = "linux")]
 fn on_a_huge_model_no_process_needs_500_megabytes_more_than_its_size() {
     const WIDTH: usize = 8192;
@@ -77,7 +77,9 @@ fn on_a_huge_model_no_process_needs_500_megabytes_more_than_its_size() {
     let (mut net, mut random) = (Net::default(), fastrand::Rng::with_seed(1));
     let mut x = net.input(activation(0.01));
     for _ in 0..8 {
-        let values = Vec::from_iter((0..WIDTH * WIDTH).map(|_| random.i8(-127..).cast_unsigned()));
+        let values = Vec::from_iter((0..=WIDTH).map(|_| random.i8(-127..).cast_unsigned())).repeat(WIDTH)
+            [..WIDTH * WIDTH]
+            .to_vec();
         let weights = net.tensor(
             GraphTensor::new("", TensorType::Int8, &[WIDTH, WIDTH]).quantized(1e-4, 0).with_data(values),
         );
@@ -87,7 +89,8 @@ fn on_a_huge_model_no_process_needs_500_megabytes_more_than_its_size() {
     let size = folder.path().join("m.tflite").metadata().unwrap().len();
     let spoilt = flags("fault:wrong;tensor:t12");
     for (side, status) in [(&[][..], 0), (&spoilt, 1)] {
-        let mut command = folder.runner("m.tflite --trials=1 --shrink_time=5s");
+        let mut command = std::process::Command::new(std::env::var("OPTIMIZED_RUNNER").unwrap());
+        command.current_dir(folder.path()).args(["m.tflite", "--trials=1", "--format=pretty"]);
         let run = std::thread::scope(|scope| {
             let mut child = command.args(side).spawn().unwrap();
             let id = child.id();
