@@ -103,7 +103,11 @@ fn devices_draw_their_own_cases_and_go_through_further_seeds() {
     let draw = ["conformance", "--ops=ATAN2,NEG", "--cases=2", "--ignore_unsupported"];
     let on_devices = |place: &[&str]| {
         let mut command = lab.runner(place);
-        command.args(draw).arg("--env=MISSING_OP=156").arg("--runtime").arg(&old_library);
+        command
+            .args(draw)
+            .args(["--env=BROKEN_OP=156", "--env=BROKEN_HOW=missing"])
+            .arg("--runtime")
+            .arg(&old_library);
         command.arg("--push").arg(runtime());
         command
     };
