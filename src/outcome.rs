@@ -123,6 +123,8 @@ pub enum ProblemKind {
     MissingCustomOp,
     /// The API that drives the library cannot hold one of the case's tensors, whatever kernels there are.
     ApiLimit,
+    /// The case was drawn beyond a limit of its op, and was refused with a clean error.
+    BeyondLimits,
     /// The delegate allows only static shapes, and the model has others.
     DynamicShapes,
     /// The delegate could not be created any more. No result has this kind, since the run stops instead.

@@ -28,7 +28,9 @@ impl Edge {
             (_, "infinity", _) => Some(Self::Infinity),
             (_, "extremes" | "large" | "spread", _) => Some(Self::ExtremeValues),
             (.., "tiny" | "huge" | "narrow") => Some(Self::ExtremeScale),
-            _ => None,
+            // Converters write these few, though many kernels refuse them.
+            _ if ["", "axes", "no_bias", "packed_row"].contains(&word(tflite_generate::BEYOND)) => None,
+            _ => Some(Self::UnusualForm),
         }
     }
 

@@ -7,6 +7,7 @@ mod case;
 mod discover;
 mod drawing;
 mod edge;
+pub(crate) mod editable;
 mod edited;
 pub(crate) mod generated;
 pub(crate) mod label;

@@ -9,6 +9,7 @@ use tflite_generate::ClassValue;
 
 use super::facts::Site;
 use super::mechanisms::{Mechanism, is_clamped};
+use super::misreading::Misreading;
 use crate::backend::POISON;
 use crate::compare::DifferenceKind;
 use crate::tensor::{ElementType, Tensor};
@@ -20,11 +21,13 @@ use crate::util::value_pattern::ValuePattern;
 #[serde(default, deny_unknown_fields)]
 pub struct Damage {
     pub values: Option<WrongValues>,
+    pub misreads: Option<Misreading>,
     pub spreads: bool,
     pub difference: Option<DifferenceKind>,
-    pub signal: Option<String>,
+    pub signal: Option<OneOrMany<String>>,
     pub error: Option<Words>,
     pub stray_memory: bool,
+    pub corrupts: bool,
 }
 
 /// A regex for what the runtime says.
@@ -45,7 +48,10 @@ impl Damage {
     pub fn explains_death(&self, signal: Option<&str>) -> bool {
         // Systems differ in which of these two a bad address raises.
         let signal = signal.map(|signal| if signal == "SIGBUS" { "SIGSEGV" } else { signal });
-        self.stray_memory || (signal.is_some() && signal == self.signal.as_deref())
+        self.stray_memory
+            || signal
+                .zip(self.signal.as_ref())
+                .is_some_and(|(signal, known)| known.iter().any(|known| known == signal))
     }
 
     /// For a difference that is not about single values.
@@ -59,7 +65,7 @@ impl Damage {
             rule.facts.iter().any(|(fact, _)| *fact >= ValueFact::Got)
                 || rule.by.is_some_and(Mechanism::says_what_is_got)
         };
-        self.values.as_ref().is_some_and(|values| values.0.iter().all(says_what_is_got))
+        self.values.as_ref().map_or(self.misreads.is_some(), |values| values.0.iter().all(says_what_is_got))
             && !(self.spreads
                 || self.stray_memory
                 || self.signal.is_some()
@@ -154,6 +160,8 @@ impl WrongValues {
 #[serde(rename_all = "snake_case")]
 enum ValueFact {
     Invoke,
+    /// Which result of its op it is in, counted from 0.
+    Result,
     /// The index along the first axis.
     Batch,
     /// The index along the last axis.
@@ -191,6 +199,7 @@ impl ValueFact {
         };
         Some(match self {
             Self::Invoke => (*invoke).into(),
+            Self::Result => site.op.outputs.iter().position(|result| *result == number.output.tensor)?.into(),
             Self::Batch => (*number.index().first()?).into(),
             Self::Channel => (*number.index().last()?).into(),
             Self::Row => (number.position / expected.shape().last()?).into(),

@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 use tflite_generate::ClassValue;
-use tflite_model::{Graph, GraphTensor, Op, OperandRole, Pool2dOptions, QuantizationDetails, Subgraph};
+use tflite_model::{
+    BuiltinOp, Graph, GraphTensor, Op, OperandRole, Pool2dOptions, QuantizationDetails, Subgraph,
+};
 
 use super::forms::Form;
 use crate::tensor::{Quantization, Tensor};
@@ -10,6 +12,7 @@ use crate::tensor::{Quantization, Tensor};
 /// One op, in its model.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
+    pub graph: &'a Graph,
     pub subgraph: &'a Subgraph,
     pub op: &'a Op,
     /// The subgraph's inputs in one invoke, where they are known.
@@ -20,8 +23,8 @@ impl<'a> Site<'a> {
     /// The ops of every subgraph. `inputs` are those of the main one.
     pub fn all(graph: &'a Graph, inputs: &'a [Tensor]) -> impl Iterator<Item = Self> {
         let inputs = [inputs].into_iter().chain(std::iter::repeat(&[][..]));
-        let sites = |(subgraph, inputs): (&'a Subgraph, _)| {
-            subgraph.ops.iter().map(move |op| Self { subgraph, op, inputs })
+        let sites = move |(subgraph, inputs): (&'a Subgraph, _)| {
+            subgraph.ops.iter().map(move |op| Self { graph, subgraph, op, inputs })
         };
         graph.subgraphs.iter().zip(inputs).flat_map(sites)
     }
@@ -58,6 +61,23 @@ impl<'a> Site<'a> {
         }
     }
 
+    /// A custom op keeps its options in the FlexBuffers format. Of those, only numbers and flags are read.
+    pub fn option(&self, name: &str) -> Option<ClassValue> {
+        if self.op.code == BuiltinOp::Custom {
+            let value = flexbuffers::Reader::get_root(&self.op.custom_options[..])
+                .ok()?
+                .get_map()
+                .ok()?
+                .index(name)
+                .ok()?;
+            return Some(value.get_bool().map_or(value.as_f64().into(), Into::into));
+        }
+        match self.op.options_json().remove(name)? {
+            serde_json::Value::String(word) => Some(word.into()),
+            other => serde_json::from_value(other).ok(),
+        }
+    }
+
     /// The scale and the zero point of an operand that has one of each.
     pub fn quantization(&self, position: usize) -> Option<Quantization> {
         self.operand(position)?.per_tensor_quantization()
@@ -80,6 +100,8 @@ impl<'a> Site<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact {
+    /// The name of a custom op, in lower case.
+    Name,
     /// The type of the main operand.
     Type,
     /// The type of the weights.
@@ -95,6 +117,7 @@ pub enum Fact {
     /// Whether the op is given no values or no weights. An empty list of axes does not count.
     Empty,
     Version,
+    Threads,
     /// Whether the main operand has a scale.
     Quantized,
     /// Whether the main operand is a constant.
@@ -125,6 +148,8 @@ pub enum Fact {
     ResultScale,
     /// The largest scale of an operand, over that of the result.
     Rescale,
+    /// The main operand's scale times the least of the weights', over that of the result.
+    Multiplier,
     Form,
 }
 
@@ -140,6 +165,7 @@ impl Fact {
         let result_scale = || Some(site.result()?.per_tensor_quantization()?.scale);
         let present = || (0..site.op.inputs.len()).filter(|position| site.operand(*position).is_some());
         Some(match self {
+            Self::Name => site.op.name().to_lowercase().into(),
             Self::Type => site.main()?.tensor_type.into(),
             Self::Weights => site.weights()?.tensor_type.into(),
             Self::Second => site.operand(1)?.tensor_type.into(),
@@ -158,6 +184,7 @@ impl Fact {
                     .into()
             }
             Self::Version => site.op.version.into(),
+            Self::Threads => site.graph.threads().into(),
             Self::Quantized => site.main()?.per_tensor_quantization().is_some().into(),
             Self::Constant => site.main()?.is_constant().into(),
             Self::ConstantWeights => site.weights()?.is_constant().into(),
@@ -166,7 +193,7 @@ impl Fact {
                 parameters if parameters.scale.len() > 1 => "channel".into(),
                 _ => "one".into(),
             },
-            Self::SparseWeights => site.weights()?.sparsity.is_some().into(),
+            Self::SparseWeights => site.operands().any(|operand| operand.sparsity.is_some()).into(),
             Self::Rank => site.operands().map(|operand| operand.shape.len()).max()?.into(),
             Self::Broadcast => {
                 let first = site.operand(0)?;
@@ -182,6 +209,10 @@ impl Fact {
             Self::Scales => ClassValue::List(scales().map(|scale| f64::from(scale).into()).collect()),
             Self::ResultScale => f64::from(result_scale()?).into(),
             Self::Rescale => f64::from(scales().reduce(f32::max)? / result_scale()?).into(),
+            Self::Multiplier => {
+                let least = site.weights()?.quantization.as_ref()?.scale.iter().copied().reduce(f32::min)?;
+                f64::from(site.main()?.per_tensor_quantization()?.scale * least / result_scale()?).into()
+            }
             Self::Form => ClassValue::List(Form::of(site).map(|form| form.to_string().into()).collect()),
         })
     }

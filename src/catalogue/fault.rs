@@ -28,6 +28,8 @@ pub struct KnownFault {
     pub severity: Severity,
     #[serde(default)]
     pub culprit: Culprit,
+    /// The limit that its probe lies beyond, so that a library may refuse it.
+    pub(super) beyond: Option<String>,
     pub(super) trigger: Trigger,
     #[serde(default)]
     pub(super) damage: Damage,
@@ -63,6 +65,11 @@ impl KnownFault {
     /// It reads or writes memory that is not its own, so a case may end differently from run to run.
     pub fn strays(&self) -> bool {
         self.damage.stray_memory
+    }
+
+    /// It writes over the runner's own memory too, so a case may fail in any way at all.
+    pub fn corrupts(&self) -> bool {
+        self.damage.corrupts
     }
 
     /// `libLiteRt.so` tells no release, so all of its releases count as one.

@@ -1,7 +1,9 @@
 //! What some triggers need of an op or its neighbours, and no plain fact says.
 
+use std::collections::BTreeSet;
+
 use strum::VariantArray;
-use tflite_model::{BuiltinOp, Op, Pool2dOptions, Subgraph};
+use tflite_model::{BuiltinOp, Op, Pool2dOptions, Subgraph, TensorType, WhileOptions};
 
 use super::facts::Site;
 
@@ -10,7 +12,7 @@ use super::facts::Site;
 pub enum Form {
     /// A later op could work in place on a view of the result, though another op still needs that.
     OverwrittenThroughView,
-    /// A pool over one pixel follows a clamp.
+    /// The op is a pool over one pixel that follows a clamp, or is that clamp.
     PointPoolAfterClamp,
     /// Both operands are the result of one TRANSPOSE.
     SameTransposeTwice,
@@ -36,6 +38,29 @@ pub enum Form {
     FlatBox,
     /// The result has an odd number of elements.
     OddResults,
+    /// The quantized operands and results do not all have one scale and one zero point.
+    OtherScales,
+    /// An operand or a result has a zero point other than 0.
+    ZeroPoint,
+    WeightZeroPoint,
+    /// The rows of a packed operand do not fill whole bytes.
+    RaggedRows,
+    /// A sentence begins with exactly one space.
+    OneLeadingSpace,
+    /// The indices of a StableHLO gather or scatter have no axis for their coordinates.
+    BareStarts,
+    /// A loop's body gives one of its inputs in the place of another.
+    SwappedInLoop,
+    /// A loop's body gives a string just as it got it.
+    StringThroughLoop,
+    /// One operand is a result that an optimizer can know beforehand, and the other has to be broadcast.
+    BroadcastOfKnownResult,
+    /// One operand is a constant 0 or 1, and has more axes than the other.
+    NeutralConstantWithMoreAxes,
+    /// A filter has as many rows and columns as its image.
+    FilterOfImageSize,
+    /// A pool's window has more rows than its image.
+    WindowTallerThanImage,
 }
 
 impl Form {
@@ -54,9 +79,23 @@ impl Form {
         };
         // Operand 16 of every kind of LSTM is its projection, with a row for each output.
         let outputs_against_cells = || Some(site.operand(16)?.shape.first()?.cmp(&depth(16)?));
+        let tensors = || site.operands().chain(op.outputs.iter().map(|output| &subgraph.tensors[*output]));
+        let grids = || {
+            tensors()
+                .filter_map(|tensor| tensor.quantization.as_deref())
+                .filter(|grid| !grid.scale.is_empty())
+        };
+        let body = || {
+            let options = op.builtin_options.get::<WhileOptions>()?;
+            site.graph.subgraphs.get(usize::try_from(options.body_subgraph_index.0).ok()?)
+        };
         Some(match self {
             Self::OverwrittenThroughView => may_be_overwritten(subgraph, *op.outputs.first()?),
-            Self::PointPoolAfterClamp => is_point_pool(op) && follows_clamp(subgraph, op),
+            Self::PointPoolAfterClamp => subgraph
+                .ops
+                .iter()
+                .filter(|pool| is_point_pool(pool))
+                .any(|pool| clamp_before(subgraph, pool).is_some_and(|clamp| op == pool || op == clamp)),
             Self::SameTransposeTwice => {
                 op.inputs.first() == op.inputs.get(1)
                     && subgraph.maker(op.main_input()?)?.code == BuiltinOp::Transpose
@@ -102,8 +141,67 @@ impl Form {
                 largest / site.result()?.per_tensor_quantization()?.scale > 32767.0
             }
             Self::OddResults => site.result()?.shape.iter().all(|length| length % 2 == 1),
+            Self::OtherScales => grids()
+                .zip(grids().skip(1))
+                .any(|(a, b)| (&a.scale, &a.zero_point) != (&b.scale, &b.zero_point)),
+            Self::ZeroPoint => grids().any(|grid| grid.zero_point.iter().any(|zero| *zero != 0)),
+            Self::WeightZeroPoint => site.weights()?.per_tensor_quantization()?.zero_point != 0,
+            Self::RaggedRows => site.operands().any(|operand| {
+                operand.packed_bits().zip(operand.shape.last()).is_some_and(|(bits, row)| bits * row % 8 != 0)
+            }),
+            Self::OneLeadingSpace => {
+                let sentence = site.values(0).filter(|_| op.code == BuiltinOp::SkipGram)?;
+                !sentence.strings().first()?.strip_prefix(b" ")?.first().is_some_and(u8::is_ascii_whitespace)
+            }
+            Self::BareStarts => *op.options_json().get("index_vector_dim")? == site.operand(1)?.shape.len(),
+            Self::FilterOfImageSize => site.weights()?.shape.get(1..3)? == site.main()?.shape.get(1..3)?,
+            Self::WindowTallerThanImage => {
+                let rows = op.builtin_options.get::<Pool2dOptions>()?.filter_height;
+                usize::try_from(rows).ok()? > *site.main()?.shape.get(1)?
+            }
+            Self::SwappedInLoop => {
+                let Subgraph { inputs, outputs, .. } = body()?;
+                inputs.iter().zip(outputs).any(|(input, output)| input != output && inputs.contains(output))
+            }
+            Self::StringThroughLoop => {
+                let Subgraph { inputs, outputs, tensors, .. } = body()?;
+                inputs
+                    .iter()
+                    .any(|input| outputs.contains(input) && tensors[*input].tensor_type == TensorType::String)
+            }
+            Self::NeutralConstantWithMoreAxes => {
+                let ranks = [site.operand(0)?.shape.len(), site.operand(1)?.shape.len()];
+                let longer = (0..2).find(|side| ranks[*side] > ranks[1 - side])?;
+                site.operand(longer)?.is_constant() && matches!(site.values(longer)?.reals()[..], [0.0 | 1.0])
+            }
+            Self::BroadcastOfKnownResult => {
+                let (known, shape) = (known_results(subgraph), &site.result()?.shape);
+                let (a, b) = ((*op.inputs.first()?)?, (*op.inputs.get(1)?)?);
+                [(a, b), (b, a)]
+                    .iter()
+                    .any(|(one, other)| known.contains(one) && subgraph.tensors[*other].shape != *shape)
+            }
         })
     }
+}
+
+/// The results of `x × 0`, `x − x` and `x / x`, and those that follow from them and from constants.
+fn known_results(main: &Subgraph) -> BTreeSet<usize> {
+    use BuiltinOp::*;
+    let mut known = BTreeSet::new();
+    for op in &main.ops {
+        let data = |input: usize| main.tensors[input].data.as_deref();
+        let is_zero = |input| data(input).is_some_and(|bytes| bytes.iter().all(|byte| *byte == 0));
+        let follows = op.present_inputs().any(|input| known.contains(&input))
+            && op.present_inputs().all(|input| known.contains(&input) || data(input).is_some());
+        let is_known = match op.code {
+            Mul | Div if op.present_inputs().any(|input| is_zero(input) || known.contains(&input)) => true,
+            Sub | Div | SquaredDifference if op.inputs.first() == op.inputs.get(1) => true,
+            _ => follows,
+        };
+        known.extend(op.outputs.iter().filter(|_| is_known));
+    }
+    known
 }
 
 /// A pool over one pixel at a time changes nothing, so a delegate may treat it as a clamp.
@@ -114,10 +212,10 @@ fn is_point_pool(op: &Op) -> bool {
     }
 }
 
-fn follows_clamp(main: &Subgraph, op: &Op) -> bool {
+fn clamp_before<'a>(main: &'a Subgraph, op: &Op) -> Option<&'a Op> {
     use BuiltinOp::*;
-    let mut makers = op.present_inputs().filter_map(|input| main.maker(input));
-    makers.any(|maker| matches!(maker.code, Relu | Relu6 | ReluN1To1) || is_point_pool(maker))
+    let maker = main.maker(op.main_input()?)?;
+    (matches!(maker.code, Relu | Relu6 | ReluN1To1) || is_point_pool(maker)).then_some(maker)
 }
 
 /// A view gives its input another shape, and may share its memory.

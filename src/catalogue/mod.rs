@@ -8,6 +8,7 @@ mod facts;
 mod fault;
 mod forms;
 mod mechanisms;
+mod misreading;
 mod op_versions;
 mod refusal;
 mod suite;

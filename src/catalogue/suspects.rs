@@ -24,6 +24,8 @@ pub struct Confirmed {
     /// Its version and its CPU kernels, which say what it may refuse.
     pub release: String,
     pub kernels: String,
+    /// What `--num_threads` says. A model may ask for more.
+    pub threads: usize,
 }
 
 /// An op and the type of its main operand.
@@ -70,7 +72,8 @@ pub struct Place {
 impl<'a> Suspects<'a> {
     /// `None` if the model cannot be read.
     pub fn of(case: &Case, confirmed: &'a Confirmed) -> Option<Self> {
-        let graph = Graph::read(&case.model).ok()?;
+        let mut graph = Graph::read(&case.model).ok()?;
+        graph.set_threads(graph.threads().max(confirmed.threads).try_into().unwrap_or(u8::MAX));
         let inputs = case.typed_inputs(&graph);
         let mut triggered = Vec::new();
         for (number, site) in Site::all(&graph, &[]).enumerate() {
@@ -153,14 +156,33 @@ impl<'a> Suspects<'a> {
         let (values, exact) = (got.reals(), exact_numbers(expected));
         let tensor = *self.graph.main().outputs.get(place.output).ok_or(None)?;
         let (mut mended, mut left) = (got.bytes().to_vec(), None);
-        for (fault, site) in self.able(delegation, place.invoke) {
-            let output = Output { site, tensor, invoke: place.invoke + 1, expected, exact: &exact };
+        let able = self.able(delegation, place.invoke);
+        let misread_by = |(fault, site): &(&KnownFault, Site)| {
+            fault.damage.misreads?.numbers(site, self.inputs.get(..=place.invoke)?, place.output)
+        };
+        let misread = able.iter().find_map(misread_by).filter(|numbers| numbers.len() == values.len());
+        // The op may have further faults, which then spoil the misread numbers.
+        let starts =
+            [Some(exact), misread.as_ref().map(|numbers| numbers.iter().map(|(exact, _)| *exact).collect())];
+        for (fault, site) in able {
+            let outputs = Vec::from_iter(starts.iter().flatten().map(|exact| Output {
+                site,
+                tensor,
+                invoke: place.invoke + 1,
+                expected,
+                exact,
+            }));
+            let misread = misread.as_ref().filter(|_| fault.damage.misreads.is_some());
             let mut has_mended = false;
             for (position, (bytes, right)) in
                 mended.chunks_mut(width).zip(expected.bytes().chunks(width)).enumerate()
             {
-                let number = Number { output: &output, position, got: Some((values[position], bytes)) };
-                if bytes != right && self.spoils(fault, &number) {
+                let got = values[position];
+                let is_misread =
+                    misread.is_some_and(|numbers| (got - numbers[position].0).abs() <= numbers[position].1);
+                let is_spoilt =
+                    |output| self.spoils(fault, &Number { output, position, got: Some((got, bytes)) });
+                if bytes != right && (is_misread || outputs.iter().any(is_spoilt)) {
                     bytes.copy_from_slice(right);
                     has_mended = true;
                 }

@@ -78,3 +78,55 @@ fn a_refusal_is_known_only_before_the_release_that_takes_the_op() {
     let is_known = |release| is_known_refusal(release, "builtin", &graph, "any words");
     assert_eq!(["2.9.0", "2.14.1", "an unknown release"].map(is_known), [true, false, false]);
 }
+
+#[test]
+fn a_misreading_excuses_the_misread_values_and_no_other() {
+    let (case, confirmed) = (probe("scales_not_compared"), having("scales_not_compared"));
+    let suspects = Suspects::of(&case, &confirmed).unwrap();
+    let graph = Graph::read(&case.model).unwrap();
+    let expected = crate::cases::editable::Subject { inputs: case.typed_inputs(&graph), graph }
+        .evaluate()
+        .unwrap()
+        .remove(0)
+        .remove(0);
+    let copied = case.typed_inputs(&Graph::read(&case.model).unwrap())[0][0].bytes().to_vec();
+    let is_excused = |bytes: Vec<u8>| {
+        let got = Tensor::new(expected.element_type(), expected.shape().into(), bytes).unwrap();
+        let judge = |mended: Tensor| (mended.bytes() != expected.bytes()).then(Difference::default);
+        suspects.explain_values(None, Place { invoke: 0, output: 0 }, [&got, &expected], judge).is_ok()
+    };
+    assert!(is_excused(copied.clone()));
+    assert!(!is_excused(copied.iter().map(|byte| byte ^ 0x40).collect()));
+}
+
+#[test]
+fn a_fault_of_threads_excuses_nothing_on_one_thread() {
+    let mut case = probe("conv_threads_whole_image");
+    let mut graph = Graph::read(&case.model).unwrap();
+    graph.set_threads(1);
+    case.model = bytes::Bytes::from(graph.write().unwrap()).into();
+    let is_suspected = |threads| {
+        let confirmed = Confirmed { threads, ..having("conv_threads_whole_image") };
+        Suspects::of(&case, &confirmed).unwrap().faults(None).count() > 0
+    };
+    assert_eq!([1, 2].map(is_suspected), [false, true]);
+}
+
+#[test]
+fn the_cases_near_a_probe_depend_on_the_seed_and_mostly_keep_its_trigger() {
+    let models = |seed| {
+        let suite = suite(&crate::cases::generated::Wanted { seed, ..Default::default() }).unwrap();
+        let near = (0..suite.case_count())
+            .filter(|index| suite.case_name(*index).contains("fault=xnn_transpose_twice,"));
+        Vec::from_iter(near.map(|index| suite.load(index).unwrap()))
+    };
+    let (first, second, confirmed) = (models(1), models(2), having("xnn_transpose_twice"));
+    let shapes = |cases: &[Case]| {
+        Vec::from_iter(
+            cases.iter().map(|case| Graph::read(&case.model).unwrap().main().tensors[0].shape.clone()),
+        )
+    };
+    assert_eq!(first.len(), 3);
+    assert_ne!(shapes(&first), shapes(&second));
+    assert!(first.iter().all(|case| Suspects::of(case, &confirmed).unwrap().faults(None).count() > 0));
+}

@@ -83,10 +83,6 @@ impl Conditions {
     }
 
     fn hold(&self, site: &Site, is_sketch: bool) -> bool {
-        let option = |name: &str| match site.op.options_json().remove(name)? {
-            serde_json::Value::String(word) => Some(ClassValue::from(word)),
-            other => serde_json::from_value(other).ok(),
-        };
         let values = |position| {
             let numbers =
                 site.values(position).filter(|values| values.element_type() != ElementType::String)?.reals();
@@ -97,7 +93,7 @@ impl Conditions {
             && self.facts.iter().all(|(fact, pattern)| {
                 (is_sketch && !fact.is_in_sketch()) || pattern.matches(fact.of(site).as_ref())
             })
-            && self.options.iter().all(|(name, pattern)| pattern.matches(option(name).as_ref()))
+            && self.options.iter().all(|(name, pattern)| pattern.matches(site.option(name).as_ref()))
             && (is_sketch
                 || self.holds.iter().all(|(position, pattern)| pattern.matches(values(*position).as_ref())))
     }

@@ -2,6 +2,7 @@
 
 use super::baselines::Baselines;
 use crate::backend::{Extent, RuntimeInfo};
+use crate::cases::label;
 use crate::catalogue::is_newer_than;
 use crate::compare::Rule;
 use crate::config::{ExpectConfig, RunConfig};
@@ -71,18 +72,24 @@ impl Judge {
     }
 
     /// Generated cases do not depend on the library, so they may use ops that are newer than it, or tensors that its
-    /// API cannot hold. Those are skipped, as are the ops that a firmware has chosen to leave out.
+    /// API cannot hold. Those are skipped, as are the ops that a firmware has chosen to leave out, custom ops that the
+    /// library lacks, and cases beyond an op's limits that it refuses cleanly.
     pub fn skip_if_out_of_reach(&self, candidate: &Candidate, seen: &mut Observation) {
         let may_lack_op = || {
             self.runtime.board.is_some()
                 || seen.op_kinds.iter().any(|kind| is_newer_than(kind, &self.runtime.version))
         };
-        for problem in seen.problems.iter_mut().filter(|_| candidate.drawing.is_some()) {
+        let Some(drawing) = &candidate.drawing else { return };
+        // A case near a probe is made by blind edits, which may well pass a limit too.
+        let is_near_probe = drawing.classes.get(label::FAULT).is_some() && drawing.seed.is_some();
+        let may_refuse = is_near_probe || drawing.classes.get(tflite_generate::BEYOND).is_some();
+        for problem in &mut seen.problems {
             match problem.kind {
+                _ if may_refuse && problem.is_refusal() => problem.kind = Some(ProblemKind::BeyondLimits),
                 Some(ProblemKind::MissingOp) if may_lack_op() => {
                     problem.message.insert_str(0, "the library lacks this op, or this version of it\n")
                 }
-                Some(ProblemKind::ApiLimit) => {}
+                Some(ProblemKind::ApiLimit | ProblemKind::MissingCustomOp) => {}
                 _ => continue,
             }
             (problem.outcome, problem.excuse) = (Outcome::Skipped, None);

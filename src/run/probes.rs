@@ -14,11 +14,13 @@ use crate::cases::Case;
 use crate::cases::generated::plain_cases;
 use crate::catalogue::{self, Confirmed, Culprit, Excuse, Kernel, KnownFault, Suspects};
 use crate::compare::Rule;
+use crate::config::RunConfig;
 use crate::outcome::Outcome;
 use crate::worker::{Executor, Job, Observation, Task};
 
 #[derive(Default)]
 pub struct Probes {
+    threads: usize,
     /// The positions of the faults whose probes have run, or must not.
     tried: HashSet<usize>,
     /// The ops whose plain cases have run.
@@ -46,6 +48,10 @@ impl Session<'_> {
 }
 
 impl Probes {
+    pub fn new(config: &RunConfig) -> Self {
+        Self { threads: config.side.num_threads, ..Self::default() }
+    }
+
     /// Runs the probes of the faults that `graphs` may reach. A fault of the CPU kernels is probed with no delegate.
     pub fn run_for<Graphs: Iterator<Item = Graph>>(
         &mut self,
@@ -57,20 +63,23 @@ impl Probes {
         let RuntimeInfo { version: release, kernels, delegate, .. } = tested.info().clone();
         let is_xnnpack = kernels == Kernels::Xnnpack.as_str();
         // Without isolation, a probe that crashes would end the run.
-        let is_risky = |position: &usize| !is_isolated && KnownFault::all()[*position].crashes();
+        let is_risky = |position: &usize| {
+            let fault = &KnownFault::all()[*position];
+            !is_isolated && (fault.crashes() || fault.corrupts())
+        };
         let unprobed = Vec::from_iter((0..KnownFault::all().len()).filter(is_risky));
         self.tried.extend(&unprobed);
         self.confirmed.get_or_insert_with(|| {
-            Arc::new(Confirmed { release, kernels, unprobed, ..Confirmed::default() })
+            Arc::new(Confirmed { release, kernels, threads: self.threads, unprobed, ..Confirmed::default() })
         });
         let of_cpu = self.due(graphs(), Culprit::Cpu);
         match control {
-            Some(control) if !of_cpu.is_empty() => self.run(&of_cpu, control.executor()?)?,
-            None if delegate.is_none() => self.run(&of_cpu, tested)?,
+            Some(control) if !of_cpu.is_empty() => self.run(&of_cpu, Culprit::Cpu, control.executor()?)?,
+            None if delegate.is_none() => self.run(&of_cpu, Culprit::Cpu, tested)?,
             _ => {}
         }
         if is_xnnpack {
-            self.run(&self.due(graphs(), Culprit::Xnnpack), tested)?;
+            self.run(&self.due(graphs(), Culprit::Xnnpack), Culprit::Xnnpack, tested)?;
         }
         Ok(())
     }
@@ -93,8 +102,28 @@ impl Probes {
         due
     }
 
-    /// Runs the probes of `faults` on the side whose kernels they are about.
-    fn run(&mut self, faults: &[usize], side: &mut dyn Executor) -> Result<()> {
+    /// Probes `faults` on the side whose kernels they are about, and checks that those are not wholly broken.
+    fn run(&mut self, faults: &[usize], culprit: Culprit, side: &mut dyn Executor) -> Result<()> {
+        let present = self.confirm(faults, side)?.into_iter().map(|position| &KnownFault::all()[position]);
+        let vague = present.filter(|fault| !fault.is_distinctive());
+        let is_delegated = side.info().delegate.is_some();
+        let ops = Vec::from_iter(
+            vague.flat_map(KnownFault::ops).filter(|op| self.checked.insert((*op, is_delegated))),
+        );
+        loop {
+            let failed = failing_plain_cases(&ops, self.confirmed.get_or_insert_default(), side)?;
+            // A plain case may have failed of a fault that none of the selected cases reaches.
+            let further = self.due(failed.iter().cloned(), culprit);
+            if self.confirm(&further, side)?.is_empty() {
+                let confirmed = Arc::make_mut(self.confirmed.get_or_insert_default());
+                confirmed.broken.extend(failed.iter().flat_map(Kernel::all_in));
+                return Ok(());
+            }
+        }
+    }
+
+    /// Runs the probes of `faults`, and returns those that the library has.
+    fn confirm(&mut self, faults: &[usize], side: &mut dyn Executor) -> Result<Vec<usize>> {
         let fault_at = |position: usize| &KnownFault::all()[position];
         let job = |position: &usize| {
             let alone = Confirmed { faults: vec![*position], ..Confirmed::default() };
@@ -110,13 +139,7 @@ impl Probes {
         let confirmed = Arc::make_mut(self.confirmed.get_or_insert_default());
         confirmed.faults.extend(&present);
         confirmed.faults.sort();
-
-        let vague = present.into_iter().map(fault_at).filter(|fault| !fault.is_distinctive());
-        let is_delegated = side.info().delegate.is_some();
-        let ops = vague.flat_map(KnownFault::ops).filter(|op| self.checked.insert((*op, is_delegated)));
-        let broken = broken_kernels(ops, &Arc::new(confirmed.clone()), side)?;
-        confirmed.broken.extend(broken);
-        Ok(())
+        Ok(present)
     }
 
     pub fn found(&self) -> impl Iterator<Item = &'static KnownFault> {
@@ -144,19 +167,20 @@ fn shows(fault: &KnownFault, seen: &Observation) -> bool {
 }
 
 /// A fault that crashes or gives garbage looks just like a kernel that is wholly broken. So each type of these ops
-/// gets one plain case that no fault could crash or spoil wholly, and the kernels that fail it are returned.
-fn broken_kernels(
-    ops: impl Iterator<Item = BuiltinOp>,
+/// gets one plain case that no fault could crash or spoil wholly, and the models that fail are returned.
+fn failing_plain_cases(
+    ops: &[BuiltinOp],
     confirmed: &Arc<Confirmed>,
     side: &mut dyn Executor,
-) -> Result<Vec<Kernel>> {
+) -> Result<Vec<Graph>> {
     let is_out_of_reach = |case: &Case| {
         let is_clear =
             |suspects: Suspects| suspects.crashing(None).is_empty() && suspects.masking(None, case).is_none();
         Suspects::of(case, confirmed).is_some_and(is_clear)
     };
-    let cases =
-        Vec::from_iter(ops.flat_map(plain_cases).filter_map(|mut of_type| of_type.find(is_out_of_reach)));
+    let cases = Vec::from_iter(
+        ops.iter().copied().flat_map(plain_cases).filter_map(|mut of_type| of_type.find(is_out_of_reach)),
+    );
     let seen =
         side.run_all(&Vec::from_iter(cases.iter().map(|case| job_for(case.clone(), confirmed.clone()))))?;
     let has_failed = |seen: &Observation| {
@@ -164,8 +188,5 @@ fn broken_kernels(
         seen.problems.iter().any(|problem| problem.excuse.is_none() && is_grave(problem.outcome))
     };
     let failed = cases.iter().zip(&seen).filter(|(_, seen)| has_failed(seen));
-    Ok(failed
-        .filter_map(|(case, _)| Graph::read(&case.model).ok())
-        .flat_map(|graph| Kernel::all_in(&graph))
-        .collect())
+    Ok(failed.filter_map(|(case, _)| Graph::read(&case.model).ok()).collect())
 }

@@ -102,7 +102,7 @@ impl<'a> Session<'a> {
             previous: previous.unwrap_or_default(),
             tally: Tally::default(),
             skips: Skips::default(),
-            probes: Probes::default(),
+            probes: Probes::new(config),
             faults_in_results: BTreeSet::new(),
             failures: Failures::new(config),
             compared: Compared::default(),

@@ -21,6 +21,8 @@ impl Skips {
             Some(ProblemKind::ApiLimit) => {
                 "the CompiledModel API cannot hold their tensors, such as dynamic, empty or variable ones"
             }
+            Some(ProblemKind::BeyondLimits) => "they lie beyond an op's limits, and were cleanly refused",
+            Some(ProblemKind::MissingCustomOp) => "the library lacks the custom op",
             _ if case.excuse == Some(Excuse::Refusal) => "this release is known to refuse them",
             _ => return,
         };

@@ -2,11 +2,20 @@
 
 use serde::Deserialize;
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "one value or a list of them")]
 pub(crate) enum OneOrMany<T> {
     Several(Vec<T>),
     One(T),
+}
+
+impl<T> OneOrMany<T> {
+    pub fn iter(&self) -> std::slice::Iter<'_, T> {
+        match self {
+            Self::Several(values) => values.iter(),
+            Self::One(value) => std::slice::from_ref(value).iter(),
+        }
+    }
 }
 
 impl<T> From<OneOrMany<T>> for Vec<T> {

@@ -121,8 +121,6 @@ impl Baseline {
             entry.delegation =
                 Some(*extent.ok_or_else(|| anyhow!("\"{detail}\" is not delegated=full, partial or none"))?);
         }
-        // Before version 0.2, the names of some graphs had these classes.
-        let name = &name.replace(",in_place=shared_view,", ",").replace(",point_pool=after_clamp,", ",");
         if self.entries.insert(key(suite, name), entry.clone()).is_some_and(|earlier| earlier != entry) {
             bail!("{name} is listed twice, with different outcomes; keep one line");
         }

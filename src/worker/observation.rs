@@ -127,6 +127,15 @@ impl Problem {
         Self { kind: Some(kind), ..self }
     }
 
+    /// Whether the runtime said no, before it claimed to have computed anything.
+    pub fn is_refusal(&self) -> bool {
+        match self.outcome {
+            Outcome::Unsupported => true,
+            Outcome::Error => matches!(self.phase, Some(Phase::Load | Phase::Prepare | Phase::Invoke)),
+            _ => false,
+        }
+    }
+
     /// Any other mismatch stops the case, and so has a phase.
     fn is_of_differences(&self) -> bool {
         self.outcome == Outcome::Mismatch && self.phase.is_none()
@@ -216,7 +225,19 @@ impl Observation {
         if let Some((death, fault)) = death.zip(fault) {
             death.excuse = Some(Excuse::Fault(fault.id.clone()));
         }
+        self.excuse_corruption();
         self
+    }
+
+    pub(super) fn excuse_corruption(&mut self) {
+        let Some(fault) = self.exposure.crashing_faults().find(|fault| fault.corrupts()) else { return };
+        for problem in &mut self.problems {
+            // The case was sound until the kernel wrote over it.
+            if problem.outcome == Outcome::Invalid {
+                problem.outcome = Outcome::Crash;
+            }
+            problem.excuse.get_or_insert_with(|| Excuse::Fault(fault.id.clone()));
+        }
     }
 
     /// Whether it has failed, and the catalogue knows of every problem.

@@ -10,7 +10,7 @@ use super::phase::PhaseCell;
 use super::{Exposure, Job, Observation, Problem, Source, Task, Workload, steps};
 use crate::backend::{Model, Runtime, check_signature_is_main};
 use crate::cases::Case;
-use crate::catalogue::Suspects;
+use crate::catalogue::{Excuse, Suspects};
 use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
 use crate::tensor::Value;
 
@@ -63,6 +63,15 @@ fn examine(suspects: &Suspects, case: &Case, seen: &mut Observation) -> Exposure
     let is_error = |problem: &&mut Problem| matches!(problem.outcome, Outcome::Error | Outcome::Unsupported);
     for problem in seen.problems.iter_mut().filter(is_error) {
         problem.excuse = suspects.explain_error(delegation, &problem.runtime_said);
+    }
+    // A malformed output stops the case, and so has no difference that a fault could explain.
+    for problem in seen
+        .problems
+        .iter_mut()
+        .filter(|problem| problem.outcome == Outcome::Mismatch && problem.phase.is_some())
+    {
+        problem.excuse =
+            suspects.explain_error(delegation, &problem.message).filter(|excuse| *excuse != Excuse::Refusal);
     }
     Exposure { may_crash: suspects.crashing(delegation), masked_by: suspects.masking(delegation, case) }
 }
@@ -167,6 +176,7 @@ impl Workload {
             Ok(seen)
         });
         let mut seen = read.and(seen.unwrap_or_default());
+        seen.excuse_corruption();
         if let Some(graph) = outline {
             seen.problems.iter_mut().for_each(|problem| check_missing_custom_op(problem, &graph, runtime));
         }

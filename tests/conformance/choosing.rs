@@ -69,7 +69,7 @@ fn shards_share_the_cases_and_a_run_resumes() {
         [0, 1].map(|index| run(&format!("--total_shards=2 --shard_index={index}")).expect(0).column("name"));
     assert_eq!(BTreeSet::from_iter(shards.concat()).len(), 6);
 
-    assert_eq!(events(&run("--results=r.jsonl").expect(0).stdout, "run_start")[0]["generator"], 1);
+    assert_eq!(events(&run("--results=r.jsonl").expect(0).stdout, "run_start")[0]["generator"], 2);
     let file = folder.path().join("r.jsonl");
     let text = std::fs::read_to_string(&file).unwrap();
     std::fs::write(&file, &text[..text.rfind("{\"event\":\"case\"").unwrap()]).unwrap();
@@ -90,9 +90,9 @@ fn a_baseline_names_the_generator_and_keeps_the_cases_of_other_seeds() {
     run("--update_baseline");
     run("--update_baseline --seed=2");
     let text = std::fs::read_to_string(folder.path().join("b.tsv")).unwrap();
-    assert_eq!((text.matches("# generator: 1\n").count(), text.matches("pass\tneg\t").count()), (1, 4));
+    assert_eq!((text.matches("# generator: 2\n").count(), text.matches("pass\tneg\t").count()), (1, 4));
 
-    std::fs::write(folder.path().join("b.tsv"), text.replace("generator: 1", "generator: 0")).unwrap();
+    std::fs::write(folder.path().join("b.tsv"), text.replace("generator: 2", "generator: 1")).unwrap();
     assert!(run("--update_baseline").stdout.contains("the generator differs"));
     assert_eq!(
         std::fs::read_to_string(folder.path().join("b.tsv")).unwrap().matches("pass\tneg\t").count(),

@@ -108,16 +108,9 @@ fn whatever_could_never_match_is_refused_with_a_hint() {
     }
 }
 
+/// The plain case that tells a fault from a broken kernel has another fault, which these cases do not reach.
 #[test]
-fn a_baseline_that_names_graphs_as_version_0_1_did_still_matches() {
-    let folder = tempfile::tempdir().unwrap();
-    let line = "--ops=graphs --cases=5 --baseline=base.tsv";
-    conformance(line).arg("--update_baseline").current_dir(&folder).run().expect(0);
-    let path = folder.path().join("base.tsv");
-    let text = std::fs::read_to_string(&path).unwrap();
-    let older = text.replace(",shape=", ",in_place=shared_view,point_pool=after_clamp,shape=");
-    assert_ne!(older, text);
-    std::fs::write(&path, older).unwrap();
-    let run = conformance(line).current_dir(&folder).jsonl().expect(0);
-    assert_eq!(crate::common::events(&run.stdout, "run_end")[0]["baseline"]["compared"], 5);
+fn a_known_fault_is_recognised_however_few_cases_are_selected() {
+    let line = "--ops=BIDIRECTIONAL_SEQUENCE_RNN --gtest_filter=*weights_float32*other_depth_merged_true*";
+    assert!(conformance(line).jsonl().expect(0).column("verdict").contains(&"known_bug".into()));
 }

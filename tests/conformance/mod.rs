@@ -1,5 +1,6 @@
 //! `runner conformance`, as its users run it. `.ci/checks/conformance.sh` runs all its cases.
 
+mod beyond;
 mod catalogue;
 mod causes;
 mod choosing;

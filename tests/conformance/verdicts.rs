@@ -7,7 +7,7 @@ use crate::test_delegate;
 #[test]
 fn the_first_cases_of_every_op_are_green() {
     let run = conformance("--cases=2").jsonl().expect(0);
-    assert_eq!(run.cases().len(), 2 * 174);
+    assert_eq!(run.cases().len(), 2 * 175);
     assert!(
         run.cases()
             .iter()
@@ -114,8 +114,8 @@ fn the_cpus_known_bugs_apply_only_where_a_delegate_declined() {
 fn healthy_kernels_whose_errors_all_lean_one_way_are_green() {
     // One rounds its multiplier by nearly half a unit, and the other adds up 294 equal terms.
     for line in [
-        "--ops=DEPTHWISE_CONV_2D --seed=60 --gtest_filter=*_n_140",
-        "--ops=MEAN --seed=81 --gtest_filter=*_n_92",
+        "--ops=DEPTHWISE_CONV_2D --seed=1 --gtest_filter=*_n_239",
+        "--ops=MEAN --seed=81 --gtest_filter=*_n_106",
     ] {
         let cases = conformance(line).arg("--builtin_known_bugs=false").jsonl().expect(0).cases();
         assert!(cases.len() == 1 && cases[0]["error_ratio"].as_f64().unwrap() > 0.45, "{cases:?}");

@@ -255,7 +255,9 @@ fn bidirectional_lstms() {
 /// All its weights are in one matrix, whose rows are for the input, cell, forget and output gates.
 fn basic_lstm(precision: Precision) -> Layer {
     let (weights, bias) = (Numbers::seeded(0, &[4 * UNITS, DEPTH + UNITS]), Numbers::seeded(1, &[4 * UNITS]));
-    let expected = OneTime.unroll(false, ([0.0; UNITS], [0.0; UNITS]), |(hidden, cell), row| {
+    // The runtime starts a uint8 variable at a raw 0, and not at its zero point.
+    let first = if matches!(precision, Integer) { -128.0 * f64::from(STEP) } else { 0.0 };
+    let expected = OneTime.unroll(false, ([first; UNITS], [0.0; UNITS]), |(hidden, cell), row| {
         let joined = [&input_row(0, row)[..], hidden].concat();
         for i in 0..UNITS {
             let sum = |gate: usize| weights.dot(gate * UNITS + i, &joined) + bias.values[gate * UNITS + i];
@@ -284,6 +286,5 @@ fn basic_lstm(precision: Precision) -> Layer {
 #[test]
 fn basic_lstms() {
     basic_lstm(Precision::Float).check();
-    // The library starts a uint8 variable at a raw 0, and not at its zero point.
-    basic_lstm(Integer).check_definition();
+    basic_lstm(Integer).check();
 }

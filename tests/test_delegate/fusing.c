@@ -36,7 +36,7 @@ enum {
 };
 enum { SAME = 1 };
 enum { FUSED_RELU = 1, FUSED_RELU_N1_TO_1, FUSED_RELU6 };
-enum { VECTOR = 16, MOST_AXES = 6, SPARSE_FULLY_CONNECTED = 8 };
+enum { VECTOR = 16, MOST_AXES = 6 };
 
 // The runtime's structures for options.
 typedef struct { int padding, stride_w, stride_h, activation, dilation_w, dilation_h; } ConvOptions;
@@ -321,14 +321,17 @@ static bool takes(Context *context, const Node *node, const Registration *op) {
     const Tensor *tensor = &context->tensors[node->inputs->at[i]];
     bool fits = has_numbers && i == 1 ? tensor->type == INT32 && tensor->allocation_type == CONSTANT_DATA : tensor->type == FLOAT32;
     if (!fits || tensor->bytes == 0 || tensor->dims->size > (takes_little ? 4 : MOST_AXES)) return false;
+    // A sparse tensor has fewer bytes than its shape asks for. One that happens to store every block is also dense.
+    size_t bytes = sizeof(float);
+    for (int axis = 0; axis < tensor->dims->size; axis++) bytes *= tensor->dims->at[axis];
+    if (tensor->bytes != bytes) return false;
     bool is_elementwise = op->code == ADD || op->code == SUB || op->code == MUL;
     bool is_plain = is_elementwise ? tensor->bytes == context->tensors[node->outputs->at[0]].bytes : i != 1 || tensor->allocation_type == CONSTANT_DATA;
     if (takes_little && !is_plain) return false;
   }
   const Tensor *first = &context->tensors[node->inputs->at[0]];
   bool has_groups = op->code == CONV_2D && first->dims->at[3] != context->tensors[node->inputs->at[1]].dims->at[3];
-  bool is_sparse = op->code == FULLY_CONNECTED && op->version == SPARSE_FULLY_CONNECTED;
-  return !has_groups && !is_sparse && context->tensors[node->outputs->at[0]].dims->size <= MOST_AXES;
+  return !has_groups && context->tensors[node->outputs->at[0]].dims->size <= MOST_AXES;
 }
 
 static int apply(Context *context, Delegate *self) {

@@ -37,6 +37,7 @@ pub const Q2: Form = Form::quantized(Int2);
 pub const Q4: Form = Form::quantized(Int4);
 pub const Q8: Form = Form::quantized(Int8);
 pub const Q16: Form = Form::quantized(Int16);
+pub const Q32: Form = Form::quantized(Int32);
 pub const QU4: Form = Form::quantized(Uint4);
 pub const QU8: Form = Form::quantized(Uint8);
 

@@ -50,10 +50,10 @@ impl Grid {
         Self { scales: vec![scale], run: usize::MAX, zero_point, ends: integer_range(tensor_type) }
     }
 
-    /// The grid of a tensor whose values lie in `span`. That of int16 is always symmetric.
-    pub fn covering(tensor_type: TensorType, span: Span, is_power_of_two: bool) -> Self {
+    /// The grid of a tensor whose values lie in `span`.
+    pub fn covering(tensor_type: TensorType, span: Span, is_symmetric: bool, is_power_of_two: bool) -> Self {
         let (least, greatest) = integer_range(tensor_type);
-        if tensor_type == TensorType::Int16 {
+        if is_symmetric || tensor_type == TensorType::Int32 {
             return Self::fixed(tensor_type, scale(span.size() / greatest as f64, is_power_of_two), 0);
         }
         let scale = scale((span.high - span.low) / (greatest - least) as f64, is_power_of_two);

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
 
+mod beyond;
 mod class;
 mod domain;
 mod draw;
@@ -24,7 +25,9 @@ mod tests;
 mod values;
 mod version;
 mod vocabulary;
+mod written;
 
+pub use beyond::BEYOND;
 pub use class::{Class, ClassValue};
 pub use graphs::NAME as GRAPHS;
 pub use input_values::{ValueGenerator, input_range, spread_over};
@@ -36,4 +39,4 @@ pub use version::set_versions;
 pub use vocabulary::ClassKey;
 
 /// Goes up whenever a seed gives other cases than it did before. Results and baselines record it.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

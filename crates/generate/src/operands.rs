@@ -269,7 +269,7 @@ impl Draw {
     }
 
     pub fn add_subgraph(&mut self, subgraph: Subgraph) -> SubgraphIndex {
-        self.subgraphs.push(subgraph);
+        self.subgraphs.push(Subgraph { name: format!("called_{}", self.subgraphs.len()), ..subgraph });
         SubgraphIndex(self.subgraphs.len() as i32 - 1)
     }
 }

@@ -2,6 +2,7 @@
 
 use strum::IntoStaticStr;
 
+use super::beyond::Beyond;
 use super::form::{Form, is_float};
 
 /// One class on each of the three axes. Most scenarios are unusual on one axis only.
@@ -10,6 +11,11 @@ pub struct Scenario {
     pub size: Size,
     pub values: Values,
     pub scales: Scales,
+    /// It runs on several threads.
+    pub is_threaded: bool,
+    /// Every operand is a constant, so a runtime may compute the op while it prepares it.
+    pub is_folded: bool,
+    pub beyond: Option<Beyond>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
@@ -28,12 +34,16 @@ pub enum Size {
     Tail,
     /// There are thousands of results, so that work is cut into tiles or shared between threads.
     Large,
+    /// There are tens of thousands of values and of results, as in a real model.
+    Huge,
     /// One axis has thousands of elements.
     Long,
     /// One axis has more elements than 16 bits can count.
     VeryLong,
     /// Shapes and options are those of well-known models.
     Model,
+    /// Shapes for which kernels have code of their own, such as very few channels.
+    Special,
     /// An axis changes between invokes.
     Resized,
 }
@@ -82,13 +92,20 @@ pub enum Scales {
 
 impl Scenario {
     pub fn plain(size: Size) -> Self {
-        Self { size, values: Values::Ordinary, scales: Scales::Calibrated }
+        Self {
+            size,
+            values: Values::Ordinary,
+            scales: Scales::Calibrated,
+            is_threaded: false,
+            is_folded: false,
+            beyond: None,
+        }
     }
 
     /// Further rounds are there for an op's options, which need no large tensors.
     pub fn cheaper(self) -> Self {
         match (self.size, self.values) {
-            (Size::Large, _) | (Size::Long, Values::Ordinary) | (Size::VeryLong, _) => {
+            (Size::Large | Size::Huge, _) | (Size::Long, Values::Ordinary) | (Size::VeryLong, _) => {
                 Self { size: Size::Small, scales: Scales::Calibrated, ..self }
             }
             _ => self,
@@ -99,8 +116,11 @@ impl Scenario {
     pub fn smaller(self) -> Option<Self> {
         let size = match self.size {
             Size::VeryLong => Size::Long,
+            Size::Huge => Size::Large,
             Size::Long | Size::Large | Size::Model => Size::Tail,
-            Size::Tail | Size::BelowVector | Size::AtVector | Size::AboveVector => Size::Small,
+            Size::Tail | Size::BelowVector | Size::AtVector | Size::AboveVector | Size::Special => {
+                Size::Small
+            }
             Size::Small | Size::Ones | Size::Empty | Size::Resized => return None,
         };
         // A few results cannot show whether rounding leans to one side.
@@ -112,6 +132,10 @@ impl Scenario {
 impl Size {
     pub fn is_long(self) -> bool {
         matches!(self, Self::Long | Self::VeryLong)
+    }
+
+    pub fn is_large(self) -> bool {
+        matches!(self, Self::Large | Self::Huge)
     }
 
     pub fn is_about_vectors(self) -> bool {
@@ -159,13 +183,30 @@ pub fn scenarios(form: Form) -> Vec<Scenario> {
     if is_float(form.main) && !form.is_hybrid() {
         list.extend([values(Tail, Values::Nan), values(Tail, Values::Infinity)]);
     }
+    // Work is shared between threads only where there is much of it, or else by a count that may exceed its parts.
+    list.extend([Huge, Tail, Small].map(|size| Scenario { is_threaded: true, ..plain(size) }));
+    list.iter_mut().for_each(|scenario| scenario.is_threaded |= scenario.size == Model);
     if form.is_rare {
         list.truncate(SCENARIOS_OF_RARE_FORM);
     }
     list
 }
 
+pub fn folded() -> Scenario {
+    Scenario { is_folded: true, ..Scenario::plain(Size::Small) }
+}
+
+/// The scenarios of a form that lie beyond one of its op's limits.
+pub fn beyond(limit: Beyond) -> Vec<Scenario> {
+    let sizes: &[Size] = match limit {
+        Beyond::Type | Beyond::OwnScales | Beyond::ZeroPoint | Beyond::DegenerateScale => &[Size::Tail],
+        Beyond::NoAxes | Beyond::ResultType => &[Size::Small],
+        _ => &[Size::Small, Size::Tail],
+    };
+    sizes.iter().map(|size| Scenario { beyond: Some(limit), ..Scenario::plain(*size) }).collect()
+}
+
 /// This scenario is costly, so only some forms get it.
 pub fn very_long(values: Values) -> Scenario {
-    Scenario { size: Size::VeryLong, values, scales: Scales::Calibrated }
+    Scenario { values, ..Scenario::plain(Size::VeryLong) }
 }

@@ -2,15 +2,18 @@
 
 use std::sync::LazyLock;
 
+use strum::VariantArray;
 use tflite_model::{BuiltinOp, TensorType};
 
+use super::beyond::Beyond;
 use super::draw::Draw;
 use super::form::Form;
 use super::graphs::{self, Pattern};
 use super::ops::{self, Recipe};
 use super::random::{Random, key};
-use super::scenario::{self, Scenario, Values};
+use super::scenario::{self, Scenario, Size, Values};
 use super::sketch::Sketch;
+use super::written::{MOST_TRIES, Written};
 
 /// The endless series of a suite's cases. The forms take turns, and each goes through its scenarios.
 pub struct Series {
@@ -37,6 +40,7 @@ struct Slot {
 #[derive(Clone, Copy)]
 enum Subject {
     Op(BuiltinOp, fn(&mut Draw)),
+    Written(Written, fn(&mut Draw)),
     Graph(Pattern),
 }
 
@@ -64,7 +68,9 @@ impl Series {
             let recipe = ops::recipe(op)?;
             (op_slots(op, &recipe), recipe.rounds)
         };
-        slots.sort_by_key(|slot| slot.turn);
+        slots.sort_by_key(|slot| {
+            (slot.scenario.beyond.is_some(), matches!(slot.subject, Subject::Written(..)), slot.turn)
+        });
         Some(Self { name: name.into(), slots, rounds, memory: None })
     }
 
@@ -87,7 +93,7 @@ impl Series {
     pub fn form_key(&self, number: usize) -> (&'static str, usize) {
         let slot = &self.slots[number % self.slots.len()];
         match slot.subject {
-            Subject::Op(..) => ("", slot.form_number),
+            Subject::Op(..) | Subject::Written(..) => ("", slot.form_number),
             Subject::Graph(pattern) => (pattern.name, slot.form_number),
         }
     }
@@ -98,18 +104,15 @@ impl Series {
         let turn = round * slot.turns + slot.turn;
         // Only every third round, starting with the first, has the large tensors.
         let mut scenario = if round.is_multiple_of(3) { slot.scenario } else { slot.scenario.cheaper() };
-        let (op, subject) = match slot.subject {
-            Subject::Op(op, _) => (op, key(&op.name())),
-            Subject::Graph(pattern) => (BuiltinOp::Custom, key(pattern.name)),
-        };
-        let series = Random::new(&[seed, subject, slot.form_number as u64]).bits();
         loop {
-            let mut draw = Draw::new(op, slot.form, scenario, series, turn);
-            match slot.subject {
-                Subject::Op(_, draw_op) => draw_op(&mut draw),
-                Subject::Graph(pattern) => pattern.draw(&mut draw),
-            }
-            let sketch = draw.finish(&self.name, seed, number);
+            let draw = |turn| slot.draw(scenario, seed, turn).finish(&self.name, seed, number);
+            let sketch = match slot.subject {
+                Subject::Written(written, _) => {
+                    let mut tries = (0..MOST_TRIES).map(|tried| draw(turn * MOST_TRIES + tried));
+                    tries.find(|sketch| written.is_in(sketch)).unwrap_or_else(|| draw(turn))
+                }
+                _ => draw(turn),
+            };
             match scenario
                 .smaller()
                 .filter(|_| self.memory.is_some_and(|memory| sketch.likely_memory() > memory))
@@ -121,24 +124,73 @@ impl Series {
     }
 }
 
+impl Slot {
+    fn draw(&self, scenario: Scenario, seed: u64, turn: usize) -> Draw {
+        let (op, subject) = match self.subject {
+            Subject::Op(op, _) | Subject::Written(Written { op, .. }, _) => (op, key(&op.name())),
+            Subject::Graph(pattern) => (BuiltinOp::Custom, key(pattern.name)),
+        };
+        let series = Random::new(&[seed, subject, self.form_number as u64]).bits();
+        let mut draw = Draw::new(op, self.form, scenario, series, turn);
+        match self.subject {
+            Subject::Op(_, draw_op) => draw_op(&mut draw),
+            Subject::Written(written, draw_op) => {
+                draw_op(&mut draw);
+                written.impose_on(&mut draw);
+            }
+            Subject::Graph(pattern) => pattern.draw(&mut draw),
+        }
+        draw
+    }
+}
+
 fn op_slots(op: BuiltinOp, recipe: &Recipe) -> Vec<Slot> {
-    let of_form = |(index, form): (usize, &Form)| {
+    let (subject, mut groups) = (Subject::Op(op, recipe.draw), Vec::new());
+    for (index, form) in recipe.forms.iter().enumerate() {
         let mut scenarios = scenario::scenarios(*form);
         if recipe.has_long_sums && !form.is_rare {
             scenarios.push(scenario::very_long(Values::OneSign));
         } else if index == 0 {
             scenarios.push(scenario::very_long(Values::Ordinary));
         }
-        slots(Subject::Op(op, recipe.draw), *form, index, scenarios)
-    };
-    recipe.forms.iter().enumerate().flat_map(of_form).collect()
+        scenarios.push(scenario::folded());
+        groups.push((subject, *form, scenarios));
+    }
+    for form in recipe.forms.iter().filter(|form| !form.is_rare) {
+        let special = |turn| Scenario { is_threaded: turn % 2 == 1, ..Scenario::plain(Size::Special) };
+        groups.push((subject, *form, (0..recipe.special_shapes).map(special).collect()));
+    }
+    for written in Written::all_of(op) {
+        let (subject, scenarios) =
+            (Subject::Written(written, recipe.draw), vec![Scenario::plain(Size::Small)]);
+        groups.extend(written.form(recipe).map(|form| (subject, form, scenarios)));
+    }
+    // These count their own turns. A kernel may refuse them, so they must not use up a value of an option.
+    for form in recipe.forms.iter().filter(|form| !form.is_rare) {
+        groups.push((
+            subject,
+            *form,
+            limits(op, recipe, *form).into_iter().flat_map(scenario::beyond).collect(),
+        ));
+    }
+    groups.extend(recipe.further_forms().map(|form| (subject, form, scenario::beyond(Beyond::Type))));
+    let of_group = |(index, (subject, form, scenarios))| slots(subject, form, index, scenarios);
+    groups.into_iter().enumerate().flat_map(of_group).collect()
+}
+
+/// The limits that an op asks about while it is drawn in this form.
+fn limits(op: BuiltinOp, recipe: &Recipe, form: Form) -> Vec<Beyond> {
+    let mut draw = Draw::new(op, form, Scenario::plain(Size::Small), 0, 0);
+    (recipe.draw)(&mut draw);
+    draw.go_beyond_scales();
+    Beyond::VARIANTS.iter().copied().filter(|limit| draw.limits.contains(limit)).collect()
 }
 
 fn graph_slots() -> Vec<Slot> {
     let mut all = Vec::new();
     for (pattern, forms) in graphs::patterns() {
         for (index, (form, cases)) in forms.into_iter().enumerate() {
-            let scenarios = graphs::SIZES.into_iter().cycle().take(cases).map(Scenario::plain).collect();
+            let scenarios = (0..cases).map(graphs::scenario).collect();
             all.extend(slots(Subject::Graph(pattern), form, index, scenarios));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::beyond::Beyond;
 use super::draw::Draw;
 use super::scenario::Size;
 use super::shape::{count, with_new_axis};
@@ -12,6 +13,9 @@ const VECTOR_WIDTHS: [usize; 6] = [4, 8, 16, 32, 64, 128];
 /// A large case has at least this many results.
 const LARGE: usize = 4096;
 
+/// A huge case has at least this many, which is more than 14 bits can count.
+const HUGE: usize = 17_000;
+
 /// Feature maps of image models, and token sequences of language models.
 const MODEL_SHAPES: [[usize; 4]; 6] =
     [[1, 7, 7, 96], [1, 14, 14, 24], [1, 10, 10, 32], [1, 4, 16, 64], [1, 1, 8, 384], [1, 1, 1, 1001]];
@@ -21,7 +25,7 @@ impl Draw {
     pub fn width(&mut self) -> usize {
         let random = &mut self.random;
         match self.scenario.size {
-            Size::Small | Size::Resized => random.between(2, 7),
+            Size::Small | Size::Resized | Size::Special => random.between(2, 7),
             Size::Ones => 1,
             Size::Empty => 0,
             Size::BelowVector => random.one_of(&VECTOR_WIDTHS) - 1,
@@ -29,6 +33,7 @@ impl Draw {
             Size::AboveVector => random.one_of(&VECTOR_WIDTHS) + 1,
             Size::Tail => 8 * random.between(2, 9) + random.between(1, 7),
             Size::Large => random.between(64, 80),
+            Size::Huge => random.between(131, 150),
             Size::Long => random.between(1030, 1500),
             // From here, a sum of large int16 values no longer fits in 32 bits.
             Size::VeryLong => random.between(72_000, 75_000),
@@ -56,8 +61,35 @@ impl Draw {
         axes
     }
 
-    /// A shape with one of the given numbers of axes.
+    /// The least number of results that the class of size asks for.
+    pub fn least_count(&self) -> usize {
+        match self.scenario.size {
+            Size::Large => LARGE,
+            Size::Huge => HUGE,
+            _ => 0,
+        }
+    }
+
+    /// A shape with one of the given numbers of axes, or with more in a case that lies beyond that limit.
     pub fn shape(&mut self, ranks: RangeInclusive<usize>) -> Vec<usize> {
+        if ranks.start() < ranks.end() && self.is_beyond(Beyond::Axes) {
+            let rank = ranks.end() + self.pick("further axes", &[1, 1, 2, 4]);
+            // Kernels merge axes of one element, and so would never meet the limit.
+            let mut shape = vec![2; rank];
+            shape[self.random.below(rank)] = 3;
+            shape[rank - 1] = if rank < 7 { self.width().min(11) } else { 2 };
+            return shape;
+        }
+        self.shape_within(ranks)
+    }
+
+    /// As [`shape`](Self::shape), for an op that has a meaning for a scalar too.
+    pub fn shape_or_scalar(&mut self, ranks: RangeInclusive<usize>) -> Vec<usize> {
+        if self.is_beyond(Beyond::NoAxes) { Vec::new() } else { self.shape(ranks) }
+    }
+
+    /// The same for an operand that has no meaning with more axes.
+    pub fn shape_within(&mut self, ranks: RangeInclusive<usize>) -> Vec<usize> {
         let (size, most_axes) = (self.scenario.size, *ranks.end());
         let rank = match size {
             Size::Ones if self.pick("fewest axes", &[false, true]) => *ranks.start(),
@@ -77,7 +109,7 @@ impl Draw {
             2
         } else if size.is_about_vectors() {
             6
-        } else if size == Size::Large {
+        } else if size.is_large() {
             16
         } else {
             48
@@ -86,11 +118,19 @@ impl Draw {
         // Kernels vectorize the last axis, but any axis can be empty or long.
         let axis = if size == Size::Empty || size.is_long() { self.random.below(rank) } else { rank - 1 };
         let mut shape = with_new_axis(&others, axis, self.width());
-        if size == Size::Large {
+        if size.is_large() {
             let axis = self.random.below(rank - 1);
-            shape[axis] *= LARGE.div_ceil(count(&shape));
+            shape[axis] *= self.least_count().div_ceil(count(&shape));
         }
         shape
+    }
+
+    /// Makes a case of the class `empty` lie beyond a limit, for an op that few kernels can give an empty tensor.
+    pub fn rarely_empty(&mut self) {
+        self.never(Size::Empty);
+        if self.is_beyond(Beyond::Empty) {
+            self.scenario.size = Size::Empty;
+        }
     }
 
     /// A batch of images, as batch, height, width and channels.
@@ -101,6 +141,8 @@ impl Draw {
             Size::Empty => [0, height, width, self.few()],
             Size::Large if batches > 1 => [2, 7, 10, self.random.between(30, 33)],
             Size::Large => [1, 11, 13, self.random.between(29, 33)],
+            Size::Huge if batches > 1 => [self.random.between(2, 5), 14, 19, self.random.between(32, 35)],
+            Size::Huge => [1, 28, 27, self.random.between(23, 33)],
             Size::Long | Size::VeryLong => [1, 1, self.width(), self.few()],
             Size::Model => self.random.one_of(&MODEL_SHAPES[..3]),
             // Kernels vectorize along a row too.

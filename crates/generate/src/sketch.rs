@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 use half::f16;
 use tflite_model::tensor::Tensor;
-use tflite_model::{Graph, GraphTensor, SparseIndexVector, SparsityParameters, TensorType};
+use tflite_model::{BuiltinOp, Graph, GraphTensor, SparseIndexVector, SparsityParameters, TensorType};
 
+use super::beyond::Beyond;
 use super::class::Class;
 use super::domain::{Domain, Variety};
 use super::elements::Elements;
@@ -29,6 +30,7 @@ pub struct Sketch {
     pub(super) graph: Graph,
     pub(super) roles: Vec<Role>,
     pub(super) scenario: Scenario,
+    pub(super) version: Option<(BuiltinOp, i32)>,
     pub(super) random: Random,
 }
 
@@ -82,6 +84,10 @@ impl Sketch {
         self.declare(&grids);
         store(&mut self.graph, &constants, &grids);
         set_versions(&mut self.graph);
+        if let Some((code, version)) = self.version {
+            let ops = self.graph.subgraphs.iter_mut().flat_map(|subgraph| &mut subgraph.ops);
+            ops.filter(|op| op.code == code).for_each(|op| op.version = version);
+        }
 
         let inputs =
             invokes.iter().map(|invoke| feed(&self.graph, invoke, &grids)).collect::<Result<Vec<_>>>()?;
@@ -100,6 +106,7 @@ impl Sketch {
         match self.scenario.size {
             Size::Resized => vec![0, self.random.between(1, 20), 0],
             Size::Small => vec![0; 3],
+            Size::Huge => vec![0],
             _ => vec![0; 2],
         }
     }
@@ -120,7 +127,25 @@ impl Sketch {
                 _ => Vec::new(),
             });
         }
+        if self.scenario.beyond == Some(Beyond::DegenerateScale) {
+            self.collapse_one(&mut spans);
+        }
         spans
+    }
+
+    /// A converter gives a tensor or a channel that is all zeros a range of about a millionth.
+    fn collapse_one(&mut self, spans: &mut [Vec<Span>]) {
+        let has_own_scale = |role: &Role| {
+            role.scaling == Scaling::FromValues || matches!(role.scaling, Scaling::Symmetric(_))
+        };
+        let tensors = Vec::from_iter((0..spans.len()).filter(|tensor| has_own_scale(&self.roles[*tensor])));
+        let collapsed = self.random.one_of(&tensors);
+        let group = self.random.below(spans[collapsed].len());
+        for (tensor, spans) in spans.iter_mut().enumerate() {
+            if tensor == collapsed || self.roles[tensor].scaling == Scaling::SameAs(collapsed) {
+                spans.iter_mut().skip(group).take(1).for_each(|span| *span = span.times(1e-6 / span.size()));
+            }
+        }
     }
 
     fn fillings(&mut self, tensors: &[Id], spans: &[Vec<Span>], growth: usize) -> Vec<Filling> {
@@ -217,7 +242,18 @@ impl Sketch {
                     Some(earlier(other)?.clone())
                 }
                 (Scaling::FromValues | Scaling::Calibrated, None) => {
-                    Some(Grid::covering(tensor.tensor_type, spans[0], is_power_of_two))
+                    let is_symmetric = tensor.tensor_type == TensorType::Int16
+                        && self.scenario.beyond != Some(Beyond::ZeroPoint);
+                    let mut grid =
+                        Grid::covering(tensor.tensor_type, spans[0], is_symmetric, is_power_of_two);
+                    // A zero point is the one limit that these weights pass. Kernels may still count on there being no -128.
+                    if is_weights
+                        && tensor.tensor_type == TensorType::Int8
+                        && self.scenario.beyond == Some(Beyond::ZeroPoint)
+                    {
+                        grid.ends.0 += 1;
+                    }
+                    Some(grid)
                 }
                 (Scaling::Symmetric(groups) | Scaling::FullRange(groups), _) => {
                     let (run, is_full_range) =

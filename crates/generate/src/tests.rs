@@ -57,7 +57,7 @@ fn each_form_meets_every_value_of_an_option_whatever_the_seed() {
             let count = |key| values_of(&cases, &[("type", values), ("weights", weights)], key).len();
             assert_eq!(
                 ["activation", "padding", "groups", "second", "size"].map(count),
-                [4, 2, 3, 2, 11],
+                [4, 2, 3, 2, 13],
                 "{values} by {weights}"
             );
         }
@@ -133,4 +133,25 @@ fn a_pattern_is_smooth_or_holds_only_the_ends_of_the_range() {
     assert!(roughness(&smooth) < roughness(&noise) / 4.0);
     assert!(smooth.iter().any(|value| *value < -90.0) && smooth.iter().any(|value| *value > 90.0));
     assert!(ends.iter().all(|value| [-128.0, 127.0].contains(value)) && ends.first() != ends.last());
+}
+
+#[test]
+fn each_kind_that_converters_write_is_drawn_whatever_the_seed() {
+    let (mut found, mut missing) = (0, Vec::new());
+    for seed in [1, 2, u64::MAX] {
+        for op in tflite_model::BuiltinOp::ALL.iter().filter(|op| Series::exists(&op.name().to_lowercase())) {
+            let cases = sketches(&op.name(), seed);
+            for written in written::Written::all_of(*op) {
+                match cases
+                    .iter()
+                    .any(|case| case.version == Some((*op, written.version)) && written.is_in(case))
+                {
+                    true => found += 1,
+                    false => missing.push(format!("{} {} {}", op.name(), written.version, written.operands)),
+                }
+            }
+        }
+    }
+    assert_eq!(missing, [""; 0]);
+    assert_eq!(found, 3 * include_str!("written.txt").lines().filter(|line| !line.starts_with('#')).count());
 }

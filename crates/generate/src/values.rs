@@ -66,14 +66,20 @@ impl Operand<'_> {
         let count = count
             * if matches!(self.tensor_type, TensorType::Complex64 | TensorType::Complex128) { 2 } else { 1 };
         let largest = self.domain.largest(self.float_limits()[2]);
-        Elements::Reals(match self.spans {
+        let mut reals = match self.spans {
             [span] if class == Values::Ordinary && self.domain.gap == 0.0 => {
                 repeat(count, false, |_| random.uniform(span.low, span.high))
             }
             spans => repeat(count, is_flat, |at| {
                 self.real(class, spans[at / self.run % spans.len()], largest, is_negative, random)
             }),
-        })
+        };
+        // Chance alone would leave a small tensor without the value that its class is named for.
+        if count > 0 && matches!(class, Values::Nan | Values::Infinity) {
+            let infinity = if is_negative { f64::NEG_INFINITY } else { f64::INFINITY };
+            reals[random.below(count)] = if class == Values::Nan { f64::NAN } else { infinity };
+        }
+        Elements::Reals(reals)
     }
 
     fn real(&self, class: Values, span: Span, largest: f64, is_negative: bool, random: &mut Random) -> f64 {

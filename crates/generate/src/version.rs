@@ -55,6 +55,8 @@ impl OpWithTensors<'_> {
         let either = |types: &[TensorType]| self.is(0, types) || self.gives(0, types);
         let is_plain = scales_of(self.input(0)).is_empty();
         let is_hybrid = x(Float32) && second(Int8);
+        // With int8 weights, int16 values get the version that int8 values do.
+        let is_quantized = x(Int8) || x(Int16);
         let is_per_channel = scales_of(self.input(1)).len() > 1;
         let broadcasts_over_4_axes = self.rank(0).max(self.rank(1)) > 4
             && self.input(0).zip(self.input(1)).is_some_and(|(a, b)| a.shape != b.shape);
@@ -68,8 +70,8 @@ impl OpWithTensors<'_> {
                     (x(Int16) && op.options::<Conv2dOptions>().quantized_bias_type != Float32, 8),
                     (x(Int8) && second(Int4), 7),
                     (depth(0) != depth(1), 6),
-                    (x(Int16), 4),
-                    (x(Int8), 3),
+                    (second(Int16), 4),
+                    (is_quantized, 3),
                     (is_hybrid && is_per_channel, 5),
                     (is_hybrid, 2),
                 ])
@@ -78,10 +80,10 @@ impl OpWithTensors<'_> {
                 let options = op.options::<DepthwiseConv2dOptions>();
                 first(&[
                     (second(Int4), 7),
-                    (x(Int16), 5),
+                    (second(Int16), 5),
                     (is_hybrid && is_per_channel, 6),
                     (is_hybrid, 4),
-                    (x(Int8), 3),
+                    (is_quantized, 3),
                     ([options.dilation_h_factor, options.dilation_w_factor] != [1, 1], 2),
                 ])
             }
@@ -103,10 +105,10 @@ impl OpWithTensors<'_> {
                     (x(Int16) && options.quantized_bias_type != Float32, 11),
                     (x(Int8) && second(Int4), 10),
                     (self.input(1).is_some_and(|weights| weights.sparsity.is_some()), 8),
-                    (x(Int16), 7),
+                    (second(Int16), 7),
                     (op.inputs.len() == 2, 6),
                     (options.keep_num_dims, 5),
-                    (x(Int8), 4),
+                    (is_quantized, 4),
                     (is_hybrid && is_asymmetric, 9),
                     (is_hybrid, 3),
                 ])

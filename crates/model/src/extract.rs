@@ -4,8 +4,8 @@ use super::graph::DEFAULT_SIGNATURE;
 use super::numbering::Numbering;
 use super::{Graph, Loss, Signature, Subgraph, WriteError};
 
-/// The one piece of metadata that changes what is computed. Others may refer to ops that are gone.
-const KEPT_METADATA: &str = "reduced_precision_support";
+/// The metadata that changes how a model is computed. Other entries may refer to ops that are gone.
+const KEPT_METADATA: [&str; 2] = ["reduced_precision_support", super::threads::METADATA_NAME];
 
 /// The key of a tensor in an extracted model's signature, given its index in the original model.
 pub fn port_key(tensor: usize) -> String {
@@ -32,7 +32,12 @@ impl Graph {
         Ok(Self {
             subgraphs: self.with_called_subgraphs(main)?,
             signatures: vec![signature],
-            metadata: self.metadata.iter().filter(|entry| entry.name == KEPT_METADATA).cloned().collect(),
+            metadata: self
+                .metadata
+                .iter()
+                .filter(|entry| KEPT_METADATA.contains(&&*entry.name))
+                .cloned()
+                .collect(),
             loss: None,
         })
     }

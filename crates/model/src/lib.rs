@@ -21,6 +21,7 @@ mod signatures;
 pub mod tensor;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod verbatim;
 mod write;
 

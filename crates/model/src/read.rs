@@ -11,7 +11,7 @@ use super::flatbuffer::{Field, File, Slot, Table};
 use super::schema::file::{
     BUFFER, IDENTIFIER, METADATA, MODEL, OPERATOR, OPERATOR_CODE, SIGNATURE, SUBGRAPH, TENSOR, TENSOR_MAP,
 };
-use super::{BuiltinOp, Graph, GraphTensor, Loss, Metadata, Op, ReadError, Signature, Subgraph};
+use super::{BuiltinOp, Graph, GraphTensor, Loss, Metadata, Op, ReadError, Signature, Subgraph, threads};
 
 /// The index that stands for a tensor which is left out.
 const OMITTED: i32 = -1;
@@ -100,18 +100,21 @@ fn read_model(model: Table) -> Option<Graph> {
     if drop_dangling_indices(&mut signatures, &subgraphs) {
         details.note(Some(Loss::Damaged));
     }
-    let mut metadata = Vec::new();
-    if !is_outline(&model) {
-        let entries = details.table.list(MODEL.metadata, |entry| read_metadata(entry, &buffers));
-        metadata = details.or_damaged(entries);
-    }
+    let entries = details.table.list(MODEL.metadata, |entry| read_metadata(entry, &buffers));
+    let metadata = details.or_damaged(entries);
     let loss = details.finish(MODEL.slot_count);
     (!subgraphs.is_empty()).then_some(Graph { subgraphs, signatures, metadata, loss })
 }
 
 fn read_metadata(table: Table, buffers: &[Buffer]) -> Option<Metadata> {
     let buffer = buffers.get(table.scalar(METADATA.buffer)? as usize)?;
-    Some(Metadata { name: table.text(METADATA.name)?, data: table.file.share(buffer.data) })
+    let name = table.text(METADATA.name)?;
+    // An outline shares no bytes, and driving a model takes this one.
+    let data = match name == threads::METADATA_NAME {
+        true => buffer.data.iter().take(1).copied().collect(),
+        false => table.file.share(buffer.data),
+    };
+    Some(Metadata { name, data })
 }
 
 fn read_op_code(table: Table) -> Option<OpCode> {

@@ -29,7 +29,7 @@ impl<'a> TflitecInterpreter<'a> {
         graph: &'a Graph,
         num_threads: usize,
     ) -> Result<Self, Fault> {
-        let options = Options { thread_count: num_threads as i32 };
+        let options = Options { thread_count: num_threads.max(graph.threads()) as i32 };
         let inner =
             attempt("build an interpreter", || tflitec::interpreter::Interpreter::new(model, Some(options)))?;
         let main = graph.main();

@@ -61,11 +61,15 @@ pub struct Options([i32; 64]);
 pub enum DelegateFactory {
     /// NNAPI is switched on in the interpreter's options, and has no handle of its own.
     Nnapi,
-    Internal {
+    Xnnpack {
+        create: Create,
+        destroy: Destroy,
+        runtime: Library,
+    },
+    Gpu {
         create: Create,
         destroy: Destroy,
         options: Option<Box<Options>>,
-        is_xnnpack: bool,
     },
     External {
         create: CreateExternal,
@@ -127,7 +131,7 @@ impl DelegateFactory {
     /// Also makes one delegate, so that one which cannot be made stops the run rather than each case.
     pub fn open(choice: &DelegateChoice, settings: &TfliteBackend, runtime: Library) -> Result<Self> {
         let factory = match choice {
-            DelegateChoice::Xnnpack => Self::xnnpack(runtime, settings)?,
+            DelegateChoice::Xnnpack => Self::xnnpack(runtime, &settings.library)?,
             DelegateChoice::Nnapi => Self::nnapi(runtime, &settings.library)?,
             DelegateChoice::Gpu { library } => {
                 let path = &settings.library;
@@ -142,20 +146,20 @@ impl DelegateFactory {
                 Self::external(library, options, &settings.library)?
             }
         };
-        factory.create().with_context(|| format!("cannot start the delegate {}", choice.name()))?;
+        factory
+            .create(settings.num_threads)
+            .with_context(|| format!("cannot start the delegate {}", choice.name()))?;
         Ok(factory)
     }
 
-    fn xnnpack(runtime: Library, settings: &TfliteBackend) -> Result<Self> {
-        let (path, threads) = (&settings.library, settings.num_threads);
+    fn xnnpack(runtime: Library, path: &Path) -> Result<Self> {
         let why = "so it has no XNNPACK; use --kernels=builtin or another library";
         // SAFETY: each type is the one in the delegate's header.
         unsafe {
-            Ok(Self::Internal {
+            Ok(Self::Xnnpack {
                 create: exported(runtime, path, "TfLiteXNNPackDelegateCreate", why)?,
                 destroy: exported(runtime, path, "TfLiteXNNPackDelegateDelete", why)?,
-                options: (threads > 1).then(|| xnnpack_options(runtime, threads)),
-                is_xnnpack: true,
+                runtime,
             })
         }
     }
@@ -197,35 +201,37 @@ impl DelegateFactory {
                 // The first field is `is_precision_loss_allowed`.
                 options.insert(default_options(defaults)).0[0] = 1;
             }
-            Ok(Self::Internal {
+            Ok(Self::Gpu {
                 create,
                 destroy: exported(library, path, "TfLiteGpuDelegateV2Delete", why)?,
                 options,
-                is_xnnpack: false,
             })
         }
     }
 
     /// One has been made before, so a failure here is not the doing of the case.
-    pub fn create_again(&self) -> Result<Option<Delegate>, Fault> {
-        self.create().map_err(|why| Fault {
+    pub fn create_again(&self, threads: usize) -> Result<Option<Delegate>, Fault> {
+        self.create(threads).map_err(|why| Fault {
             kind: Some(ProblemKind::NoDelegate),
             ..Fault::error(format!("the delegate has worked, but now {why}"))
         })
     }
 
-    fn create(&self) -> Result<Option<Delegate>> {
+    fn create(&self, threads: usize) -> Result<Option<Delegate>> {
         let pointers = |strings: &[CString]| strings.iter().map(|string| string.as_ptr()).collect::<Vec<_>>();
+        let address =
+            |options: Option<&Options>| options.map_or(std::ptr::null(), |options| options.0.as_ptr().cast());
         // SAFETY: the options outlive the calls, and null asks for the defaults.
         let (handle, destroy) = unsafe {
             match self {
                 Self::Nnapi => return Ok(None),
-                Self::Internal { create, destroy, options, .. } => (
-                    uncaught(|| {
-                        create(options.as_ref().map_or(std::ptr::null(), |options| options.0.as_ptr().cast()))
-                    }),
-                    *destroy,
-                ),
+                Self::Xnnpack { create, destroy, runtime } => {
+                    let options = (threads > 1).then(|| xnnpack_options(*runtime, threads));
+                    (uncaught(|| create(address(options.as_deref()))), *destroy)
+                }
+                Self::Gpu { create, destroy, options } => {
+                    (uncaught(|| create(address(options.as_deref()))), *destroy)
+                }
                 Self::External { create, destroy, keys, values } => (
                     uncaught(|| {
                         create(pointers(keys).as_ptr(), pointers(values).as_ptr(), keys.len(), complain)

@@ -41,10 +41,15 @@ pub enum Stage {
 
 impl<'a> Delegating<'a> {
     /// `can_wait` says whether the library can apply a delegate to an interpreter that exists already.
-    pub fn new(factory: &DelegateFactory, scout: Option<&'a Scout>, can_wait: bool) -> Result<Self, Fault> {
+    pub fn new(
+        factory: &DelegateFactory,
+        scout: Option<&'a Scout>,
+        can_wait: bool,
+        threads: usize,
+    ) -> Result<Self, Fault> {
         let applied = match scout {
             Some(scout) => Applied::Scout(scout, scout.handle_for_next_model()),
-            None => factory.create_again()?.map_or(Applied::Nnapi, Applied::Own),
+            None => factory.create_again(threads)?.map_or(Applied::Nnapi, Applied::Own),
         };
         let needs_static_shapes = match &applied {
             Applied::Own(delegate) | Applied::Scout(Scout { delegate, .. }, _) => {
@@ -58,7 +63,7 @@ impl<'a> Delegating<'a> {
             watcher: PlanWatcher::new(),
             needs_static_shapes,
             stage: if waits { Stage::Waiting } else { Stage::Applied },
-            may_print: !matches!(factory, DelegateFactory::Internal { is_xnnpack: true, .. }),
+            may_print: !matches!(factory, DelegateFactory::Xnnpack { .. }),
             notes: String::new(),
         })
     }

@@ -44,14 +44,15 @@ impl<'a> TfliteInterpreter<'a> {
         let runtime = model.runtime;
         let api = &runtime.api;
         let can_wait = api.TfLiteInterpreterModifyGraphWithDelegate.is_some();
-        let mut delegating =
-            runtime.delegate.as_ref().map(|factory| Delegating::new(factory, scout, can_wait)).transpose()?;
+        let threads = runtime.settings.num_threads.max(model.outline.graph.threads());
+        let start_delegating = |factory| Delegating::new(factory, scout, can_wait, threads);
+        let mut delegating = runtime.delegate.as_ref().map(start_delegating).transpose()?;
         let applied_on_creation = delegating.as_mut().filter(|delegating| delegating.stage == Stage::Applied);
         let messages = Box::<Messages>::default();
         // SAFETY: all that the options point to is moved, boxed, into the interpreter's owner.
         let (handle, words) = unsafe {
             let options = (api.TfLiteInterpreterOptionsCreate)();
-            (api.TfLiteInterpreterOptionsSetNumThreads)(options, runtime.settings.num_threads as i32);
+            (api.TfLiteInterpreterOptionsSetNumThreads)(options, threads as i32);
             let user_data = std::ptr::from_ref(&*messages).cast_mut().cast();
             (api.TfLiteInterpreterOptionsSetErrorReporter)(options, messages::report, user_data);
             if let (Some(DelegateFactory::Nnapi), Some(enable)) =

@@ -218,7 +218,14 @@ impl Model for TfliteModel<'_> {
     }
 
     fn scouting_interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
-        let create = || self.runtime.delegate.as_ref()?.create_again().ok()?.map(Scout::new);
+        let create = || {
+            self.runtime
+                .delegate
+                .as_ref()?
+                .create_again(self.runtime.settings.num_threads)
+                .ok()?
+                .map(Scout::new)
+        };
         let scout = self.runtime.scout.get_or_init(create).as_deref();
         Ok(Box::new(Checked::new(TfliteInterpreter::new(self, scout)?, self)))
     }

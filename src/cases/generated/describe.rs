@@ -18,6 +18,7 @@ pub fn describe_model(graph: &Graph) -> String {
             lines.push(format!("  {side} {}", describe_tensor(&main.tensors[tensor])));
         }
     }
+    lines.extend((graph.threads() > 1).then(|| format!("on {} threads", graph.threads())));
     lines.join("\n")
 }
 

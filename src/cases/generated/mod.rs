@@ -13,7 +13,7 @@ use anyhow::{Result, anyhow};
 use foldhash::HashMap;
 use indexmap::IndexSet;
 use tflite_exact::{Evaluator, Limits, Shapes};
-use tflite_generate::{Series, Sketch, Specimen};
+use tflite_generate::{BEYOND, Series, Sketch, Specimen};
 use tflite_model::tensor::Tensor;
 use tflite_model::{BuiltinOp, Graph, GraphTensor, TensorType};
 
@@ -104,7 +104,11 @@ pub fn plain_cases(op: BuiltinOp) -> Vec<impl Iterator<Item = Case>> {
         let sketches = numbers.into_iter().map(move |number| series.sketch(1, number));
         let is_plain = |sketch: &Sketch| {
             let has = |text: &str| sketch.classes.iter().any(|class| class.to_string() == text);
-            has("values=ordinary") && (has("size=small") || has("size=tail"))
+            let is_unusual = sketch
+                .classes
+                .iter()
+                .any(|class| [BEYOND, "folded", "threads", "version"].contains(&class.key));
+            has("values=ordinary") && (has("size=small") || has("size=tail")) && !is_unusual
         };
         sketches.filter(is_plain).take(TRIES).filter_map(|sketch| filled(sketch).ok())
     };

@@ -1,10 +1,10 @@
 //! Ranks an op's cases, so that any first few are the best sample of them all.
 //!
 //! Each combination of types gets its turn before any gets a second. Its first case is its plainest, because that is
-//! the one that a delegate is most likely to take.
+//! the one that a delegate is most likely to take. Further versions, and the cases beyond the op's limits, come last.
 
 use indexmap::IndexMap;
-use tflite_generate::{ClassValue, Series};
+use tflite_generate::{BEYOND, ClassValue, Series};
 use tflite_model::TensorType::{Float16, Float32, Int8, Int16, Uint8};
 
 use super::Entry;
@@ -13,7 +13,10 @@ use crate::cases::Classes;
 /// Sets each entry's `depth`, and keeps the best `count` of them. Those stay in the order of their numbers.
 pub(super) fn keep_best(entries: &mut Vec<Entry>, series: &Series, count: usize) {
     let mut by_form = IndexMap::<_, Vec<Entry>>::new();
-    for entry in entries.drain(..) {
+    let (further, within): (Vec<_>, Vec<_>) = entries
+        .drain(..)
+        .partition(|entry| [BEYOND, "version"].iter().any(|key| entry.classes.get(key).is_some()));
+    for entry in within {
         by_form.entry(series.form_key(entry.number)).or_default().push(entry);
     }
     let (mut ranked, mut types) = (Vec::new(), Vec::new());
@@ -32,7 +35,9 @@ pub(super) fn keep_best(entries: &mut Vec<Entry>, series: &Series, count: usize)
         );
     }
     ranked.sort_by_key(|(rank, _)| *rank);
-    entries.extend(ranked.into_iter().take(count).map(|(_, entry)| entry));
+    let depths = ranked.last().map_or(0, |(_, entry)| entry.depth + 1)..;
+    let further = depths.zip(further).map(|(depth, entry)| Entry { depth, ..entry });
+    entries.extend(ranked.into_iter().map(|(_, entry)| entry).chain(further).take(count));
     entries.sort_by_key(|entry| entry.number);
 }
 
@@ -46,6 +51,8 @@ fn oddness(classes: &Classes) -> usize {
                 * usize::from(!["ordinary", "calibrated", "small", "tail", "model"].contains(&word.as_str()))
         }
         ("second" | "parameters", ClassValue::Word(word)) if word == "input" => OFTEN_DECLINED,
+        ("folded", _) => 2 * OFTEN_DECLINED,
+        ("threads", _) => 1,
         ("layout", ClassValue::Word(word)) if word != "dense" => OFTEN_DECLINED,
         ("broadcast", ClassValue::Word(word)) if word != "none" => OFTEN_DECLINED,
         ("shape", ClassValue::List(axes)) if axes.len() > 4 => OFTEN_DECLINED,

@@ -23,7 +23,7 @@ fn names(suite: &str, seed: u64) -> Vec<String> {
 
 /// The default library has no kernel for these, or they are not really ops.
 const LEFT_OUT: &str = "
-    CALL CONCAT_EMBEDDINGS CUSTOM DELEGATE PLACEHOLDER_FOR_GREATER_OP_CODES STABLEHLO_ABS
+    CALL CONCAT_EMBEDDINGS DELEGATE PLACEHOLDER_FOR_GREATER_OP_CODES STABLEHLO_ABS
     STABLEHLO_BROADCAST_IN_DIM STABLEHLO_CBRT STABLEHLO_CLAMP STABLEHLO_COMPARE STABLEHLO_CONCATENATE
     STABLEHLO_CONVERT STABLEHLO_CONVOLUTION STABLEHLO_COSINE STABLEHLO_CUSTOM_CALL STABLEHLO_DIVIDE
     STABLEHLO_DOT_GENERAL STABLEHLO_DYNAMIC_SLICE STABLEHLO_DYNAMIC_UPDATE_SLICE STABLEHLO_EXPONENTIAL
@@ -35,7 +35,8 @@ const LEFT_OUT: &str = "
 #[test]
 fn every_op_of_the_schema_is_evaluated_and_drawn_or_is_left_out() {
     let mut problems = Vec::new();
-    for op in BuiltinOp::ALL {
+    // The evaluator knows custom ops by their names.
+    for op in BuiltinOp::ALL.iter().filter(|op| **op != BuiltinOp::Custom) {
         let is_wanted = !LEFT_OUT.split_whitespace().any(|name| name == op.name());
         let is_drawn = Series::named(&op.name().to_lowercase()).is_some();
         for (folder, has_it) in [("exact", tflite_exact::covers(*op)), ("generate", is_drawn)] {
@@ -80,6 +81,47 @@ fn an_op_has_the_version_of_the_newest_feature_that_it_uses() {
     assert_eq!(version(&["type=int8,weights=int8", "groups=1"]), 3);
     assert_eq!(version(&["type=float32,weights=int8", "groups=1", "per=channel"]), 5);
     assert_eq!(version(&["type=int8,weights=int4"]), 7);
+    assert_eq!(version(&["type=int16,weights=int8", "groups=1", "bias_type=default"]), 3);
+}
+
+fn first_with(suite: &str, class: &str) -> Option<Specimen> {
+    names(suite, 1).iter().position(|name| name.contains(class)).map(|number| specimen(suite, 1, number))
+}
+
+#[test]
+fn a_case_that_is_named_for_a_nan_holds_one() {
+    let mut count = 0;
+    for suite in Series::names() {
+        for (number, name) in
+            names(&suite, 1).iter().enumerate().filter(|(_, name)| name.contains("values=nan"))
+        {
+            let Specimen { graph, inputs, .. } = specimen(&suite, 1, number);
+            let constant = |tensor: &GraphTensor| {
+                let (element_type, data) = (tensor.element_type()?, tensor.data.clone()?);
+                Tensor::new(element_type, vec![data.len() / element_type.byte_size(1)?], data).ok()
+            };
+            let mut tensors =
+                inputs[0].iter().cloned().chain(graph.main().tensors.iter().filter_map(constant));
+            assert!(tensors.any(|tensor| tensor.reals().iter().any(|value| value.is_nan())), "{name}");
+            count += 1;
+        }
+    }
+    assert!(count > 100, "{count}");
+}
+
+#[test]
+fn a_huge_case_has_over_16_384_results_and_asks_for_threads() {
+    for suite in ["add", "conv_2d", "sum", "topk_v2", "stablehlo_scatter"] {
+        let Specimen { graph, outputs, .. } = first_with(suite, "size=huge").unwrap();
+        assert!(outputs[0][0].element_count() > 16_384, "{suite}");
+        assert!(Graph::read(&graph.write().unwrap().into()).unwrap().threads() > 1, "{suite}");
+    }
+}
+
+#[test]
+fn a_folded_case_has_no_input_and_its_subgraph_is_named() {
+    let Specimen { graph, .. } = first_with("conv_2d", "folded=true").unwrap();
+    assert_eq!((graph.main().inputs.len(), &*graph.main().name), (0, "main"));
 }
 
 /// A delegate plans by the declared shapes, so a wrong one would be the generator's fault.
@@ -115,5 +157,5 @@ fn a_seed_gives_the_bytes_that_this_version_always_gave() {
     };
     let suites = Series::names();
     let (ops, graphs) = suites.split_at(suites.len() - 1);
-    assert_eq!((VERSION, &*digest_of(ops), &*digest_of(graphs)), (1, "93aebbcad49b3d21", "815d92aea3e2890b"));
+    assert_eq!((VERSION, &*digest_of(ops), &*digest_of(graphs)), (2, "358a524f3f3b13a1", "98686a8bd2c7762d"));
 }

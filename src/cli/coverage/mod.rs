@@ -42,6 +42,8 @@ struct OpCoverage {
     cases: usize,
     versions: BTreeSet<i32>,
     types: BTreeSet<String>,
+    /// Each list of operands, with the versions that it comes in.
+    kinds: BTreeMap<String, BTreeSet<i32>>,
     /// The versions that the runtime has and no case uses.
     unreached_versions: BTreeSet<i32>,
     /// The versions that a case uses and the runtime lacks.
@@ -100,6 +102,9 @@ impl Coverage {
                 let entry = table.entry(op.name().into_owned()).or_default();
                 entry.cases += usize::from(counted.insert((op.code, &op.custom_name)));
                 entry.versions.insert(op.version);
+                for operands in subgraph.operand_lists(op) {
+                    entry.kinds.entry(operands).or_default().insert(op.version);
+                }
                 entry.types.extend(
                     match (first_type(&Vec::from_iter(op.present_inputs())), first_type(&op.outputs)) {
                         (Some(input), Some(output)) if input != output => Some(format!("{input}->{output}")),

@@ -5,12 +5,8 @@ use tflite_model::OperandRole;
 
 use super::need::Need;
 use super::operands::{AxisName, axis_name};
-use super::resize::{End, Place, resized};
 use super::search::{Search, Trial};
-use super::subject::Subject;
-
-/// With more places than this that could hold one length, not every combination of them is tried.
-const MOST_COMBINED: usize = 6;
+use crate::cases::editable::{End, Place, Subject, linked, resized};
 
 pub fn shrink(search: &mut Search) -> Result<()> {
     while let Some((candidate, rank)) = with_fewer_axes(&search.best) {
@@ -88,43 +84,6 @@ fn without_first_axis(subject: &Subject) -> Option<(Subject, usize)> {
     let mut flatter = (!places.is_empty()).then(|| resized(subject, &places, rank - 1, End::Back))??;
     flatter.reshape(values, |shape| Some(shape[1..].into()))?;
     Some((flatter, rank))
-}
-
-/// `first` and the fewest other places that must change with it, such as the depth of an image and of its filter.
-/// Nothing here knows which those are for an op. The evaluator says whether a changed model is valid.
-fn linked(subject: &Subject, first: Place) -> Vec<Place> {
-    let length = first.length(subject);
-    let is_multiple = |place: &Place| {
-        *place != first && place.length(subject) > 0 && place.length(subject).is_multiple_of(length)
-    };
-    let mut others = Vec::from_iter(Place::all(subject).into_iter().filter(is_multiple));
-    others.sort_by_key(|place| (place.length(subject), matches!(place, Place::Size { .. })));
-    let few = others.len().min(MOST_COMBINED);
-    let subset = |members: usize| {
-        Vec::from_iter((0..few).filter(|bit| members >> bit & 1 == 1).map(|bit| others[bit]))
-    };
-    let mut choices = Vec::from_iter((0..1 << few).map(subset));
-    choices.sort_by_key(Vec::len);
-    let is_axis = |place: &&Place| matches!(place, Place::Axis { .. });
-    let is_equal = |place: &&Place| place.length(subject) == length;
-    let axes = others.iter().filter(is_axis);
-    choices.extend([
-        axes.clone().filter(is_equal).copied().collect(),
-        axes.copied().collect(),
-        others.clone(),
-    ]);
-
-    // A length of 1 is not tried, because it broadcasts, and so is valid even where the axes must change together.
-    for other_length in [length - 1, length / 2, 2 * length].into_iter().filter(|length| *length > 1) {
-        for places in choices.iter().map(|choice| [&[first], &choice[..]].concat()) {
-            if resized(subject, &places, other_length, End::Front)
-                .is_some_and(|mut changed| changed.evaluate().is_ok())
-            {
-                return places;
-            }
-        }
-    }
-    vec![first]
 }
 
 /// Finds the least length that fails. Returns the greatest below it that passes, if one does.

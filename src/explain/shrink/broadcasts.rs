@@ -3,9 +3,8 @@
 use anyhow::Result;
 
 use super::need::Need;
-use super::resize::{End, Place, resized};
 use super::search::{Search, Trial};
-use super::subject::Subject;
+use crate::cases::editable::{End, Place, Subject, resized};
 
 /// Expands the operands to one shape, so that their axes can be merged and shortened together. This makes the case
 /// larger, so it is tried only once.

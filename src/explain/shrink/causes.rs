@@ -11,12 +11,13 @@ use tflite_model::{BuiltinOp, Graph, Op, StablehloCompositeOptions};
 use super::need::Need;
 use super::operands::{layout, types};
 use super::ops::{self, STAND_IN};
+use super::reading::subject_of;
 use super::search::{Bench, Search, guarded};
 use super::severity::classify;
-use super::subject::Subject;
 use super::symptom::Symptom;
 use super::{invokes, passes};
 use crate::cases::Case;
+use crate::cases::editable::Subject;
 use crate::cases::generated::describe_model;
 use crate::outcome::Severity;
 use crate::report::Cause;
@@ -44,7 +45,7 @@ struct Kinds {
 impl Causes {
     /// The cause of one failure, and its shrunk case if the cause is new. The error says why there is none.
     pub fn of(&mut self, symptom: &Symptom, case: &Case, bench: &mut Bench) -> Result<(Cause, Option<Case>)> {
-        guarded(|| self.find(symptom, Subject::of(case)?, bench))
+        guarded(|| self.find(symptom, subject_of(case)?, bench))
     }
 
     fn find(

@@ -1,6 +1,6 @@
 //! The kinds of floats that can trigger a failure.
 
-use super::subject::Subject;
+use crate::cases::editable::Subject;
 use crate::tensor::{ElementType, Tensor};
 
 const LARGE: f64 = 64.0;

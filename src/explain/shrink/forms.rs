@@ -1,15 +1,17 @@
-//! Plainer forms of an op: no groups, and parameters of 32 bits.
+//! Plainer forms of an op: one thread, no groups, and parameters of 32 bits.
 
 use anyhow::Result;
 use tflite_model::{BuiltinOp, OperandRole, TensorType};
 
 use super::need::Need;
-use super::resize::{End, Place, resized};
 use super::search::Search;
-use super::subject::Subject;
+use crate::cases::editable::{End, Place, Subject, resized};
 use crate::tensor::{ElementType, Tensor, integer_bytes};
 
 pub fn shrink(search: &mut Search) -> Result<()> {
+    let mut with_one_thread = search.best.clone();
+    with_one_thread.graph.set_threads(1);
+    search.attempt_without(Need::Threads, Some(with_one_thread))?;
     search.attempt_without(Need::Groups, without_groups(&search.best))?;
     for source in wide_parameters(&search.best) {
         let need = Need::Int64(search.best.tensor(source).name.clone());

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::need::Need;
 use super::search::{Search, Trial};
-use super::subject::Subject;
+use crate::cases::editable::Subject;
 
 pub fn shrink(search: &mut Search) -> Result<()> {
     let count = search.best.inputs.len();

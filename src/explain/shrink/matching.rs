@@ -1,8 +1,8 @@
 //! Tells whether another case meets the conditions that trigger a failure.
 
 use super::need::Need;
-use super::subject::Subject;
 use super::{broadcasts, forms, options, values};
+use crate::cases::editable::Subject;
 
 impl Need {
     /// Whether another case has it too. Axes are hard to match between cases, so sizes count only roughly.
@@ -25,6 +25,7 @@ impl Need {
             Self::WeightsAsInput => values::with_constant_weights(subject).is_some(),
             Self::SecondInvoke => subject.inputs.len() > 1,
             Self::Resize => subject.is_resized(),
+            Self::Threads => subject.graph.threads() > 1,
             Self::InnerOutput => {
                 subject.graph.main().outputs.iter().any(|output| subject.reader(*output).is_some())
             }

@@ -16,10 +16,9 @@ mod operands;
 mod ops;
 mod options;
 mod passes;
-mod resize;
+mod reading;
 mod search;
 mod severity;
-mod subject;
 mod symptom;
 mod values;
 

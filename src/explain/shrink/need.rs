@@ -26,6 +26,7 @@ pub enum Need {
     SecondInvoke,
     Resize,
     InnerOutput,
+    Threads,
 }
 
 impl Need {
@@ -63,6 +64,7 @@ impl Need {
             Self::WeightsAsInput => "weights that are an input".into(),
             Self::SecondInvoke => "more than 1 invoke".into(),
             Self::Resize => "a resize between invokes".into(),
+            Self::Threads => "more than 1 thread".into(),
             Self::InnerOutput => "an inner tensor that is also an output".into(),
         }
     }

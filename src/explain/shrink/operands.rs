@@ -2,7 +2,7 @@
 
 use tflite_model::{GraphTensor, Op, OperandRole, TensorType};
 
-use super::subject::Subject;
+use crate::cases::editable::Subject;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum AxisName {

@@ -8,7 +8,7 @@ use tflite_model::{AddOptions, BuiltinOp, Cutter, GraphTensor, Op, TensorType};
 
 use super::need::Need;
 use super::search::{Search, Trial};
-use super::subject::Subject;
+use crate::cases::editable::Subject;
 
 /// Takes the place of an op whose kind does not matter. Every delegate has it, and it may work in place.
 pub const STAND_IN: BuiltinOp = BuiltinOp::Add;

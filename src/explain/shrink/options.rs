@@ -6,9 +6,8 @@ use anyhow::Result;
 use tflite_model::{Activation, Op, Padding};
 
 use super::need::Need;
-use super::resize::{End, Place, resized};
 use super::search::{Search, Trial};
-use super::subject::Subject;
+use crate::cases::editable::{End, Place, Subject, resized};
 
 pub fn shrink(search: &mut Search) -> Result<()> {
     for index in 0..search.best.ops().len() {

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use super::reading::subject_of;
 use super::search::{Bench, Search, Shrunk, guarded};
-use super::subject::Subject;
 use super::{axes, broadcasts, forms, invokes, ops, options, values};
 use crate::cases::Case;
 use crate::outcome::Outcome;
@@ -11,7 +11,7 @@ use crate::outcome::Outcome;
 /// For a part of a user's model, which must not gain an op that the model lacks. The error says why it was not shrunk.
 pub fn shrink(case: &Case, outcome: Outcome, bench: &mut Bench) -> Result<Shrunk> {
     guarded(|| {
-        let mut search = Search::start(Subject::of(case)?, outcome, false, bench)?;
+        let mut search = Search::start(subject_of(case)?, outcome, false, bench)?;
         search.uses_stand_ins = false;
         finish(search)
     })

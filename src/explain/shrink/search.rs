@@ -8,9 +8,9 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::need::{Need, in_words};
 use super::severity::classify;
-use super::subject::Subject;
 use super::symptom::Symptom;
 use crate::cases::Case;
+use crate::cases::editable::Subject;
 use crate::outcome::{Outcome, Severity};
 use crate::tensor::Tensor;
 use crate::worker::Observation;

@@ -2,8 +2,8 @@
 
 use super::float_kind::{FloatKind, is_float};
 use super::need::{Need, in_words};
-use super::subject::Subject;
 use crate::cases::Edge;
+use crate::cases::editable::Subject;
 use crate::outcome::{Outcome, Severity};
 
 /// No ordinary data has numbers that are larger, or smaller and not zero.

@@ -6,7 +6,7 @@ use tflite_model::{BuiltinOp, TensorType};
 use super::float_kind::{FloatKind, is_float};
 use super::need::Need;
 use super::search::{Search, Trial};
-use super::subject::Subject;
+use crate::cases::editable::Subject;
 use crate::tensor::{ElementType, Tensor, float_bytes, integer_bytes};
 
 /// Each element of a list of integers up to this long is simplified by itself.

@@ -66,7 +66,7 @@ impl Explainer {
         Ok(Self {
             control,
             other_ways,
-            probes: (!config.side.micro.is_chosen()).then(Probes::default),
+            probes: (!config.side.micro.is_chosen()).then(|| Probes::new(config)),
             shrinker: FindingShrinker { timeout: config.exec.timeout, time_left: config.shrink.time() },
             zip: zip.map(|path| SuiteZip::create(&path.0, config.output.resume)).transpose()?,
             secrets_in_zip: BTreeSet::new(),

@@ -28,6 +28,8 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_RESTARTS: usize = 10;
 /// A job that is next in line at this many deaths is blamed for the last, so that the run always ends.
 const MAX_REQUEUES: usize = 10;
+/// A worker whose heap may be damaged could hang as it exits.
+const TIME_TO_RETIRE: Duration = Duration::from_secs(1);
 
 pub struct Pool<L: Launcher> {
     // This field is dropped first, which ends forked workers.
@@ -159,7 +161,9 @@ impl<L: Launcher> Pool<L> {
             {
                 return self.restart(batch, error);
             }
-            let Some(worker) = &mut self.workers[index] else { continue };
+            let Some(worker) = self.workers[index].as_mut().filter(|worker| !worker.has_retired) else {
+                continue;
+            };
             let by_time = (WORK_AHEAD.as_micros() / worker.mean_duration.as_micros().max(1)) as usize;
             let fair_share = batch.waiting.len() / worker_count;
             let depth =
@@ -195,15 +199,17 @@ impl<L: Launcher> Pool<L> {
         let deadline = self.deadline();
         let worker = self.workers[index].as_mut()?;
         let last_seen = std::mem::replace(&mut worker.last_seen, Instant::now());
-        if !worker.job_ids.is_empty() {
+        if worker.is_busy() {
             // A long gap means that this process was suspended or blocked on its output, which is not the
             // case's fault.
             worker.elapsed += (worker.last_seen - last_seen).min(TICK * 10);
         }
         match worker.collect(batch) {
+            Ok(_) if worker.has_retired => {
+                return (worker.elapsed > TIME_TO_RETIRE).then_some(StopReason::Died);
+            }
             Ok(0) if worker.elapsed >= TICK => worker.process.drain_output(),
             Ok(0) => {}
-            Ok(_) if worker.has_retired => return Some(StopReason::Died),
             Ok(_) => self.restarts = 0,
             Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
                 return Some(StopReason::Garbled);
@@ -287,7 +293,7 @@ impl<L: Launcher> Pool<L> {
     }
 
     fn is_busy(&self) -> bool {
-        self.workers.iter().flatten().any(|worker| !worker.job_ids.is_empty())
+        self.workers.iter().flatten().any(Worker::is_busy)
     }
 }
 
@@ -334,6 +340,10 @@ impl<P: Process> Worker<P> {
             self.last_seen = Instant::now();
         }
         Ok(())
+    }
+
+    fn is_busy(&self) -> bool {
+        self.has_retired || !self.job_ids.is_empty()
     }
 
     /// Passes on the results that have fully arrived. Returns how many there were.

@@ -44,8 +44,7 @@ pub fn work(parent: &dyn Parent, runtime: &mut dyn Runtime, workload: &Workload)
                 runtime.set_timeout(timeout);
                 continue;
             }
-            // SAFETY: this process has nothing left to do but to end as any program does.
-            Request::Exit => unsafe { libc::exit(0) },
+            Request::Exit => exit(),
         };
         let mut observation = match workload.run(runtime, &job, Progress { phase: &phase, report: &report }) {
             Ok(observation) => observation,
@@ -57,10 +56,17 @@ pub fn work(parent: &dyn Parent, runtime: &mut dyn Runtime, workload: &Workload)
         }
         // The heap may be damaged now, and a later case would get the blame.
         if observation.exposure.may_stray() {
-            return parent.send(&Reply::Done(observation));
+            parent.send(&Reply::Done(observation))?;
+            exit();
         }
         // From here on, a death is not the case's doing.
         phase.set(None);
         parent.send(&Reply::Done(observation))?;
     }
+}
+
+/// Ends as any program does, so that a driver can free its device, and an instrumented build can write its counts.
+fn exit() -> ! {
+    // SAFETY: this process has nothing left to do.
+    unsafe { libc::exit(0) }
 }

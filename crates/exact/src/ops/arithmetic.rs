@@ -184,7 +184,7 @@ fn binary(
     real: impl Fn(Real, Real) -> Real,
     integer: fn(i128, i128) -> Option<i128>,
 ) -> Result<Array> {
-    let [x, y] = node.inputs()?;
+    let [x, y] = pair(node)?;
     match units {
         _ if x.holds::<Int>() => integers(node, &integer),
         0.0 => node.zip(x, y, real),
@@ -193,7 +193,7 @@ fn binary(
 }
 
 fn integers(node: &Node, function: &dyn Fn(i128, i128) -> Option<i128>) -> Result<Array> {
-    let [x, y] = node.inputs()?;
+    let [x, y] = pair(node)?;
     let mut undefined = None;
     let result = node.zip(x, y, |x: Int, y: Int| {
         let value = function(x.value, y.value);
@@ -201,4 +201,10 @@ fn integers(node: &Node, function: &dyn Fn(i128, i128) -> Option<i128>) -> Resul
         Int::from_operands(value.unwrap_or_default(), &[x, y])
     })?;
     undefined.map_or(Ok(result), |(x, y)| Err(Error::invalid(format!("it is not defined for {x} and {y}"))))
+}
+
+fn pair<'a>(node: &'a Node) -> Result<[&'a Array; 2]> {
+    let [x, y] = node.inputs()?;
+    require!(x.shape == y.shape || !node.op.name().starts_with("STABLEHLO"), "StableHLO does not broadcast");
+    Ok([x, y])
 }

@@ -13,7 +13,7 @@ fn same_values(node: &Node) -> Result<Array> {
 
 pub const DEQUANTIZE: Definition = Definition::one(dequantize, Steps::NONE);
 
-fn dequantize(node: &Node) -> Result<Array> {
+pub fn dequantize(node: &Node) -> Result<Array> {
     let (x, input) = (node.input(0)?, node.input_storage(0)?.tensor);
     let Some(parameters) = input.quantization.as_ref().filter(|_| is_quantized(input)) else {
         return x.reals().map(|_| x.clone());

@@ -122,8 +122,10 @@ pub fn tabulated(
         // The largest error may lie between two samples.
         errors.fold(0.0, f64::max) * f64::from(SAMPLES) / f64::from(SAMPLES - 1)
     };
+    // Segments are counted in stored integers, so a zero point shifts them.
+    let origin = input.dequantize(0.0);
     x.map(|x: Real| {
-        let start = libm::floor(x.value / width) * width;
+        let start = origin + libm::floor((x.value - origin) / width) * width;
         // Saturating comes first, since a chord passes below the corner that it makes.
         bounded(x)
             .clamp(least, greatest)

@@ -104,9 +104,11 @@ fn bidirectional_lstm(node: &Node) -> Result<Vec<Array>> {
 
 impl Cell {
     fn run(&self, node: &Node, walk: Walk) -> Result<Array> {
-        if is_fixed_point(node) && (node.op.intermediates.len() != 5 || self.activation != Activation::Tanh) {
+        if is_fixed_point(node)
+            && (!(node.op.intermediates.len() == 5 || is_narrow(node)) || self.activation != Activation::Tanh)
+        {
             return Err(Error::unsupported(
-                "only the integer form with tanh and five intermediate tensors is covered",
+                "only the integer forms with tanh and five or twelve intermediate tensors are covered",
             ));
         }
         let batches = walk.batches()?;
@@ -153,6 +155,10 @@ impl Cell {
             _ => times_weights(node, hidden, recurrent_weights)?,
         };
         let mut terms = vec![times_weights(node, x, self.first + gate)?, recurrent];
+        if is_narrow(node) {
+            let stored = |(term, place)| intermediate(node, 3 * gate + place, term, 1.0);
+            terms = terms.into_iter().zip(1..).map(stored).collect::<Result<_>>()?;
+        }
         if let Some(auxiliary) = auxiliary {
             terms.push(times_weights(node, auxiliary, self.auxiliary_weights + gate)?);
         }
@@ -162,7 +168,7 @@ impl Cell {
         }
         let norm_weights = self.layer_norm.map(|first| first + gate);
         if let Some(weights) = norm_weights.filter(|input| node.optional(*input).is_some()) {
-            terms = vec![layer_norm(node, gate, &terms, weights)?];
+            terms = vec![layer_norm(node, if is_narrow(node) { 3 * gate } else { gate }, &terms, weights)?];
         }
         terms[0] = finish(node, terms[0].clone(), self.first + BIASES + gate, Activation::None)?;
         let sum =
@@ -180,7 +186,11 @@ impl Cell {
         if node.optional(weights).is_none() {
             return Ok(hidden);
         }
-        let projected = times_weights(node, &intermediate(node, 4, hidden, 1.0)?, weights)?;
+        let hidden = match is_narrow(node) {
+            true => hidden.map_in_place(|x| with_gate_error(node, x))?,
+            false => intermediate(node, 4, hidden, 1.0)?,
+        };
+        let projected = times_weights(node, &hidden, weights)?;
         clip(finish(node, projected, bias, Activation::None)?, self.projection_clip)
     }
 }
@@ -205,10 +215,10 @@ fn sum_terms(node: &Node, terms: &[Array], limit: f64) -> Result<Array> {
     Ok(Array::new(&sum.shape, saturated))
 }
 
-/// The normalized sum of a gate's terms, times the op's input `weights`.
-fn layer_norm(node: &Node, gate: usize, terms: &[Array], weights: usize) -> Result<Array> {
-    let sum = sum_terms(node, terms, intermediate_limit(node, gate))?;
-    let normalized = normalize(node, intermediate(node, gate, sum, 3.0)?)?;
+/// The normalized sum of a gate's terms, times the op's input `weights`. The intermediate tensor `held_in` holds the sum.
+fn layer_norm(node: &Node, held_in: usize, terms: &[Array], weights: usize) -> Result<Array> {
+    let sum = sum_terms(node, terms, intermediate_limit(node, held_in))?;
+    let normalized = normalize(node, intermediate(node, held_in, sum, 3.0)?)?;
     // An integer kernel rounds the product to the step of the weights.
     let step = step_of(node.input_storage(weights)?.tensor).unwrap_or(0.0);
     multiply(node, &normalized, node.input(weights)?)?.map_in_place(|x| x.widened(step / 2.0))
@@ -263,6 +273,11 @@ fn basic_lstm(node: &Node) -> Result<Vec<Array>> {
 
 fn is_fixed_point(node: &Node) -> bool {
     node.input_storage(0).is_ok_and(|input| is_quantized(input.tensor))
+}
+
+/// Such an op has three intermediate tensors for each gate: the sum, and its two products in 8 bits.
+fn is_narrow(node: &Node) -> bool {
+    node.op.intermediates.len() == 12
 }
 
 fn with_sum_error(node: &Node, x: Real) -> Real {

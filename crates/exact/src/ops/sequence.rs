@@ -33,6 +33,11 @@ impl<'a> Walk<'a> {
         time_major: bool,
     ) -> Result<[Self; 2]> {
         let (input, auxiliary) = (node.input(0)?, node.optional(auxiliary));
+        let has_same_steps = |other: &Array| other.shape.get(..2) == input.shape.get(..2);
+        require!(
+            auxiliary.is_none_or(has_same_steps),
+            "its two inputs differ in their batches or their steps"
+        );
         let (auxiliary, backward_input) = if node.optional(auxiliary_weights).is_some() {
             (auxiliary, input)
         } else {

@@ -48,6 +48,8 @@ impl Storage<'_> {
                 Array::new(shape, vec![[Real::ZERO; 2]; count])
             }
             _ if self.holds_plain_integers() => Array::new(shape, vec![Int::default(); count]),
+            // The runtime fills only an int8 variable with its zero point.
+            Some(ElementType::U8) => self.interpret(Array::new(shape, vec![Int::default(); count]))?,
             _ => Array::new(shape, vec![Real::ZERO; count]),
         })
     }

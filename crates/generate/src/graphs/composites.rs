@@ -2,11 +2,11 @@
 //! attributes. Any other runtime runs the decomposition. The two must agree.
 
 use BuiltinOp::*;
-use flexbuffers::MapBuilder;
 
 use super::blocks::{EPSILON, Heads, attend, by_root_mean_square, standardized, tokens};
 use super::net::Net;
 use crate::class::ClassValue;
+use crate::ops::attributes;
 use crate::ops::prelude::*;
 
 pub fn rms_norm(net: &mut Net) {
@@ -102,12 +102,6 @@ pub fn update_kv_cache(net: &mut Net) {
             [0, 1].map(update).into()
         },
     );
-}
-
-fn attributes(fill: impl FnOnce(&mut MapBuilder)) -> Vec<u8> {
-    let mut builder = flexbuffers::Builder::default();
-    fill(&mut builder.start_map());
-    builder.take_buffer()
 }
 
 /// Moves the ops that `body` adds into a subgraph, and adds a composite that calls it. Some cases have an op on

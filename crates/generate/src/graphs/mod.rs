@@ -7,11 +7,12 @@ mod layers;
 mod net;
 mod random;
 mod structure;
+mod tempting;
 
 use self::net::Net;
 use super::draw::Draw;
 use super::form::*;
-use super::scenario::Size;
+use super::scenario::{Scenario, Size};
 
 /// The name of the suite, and the first word of each case's name.
 pub const NAME: &str = "graphs";
@@ -23,9 +24,13 @@ pub struct Pattern {
     build: fn(&mut Net),
 }
 
-/// The cases of a form take these sizes in turn. A graph's faults lie between its ops, and need no large tensors.
-pub const SIZES: [Size; 6] =
-    [Size::Small, Size::Tail, Size::Small, Size::AboveVector, Size::Resized, Size::AtVector];
+/// The cases of a form take their sizes in turn. A graph's faults lie between its ops, so few need large tensors.
+pub fn scenario(turn: usize) -> Scenario {
+    const SIZES: [Size; 6] =
+        [Size::Small, Size::Tail, Size::Small, Size::AboveVector, Size::Resized, Size::AtVector];
+    let size = if turn % 48 == 47 { Size::Huge } else { SIZES[turn % SIZES.len()] };
+    Scenario { is_threaded: size == Size::Huge || turn % 11 == 5, ..Scenario::plain(size) }
+}
 
 /// Each pattern with its forms, and how many cases each of those has in the default run.
 #[rustfmt::skip]
@@ -35,6 +40,7 @@ pub fn patterns() -> Vec<(Pattern, Vec<(Form, usize)>)> {
     let pattern = |name, build, forms: &[(Form, usize)]| (Pattern { name, build }, forms.to_vec());
     vec![
         pattern("random", random::graph, &[(float, 900), (int8, 200), (uint8, 50), (int16, 50)]),
+        pattern("tempting", tempting::graph, &[(float, 720), (int8, 90)]),
 
         pattern("pad_window", fusions::pad_then_window, &every_type),
         pattern("layer_add_activation", fusions::layer_add_activation, &every_type),

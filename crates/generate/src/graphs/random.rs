@@ -18,19 +18,20 @@ const LARGEST: f64 = 12.0;
 
 /// A tensor that later ops may read, with a guess at how large its values are.
 #[derive(Clone, Copy)]
-struct Value {
-    id: Id,
-    size: f64,
+pub struct Value {
+    pub id: Id,
+    pub size: f64,
 }
 
 /// A graph that grows step by step, with the values that the next step may read.
-struct Growth<'n, 'd> {
-    net: &'n mut Net<'d>,
+pub struct Growth<'n, 'd> {
+    pub net: &'n mut Net<'d>,
     values: Vec<Value>,
+    most_elements: usize,
 }
 
 /// Adds an op or two that read a value, and gives the result. If none suits the value, it adds nothing.
-type Step = fn(&mut Growth, Value) -> Option<Value>;
+pub type Step = fn(&mut Growth, Value) -> Option<Value>;
 
 /// The commonest kinds are listed more than once.
 const STEPS: [Step; 17] = [
@@ -39,19 +40,29 @@ const STEPS: [Step; 17] = [
 ];
 
 pub fn graph(net: &mut Net) {
+    grow(net, &[]);
+}
+
+/// Takes one of `lures` in about half of the steps, if there are any.
+pub fn grow(net: &mut Net, lures: &[Step]) {
     let most = if net.form.is_quantized { MOST_QUANTIZED_OPS } else { MOST_OPS };
     let (ops, kinds) =
         (net.pick("ops", &Vec::from_iter(2..=most)), net.random.one_of(&[2, 2, 3, 3, 4, 6, 12]));
-    let favourites =
+    let mut favourites =
         Vec::from_iter(net.random.subset(kinds, STEPS.len()).into_iter().map(|kind| STEPS[kind]));
+    favourites.extend(lures.iter().cycle().take(kinds));
     // Axes often have one length, so that tensors fit together in many ways.
     let (side, rank) = (net.random.between(2, 4), net.random.one_of(&[4, 4, 4, 3, 2]));
     let mut shape = Vec::from_iter((0..rank).map(|_| net.random.one_of(&[side, side, side, 1, 2, 3])));
     shape[rank - 1] = if net.scenario.size.is_about_vectors() { net.width().min(35) } else { side };
     shape[0] = if rank == 4 { net.random.one_of(&[1, 1, 2]) } else { shape[0] };
+    if net.scenario.size == Size::Huge {
+        shape = vec![1, 28, 27, net.random.between(23, 33)];
+    }
+    let most_elements = MOST_ELEMENTS.max(2 * net.least_count());
     let values = vec![Value { id: net.feed(&shape), size: MODEST.high }];
 
-    let (mut growth, mut misses) = (Growth { net, values }, 0);
+    let (mut growth, mut misses) = (Growth { net, values, most_elements }, 0);
     while growth.net.op_count() < ops {
         let random = &mut growth.net.random;
         let step = random.one_of(if misses < 6 { &favourites } else { &STEPS });
@@ -67,7 +78,7 @@ pub fn graph(net: &mut Net) {
 impl Growth<'_, '_> {
     /// One of `codes` that has a kernel for the graph's type. An int16 graph chooses among the first `for_int16`
     /// of them, an 8-bit graph among the first `for_bytes`, and a float graph among all.
-    fn code(&mut self, codes: &[BuiltinOp], for_int16: usize, for_bytes: usize) -> BuiltinOp {
+    pub fn code(&mut self, codes: &[BuiltinOp], for_int16: usize, for_bytes: usize) -> BuiltinOp {
         let count = match self.net.form.main {
             Int16 => for_int16,
             Int8 | Uint8 => for_bytes,
@@ -88,21 +99,21 @@ impl Growth<'_, '_> {
     }
 
     /// A new input or constant.
-    fn fresh(&mut self, shape: &[usize]) -> Value {
+    pub fn fresh(&mut self, shape: &[usize]) -> Value {
         if self.net.random.chance(0.6) {
             return Value { id: self.net.learned(shape), size: 1.2 };
         }
         Value { id: self.net.feed(shape), size: MODEST.high }
     }
 
-    fn has_room_for(&self, ops: usize) -> bool {
+    pub fn has_room_for(&self, ops: usize) -> bool {
         self.net.op_count() + ops <= MOST_OPS
     }
 
     /// An axis of `x`, if it has any, and if `x` may still grow by `factor`.
     fn axis(&mut self, x: Value, factor: usize) -> Option<usize> {
         let shape = self.net.shape_of(x.id);
-        (!shape.is_empty() && factor * count(&shape) <= MOST_ELEMENTS)
+        (!shape.is_empty() && factor * count(&shape) <= self.most_elements)
             .then(|| self.net.random.below(shape.len()))
     }
 }
@@ -121,12 +132,12 @@ fn arithmetic(g: &mut Growth, x: Value) -> Option<Value> {
             size: x.size * if code == Div { 3.0 } else { 0.25 },
         });
     }
-    let shape = g.net.shape_of(x.id);
+    let (shape, most_elements) = (g.net.shape_of(x.id), g.most_elements);
     let fits = |net: &Net, other: Value| {
         // The difference of a value and itself would hide any error before it.
         let is_blind = other.id == x.id && !matches!(code, Add | Mul);
         !is_blind
-            && broadcast(&shape, &net.shape_of(other.id)).is_some_and(|shape| count(&shape) <= MOST_ELEMENTS)
+            && broadcast(&shape, &net.shape_of(other.id)).is_some_and(|shape| count(&shape) <= most_elements)
     };
     let other = g.earlier(fits).unwrap_or_else(|| {
         let axes = g.net.random.one_of(&[0, 1, 1, shape.len(), shape.len()]).min(shape.len());
@@ -248,20 +259,20 @@ fn dense(g: &mut Growth, x: Value) -> Option<Value> {
 fn units(g: &mut Growth, shape: &[usize]) -> usize {
     let (channels, rows) = shape.split_last().unwrap_or((&1, &[]));
     let same = (*channels).min(35);
-    g.net.random.one_of(&[same, same, same, 2, 3, 4, 9, 17]).min(MOST_ELEMENTS / count(rows)).max(1)
+    g.net.random.one_of(&[same, same, same, 2, 3, 4, 9, 17]).min(g.most_elements / count(rows)).max(1)
 }
 
 fn matmul(g: &mut Growth, x: Value) -> Option<Value> {
     // The op has no kernel for uint8.
     let shape = Some(g.net.shape_of(x.id))
         .filter(|shape| shape.len() >= 2 && g.net.form.main != Uint8 && x.size <= LARGEST)?;
-    let (depth, adj_y) = (g.net.channels(x.id), g.net.random.chance(0.4));
+    let (depth, adj_y, most_elements) = (g.net.channels(x.id), g.net.random.chance(0.4), g.most_elements);
     let fits = |net: &Net, other: Value| {
         other.size <= LARGEST
-            && net.product_shape(x.id, other.id, adj_y).is_some_and(|shape| count(&shape) <= MOST_ELEMENTS)
+            && net.product_shape(x.id, other.id, adj_y).is_some_and(|shape| count(&shape) <= most_elements)
     };
     let other = g.earlier(fits).unwrap_or_else(|| {
-        let columns = units(g, &shape).min(MOST_ELEMENTS / depth).max(1);
+        let columns = units(g, &shape).min(most_elements / depth).max(1);
         g.fresh(&if adj_y { [columns, depth] } else { [depth, columns] })
     });
     Some(Value {

@@ -4,6 +4,9 @@ use super::prelude::*;
 
 /// ADD, SUB, MUL and DIV, which have a fused activation.
 pub fn arithmetic(d: &mut Draw) {
+    if d.form.is_quantized && d.form.main == Int16 && d.op != BuiltinOp::Div && d.is_beyond(Beyond::Setting) {
+        return fixed_point(d);
+    }
     let has_activation = !matches!(d.form.main, Complex64 | Uint32);
     let fused_activation_function = if has_activation { d.activation() } else { Activation::None };
     let is_int16 = d.form.is_quantized && d.form.main == Int16;
@@ -22,11 +25,9 @@ pub fn arithmetic(d: &mut Draw) {
         BuiltinOp::Mul => {
             pair(d, 6, ANY.multiplied(2).summed(2), ANY.within(2.0).multiplied(2).summed(2).leeway(1.0))
         }
-        BuiltinOp::Div
-            if d.form.is_quantized
-                && d.option("dividend", &["any", "large", "large", "large"]) == "large" =>
-        {
-            pair(d, 6, ANY.far_from_zero(), DIVISOR.within(2.0).far_from_zero())
+        // A divisor near zero would stretch the output's range, until most quotients were less than a step.
+        BuiltinOp::Div if d.form.is_quantized && d.option("divisor", &["any", "large"]) == "large" => {
+            pair(d, 6, ANY, DIVISOR.within(2.0).far_from_zero())
         }
         BuiltinOp::Div => pair(d, 6, ANY.multiplied(2), DIVISOR),
         _ => pair(d, 6, ANY.summed(2), ANY.summed(2)),
@@ -39,13 +40,40 @@ pub fn arithmetic(d: &mut Draw) {
     d.add_op(arithmetic_op(op, fused_activation_function, pot_scale_int16), &[a, b], &[y]);
 }
 
+/// The forms that the first quantized LSTMs were built from. A product is narrowed to 8 bits, and one term of a sum is shifted.
+fn fixed_point(d: &mut Draw) {
+    let (shape, is_product) = (d.shape_within(1..=4), d.op == BuiltinOp::Mul);
+    let fraction = |bits: i32| Scaling::Fixed(1.0 / (1 << bits) as f32, 0);
+    let coarse = if is_product { 15 } else { 13 };
+    let [left, right] = d.pick("shifted", &[[15, coarse], [coarse, 15]]);
+    let other = if !is_product && d.scenario.size == Size::Small { &[][..] } else { &shape };
+    let inputs = [(left, &shape[..]), (right, other)].map(|(bits, shape)| {
+        d.tensor("x", Int16, shape, Contents::Values(ANY.within(1.0).leeway(1.0)), fraction(bits))
+    });
+    let y = match if is_product { d.option("to", &[Int8, Uint8]) } else { Int16 } {
+        Uint8 => d.output_as(Uint8, Scaling::Fixed(1.0 / 128.0, 128)),
+        Int8 => d.output_as(Int8, fraction(7)),
+        _ => d.output_as(Int16, fraction(coarse)),
+    };
+    d.add_op(arithmetic_op(d.op, Activation::None, true), &inputs, &[y]);
+}
+
 const DIVISOR: Domain = ANY.without_zero().multiplied(2).leeway(1.0);
 
 /// The ops of two operands that have no options.
 pub fn plain(d: &mut Draw) {
     use BuiltinOp::*;
-    let [a, b] = match d.op {
-        // Its kernels do not broadcast.
+    let op = d.op;
+    let [a, b] = match op {
+        Atan2 if d.is_beyond(Beyond::Broadcast) => {
+            let shape = d.shape(1..=4);
+            let narrower = if d.pick("same rank", &[true, false]) {
+                with_axis(&shape, shape.len() - 1, 1)
+            } else {
+                shape[1..].into()
+            };
+            [d.input(&shape, ANY), d.input(&narrower, ANY)]
+        }
         Atan2 => {
             let shape = d.shape(0..=5);
             [d.input(&shape, ANY), d.input(&shape, ANY)]
@@ -70,16 +98,16 @@ pub fn plain(d: &mut Draw) {
 
 pub fn pow(d: &mut Draw) {
     let [left, right] = shapes(d, 4);
-    let is_whole = d.form.main == Int32 || d.flag("whole_exponent");
+    let is_whole = !is_float(d.form.main) || d.flag("whole_exponent");
     let base = d.input(
         &left,
         if is_whole { ANY.without_zero() } else { POSITIVE }.within(4.0).multiplied(5).finite(),
     );
     let exponent = match d.form.main {
-        Int32 => d.integers("exponent", Int32, &right, 0, 4),
+        integer if !is_float(integer) => d.integers("exponent", integer, &right, 0, 4),
         _ if is_whole => {
             let count = count(&right);
-            d.custom("exponent", Float32, &right, move |random| {
+            d.custom("exponent", d.form.main, &right, move |random| {
                 Elements::Reals((0..count).map(|_| random.whole(-2, 4) as f64).collect())
             })
         }
@@ -123,7 +151,7 @@ pub fn select(d: &mut Draw) {
             "scalar" => shapes[0].clear(),
             _ => {}
         }
-    } else if d.option("broadcast", &["none", "some", "some"]) == "some" {
+    } else if d.is_beyond(Beyond::Axes) || d.option("broadcast", &["none", "some", "some"]) == "some" {
         shapes = shapes.map(|shape| d.broadcast_from(&shape));
         shapes[d.random.below(3)] = shape.clone();
     }
@@ -166,11 +194,23 @@ fn pair(d: &mut Draw, most_axes: usize, left: Domain, right: Domain) -> [Id; 2] 
 }
 
 fn shapes(d: &mut Draw, most_axes: usize) -> [Vec<usize>; 2] {
+    if d.scenario.size == Size::Special {
+        // The axes take turns, so no run of them can be merged, and a kernel needs its deepest loops.
+        d.class("broadcast", "both");
+        let width = d.width();
+        let pairs: [[&[usize]; 2]; 4] = [
+            [&[2, 1, 3, 1], &[1, 3, 1, width]],
+            [&[1, 3, 1, width], &[2, 1, 3, 1]],
+            [&[2, 3, 2, 1, width], &[2, 1, 2, 3, width]],
+            [&[2, 1, 1, width], &[2, 3, 2, 1]],
+        ];
+        return d.pick("turns", &pairs).map(Vec::from);
+    }
     let shape = d.shape(0..=most_axes);
-    match d.option(
-        "broadcast",
-        &["none", "none", "none", "scalar", "scalar_left", "channels", "right", "left", "both"],
-    ) {
+    let kinds = ["both", "right", "left", "none", "none", "none", "scalar", "scalar_left", "channels"];
+    // It is broadcasting that limits the number of axes.
+    let kinds = if d.is_beyond(Beyond::Axes) { &kinds[..4] } else { &kinds };
+    match d.option("broadcast", kinds) {
         "scalar" => [shape, Vec::new()],
         "scalar_left" => [Vec::new(), shape],
         "channels" => [shape.clone(), shape[shape.len().saturating_sub(1)..].into()],

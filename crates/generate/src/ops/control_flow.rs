@@ -31,12 +31,27 @@ fn operands(d: &mut Draw) -> (Vec<usize>, [Id; 2]) {
 /// IF and STABLEHLO_CASE.
 pub fn branch(d: &mut Draw) {
     let (shape, [a, b]) = operands(d);
-    let ops = [BuiltinOp::Add, BuiltinOp::Mul, BuiltinOp::Sub];
-    let branches = Vec::from_iter(
-        ops[..if d.op == BuiltinOp::If { 2 } else { 3 }]
-            .iter()
-            .map(|op| d.add_subgraph(subgraph_of(*op, d.form.main, &shape))),
-    );
+    let count = if d.op == BuiltinOp::If { 2 } else { 3 };
+    let kinds = ["passed_through", "same_shape", "same_shape", "other_shapes"];
+    let is_text = d.form.main == String;
+    let kind = d.option("body", if is_text { &kinds[..1] } else { &kinds });
+    let branches =
+        Vec::from_iter([BuiltinOp::Add, BuiltinOp::Mul, BuiltinOp::Sub][..count].iter().map(|op| {
+            let mut branch = subgraph_of(*op, d.form.main, &shape);
+            match kind {
+                "other_shapes" if *op == BuiltinOp::Mul && !shape.is_empty() => {
+                    branch.ops[0].code = BuiltinOp::Concatenation;
+                    branch.ops[0].set_options(ConcatenationOptions::default());
+                    branch.tensors[2].shape[0] *= 2;
+                }
+                "passed_through" if *op == BuiltinOp::Mul || is_text => {
+                    branch.ops.clear();
+                    branch.outputs = vec![branch.inputs[usize::from(*op == BuiltinOp::Mul)]];
+                }
+                _ => {}
+            }
+            d.add_subgraph(branch)
+        }));
     let y = d.output();
     if d.op == BuiltinOp::If {
         let condition = d.integers("condition", Bool, &[1], 0, 1);
@@ -65,10 +80,22 @@ pub fn composite(d: &mut Draw) {
     d.apply_with(options, &inputs, &[y]);
 }
 
-/// Adds `step` to `total` until a counter has reached a limit.
+/// Adds `step` to `total`, appends it, or swaps the two, until a counter has reached a limit.
 pub fn while_loop(d: &mut Draw) {
+    if d.form.main == String {
+        d.never(Size::Resized);
+    }
     let (shape, [total, step]) = operands(d);
     let (main, limit) = (d.form.main, d.option("limit", &[4, 3, 5]));
+    let kinds = ["same_shape", "swapped", "same_shape", "growing", "growing"];
+    let kind = d.option(
+        "body",
+        match main {
+            String => &["copied", "copied", "passed_through"],
+            _ if shape.is_empty() => &kinds[..3],
+            _ => &kinds,
+        },
+    );
     let with_inputs = || {
         let mut subgraph = Subgraph::default();
         let tensors = [("counter", Int32, &[1][..]), ("total", main, &shape), ("step", main, &shape)];
@@ -83,13 +110,27 @@ pub fn while_loop(d: &mut Draw) {
 
     let (mut body, [counter, own_total, own_step]) = with_inputs();
     let one = body.add_tensor(GraphTensor::constant("one", &[1], &[1]));
-    let results = [
-        body.add_output(GraphTensor::new("next", Int32, &[1])),
-        body.add_output(GraphTensor::new("sum", main, &shape)),
-    ];
-    body.add_op(op_with_options(BuiltinOp::Add), [counter, one], [results[0]]);
-    body.add_op(op_with_options(BuiltinOp::Add), [own_total, own_step], [results[1]]);
-    body.outputs.push(own_step);
+    let next = body.add_output(GraphTensor::new("next", Int32, &[1]));
+    body.add_op(op_with_options(BuiltinOp::Add), [counter, one], [next]);
+    if kind == "swapped" {
+        body.outputs.extend([own_step, own_total]);
+    } else if kind == "passed_through" {
+        body.outputs.extend([own_total, own_step]);
+    } else if kind == "copied" {
+        let sizes = body.add_tensor(GraphTensor::constant("shape", &[shape.len()], &signed::<i32>(&shape)));
+        for value in [own_total, own_step] {
+            let copy = body.add_output(GraphTensor::new("copy", main, &shape));
+            body.add_op(Op::new(BuiltinOp::Reshape), [value, sizes], [copy]);
+        }
+    } else {
+        let op = match kind {
+            "growing" => Op::new(BuiltinOp::Concatenation).with_options(ConcatenationOptions::default()),
+            _ => op_with_options(BuiltinOp::Add),
+        };
+        let new_total = body.add_output(GraphTensor::new("new_total", main, &shape));
+        body.add_op(op, [own_total, own_step], [new_total]);
+        body.outputs.push(own_step);
+    }
 
     let options = WhileOptions {
         cond_subgraph_index: d.add_subgraph(condition),

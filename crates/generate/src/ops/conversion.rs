@@ -24,11 +24,15 @@ pub fn cast(d: &mut Draw) {
 }
 
 pub fn bitcast(d: &mut Draw) {
-    let target = d.option("to", &[Int8, Int16, Int32, Int64, Uint8, Uint16, Uint32]);
-    let width = if d.form.main == Float32 { 32 } else { bits(d.form.main) };
+    let target = d.option("to", &[Int8, Int16, Int32, Int64, Uint8, Uint16, Uint32, Float32]);
+    let [width, new_width] = [d.form.main, target].map(|tensor_type| match tensor_type {
+        Float16 | Bfloat16 => 16,
+        Float32 => 32,
+        other => bits(other),
+    });
     let mut shape = d.shape(0..=4);
-    if bits(target) > width {
-        shape.push(bits(target) / width);
+    if new_width > width {
+        shape.push(new_width / width);
     }
     let (x, y) = (d.input(&shape, ANY.finite()), d.output_of(target));
     d.apply(&[x], &[y]);
@@ -37,7 +41,8 @@ pub fn bitcast(d: &mut Draw) {
 pub fn quantize(d: &mut Draw) {
     let targets: &[TensorType] = match d.form.main {
         Float32 => &[Int8, Int8, Uint8, Int16, Int4, Uint4],
-        Int16 => &[Int8, Int16],
+        Int16 => &[Int8, Int16, Int32],
+        Int32 => &[Int8, Int16],
         _ => &[Int8, Uint8, Int16],
     };
     let target = d.option("to", targets);
@@ -46,10 +51,8 @@ pub fn quantize(d: &mut Draw) {
     }
     let x = operand(d, ANY.finite());
     let shape = d.shape_of(x);
-    let has_channels = !d.form.is_quantized
-        && !is_packed(target)
-        && target != Uint8
-        && (2..=64).contains(shape.last().unwrap_or(&0));
+    let has_channels =
+        !d.form.is_quantized && !is_packed(target) && (2..=64).contains(shape.last().unwrap_or(&0));
     let y = if has_channels
         && d.scenario.size != Size::Resized
         && d.option("per", &["tensor", "channel"]) == "channel"

@@ -4,7 +4,7 @@ use super::prelude::*;
 
 pub fn gather(d: &mut Draw) {
     // The indices take the place of some axes of the result.
-    let is_string = d.form.main == String;
+    let is_string = d.form.main == String && !d.is_beyond(Beyond::Axes);
     let result = d.shape(1..=if is_string { 1 } else { 4 });
     let axis = d.pick("axis", &[0, 0, 1, 2, 3]) % result.len();
     let index_axes = if is_string { 1 } else { d.pick("index axes", &[1, 1, 2, 0]).min(result.len() - axis) };
@@ -18,7 +18,11 @@ pub fn gather(d: &mut Draw) {
         5
     };
     // Packed slices are made of whole bytes.
-    let pairs: &[usize] = if is_packed(d.form.main) { &[2] } else { &[] };
+    let pairs: &[usize] = match is_packed(d.form.main) {
+        true if d.is_beyond(Beyond::PackedRow) => &[3],
+        true => &[2],
+        false => &[],
+    };
     let shape = [&result[..axis], &[choices], &result[axis + index_axes..], pairs].concat();
     let (x, written) = (d.input(&shape, ANY), d.written_axis(axis, shape.len()));
     d.resizable(x, axis);
@@ -38,7 +42,17 @@ pub fn gather(d: &mut Draw) {
         }
     }
     let y = d.output_like(x);
-    d.apply_with(GatherOptions { axis: written, batch_dims: batch_dims as i32 }, &[x, indices], &[y]);
+    // It may count from the end of the indices' axes.
+    let from_end = if index_axes > 0 && d.pick("negative batch axes", &[false, false, true]) {
+        batch_dims + index_axes
+    } else {
+        0
+    };
+    d.apply_with(
+        GatherOptions { axis: written, batch_dims: batch_dims as i32 - from_end as i32 },
+        &[x, indices],
+        &[y],
+    );
 }
 
 pub fn gather_nd(d: &mut Draw) {

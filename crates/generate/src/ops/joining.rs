@@ -8,9 +8,14 @@ pub fn concatenation(d: &mut Draw) {
     // Only the uint8 kernels bring their operands to one scale.
     let has_own_scales = d.form.main == Uint8 && d.flag("own_scales");
     let mut inputs = vec![d.input(&shape, ANY)];
-    for _ in 1..parts {
-        let part_shape =
-            with_axis(&shape, axis, if count(&shape) / shape[axis].max(1) > 1000 { 1 } else { d.few() });
+    let has_empty_part = !is_packed(d.form.main) && d.is_beyond(Beyond::Empty);
+    for part in 1..parts {
+        let length = match count(&shape) / shape[axis].max(1) {
+            _ if has_empty_part && part == 1 => 0,
+            1001.. => 1,
+            _ => d.few(),
+        };
+        let part_shape = with_axis(&shape, axis, length);
         inputs.push(if has_own_scales {
             d.input(&part_shape, ANY)
         } else {
@@ -21,7 +26,9 @@ pub fn concatenation(d: &mut Draw) {
     vary(d, &mut inputs);
     let y = if has_own_scales { d.output() } else { d.output_like(inputs[0]) };
     inputs.rotate_left(d.random.below(parts));
-    d.apply_with(ConcatenationOptions { axis: written, ..Default::default() }, &inputs, &[y]);
+    let is_activated = d.form.main == Float32 && d.is_beyond(Beyond::Setting);
+    let fused_activation_function = if is_activated { Activation::Relu } else { Activation::None };
+    d.apply_with(ConcatenationOptions { axis: written, fused_activation_function }, &inputs, &[y]);
 }
 
 pub fn pack(d: &mut Draw) {
@@ -51,8 +58,11 @@ fn vary(d: &mut Draw, inputs: &mut [Id]) {
 }
 
 pub fn tile(d: &mut Draw) {
-    let shape = d.shape(1..=5);
-    let multiples = d.stretch_factors(&shape);
+    let shape = d.shape_or_scalar(1..=5);
+    let mut multiples = d.stretch_factors(&shape);
+    if d.is_beyond(Beyond::Empty) {
+        multiples[d.random.below(shape.len())] = 0;
+    }
     d.list_class("multiples", &multiples);
     let (x, index_type) = (d.input(&shape, ANY), d.index_type());
     d.resizable(x, 0);
@@ -61,7 +71,7 @@ pub fn tile(d: &mut Draw) {
 }
 
 pub fn broadcast_to(d: &mut Draw) {
-    let target = d.shape(1..=8);
+    let target = d.shape_or_scalar(1..=8);
     d.list_class("to", &target);
     let (shape, index_type) = (d.broadcast_from(&target), d.index_type());
     let x = d.input(&shape, ANY);

@@ -4,17 +4,21 @@ use super::prelude::*;
 
 pub fn embedding_lookup(d: &mut Draw) {
     d.never(Size::Empty);
-    let mut shape = d.shape(2..=if d.form.is_hybrid() { 2 } else { 3 });
-    let (lookups, weights) =
-        (std::mem::replace(&mut shape[0], d.random.between(2, 9)), d.form.weights.unwrap_or_default());
-    let is_blockwise = weights == Int4 && d.option("layout", &["dense", "dense", "blockwise"]) == "blockwise";
+    let weights = d.form.weights.unwrap_or_default();
+    let has_ragged_rows = is_packed(weights) && d.is_beyond(Beyond::PackedRow);
+    let mut shape = d.shape(2..=if is_packed(weights) { 2 } else { 3 });
+    let lookups = std::mem::replace(&mut shape[0], d.random.between(2, 9));
+    let lookups = if d.is_beyond(Beyond::Empty) { 0 } else { lookups };
+    let is_blockwise = weights == Int4
+        && !has_ragged_rows
+        && d.option("layout", &["dense", "dense", "blockwise"]) == "blockwise";
     shape[1] = shape[1].next_multiple_of(if is_blockwise {
         32
     } else if is_packed(weights) {
         8 / bits(weights)
     } else {
         1
-    });
+    }) + usize::from(has_ragged_rows);
     let groups = if is_blockwise {
         d.weight_blocks([shape[0], shape[1]], 32)
     } else if d.form.is_hybrid() {
@@ -92,8 +96,11 @@ pub fn skip_gram(d: &mut Draw) {
     let word = |random: &mut Random| {
         format!("w{}{}", random.below(100), random.one_of(&[" ", " ", "  ", "\t", "\n"]))
     };
+    let indent = d.option("indent", &[0, 0, 1, 2]);
     let sentence = d.custom("x", String, &[1], move |random| {
-        Elements::Strings(vec![(0..length).flat_map(|_| word(random).into_bytes()).collect()])
+        Elements::Strings(vec![
+            (" ".repeat(indent) + &std::string::String::from_iter((0..length).map(|_| word(random)))).into(),
+        ])
     });
     let y = d.output();
     d.apply_with(options, &[sentence], &[y]);

@@ -1,14 +1,17 @@
 //! Long short-term memory layers.
 
-use super::matmul::is_asymmetric;
+use super::matmul::{Bias, is_asymmetric};
 use super::prelude::*;
 use super::recurrent::{Layer, SIGNAL, feedback_weights};
+use super::sparse::make_sparse;
 
 /// The scales that the converter gives the inner values of an integer LSTM.
 const GATE_SCALE: f32 = 1.0 / 4096.0;
 const CELL_SCALE: f32 = 1.0 / 2048.0;
 const NORM_WEIGHT_SCALE: f32 = 1.0 / 16384.0;
 const HIDDEN: Scaling = Scaling::Fixed(1.0 / 124.0, -2);
+
+const SPARSE_BLOCK: usize = 16;
 
 /// Which optional parts a cell has.
 #[derive(Clone, Copy)]
@@ -20,10 +23,28 @@ struct Design {
     projection: &'static str,
     has_layer_norm: bool,
     is_diagonal: bool,
+    /// Its matrices store only some blocks of each row.
+    is_sparse: bool,
+    /// An integer cell that holds its products in 8 bits.
+    is_narrow: bool,
     activation: Activation,
     cell_clip: f32,
     projection_clip: f32,
 }
+
+/// The only design that has a kernel with 8-bit products.
+const NARROW: Design = Design {
+    is_coupled: true,
+    has_peepholes: false,
+    projection: "same",
+    has_layer_norm: true,
+    is_diagonal: false,
+    is_sparse: false,
+    is_narrow: true,
+    activation: Activation::Tanh,
+    cell_clip: 0.0,
+    projection_clip: 0.0,
+};
 
 /// The operands of one cell.
 struct Cell {
@@ -35,14 +56,20 @@ struct Cell {
 
 /// LSTM and UNIDIRECTIONAL_SEQUENCE_LSTM.
 pub fn lstm(d: &mut Draw) {
-    let (layer, is_sequence) = (Layer::draw(d), d.op != BuiltinOp::Lstm);
-    if !is_sequence
-        && d.form.weights == Some(Float32)
-        && d.option("kernel", &["full", "full", "full", "basic"]) == "basic"
+    let (mut layer, is_sequence) = (Layer::draw(d), d.op != BuiltinOp::Lstm);
+    let has_basic_form = !is_sequence && d.form.weights == Some(Float32);
+    if d.form.main == Uint8
+        || has_basic_form && d.option("kernel", &["full", "full", "full", "basic"]) == "basic"
     {
         return basic_lstm(d, layer);
     }
     let (design, time_major) = (Design::draw(d, layer), is_sequence && d.flag("time_major"));
+    if design.is_sparse {
+        // A narrower projection has half as many outputs, which must still be whole blocks.
+        (layer.depth, layer.units) = (layer.depth.next_multiple_of(SPARSE_BLOCK), 2 * SPARSE_BLOCK);
+    } else if design.is_narrow {
+        layer.units = layer.units.max(8);
+    }
     let x = if is_sequence {
         d.input(&layer.sequence(time_major, layer.depth), SIGNAL)
     } else {
@@ -76,13 +103,23 @@ pub fn lstm(d: &mut Draw) {
         // With layer normalization a gate's sum is not yet squashed, so it needs a wider range.
         let gate =
             (Int16, Scaling::Fixed(if design.has_layer_norm { 4.0 * GATE_SCALE } else { GATE_SCALE }, 0));
-        let inner = [gate, gate, gate, gate, (Int8, HIDDEN)];
-        op.intermediates = inner
-            .map(|(tensor_type, scaling)| d.tensor("inner", tensor_type, &[], Contents::Computed, scaling))
-            .into();
+        let inner = match design.is_narrow {
+            true => [
+                (Int16, Scaling::Fixed(d.pick("sums' range", &[4.0 * GATE_SCALE, GATE_SCALE / 16.0]), 0)),
+                (Int8, Scaling::Fixed(d.pick("products' range", &[0.03, 0.005]), 2)),
+                (Int8, Scaling::Fixed(0.002, -3)),
+            ]
+            .repeat(4),
+            false => vec![gate, gate, gate, gate, (Int8, HIDDEN)],
+        };
+        let add = |(tensor_type, scaling)| d.tensor("inner", tensor_type, &[], Contents::Computed, scaling);
+        op.intermediates = inner.into_iter().map(add).collect();
     }
     let y = d.output_like(cell.states[0]);
-    d.add_op(op, &[&[x][..], &cell.parameters, &cell.states, &cell.layer_norm].concat(), &[y]);
+    // Models from before layer normalization have a shorter list of inputs.
+    let is_short = !design.has_layer_norm && d.flag("short_list");
+    let layer_norm = if is_short { &[][..] } else { &cell.layer_norm };
+    d.add_op(op, &[&[x][..], &cell.parameters, &cell.states, layer_norm].concat(), &[y]);
 }
 
 pub fn bidirectional_lstm(d: &mut Draw) {
@@ -94,11 +131,13 @@ pub fn bidirectional_lstm(d: &mut Draw) {
     let [forwards, backwards] = [(); 2].map(|()| design.cell(d, layer, x));
     let mut inputs =
         [&[x][..], &forwards.parameters, &backwards.parameters, &forwards.states, &backwards.states].concat();
-    if d.option("auxiliary", &[false, false, true]) {
+    let kind = d.option("auxiliary", &["none", "none", "same_depth", "no_weights"]);
+    if kind != "none" {
         let auxiliary = d.input(&layer.sequence(time_major, layer.depth), SIGNAL);
         d.resizable(auxiliary, usize::from(!time_major));
         inputs.push(auxiliary);
-        for _ in 0..2 {
+        // Without weights of its own, it is the input of the backward pass.
+        for _ in (0..2).filter(|_| kind != "no_weights") {
             inputs.extend(
                 design.for_each_gate(|_| {
                     d.weights(&[layer.units, layer.depth], 2 * layer.depth, Groups::Whole)
@@ -121,16 +160,22 @@ pub fn bidirectional_lstm(d: &mut Draw) {
 
 /// The old form, which has all its weights in one matrix.
 fn basic_lstm(d: &mut Draw, Layer { batches, depth, units, .. }: Layer) {
-    let x = d.input(&[batches, depth], SIGNAL);
-    let [hidden, cell] = [(); 2].map(|()| d.state(Float32, &[batches, units], Scaling::None));
-    let inputs = [
-        x,
-        hidden,
-        feedback_weights(d, &[4 * units, depth + units]),
-        d.bias(Float32, 4 * units, ABSENT, ABSENT),
-        cell,
-    ];
-    let outputs = [(); 4].map(|()| d.output());
+    // The quantized form is defined with these types and scales only.
+    let [signal, memory, sums] = match d.form.is_quantized {
+        true => [
+            (Uint8, Scaling::Fixed(1.0 / 128.0, 128)),
+            (Int16, Scaling::Fixed(CELL_SCALE, 0)),
+            (Int16, Scaling::Fixed(GATE_SCALE, 0)),
+        ],
+        false => [(Float32, Scaling::None); 3],
+    };
+    let x =
+        d.input(&[batches, depth], if d.form.is_quantized { SIGNAL.within(1.0).leeway(1.0) } else { SIGNAL });
+    d.rescale(x, signal.1);
+    let [hidden, cell] = [signal, memory].map(|(of, scaling)| d.state(of, &[batches, units], scaling));
+    let weights = feedback_weights(d, &[4 * units, depth + units]);
+    let inputs = [x, hidden, weights, d.bias(Bias::usual_type(d), 4 * units, x, weights), cell];
+    let outputs = [signal, memory, signal, sums].map(|(of, scaling)| d.output_as(of, scaling));
     let options = LstmOptions {
         fused_activation_function: Activation::Tanh,
         kernel_type: LstmKernelType::Basic,
@@ -142,28 +187,38 @@ fn basic_lstm(d: &mut Draw, Layer { batches, depth, units, .. }: Layer) {
 impl Design {
     fn draw(d: &mut Draw, layer: Layer) -> Self {
         use Activation::*;
-        let projection = d.option(
-            "projection",
-            &[
-                "none", "none", "none", "none", "none", "none", "narrower", "narrower", "narrower", "same",
-                "same", "wider",
-            ],
-        );
+        let is_one_step = d.op == BuiltinOp::Lstm;
+        if is_one_step && d.form.is_quantized && d.is_beyond(Beyond::Setting) {
+            return NARROW;
+        }
+        let is_sparse = is_one_step
+            && d.form.is_hybrid()
+            && d.option("layout", &["dense", "dense", "dense", "sparse"]) == "sparse";
+        let projections = [
+            "none", "none", "none", "none", "none", "none", "narrower", "narrower", "narrower", "same",
+            "same", "wider",
+        ];
+        let projection = d.option("projection", &projections[..if is_sparse { 11 } else { 12 }]);
         let has_projection = projection != "none";
         let may_be_diagonal =
             d.op == BuiltinOp::UnidirectionalSequenceLstm && !d.form.is_quantized && !has_projection;
         // A few units can be nearly equal, and then their normalization magnifies every error.
         let may_normalize = d.op != BuiltinOp::BidirectionalSequenceLstm && layer.units >= 4;
+        let activations: &[Activation] = match !d.form.is_quantized && d.is_beyond(Beyond::Setting) {
+            true => &[None, Relu6],
+            // The integer form is defined with TANH only.
+            false if d.form.is_quantized => &[Tanh],
+            false => &[Tanh, Tanh, Relu, ReluN1To1],
+        };
         Self {
             is_coupled: d.flag("coupled"),
             has_peepholes: d.flag("peepholes"),
             projection,
             has_layer_norm: may_normalize && d.option("layer_norm", &[false, false, true]),
             is_diagonal: may_be_diagonal && d.option("diagonal", &[false, false, true]),
-            activation: d.option(
-                "activation",
-                if d.form.is_quantized { &[Tanh] } else { &[Tanh, Tanh, Relu, ReluN1To1] },
-            ),
+            is_sparse,
+            is_narrow: false,
+            activation: d.option("activation", activations),
             cell_clip: d.option("cell_clip", &[0.0, 10.0, 0.3]),
             projection_clip: if has_projection { d.option("projection_clip", &[0.0, 0.0, 0.2]) } else { 0.0 },
         }
@@ -194,10 +249,20 @@ impl Design {
             _ => units,
         };
         let has_projection = self.projection != "none";
-        let output_scaling = if has_projection { Scaling::Fixed(1.0 / 100.0, 3) } else { HIDDEN };
+        let output_scaling = match has_projection {
+            true if self.is_narrow => Scaling::Fixed(d.pick("outputs' range", &[0.01, 0.001]), 3),
+            true => Scaling::Fixed(0.01, 3),
+            false => HIDDEN,
+        };
+        // A narrow cell's state and its hidden values are fractions of 15 bits.
+        let fraction = Scaling::Fixed(1.0 / 32768.0, 0);
+        // Any other has as many bits before the point as its range needs.
+        let whole_bits = d.pick("cell's range", &[4, 4, 4, 3, 2, 1, 5, 6, 0]);
+        let cell_scaling =
+            if self.is_narrow { fraction } else { Scaling::Fixed((1 << whole_bits) as f32 / 32768.0, 0) };
         let states = [
             d.state(of_type(Int8), &[batches, outputs], d.if_quantized(output_scaling)),
-            d.state(of_type(Int16), &[batches, units], d.if_quantized(Scaling::Fixed(CELL_SCALE, 0))),
+            d.state(of_type(Int16), &[batches, units], d.if_quantized(cell_scaling)),
         ];
         let weights = self.for_each_gate(|_| d.weights(&[units, depth], 2 * depth, Groups::Whole));
         let feedback = self.for_each_gate(|_| match self.is_diagonal {
@@ -220,8 +285,10 @@ impl Design {
         let mut projection = [ABSENT; 2];
         if has_projection {
             projection[0] = d.weights(&[outputs, units], 2 * units, Groups::Whole);
-            if d.flag("projection_bias") {
-                let hidden = if is_integer {
+            if self.is_narrow || d.flag("projection_bias") {
+                let hidden = if self.is_narrow {
+                    d.tensor("hidden", Int16, &[], Contents::Computed, fraction)
+                } else if is_integer {
                     d.tensor("hidden", Int8, &[], Contents::Computed, HIDDEN)
                 } else {
                     ABSENT
@@ -241,6 +308,10 @@ impl Design {
             }
             false => ABSENT,
         });
+        let matrices = weights.into_iter().chain(feedback).chain([projection[0]]);
+        for matrix in matrices.filter(|matrix| self.is_sparse && *matrix != ABSENT) {
+            make_sparse(d, matrix, SPARSE_BLOCK);
+        }
         let peepholes = [peepholes[0], peepholes[1], peepholes[3]];
         Cell {
             parameters: [&weights[..], &feedback, &peepholes, &biases, &projection].concat(),

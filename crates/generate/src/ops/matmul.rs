@@ -38,11 +38,35 @@ impl Bias {
     }
 }
 
+/// A bias is a constant or an input. One that is left out is either marked as absent, or missing from the list.
+pub const BIASES: [&str; 6] = ["present", "present", "present", "input", "absent", "none"];
+
+/// A bias for the products of two factors, in one of `kinds`.
+pub fn optional_bias(
+    d: &mut Draw,
+    kinds: &[&str],
+    [x, weights]: [Id; 2],
+    tensor_type: TensorType,
+    channels: usize,
+) -> Option<Id> {
+    match d.option("bias", kinds) {
+        "absent" => Some(ABSENT),
+        "none" => None,
+        kind => {
+            let bias = d.bias(tensor_type, channels, x, weights);
+            d.roles[bias].is_constant = kind == "present";
+            Some(bias)
+        }
+    }
+}
+
 pub fn fully_connected(d: &mut Draw) {
     let [rows, mut depth, units] = matrices(d);
+    let packed = d.form.weights.filter(|weights| is_packed(*weights));
+    let has_ragged_rows = packed.is_some() && d.is_beyond(Beyond::PackedRow);
     let layout = match (d.form.main, d.form.weights) {
-        _ if depth == 0 || d.scenario.size.is_long() => "dense",
-        (Float32, Some(Float32)) | (Int8, Some(Int8)) => {
+        _ if has_ragged_rows || depth == 0 || d.scenario.size.is_long() => "dense",
+        (Float32, Some(Float32 | Int8)) | (Int8, Some(Int8)) => {
             d.option("layout", &["dense", "dense", "dense", "dense", "sparse"])
         }
         (Float32, Some(Int4)) => d.option("layout", &["dense", "dense", "dense", "blockwise"]),
@@ -50,16 +74,18 @@ pub fn fully_connected(d: &mut Draw) {
     };
     // Sparse weights come in blocks along a row, as do blockwise scales.
     let block = match layout {
-        "sparse" if d.form.is_quantized => 16,
+        "sparse" if d.form.weights == Some(Int8) => 16,
         "sparse" => d.option("block", &[1, 4]),
         "blockwise" => d.option("block", &[32, 64]),
         // A row of packed weights is made of whole bytes.
-        _ => d.form.weights.filter(|weights| is_packed(*weights)).map_or(1, |weights| 8 / bits(weights)),
+        _ => packed.map_or(1, |weights| 8 / bits(weights)),
     };
-    depth = depth.next_multiple_of(block) * if layout == "blockwise" { 2 } else { 1 };
+    depth = depth.next_multiple_of(block) * if layout == "blockwise" { 2 } else { 1 }
+        + usize::from(has_ragged_rows);
 
     let keep_num_dims = d.flag("keep_dims");
     let shape = match d.pick("batch axes", &[1, 1, 2, 3]) {
+        _ if d.is_beyond(Beyond::Axes) => vec![2, 1, 2, 2, rows.min(3), depth],
         1 => vec![rows, depth],
         2 => vec![d.few().min(2), rows, depth],
         _ => vec![rows, 1, d.few().min(2), depth],
@@ -78,6 +104,10 @@ pub fn fully_connected(d: &mut Draw) {
     };
     if layout == "sparse" {
         make_sparse(d, weights, block);
+        // Only the version tells a delegate of sparse weights, and another layer of the model may have raised that.
+        if d.pick("shared version", &[false, true]) {
+            d.set_version(12);
+        }
     }
     d.class("units", units);
     let bias = Bias::draw(d);
@@ -92,14 +122,12 @@ pub fn fully_connected(d: &mut Draw) {
     let kinds: &[&str] = if d.scenario.values == Values::OneSign && d.scenario.size == Size::Long {
         &["present", "absent", "none"]
     } else {
-        &["present", "present", "present", "absent", "none"]
+        &BIASES
     };
-    let inputs = match d.option("bias", kinds) {
-        "present" => vec![x, weights, d.bias(bias.tensor_type, units, x, weights)],
-        "absent" => vec![x, weights, ABSENT],
-        _ => vec![x, weights],
-    };
-    let y = d.output();
+    let bias = optional_bias(d, kinds, [x, weights], bias.tensor_type, units);
+    let inputs = Vec::from_iter([x, weights].into_iter().chain(bias));
+    let is_widened = bits(d.form.main) == 8 && d.is_beyond(Beyond::ResultType);
+    let y = if is_widened { d.output_as(Int16, Scaling::Calibrated) } else { d.output() };
     d.apply_with(options, &inputs, &[y]);
 }
 
@@ -111,7 +139,10 @@ pub fn batch_matmul(d: &mut Draw) {
         asymmetric_quantize_inputs: is_asymmetric(d),
     };
     let most = if rows * depth * columns > 4000 { 2 } else { 8 };
-    let batches = d.short_axes(d.pick("batch axes", &[0, 1, 1, 2, 3]), most);
+    let batches = match d.is_beyond(Beyond::Axes) {
+        true => vec![2; 4],
+        false => d.short_axes(d.pick("batch axes", &[0, 1, 1, 2, 3]), most),
+    };
     let [left, right] = match d.option("broadcast", &["none", "none", "left", "right"]) {
         "left" => [d.broadcast_from(&batches), batches],
         "right" => [batches.clone(), d.broadcast_from(&batches)],
@@ -129,7 +160,8 @@ pub fn batch_matmul(d: &mut Draw) {
     if d.form.main == Int8 && d.flag("zero_point") {
         d.rescale(y, Scaling::FromValues);
     }
-    let product = d.output();
+    let is_raw = d.form.main == Int8 && d.is_beyond(Beyond::ResultType);
+    let product = if is_raw { d.output_as(Int32, Scaling::Product(x, y)) } else { d.output() };
     d.apply_with(options, &[x, y], &[product]);
 }
 
@@ -145,6 +177,7 @@ fn matrices(d: &mut Draw) -> [usize; 3] {
     let mut sizes = [d.few(), d.few(), d.few()];
     match d.scenario.size {
         Size::Large => sizes = [d.width(), d.random.between(5, 20), d.width()],
+        Size::Huge => sizes = [d.width(), d.random.between(17, 33), d.width()],
         Size::Model => sizes = d.random.one_of(&[[1, 256, 100], [16, 64, 64], [1, 128, 128], [8, 96, 48]]),
         Size::Long if d.scenario.values == Values::OneSign => sizes[1] = d.width(),
         Size::Long | Size::Empty => sizes[d.pick("stressed axis", &[0, 1])] = d.width(),

@@ -10,13 +10,17 @@ pub fn softmax(d: &mut Draw) {
         let y = result(d);
         return d.apply(&[x], &[y]);
     }
-    let (options, y) = (SoftmaxOptions { beta: d.option("beta", &[1.0, 1.0, 0.5, 2.5]) }, result(d));
+    let options = SoftmaxOptions { beta: d.option("beta", &[1.0, 1.0, 0.5, 2.5]) };
+    let is_widened = bits(d.form.main) == 8 && d.option("to", &[d.form.main, d.form.main, Int16]) == Int16;
+    let y = if is_widened { d.output_as(Int16, Scaling::Fixed(1.0 / 65536.0, -32768)) } else { result(d) };
     d.apply_with(options, &[x], &[y]);
 }
 
 pub fn l2_normalization(d: &mut Draw) {
     let (x, y) = (rows(d, 1..=4, ANY.multiplied(2).summed(4096).finite()), result(d));
-    d.apply_with(L2NormOptions::default(), &[x], &[y]);
+    let fused_activation_function =
+        if d.is_beyond(Beyond::Setting) { Activation::Relu } else { Activation::None };
+    d.apply_with(L2NormOptions { fused_activation_function }, &[x], &[y]);
 }
 
 pub fn local_response_normalization(d: &mut Draw) {

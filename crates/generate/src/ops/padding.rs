@@ -4,7 +4,7 @@ use super::prelude::*;
 
 /// PAD and PADV2.
 pub fn pad(d: &mut Draw) {
-    let shape = d.shape(1..=5);
+    let shape = d.shape_or_scalar(1..=5);
     let x = d.input(&shape, ANY);
     d.resizable(x, 0);
     let mut inputs = vec![x, paddings(d, &vec![3; shape.len()])];
@@ -17,11 +17,11 @@ pub fn pad(d: &mut Draw) {
 }
 
 pub fn mirror_pad(d: &mut Draw) {
-    d.never(Size::Empty);
+    d.rarely_empty();
     let (mode, shape) =
         (d.option("mode", &[MirrorPadMode::Reflect, MirrorPadMode::Symmetric]), d.shape(1..=5));
     let most = Vec::from_iter(
-        shape.iter().map(|length| (length - usize::from(mode == MirrorPadMode::Reflect)).min(3)),
+        shape.iter().map(|length| length.saturating_sub(usize::from(mode == MirrorPadMode::Reflect)).min(3)),
     );
     let x = d.input(&shape, ANY);
     d.resizable(x, 0);
@@ -34,7 +34,7 @@ fn paddings(d: &mut Draw, most: &[usize]) -> Id {
     let rank = most.len();
     let axes = match d.scenario.size {
         Size::Model if rank == 4 => vec![1, 2],
-        Size::Large | Size::Long | Size::VeryLong => d.random.subset(1, rank),
+        Size::Large | Size::Huge | Size::Long | Size::VeryLong => d.random.subset(1, rank),
         _ => d.random.subset(3, rank),
     };
     let (most, index_type) = (most.to_vec(), d.index_type());
@@ -46,7 +46,7 @@ fn paddings(d: &mut Draw, most: &[usize]) -> Id {
 }
 
 pub fn dilate(d: &mut Draw) {
-    d.never(Size::Empty);
+    d.rarely_empty();
     let shape = d.shape(1..=5);
     let dilations = d.stretch_factors(&shape);
     d.list_class("dilations", &dilations);

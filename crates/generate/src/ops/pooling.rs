@@ -15,7 +15,7 @@ pub fn pool_2d(d: &mut Draw) {
         )
     } else {
         let (window, [batches, rows, columns, channels]) = (Window::<2>::draw(d, false), d.images());
-        let [height, width] = window.image_for([rows, columns], &mut d.random);
+        let [height, width] = window.image(d, [rows, columns]);
         (window, [batches, height, width, channels])
     };
     let terms = count(&window.size);

@@ -3,6 +3,7 @@
 pub use tflite_model::TensorType::{self, *};
 pub use tflite_model::*;
 
+pub use crate::beyond::Beyond;
 pub use crate::domain::*;
 pub use crate::draw::Draw;
 pub use crate::elements::Elements;

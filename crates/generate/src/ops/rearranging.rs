@@ -3,31 +3,40 @@
 use super::prelude::*;
 
 pub fn transpose(d: &mut Draw) {
-    let result = d.shape(1..=8);
+    let result = d.shape_or_scalar(1..=8);
     let order = d.random.permutation(result.len());
     let mut shape = result.clone();
     order.iter().zip(&result).for_each(|(axis, length)| shape[*axis] = *length);
     d.list_class("order", &order);
     let x = d.input(&shape, ANY);
     d.resizable(x, 0);
-    let (order, y) = (d.sizes("order", Int32, &order), d.output_like(x));
+    let from_end = if d.is_beyond(Beyond::Indices) { order.len() as i64 } else { 0 };
+    let written = order.iter().map(|axis| *axis as i64 - from_end).collect();
+    let (order, y) = (d.parameter("order", Int32, &[order.len()], written), d.output_like(x));
     d.apply(&[x, order], &[y]);
 }
 
 pub fn reverse(d: &mut Draw) {
     let shape = d.shape(1..=6);
     let (first, written) = d.axis(shape.len());
-    // The converter only writes axes that are neighbours.
-    let count = d.option("axes", &[1, 1, 2, 3][..]).min(shape.len() - first);
+    let (has_no_axes, is_scattered) = (d.is_beyond(Beyond::NoAxes), d.is_beyond(Beyond::Indices));
+    let axes: Vec<i64> = if has_no_axes {
+        Vec::new()
+    } else if is_scattered {
+        signed(&d.random.permutation(shape.len())[..shape.len().div_ceil(2)])
+    } else {
+        // The converter only writes axes that are neighbours.
+        (written.into()..).take(d.pick("axes", &[1, 1, 2, 3]).min(shape.len() - first)).collect()
+    };
+    d.class("axes", axes.len());
     let x = d.input(&shape, ANY);
     d.resizable(x, first);
-    let (axes, y) =
-        (d.parameter("axes", Int32, &[count], (written.into()..).take(count).collect()), d.output_like(x));
+    let (axes, y) = (d.parameter("axes", Int32, &[axes.len()], axes), d.output_like(x));
     d.apply(&[x, axes], &[y]);
 }
 
 pub fn reverse_sequence(d: &mut Draw) {
-    d.never(Size::Empty);
+    d.rarely_empty();
     let shape = d.shape(2..=5);
     let axes = d.random.permutation(shape.len());
     let (sequence, batch) = (axes[0], axes[1]);

@@ -24,6 +24,7 @@ impl Layer {
         match d.scenario.size {
             // The result stays large when a projection halves it.
             Size::Large => Self { batches: 256, times: 1, depth: 3, units: 33 },
+            Size::Huge => Self { batches: 520, times: 1, depth: 3, units: 33 },
             Size::Model => Self { batches: 1, times, depth: 40, units: 32 },
             size if size.is_about_vectors() && d.pick("deep", &[false, true]) => {
                 Self { batches, times, depth: d.width().min(65), units: d.width().min(33) }
@@ -85,16 +86,19 @@ pub fn rnn(d: &mut Draw) {
     }
     let backward_units = layer.units + d.random.below(2);
     inputs.extend(cell(d, backward_units));
-    let auxiliary =
-        d.option("auxiliary", &["none", "none", "none", "same_depth", "same_depth", "other_depth"]);
-    if auxiliary != "none" {
-        let depth = layer.depth + usize::from(auxiliary == "other_depth");
+    let kind =
+        d.option("auxiliary", &["none", "none", "same_depth", "same_depth", "other_depth", "no_weights"]);
+    if kind != "none" {
+        let depth = layer.depth + usize::from(kind == "other_depth");
         let auxiliary = d.input(&layer.sequence(time_major, depth), domain);
         d.resizable(auxiliary, usize::from(!time_major));
         inputs.push(auxiliary);
-        inputs.extend(
-            [layer.units, backward_units].map(|units| d.weights(&[units, depth], depth, Groups::Whole)),
-        );
+        // Without weights of its own, it is the input of the backward pass.
+        if kind != "no_weights" {
+            inputs.extend(
+                [layer.units, backward_units].map(|units| d.weights(&[units, depth], depth, Groups::Whole)),
+            );
+        }
     }
     inputs.resize(12, ABSENT);
     let merge_outputs = d.flag("merged");
@@ -115,8 +119,11 @@ pub fn svdf(d: &mut Draw) {
     let Layer { batches, depth, units, .. } = Layer::draw(d);
     let (rank, memory) = (d.option("rank", &[1, 2, 3]), d.option("memory", &[2, 3, 10, 1]));
     // The integer kernel is defined with RELU only.
-    let activations: &[Activation] =
-        if d.form.is_quantized { &[Relu] } else { &[None, Relu, Relu6, ReluN1To1] };
+    let activations: &[Activation] = if d.form.is_quantized && !d.is_beyond(Beyond::Setting) {
+        &[Relu]
+    } else {
+        &[None, Relu, Relu6, ReluN1To1]
+    };
     let options = SvdfOptions {
         rank: rank as i32,
         fused_activation_function: d.option("activation", activations),
@@ -144,9 +151,6 @@ pub fn svdf(d: &mut Draw) {
         "present" => d.bias(if d.form.is_quantized { Int32 } else { Float32 }, units, state, times),
         _ => ABSENT,
     };
-    // Where the range starts at zero, saturation does the work of the RELU.
-    let is_from_zero = d.form.is_quantized
-        && d.option("range", &["from_zero", "from_zero", "from_zero", "wider"]) == "from_zero";
-    let y = if is_from_zero { d.output_as(Int8, Scaling::Fixed(0.06, -128)) } else { d.output() };
+    let y = d.output();
     d.apply_with(options, &[x, features, times, bias, state], &[y]);
 }

@@ -8,7 +8,11 @@ pub fn scatter_nd(d: &mut Draw) {
     let shape = d.shape(1..=4);
     let (indexed, slice) = shape.split_at(d.random.between(1, shape.len()));
     // Several updates of one place are added up.
-    let updates = if count(slice) > 1000 { 2 } else { count(indexed).min(12) + 1 };
+    let updates = match count(slice) {
+        _ if d.is_beyond(Beyond::Empty) => 0,
+        1001.. => 2,
+        _ => count(indexed).min(12) + 1,
+    };
     let leading = if d.flag("nested") && updates % 2 == 0 { vec![2, updates / 2] } else { vec![updates] };
     d.list_class("to", &shape);
     let updates = d.input(&[&leading, slice].concat(), ANY.summed(updates));
@@ -20,7 +24,7 @@ pub fn scatter_nd(d: &mut Draw) {
 pub fn sparse_to_dense(d: &mut Draw) {
     d.never(Size::Empty);
     let (shape, index_type) = (d.shape(1..=4), d.index_type());
-    let entries = count(&shape).div_ceil(2).min(40);
+    let entries = if d.is_beyond(Beyond::Empty) { 0 } else { count(&shape).div_ceil(2).min(40) };
     d.list_class("to", &shape);
     let is_one_value = d.flag("one_value");
     let (values, default) = (d.input(&[entries][..usize::from(!is_one_value)], ANY), d.input(&[], ANY));
@@ -38,9 +42,12 @@ pub fn sparse_to_dense(d: &mut Draw) {
 
 pub fn dynamic_update_slice(d: &mut Draw) {
     let shape = d.shape(1..=5);
-    let part = Vec::from_iter(shape.iter().map(|length| {
+    let mut part = Vec::from_iter(shape.iter().map(|length| {
         if d.random.chance(0.4) { *length } else { d.random.between(1, *length).min(*length) }
     }));
+    if !is_packed(d.form.main) && d.is_beyond(Beyond::Empty) {
+        part[d.random.below(shape.len())] = 0;
+    }
     let x = d.input(&shape, ANY);
     d.resizable(x, 0);
     let (update, index_type) = (d.input_like(x, &part, ANY), d.index_type());
@@ -62,7 +69,8 @@ pub fn segments(d: &mut Draw) {
     use BuiltinOp::*;
     d.never(Size::Empty);
     let result = d.shape(1..=4);
-    let (segments, rows) = (result[0], result[0] + d.random.between(1, 4));
+    let segments = result[0];
+    let rows = if d.is_beyond(Beyond::Empty) { 0 } else { segments + d.random.between(1, 4) };
     let domain = match d.op {
         UnsortedSegmentProd => ANY.within(2.0).multiplied(rows.min(12)),
         UnsortedSegmentMax | UnsortedSegmentMin => ANY,
@@ -74,9 +82,10 @@ pub fn segments(d: &mut Draw) {
     }
     if d.op == SegmentSum {
         // The ids start at 0 and rise by one at most.
+        let gapless = if d.is_beyond(Beyond::Indices) { 0 } else { segments };
         let ids = d.varying_parameter("ids", Int32, &[rows], move |random| {
             let mut ids = Vec::from_iter(
-                (0..rows).map(|row| if row < segments { row } else { random.below(segments) } as i64),
+                (0..rows).map(|row| if row < gapless { row } else { random.below(segments) } as i64),
             );
             ids.sort_unstable();
             ids

@@ -22,8 +22,13 @@ pub fn arg_extreme(d: &mut Draw) {
 pub fn top_k(d: &mut Draw) {
     let mut shape = d.shape(1..=4);
     let last = shape.len() - 1;
-    let kind = d.option("k", &["most", "most", "all", "one"]);
-    let k = shape[last].min(if kind == "one" { 1 } else { 3000 });
+    let kinds = ["most", "most", "all", "one"];
+    let kind = d.option("k", if d.scenario.size == Size::Huge { &kinds[..3] } else { &kinds });
+    let k = if d.is_beyond(Beyond::Empty) {
+        0
+    } else {
+        shape[last].min(if kind == "one" { 1 } else { d.least_count().max(3000) })
+    };
     if kind == "most" {
         shape[last] += d.random.between(1, 9);
     }
@@ -31,7 +36,12 @@ pub fn top_k(d: &mut Draw) {
     d.resizable(x, last);
     let index_type =
         d.option("indices", if shape[last] < 30_000 { &[Int32, Int32, Int16] } else { &[Int32] });
-    let k = d.parameter("k", index_type, &[], vec![k as i64]);
+    let k = d.parameter(
+        "k",
+        if k < 30_000 { d.pick("type of k", &[Int32, Int32, Int16]) } else { Int32 },
+        &[],
+        vec![k as i64],
+    );
     let outputs = [d.output_like(x), d.output_of(index_type)];
     d.apply(&[x, k], &outputs);
 }
@@ -49,7 +59,7 @@ pub fn unique(d: &mut Draw) {
 }
 
 pub fn where_true(d: &mut Draw) {
-    let shape = d.shape(1..=5);
+    let shape = d.shape_or_scalar(1..=5);
     let (x, y) = (d.input(&shape, ANY.coarse()), d.output_of(Int64));
     d.resizable(x, 0);
     d.apply(&[x], &[y]);
@@ -59,6 +69,7 @@ pub fn non_max_suppression(d: &mut Draw) {
     d.never_long();
     let candidates = d.width();
     let most = match d.option("limit", &["few", "all", "more"]) {
+        _ if d.is_beyond(Beyond::Empty) => 0,
         "few" => candidates.div_ceil(4),
         "all" => candidates,
         _ => candidates + 3,
@@ -72,11 +83,11 @@ pub fn non_max_suppression(d: &mut Draw) {
             [y, x, y + height, x + width]
         }
     };
-    let boxes = d.custom("boxes", Float32, &[candidates, 4], move |random| {
+    let boxes = d.custom("boxes", d.form.main, &[candidates, 4], move |random| {
         Elements::Reals((0..candidates).flat_map(|_| corners(random)).collect())
     });
     // Equal scores would leave the order open, so they are evenly spaced, whatever the class of values.
-    let scores = d.custom("scores", Float32, &[candidates], move |random| {
+    let scores = d.custom("scores", d.form.main, &[candidates], move |random| {
         Elements::Reals(
             random
                 .permutation(candidates)

@@ -74,16 +74,19 @@ pub fn fill(d: &mut Draw) {
 
 pub fn range(d: &mut Draw) {
     let (length, main) = (count(&d.shape(1..=1)) as f64, d.form.main);
-    let step = d.option(
-        "step",
-        if main == Float32 { &[1.0, 0.25, -1.5, 0.1, -0.3] } else { &[1.0, 3.0, -1.0, -7.0] },
-    );
+    let steps: &[f64] = match main {
+        Float32 => &[1.0, 0.25, -1.5, 0.1, -0.3],
+        Int32 | Int64 => &[1.0, 3.0, -1.0, -7.0],
+        // Any type can hold this range.
+        _ => &[1.0],
+    };
+    let step = d.option("step", steps);
     let reach = match d.scenario.values {
         Values::Large | Values::Extremes if main == Int64 => 1 << 50,
         Values::Large | Values::Extremes if main == Int32 => 1 << 30,
         _ => 20,
     };
-    let start = d.random.whole(-reach, reach) as f64;
+    let start = d.random.whole(if steps.len() > 1 { -reach } else { 0 }, reach) as f64;
     // A float limit lies between two steps, so that rounding cannot change the length.
     let short = if length == 0.0 {
         0.0
@@ -97,7 +100,7 @@ pub fn range(d: &mut Draw) {
     d.class("length", length);
     let inputs = [start, limit, step].map(|value| {
         let elements =
-            if main == Float32 { Elements::Reals(vec![value]) } else { Elements::integers([value as i64]) };
+            if is_float(main) { Elements::Reals(vec![value]) } else { Elements::integers([value as i64]) };
         let tensor = d.custom("x", main, &[], move |_| elements.clone());
         d.mostly_constant("parameters", tensor)
     });

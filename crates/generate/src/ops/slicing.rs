@@ -3,12 +3,12 @@
 use super::prelude::*;
 
 pub fn slice(d: &mut Draw) {
-    let size = d.shape(1..=5);
+    let size = d.shape_or_scalar(1..=5);
     let spare = spare(d, size.len());
     let shape = Vec::from_iter(size.iter().zip(&spare).map(|(size, spare)| size + spare));
     let (x, index_type) = (d.input(&shape, ANY), d.index_type());
     // A size of -1 takes all that is left.
-    let to_end = d.flag("to_end").then(|| d.random.below(size.len()));
+    let to_end = (!size.is_empty() && d.flag("to_end")).then(|| d.random.below(size.len()));
     let mut written = signed::<i64>(&size);
     if let Some(axis) = to_end {
         written[axis] = -1;
@@ -48,12 +48,15 @@ enum Entry {
 }
 
 pub fn strided_slice(d: &mut Draw) {
-    let mask =
-        d.option("mask", &["none", "begin", "end", "shrink", "new_axis", "ellipsis", "offset", "beyond"]);
+    let mask = d.option(
+        "mask",
+        &["none", "begin", "end", "shrink", "new_axis", "ellipsis", "offset", "beyond", "short"],
+    );
     let size = d.shape(1..=if matches!(mask, "shrink" | "new_axis") { 4 } else { 5 });
     let strides = d.option("strides", &["one", "one", "wide", "negative"]);
     let is_from_end = mask != "offset" && d.flag("negative_indices");
 
+    let (is_reversed, is_short) = (d.is_beyond(Beyond::Empty), mask == "short");
     let mut entries = Vec::from_iter(size.iter().map(|length| (Entry::Range, *length)));
     let at = d.random.below(size.len());
     match mask {
@@ -83,6 +86,9 @@ pub fn strided_slice(d: &mut Draw) {
         let (low, axis_length) =
             if mask == "offset" && stride < 0 { (low + 1, axis_length + 1) } else { (low, axis_length) };
         let [begin, end] = if stride > 0 { [low, low + reach] } else { [low + reach - 1, low - 1] };
+        // A range whose end lies before its start is empty.
+        let [begin, end] =
+            if is_reversed && entry == Entry::Range && end >= 0 { [end, begin] } else { [begin, end] };
         let written = |index: i64| match entry {
             Entry::Beyond if (index == begin) == (stride > 0) => -axis_length - 5,
             Entry::Beyond => i32::MAX.into(),
@@ -110,7 +116,10 @@ pub fn strided_slice(d: &mut Draw) {
     };
     let x = d.input(&shape, ANY);
     d.resizable(x, 0);
-    let [begin, end, strides] = lists.map(|list| d.parameter("range", Int32, &[entries.len()], list));
+    // The axes that have no entry are taken whole.
+    let listed = if is_short { entries.len().div_ceil(2) } else { entries.len() };
+    let [begin, end, strides] =
+        lists.map(|list| d.parameter("range", Int32, &[listed], list[..listed].into()));
     let y = d.output_like(x);
     d.apply_with(options, &[x, begin, end, strides], &[y]);
 }
@@ -131,6 +140,9 @@ pub fn split_v(d: &mut Draw) {
     let part = d.shape(1..=5);
     let ((axis, written), parts) = (d.axis(part.len()), d.option("parts", &[2, 2, 3, 4, 1]));
     let mut lengths = Vec::from_iter((0..parts).map(|number| if number == 0 { part[axis] } else { d.few() }));
+    if d.is_beyond(Beyond::Empty) {
+        lengths[parts - 1] = 0;
+    }
     let x = d.input(&with_axis(&part, axis, lengths.iter().sum()), ANY);
     lengths.rotate_left(d.pick("place", &[0, 0, 1]) % parts);
     let mut lengths = signed::<i64>(&lengths);
@@ -140,7 +152,7 @@ pub fn split_v(d: &mut Draw) {
     }
     let inputs = [
         x,
-        d.parameter("lengths", Int32, &[parts], lengths),
+        d.parameter("lengths", d.pick("type of lengths", &[Int32, Int32, Int64]), &[parts], lengths),
         d.parameter("axis", Int32, &[], vec![written.into()]),
     ];
     let outputs = Vec::from_iter((0..parts).map(|_| d.output_like(x)));

@@ -3,10 +3,11 @@
 use super::control_flow::subgraph_of;
 use super::pooling::over_every_axis;
 use super::prelude::*;
+use crate::form::integer_range;
 
 /// StableHLO never broadcasts.
 pub fn elementwise(d: &mut Draw) {
-    let shape = d.shape(1..=5);
+    let shape = d.shape_or_scalar(1..=5);
     let domain = domain_for(d.op, 2);
     let a = d.input(&shape, domain);
     let b = match d.op {
@@ -31,7 +32,7 @@ fn domain_for(combiner: BuiltinOp, terms: usize) -> Domain {
 }
 
 pub fn pad(d: &mut Draw) {
-    d.never(Size::Empty);
+    d.rarely_empty();
     let shape = d.shape(1..=5);
     let (is_cropped, has_interior) = (d.flag("cropped"), d.flag("interior"));
     let mut lists = [(); 3].map(|()| vec![0; shape.len()]);
@@ -74,10 +75,11 @@ pub fn reduce_window(d: &mut Draw) {
         BuiltinOp::StablehloMaximum => f64::NEG_INFINITY,
         _ => f64::INFINITY,
     };
-    let neutral = if d.form.main == Float32 {
+    let neutral = if is_float(d.form.main) {
         Elements::Reals(vec![neutral])
     } else {
-        Elements::integers([(neutral as i32).into()])
+        let (least, greatest) = integer_range(d.form.main);
+        Elements::Integers(vec![(neutral as i128).clamp(least, greatest)])
     };
     let initial = d.custom("initial", d.form.main, &[], move |_| neutral.clone());
     let options = StablehloReduceWindowOptions {
@@ -100,6 +102,8 @@ struct Slices {
     indexed: Vec<usize>,
     /// The shape of all slices together, with their count first.
     stacked: Vec<usize>,
+    /// Each start is a single number, and the indices have no axis for its coordinates.
+    has_bare_starts: bool,
 }
 
 impl Slices {
@@ -109,12 +113,15 @@ impl Slices {
         let dropped = d.random.below(stacked.len());
         let size = with_new_axis(&stacked[1..], dropped, 1);
         let mut indexed = vec![dropped];
-        if size.len() > 1 && d.flag("two_coordinates") {
+        let has_bare_starts = d.is_beyond(Beyond::Indices);
+        if size.len() > 1 && !has_bare_starts && d.flag("two_coordinates") {
             indexed.push((dropped + 1) % size.len());
         }
         let mut operand = size.clone();
         indexed.iter().for_each(|axis| operand[*axis] += d.random.between(1, 3));
-        Self { operand, size, indexed, stacked }
+        // The result of a scatter is as large as its operand.
+        operand[dropped] = operand[dropped].max(d.least_count().div_ceil(count(&size)));
+        Self { operand, size, indexed, stacked, has_bare_starts }
     }
 
     /// Starts that may lie up to `margin` outside the operand.
@@ -122,14 +129,19 @@ impl Slices {
         let lasts =
             Vec::from_iter(self.indexed.iter().map(|axis| (self.operand[*axis] - self.size[*axis]) as i128));
         let (shape, index_type) = ([self.stacked[0], lasts.len()], d.index_type());
-        d.varying_parameter("starts", index_type, &shape, move |random| {
-            lasts
-                .iter()
-                .cycle()
-                .take(count(&shape))
-                .map(|last| random.whole(-margin, last + margin) as i64)
-                .collect()
-        })
+        d.varying_parameter(
+            "starts",
+            index_type,
+            &shape[..if self.has_bare_starts { 1 } else { 2 }],
+            move |random| {
+                lasts
+                    .iter()
+                    .cycle()
+                    .take(count(&shape))
+                    .map(|last| random.whole(-margin, last + margin) as i64)
+                    .collect()
+            },
+        )
     }
 
     fn window_axes(&self) -> Vec<i64> {
@@ -156,7 +168,10 @@ pub fn scatter(d: &mut Draw) {
     // A long product would overflow or vanish.
     let combiner = d.option("body", if slices.stacked[0] > 8 { &COMBINERS[..1] } else { &COMBINERS });
     let domain = domain_for(combiner, slices.stacked[0] + 1).finite();
-    let inputs = [d.input(&slices.operand, domain), slices.starts(d, 0), d.input(&slices.stacked, domain)];
+    // Updates that lie outside the operand are dropped.
+    let margin = 2 * i128::from(slices.indexed.len() == 1 && d.flag("dropped_rows"));
+    let inputs =
+        [d.input(&slices.operand, domain), slices.starts(d, margin), d.input(&slices.stacked, domain)];
     let options = StablehloScatterOptions {
         update_window_dims: slices.window_axes(),
         inserted_window_dims: signed(&slices.indexed[..1]),

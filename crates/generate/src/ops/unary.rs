@@ -22,7 +22,7 @@ pub fn function(d: &mut Draw) {
         Square => ANY.multiplied(2),
         _ => ANY,
     };
-    let x = operand(d, domain);
+    let x = if d.scenario.size == Size::Special { fixed_point_operand(d) } else { operand(d, domain) };
     let y = result(d);
     d.apply(&[x], &[y]);
 }
@@ -56,13 +56,21 @@ pub fn bucketize(d: &mut Draw) {
 pub fn rfft_2d(d: &mut Draw) {
     d.never_long();
     d.never(Size::Empty);
-    let shape = d.shape(2..=4);
+    let shape = if d.scenario.size == Size::Huge { vec![3, 100, 110] } else { d.shape(2..=4) };
     let image = [shape[shape.len() - 2], shape[shape.len() - 1]];
-    let is_padded = d.option("lengths", &["padded", "padded", "cropped"]) == "padded";
-    let lengths =
-        image.map(|length| (length.next_power_of_two() / if is_padded { 1 } else { 2 }).clamp(2, 256));
+    let kinds = ["padded", "padded", "cropped"];
+    let is_padded =
+        d.option("lengths", if d.scenario.size == Size::Huge { &kinds[..2] } else { &kinds }) == "padded";
+    let mut lengths =
+        image.map(|length| (length.next_power_of_two() / if is_padded { 1 } else { 2 }).clamp(1, 256));
+    if d.is_beyond(Beyond::Setting) {
+        lengths = [[1, 1], [3, 4], [2, 6]][d.pick("lengths beyond", &[0, 0, 1, 2])];
+    }
     let x = d.input(&shape, ANY.summed(4 * count(&lengths)).finite());
-    let (lengths, y) = (d.sizes("lengths", Int32, &lengths), d.output_of(Complex64));
+    let (lengths, y) = (
+        d.sizes("lengths", Int32, &lengths),
+        d.output_of(if d.form.main == Float64 { Complex128 } else { Complex64 }),
+    );
     d.apply(&[x, lengths], &[y]);
 }
 
@@ -72,6 +80,16 @@ pub fn operand(d: &mut Draw, domain: Domain) -> Id {
     let x = d.input(&shape, domain);
     let axis = d.random.below(shape.len());
     d.resizable(x, axis);
+    x
+}
+
+/// The int16 curves have kernels of their own for inputs with 3 or 4 bits before the point.
+fn fixed_point_operand(d: &mut Draw) -> Id {
+    let (shape, steps) = ([d.few(), 8 * d.random.between(3, 9) + 3], d.pick("steps", &[4096.0, 2048.0]));
+    let x = d.input(&shape, CURVE);
+    if d.form.main == Int16 {
+        d.rescale(x, Scaling::Fixed(1.0 / steps, 0));
+    }
     x
 }
 

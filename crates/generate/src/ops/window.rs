@@ -13,8 +13,13 @@ pub struct Window<const N: usize> {
 impl Window<2> {
     /// Height and width differ in most, since a kernel may take one for the other.
     pub fn draw(d: &mut Draw, has_dilation: bool) -> Self {
+        let is_cheap = matches!(d.scenario.size, Size::Small | Size::Resized | Size::Ones | Size::Tail);
+        if is_cheap && d.pick("wide window", &[true, false, false]) {
+            return Self::wide(d);
+        }
         // Kernels have paths of their own for the few windows that most models use.
-        let is_usual = d.scenario.size == Size::Model || d.pick("usual window", &[true, false, false, false]);
+        let is_usual = matches!(d.scenario.size, Size::Model | Size::Huge)
+            || d.pick("usual window", &[true, false, false, false]);
         let sizes = [[3, 3], [1, 1], [2, 3], [3, 1], [1, 4], [4, 2], [2, 2], [5, 5]];
         let strides = [[1, 1], [2, 2], [1, 2], [2, 1], [3, 2], [1, 3]];
         let dilations = [[1, 1], [1, 1], [2, 1], [1, 2], [2, 3]];
@@ -25,6 +30,44 @@ impl Window<2> {
                 true => d.list_option("dilation", if is_usual { &dilations[..1] } else { &dilations }),
                 false => [1, 1],
             },
+            padding: d.option("padding", &[Padding::Same, Padding::Valid]),
+        }
+    }
+
+    /// The windows of stems, of patch embeddings, and of layers that look far along one axis.
+    fn wide(d: &mut Draw) -> Self {
+        let [size, stride] = d.pick(
+            "wide window's kind",
+            &[
+                [[7, 7], [2, 2]],
+                [[7, 7], [1, 1]],
+                [[4, 4], [4, 4]],
+                [[8, 8], [8, 8]],
+                [[11, 11], [4, 4]],
+                [[1, 9], [1, 5]],
+                [[7, 1], [1, 1]],
+                [[2, 2], [5, 4]],
+            ],
+        );
+        Self::plain(d, size, stride)
+    }
+
+    /// As `image_for`. Kernels have code of their own for a window that covers its whole image, as the special ones do.
+    pub fn image(&self, d: &mut Draw, positions: [usize; 2]) -> [usize; 2] {
+        match d.scenario.size {
+            Size::Special => [0, 1].map(|axis| (self.size[axis] - 1) * self.dilation[axis] + 1),
+            _ => self.image_for(positions, &mut d.random),
+        }
+    }
+
+    /// A window with no dilation.
+    pub fn plain(d: &mut Draw, size: [usize; 2], stride: [usize; 2]) -> Self {
+        d.list_class("filter", &size);
+        d.list_class("stride", &stride);
+        Self {
+            size,
+            stride,
+            dilation: [1, 1],
             padding: d.option("padding", &[Padding::Same, Padding::Valid]),
         }
     }

@@ -1,5 +1,6 @@
 //! What each input of each op is.
 
+mod lists;
 mod role;
 mod table;
 

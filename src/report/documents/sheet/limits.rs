@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tflite_generate::ClassValue;
+use tflite_generate::{BEYOND, ClassValue};
 
 use crate::cases::label;
 use crate::report::CaseResult;
 
 /// A delegate cannot see these, or they are the sheet's own rows, or another class says the same.
-const NO_LIMITS: [&str; 5] = ["type", "weights", "values", "operands", label::FAULT];
+const NO_LIMITS: [&str; 9] =
+    ["type", "weights", "values", "operands", "threads", "folded", "version", BEYOND, label::FAULT];
 
 /// One declined case is no evidence.
 const FEWEST_CASES: usize = 2;

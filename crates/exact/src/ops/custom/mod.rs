@@ -21,9 +21,9 @@ const NUMERIC_VERIFY: Definition = Definition::one(numeric_verify, Steps::NONE);
 
 /// How far each quantized value is from the float that it stands for. The quantization debugger adds this op.
 fn numeric_verify(node: &Node) -> Result<Array> {
-    let [quantized, floats] = node.inputs()?;
+    let (quantized, floats) = (&super::conversion::dequantize(node)?, node.input(1)?);
     require!(quantized.shape == floats.shape, "its inputs differ in shape");
-    node.zip(quantized, floats, |a: Real, b: Real| node.float.round(1.0, node.float.round(1.0, a) - b))
+    node.zip(quantized, floats, |a: Real, b: Real| node.float.round(1.0, a - b))
 }
 
 /// A custom op's options, which are a map in the FlexBuffers format.

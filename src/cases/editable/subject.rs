@@ -1,21 +1,15 @@
-//! The model and the inputs that are being shrunk.
+//! A model and its inputs, with the edits that keep the two in step.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
-use tflite_exact::{Evaluator, Shapes};
+use anyhow::Result;
+use tflite_exact::Shapes;
 use tflite_generate::Specimen;
 use tflite_model::{BuiltinOp, DepthwiseConv2dOptions, Graph, GraphTensor, Op, OperandRole, Subgraph};
 
-use crate::backend::Precision;
-use crate::backend::exact::ExactBackend;
+use crate::cases::Case;
 use crate::cases::generated::{case_of, evaluate_each};
-use crate::cases::write::port_position;
-use crate::cases::{Case, Data, Invoke};
-use crate::outcome::Fault;
 use crate::tensor::{Tensor, unwrapped, wrapped};
-use crate::worker::{self, ExecOptions};
 
 /// Tensors that fall out of use stay in the graph, so that an index means the same from start to end.
 #[derive(Clone, PartialEq)]
@@ -26,30 +20,6 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// The error says why the case cannot be shrunk.
-    pub fn of(case: &Case) -> Result<Self> {
-        let graph = Graph::read(&case.model).map_err(Fault::from)?;
-        Evaluator::check(&graph).map_err(Fault::from)?;
-        let is_text =
-            case.invokes().flat_map(|invoke| &invoke.inputs).any(|(_, data)| matches!(data, Data::Text(_)));
-        let typed = is_text.then(|| with_typed_inputs(case)).transpose()?;
-        let ports = graph.inputs();
-        let in_order = |invoke: &Invoke| {
-            let at = |position| match invoke
-                .inputs
-                .iter()
-                .find(|(port, _)| port_position(&ports, port) == Some(position))?
-            {
-                (_, Data::Value(value)) => Some(value.as_tensor()?.clone().with_bounds(None)),
-                (_, Data::Text(_)) => None,
-            };
-            (0..ports.len()).map(at).collect::<Option<_>>().context("it leaves an input unset")
-        };
-        let inputs = typed.as_ref().unwrap_or(case).invokes().map(in_order).collect::<Result<Vec<_>>>()?;
-        anyhow::ensure!(!inputs.is_empty(), "it has no invoke");
-        Ok(Self { graph, inputs })
-    }
-
     pub fn ops(&self) -> &[Op] {
         &self.graph.main().ops
     }
@@ -224,12 +194,4 @@ impl Subject {
         let tensors = self.ops().iter().flat_map(|op| op.present_inputs().chain(op.outputs.iter().copied()));
         tensors.map(|tensor| &self.tensor(tensor).shape[..])
     }
-}
-
-/// A spec's inputs are text, which takes a model to decode.
-fn with_typed_inputs(case: &Case) -> Result<Case> {
-    let options = ExecOptions { isolate: false, ..ExecOptions::default() };
-    let mut exact =
-        worker::start(Arc::new(ExactBackend { precision: Precision::Fp32 }), [].into(), &options)?;
-    exact.record(case)?.map_err(|problem| anyhow!(problem.message))
 }

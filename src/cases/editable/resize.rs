@@ -10,6 +10,9 @@ use crate::tensor::{Tensor, integer_bytes, strings};
 /// A list of integers that is no longer than this may be a shape, or the sizes of a slice.
 const LONGEST_SHAPE: usize = 8;
 
+/// With more places than this that could hold one length, not every combination of them is tried.
+const MOST_COMBINED: usize = 6;
+
 /// A place that holds a length.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
@@ -56,6 +59,43 @@ impl Place {
                 .unwrap_or(0),
         }
     }
+}
+
+/// `first` and the fewest other places that must change with it, such as the depth of an image and of its filter.
+/// Nothing here knows which those are for an op. The evaluator says whether a changed model is valid.
+pub fn linked(subject: &Subject, first: Place) -> Vec<Place> {
+    let length = first.length(subject);
+    let is_multiple = |place: &Place| {
+        *place != first && place.length(subject) > 0 && place.length(subject).is_multiple_of(length)
+    };
+    let mut others = Vec::from_iter(Place::all(subject).into_iter().filter(is_multiple));
+    others.sort_by_key(|place| (place.length(subject), matches!(place, Place::Size { .. })));
+    let few = others.len().min(MOST_COMBINED);
+    let subset = |members: usize| {
+        Vec::from_iter((0..few).filter(|bit| members >> bit & 1 == 1).map(|bit| others[bit]))
+    };
+    let mut choices = Vec::from_iter((0..1 << few).map(subset));
+    choices.sort_by_key(Vec::len);
+    let is_axis = |place: &&Place| matches!(place, Place::Axis { .. });
+    let is_equal = |place: &&Place| place.length(subject) == length;
+    let axes = others.iter().filter(is_axis);
+    choices.extend([
+        axes.clone().filter(is_equal).copied().collect(),
+        axes.copied().collect(),
+        others.clone(),
+    ]);
+
+    // A length of 1 is not tried, because it broadcasts, and so is valid even where the axes must change together.
+    for other_length in [length - 1, length / 2, 2 * length].into_iter().filter(|length| *length > 1) {
+        for places in choices.iter().map(|choice| [&[first], &choice[..]].concat()) {
+            if resized(subject, &places, other_length, End::Front)
+                .is_some_and(|mut changed| changed.evaluate().is_ok())
+            {
+                return places;
+            }
+        }
+    }
+    vec![first]
 }
 
 /// The first of `places` gets `length`, and the others change in proportion.
