@@ -14,6 +14,9 @@ from pathlib import Path
 # The figures that docs/conformance.md gives.
 OPS, VERSIONS, PLANTED, CAUGHT = 172, 420, 877, 876
 
+# The percentage of each group of the kernels' lines that the default run must execute.
+LEAST_LINES = {"ops": 93, "optimized": 92, "reference": 93}
+
 # The share of the cases that a known fault may hide. Whole kernels of the reference set are wrong.
 MOST_BLIND = {"builtin": 0.005, "xnnpack": 0.005, "reference": 0.0125}
 
@@ -51,12 +54,18 @@ ARMNN_FAULTS = [
 
 
 def could_fail(text: str) -> list[str]:
-    start, *_, end = text.splitlines()
+    """The suite `catalogue` is left out, since its cases are made to have the triggers."""
+    start, *lines, end = text.splitlines()
     ended = json.loads(end)
-    cases, blind = sum(ended["counts"].values()), ended["could_not_fail"]
+    events = (json.loads(line) for line in lines if '"suite":"catalogue"' in line)
+    probes = [event for event in events if event["event"] == "case"]
+    masked = sum("masked_by" in probe.get("exposure", {}) and probe["verdict"] != "skipped" for probe in probes)
+    cases = sum(ended["counts"].values()) - len(probes)
+    blind = ended["could_not_fail"] - masked
+    print(f"{blind} of {cases} drawn cases could not have failed")
     share = MOST_BLIND[json.loads(start)["runtime"]["kernels"]]
     return (
-        [f"{blind} of {cases} cases could not have failed"]
+        ["that is too many"]
         if blind > share * cases
         else []
     )
@@ -121,6 +130,15 @@ def coverage(text: str) -> list[str]:
     )
 
 
+def kernel_lines(text: str) -> list[str]:
+    shares = dict(re.findall(r"(\w+) ([\d.]+)%", text.splitlines()[-1]))
+    return [
+        f"under {least}% of the lines ran in the group {group}"
+        for group, least in LEAST_LINES.items()
+        if float(shares[group]) < least
+    ]
+
+
 def mutants(text: str) -> list[str]:
     caught, planted = map(int, re.findall(r"\d+", text.splitlines()[-1]))
     return (
@@ -173,6 +191,7 @@ CHECKS: dict[str, Callable[[str], list[str]]] = {
     "armnn": armnn,
     "every-op": every_op,
     "coverage": coverage,
+    "kernel-lines": kernel_lines,
     "mutants": mutants,
     "faults": faults,
     "small": small,

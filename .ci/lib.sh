@@ -223,31 +223,39 @@ cross_toolchain() {
   done
 }
 
+# private_apt FOLDER ARCH "deb SUITE"...: enters FOLDER, and sets APT to an apt-get that keeps its state there.
+private_apt() {
+  local mirror source
+  mirror=$(debian_mirror)
+  mkdir -p "$1/lists/partial"
+  cd "$1"
+  for source in "${@:3}"; do
+    echo "${source% *} [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror ${source#* } main"
+  done >sources.list
+  APT=(apt-get -qq -o Acquire::Retries=3 -o Acquire::Languages=none
+    -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "APT::Sandbox::User=$(id -un)"
+    -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
+    -o "Dir::State::Lists=$PWD/lists" -o Dir::State::Status=/dev/null -o "Dir::Cache=$PWD")
+  # The machine's own hooks would clean the machine's own package cache.
+  printf '#clear APT::Update::Post-Invoke%s;\n' '' -Success >apt.conf
+  "${APT[@]}" -c apt.conf --error-on=any update >&2
+}
+
 # unpack_debs NAME SUITE ARCH [--with-dependencies] PKG...: unpacks packages of any Debian suite
 # into $CI_CACHE/NAME. Nothing is installed, so no service starts.
 unpack_debs() { locked "$1" download_and_unpack_debs "$@"; }
 
 download_and_unpack_debs() {
-  local tree=$CI_CACHE/$1 suite=$2 arch=$3 packages=("${@:4}") mirror deb
+  local tree=$CI_CACHE/$1 suite=$2 arch=$3 packages=("${@:4}") deb
   [[ $(cat "$tree/unpacked" 2>/dev/null) == "$*" ]] && return
   step "unpacking ${packages[*]} from $suite"
-  mirror=$(debian_mirror)
   rm -rf "$tree"
-  mkdir -p "$tree/apt/lists/partial"
-  cd "$tree/apt"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >sources.list
-  local apt=(apt-get -qq -o Acquire::Retries=3 -o Acquire::Languages=none
-    -o "APT::Architecture=$arch" -o "APT::Architectures=$arch" -o "APT::Sandbox::User=$(id -un)"
-    -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
-    -o "Dir::State::Lists=$PWD/lists" -o Dir::State::Status=/dev/null -o "Dir::Cache=$PWD")
-  # The machine's own hooks would clean the machine's own package cache.
-  printf '#clear APT::Update::Post-Invoke%s;\n' '' -Success >apt.conf
-  "${apt[@]}" -c apt.conf --error-on=any update >&2
+  private_apt "$tree/apt" "$arch" "deb $suite"
   if [[ ${packages[0]} == --with-dependencies ]]; then
-    "${apt[@]}" -o Debug::NoLocking=true -o "Dir::Cache::Archives=$PWD" \
+    "${APT[@]}" -o Debug::NoLocking=true -o "Dir::Cache::Archives=$PWD" \
       install --download-only --no-install-recommends "${packages[@]:1}" >&2
   else
-    "${apt[@]}" download "${packages[@]}" >&2
+    "${APT[@]}" download "${packages[@]}" >&2
   fi
   for deb in *.deb; do dpkg-deb --extract "$deb" "$tree"; done
   rm -rf "$tree/apt"

@@ -24,3 +24,8 @@ hardest=(conformance '--gtest_filter=*values_extremes*:*values_infinity*:*values
 
 "$RUNNER" coverage conformance | tail -n 1 | tee "$SCRATCH/coverage.txt"
 "$ROOT/.ci/check_conformance.py" coverage "$SCRATCH/coverage.txt"
+
+step "the kinds of op that the converter wrote"
+suites=("$ROOT/testdata")
+if have_shared "the corpus's kinds of op"; then suites+=("$SHARED/corpus"); fi
+"$ROOT/.ci/check_kinds.py" "$RUNNER" "${suites[@]}"

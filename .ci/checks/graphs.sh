@@ -23,8 +23,9 @@ for bug in tail padding precision stale overrun inner fusion; do
 done
 
 step "an error of 1% in one op"
+# The tempting graphs multiply by 0 and subtract a value from itself, so they hide errors by design.
 for nth in 0 1 2 3 5 8; do
-  "$RUNNER" conformance --ops=graphs --types=float32 --seed=$((nth + 1)) --shrink_time=0s --format=jsonl \
+  "$RUNNER" conformance --ops=graphs '--gtest_filter=-*tempting*' --types=float32 --seed=$((nth + 1)) --shrink_time=0s --format=jsonl \
     --external_delegate_path=./delegate.so "--external_delegate_options=fault:scaled;by:0.01;nth:$nth" || (($? == 1))
 done >scaled.jsonl
 "$ROOT/.ci/check_conformance.py" noticed scaled.jsonl

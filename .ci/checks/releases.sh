@@ -34,5 +34,9 @@ unpack_debs tflite-2.14 sid amd64 --with-dependencies libtensorflow-lite2.14.1
 debian=$CI_CACHE/tflite-2.14/usr/lib/x86_64-linux-gnu
 expect_green "$debian/libtensorflow-lite.so.2.14.1" "$debian/ld-linux-x86-64.so.2" --library-path "$debian"
 
+step "the drawn cases find a crash of 2.17.1 by themselves"
+"$RUNNER" conformance --ops=SELECT_V2 --runtime="$(tflite_2_17)" --builtin_known_bugs=false --format=pretty >"$SCRATCH/summary.txt" || (($? == 1))
+grep '^CRASH .*SELECT_V2.*at least 6 axes' "$SCRATCH/summary.txt" || die "$(cat "$SCRATCH/summary.txt")"
+
 expect_few_causes litert-lm-api==0.13.1 litert_lm/liblitert-lm.so
 expect_few_causes ai-edge-litert==2.3.0 ai_edge_litert/libLiteRt.so

@@ -45,10 +45,12 @@ def random_uniform(options: Any, shape: Array) -> Array:
     return np.asarray(values)
 
 
-def skip_gram_of_one_word(options: Any, sentence: Array) -> Array:
-    """All the n-grams of one word are that word."""
-    (word,) = sentence.item().split()
-    return np.array([word] if options.includeAllNgrams else [], object)
+def single_words(options: Any, sentence: Array) -> Array:
+    """SKIP_GRAM, where the sentence or each n-gram has one word."""
+    words = sentence.item().split()
+    assert len(words) == 1 or options.ngramSize == 1
+    is_wanted = options.includeAllNgrams or options.ngramSize == 1
+    return np.array(words if is_wanted else [], object)
 
 
 def activate(options: Any, x: Array) -> Array:
@@ -73,7 +75,10 @@ def bidirectional_rnn(options: Any, x: Array, *operands: Array) -> list[Array]:
 
     def sequence(direction: int, steps: Array) -> Array:
         weights, recurrent, bias, state = operands[4 * direction : 4 * direction + 4]
-        drives = x @ weights.T + auxiliary @ auxiliary_weights[direction].T + bias
+        if auxiliary_weights[direction] is None:
+            drives = [x, auxiliary][direction] @ weights.T + bias
+        else:
+            drives = x @ weights.T + auxiliary @ auxiliary_weights[direction].T + bias
         states = []
         for step in steps:
             drive = drives[step] if options.timeMajor else drives[:, step]
@@ -133,27 +138,85 @@ def batch_matmul(options: Any, x: Array, y: Array) -> Array:
     return np.asarray((x.mT if options.adjX else x) @ (y.mT if options.adjY else y))
 
 
+def sequence_lstm(options: Any, x: Array, *operands: Array) -> Array:
+    time = 0 if options.timeMajor else 1
+    return lstm_steps(options, x.swapaxes(0, time), operands).swapaxes(0, time)
+
+
+def dilate(_: Any, x: Array, factors: Array, value: Array) -> Array:
+    shape = [max((n - 1) * factor + 1, 0) for n, factor in zip(x.shape, factors)]
+    result = np.full(shape, value)
+    result[tuple(slice(None, None, factor) for factor in factors)] = x
+    return result
+
+
+def stablehlo_pad(options: Any, x: Array, value: Array) -> Array:
+    spread = dilate(options, x, options.interiorPadding + 1, value)
+    ends = np.stack([options.edgePaddingLow, options.edgePaddingHigh], 1)
+    return np.pad(spread, ends, constant_values=value)
+
+
+def stablehlo_gather(options: Any, x: Array, starts: Array) -> Array:
+    """Each start is one number, and the slices take their other axes whole."""
+    (axis,) = options.startIndexMap
+    return np.moveaxis(np.take(x, starts, axis, mode="clip"), axis, 0)
+
+
+def reverse_sequence(options: Any, x: Array, lengths: Array) -> Array:
+    return np.asarray(
+        tensorflow().reverse_sequence(x, lengths, options.seqDim, options.batchDim)
+    )
+
+
+def gather(options: Any, x: Array, indices: Array) -> Array:
+    return np.asarray(
+        tensorflow().gather(
+            x, indices.astype(int), axis=options.axis, batch_dims=options.batchDims
+        )
+    )
+
+
 DEFINITIONS: dict[str, Callable[..., Any]] = {
     "ADD": lambda _, x, y: x + y,
+    "ATAN2": lambda _, y, x: np.arctan2(y, x),
     "BATCH_MATMUL": batch_matmul,
     "BIDIRECTIONAL_SEQUENCE_LSTM": bidirectional_lstm,
     "BIDIRECTIONAL_SEQUENCE_RNN": bidirectional_rnn,
+    "BROADCAST_TO": lambda _, x, shape: np.broadcast_to(x, shape),
+    "CAST": lambda _, x: x,
+    "CONCATENATION": lambda options, *xs: activate(options, np.concat(xs, options.axis)),
     "DEPTHWISE_CONV_2D": depthwise_conv,
+    "DILATE": dilate,
     "DIV": lambda _, x, y: x // y,
     "EQUAL": lambda _, x, y: x == y,
     "FLOOR_DIV": lambda _, x, y: x // y,
     "FLOOR_MOD": lambda _, x, y: x % y,
     "FULLY_CONNECTED": lambda _, x, weights, bias: x @ weights.T + bias,
+    "GATHER": gather,
     "HARD_SWISH": lambda _, x: x * (np.clip(x + 3, 0, 6) / 6),
+    "LESS": lambda _, x, y: x < y,
     "LOCAL_RESPONSE_NORMALIZATION": local_response_normalization,
     "LSTM": lambda options, x, *rest: lstm_steps(options, x[None], rest)[0],
+    "MATRIX_DIAG": lambda _, x: x[..., None] * np.eye(x.shape[-1]),
     "MAXIMUM": lambda _, x, y: np.maximum(x, y),
     "MEAN": lambda options, x, axes: x.mean(tuple(axes), keepdims=options.keepDims),
+    "MUL": lambda _, x, y: x * y,
     "NON_MAX_SUPPRESSION_V5": soft_non_max_suppression,
+    "NOT_EQUAL": lambda _, x, y: x != y,
     "QUANTIZE": lambda _, x: x.astype(float),
     "RANDOM_UNIFORM": random_uniform,
     "REDUCE_MAX": lambda _, x, axes: x.max(tuple(axes), initial=-np.inf),
+    "REVERSE_SEQUENCE": reverse_sequence,
     "REVERSE_V2": lambda _, x, axes: np.flip(x, tuple(axes)),
-    "SKIP_GRAM": skip_gram_of_one_word,
+    "RFFT2D": lambda _, x, lengths: np.fft.rfft2(x, lengths),
+    "SIGN": lambda _, x: np.sign(x),
+    "SKIP_GRAM": single_words,
     "SOFTMAX": softmax,
+    "STABLEHLO_GATHER": stablehlo_gather,
+    "STABLEHLO_PAD": stablehlo_pad,
+    "SUM": lambda options, x, axes: x.sum(tuple(axes.flat), keepdims=options.keepDims),
+    "TILE": lambda _, x, copies: np.tile(x, copies.astype(int)),
+    "TRANSPOSE": lambda _, x, order: x.transpose(order.astype(int)),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": sequence_lstm,
+    "WHERE": lambda _, x: np.argwhere(x),
 }

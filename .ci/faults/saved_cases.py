@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 # Every output of every invoke, in order. Quantized values are in steps.
 Results = list[np.ndarray]
 
-NUMBERS = "float16 float32 int8 int16 int32 int64 uint8 uint16 bool complex64"
+NUMBERS = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 bool complex64"
 DTYPES = {getattr(schema.TensorType, n.upper()): np.dtype(n) for n in NUMBERS.split()}
+DTYPES[schema.TensorType.BFLOAT16] = np.dtype(ml_dtypes.bfloat16)
 DTYPES[schema.TensorType.STRING] = np.dtype(object)
 
 
@@ -48,7 +50,7 @@ def decode(text: str, dtype: np.dtype) -> np.ndarray:
         (count,) = struct.unpack_from("<i", data)
         ends = struct.unpack_from(f"<{count + 1}i", data, 4)
         return np.array([data[a:b] for a, b in pairwise(ends)], dtype)
-    parse = {"f": float, "c": complex}.get(dtype.kind, int)
+    parse = {"f": float, "V": float, "c": complex}.get(dtype.kind, int)
     return np.array([parse(word) for word in text.split(",") if word], dtype)
 
 
@@ -85,8 +87,8 @@ def read_case(archive: zipfile.ZipFile, name: str) -> Case:
         )
         for text, tensor, bound in zip(expected, outputs, bounds):
             dtype, steps = DTYPES[tensor.type], grid(tensor)
-            # A spec holds the real values of a signed quantized output.
-            if steps and dtype.kind == "i":
+            # A spec holds the real values of a quantized int8 or int16 output.
+            if steps and dtype in (np.int8, np.int16):
                 values = np.round(decode(text, np.dtype(float)) / steps[0]) + steps[1]
             else:
                 values = decode(text, dtype)

@@ -11,7 +11,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from definitions import DEFINITIONS
-from saved_cases import DTYPES, Case, Results, grid, parse_model
+from saved_cases import DTYPES, Case, Results, decode, grid, parse_model
 
 KERNEL_SETS = {
     "builtin": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
@@ -66,11 +66,26 @@ def run_on(
     return in_child(interpret, kernels, model, invokes)
 
 
+def densified(stored: np.ndarray, tensor: Any) -> np.ndarray:
+    """A matrix that stores only some blocks of each row."""
+    blocks = tensor.sparsity.dimMetadata[1]
+    columns = blocks.arrayIndices.values
+    rows = np.repeat(np.arange(tensor.shape[0]), np.diff(blocks.arraySegments.values))
+    stored = stored.reshape(len(columns), -1)
+    dense = np.zeros(tensor.shape, stored.dtype)
+    dense.reshape(len(dense), -1, stored.shape[1])[rows, columns] = stored
+    return dense
+
+
 def constant(model: Any, tensor: Any) -> np.ndarray | None:
     data = model.buffers[tensor.buffer].data
     shape = [] if tensor.shape is None else list(tensor.shape)
     if data is None or len(data) == 0:
         return np.zeros(shape) if 0 in shape or tensor.isVariable else None
+    if tensor.type == schema.TensorType.STRING:
+        return decode(bytes(data).hex(), np.dtype(object)).reshape(shape)
+    if tensor.sparsity is not None:
+        return densified(np.frombuffer(bytes(data), DTYPES[tensor.type]), tensor)
     if tensor.type != schema.TensorType.INT4:
         return np.frombuffer(bytes(data), DTYPES[tensor.type]).reshape(shape)
     pairs = np.frombuffer(bytes(data), np.int8)
@@ -139,7 +154,8 @@ def floats(case: Case) -> Results | None:
                 model.buffers.append(schema.BufferT())
                 model.buffers[-1].data = np.frombuffer(reals.tobytes(), np.uint8)
                 tensor.buffer = len(model.buffers) - 1
-            tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
+            tensor.type = schema.TensorType.FLOAT32
+            tensor.quantization = tensor.sparsity = None
     for op in model.subgraphs[0].operators:
         op.intermediates = None
     for code in model.operatorCodes:
@@ -156,28 +172,34 @@ def floats(case: Case) -> Results | None:
     return in_steps(case, run_on("builtin", bytes(builder.Output()), inputs))
 
 
+def evaluate_subgraph(model: Any, number: int, inputs: Results) -> Results:
+    subgraph = model.subgraphs[number]
+    values = dict(zip(subgraph.inputs, inputs))
+
+    def value(index: int) -> Any:
+        if index in values or index < 0:
+            return values.get(index)
+        tensor = subgraph.tensors[index]
+        return dequantized(model, tensor, np.asarray(constant(model, tensor)))
+
+    for op in subgraph.operators:
+        name = OP_NAMES[model.operatorCodes[op.opcodeIndex].builtinCode]
+        options, operands = op.builtinOptions or op.builtinOptions2, map(value, op.inputs)
+        if name == "WHILE":
+            answer = list(operands)
+            while evaluate_subgraph(model, options.condSubgraphIndex, answer)[0]:
+                answer = evaluate_subgraph(model, options.bodySubgraphIndex, answer)
+        else:
+            answer = DEFINITIONS[name](options, *operands)
+        values.update(zip(op.outputs, answer if isinstance(answer, list) else [answer]))
+    return [np.asarray(values[index]) for index in subgraph.outputs]
+
+
 def evaluate_definition(case: Case) -> Results:
     model = parse_model(case.model)
-    main = model.subgraphs[0]
-    (op,) = main.operators
-    define = DEFINITIONS[OP_NAMES[model.operatorCodes[op.opcodeIndex].builtinCode]]
-    results = []
-    for inputs in real_inputs(case):
-        values = dict(zip(main.inputs, inputs))
-        for index in set(op.inputs) - set(values) - {-1}:
-            tensor = main.tensors[index]
-            values[index] = dequantized(
-                model, tensor, np.asarray(constant(model, tensor))
-            )
-        with np.errstate(all="ignore"):
-            answer = define(
-                op.builtinOptions, *(values.get(index) for index in op.inputs)
-            )
-        by_tensor = dict(
-            zip(op.outputs, answer if isinstance(answer, list) else [answer])
-        )
-        results += [np.asarray(by_tensor[index]) for index in main.outputs]
-    return results
+    with np.errstate(all="ignore"):
+        invokes = [evaluate_subgraph(model, 0, inputs) for inputs in real_inputs(case)]
+    return [result for results in invokes for result in results]
 
 
 def definition(case: Case) -> Results | None:
