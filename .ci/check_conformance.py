@@ -59,16 +59,15 @@ def could_fail(text: str) -> list[str]:
     ended = json.loads(end)
     events = (json.loads(line) for line in lines if '"suite":"catalogue"' in line)
     probes = [event for event in events if event["event"] == "case"]
-    masked = sum("masked_by" in probe.get("exposure", {}) and probe["verdict"] != "skipped" for probe in probes)
+    masked = sum(
+        "masked_by" in probe.get("exposure", {}) and probe["verdict"] != "skipped"
+        for probe in probes
+    )
     cases = sum(ended["counts"].values()) - len(probes)
     blind = ended["could_not_fail"] - masked
     print(f"{blind} of {cases} drawn cases could not have failed")
     share = MOST_BLIND[json.loads(start)["runtime"]["kernels"]]
-    return (
-        ["that is too many"]
-        if blind > share * cases
-        else []
-    )
+    return ["that is too many"] if blind > share * cases else []
 
 
 def few_causes(text: str) -> list[str]:

@@ -184,7 +184,9 @@ DEFINITIONS: dict[str, Callable[..., Any]] = {
     "BIDIRECTIONAL_SEQUENCE_RNN": bidirectional_rnn,
     "BROADCAST_TO": lambda _, x, shape: np.broadcast_to(x, shape),
     "CAST": lambda _, x: x,
-    "CONCATENATION": lambda options, *xs: activate(options, np.concat(xs, options.axis)),
+    "CONCATENATION": lambda options, *xs: activate(
+        options, np.concat(xs, options.axis)
+    ),
     "DEPTHWISE_CONV_2D": depthwise_conv,
     "DILATE": dilate,
     "DIV": lambda _, x, y: x // y,

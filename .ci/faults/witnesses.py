@@ -184,7 +184,8 @@ def evaluate_subgraph(model: Any, number: int, inputs: Results) -> Results:
 
     for op in subgraph.operators:
         name = OP_NAMES[model.operatorCodes[op.opcodeIndex].builtinCode]
-        options, operands = op.builtinOptions or op.builtinOptions2, map(value, op.inputs)
+        options = op.builtinOptions or op.builtinOptions2
+        operands = map(value, op.inputs)
         if name == "WHILE":
             answer = list(operands)
             while evaluate_subgraph(model, options.condSubgraphIndex, answer)[0]:

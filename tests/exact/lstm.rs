@@ -256,7 +256,7 @@ fn bidirectional_lstms() {
 fn basic_lstm(precision: Precision) -> Layer {
     let (weights, bias) = (Numbers::seeded(0, &[4 * UNITS, DEPTH + UNITS]), Numbers::seeded(1, &[4 * UNITS]));
     // The runtime starts a uint8 variable at a raw 0, and not at its zero point.
-    let first = if matches!(precision, Integer) { -128.0 * f64::from(STEP) } else { 0.0 };
+    let first = if matches!(precision, Integer) { -128.0 * STEP } else { 0.0 };
     let expected = OneTime.unroll(false, ([first; UNITS], [0.0; UNITS]), |(hidden, cell), row| {
         let joined = [&input_row(0, row)[..], hidden].concat();
         for i in 0..UNITS {
