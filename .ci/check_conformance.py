@@ -19,6 +19,8 @@ LEAST_LINES = {"ops": 93, "optimized": 92, "reference": 93}
 
 # The share of the cases that a known fault may hide. Whole kernels of the reference set are wrong.
 MOST_BLIND = {"builtin": 0.005, "xnnpack": 0.005, "reference": 0.0125}
+# Beyond an op's limits, most faults give garbage, and no rule can describe that.
+MOST_BLIND_BEYOND = 0.03
 
 # For each real fault, the kernel set that has it, and the cases that must show it.
 FAULTS = [
@@ -55,19 +57,16 @@ ARMNN_FAULTS = [
 
 def could_fail(text: str) -> list[str]:
     """The suite `catalogue` is left out, since its cases are made to have the triggers."""
-    start, *lines, end = text.splitlines()
-    ended = json.loads(end)
-    events = (json.loads(line) for line in lines if '"suite":"catalogue"' in line)
-    probes = [event for event in events if event["event"] == "case"]
-    masked = sum(
-        "masked_by" in probe.get("exposure", {}) and probe["verdict"] != "skipped"
-        for probe in probes
-    )
-    cases = sum(ended["counts"].values()) - len(probes)
-    blind = ended["could_not_fail"] - masked
-    print(f"{blind} of {cases} drawn cases could not have failed")
-    share = MOST_BLIND[json.loads(start)["runtime"]["kernels"]]
-    return ["that is too many"] if blind > share * cases else []
+    start, *events = map(json.loads, text.splitlines())
+    drawn = [e for e in events if e["event"] == "case" and e["suite"] != "catalogue"]
+    problems = []
+    for is_beyond, share in [(False, MOST_BLIND[start["runtime"]["kernels"]]), (True, MOST_BLIND_BEYOND)]:
+        cases = [case for case in drawn if ("beyond" in case["classes"]) == is_beyond]
+        blind = sum(case.get("could_not_fail", False) for case in cases)
+        side = "beyond" if is_beyond else "within"
+        print(f"{blind} of {len(cases)} cases {side} the limits could not have failed")
+        problems += ["that is too many"] * (blind > share * len(cases))
+    return problems
 
 
 def few_causes(text: str) -> list[str]:

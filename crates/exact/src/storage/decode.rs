@@ -1,8 +1,8 @@
 //! Reads constants and inputs.
 
 use bytes::Bytes;
-use tflite_model::TensorType;
 use tflite_model::tensor::{ElementType, Tensor};
+use tflite_model::{BuiltinOp, GraphTensor, Subgraph, TensorType};
 
 use super::{Storage, sparse};
 use crate::array::Array;
@@ -22,7 +22,22 @@ impl Storage<'_> {
                 }
                 None => self.stored_elements(shape::count(shape))?.reshaped(shape)?,
             };
-        self.interpret(elements)
+        if self.is_computed_in_float16() { maybe_flushed(elements) } else { self.interpret(elements) }
+    }
+
+    /// Most float16 weights are not, since they are converted to float32 first.
+    fn is_computed_in_float16(self) -> bool {
+        let Subgraph { ops, tensors, .. } = self.subgraph;
+        let is_computed =
+            |tensor: &GraphTensor| tensor.tensor_type == TensorType::Float16 && !tensor.is_constant();
+        self.tensor.tensor_type == TensorType::Float16
+            && ops.iter().filter(|op| op.code != BuiltinOp::Densify).any(|op| {
+                op.present_inputs().any(|input| std::ptr::eq(&tensors[input], self.tensor))
+                    && op
+                        .present_inputs()
+                        .chain(op.outputs.iter().copied())
+                        .any(|other| is_computed(&tensors[other]))
+            })
     }
 
     pub fn input(self, tensor: &Tensor) -> Result<Array> {
@@ -30,10 +45,7 @@ impl Storage<'_> {
             Some(scales) => {
                 scales.dequantize(Array::new(tensor.shape(), tensor.reals().into_iter().map(Real::exact)))
             }
-            // An op that computes in float16 may flush its inputs' denormals to zero. Weights keep theirs, since
-            // they are converted to float32 first.
-            None if tensor.element_type() == ElementType::F16 => elements_of(tensor)
-                .map_in_place(|x| x.widened(if x.size() < FloatFormat::F16.tiny { x.size() } else { 0.0 })),
+            None if tensor.element_type() == ElementType::F16 => maybe_flushed(elements_of(tensor)),
             None => self.interpret(elements_of(tensor)),
         }
     }
@@ -78,6 +90,11 @@ impl Storage<'_> {
         let tensor = Tensor::new(element_type, vec![count], data.slice(..size));
         Ok(elements_of(&tensor.map_err(|why| Error::invalid(format!("a constant is damaged: {why}")))?))
     }
+}
+
+/// An op that computes in float16 may flush its operands' denormals to zero.
+fn maybe_flushed(elements: Array) -> Result<Array> {
+    elements.map_in_place(|x| x.widened(if x.size() < FloatFormat::F16.tiny { x.size() } else { 0.0 }))
 }
 
 /// Several elements share a byte, and the first is in its lowest bits.

@@ -120,3 +120,13 @@ fn the_wrong_number_of_block_scales_is_refused() {
         "blocks do not each have"
     );
 }
+
+#[test]
+fn a_float16_denormal_may_be_flushed_unless_it_is_first_converted() {
+    let [denormal, large] = [1e-5, 100.0].map(|number| constant(&[1], &[f16::from_f32(number)]));
+    let may_be_zero =
+        |results: Vec<Tensor>| results[0].bounds().unwrap().numbers().all(|(exact, bound)| bound >= exact);
+    let product = [declared(TensorType::Float16, &[1])];
+    assert!(may_be_zero(evaluate(Op::new(BuiltinOp::Mul), [denormal.clone(), large], product).unwrap()));
+    assert!(!may_be_zero(evaluate(Op::new(BuiltinOp::Dequantize), [denormal], [float(&[1])]).unwrap()));
+}
