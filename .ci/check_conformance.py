@@ -60,7 +60,10 @@ def could_fail(text: str) -> list[str]:
     start, *events = map(json.loads, text.splitlines())
     drawn = [e for e in events if e["event"] == "case" and e["suite"] != "catalogue"]
     problems = []
-    for is_beyond, share in [(False, MOST_BLIND[start["runtime"]["kernels"]]), (True, MOST_BLIND_BEYOND)]:
+    for is_beyond, share in [
+        (False, MOST_BLIND[start["runtime"]["kernels"]]),
+        (True, MOST_BLIND_BEYOND),
+    ]:
         cases = [case for case in drawn if ("beyond" in case["classes"]) == is_beyond]
         blind = sum(case.get("could_not_fail", False) for case in cases)
         side = "beyond" if is_beyond else "within"
