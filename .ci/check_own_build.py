@@ -21,8 +21,15 @@ TF_LITE_TYPES = {
     "string": 5,
     "bool": 6,
     "int16": 7,
+    "complex64": 8,
     "int8": 9,
     "float16": 10,
+    "float64": 11,
+    "uint64": 13,
+    "uint32": 16,
+    "uint16": 17,
+    "int4": 18,
+    "bfloat16": 19,
 }
 
 
@@ -41,7 +48,9 @@ def main(runner: str, library: str) -> int:
     kernels = {
         (case["suite"].upper(), case["classes"]["type"])
         for case in cases(runner)
-        if "bug" in case and case["suite"] not in ("graphs", "catalogue")
+        if "bug" in case and case["suite"] not in ("graphs", "custom", "catalogue")
+        # An op has no kernel for a type beyond its limits.
+        if case["classes"].get("beyond") != "type"
     }
     too_lenient = 0
     for op, main_type in sorted(kernels):
