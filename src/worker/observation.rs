@@ -137,7 +137,7 @@ impl Problem {
     }
 
     /// Any other mismatch stops the case, and so has a phase.
-    fn is_of_differences(&self) -> bool {
+    pub(super) fn is_of_differences(&self) -> bool {
         self.outcome == Outcome::Mismatch && self.phase.is_none()
     }
 

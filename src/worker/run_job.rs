@@ -60,18 +60,17 @@ fn gives_nothing(seen: &Observation) -> bool {
 /// Finds excuses for the errors of a case that has ended, and says which faults bear on it.
 fn examine(suspects: &Suspects, case: &Case, seen: &mut Observation) -> Exposure {
     let delegation = seen.delegation.as_ref();
-    let is_error = |problem: &&mut Problem| matches!(problem.outcome, Outcome::Error | Outcome::Unsupported);
-    for problem in seen.problems.iter_mut().filter(is_error) {
-        problem.excuse = suspects.explain_error(delegation, &problem.runtime_said);
-    }
-    // A malformed output stops the case, and so has no difference that a fault could explain.
-    for problem in seen
-        .problems
-        .iter_mut()
-        .filter(|problem| problem.outcome == Outcome::Mismatch && problem.phase.is_some())
-    {
-        problem.excuse =
-            suspects.explain_error(delegation, &problem.message).filter(|excuse| *excuse != Excuse::Refusal);
+    for problem in &mut seen.problems {
+        problem.excuse = match problem.outcome {
+            Outcome::Error | Outcome::Unsupported => {
+                suspects.explain_error(delegation, &problem.runtime_said)
+            }
+            // A malformed output stops the case, and so has no difference that a fault could explain.
+            Outcome::Mismatch if !problem.is_of_differences() => suspects
+                .explain_error(delegation, &problem.message)
+                .filter(|excuse| *excuse != Excuse::Refusal),
+            _ => continue,
+        };
     }
     Exposure { may_crash: suspects.crashing(delegation), masked_by: suspects.masking(delegation, case) }
 }

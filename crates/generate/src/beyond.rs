@@ -57,8 +57,8 @@ impl Draw {
         let sharing = Vec::from_iter((0..self.roles.len()).filter(
             |tensor| matches!(self.roles[*tensor].scaling, Scaling::SameAs(other) if is_drawn(other)),
         ));
-        let has_int16 = self.form.main == TensorType::Int16 && (0..self.roles.len()).any(is_drawn);
         let has_drawn_scale = (0..self.roles.len()).any(is_drawn);
+        let has_int16 = self.form.main == TensorType::Int16 && has_drawn_scale;
         if !sharing.is_empty() && self.is_beyond(Beyond::OwnScales) {
             for tensor in sharing {
                 let role = &mut self.roles[tensor];
