@@ -6,7 +6,6 @@ use tflite_model::{
     BuiltinOp, Graph, GraphTensor, Op, OperandRole, Pool2dOptions, QuantizationDetails, Subgraph,
 };
 
-use super::forms::Form;
 use crate::tensor::{Quantization, Tensor};
 
 /// One op, in its model.
@@ -150,7 +149,6 @@ pub enum Fact {
     Rescale,
     /// The main operand's scale times the least of the weights', over that of the result.
     Multiplier,
-    Form,
 }
 
 impl Fact {
@@ -213,7 +211,6 @@ impl Fact {
                 let least = site.weights()?.quantization.as_ref()?.scale.iter().copied().reduce(f32::min)?;
                 f64::from(site.main()?.per_tensor_quantization()?.scale * least / result_scale()?).into()
             }
-            Self::Form => ClassValue::List(Form::of(site).map(|form| form.to_string().into()).collect()),
         })
     }
 }

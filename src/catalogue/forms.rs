@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use strum::VariantArray;
 use tflite_model::{BuiltinOp, Op, Pool2dOptions, Subgraph, TensorType, WhileOptions};
 
 use super::facts::Site;
 
-#[derive(Clone, Copy, Debug, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Form {
     /// A later op could work in place on a view of the result, though another op still needs that.
@@ -64,11 +63,8 @@ pub enum Form {
 }
 
 impl Form {
-    pub fn of(site: &Site) -> impl Iterator<Item = Self> {
-        Self::VARIANTS.iter().copied().filter(|form| form.is_at(site) == Some(true))
-    }
-
-    fn is_at(self, site: &Site) -> Option<bool> {
+    /// `None` if the op lacks something that the form speaks of.
+    pub fn is_at(self, site: &Site) -> Option<bool> {
         let Site { subgraph, op, .. } = *site;
         let depth = |operand| site.operand(operand)?.shape.last().copied();
         let weights = || {

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
+use strum::VariantNames;
 use tflite_generate::ClassValue;
 use tflite_model::BuiltinOp;
 
 use super::facts::{Fact, Site};
+use super::forms::Form;
 use crate::tensor::ElementType;
 use crate::util::OneOrMany;
 use crate::util::value_pattern::ValuePattern;
@@ -25,6 +27,7 @@ struct Written {
     /// By an operand's position, what one of its stored values must be: a number, or `not_finite`.
     #[serde(default)]
     holds: BTreeMap<String, toml::Value>,
+    form: Option<toml::Value>,
     #[serde(flatten)]
     facts: BTreeMap<Fact, toml::Value>,
 }
@@ -36,6 +39,7 @@ struct Conditions {
     options: Vec<(String, ValuePattern)>,
     holds: Vec<(usize, ValuePattern)>,
     facts: Vec<(Fact, ValuePattern)>,
+    form: Option<ValuePattern>,
 }
 
 impl TryFrom<OneOrMany<Written>> for Trigger {
@@ -62,7 +66,7 @@ impl Trigger {
 }
 
 impl Conditions {
-    fn new(Written { op, options, holds, facts }: Written) -> Result<Self> {
+    fn new(Written { op, options, holds, form, facts }: Written) -> Result<Self> {
         let code = |name: String| {
             BuiltinOp::ALL
                 .iter()
@@ -74,11 +78,13 @@ impl Conditions {
         let held =
             |(position, value): (String, _)| Ok((position.parse()?, ValuePattern::of_anything(&value)?));
         let fact = |(fact, value): (Fact, _)| Ok((fact, ValuePattern::of_anything(&value)?));
+        let forms = Vec::from_iter(Form::VARIANTS.iter().map(ToString::to_string));
         Ok(Self {
             ops: Vec::from(op).into_iter().map(code).collect::<Result<_>>()?,
             options: options.into_iter().map(option).collect::<Result<_>>()?,
             holds: holds.into_iter().map(held).collect::<Result<_>>()?,
             facts: facts.into_iter().map(fact).collect::<Result<_>>()?,
+            form: form.map(|form| ValuePattern::of_words("form", &form, &forms)).transpose()?,
         })
     }
 
@@ -89,11 +95,13 @@ impl Conditions {
             let word = |number: f64| if number.is_finite() { number.into() } else { "not_finite".into() };
             Some(ClassValue::List(numbers.into_iter().map(word).collect()))
         };
+        let has_form = |name: &str| name.parse().is_ok_and(|form: Form| form.is_at(site) == Some(true));
         self.ops.contains(&site.op.code)
             && self.facts.iter().all(|(fact, pattern)| {
                 (is_sketch && !fact.is_in_sketch()) || pattern.matches(fact.of(site).as_ref())
             })
             && self.options.iter().all(|(name, pattern)| pattern.matches(site.option(name).as_ref()))
+            && (is_sketch || self.form.as_ref().is_none_or(|form| form.matches_words(has_form)))
             && (is_sketch
                 || self.holds.iter().all(|(position, pattern)| pattern.matches(values(*position).as_ref())))
     }

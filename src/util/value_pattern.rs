@@ -104,7 +104,12 @@ impl ValuePattern {
     }
 
     pub fn matches_word(&self, word: &str) -> bool {
-        self.holds_if(|test| matches!(test, Test::Word(wanted) if wanted.eq_ignore_ascii_case(word)))
+        self.matches_words(|wanted| wanted.eq_ignore_ascii_case(word))
+    }
+
+    /// For a set of words that is costly to list. `has` is asked only about those that the pattern names.
+    pub fn matches_words(&self, has: impl Fn(&str) -> bool) -> bool {
+        self.holds_if(|test| matches!(test, Test::Word(wanted) if has(wanted)))
     }
 
     fn holds_if(&self, is_met: impl Fn(&Test) -> bool) -> bool {
