@@ -77,3 +77,7 @@ pub fn archive(bytes: &[u8]) {
     let Ok(opened) = archive::open_bytes(bytes, None, limits) else { return };
     opened.entries().unwrap_or_default().iter().for_each(|name| _ = opened.read(name));
 }
+
+pub fn adapter(bytes: &[u8]) {
+    crate::backend::adapter::read_replies(bytes);
+}

@@ -33,9 +33,9 @@ pub use api::{
     TestInterpreter, Tflite,
 };
 pub use backend::tflite::Kernels;
-pub use backend::{Backend, Delegation, Extent, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
 #[doc(hidden)]
-pub use backend::{BackendSettings, BoardUsage, Capabilities, Machine};
+pub use backend::{Aftermath, BackendSettings, BoardUsage, Capabilities, Machine};
+pub use backend::{Backend, Delegation, Extent, Interpreter, Model, PortInfo, Runtime, RuntimeInfo};
 #[doc(hidden)]
 pub use cases::Drawing;
 pub use cases::onnx::Download;

@@ -129,7 +129,7 @@ pub enum ProblemKind {
     DynamicShapes,
     /// The delegate could not be created any more. No result has this kind, since the run stops instead.
     NoDelegate,
-    /// The case was skipped because the delegate took no op of it.
+    /// The case was skipped because the delegate took no op of it, or the adapter declined it.
     Undelegated,
     /// A worker crashed or hung while it had no case, as when its libraries unload.
     OutsideCases,
@@ -137,6 +137,8 @@ pub enum ProblemKind {
     NpuCompiler,
     /// The GPU accelerator cannot compile even the simplest model.
     NoGpuDriver,
+    /// An adapter returned something other than its contract asks for.
+    AdapterMistake,
     /// A kind from a newer runner.
     #[serde(other)]
     Unknown,
@@ -171,11 +173,13 @@ pub struct Fault {
     pub(crate) message: String,
     /// The part of the message that the runtime wrote.
     pub(crate) runtime_said: String,
+    /// The signal that ended the process which computed, if that is not the worker.
+    pub(crate) signal: Option<String>,
 }
 
 impl Fault {
     pub(crate) fn new(outcome: Outcome, message: impl Into<String>) -> Self {
-        Self { outcome, kind: None, message: message.into(), runtime_said: String::new() }
+        Self { outcome, kind: None, message: message.into(), runtime_said: String::new(), signal: None }
     }
 
     /// The runtime refused; `message` should keep its own words.

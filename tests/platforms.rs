@@ -1,5 +1,6 @@
 //! The `runner` binary with other devices and other runtimes.
 
+mod adapters;
 mod common;
 mod devices;
 mod linked;

@@ -6,6 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
 
 # The lab has no network, so everything is built and fetched first.
+python_tools numpy
 step "building the device tests"
 built=$(cargo test --locked --test platforms --no-run --message-format=json-render-diagnostics |
   sed -n 's|.*"executable":"\([^"]*\)".*|\1|p')

@@ -70,6 +70,11 @@ def seeds(more_zips: list[Path]) -> Iterator[tuple[str, bytes]]:
         ("results", path.read_bytes()) for path in samples if path.suffix != ".zip"
     )
     yield "micro", board_script()
+    reply = b'{"reply":"outputs","outputs":[{"type":"int8","shape":[2],"bytes":2}]}'
+    yield (
+        "adapter",
+        len(reply).to_bytes(8, "little") + b"\2\0\0\0\0\0\0\0" + reply + b"ab",
+    )
 
 
 def main(more_zips: list[Path]) -> None:

@@ -26,6 +26,9 @@ struct Options {
     /// ONNX's node suite; python3 must then have onnx and onnxruntime
     #[arg(long)]
     onnx: Option<PathBuf>,
+    /// Also time --adapter=litert; python3 must then have ai-edge-litert
+    #[arg(long)]
+    adapter: bool,
     /// A zip of whole models, from `runner record`
     #[arg(long)]
     recording: Option<PathBuf>,
@@ -92,6 +95,9 @@ fn main() -> Result<()> {
     );
     op_suites(&zips_in(&options.suites)?, library, options.rounds)?;
     conformance(&zips_in(&options.suites)?, options.rounds)?;
+    if options.adapter {
+        adapter(options.rounds)?;
+    }
     if let Some(zip) = options.large {
         large_zip(zip, options.rounds)?;
     }
@@ -170,6 +176,29 @@ fn conformance(zips: &[PathBuf], rounds: usize) -> Result<()> {
     let Memory { parent_peak, milliseconds, .. } = memory(&mut run(&["--jobs=1", "--gtest_repeat=10"]))?;
     row("ten times `conformance`", "`conformance`", [milliseconds, one], "ms", "11");
     memory_row("the parent's memory on that", parent_peak, 64.0);
+    Ok(())
+}
+
+fn adapter(rounds: usize) -> Result<()> {
+    const REPEATS: usize = 200;
+    let [zip, script] = ["testdata/neg.zip", "benches/litert_python.py"]
+        .map(|path| Path::new(env!("CARGO_MANIFEST_DIR")).join(path));
+    let cases = (output(&["--gtest_list_tests"], std::slice::from_ref(&zip))?.lines().count() - 1) * REPEATS;
+    let repeat = format!("--gtest_repeat={REPEATS}");
+    let [ours, python] = medians(rounds.min(5), || {
+        let ours = command(RUNNER, &["--adapter=litert", "--jobs=1", &repeat], std::slice::from_ref(&zip));
+        Ok([
+            vec![ours],
+            vec![command("python3", &[], &[script.clone(), zip.clone(), REPEATS.to_string().into()])],
+        ])
+    })?;
+    row(
+        "what `--adapter=litert` adds to a small case",
+        "the limit",
+        [(ours - python) * 1e3 / cases as f64, 1e3],
+        "µs",
+        "1",
+    );
     Ok(())
 }
 

@@ -14,6 +14,10 @@ pub struct Capabilities {
     pub signatures: bool,
     /// It has an NPU with no compiler, and so computes only precompiled models.
     pub(crate) lacks_compiler: bool,
+    /// It computes in another process or on a board. So it keeps deadlines itself, and outlives a kernel's crash.
+    pub(crate) is_remote: bool,
+    /// It fills every output with [`POISON`](super::POISON) before an invoke.
+    pub(crate) poisons_outputs: bool,
     /// Where it computes.
     pub machine: Machine,
 }
@@ -26,7 +30,7 @@ pub enum Machine {
     Cpu,
     /// One accelerator of this machine, for which workers would compete.
     Accelerator,
-    /// A microcontroller. Its runtime keeps deadlines itself, since the time on a slow line must not count.
+    /// A microcontroller.
     Microcontroller {
         /// There is only one, and not one for each worker.
         is_single: bool,
@@ -41,6 +45,8 @@ impl Default for Capabilities {
             threads: true,
             signatures: true,
             lacks_compiler: false,
+            is_remote: false,
+            poisons_outputs: true,
             machine: Machine::Cpu,
         }
     }

@@ -154,6 +154,11 @@ impl<I: Interpreter> Interpreter for Checked<I> {
         self.inner.zero_tensor(index)
     }
 
+    fn release(&mut self) -> Result<(), Fault> {
+        self.stage = Stage::Unallocated;
+        self.inner.release()
+    }
+
     fn board_usage(&self) -> Option<BoardUsage> {
         self.inner.board_usage()
     }

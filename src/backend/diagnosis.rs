@@ -15,6 +15,18 @@ pub fn tflite_fault(action: &str, words: &str) -> Fault {
     fault.quoting(words)
 }
 
+/// The same for the text of an exception from TFLite's Python package, whose wrapper has limits of its own.
+pub fn python_tflite_fault(action: &str, words: &str) -> Fault {
+    if words.starts_with("Invalid data-type for array") || words.contains("Got value of type NOTYPE") {
+        Fault::api_limit("the Python package cannot hold the type of one of the tensors")
+    } else if words.starts_with("Invalid tensor size") {
+        Fault::mismatch("an output is malformed: it has no bytes".into())
+    } else {
+        // The package joins the runtime's lines with nothing between them.
+        tflite_fault(action, &words.replace("Node number", "\nNode number"))
+    }
+}
+
 /// The same for TFLite Micro. Its kernels take only some of what the format allows, and often refuse a type
 /// with a bare assertion.
 #[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), allow(dead_code))]

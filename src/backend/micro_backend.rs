@@ -21,7 +21,14 @@ impl Backend for MicroBackend {
 
     fn capabilities(&self) -> Capabilities {
         let machine = Machine::Microcontroller { is_single: matches!(self.wire, Wire::Port { .. }) };
-        Capabilities { strings: false, threads: false, signatures: false, machine, ..Capabilities::default() }
+        Capabilities {
+            strings: false,
+            threads: false,
+            signatures: false,
+            is_remote: true,
+            machine,
+            ..Capabilities::default()
+        }
     }
 
     fn settings(&self) -> Option<BackendSettings> {

@@ -3,11 +3,14 @@
 //! A [`Backend`] is plain configuration. It opens a [`Runtime`], which loads a [`Model`] that threads
 //! can share, which yields [`Interpreter`]s.
 
+pub(crate) mod adapter;
 mod aligned;
 mod capabilities;
 #[cfg_attr(not(unix), path = "capture_unsupported.rs")]
 mod capture;
 mod checked;
+#[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), allow(dead_code))]
+mod child;
 pub(crate) mod compiled;
 mod diagnosis;
 pub(crate) mod exact;
@@ -25,6 +28,8 @@ pub(crate) mod onnx;
 mod onnx_provider;
 mod outline;
 mod settings;
+#[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), allow(dead_code))]
+mod static_shapes;
 mod tensor_io;
 pub(crate) mod tflite;
 mod transcript;
@@ -43,7 +48,7 @@ pub(crate) use self::onnx_provider::Provider;
 pub(crate) use self::outline::{Outline, check_signature_is_main};
 pub use self::settings::BackendSettings;
 use self::settings::StockBackend;
-use crate::outcome::Fault;
+use crate::outcome::{Fault, Outcome};
 use crate::tensor::{ElementType, Quantization, Value};
 use crate::util::text::printable;
 
@@ -91,16 +96,25 @@ pub trait Runtime: Send + Sync {
         self.load(model)
     }
 
-    /// Tells a runtime on a microcontroller how long a kernel may take. It keeps that deadline itself.
+    /// Tells a runtime that computes in another process, or on a board, how long a kernel may take.
     #[doc(hidden)]
     fn set_timeout(&mut self, _timeout: std::time::Duration) {}
 
-    /// Runs after each case, for a runtime that can lose its machine. Returns whether that happened during the
-    /// case, which should then run again. An error means that the machine is gone for good.
+    /// Runs after each case on such a runtime, and makes it ready for the next. Returns whether the case should
+    /// run again, because it may not be to blame. An error means that the runtime is gone for good.
     #[doc(hidden)]
-    fn recover(&self) -> anyhow::Result<bool> {
+    fn recover(&self, _case: Aftermath) -> anyhow::Result<bool> {
         Ok(false)
     }
+}
+
+/// What a runtime is told of a case that has ended.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Aftermath {
+    pub outcome: Outcome,
+    /// It has the trigger of a known fault that writes to stray memory.
+    pub may_have_strayed: bool,
 }
 
 /// A loaded model.
@@ -179,6 +193,12 @@ pub trait Interpreter {
         Err(Fault::unsupported(format!("this backend cannot reach tensor {index}, which init_state names")))
     }
 
+    /// Frees the model where that can fail, as it can in another process.
+    #[doc(hidden)]
+    fn release(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// What the case has taken so far, if it runs on a microcontroller.
     #[doc(hidden)]
     fn board_usage(&self) -> Option<BoardUsage> {
@@ -244,7 +264,8 @@ impl RuntimeInfo {
 impl std::fmt::Display for RuntimeInfo {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let file = self.path.rsplit(['/', '\\']).next().unwrap_or_default();
-        write!(f, "{} {}, {} kernels", printable(file), printable(&self.version), printable(&self.kernels))?;
+        let library = format!("{file} {}", self.version);
+        write!(f, "{}, {} kernels", printable(library.trim_end()), printable(&self.kernels))?;
         if let Some(delegate) = self.delegate.as_ref().filter(|delegate| **delegate != self.kernels) {
             write!(f, ", delegate {}", printable(delegate))?;
         }
@@ -280,6 +301,8 @@ crate::outcome::named_enum! {
         CompiledModel = "compiled_model",
         /// TFLite Micro, on a board.
         Micro = "micro",
+        /// An adapter, in a Python process.
+        Python = "python",
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) enum StockBackend {
     Compiled(super::compiled::CompiledBackend),
     Exact(super::exact::ExactBackend),
     Micro(super::MicroBackend),
+    Adapter(super::adapter::AdapterBackend),
     #[cfg(feature = "onnx")]
     Onnx(super::onnx::OnnxBackend),
     #[cfg(feature = "tflitec")]
@@ -29,6 +30,7 @@ impl BackendSettings {
             StockBackend::Compiled(backend) => Arc::new(backend),
             StockBackend::Exact(backend) => Arc::new(backend),
             StockBackend::Micro(backend) => Arc::new(backend),
+            StockBackend::Adapter(backend) => Arc::new(backend),
             #[cfg(feature = "onnx")]
             StockBackend::Onnx(backend) => Arc::new(backend),
             #[cfg(feature = "tflitec")]

@@ -10,7 +10,6 @@ use tflite_generate::ClassValue;
 use super::facts::Site;
 use super::mechanisms::{Mechanism, is_clamped};
 use super::misreading::Misreading;
-use crate::backend::POISON;
 use crate::compare::DifferenceKind;
 use crate::tensor::{ElementType, Tensor};
 use crate::util::OneOrMany;
@@ -91,8 +90,9 @@ pub struct Output<'a> {
 pub struct Number<'a> {
     pub output: &'a Output<'a>,
     pub position: usize,
-    /// With `None`, the question is whether any value at all would be excused here.
-    pub got: Option<(f64, &'a [u8])>,
+    /// The value, and whether it may be one that no kernel wrote. With `None`, the question is whether any value
+    /// at all would be excused here.
+    pub got: Option<(f64, bool)>,
 }
 
 impl Number<'_> {
@@ -210,10 +210,10 @@ impl ValueFact {
             Self::Size => (number.exact() - zero).abs().into(),
             Self::Input => input().map(|(value, element_type)| describe(value.abs(), element_type, &[]))?,
             Self::Got => {
-                let (got, bytes) = number.got?;
+                let (got, may_be_unwritten) = number.got?;
                 let words = [
                     ("input", input().is_some_and(|(value, _)| value == got)),
-                    ("unwritten", bytes.iter().all(|byte| *byte == POISON)),
+                    ("unwritten", may_be_unwritten),
                 ];
                 describe(got, element_type, &words)
             }

@@ -11,6 +11,7 @@ use super::trigger::Trigger;
 use crate::backend::{RuntimeApi, RuntimeInfo};
 use crate::compare::Difference;
 use crate::outcome::Severity;
+use crate::util::value_pattern::version_meets;
 
 static FAULTS: LazyLock<Vec<KnownFault>> = LazyLock::new(|| {
     #[derive(Deserialize)]
@@ -72,13 +73,16 @@ impl KnownFault {
         self.damage.corrupts
     }
 
-    /// `libLiteRt.so` tells no release, so all of its releases count as one.
+    /// `libLiteRt.so` tells no release, so all of LiteRT's releases count as one. So do those that differ in a patch.
     pub fn was_seen_in(&self, library: &RuntimeInfo) -> bool {
-        let is_litert =
-            library.api == Some(RuntimeApi::CompiledModel) && !library.version.starts_with(char::is_numeric);
-        self.seen_in
-            .iter()
-            .any(|release| *release == library.version || (is_litert && release.starts_with("LiteRT")))
+        let is_litert = library.version.starts_with("LiteRT")
+            || (library.api == Some(RuntimeApi::CompiledModel)
+                && !library.version.starts_with(char::is_numeric));
+        self.seen_in.iter().any(|release| match release.rsplit_once('.') {
+            _ if release.starts_with("LiteRT") => is_litert,
+            Some((minor, _)) => version_meets(&library.version, minor) == Some(true),
+            None => false,
+        })
     }
 
     pub fn crashes(&self) -> bool {

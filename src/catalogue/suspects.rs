@@ -1,13 +1,15 @@
 //! The faults that one case can show on this library, and which of its failures they explain.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
-use tflite_model::{Graph, Subgraph};
+use tflite_model::{BuiltinOp, Graph, Subgraph};
 
 use super::damage::{Number, Output};
 use super::facts::Site;
 use super::refusal::is_known_refusal;
 use super::{Culprit, KnownFault};
-use crate::backend::{Delegation, Extent};
+use crate::backend::{Delegation, Extent, POISON};
 use crate::cases::Case;
 use crate::compare::{Difference, DifferenceKind};
 use crate::tensor::{ElementType, Tensor};
@@ -67,6 +69,8 @@ pub struct Suspects<'a> {
 pub struct Place {
     pub invoke: usize,
     pub output: usize,
+    /// Otherwise any value at all may be one that no kernel wrote.
+    pub was_poisoned: bool,
 }
 
 impl<'a> Suspects<'a> {
@@ -180,8 +184,10 @@ impl<'a> Suspects<'a> {
                 let got = values[position];
                 let is_misread =
                     misread.is_some_and(|numbers| (got - numbers[position].0).abs() <= numbers[position].1);
-                let is_spoilt =
-                    |output| self.spoils(fault, &Number { output, position, got: Some((got, bytes)) });
+                let may_be_unwritten = !place.was_poisoned || bytes.iter().all(|byte| *byte == POISON);
+                let is_spoilt = |output| {
+                    self.spoils(fault, &Number { output, position, got: Some((got, may_be_unwritten)) })
+                };
                 if bytes != right && (is_misread || outputs.iter().any(is_spoilt)) {
                     bytes.copy_from_slice(right);
                     has_mended = true;
@@ -257,11 +263,18 @@ fn exact_numbers(expected: &Tensor) -> Vec<f64> {
 }
 
 fn depends_on(main: &Subgraph, tensor: usize, site: &Site) -> bool {
-    let mut spoilt = site.op.outputs.clone();
-    for op in &main.ops {
-        if op.present_inputs().any(|input| spoilt.contains(&input)) {
-            spoilt.extend(&op.outputs);
+    let mut spoilt = BTreeSet::from_iter(site.op.outputs.iter().copied());
+    // A variable carries a wrong value back to the ops before, in the next invoke.
+    loop {
+        let known = spoilt.len();
+        for op in &main.ops {
+            if op.present_inputs().any(|input| spoilt.contains(&input)) {
+                spoilt.extend(&op.outputs);
+                spoilt.extend(op.present_inputs().next().filter(|_| op.code == BuiltinOp::AssignVariable));
+            }
+        }
+        if spoilt.len() == known {
+            return spoilt.contains(&tensor);
         }
     }
-    spoilt.contains(&tensor)
 }

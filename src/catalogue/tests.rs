@@ -58,7 +58,9 @@ fn a_fault_excuses_the_values_that_it_explains_and_no_other() {
             Tensor::new(expected.element_type(), expected.shape().into(), vec![byte; expected.bytes().len()])
                 .unwrap();
         let judge = |mended: Tensor| (mended.bytes() != expected.bytes()).then(Difference::default);
-        suspects.explain_values(None, Place { invoke: 0, output: 0 }, [&got, expected], judge).is_ok()
+        suspects
+            .explain_values(None, Place { invoke: 0, output: 0, was_poisoned: true }, [&got, expected], judge)
+            .is_ok()
     };
     assert!(is_excused(POISON) && !is_excused(POISON ^ 1));
 }
@@ -93,7 +95,14 @@ fn a_misreading_excuses_the_misread_values_and_no_other() {
     let is_excused = |bytes: Vec<u8>| {
         let got = Tensor::new(expected.element_type(), expected.shape().into(), bytes).unwrap();
         let judge = |mended: Tensor| (mended.bytes() != expected.bytes()).then(Difference::default);
-        suspects.explain_values(None, Place { invoke: 0, output: 0 }, [&got, &expected], judge).is_ok()
+        suspects
+            .explain_values(
+                None,
+                Place { invoke: 0, output: 0, was_poisoned: true },
+                [&got, &expected],
+                judge,
+            )
+            .is_ok()
     };
     assert!(is_excused(copied.clone()));
     assert!(!is_excused(copied.iter().map(|byte| byte ^ 0x40).collect()));

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::InputPath;
 use super::values::KeyValues;
+use crate::backend::adapter::AdapterBackend;
 use crate::backend::compiled::{Accelerator, AcceleratorOption, CompiledBackend};
 use crate::backend::exact::ExactBackend;
 use crate::backend::library::{Product, library_in, locate};
@@ -33,6 +34,8 @@ pub enum Engine {
     Exact,
     /// TFLite Micro.
     Board(MicroBackend),
+    /// Whatever an adapter calls, in a Python process.
+    Adapter(AdapterBackend),
     /// ONNX Runtime. With no provider, its CPU kernels compute.
     Onnx { library: Library, provider: Option<Provider> },
 }
@@ -90,6 +93,7 @@ impl Engine {
                 board.greet()?;
                 Arc::new(board)
             }
+            Self::Adapter(adapter) => Arc::new(adapter),
             Self::Onnx { library, provider } => onnx_backend(library, provider, offline)?,
         })
     }

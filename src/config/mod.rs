@@ -3,6 +3,7 @@
 //! Every field is also a flag, so a run can be written back as a command line. Rerun lines, `--resume` and
 //! runs on other devices all come from that.
 
+mod adapter;
 mod cases;
 mod compare;
 mod conformance;

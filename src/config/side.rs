@@ -10,6 +10,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde::Serialize;
 
+use super::adapter::{self, Adapter};
 use super::engine::{Delegate, Engine, Library};
 use super::micro::MicroSide;
 use super::values::{KeyValues, Switch, count_up_to, heading, one_of};
@@ -25,6 +26,9 @@ pub struct Side {
     /// The library under test, or an .aar or .apk that holds it [default: $TFLITE_RUNTIME, one beside the binary, or the cached default]
     #[arg(long, value_name = "LIB")]
     pub runtime: Option<InputPath>,
+    /// Compute in Python, with the function `load` of this file; `litert` is built in, and uses TFLite's Python package
+    #[arg(long, value_name = "FILE.py")]
+    pub adapter: Option<Adapter>,
     /// Threads for each interpreter
     #[arg(long = "num_threads", value_name = "N", default_value = "1", value_parser = count_up_to(1024))]
     pub num_threads: usize,
@@ -102,19 +106,47 @@ impl Side {
     pub fn engine(&self, kind: ModelKind) -> Result<Engine> {
         let library = Library { path: self.runtime.clone(), num_threads: self.num_threads };
         if kind == ModelKind::Onnx {
-            refuse_ignored([flags_of(&self.tflite), flags_of(&self.micro)].concat(), "ONNX models")?;
+            let of_tflite = Self { runtime: None, num_threads: 1, onnx: defaults(), ..self.clone() };
+            refuse_ignored(flags_of(&of_tflite), "ONNX models")?;
             return Ok(Engine::Onnx { library, provider: self.onnx.provider()? });
         }
         refuse_ignored(flags_of(&self.onnx), "TFLite models")?;
-        let Some(board) = self.micro.backend()? else { return self.tflite.engine(library) };
-        let of_library = flags_of(&Self { micro: defaults(), ..self.clone() });
-        refuse_ignored(of_library, "a microcontroller, whose firmware has its own kernels")?;
-        Ok(Engine::Board(board))
+        if let Some(board) = self.micro.backend()? {
+            let of_library = flags_of(&Self { micro: defaults(), ..self.clone() });
+            refuse_ignored(of_library, "a microcontroller, whose firmware has its own kernels")?;
+            return Ok(Engine::Board(board));
+        }
+        match &self.adapter {
+            None => self.tflite.engine(library),
+            Some(Adapter::Litert) => adapter::litert_like(self.tflite.engine(library)?),
+            Some(Adapter::File(path)) => {
+                let tflite = TfliteSide { precision: Precision::Fp32, ..self.tflite.clone() };
+                let of_library = flags_of(&Self { adapter: None, tflite, ..self.clone() });
+                refuse_ignored(of_library, "an adapter, which sets up its own engine")?;
+                adapter::from_file(path, self.tflite.precision)
+            }
+        }
     }
 
     /// A host asks this for its devices, which check the flags themselves.
     pub fn uses_default_runtime(&self) -> bool {
-        self.runtime.is_none() && !self.tflite.is_linked() && !self.is_exact() && !self.micro.is_chosen()
+        !self.names_library() && !self.tflite.is_linked() && !self.is_exact()
+    }
+
+    /// Whether a flag says where the kernels come from.
+    pub(super) fn names_library(&self) -> bool {
+        self.runtime.is_some() || self.adapter.is_some() || self.micro.is_chosen()
+    }
+
+    /// Whether the kernels are TFLite's own, which the catalogue of faults is about.
+    pub fn is_tflite(&self) -> bool {
+        !self.micro.is_chosen() && !matches!(self.adapter, Some(Adapter::File(_)))
+    }
+
+    /// The flags that name a build of TFLite, and no others.
+    pub(super) fn library_alone(&self) -> Self {
+        let adapter = self.adapter.clone().filter(|adapter| *adapter == Adapter::Litert);
+        Self { runtime: self.runtime.clone(), adapter, ..defaults() }
     }
 
     pub fn is_exact(&self) -> bool {
@@ -123,7 +155,7 @@ impl Side {
 
     /// The same library's reference kernels, if no flag has chosen what computes.
     pub fn reference_unless_chosen(&self) -> Option<Self> {
-        let mut plain = Self { runtime: self.runtime.clone(), ..defaults() };
+        let mut plain = self.library_alone();
         (*self == plain).then(|| {
             plain.tflite.kernels = Some(Kernels::Reference);
             plain

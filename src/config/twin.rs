@@ -17,8 +17,9 @@ pub struct ReferenceSide(Side);
 impl ReferenceSide {
     /// It shares the runtime of the side under test unless it names its own. It never shares a delegate.
     pub fn beside(&self, tested: &Side) -> Side {
-        let shared = tested.runtime.clone().filter(|_| !self.0.micro.is_chosen());
-        Side { runtime: self.0.runtime.clone().or(shared), ..self.0.clone() }
+        let Side { runtime, adapter, .. } =
+            if self.0.names_library() { self.0.clone() } else { tested.library_alone() };
+        Side { runtime, adapter, ..self.0.clone() }
     }
 
     pub fn flags(&self) -> Vec<Flag> {

@@ -359,7 +359,7 @@ impl CaseResult {
         self.largest.share_of_bound().filter(|_| !has_denormals || self.outcome != Outcome::Pass)
     }
 
-    /// Whether `--skip_undelegated` has left it out.
+    /// Whether `--skip_undelegated` has left it out, or an adapter has declined it.
     pub(crate) fn is_undelegated(&self) -> bool {
         self.kind == Some(ProblemKind::Undelegated)
     }

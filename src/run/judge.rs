@@ -85,6 +85,7 @@ impl Judge {
         let may_refuse = is_near_probe || drawing.classes.get(tflite_generate::BEYOND).is_some();
         for problem in &mut seen.problems {
             match problem.kind {
+                Some(ProblemKind::Undelegated | ProblemKind::AdapterMistake) => continue,
                 _ if may_refuse && problem.is_refusal() => problem.kind = Some(ProblemKind::BeyondLimits),
                 Some(ProblemKind::MissingOp) if may_lack_op() => {
                     problem.message.insert_str(0, "the library lacks this op, or this version of it\n")
@@ -168,14 +169,17 @@ impl Judge {
 }
 
 /// If a case had to run wholly on the delegate and did not, adds that to its problems and returns true.
-/// Under `--skip_undelegated`, a case that ran wholly on the CPU becomes a skipped one.
+/// Under `--skip_undelegated`, a case that ran wholly on the CPU becomes a skipped one. So does one that an adapter
+/// declined, since no CPU stands behind an adapter.
 pub fn check_delegation(expect: &ExpectConfig, case_name: &str, seen: &mut Observation) -> bool {
     if matches!(seen.outcome(), Outcome::Skipped | Outcome::Invalid) {
         return false;
     } else if !expect.requires_delegation(case_name) {
         // What the runtime or its API refuses outright has not reached the delegate either.
         let is_refused = seen.outcome() == Outcome::Unsupported;
-        if expect.skip_undelegated
+        if seen.is_declined() {
+            seen.problems.iter_mut().for_each(|problem| problem.outcome = Outcome::Skipped);
+        } else if expect.skip_undelegated
             && seen.delegation.as_ref().map_or(is_refused, |delegation| delegation.extent == Extent::None)
         {
             let Observation { delegation, duration_us, op_kinds, .. } = std::mem::take(seen);

@@ -48,8 +48,8 @@ impl Setup {
         plan: &Plan,
         reporters: Vec<Box<dyn Reporter>>,
     ) -> Result<Self> {
-        // The built-in known bugs are those of TFLite, and would hide faults of TFLite Micro.
-        let needs_builtin = config.mode.cases_bring_their_answers() && !config.side.micro.is_chosen();
+        // The built-in known bugs are those of TFLite, and would hide the faults of any other implementation.
+        let needs_builtin = config.mode.cases_bring_their_answers() && config.side.is_tflite();
         let uses_catalogue = config.expect.uses_builtin(needs_builtin);
         let bugs = config.expect.read_known_bugs(backends, uses_catalogue)?;
         config.expect.validate(&plan.suites)?;

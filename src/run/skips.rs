@@ -19,7 +19,7 @@ impl Skips {
         let reason = match case.kind {
             _ if case.lacks_op() => "the library lacks the op, or that version of it",
             Some(ProblemKind::ApiLimit) => {
-                "the CompiledModel API cannot hold their tensors, such as dynamic, empty or variable ones"
+                "the runtime's API cannot hold their tensors, such as dynamic, empty or variable ones"
             }
             Some(ProblemKind::BeyondLimits) => "they lie beyond an op's limits, and were cleanly refused",
             Some(ProblemKind::MissingCustomOp) => "the library lacks the custom op",

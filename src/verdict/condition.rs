@@ -16,7 +16,7 @@ pub struct Environment {
     pub os: String,
     /// The device's model and build, in which a condition's text is searched.
     pub device: String,
-    /// `interpreter`, `compiled_model` or `micro`.
+    /// `interpreter`, `compiled_model`, `micro` or `python`.
     pub api: String,
     pub kernels: String,
     /// `none` if there is none.
@@ -28,8 +28,8 @@ pub struct Environment {
 
 const KEYS: [&str; 10] =
     ["arch", "cpu", "os", "device", "api", "kernels", "delegate", "precision", "runtime", "compare"];
-const KERNELS: [&str; 5] = ["builtin", "reference", "xnnpack", "exact", "onnxruntime"];
-const DELEGATES: [&str; 6] = ["none", "xnnpack", "nnapi", "cpu", "gpu", "npu"];
+const KERNELS: [&str; 6] = ["builtin", "reference", "xnnpack", "exact", "onnxruntime", "adapter"];
+const DELEGATES: [&str; 7] = ["none", "xnnpack", "nnapi", "cpu", "gpu", "npu", "adapter"];
 
 /// Which backends a run may have, and so which words `kernels` and `delegate` may be.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +61,7 @@ impl Condition {
         let choices: &[&str] = match key.as_str() {
             "arch" => &["aarch64", "arm", "x86_64", "x86", "riscv64", "riscv", "xtensa"],
             "os" => &["android", "linux", "macos", "ios", "windows", "none"],
-            "api" => &["interpreter", "compiled_model", "micro"],
+            "api" => &["interpreter", "compiled_model", "micro", "python"],
             "compare" => &["strict", "upstream"],
             "precision" => &["fp32", "fp16"],
             "kernels" => &KERNELS,

@@ -148,7 +148,7 @@ impl Problem {
     }
 
     pub fn during(phase: Option<Phase>, fault: Fault) -> Self {
-        let Fault { outcome, kind, message, runtime_said } = fault;
+        let Fault { outcome, kind, message, runtime_said, .. } = fault;
         Self { outcome, kind, message, runtime_said, phase, excuse: None }
     }
 }
@@ -214,6 +214,17 @@ impl Observation {
             excuse,
             ..Problem::new(Outcome::Mismatch, self.differences_text(Difference::to_string))
         }];
+    }
+
+    /// Whether an adapter has declined the case, and nothing else is wrong.
+    pub fn is_declined(&self) -> bool {
+        matches!(&self.problems[..], [Problem { kind: Some(ProblemKind::Undelegated), .. }])
+    }
+
+    /// Adds the fault that has stopped the case.
+    pub(super) fn stop(&mut self, phase: Option<Phase>, mut fault: Fault) {
+        self.signal = self.signal.take().or(fault.signal.take());
+        self.problems.push(Problem::during(phase, fault));
     }
 
     /// A worker that has died cannot say which known fault that was, so this goes by what it had told before.

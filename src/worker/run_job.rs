@@ -8,7 +8,7 @@ use tflite_model::{BuiltinOp, Graph, ModelFile};
 
 use super::phase::PhaseCell;
 use super::{Exposure, Job, Observation, Problem, Source, Task, Workload, steps};
-use crate::backend::{Model, Runtime, check_signature_is_main};
+use crate::backend::{Aftermath, Model, Runtime, check_signature_is_main};
 use crate::cases::Case;
 use crate::catalogue::{Excuse, Suspects};
 use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
@@ -93,7 +93,9 @@ impl Workload {
             }
             // A cable may come loose at any time, so a case is blamed only if it cuts the line twice.
             crashes += usize::from(seen.outcome() == Outcome::Crash);
-            if !runtime.recover()? || crashes == 2 {
+            let aftermath =
+                Aftermath { outcome: seen.outcome(), may_have_strayed: seen.exposure.may_stray() };
+            if !runtime.recover(aftermath)? || crashes == 2 {
                 return Ok(seen);
             }
         }
@@ -175,6 +177,9 @@ impl Workload {
             Ok(seen)
         });
         let mut seen = read.and(seen.unwrap_or_default());
+        if self.capabilities.is_remote {
+            seen = seen.excuse_crash();
+        }
         seen.excuse_corruption();
         if let Some(graph) = outline {
             seen.problems.iter_mut().for_each(|problem| check_missing_custom_op(problem, &graph, runtime));
@@ -251,6 +256,6 @@ fn guarded<T>(
             Fault::new(Outcome::Crash, format!("panicked: {}", words.unwrap_or("no message")))
         }
     };
-    seen.problems.push(Problem::during(phase.get(), fault));
+    seen.stop(phase.get(), fault);
     None
 }

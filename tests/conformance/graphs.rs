@@ -43,3 +43,9 @@ fn graphs_replay_from_a_zip() {
     runner().arg("g.zip").current_dir(&folder).run().expect(0);
     runner().arg("g.zip").args(test_delegate::fusing("inner")).current_dir(&folder).run().expect(1);
 }
+
+#[test]
+fn a_known_fault_is_followed_through_a_variable_into_the_next_invoke() {
+    let line = "--ops=graphs --seed=72 --gtest_filter=*lure_variable*_n_2001 --kernels=xnnpack";
+    assert_eq!(conformance(line).jsonl().expect(0).column("verdict"), ["known_bug"]);
+}

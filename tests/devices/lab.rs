@@ -92,6 +92,19 @@ fn testdata_passes_on_two_devices_and_on_a_board() {
 
 #[test]
 #[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn an_adapter_is_pushed_to_a_board() {
+    let lab = Lab::new();
+    lab.save("a.zip", mixed_suite(7));
+    std::fs::write(lab.desk.path().join("neg.py"), "def load(path): return lambda inputs: [-inputs[0]]")
+        .unwrap();
+    let path = format!("--env=PATH={}", std::env::var("PATH").unwrap());
+    let run = lab.runner(&["ssh", &board(), "a.zip", "--adapter=neg.py", &path]).jsonl().expect(1);
+    assert_each_case_once(&run, 7);
+    assert!(events(&run.stdout, "run_start")[0]["runtime"]["path"].as_str().unwrap().ends_with("neg.py"));
+}
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
 fn devices_draw_their_own_cases_and_go_through_further_seeds() {
     let lab = Lab::new();
     // The library passes for TFLite 2.9 and lacks ATAN2, which came later, so those cases are skipped.

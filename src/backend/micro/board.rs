@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::connection::{Connection, Failure, Greeting, Request};
 use super::line;
-use super::shell::ShellCommand;
+use crate::backend::child::ChildProcess;
 use crate::backend::diagnosis::{micro_fault, micro_shortfall};
 use crate::backend::{MicroBackend, Wire};
 use crate::outcome::{Fault, Outcome};
@@ -155,7 +155,7 @@ fn reach(settings: &MicroBackend, appearing: Duration) -> Result<(Connection, Gr
 }
 
 fn reset_and_reach(wire: &Wire, reset: &str) -> Result<(Connection, Greeting)> {
-    let mut command = ShellCommand::start(reset).context("cannot start --micro_reset")?;
+    let mut command = ChildProcess::shell(reset).context("cannot start --micro_reset")?;
     let status = command.wait(RESET_TIMEOUT).context("--micro_reset has not ended within a minute")?;
     ensure!(status.success(), "--micro_reset has failed ({status}): {}", command.remarks().join("\n"));
     command.spare_its_children();

@@ -1,21 +1,21 @@
 //! Runs a model on the board. Nothing is sent until the invoke, because a shape may depend on an input's values.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
-use tflite_exact::Shapes;
-use tflite_model::{BuiltinOp, Graph};
+use tflite_model::{BuiltinOp, Graph, Op};
 
 use super::board::Board;
 use super::connection::Request;
 use super::frame::words;
-use super::shapes::{ShapeFinder, least_arena, reshaped};
 use crate::backend::checked::Checked;
 use crate::backend::held_inputs::HeldInputs;
+use crate::backend::static_shapes::{ShapedModel, StaticShapes};
 use crate::backend::tensor_io::{malformed_output, output_value};
 use crate::backend::{BoardUsage, Interpreter, Model, Outline, PortInfo};
 use crate::outcome::Fault;
-use crate::tensor::{ElementType, Tensor, Value};
+use crate::tensor::{ElementType, Value, element_count};
 
 /// TFLM keeps its own records in the arena too, and asserts if even the first of them do not fit.
 const SMALLEST_ARENA: usize = 2048;
@@ -62,16 +62,9 @@ impl<'a> MicroModel<'a> {
         Ok(())
     }
 
-    /// Loads the model with these shapes. Returns how much of the arena it uses.
-    fn load(&self, changes: &Shapes) -> Result<usize, Fault> {
-        let graph = reshaped(&self.outline.graph, changes);
-        let rewritten = (!changes.is_empty()).then(|| graph.write()).transpose().map_err(|why| {
-            Fault::unsupported(format!(
-                "TFLite Micro cannot resize a tensor, and the model cannot be rewritten: {why}"
-            ))
-        })?;
-        let file = rewritten.as_deref().unwrap_or(self.file);
-        self.check_fit(file, &graph, least_arena(&graph))?;
+    /// Returns how much of the arena it uses.
+    fn load(&self, ShapedModel { file, graph }: &ShapedModel) -> Result<usize, Fault> {
+        self.check_fit(file, graph, least_arena(graph))?;
         self.send(Request::WriteModel, &[], file)?;
         let variables = graph.ops().filter(|op| op.code == BuiltinOp::VarHandle).count();
         let reply = self.board().ask(Request::Load, &[file.len(), variables], &[])?;
@@ -91,9 +84,8 @@ impl Model for MicroModel<'_> {
     fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
         let interpreter = MicroInterpreter {
             model: self,
-            finder: ShapeFinder::new(&self.outline.graph),
+            shapes: StaticShapes::new("TFLite Micro", self.file, &self.outline.graph),
             inputs: HeldInputs::new(&self.outline),
-            loaded: None,
             usage: None,
         };
         Ok(Box::new(Checked::new(interpreter, self)))
@@ -102,32 +94,9 @@ impl Model for MicroModel<'_> {
 
 struct MicroInterpreter<'a> {
     model: &'a MicroModel<'a>,
-    finder: ShapeFinder<'a>,
+    shapes: StaticShapes<'a>,
     inputs: HeldInputs<'a>,
-    /// The changed shapes of the model that the board holds, unless it must be loaded anew.
-    loaded: Option<Shapes>,
     usage: Option<BoardUsage>,
-}
-
-impl MicroInterpreter<'_> {
-    fn load_for(&mut self, inputs: &[Tensor]) -> Result<(), Fault> {
-        let (graph, changes) = (&self.model.outline.graph, self.finder.changes(inputs)?);
-        if self.loaded.as_ref() == Some(&changes) {
-            return Ok(());
-        }
-        // Allocating clears variable tensors on every runtime, but resources keep their values.
-        let keeps_resources =
-            self.usage.is_some() && graph.ops().any(|op| op.code == BuiltinOp::AssignVariable);
-        if keeps_resources || (self.loaded.is_some() && graph.has_state()) {
-            return Err(Fault::unsupported(
-                "TFLite Micro cannot resize a tensor, and loading the model again would lose its state",
-            ));
-        }
-        let arena_bytes = self.model.load(&changes)?;
-        let usage = self.usage.get_or_insert_default();
-        (usage.arena_bytes, self.loaded) = (usage.arena_bytes.max(arena_bytes), Some(changes));
-        Ok(())
-    }
 }
 
 impl Interpreter for MicroInterpreter<'_> {
@@ -137,8 +106,8 @@ impl Interpreter for MicroInterpreter<'_> {
 
     fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault> {
         if self.inputs.shapes[input] != shape {
-            (self.inputs.shapes[input], self.loaded) = (shape.into(), None);
-            self.finder.evaluator.reset();
+            self.inputs.shapes[input] = shape.into();
+            self.shapes.resized();
         }
         Ok(())
     }
@@ -149,7 +118,11 @@ impl Interpreter for MicroInterpreter<'_> {
 
     fn invoke(&mut self) -> Result<(), Fault> {
         let inputs = self.inputs.all()?;
-        self.load_for(&inputs)?;
+        self.shapes.load_for(&inputs, |shaped| {
+            let (arena_bytes, usage) = (self.model.load(&shaped)?, self.usage.get_or_insert_default());
+            usage.arena_bytes = usage.arena_bytes.max(arena_bytes);
+            Ok(())
+        })?;
         self.model.board().ask(Request::ClearOutputs, &[], &[])?;
         // TFLM reuses the memory of its inputs, so each invoke needs them all again.
         for (position, input) in inputs.iter().enumerate() {
@@ -184,15 +157,27 @@ impl Interpreter for MicroInterpreter<'_> {
 
     /// A model that is loaded starts with its variables at zero.
     fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
-        match self.loaded {
-            None => Ok(()),
-            Some(_) => {
-                Err(Fault::unsupported(format!("a board cannot clear tensor {index} between invokes")))
-            }
+        match self.shapes.is_loaded() {
+            false => Ok(()),
+            true => Err(Fault::unsupported(format!("a board cannot clear tensor {index} between invokes"))),
         }
     }
 
     fn board_usage(&self) -> Option<BoardUsage> {
         self.usage
     }
+}
+
+/// The arena must at least hold all the tensors of any one op.
+pub fn least_arena(graph: &Graph) -> usize {
+    let main = graph.main();
+    let size = |index: usize| {
+        let tensor = Some(&main.tensors[index]).filter(|tensor| !tensor.is_constant())?;
+        tensor.element_type()?.byte_size(element_count(&tensor.shape)?)
+    };
+    let of_op = |op: &Op| {
+        let tensors = BTreeSet::from_iter(op.present_inputs().chain(op.outputs.iter().copied()));
+        tensors.into_iter().filter_map(size).fold(0, usize::saturating_add)
+    };
+    main.ops.iter().map(of_op).max().unwrap_or(0)
 }

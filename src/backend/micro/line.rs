@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serial2::SerialPort;
 
-use super::shell::{Printed, ShellCommand};
 use crate::backend::Wire;
+use crate::backend::child::{ChildProcess, Printed};
 
 pub enum Heard {
     Bytes(Vec<u8>),
@@ -27,7 +27,7 @@ pub trait Line: Send {
 pub fn open(wire: &Wire) -> Result<Box<dyn Line>> {
     Ok(match wire {
         Wire::Port { device, baud } => Box::new(Serial::open(device, *baud)?),
-        Wire::Command(line) => Box::new(ShellCommand::start(line).context("cannot start it")?),
+        Wire::Command(line) => Box::new(ChildProcess::shell(line).context("cannot start it")?),
     })
 }
 
@@ -74,7 +74,7 @@ impl Line for Serial {
     }
 }
 
-impl ShellCommand {
+impl ChildProcess {
     fn ending(&mut self) -> io::Error {
         let status = self.wait(Duration::from_secs(1));
         self.remarks().iter().for_each(|line| log::info!("{line}"));
@@ -84,7 +84,7 @@ impl ShellCommand {
     }
 }
 
-impl Line for ShellCommand {
+impl Line for ChildProcess {
     fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.input.write_all(bytes).map_err(|_| self.ending())
     }

@@ -10,8 +10,6 @@ mod frame;
 pub mod fuzzing;
 mod interpreter;
 mod line;
-mod shapes;
-mod shell;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -20,7 +18,7 @@ use anyhow::Result;
 
 use self::board::Board;
 use self::interpreter::MicroModel;
-use super::{BoardInfo, MicroBackend, Model, Runtime, RuntimeApi, RuntimeInfo};
+use super::{Aftermath, BoardInfo, MicroBackend, Model, Runtime, RuntimeApi, RuntimeInfo};
 use crate::outcome::Fault;
 
 /// Reaches the board once, so that a firmware is built, and a mistake shows, before any deadline runs.
@@ -72,7 +70,7 @@ impl Runtime for MicroRuntime {
         self.board().into_iter().for_each(|mut board| board.timeout = timeout);
     }
 
-    fn recover(&self) -> Result<bool> {
+    fn recover(&self, _case: Aftermath) -> Result<bool> {
         self.board().map_or(Ok(false), |mut board| board.recover())
     }
 }

@@ -64,8 +64,11 @@ impl<'a> Examination<'a> {
 
     /// `seen` is the side's run of the model as it is.
     pub fn conclude(mut self, mut seen: Observation) -> Result<Examined> {
-        let finding = self.find(&seen)?;
+        let finding = if seen.is_declined() { None } else { self.find(&seen)? };
         match &finding {
+            None if seen.is_declined() => {
+                self.ops.clone().into_iter().for_each(|op| self.leave_unjudged(op, &seen.message()));
+            }
             Some(finding) => {
                 let Observation { delegation, timing, duration_us, op_kinds, .. } = seen;
                 seen = Observation { delegation, timing, duration_us, op_kinds, ..finding.seen.clone() };

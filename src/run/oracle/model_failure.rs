@@ -24,7 +24,7 @@ use crate::worker::{Job, Task};
 pub struct Explainer {
     control: Option<SpareSide>,
     other_ways: Vec<(String, SpareSide)>,
-    /// `None` on a microcontroller, since the catalogue is about TFLite.
+    /// `None` on a microcontroller or a user's adapter, since the catalogue is about TFLite.
     probes: Option<Probes>,
     shrinker: FindingShrinker,
     zip: Option<SuiteZip>,
@@ -66,7 +66,7 @@ impl Explainer {
         Ok(Self {
             control,
             other_ways,
-            probes: (!config.side.micro.is_chosen()).then(|| Probes::new(config)),
+            probes: config.side.is_tflite().then(|| Probes::new(config)),
             shrinker: FindingShrinker { timeout: config.exec.timeout, time_left: config.shrink.time() },
             zip: zip.map(|path| SuiteZip::create(&path.0, config.output.resume)).transpose()?,
             secrets_in_zip: BTreeSet::new(),

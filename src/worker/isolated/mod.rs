@@ -22,7 +22,7 @@ use anyhow::Result;
 use self::pool::Pool;
 pub use self::spawn::{WORKER_COMMAND, work_for_parent};
 use super::{ExecOptions, Executor, Workers, Workload};
-use crate::backend::{Backend, Machine};
+use crate::backend::Backend;
 
 pub fn start(
     backend: Arc<dyn Backend>,
@@ -30,16 +30,16 @@ pub fn start(
     jobs: usize,
     options: &ExecOptions,
 ) -> Result<Box<dyn Executor>> {
-    let keeps_deadlines = matches!(workload.capabilities.machine, Machine::Microcontroller { .. });
+    let is_remote = workload.capabilities.is_remote;
     Ok(match options.workers {
         Workers::Exec => {
             let spawner = spawn::Spawner::new(&*backend, &workload, &options.cases_command)?;
-            Box::new(Pool::start(spawner, jobs, options.clone(), keeps_deadlines)?)
+            Box::new(Pool::start(spawner, jobs, options.clone(), is_remote)?)
         }
         #[cfg(unix)]
         Workers::Fork => {
             let forker = fork::Forker::new(backend, workload, jobs, options.owns_process)?;
-            Box::new(Pool::start(forker, jobs, options.clone(), keeps_deadlines)?)
+            Box::new(Pool::start(forker, jobs, options.clone(), is_remote)?)
         }
         #[cfg(not(unix))]
         Workers::Fork => anyhow::bail!("this system cannot fork; leave --workers out"),

@@ -21,8 +21,8 @@ const MAX_JOBS_AHEAD: usize = 128;
 const BATCHING_SLEEP: Duration = Duration::from_millis(1);
 /// Loading a large library under an emulator can take longer than a case is allowed.
 const MIN_START_TIMEOUT: Duration = Duration::from_secs(15);
-/// What moving a case to a board, and resetting that board, may add to a case's time.
-const SLOW_LINE_ALLOWANCE: Duration = Duration::from_secs(3600);
+/// What a slow line, a board's reset or an adapter's imports may add to a case's time.
+const REMOTE_ALLOWANCE: Duration = Duration::from_secs(3600);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The run gives up after this many restarts of all workers with no result between them.
 const MAX_RESTARTS: usize = 10;
@@ -36,8 +36,8 @@ pub struct Pool<L: Launcher> {
     launcher: L,
     workers: Vec<Option<Worker<L::Process>>>,
     options: ExecOptions,
-    /// The runtime keeps deadlines itself.
-    keeps_deadlines: bool,
+    /// The runtime computes outside the workers, and keeps deadlines itself.
+    is_remote: bool,
     info: RuntimeInfo,
     restarts: usize,
     incidents: Vec<Incident>,
@@ -67,9 +67,9 @@ struct Batch<'a> {
     requeues: HashMap<usize, usize>,
     pace: Pace,
     schedule: &'a mut dyn Schedule,
-    /// Why no more cases can run.
     /// The jobs for which a delegate could not be created once.
     lost_delegate: HashSet<usize>,
+    /// Why no more cases can run.
     stranded: Option<Fault>,
 }
 
@@ -106,22 +106,18 @@ impl Batch<'_> {
 }
 
 impl<L: Launcher> Pool<L> {
-    pub fn start(launcher: L, jobs: usize, mut options: ExecOptions, keeps_deadlines: bool) -> Result<Self> {
+    pub fn start(launcher: L, jobs: usize, mut options: ExecOptions, is_remote: bool) -> Result<Self> {
         options.max_memory = options.max_memory.or_else(|| Some(memory::machine_memory()? / 4 * 3));
         let (workers, info) = ((0..jobs).map(|_| None).collect(), RuntimeInfo::default());
         let mut pool =
-            Self { launcher, workers, options, keeps_deadlines, info, restarts: 0, incidents: Vec::new() };
+            Self { launcher, workers, options, is_remote, info, restarts: 0, incidents: Vec::new() };
         pool.start_worker(0)?;
         Ok(pool)
     }
 
     /// How long a worker may take over one job.
     fn deadline(&self) -> Duration {
-        self.options.timeout.saturating_add(if self.keeps_deadlines {
-            SLOW_LINE_ALLOWANCE
-        } else {
-            Duration::ZERO
-        })
+        self.options.timeout.saturating_add(if self.is_remote { REMOTE_ALLOWANCE } else { Duration::ZERO })
     }
 
     fn start_worker(&mut self, index: usize) -> Result<()> {
@@ -356,6 +352,10 @@ impl<P: Process> Worker<P> {
                     continue;
                 }
                 Reply::Done(observation) => observation,
+                Reply::Last(observation) => {
+                    self.has_retired = true;
+                    observation
+                }
                 // Delegates leak descriptors, which a new worker has again.
                 Reply::Stranded(Fault { kind: Some(ProblemKind::NoDelegate), .. })
                     if self.job_ids.front().is_some_and(|job_id| batch.lost_delegate.insert(*job_id)) =>
@@ -374,7 +374,6 @@ impl<P: Process> Worker<P> {
             self.mean_duration =
                 (self.mean_duration * 3 + Duration::from_micros(observation.duration_us)) / 4;
             (self.elapsed, self.next_memory_check) = (Duration::ZERO, TICK);
-            self.has_retired = observation.exposure.may_stray();
             batch.finish(job_id, observation);
             if let Some(next) = self.job_ids.front().filter(|_| !self.has_retired) {
                 batch.schedule.started(*next);
@@ -396,7 +395,7 @@ impl<L: Launcher> Executor for Pool<L> {
 
     fn set_timeout(&mut self, timeout: Duration) {
         self.options.timeout = timeout;
-        for worker in self.workers.iter_mut().flatten().filter(|_| self.keeps_deadlines) {
+        for worker in self.workers.iter_mut().flatten().filter(|_| self.is_remote) {
             let _ = worker.process.queue(&Request::SetTimeout(timeout));
         }
     }

@@ -27,6 +27,8 @@ pub enum Reply {
     /// What one interpreter has seen of a case that is still running.
     Partial(usize, Observation),
     Done(Observation),
+    /// As `Done`, from a worker whose memory may be damaged, and which now ends.
+    Last(Observation),
     /// The runtime has lost its machine, so the run cannot go on.
     Stranded(Fault),
 }

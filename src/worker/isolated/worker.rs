@@ -55,8 +55,8 @@ pub fn work(parent: &dyn Parent, runtime: &mut dyn Runtime, workload: &Workload)
             observation.output = printed;
         }
         // The heap may be damaged now, and a later case would get the blame.
-        if observation.exposure.may_stray() {
-            parent.send(&Reply::Done(observation))?;
+        if observation.exposure.may_stray() && !workload.capabilities.is_remote {
+            parent.send(&Reply::Last(observation))?;
             exit();
         }
         // From here on, a death is not the case's doing.

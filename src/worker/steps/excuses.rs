@@ -40,7 +40,11 @@ impl Stepper<'_> {
             );
             again.differences.into_iter().next()
         };
-        let place = Place { invoke: self.invokes, output: output.position };
+        let place = Place {
+            invoke: self.invokes,
+            output: output.position,
+            was_poisoned: self.run.workload.capabilities.poisons_outputs,
+        };
         let explained =
             suspects.explain_values(self.interpreter.delegation().as_ref(), place, [got, expected], judge);
         let difference = &mut self.comparison.differences[output.difference];

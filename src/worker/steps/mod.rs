@@ -11,7 +11,7 @@ use bytes::Bytes;
 use self::excuses::Differing;
 use self::int16::{Compared, Int16Referee};
 use super::phase::PhaseCell;
-use super::{Job, Observation, Problem, Source, Task, Timing, Workload, memory_guard};
+use super::{Job, Observation, Source, Task, Timing, Workload, memory_guard};
 use crate::backend::{Interpreter, Model, POISON, PortInfo};
 use crate::cases::{Case, Data, Invoke, Port, Step};
 use crate::catalogue::Suspects;
@@ -85,7 +85,7 @@ impl Run<'_> {
         let ended = stepper.steps(self.case, before_invoke);
         let ended = ended.and_then(|()| self.job.timed_runs.map(|runs| stepper.time(runs)).transpose());
         stepper.note_differences();
-        let Stepper { seen, interpreter, recorded, computed, .. } = stepper;
+        let Stepper { seen, mut interpreter, recorded, computed, .. } = stepper;
         if !seen.differences.is_empty() {
             seen.computed = computed;
         }
@@ -93,9 +93,12 @@ impl Run<'_> {
         match ended {
             Ok(timing) => seen.timing = timing,
             Err(fault) => {
-                seen.problems.push(Problem::during(self.phase.get(), fault));
+                seen.stop(self.phase.get(), fault);
                 (self.report)(seen);
             }
+        }
+        if let Err(fault) = interpreter.release() {
+            seen.stop(Some(Phase::Release), fault);
         }
         if self.job.task.records() && seen.passed() {
             let model =

@@ -25,7 +25,13 @@ pub fn dequantize(node: &Node) -> Result<Array> {
         .zip(&parameters.zero_point)
         .map(|(scale, zero)| f64::from(*scale) * *zero as f64);
     let offset = offsets.map(f64::abs).fold(0.0, f64::max);
-    x.map(|x: Real| x.widened(node.float.error(2.0, x.size() + offset)))
+    // It may also count up from the bottom of the range, in float32. Constants are folded in the usual way.
+    let bits = node.input_storage(0)?.integer_bits().filter(|bits| *bits <= 16 && !input.is_constant());
+    let range = bits.map_or(0.0, |bits| {
+        f64::from(1 << bits) * f64::from(parameters.scale.iter().fold(0.0, |a, b| b.abs().max(a)))
+    });
+    let of_range = FloatFormat::F32.error(2.0, range);
+    x.map(|x: Real| x.widened(node.float.error(2.0, x.size() + offset) + of_range))
 }
 
 pub const CAST: Definition = Definition::one(cast, Steps::NONE);

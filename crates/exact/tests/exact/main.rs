@@ -4,6 +4,7 @@
 
 #[macro_use]
 mod assertions;
+mod bounds;
 mod control_flow;
 mod definitions;
 mod detection;

@@ -1,6 +1,7 @@
-//! A user's shell command, which ends when it is dropped, and also when this process is killed.
+//! A program that a backend talks to. It ends, with all that it has started, when it is dropped or this process is killed.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
@@ -14,7 +15,7 @@ pub enum Printed {
     End,
 }
 
-pub struct ShellCommand {
+pub struct ChildProcess {
     child: Child,
     pub input: ChildStdin,
     pub printed: Receiver<Printed>,
@@ -22,26 +23,33 @@ pub struct ShellCommand {
     watchdog: Option<Child>,
 }
 
-impl ShellCommand {
-    pub fn start(line: &str) -> io::Result<Self> {
-        let (mut command, watchdog) = shell_for(line)?;
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-        let ((input, mut output), errors) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+impl ChildProcess {
+    /// Starts a user's shell command. What it prints to standard error comes as remarks.
+    pub fn shell(line: &str) -> io::Result<Self> {
+        Self::start(shell_for(line).stderr(Stdio::piped()), None)
+    }
+
+    /// `scratch` is a folder of its own, which is removed if this process is killed.
+    pub fn start(command: &mut Command, scratch: Option<&Path>) -> io::Result<Self> {
+        let watchdog = watch(command, scratch)?;
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let (input, mut output) =
+            child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
         let (sender, printed) = channel();
-        let remarks = sender.clone();
+        if let Some(errors) = child.stderr.take() {
+            let remarks = sender.clone();
+            std::thread::spawn(move || {
+                for line in BufReader::new(errors).split(b'\n').map_while(Result::ok) {
+                    let _ = remarks.send(Printed::Remark(String::from_utf8_lossy(&line).trim_end().into()));
+                }
+            });
+        }
         std::thread::spawn(move || {
-            let mut block = [0; 4096];
+            let mut block = vec![0; 1 << 16];
             while let Ok(length @ 1..) = output.read(&mut block) {
                 let _ = sender.send(Printed::Output(block[..length].into()));
             }
             let _ = sender.send(Printed::End);
-        });
-        std::thread::spawn(move || {
-            for line in BufReader::new(errors).split(b'\n').map_while(Result::ok) {
-                let _ = remarks.send(Printed::Remark(String::from_utf8_lossy(&line).trim_end().into()));
-            }
         });
         Ok(Self { child, input, printed, watchdog })
     }
@@ -73,13 +81,13 @@ impl ShellCommand {
     }
 }
 
-impl Drop for ShellCommand {
+impl Drop for ChildProcess {
     fn drop(&mut self) {
         // Waiting for a child closes its input first.
         let _ = self.watchdog.as_mut().map(Child::wait);
         let _ = self.child.kill();
         let _ = self.child.wait();
-        // The parent may fork next, so the two threads should have ended.
+        // The parent may fork next, so the threads should have ended.
         let deadline = Instant::now() + Duration::from_millis(200);
         while let Some(left) = deadline.checked_duration_since(Instant::now())
             && !matches!(self.printed.recv_timeout(left), Err(RecvTimeoutError::Disconnected))
@@ -87,20 +95,15 @@ impl Drop for ShellCommand {
     }
 }
 
-/// The command gets a process group of its own, which it shares only with its watchdog.
+/// Gives the command a process group of its own, which it shares only with the watchdog that is returned.
 #[cfg(unix)]
-fn shell_for(line: &str) -> io::Result<(Command, Option<Child>)> {
+fn watch(command: &mut Command, scratch: Option<&Path>) -> io::Result<Option<Child>> {
     use std::os::unix::process::CommandExt;
 
-    let mut watchdog = Command::new("/bin/sh");
-    watchdog
-        .args(["-c", "read _; kill -KILL 0"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
+    let mut watchdog = shell_for(r#"read _; [ $# = 0 ] || rm -rf "$1"; kill -KILL 0"#);
+    watchdog.arg("watchdog").args(scratch).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     let watchdog = watchdog.process_group(0).spawn()?;
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", line]).process_group(watchdog.id() as i32);
+    command.process_group(watchdog.id() as i32);
     // SAFETY: `signal` may be called between fork and exec. A worker ignores these signals, and a command must not.
     unsafe {
         command.pre_exec(|| {
@@ -110,12 +113,24 @@ fn shell_for(line: &str) -> io::Result<(Command, Option<Child>)> {
             Ok(())
         })
     };
-    Ok((command, Some(watchdog)))
+    Ok(Some(watchdog))
 }
 
 #[cfg(windows)]
-fn shell_for(line: &str) -> io::Result<(Command, Option<Child>)> {
+fn watch(_command: &mut Command, _scratch: Option<&Path>) -> io::Result<Option<Child>> {
+    Ok(None)
+}
+
+#[cfg(unix)]
+fn shell_for(line: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", line]);
+    command
+}
+
+#[cfg(windows)]
+fn shell_for(line: &str) -> Command {
     let mut command = Command::new("cmd");
     std::os::windows::process::CommandExt::raw_arg(command.arg("/C"), line);
-    Ok((command, None))
+    command
 }

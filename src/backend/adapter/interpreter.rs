@@ -1,0 +1,262 @@
+//! Runs a model through the adapter.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tflite_model::{BuiltinOp, Graph, Subgraph, TensorType};
+
+use super::message::{Array, Reply, Request};
+use super::partitions::delegation_of;
+use super::process::Python;
+use super::{AdapterBackend, AdapterRuntime};
+use crate::backend::checked::Checked;
+use crate::backend::diagnosis::python_tflite_fault;
+use crate::backend::held_inputs::HeldInputs;
+use crate::backend::static_shapes::StaticShapes;
+use crate::backend::{Delegation, Extent, Interpreter, Model, Outline, PortInfo};
+use crate::outcome::{Fault, Outcome, ProblemKind};
+use crate::tensor::{ElementType, Tensor, Value};
+use crate::util::text::counted;
+
+pub struct AdapterModel<'a> {
+    runtime: &'a AdapterRuntime,
+    file: Bytes,
+    outline: Outline,
+}
+
+impl<'a> AdapterModel<'a> {
+    pub(super) fn new(runtime: &'a AdapterRuntime, file: Bytes) -> Result<Self, Fault> {
+        Ok(Self { runtime, outline: Outline::drivable(Arc::new(Graph::read(&file)?))?, file })
+    }
+
+    fn with_python<T>(&self, work: impl FnOnce(&mut Python) -> Result<T, Fault>) -> Result<T, Fault> {
+        let mut python = self.runtime.python();
+        work(
+            python
+                .as_mut()
+                .filter(|python| python.is_listening())
+                .ok_or_else(|| Fault::error("Python has ended"))?,
+        )
+    }
+
+    fn load(&self, file: &[u8], threads: Option<usize>) -> Result<(), Fault> {
+        let path = self.with_python(|python| python.write_model(file))?;
+        self.ask(&Request::Load { path: &path, threads }, &[]).map(drop)
+    }
+
+    /// An exception in the adapter becomes a fault.
+    fn ask(&self, request: &Request, data: &[Tensor]) -> Result<(Reply, Bytes), Fault> {
+        let is_litert = matches!(self.runtime.settings, AdapterBackend::Litert(_));
+        self.with_python(|python| match python.ask(request, data, self.runtime.timeout)? {
+            (Reply::Declined { words }, _) if is_litert => Err(Fault::api_limit(words)),
+            (Reply::Raised { words, .. }, _) if is_litert => {
+                Err(python_tflite_fault(action(request), &words))
+            }
+            (Reply::Declined { words }, _) => {
+                python.declined = true;
+                let message = format!("the adapter declined the model: {words}");
+                let declined = Fault::unsupported(message.trim_end().trim_end_matches(':'));
+                Err(Fault { kind: Some(ProblemKind::Undelegated), ..declined })
+            }
+            (Reply::Raised { class, words, traceback }, _) => {
+                python.spoil();
+                let gist = format!("{class}: {:.300}", words.trim().lines().next().unwrap_or_default());
+                let message =
+                    format!("the adapter failed to {}: {gist}\n{}", action(request), traceback.trim_end());
+                Err(Fault::error(message).quoting(&gist))
+            }
+            (Reply::Mistake { words }, _) => Err(mistake(words)),
+            answer => Ok(answer),
+        })
+    }
+}
+
+/// Python cannot tell where a tensor lies, and the runtime may compute one just once unless an input's values go into it.
+fn outputs_to_poison(main: &Subgraph) -> Vec<usize> {
+    let mut varying = HashSet::<usize>::from_iter(main.inputs.iter().copied());
+    for op in main.ops.iter().filter(|op| !matches!(op.code, BuiltinOp::Shape | BuiltinOp::Rank)) {
+        if op.present_inputs().any(|input| varying.contains(&input)) {
+            varying.extend(&op.outputs);
+        }
+    }
+    let holds_numbers = |tensor: usize| {
+        !main.tensors[tensor].is_variable && main.tensors[tensor].tensor_type != TensorType::String
+    };
+    Vec::from_iter(
+        main.outputs.iter().copied().filter(|tensor| varying.contains(tensor) && holds_numbers(*tensor)),
+    )
+}
+
+fn action(request: &Request) -> &'static str {
+    match request {
+        Request::Prepare { .. } => "allocate tensors",
+        Request::Invoke { .. } => "invoke",
+        _ => "load the model",
+    }
+}
+
+/// This kind keeps a slip in the adapter from passing for its engine's clean refusal.
+fn mistake(advice: String) -> Fault {
+    Fault { kind: Some(ProblemKind::AdapterMistake), ..Fault::error(&advice).quoting(&advice) }
+}
+
+fn garbled() -> Fault {
+    Fault::new(Outcome::Crash, "the adapter's reply makes no sense")
+}
+
+impl Model for AdapterModel<'_> {
+    fn inputs(&self) -> &[PortInfo] {
+        &self.outline.inputs
+    }
+
+    fn outputs(&self) -> &[PortInfo] {
+        &self.outline.outputs
+    }
+
+    fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
+        let shapes = match &self.runtime.settings {
+            AdapterBackend::File { .. } => {
+                Some(StaticShapes::new("an adapter", &self.file, &self.outline.graph))
+            }
+            AdapterBackend::Litert(litert) => {
+                self.load(&self.file, Some(litert.num_threads.max(self.outline.graph.threads())))?;
+                None
+            }
+        };
+        let inputs = HeldInputs::new(&self.outline);
+        let interpreter = AdapterInterpreter {
+            model: self,
+            shapes,
+            inputs,
+            outputs: Vec::new(),
+            has_run: false,
+            delegation: None,
+        };
+        Ok(Box::new(Checked::new(interpreter, self)))
+    }
+}
+
+struct AdapterInterpreter<'a> {
+    model: &'a AdapterModel<'a>,
+    /// `None` for the built-in adapter, which can resize. Any other gets its model only at the invoke, because a
+    /// shape may depend on an input's values.
+    shapes: Option<StaticShapes<'a>>,
+    inputs: HeldInputs<'a>,
+    outputs: Vec<Tensor>,
+    /// It has been invoked since its variables were last at zero.
+    has_run: bool,
+    delegation: Option<Delegation>,
+}
+
+impl AdapterInterpreter<'_> {
+    fn compute(&mut self) -> Result<(), Fault> {
+        let (model, inputs) = (self.model, self.inputs.all()?);
+        if let Some(shapes) = &mut self.shapes {
+            shapes.load_for(&inputs, |shaped| model.load(&shaped.file, None))?;
+        }
+        let request = Request::Invoke { inputs: inputs.iter().map(Array::of).collect() };
+        let (Reply::Outputs { outputs }, mut data) = model.ask(&request, &inputs)? else {
+            return Err(garbled());
+        };
+        let main = model.outline.graph.main();
+        if outputs.len() != main.outputs.len() {
+            let (given, has) = (counted(outputs.len(), "array"), counted(main.outputs.len(), "output"));
+            return Err(mistake(format!(
+                "`invoke` returned {given}, and the model has {has}; return one for each, in the model's order"
+            )));
+        }
+        self.outputs.clear();
+        for (position, (array, output)) in outputs.iter().zip(&main.outputs).enumerate() {
+            let declared = &main.tensors[*output];
+            let unread =
+                || Fault::unsupported(format!("a case cannot read an output of {}", declared.tensor_type));
+            let wanted = declared.element_type().ok_or_else(unread)?;
+            // TFLite sets the types of some results itself, and the comparison then judges those.
+            let has_right_type = |tensor: &Tensor| tensor.element_type() == wanted || self.shapes.is_none();
+            let Some(tensor) = array.take_from(&mut data).map_err(|_| garbled())?.filter(has_right_type)
+            else {
+                let advice = match declared.per_tensor_quantization() {
+                    Some(_) => "return its raw integers".into(),
+                    None => format!("if that is as it should be, convert it with .astype(\"{wanted}\")"),
+                };
+                let given = &array.type_name;
+                return Err(mistake(format!(
+                    "`invoke` returned {given} for output {position}, which the model declares as {wanted}; {advice}"
+                )));
+            };
+            self.outputs.push(tensor);
+        }
+        Ok(())
+    }
+}
+
+impl Interpreter for AdapterInterpreter<'_> {
+    fn input_layout(&self, input: usize) -> Result<Option<(ElementType, Vec<usize>)>, Fault> {
+        self.inputs.layout(input)
+    }
+
+    fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault> {
+        if self.inputs.shapes[input] != shape {
+            (self.inputs.shapes[input], self.has_run) = (shape.into(), false);
+            self.shapes.iter_mut().for_each(StaticShapes::resized);
+        }
+        Ok(())
+    }
+
+    fn allocate(&mut self) -> Result<(), Fault> {
+        if self.shapes.is_some() {
+            return Ok(());
+        }
+        let request = Request::Prepare {
+            shapes: &self.inputs.shapes,
+            poisoned: outputs_to_poison(self.model.outline.graph.main()),
+        };
+        let (Reply::Prepared { partitions }, _) = self.model.ask(&request, &[])? else {
+            return Err(garbled());
+        };
+        let has_delegate = self.model.runtime.info.delegate.is_some();
+        self.delegation = has_delegate.then(|| delegation_of(&self.model.outline.graph, &partitions));
+        self.has_run = false;
+        Ok(())
+    }
+
+    fn set_input(&mut self, input: usize, value: &Value) -> Result<(), Fault> {
+        self.inputs.set(input, value)
+    }
+
+    fn invoke(&mut self) -> Result<(), Fault> {
+        let ended = self.compute();
+        self.has_run = true;
+        if self.shapes.is_some() {
+            let ops = self.model.outline.graph.main().ops.len();
+            // A model that it fails at counts as taken.
+            let is_declined = ended.as_ref().is_err_and(|fault| fault.outcome == Outcome::Unsupported);
+            let (extent, taken) = if is_declined { (Extent::None, 0) } else { (Extent::Full, ops) };
+            let (cpu_ops, notes) = Default::default();
+            self.delegation = Some(Delegation { extent, ops, delegated_ops: Some(taken), cpu_ops, notes });
+        }
+        ended
+    }
+
+    fn output(&mut self, output: usize) -> Result<Value, Fault> {
+        Ok(self.outputs[output].clone().into())
+    }
+
+    /// A model that is loaded starts with its variables at zero.
+    fn zero_tensor(&mut self, index: usize) -> Result<(), Fault> {
+        match self.has_run {
+            false => Ok(()),
+            true => Err(Fault::api_limit(format!("an adapter cannot clear tensor {index} between invokes"))),
+        }
+    }
+
+    fn release(&mut self) -> Result<(), Fault> {
+        let is_there = self.model.runtime.python().as_ref().is_some_and(|python| python.is_listening());
+        if is_there { self.model.ask(&Request::Release, &[]).map(drop) } else { Ok(()) }
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        self.delegation.clone()
+    }
+}
