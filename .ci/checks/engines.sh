@@ -5,16 +5,14 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 build_release_runner
 make_scratch
 cd "$SCRATCH"
-# Two of the packages need NumPy 1. The engines come without their dependencies, so that none sends telemetry.
-python_package numpy==1.26.4
-export PYTHONPATH=$PYTHON_PACKAGE
-python_tools flatbuffers tflite ml_dtypes
+python_tools flatbuffers tflite
 
-# use PACKAGE...: puts the packages and their programs on the paths.
+# use PACKAGE...: puts the packages and their programs on the paths. They come without their dependencies, so that
+# none sends telemetry.
 use() {
   for package; do
     python_package "$package"
-    PYTHONPATH=$PYTHON_PACKAGE:$PYTHONPATH PATH=$PYTHON_PACKAGE/bin:$PATH
+    export PYTHONPATH=$PYTHON_PACKAGE:${PYTHONPATH-} PATH=$PYTHON_PACKAGE/bin:$PATH
   done
 }
 
@@ -35,6 +33,9 @@ expect_fault() (
     --save_failures=faults.zip --format=jsonl >results.jsonl || (($? == 1))
   python -B "$ROOT/.ci/faults/confirm_adapter.py" "$adapter" results.jsonl faults.zip
 )
+
+# Two of the packages need NumPy 1.
+use numpy==1.26.4 ml-dtypes==0.5.3
 
 expect_green ai-edge-litert==2.4.1
 expect_green ai-edge-litert==2.4.1 --kernels=xnnpack

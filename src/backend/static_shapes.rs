@@ -66,7 +66,7 @@ impl<'a> StaticShapes<'a> {
         Ok(())
     }
 
-    /// The shapes of this invoke that differ from those in the file.
+    /// The shapes of this invoke that the file does not declare.
     fn changes(&mut self, inputs: &[Tensor]) -> Result<Shapes, Fault> {
         let main = self.graph.main();
         let is_resized =
@@ -89,7 +89,9 @@ impl<'a> StaticShapes<'a> {
             .any(|index| !has_run(index) && !self.graph.subgraphs[index].inputs.is_empty());
         shapes.retain(|(subgraph, tensor), shape| {
             let declared = &self.graph.subgraphs[*subgraph].tensors[*tensor];
-            declared.shape != *shape && declared.tensor_type != TensorType::Resource
+            // A compiler takes an axis that is marked as dynamic for one of length 1.
+            (declared.shape != *shape || declared.shape_signature.contains(&-1))
+                && declared.tensor_type != TensorType::Resource
         });
         // TFLM prepares every branch, so the one that is not taken must have fitting shapes too.
         if skips_branch && shapes.keys().any(|(subgraph, _)| *subgraph > 0) {
@@ -107,9 +109,16 @@ impl<'a> StaticShapes<'a> {
             graph.subgraphs[*subgraph].tensors[*tensor].declare_shape(shape, &[]);
         }
         graph.metadata.retain(|entry| entry.name != MEMORY_PLAN);
-        let file =
-            graph.write().map_err(|why| self.cannot(&format!("the model cannot be rewritten: {why}")))?;
-        Ok(ShapedModel { file: file.into(), graph: Cow::Owned(graph) })
+        let differs = |((subgraph, tensor), shape): (&(usize, usize), &Vec<usize>)| {
+            self.graph.subgraphs[*subgraph].tensors[*tensor].shape != *shape
+        };
+        match graph.write() {
+            Ok(file) => Ok(ShapedModel { file: file.into(), graph: Cow::Owned(graph) }),
+            Err(why) if changes.iter().any(differs) => {
+                Err(self.cannot(&format!("the model cannot be rewritten: {why}")))
+            }
+            Err(_) => self.with(&Shapes::new()),
+        }
     }
 
     fn cannot(&self, why: &str) -> Fault {

@@ -20,7 +20,7 @@ fn a_wrong_adapter_is_shrunk_and_its_case_replays() {
 #[ignore = "needs Python; see .ci/checks/adapters.sh"]
 fn each_model_declares_the_shapes_of_the_inputs_that_it_gets() {
     let declared = "port = schema.ModelT.InitFromPackedBuf(open(path, 'rb').read(), 0).subgraphs[0].tensors";
-    let check = "assert all(list(x.shape) == list(tensor.shape) for tensor in port)";
+    let check = "assert all(list(x.shape) == list(t.shape) and (t.shapeSignature is None or -1 not in t.shapeSignature) for t in port)";
     let source = NEGATE.replace("{load}", declared).replace("{invoke}", check);
     let desk = Desk::new(&format!("from ai_edge_litert import schema_py_generated as schema\n{source}"));
     let run = desk.runner(&format!("{NEG} --gtest_filter=*size_resized*")).jsonl().expect(0);
