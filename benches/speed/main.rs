@@ -93,11 +93,11 @@ fn main() -> Result<()> {
     println!(
         "| work | baseline | measured | baseline | ratio | target |\n| --- | --- | --- | --- | --- | --- |"
     );
-    op_suites(&zips_in(&options.suites)?, library, options.rounds)?;
-    conformance(&zips_in(&options.suites)?, options.rounds)?;
     if options.adapter {
         adapter(options.rounds)?;
     }
+    op_suites(&zips_in(&options.suites)?, library, options.rounds)?;
+    conformance(&zips_in(&options.suites)?, options.rounds)?;
     if let Some(zip) = options.large {
         large_zip(zip, options.rounds)?;
     }
