@@ -105,6 +105,10 @@ impl Products<'_> {
                 let x_terms = terms(x, |x| [0.0, x.size() + x.bound + input_error]);
                 accumulate(&x_terms, &terms(w, |w| [0.0, w.bound * (1.0 + rounding)]), &mut sums);
             }
+            let is_near_overflow = |sum: &Term| sum.0.to_array()[1] > rounding * node.float.max;
+            if node.is_halved() && sums.iter().any(is_near_overflow) {
+                free_overflowing(&mut sums, [x, w], node.float.max, accumulate);
+            }
         }
         let drift = node.drift_of_sum(self.terms, || {
             let [sizes, bounds] = sums.iter().fold(f64x2::ZERO, |total, sum| total + sum.0.abs()).to_array();
@@ -132,6 +136,20 @@ impl Products<'_> {
             ));
         }
         Ok(is_hybrid)
+    }
+}
+
+/// The terms of one sign may overflow before the others bring their sum back. Such a sum may be anything.
+fn free_overflowing(sums: &mut [Term], operands: [&[Real]; 2], max: f64, accumulate: Accumulate) {
+    let [x, w] = operands.map(|reals| terms(reals, |real| [real.size(), 0.0]));
+    let mut magnitudes = vec![Term::default(); sums.len()];
+    accumulate(&x, &w, &mut magnitudes);
+    for (sum, magnitude) in sums.iter_mut().zip(magnitudes) {
+        let ([value, bound], [magnitude, _]) = (sum.0.to_array(), magnitude.0.to_array());
+        let (larger_side, smaller_side) = ((magnitude + value.abs()) / 2.0, (magnitude - value.abs()) / 2.0);
+        if larger_side.is_finite() && larger_side + bound > max && smaller_side > bound {
+            *sum = Term([value, f64::INFINITY].into());
+        }
     }
 }
 

@@ -44,3 +44,14 @@ fn the_segments_of_an_int16_table_follow_the_zero_point() {
         assert!((got - right).abs() <= bound, "{raw}: {got} for {right}, within {bound}");
     }
 }
+
+#[test]
+fn in_half_precision_a_product_may_overflow_though_its_sum_does_not() {
+    let weights = crate::constant(&[2, 2], &[300f32, -100.0, 100.0, -50.0]);
+    let graph =
+        Graph::single_op(Op::new(BuiltinOp::FullyConnected), [float(&[1, 2]), weights], [float(&[1, 2])]);
+    let x = Tensor::from_values([1, 2], &[300f32, 400.0]).unwrap();
+    let results = tflite_exact::Evaluator::new(&graph, Default::default(), true).invoke(&[x]).unwrap();
+    let is_free = results[0].bounds().unwrap().numbers().map(|(_, bound)| bound.is_infinite());
+    assert_eq!(Vec::from_iter(is_free), [true, false]);
+}
