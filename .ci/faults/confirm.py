@@ -58,7 +58,8 @@ def faulty_runs(
         return
     kernels = fault.get("kernels", ["xnnpack"])[0]
     if PYTHON_RELEASE in fault["seen_in"]:
-        yield PYTHON_RELEASE, run_on(kernels, case.model, case.inputs)
+        poisons = "unwritten" in str(fault.get("damage"))
+        yield PYTHON_RELEASE, run_on(kernels, case.model, case.inputs, poisons)
     elif kernels == "builtin":
         for release in libraries.keys() & fault["seen_in"]:
             yield (

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from typing import Any
 
 import flatbuffers
@@ -35,7 +36,9 @@ def in_child(function: Callable[..., Results], *arguments: Any) -> Results | Non
             return None
 
 
-def interpret(kernels: str, model: bytes, invokes: list[list[np.ndarray]]) -> Results:
+def interpret(
+    kernels: str, model: bytes, invokes: list[list[np.ndarray]], poisons: bool
+) -> Results:
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     interpreter = Interpreter(
@@ -46,6 +49,12 @@ def interpret(kernels: str, model: bytes, invokes: list[list[np.ndarray]]) -> Re
     interpreter.allocate_tensors()
     results = []
     for inputs in invokes:
+        for port in interpreter.get_output_details() if poisons else []:
+            # A dynamic tensor has no memory before its first invoke.
+            with suppress(ValueError):
+                poison = np.empty(port["shape"], port["dtype"])
+                poison.reshape(-1).view(np.uint8).fill(0x6B)
+                interpreter.set_tensor(port["index"], poison)
         for port, value in zip(interpreter.get_input_details(), inputs):
             if value.size:
                 interpreter.set_tensor(port["index"], value)
@@ -61,9 +70,10 @@ def interpret(kernels: str, model: bytes, invokes: list[list[np.ndarray]]) -> Re
 
 
 def run_on(
-    kernels: str, model: bytes, invokes: list[list[np.ndarray]]
+    kernels: str, model: bytes, invokes: list[list[np.ndarray]], poisons: bool = False
 ) -> Results | None:
-    return in_child(interpret, kernels, model, invokes)
+    """With `poisons`, an output that nothing writes cannot be right by chance."""
+    return in_child(interpret, kernels, model, invokes, poisons)
 
 
 def densified(stored: np.ndarray, tensor: Any) -> np.ndarray:
