@@ -120,11 +120,10 @@ class Host:
     def end(self, _: bytes) -> tuple[Any, bytes]:
         os._exit(0)
 
-    def load(self, _: bytes, path: str, threads: int | None) -> tuple[Any, bytes]:
+    def load(self, _: bytes, path: str) -> tuple[Any, bytes]:
         # A device may hold only one model.
         self.invoke_model = None
-        arguments = [path] if threads is None else [path, threads]
-        self.invoke_model = self.adapter.load(*arguments)
+        self.invoke_model = self.adapter.load(path)
         if not callable(self.invoke_model):
             raise Mistake(
                 f"`load` returned {type(self.invoke_model).__name__};"
@@ -132,7 +131,11 @@ class Host:
             )
         return {"reply": "done"}, b""
 
-    def prepare(self, _: bytes, **settings: Any) -> tuple[Any, bytes]:
+    def prepare(
+        self, _: bytes, path: str | None, threads: int, **settings: Any
+    ) -> tuple[Any, bytes]:
+        if path is not None:
+            self.invoke_model = self.adapter.load(path, threads)
         partitions = self.invoke_model.prepare(**settings)
         return {"reply": "prepared", "partitions": partitions}, b""
 

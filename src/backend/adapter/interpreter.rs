@@ -40,9 +40,9 @@ impl<'a> AdapterModel<'a> {
         )
     }
 
-    fn load(&self, file: &[u8], threads: Option<usize>) -> Result<(), Fault> {
+    fn load(&self, file: &[u8]) -> Result<(), Fault> {
         let path = self.with_python(|python| python.write_model(file))?;
-        self.ask(&Request::Load { path: &path, threads }, &[]).map(drop)
+        self.ask(&Request::Load { path: &path }, &[]).map(drop)
     }
 
     /// An exception in the adapter becomes a fault.
@@ -119,10 +119,7 @@ impl Model for AdapterModel<'_> {
             AdapterBackend::File { .. } => {
                 Some(StaticShapes::new("an adapter", &self.file, &self.outline.graph))
             }
-            AdapterBackend::Litert(litert) => {
-                self.load(&self.file, Some(litert.num_threads.max(self.outline.graph.threads())))?;
-                None
-            }
+            AdapterBackend::Litert(_) => None,
         };
         let inputs = HeldInputs::new(&self.outline);
         let interpreter = AdapterInterpreter {
@@ -130,6 +127,7 @@ impl Model for AdapterModel<'_> {
             shapes,
             inputs,
             outputs: Vec::new(),
+            is_prepared: false,
             has_run: false,
             delegation: None,
         };
@@ -144,6 +142,8 @@ struct AdapterInterpreter<'a> {
     shapes: Option<StaticShapes<'a>>,
     inputs: HeldInputs<'a>,
     outputs: Vec<Tensor>,
+    /// The built-in adapter holds the model.
+    is_prepared: bool,
     /// It has been invoked since its variables were last at zero.
     has_run: bool,
     delegation: Option<Delegation>,
@@ -153,7 +153,7 @@ impl AdapterInterpreter<'_> {
     fn compute(&mut self) -> Result<(), Fault> {
         let (model, inputs) = (self.model, self.inputs.all()?);
         if let Some(shapes) = &mut self.shapes {
-            shapes.load_for(&inputs, |shaped| model.load(&shaped.file, None))?;
+            shapes.load_for(&inputs, |shaped| model.load(&shaped.file))?;
         }
         let request = Request::Invoke { inputs: inputs.iter().map(Array::of).collect() };
         let (Reply::Outputs { outputs }, mut data) = model.ask(&request, &inputs)? else {
@@ -205,19 +205,21 @@ impl Interpreter for AdapterInterpreter<'_> {
     }
 
     fn allocate(&mut self) -> Result<(), Fault> {
-        if self.shapes.is_some() {
-            return Ok(());
-        }
+        let (model, graph) = (self.model, &self.model.outline.graph);
+        let AdapterBackend::Litert(litert) = &model.runtime.settings else { return Ok(()) };
+        let write = || model.with_python(|python| python.write_model(&model.file));
         let request = Request::Prepare {
+            path: (!self.is_prepared).then(write).transpose()?,
+            threads: litert.num_threads.max(graph.threads()),
             shapes: &self.inputs.shapes,
-            poisoned: outputs_to_poison(self.model.outline.graph.main()),
+            poisoned: outputs_to_poison(graph.main()),
         };
         let (Reply::Prepared { partitions }, _) = self.model.ask(&request, &[])? else {
             return Err(garbled());
         };
         let has_delegate = self.model.runtime.info.delegate.is_some();
         self.delegation = has_delegate.then(|| delegation_of(&self.model.outline.graph, &partitions));
-        self.has_run = false;
+        (self.is_prepared, self.has_run) = (true, false);
         Ok(())
     }
 

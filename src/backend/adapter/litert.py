@@ -87,6 +87,7 @@ class Model:
                 self.interpreter.resize_tensor_input(port["index"], shape)
         self.interpreter.allocate_tensors()
         self.interpreter.reset_all_variables()
+        self.outputs = self.interpreter.get_output_details()
         # No public method tells this.
         native = self.interpreter._interpreter
         return [
@@ -106,16 +107,16 @@ class Model:
             if array.size:
                 self.interpreter.set_tensor(port["index"], settable(array))
         self.interpreter.invoke()
-        self.may_poison = True
+        self.outputs, self.may_poison = self.interpreter.get_output_details(), True
         return [
             numpy.zeros(port["shape"], port["dtype"])
             if 0 in port["shape"]
             else self.interpreter.get_tensor(port["index"])
-            for port in self.interpreter.get_output_details()
+            for port in self.outputs
         ]
 
     def poison_outputs(self) -> None:
-        for port in self.interpreter.get_output_details():
+        for port in self.outputs:
             if port["index"] in self.poisoned:
                 poison = numpy.empty(port["shape"], port["dtype"])
                 poison.reshape(-1).view("uint8").fill(POISON)

@@ -31,13 +31,14 @@ pub enum Request<'a> {
     },
     /// Ends that child.
     End,
-    /// Only the built-in adapter is told the threads.
     Load {
         path: &'a Path,
-        threads: Option<usize>,
     },
-    /// Has the built-in adapter resize its inputs and allocate. It then poisons those tensors before each invoke.
+    /// Has the built-in adapter load the model at `path` if there is one, resize its inputs and allocate. It then
+    /// poisons those tensors before each invoke.
     Prepare {
+        path: Option<PathBuf>,
+        threads: usize,
         shapes: &'a [Vec<usize>],
         poisoned: Vec<usize>,
     },

@@ -69,6 +69,7 @@ impl Python {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let scratch =
             builder.prefix("runner-adapter-").tempdir().context("it has no temporary folder; set TMPDIR")?;
+        std::fs::create_dir(scratch.path().join("model"))?;
         let host = scratch.path().join("host.py");
         std::fs::write(&host, include_str!("host.py"))?;
         let mut command = Command::new(PYTHON);
@@ -144,24 +145,22 @@ impl Python {
         self.health == Health::Sound
     }
 
-    /// Each model gets a new name, since an engine may cache by name.
+    /// Each model gets a new name, since an engine may cache by name. What a compiler writes beside one goes with it.
     pub fn write_model(&mut self, file: &[u8]) -> Result<PathBuf, Fault> {
+        let folder = self.scratch.path().join("model");
         // What cannot be removed now goes with the whole scratch folder.
-        let _ = std::fs::remove_dir_all(self.model_folder());
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let _ = std::fs::remove_file(entry.path()).or_else(|_| std::fs::remove_dir_all(entry.path()));
+        }
         self.models += 1;
-        let (folder, path) =
-            (self.model_folder(), self.model_folder().join(format!("model{}.tflite", self.models)));
-        std::fs::create_dir(&folder).and_then(|()| std::fs::write(&path, file)).map_err(|why| {
+        let path = folder.join(format!("model{}.tflite", self.models));
+        std::fs::write(&path, file).map_err(|why| {
             Fault::invalid(format!(
                 "cannot write {}: {why}; set TMPDIR to a folder with room",
                 path.display()
             ))
         })?;
         Ok(path)
-    }
-
-    fn model_folder(&self) -> PathBuf {
-        self.scratch.path().join(self.models.to_string())
     }
 
     /// After an error it no longer listens.
