@@ -6,7 +6,9 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
 
 # The lab has no network, so everything is built and fetched first.
-python_tools numpy
+# The lab's board has this machine's /usr.
+apt_install python3-numpy
+
 step "building the device tests"
 built=$(cargo test --locked --test platforms --no-run --message-format=json-render-diagnostics |
   sed -n 's|.*"executable":"\([^"]*\)".*|\1|p')

@@ -97,8 +97,7 @@ fn an_adapter_is_pushed_to_a_board() {
     lab.save("a.zip", mixed_suite(7));
     std::fs::write(lab.desk.path().join("neg.py"), "def load(path): return lambda inputs: [-inputs[0]]")
         .unwrap();
-    let path = format!("--env=PATH={}", std::env::var("PATH").unwrap());
-    let run = lab.runner(&["ssh", &board(), "a.zip", "--adapter=neg.py", &path]).jsonl().expect(1);
+    let run = lab.runner(&["ssh", &board(), "a.zip", "--adapter=neg.py"]).jsonl().expect(1);
     assert_each_case_once(&run, 7);
     assert!(events(&run.stdout, "run_start")[0]["runtime"]["path"].as_str().unwrap().ends_with("neg.py"));
 }
