@@ -327,3 +327,13 @@ crate::outcome::named_enum! {
         Full = "full",
     }
 }
+
+impl Extent {
+    pub(crate) fn of(took_any: bool, cpu_ops: &[String]) -> Self {
+        match (took_any, cpu_ops) {
+            (false, _) => Self::None,
+            (true, []) => Self::Full,
+            (true, _) => Self::Partial,
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use tflite_model::Graph;
+use tflite_model::{Graph, GraphTensor};
 
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
@@ -28,6 +28,12 @@ pub fn copy_input(source: &Tensor, target: &mut [u8]) -> Result<(), Fault> {
     }
     target.copy_from_slice(source.bytes());
     Ok(())
+}
+
+/// The type that the model declares for an output.
+pub fn output_type(declared: &GraphTensor) -> Result<ElementType, Fault> {
+    let unread = || Fault::unsupported(format!("a case cannot read an output of {}", declared.tensor_type));
+    declared.element_type().ok_or_else(unread)
 }
 
 pub fn output_value(

@@ -19,3 +19,9 @@ pub fn listen(status: u8) -> std::io::Result<()> {
 pub fn requested() -> bool {
     REQUESTED.load(Ordering::Relaxed)
 }
+
+/// Such as `SIGSEGV`.
+#[cfg(unix)]
+pub fn signal_name(number: i32) -> String {
+    nix::sys::signal::Signal::try_from(number).map_or(format!("signal {number}"), |signal| signal.to_string())
+}

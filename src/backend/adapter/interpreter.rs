@@ -14,6 +14,7 @@ use crate::backend::checked::Checked;
 use crate::backend::diagnosis::python_tflite_fault;
 use crate::backend::held_inputs::HeldInputs;
 use crate::backend::static_shapes::StaticShapes;
+use crate::backend::tensor_io::output_type;
 use crate::backend::{Delegation, Extent, Interpreter, Model, Outline, PortInfo};
 use crate::outcome::{Fault, Outcome, ProblemKind};
 use crate::tensor::{ElementType, Tensor, Value};
@@ -169,9 +170,7 @@ impl AdapterInterpreter<'_> {
         self.outputs.clear();
         for (position, (array, output)) in outputs.iter().zip(&main.outputs).enumerate() {
             let declared = &main.tensors[*output];
-            let unread =
-                || Fault::unsupported(format!("a case cannot read an output of {}", declared.tensor_type));
-            let wanted = declared.element_type().ok_or_else(unread)?;
+            let wanted = output_type(declared)?;
             // TFLite sets the types of some results itself, and the comparison then judges those.
             let has_right_type = |tensor: &Tensor| tensor.element_type() == wanted || self.shapes.is_none();
             let Some(tensor) = array.take_from(&mut data).map_err(|_| garbled())?.filter(has_right_type)

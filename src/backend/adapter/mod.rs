@@ -80,7 +80,7 @@ impl Backend for AdapterBackend {
 
     fn without_delegate(&self) -> Option<Arc<dyn Backend>> {
         let Self::Litert(settings) = self else { return None };
-        let kernels = if settings.kernels == Kernels::Xnnpack { Kernels::Builtin } else { settings.kernels };
+        let kernels = settings.kernels.without_delegate();
         Some(Arc::new(Self::Litert(LitertSettings { kernels, delegate: None, ..settings.clone() })))
     }
 

@@ -35,10 +35,6 @@ pub fn delegation_of(graph: &Graph, partitions: &[Partition]) -> Delegation {
     }
     let left = (0..ops.len()).filter(|number| !taken.contains(number));
     let cpu_ops = Vec::from_iter(BTreeSet::from_iter(left.map(|number| ops[number].name().into_owned())));
-    let extent = match (partitions.is_empty(), cpu_ops.is_empty()) {
-        (true, _) => Extent::None,
-        (false, false) => Extent::Partial,
-        (false, true) => Extent::Full,
-    };
+    let extent = Extent::of(!partitions.is_empty(), &cpu_ops);
     Delegation { extent, ops: ops.len(), delegated_ops: Some(taken.len()), cpu_ops, notes: String::new() }
 }

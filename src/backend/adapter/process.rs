@@ -245,11 +245,7 @@ fn doing(request: &Request) -> &'static str {
 
 #[cfg(unix)]
 fn signal_name(status: ExitStatus) -> Option<String> {
-    let number = std::os::unix::process::ExitStatusExt::signal(&status)?;
-    Some(
-        nix::sys::signal::Signal::try_from(number)
-            .map_or(format!("signal {number}"), |signal| signal.to_string()),
-    )
+    std::os::unix::process::ExitStatusExt::signal(&status).map(crate::util::interrupt::signal_name)
 }
 
 #[cfg(not(unix))]

@@ -12,7 +12,7 @@ use super::frame::words;
 use crate::backend::checked::Checked;
 use crate::backend::held_inputs::HeldInputs;
 use crate::backend::static_shapes::{ShapedModel, StaticShapes};
-use crate::backend::tensor_io::{malformed_output, output_value};
+use crate::backend::tensor_io::{malformed_output, output_type, output_value};
 use crate::backend::{BoardUsage, Interpreter, Model, Outline, PortInfo};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Value, element_count};
@@ -136,9 +136,7 @@ impl Interpreter for MicroInterpreter<'_> {
     fn output(&mut self, output: usize) -> Result<Value, Fault> {
         let main = self.model.outline.graph.main();
         let declared = &main.tensors[main.outputs[output]];
-        let unread =
-            || Fault::unsupported(format!("a case cannot read an output of {}", declared.tensor_type));
-        let (element_type, mut board) = (declared.element_type().ok_or_else(unread)?, self.model.board());
+        let (element_type, mut board) = (output_type(declared)?, self.model.board());
         let described = words(&board.ask(Request::DescribeOutput, &[output], &[])?);
         let (size, shape) = described
             .split_first()

@@ -50,6 +50,13 @@ named_enum! {
     }
 }
 
+impl Kernels {
+    /// XNNPACK is a delegate, and leaves its ops to the builtin kernels.
+    pub(crate) fn without_delegate(self) -> Self {
+        if self == Self::Xnnpack { Self::Builtin } else { self }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TfliteBackend {
     pub library: PathBuf,
@@ -139,8 +146,7 @@ impl TfliteBackend {
 
     /// The kernels that get what the delegate leaves.
     pub fn on_cpu(&self) -> Self {
-        let kernels = if self.kernels == Kernels::Xnnpack { Kernels::Builtin } else { self.kernels };
-        Self { kernels, delegate: None, ..self.clone() }
+        Self { kernels: self.kernels.without_delegate(), delegate: None, ..self.clone() }
     }
 
     fn delegate(&self) -> Option<DelegateChoice> {

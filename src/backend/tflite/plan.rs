@@ -108,11 +108,7 @@ impl PlanWatcher {
             took_any |= by_subgraph[number].is_some_and(|plan| !plan.partitions.is_empty());
         }
         let delegated_ops = Some(if took_any { ops.saturating_sub(cpu_ops.len()) } else { 0 });
-        let extent = match (took_any, cpu_ops.is_empty()) {
-            (false, _) => Extent::None,
-            (true, false) => Extent::Partial,
-            (true, true) => Extent::Full,
-        };
+        let extent = Extent::of(took_any, &cpu_ops);
         cpu_ops.sort_unstable();
         cpu_ops.dedup();
         Delegation { extent, ops, delegated_ops, cpu_ops, notes: notes.into() }

@@ -20,7 +20,3 @@ pub fn set_up_for_child() -> io::Result<()> {
     }
     Ok(())
 }
-
-pub fn name(number: i32) -> String {
-    Signal::try_from(number).map_or(format!("signal {number}"), |signal| signal.to_string())
-}

@@ -44,7 +44,9 @@ pub fn reap(pid: Pid, grace: Duration) -> Death {
             let _ = kill(pid, Signal::SIGKILL);
         }
         match waitpid(pid, Some(WaitPidFlag::WNOHANG)) {
-            Ok(WaitStatus::Signaled(_, signal, _)) => Some(Death::Signal(signals::name(signal as i32))),
+            Ok(WaitStatus::Signaled(_, signal, _)) => {
+                Some(Death::Signal(crate::util::interrupt::signal_name(signal as i32)))
+            }
             Ok(WaitStatus::Exited(_, status)) => Some(Death::Exit(status)),
             Ok(_) | Err(Errno::EINTR) => None,
             Err(_) => Some(Death::Unknown),

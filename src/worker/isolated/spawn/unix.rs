@@ -22,6 +22,6 @@ pub fn become_worker() -> io::Result<[File; 3]> {
 }
 
 pub fn death_of(status: ExitStatus, _was_killed: bool) -> Death {
-    let signal = status.signal().map(|number| Death::Signal(signals::name(number)));
+    let signal = status.signal().map(|number| Death::Signal(crate::util::interrupt::signal_name(number)));
     signal.or(status.code().map(Death::Exit)).unwrap_or(Death::Unknown)
 }
