@@ -162,6 +162,16 @@ tflite_2_22() {
   echo "$PYTHON_PACKAGE/litert_lm/liblitert-lm.so"
 }
 
+# tflite_2_14: sets TFLITE_2_14 to Debian's library, and ON_SID to the words that start a program on the newer C
+# library which comes with it.
+# shellcheck disable=SC2034 # the checks use them
+tflite_2_14() {
+  unpack_debs tflite-2.14 sid amd64 --with-dependencies libtensorflow-lite2.14.1
+  local folder=$CI_CACHE/tflite-2.14/usr/lib/x86_64-linux-gnu
+  TFLITE_2_14=$folder/libtensorflow-lite.so.2.14.1
+  ON_SID=("$folder/ld-linux-x86-64.so.2" --library-path "$folder")
+}
+
 # generator_tool: sets GENERATOR to this checkout's generate_examples. Call make_scratch first.
 generator_tool() {
   step "installing the generator"

@@ -56,7 +56,7 @@ find_ndk() {
     "  - unpack it from https://developer.android.com/ndk/downloads, and set ANDROID_NDK_HOME"
 }
 
-# Reads the settings of $abi, and turns `linker` into a program that exists.
+# Reads the settings of $abi, and turns `linker` into a program that exists. It stays empty where Zig links.
 select_abi() {
   read_config "$abi"
   linker_variable=CARGO_TARGET_$(tr 'a-z-' 'A-Z_' <<<"$target")_LINKER
@@ -68,10 +68,18 @@ select_abi() {
     [[ -x ${tools[0]}/$linker ]] || die "$ndk has no toolchains/llvm/prebuilt/*/bin/$linker" \
       "Set ANDROID_NDK_HOME to an NDK (r25 or later) that supports api_level in ndk-build.toml."
     linker=$(cd "${tools[0]}" && pwd)/$linker
-  elif ! command -v "$linker" >/dev/null; then
-    die "$abi needs the linker $linker. On Debian or Ubuntu: sudo apt-get install $package" \
-      "To use another, set $linker_variable."
   fi
+}
+
+# Installs Zig and cargo-zigbuild under Cargo's target folder, unless they are there.
+install_zig() {
+  zig=$target_dir/zig
+  [[ $(cat "$zig/installed" 2>/dev/null) != "${linker_packages[*]}" ]] || return 0
+  say "installing ${linker_packages[*]} into $zig"
+  rm -rf "$zig"
+  python3 -m pip install --quiet --disable-pip-version-check --target "$zig" "${linker_packages[@]}" >&2 ||
+    die "$abi is linked by Zig, which pip could not install. To use your own linker, set $linker_variable."
+  echo "${linker_packages[*]}" >"$zig/installed"
 }
 
 require_rust_target() {
@@ -107,25 +115,23 @@ stage_runtime() {
     *) name=libtensorflowlite_c.so ;;
     esac
     install -m 644 -- "$library" "$stage/$name"
-  elif [[ $default_runtime ]]; then
-    "${host_runner[@]}" runtime fetch --platform="$default_runtime" --output="$stage" >/dev/null
+  else
+    local platform
+    for platform in "${default_runtimes[@]}"; do
+      "${host_runner[@]}" runtime fetch --platform="$platform" --output="$stage" >/dev/null
+    done
   fi
 }
 
 stage_runner() {
-  local flag rustc_flags=() target_dir profile_dir=$profile
+  local flag rustc_flags=() profile_dir=$profile
+  local cargo=(env "$linker_variable=$linker" cargo rustc --target "$target")
+  [[ $linker ]] || cargo=(env PYTHONPATH="$zig" "$zig/bin/cargo-zigbuild" rustc --target "$target.$glibc")
   if [[ $profile == dev ]]; then profile_dir=debug; fi
   for flag in "${link_flags[@]}"; do rustc_flags+=("-Clink-arg=$flag"); done
-  # On arm64, LLVM can share runs of instructions that repeat, which makes the binary much smaller.
-  # A shared run costs about 32 bytes of unwind tables, which LLVM does not count by itself.
-  if [[ $profile == dist && $target == aarch64-* ]]; then
-    rustc_flags+=(-Cllvm-args=-enable-machine-outliner -Cllvm-args=-outliner-benefit-threshold=32)
-  fi
   # `cargo rustc` gives the flags to the binary alone, and leaves the user's RUSTFLAGS in force.
-  in_root env "$linker_variable=$linker" cargo rustc --locked -p tflite-op-runner --bin runner \
-    --target "$target" --profile "$profile" "${features[@]}" -- "${rustc_flags[@]}"
-  target_dir=$(in_root cargo metadata --no-deps --format-version 1 |
-    python3 -c 'import json, sys; print(json.load(sys.stdin)["target_directory"])')
+  in_root "${cargo[@]}" --locked -p tflite-op-runner --bin runner --profile "$profile" "${features[@]}" \
+    -- "${rustc_flags[@]}"
   install -m 755 "$target_dir/$target/$profile_dir/runner" "$stage/runner"
 }
 
@@ -150,8 +156,11 @@ for abi in "${abis[@]}"; do
   select_abi
   require_rust_target
 done
+target_dir=$(in_root cargo metadata --no-deps --format-version 1 |
+  python3 -c 'import json, sys; print(json.load(sys.stdin)["target_directory"])')
 for abi in "${abis[@]}"; do
   select_abi
+  [[ $linker ]] || install_zig
   stage=$work/$abi
   mkdir "$stage" 2>/dev/null || die "$abi is named twice"
   stage_cases
@@ -165,6 +174,6 @@ for abi in "${abis[@]}"; do
   stage_runner
   rm -rf "${output:?}/$abi"
   mv "$stage" "$output/$abi"
-  [[ $runtime || $default_runtime ]] || explain_missing_runtime
+  [[ $runtime || ${default_runtimes[0]} ]] || explain_missing_runtime
   printf '%s\n' "$output/$abi"
 done

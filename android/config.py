@@ -38,9 +38,10 @@ def settings(config: dict[str, Any], abi: str | None) -> dict[str, str | list[st
     return {
         "os": entry["os"],
         "target": entry["target"],
-        "linker": entry["linker"].replace("{api_level}", api_level),
-        "package": entry.get("package", ""),
-        "default_runtime": entry.get("runtime", ""),
+        "linker": entry.get("linker", "").replace("{api_level}", api_level),
+        "glibc": str(config["linux"]["glibc"]),
+        "linker_packages": listed(config["linux"], "linker_packages"),
+        "default_runtimes": listed(entry, "runtime") if "runtime" in entry else [],
         "link_flags": listed(config[entry["os"]], "link_flags"),
     }
 

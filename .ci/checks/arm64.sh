@@ -4,10 +4,10 @@
 # shellcheck source=.ci/rigs/qemu.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
-apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross unzip
+apt_install libstdc++6-arm64-cross unzip
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
-# The default runtime needs LSE atomics and dotprod, which this core has.
+# This core has LSE atomics and dotprod, so it gets the newer of the bundle's libraries.
 use_machine qemu-aarch64 cortex-a76 /usr/aarch64-linux-gnu/lib
 
 step "testdata and edge-cases on arm64"

@@ -3,7 +3,6 @@
 # shellcheck source=.ci/rigs/qemu.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
-apt_install gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 cross_toolchain armv7-unknown-linux-gnueabihf
 
 # Only Debian's unstable suite has it. It needs that suite's glibc, so it gets a root of its own.

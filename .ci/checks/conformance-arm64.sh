@@ -5,7 +5,7 @@
 # shellcheck source=.ci/rigs/qemu.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
-apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross unzip
+apt_install libstdc++6-arm64-cross unzip
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
 build_release_runner

@@ -28,6 +28,13 @@ runner=${CARGO_TARGET_DIR:-target}/debug/runner
 "$runner" docs/faults.zip '--gtest_filter=*/_gpu_*' --accelerator=gpu --format=pretty >"$SCRATCH/faults.txt" || (($? == 1))
 tail -n 1 "$SCRATCH/faults.txt" | grep -E '^FAILED: ([0-9]+) cases \(\1 failed\)' || die "a fault of docs/faults.md does not show"
 
+step "the script of a bug report shows a fault of the GPU in Python"
+python_tools numpy flatbuffers ml_dtypes
+"$runner" docs/faults.zip '--gtest_filter=*/_gpu_pow_negative' --accelerator=gpu --save_failures="$SCRATCH/found.zip" >/dev/null || (($? == 1))
+python -m zipfile -e "$SCRATCH/found.zip" "$SCRATCH"
+PYTHONPATH=$LITERT_WHEEL python "$SCRATCH"/reports/*/repro.py >"$SCRATCH/script.txt" || (($? == 1))
+grep '; expected ' "$SCRATCH/script.txt" || die "$(cat "$SCRATCH/script.txt")"
+
 if have_shared "the corpus's neg.zip and space_to_depth.zip on the GPU"; then
   "$runner" "$SHARED/corpus/neg.zip" --accelerator=gpu --require_delegation --format=pretty
   status=0

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # `cargo install`, from a git URL and from the packaged crates, gives a binary that works outside the checkout
-# with an empty cache.
+# with an empty cache. So does `pip install`.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
@@ -20,7 +20,10 @@ done
 (cd tflite-op-runner-*/ && cargo update --quiet --workspace "${patches[@]}")
 cargo install --locked --debug --root from-package --path tflite-op-runner-*/ "${patches[@]}"
 
-for source in from-git from-package; do
+python3 -m venv from-pip
+MATURIN_PEP517_ARGS=--profile=dev from-pip/bin/pip install --quiet --disable-pip-version-check "$ROOT"
+
+for source in from-git from-package from-pip; do
   XDG_CACHE_HOME=$SCRATCH/$source/cache "$source/bin/runner" add.zip --format=pretty
   XDG_CACHE_HOME=$SCRATCH/$source/cache "$source/bin/runner" conformance --cases=8 --format=pretty | tail -n 1
 done

@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 cd "$ROOT"
 apt_install shellcheck
-python_tools ruff mypy numpy pytest
+python_tools ruff mypy numpy pytest types-PyYAML
 
 cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets -- -D warnings

@@ -28,11 +28,8 @@ expect_green "$TFLITE_2_9"
 expect_green "$(tflite_2_17)"
 expect_green "$(tflite_2_22)"
 expect_green "$LITERT_WHEEL/ai_edge_litert/libLiteRt.so"
-
-# Debian's build needs the newer C library that comes with it.
-unpack_debs tflite-2.14 sid amd64 --with-dependencies libtensorflow-lite2.14.1
-debian=$CI_CACHE/tflite-2.14/usr/lib/x86_64-linux-gnu
-expect_green "$debian/libtensorflow-lite.so.2.14.1" "$debian/ld-linux-x86-64.so.2" --library-path "$debian"
+tflite_2_14
+expect_green "$TFLITE_2_14" "${ON_SID[@]}"
 
 step "the drawn cases find a crash of 2.17.1 by themselves"
 "$RUNNER" conformance --ops=SELECT_V2 --runtime="$(tflite_2_17)" --builtin_known_bugs=false --format=pretty >"$SCRATCH/summary.txt" || (($? == 1))

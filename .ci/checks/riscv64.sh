@@ -3,7 +3,6 @@
 # shellcheck source=.ci/rigs/qemu.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
-apt_install gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
 cross_toolchain riscv64gc-unknown-linux-gnu
 
 # Only Debian's unstable suite has it. It needs that suite's glibc, so it gets a root of its own.
@@ -25,12 +24,9 @@ step "a sample of conformance on RISC-V"
 passing_cases emulate "${sample[@]}" >"$SCRATCH/riscv64.txt"
 
 step "the same sample on x86-64"
-unpack_debs tflite-amd64 sid amd64 --with-dependencies '?name(^libtensorflow-lite[0-9.]+$)'
-lib=$CI_CACHE/tflite-amd64/usr/lib/x86_64-linux-gnu
-libraries=("$lib"/libtensorflow-lite.so.*)
+tflite_2_14
 build_release_runner
-passing_cases "$lib/ld-linux-x86-64.so.2" --library-path "$lib" "$RUNNER" "${sample[@]}" --runtime="${libraries[0]}" \
-  >"$SCRATCH/x86-64.txt"
+passing_cases "${ON_SID[@]}" "$RUNNER" "${sample[@]}" --runtime="$TFLITE_2_14" >"$SCRATCH/x86-64.txt"
 
 diff "$SCRATCH"/{x86-64,riscv64}.txt || die "other cases pass on RISC-V than on x86-64"
 step "the same $(wc -l <"$SCRATCH/riscv64.txt") cases pass on both"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-RELEASES = ["2.9.0", "2.14.1", "2.17.1", "2.22.0", "2.23.0", "LiteRT 2.4.1"]
+RELEASES = ["2.9.0", "2.14.1", "2.17.1", "2.21.0", "2.22.0", "2.23.0", "LiteRT 2.4.1"]
 GENERATED = r"(?s)(?<=<!-- Written by .ci/faults/tables.py. -->\n).*(?=<!-- End. -->)"
 Fault = dict[str, Any]
 

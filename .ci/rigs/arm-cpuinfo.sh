@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: arm-cpuinfo.sh cortex-a76|cortex-a15 ROOT
+# Usage: arm-cpuinfo.sh cortex-a76|cortex-a72|cortex-a53|cortex-a15 ROOT
 #
 # Writes ROOT/proc/cpuinfo, for `qemu-aarch64 -L ROOT` or `qemu-arm -L ROOT`. qemu-user 7.2 shows a
 # guest the host's x86 file. TFLite's cpuinfo library then finds no core, and on arm64 it dies of
@@ -8,8 +8,10 @@ set -euo pipefail
 
 case ${1-} in
 cortex-a76) architecture=8 part=0xd0b features='fp asimd atomics fphp asimdhp asimdrdm asimddp' ;;
+cortex-a72) architecture=8 part=0xd08 features='fp asimd crc32' ;;
+cortex-a53) architecture=8 part=0xd03 features='fp asimd crc32' ;;
 cortex-a15) architecture=7 part=0xc0f features='half thumb vfp edsp neon vfpv3 vfpv4 idiva idivt' ;;
-*) echo "usage: arm-cpuinfo.sh cortex-a76|cortex-a15 ROOT" >&2 && exit 2 ;;
+*) echo "usage: arm-cpuinfo.sh cortex-a76|cortex-a72|cortex-a53|cortex-a15 ROOT" >&2 && exit 2 ;;
 esac
 
 mkdir -p "$2/proc"

@@ -10,6 +10,14 @@ make_scratch
 build_bundle() {
   step "building $1"
   BUNDLE=$("$ROOT/android/build.sh" --profile=release --no-default-features --output="$SCRATCH" "$@")
+  [[ $1 != linux-* ]] || expect_old_glibc "$BUNDLE/runner"
+}
+
+# expect_old_glibc BINARY: it needs no newer C library than a Jetson Nano has.
+expect_old_glibc() {
+  local needed
+  needed=$(readelf --version-info "$1" | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
+  dpkg --compare-versions "${needed#GLIBC_}" le 2.27 || die "$1 needs $needed"
 }
 
 # use_machine PROGRAM CPU LIB_FOLDER: chooses the qemu, its core, and what the guest sees as /lib.
@@ -17,7 +25,7 @@ use_machine() {
   local root=$SCRATCH/root
   mkdir -p "$root"
   if [[ $2 == cortex-* ]]; then "$ROOT/.ci/rigs/arm-cpuinfo.sh" "$2" "$root"; fi
-  ln -s "$3" "$root/lib"
+  ln -sfn "$3" "$root/lib"
   QEMU=("$(command -v "$1")" -cpu "$2" -L "$root")
 }
 

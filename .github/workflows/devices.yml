@@ -1,4 +1,4 @@
-# Runs the runner on emulated devices and publishes bundles. See docs/targets.md.
+# Runs the runner on emulated devices and drafts a release with bundles and wheels. See docs/targets.md.
 name: devices
 
 on:
@@ -70,8 +70,7 @@ jobs:
             instrument.log
 
   bundles:
-    # The oldest Ubuntu on offer, since a Linux binary needs the glibc that it was linked against.
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 45
     strategy:
       fail-fast: false
@@ -81,15 +80,11 @@ jobs:
       ABI: ${{ matrix.abi }}
     steps:
       - uses: actions/checkout@v5
-      - name: Install what ndk-build.toml asks for
+      - name: Install Rust's target
         run: |
-          target='' package=''
+          target=''
           eval "$(python3 android/config.py ndk-build.toml "$ABI")"
           rustup target add "$target"
-          if [[ $package ]]; then
-            sudo apt-get update
-            xargs sudo apt-get install -y <<<"$package"
-          fi
       - run: android/build.sh "$ABI"
       # A tar keeps the binary's mode, which an artifact's zip loses.
       - run: tar -C dist -czf "tflite-op-runner-$ABI.tar.gz" "$ABI"
@@ -99,21 +94,59 @@ jobs:
           path: tflite-op-runner-*.tar.gz
           if-no-files-found: error
 
+  wheels:
+    needs: bundles
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          # Zig links against the glibc that the tag names, and not against this machine's.
+          - { os: ubuntu-24.04, options: --zig --compatibility=manylinux_2_27 }
+          - { os: ubuntu-24.04-arm, options: --zig --compatibility=manylinux_2_27 }
+          - { os: macos-15, options: "" }
+          - { os: windows-2025, options: "" }
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: bundle-{arm64-v8a,linux-arm64,linux-armv7}
+          merge-multiple: true
+      - run: |
+          mkdir dist
+          for bundle in *.tar.gz; do tar -C dist -xzf "$bundle"; done
+          pip install 'maturin[zig]'
+          scripts/build-wheel.sh dist --profile=dist ${{ matrix.options }}
+          pip install dist/wheels/*.whl
+          runner testdata/add.zip --format=pretty
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.os }}
+          path: dist/wheels/*.whl
+          if-no-files-found: error
+
   release:
     if: startsWith(github.ref, 'refs/tags/v')
-    needs: [cross-test, android-emulator, bundles]
+    needs: [cross-test, android-emulator, bundles, wheels]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
       - uses: actions/download-artifact@v5
         with:
-          pattern: bundle-*
+          pattern: "{bundle,wheel}-*"
           merge-multiple: true
       - name: Draft a release
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum -- *.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- *.tar.gz SHA256SUMS
+          sha256sum -- *.tar.gz *.whl >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- *.tar.gz *.whl SHA256SUMS

@@ -29,7 +29,7 @@ mod onnx_provider;
 mod outline;
 mod settings;
 #[cfg_attr(any(not(feature = "micro"), target_os = "android", target_os = "ios"), allow(dead_code))]
-mod static_shapes;
+pub(crate) mod static_shapes;
 mod tensor_io;
 pub(crate) mod tflite;
 mod transcript;

@@ -41,6 +41,11 @@ impl Classes {
         self.0.iter().find(|class| class.key == key).map(|class| &class.value)
     }
 
+    /// Whether the case is beyond a limit of its op, so that a library may cleanly refuse it.
+    pub fn may_be_refused(&self) -> bool {
+        self.get(tflite_generate::BEYOND).is_some()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -60,6 +60,8 @@ pub enum Form {
     FilterOfImageSize,
     /// A pool's window has more rows than its image.
     WindowTallerThanImage,
+    /// Along some axis, the last window of a convolution ends before its image does, even with no padding.
+    EndsBeforeImage,
 }
 
 impl Form {
@@ -154,6 +156,18 @@ impl Form {
             Self::WindowTallerThanImage => {
                 let rows = op.builtin_options.get::<Pool2dOptions>()?.filter_height;
                 usize::try_from(rows).ok()? > *site.main()?.shape.get(1)?
+            }
+            Self::EndsBeforeImage => {
+                let (options, image, filter) =
+                    (op.options_json(), &site.main()?.shape, &site.weights()?.shape);
+                let ends_early = |(axis, letter): (usize, char)| {
+                    let option = |name: String| usize::try_from(options.get(&name)?.as_u64()?).ok();
+                    let (stride, dilation) =
+                        (option(format!("stride_{letter}"))?, option(format!("dilation_{letter}_factor"))?);
+                    let after_last_start = image.get(axis)?.checked_sub(1)?.checked_rem(stride)?;
+                    Some(filter.get(axis)?.checked_sub(1)?.saturating_mul(dilation) < after_last_start)
+                };
+                [(1, 'h'), (2, 'w')].into_iter().any(|axis| ends_early(axis) == Some(true))
             }
             Self::SwappedInLoop => {
                 let Subgraph { inputs, outputs, .. } = body()?;

@@ -19,5 +19,6 @@ mod trigger;
 
 pub use fault::{Culprit, KnownFault};
 pub use op_versions::is_newer_than;
+pub use refusal::may_be_refused;
 pub use suite::{covers, probe_of, suite};
 pub use suspects::{Confirmed, Excuse, Kernel, Place, Suspects};

@@ -11,11 +11,13 @@ use crate::util::value_pattern::version_meets;
 static ADDED: LazyLock<BTreeMap<String, BTreeMap<String, Vec<i32>>>> =
     LazyLock::new(|| toml::from_str(include_str!("op_versions.toml")).expect("a test reads the same table"));
 
-/// A library that does not tell its release is held to every op.
+/// A library that does not tell its release is held to every op. One such as `2.21.0-dev0` was built before 2.21 was
+/// complete, so it may lack what that added.
 pub fn is_newer_than(kind: &OpKind, library_version: &str) -> bool {
+    let before = if library_version.contains(".0-dev") { "<=" } else { "<" };
     ADDED.iter().any(|(release, ops)| {
         ops.get(&*kind.op).is_some_and(|versions| versions.contains(&kind.version))
-            && version_meets(library_version, &format!("<{release}")) == Some(true)
+            && version_meets(library_version, &format!("{before}{release}")) == Some(true)
     })
 }
 
@@ -32,5 +34,9 @@ mod tests {
             [true, true, false, false, false]
         );
         assert_eq!(libraries.map(|library| is_newer_than(&conv(1), library)), [false; 5]);
+        assert_eq!(
+            ["2.15.0-dev0", "2.16.0-dev0"].map(|library| is_newer_than(&conv(8), library)),
+            [true, false]
+        );
     }
 }

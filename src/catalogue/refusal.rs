@@ -31,6 +31,12 @@ struct Refusal {
     trigger: Trigger,
 }
 
+/// Whether the newest releases refuse some models that have an op like one of `graph`.
+pub fn may_be_refused(graph: &Graph) -> bool {
+    let mut lasting = REFUSALS.iter().filter(|refusal| refusal.before.is_none());
+    lasting.any(|refusal| Site::all(graph, &[]).any(|site| refusal.trigger.matches(&site)))
+}
+
 /// Whether these kernels of this release are known to refuse an op of `graph`, in the words that they have `said`.
 pub fn is_known_refusal(release: &str, kernels: &str, graph: &Graph, said: &str) -> bool {
     let is_before = |later: &String| {

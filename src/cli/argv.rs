@@ -10,6 +10,15 @@ use crate::config::{Flag, FlagValue, clear_old_verdicts};
 use crate::util::text;
 
 const FLAGFILE: &str = "--gtest_flagfile";
+/// How the names of GoogleTest's variables begin, and of those that Bazel sets for it.
+const GOOGLETEST_VARIABLES: [&str; 6] = [
+    "GTEST_",
+    "TESTBRIDGE_",
+    "TEST_TOTAL_SHARDS",
+    "TEST_SHARD_",
+    "TEST_PREMATURE_EXIT_FILE",
+    "XML_OUTPUT_FILE",
+];
 
 #[derive(Clone, Default)]
 pub struct Arguments {
@@ -67,9 +76,24 @@ impl Arguments {
         self.words.first().map_or("runner".into(), |path| path.display().to_string())
     }
 
+    /// Whether a flag or a variable shows that the caller takes this for a GoogleTest binary.
+    pub fn speak_googletest(&self) -> bool {
+        let begins = |word: &OsString, start: &str| word.as_encoded_bytes().starts_with(start.as_bytes());
+        let is_known = |name: &OsString| GOOGLETEST_VARIABLES.iter().any(|start| begins(name, start));
+        !self.flag_files.is_empty()
+            || self.words.iter().any(|word| begins(word, "--gtest_"))
+            || std::env::vars_os().any(|(name, value)| is_known(&name) && !value.is_empty())
+    }
+
+    /// Replaces the path `from` wherever it is a whole word, or a flag's whole value.
     pub fn replace(mut self, from: &str, to: &str) -> Self {
         for word in &mut self.words {
-            *word = word.to_str().map_or(word.clone(), |word| word.replace(from, to).into());
+            let before = word.to_str().and_then(|word| word.strip_suffix(from));
+            if let Some(flag) =
+                before.filter(|flag| flag.is_empty() || (flag.starts_with("--") && flag.ends_with('=')))
+            {
+                *word = format!("{flag}{to}").into();
+            }
         }
         self
     }

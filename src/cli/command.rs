@@ -10,7 +10,8 @@ use super::results::{MergeArgs, ReportArgs};
 use super::runtime::RuntimeCommand;
 use super::tool::Tool;
 use crate::config::{
-    ConformanceConfig, DiffConfig, InputConfig, Mode, RecordConfig, RunConfig, prepare_outputs,
+    ConformanceConfig, DiffConfig, Flag, InputConfig, Mode, RecordConfig, RunConfig, prepare_outputs,
+    refuse_device_paths,
 };
 use crate::outcome::ExitStatus;
 
@@ -81,7 +82,16 @@ impl Task {
         }
     }
 
+    pub fn flags(&self) -> Vec<Flag> {
+        match self {
+            Self::Run(config) => config.flags().all(),
+            Self::Tool(tool) => tool.flags(),
+        }
+    }
+
+    /// Does it on this machine.
     pub fn execute(&self, arguments: &Arguments) -> Result<ExitStatus> {
+        refuse_device_paths(&self.flags()).inspect_err(|_| arguments.clear_old_results())?;
         match self {
             Self::Run(config) => super::run::execute(config, arguments),
             Self::Tool(tool) => {

@@ -15,8 +15,8 @@ use crate::cases::ModelKind;
 use crate::cases::onnx::Curl;
 use crate::cases::select::model_kind;
 use crate::config::{
-    DevicesConfig, ExecConfig, Flag, InputConfig, InputPath, RunConfig, defaults, prepare_outputs,
-    settings_of,
+    DevicesConfig, ExecConfig, Flag, FlagValue, InputConfig, InputPath, RunConfig, defaults, on_device,
+    prepare_outputs, settings_of,
 };
 use crate::devices::{Fleet, RemoteJob, find_adb_devices, run_cases, run_command, ssh_boards};
 use crate::outcome::ExitStatus;
@@ -46,23 +46,26 @@ pub struct Request {
 }
 
 pub fn execute(cli: Cli, arguments: &Arguments) -> Result<ExitStatus> {
-    let request = Request::new(cli);
+    let mut request = Request::new(cli);
     // Every machine draws the same cases, so this one can write them.
     if request.task.config().is_some_and(|config| config.mode.zip_to_write().is_some()) {
         return request.task.execute(arguments);
     }
-    // Listing tests and finding mistakes need no device, unless a path depends on its ABI.
-    let flags = match &request.task {
-        Task::Run(config) => config.flags().all(),
-        Task::Tool(tool) => tool.flags(),
-    };
-    let patterns = flags.iter().filter(|flag| flag.path().is_some()).map(Flag::text);
-    let patterns = Vec::from_iter(patterns.filter(|path| path.contains("{abi}")));
-    let mut fleet = None;
+    // Listing tests and finding mistakes need no device, unless a file is on it or a path depends on its ABI.
+    let (mut arguments, mut fleet) = (arguments.clone(), None);
+    let copied = request.copy_files_from_device(&mut fleet).inspect_err(|_| arguments.clear_old_results())?;
+    if !copied.is_empty() {
+        arguments = copied.iter().fold(arguments, |words, (path, copy)| words.replace(path, copy));
+        request = Request::new(super::parse(&arguments)?);
+    }
+    let (arguments, flags) = (&arguments, request.task.flags());
+    let on_this_machine =
+        flags.iter().filter(|flag| flag.path().is_some_and(|path| on_device(path).is_none()));
+    let patterns = Vec::from_iter(on_this_machine.map(Flag::text).filter(|path| path.contains("{abi}")));
     // The host opens the files of the first device, and each device is sent its own.
     let mut on_host = None;
     if !patterns.is_empty() {
-        let fleet = fleet.insert(request.connect().inspect_err(|_| arguments.clear_old_results())?);
+        let fleet = request.connect_once(&mut fleet).inspect_err(|_| arguments.clear_old_results())?;
         let filled = patterns
             .iter()
             .fold(arguments.clone(), |words, path| words.replace(path, &fleet.fill_in_abi(path)));
@@ -115,6 +118,38 @@ impl Request {
             Addresses::Hosts(hosts) => (ssh_boards(hosts)?, true),
         };
         Fleet::connect(transports, needs_all, self.devices.install.device_dir.as_deref(), self.timeout())
+    }
+
+    fn connect_once<'a>(&self, fleet: &'a mut Option<Fleet>) -> Result<&'a Fleet> {
+        let connected = fleet.take().map_or_else(|| self.connect(), Ok)?;
+        Ok(fleet.insert(connected))
+    }
+
+    /// The host reads suites, models, inputs and known bugs too, so it needs a copy of those that are on the device.
+    /// Returns each such path, and that of its copy.
+    fn copy_files_from_device(&self, fleet: &mut Option<Fleet>) -> Result<Vec<(String, String)>> {
+        let cases = self.task.config().map(|config| config.flags().cases);
+        let mut copies = Vec::new();
+        for flag in self.task.flags() {
+            let Some(path) = flag.path().and_then(on_device) else { continue };
+            let (word, name) = (flag.word(), flag.name.as_deref().unwrap_or_default());
+            ensure!(!path.is_empty(), "{word} names no file; put its path after the colon");
+            let is_written = matches!(flag.value, FlagValue::Output(_)) || name == "baseline";
+            ensure!(
+                !is_written,
+                "{word} cannot be on the device, since this computer keeps that file; leave `device:` out"
+            );
+            if cases
+                .as_ref()
+                .is_some_and(|cases| cases.contains(&flag) || ["input", "known_bugs"].contains(&name))
+            {
+                copies.push((
+                    flag.text(),
+                    self.connect_once(fleet)?.copy_to_cache(path)?.display().to_string(),
+                ));
+            }
+        }
+        Ok(copies)
     }
 
     fn job_for_tool(&self, tool: &dyn Tool) -> RemoteJob {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::argv::Arguments;
 use crate::cases::select::{Plan, TEST_SUITE};
 use crate::cases::write::SuiteZip;
-use crate::config::{Flag, RunConfig, prepare_outputs};
+use crate::config::{Flag, Mode, RunConfig, prepare_outputs};
 use crate::outcome::ExitStatus;
 use crate::report::Event;
 use crate::run::{Overrides, Setup, describe, run};
@@ -41,7 +41,8 @@ pub fn with_plan(
     prepare_outputs(&[&flags.all(), &arguments.flag_files, more_files].concat(), config.output.resumed())?;
     let plan = config.selection.plan(config.open_suites()?)?;
     let mut setup = Setup::for_command(arguments.program(), config, &flags, &plan)?;
-    setup.reporters = config.output.reporters()?;
+    let runs_stored_cases = matches!(config.mode, Mode::Check | Mode::Record(_));
+    setup.reporters = config.output.reporters(runs_stored_cases || arguments.speak_googletest())?;
     setup.reporters.extend(crate::report::system::system_log());
 
     // If this file still exists after the run, Bazel concludes that the test exited early.

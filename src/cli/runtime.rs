@@ -5,7 +5,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
 
 use super::tool::Tool;
-use crate::backend::library::{Product, fetch, host_platform};
+use crate::backend::library::{Platform, Product, fetch};
 use crate::cases::ModelKind;
 use crate::config::{FetchConfig, Flag, OutputPath, Side, flags_of};
 use crate::outcome::ExitStatus;
@@ -26,7 +26,7 @@ pub struct FetchArgs {
     /// Which runtime
     #[arg(default_value = "tflite")]
     which: Which,
-    /// linux-x86_64, linux-arm64, android-arm64, android-x86_64, macos-arm64 or windows-x86_64 [default: this one]
+    /// linux-x86_64, linux-arm64, linux-arm64-v8.0 (a Cortex-A53 or A72), android-arm64, android-x86_64, macos-arm64 or windows-x86_64 [default: this one]
     #[arg(long)]
     platform: Option<String>,
     /// Also copy it into this folder, and print that path
@@ -73,8 +73,12 @@ impl Tool for FetchArgs {
     }
 
     fn execute(&self) -> Result<ExitStatus> {
-        let mut path =
-            fetch(Product::of(self.which.kind()), &self.platform.clone().unwrap_or_else(host_platform))?;
+        let product = Product::of(self.which.kind());
+        let pin = match &self.platform {
+            Some(platform) => product.pin(platform)?,
+            None => product.pin_for(&Platform::here())?,
+        };
+        let mut path = fetch(product, pin)?;
         if let Some(folder) = &self.output {
             let mut cached = std::fs::File::open(&path)?;
             path = folder.0.join(path.file_name().unwrap_or_default());

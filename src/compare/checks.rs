@@ -34,6 +34,13 @@ pub enum Origin {
     SameModel,
 }
 
+impl Origin {
+    /// A recorded model keeps its own rule in its spec.
+    pub fn of_spec(tolerance: Tolerance) -> Self {
+        if tolerance.is_for_models() { Self::SameModel } else { Self::OpSuite }
+    }
+}
+
 /// An output must pass each check that it has.
 #[derive(Default)]
 pub struct Checks<'a> {

@@ -37,6 +37,15 @@ pub fn misfit(values: &[f64], distribution: &Distribution) -> Option<String> {
     }
 }
 
+/// The least and the greatest value that can be drawn.
+pub fn range(distribution: &Distribution) -> [f64; 2] {
+    match distribution {
+        Distribution::Uniform => [0.0, 1f64.next_down()],
+        Distribution::StandardNormal => [-NORMAL_REACH, NORMAL_REACH],
+        Distribution::Categorical(rows) => [0.0, rows.first().map_or(0, Vec::len) as f64 - 1.0],
+    }
+}
+
 /// The Kolmogorov-Smirnov test. `cumulative` gives the chance of a number below its argument, and of one that is
 /// not above it. It gives `None` for a number that can never be drawn.
 fn test(values: &[f64], name: &str, cumulative: &dyn Fn(f64) -> Option<[f64; 2]>) -> Option<String> {

@@ -5,6 +5,7 @@ mod checks;
 mod difference;
 mod distribution;
 mod peaks;
+mod right_values;
 mod rule;
 mod scan;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod values;
 mod whole;
 
 pub use difference::{Difference, DifferenceKind, LargestError, WrongValue};
+pub use right_values::RightValues;
 pub use rule::{Mode, Rule, Tolerance, WholeLimits};
 pub use scan::index_text;
 pub use values::{Comparator, Comparison, expected_type};

@@ -5,6 +5,7 @@ use wide::f64x2;
 use super::checks::{Slack, ValueLimit};
 use super::difference::{Difference, DifferenceKind, LARGEST_RATIO, LargestError, WrongValue};
 use super::peaks::{PeakFinder, Peaks};
+use super::right_values::{NO_OTHER_VALUE, Range, around};
 use crate::tensor::text::real_text;
 use crate::tensor::{ElementType, Quantization, Tensor};
 use crate::util::text::excerpt;
@@ -77,6 +78,24 @@ impl<'a> Scan<'a> {
             ..LargestError::default()
         };
         (largest, difference)
+    }
+
+    /// The right values of each number.
+    pub fn ranges(&self) -> Vec<Range> {
+        let bound = self.bound();
+        let range = |expected: f64| match self.slack {
+            Slack::Exact => NO_OTHER_VALUE,
+            _ => around(expected, bound.allowed(f64x2::splat(expected)).to_array()[0]),
+        };
+        self.expected_numbers().into_iter().map(range).collect()
+    }
+
+    /// As the rule sees them.
+    pub fn expected_numbers(&self) -> Vec<f64> {
+        let mut numbers = Vec::new();
+        self.for_each_block(|_, _, expected| numbers.extend(expected));
+        numbers.truncate(self.numbers());
+        numbers
     }
 
     pub fn numbers(&self) -> usize {

@@ -103,7 +103,7 @@ impl Comparison {
         expected: &Tensor,
         quantization: Option<Quantization>,
     ) {
-        let origin = if self.tolerance.is_for_models() { Origin::SameModel } else { Origin::OpSuite };
+        let origin = Origin::of_spec(self.tolerance);
         let facts = Output { element_type: got.element_type(), quantization, origin, bounds: None };
         self.by_limits(
             output,

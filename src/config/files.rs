@@ -12,6 +12,24 @@ use super::{Flag, FlagValue};
 use crate::backend::library::{ONNX_RUNTIME, TFLITE, find_default};
 use crate::util::files::{folder_of, resolve_path};
 
+/// Under `adb` or `ssh`, this goes before a path that is on the device.
+const ON_DEVICE: &str = "device:";
+
+/// The path on the device, if `path` names one.
+pub fn on_device(path: &Path) -> Option<&str> {
+    path.to_str()?.strip_prefix(ON_DEVICE)
+}
+
+/// For a command that runs on this machine.
+pub fn refuse_device_paths(flags: &[Flag]) -> Result<()> {
+    match flags.iter().find_map(|flag| on_device(flag.path()?)) {
+        Some(path) => bail!(
+            "{ON_DEVICE}{path} names a file on another device; use `runner adb` or `runner ssh`, or leave `{ON_DEVICE}` out"
+        ),
+        None => Ok(()),
+    }
+}
+
 /// A file or folder that is read. It is pushed to a device that needs it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(into = "FlagValue")]

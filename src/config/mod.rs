@@ -34,7 +34,7 @@ pub use conformance::ConformanceConfig;
 pub use devices::{AdbConfig, DevicesConfig, SshConfig};
 pub use execution::{ExecConfig, FetchConfig, JobsConfig};
 pub use expect::{BaselineConfig, ExpectConfig};
-pub use files::{InputPath, OutputPath, clear_old_verdicts, prepare_outputs};
+pub use files::{InputPath, OutputPath, clear_old_verdicts, on_device, prepare_outputs, refuse_device_paths};
 pub use flags::{Flag, FlagValue, defaults, flags_of, settings_of};
 pub use inputs::InputConfig;
 pub use mode::{DiffConfig, Mode, RecordConfig};

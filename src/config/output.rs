@@ -11,7 +11,8 @@ use serde::Serialize;
 use super::values::{Switch, heading};
 use super::{Flag, FlagValue, OutputPath};
 use crate::report::documents::JunitFile;
-use crate::report::{Gtest, GtestStyle, Jsonl, Ordered, Pretty, Reporter};
+use crate::report::{Gtest, GtestStyle, Jsonl, Ordered, Pretty, Progress, Reporter};
+
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 enum Format {
@@ -23,7 +24,7 @@ enum Format {
 #[derive(Args, Clone, Serialize)]
 #[command(next_help_heading = heading::OUTPUT)]
 pub struct OutputConfig {
-    /// Standard output's format [default: pretty on a terminal, and gtest elsewhere]
+    /// Standard output's format [default: pretty; off a terminal, gtest for stored suites or with any GoogleTest flag]
     #[arg(long)]
     format: Option<Format>,
     /// Also write the events to this file, as JSON Lines
@@ -64,9 +65,18 @@ impl OutputConfig {
         self.results.as_ref().filter(|_| self.resume)
     }
 
-    /// The writers of standard output and of the XML.
-    pub fn reporters(&self) -> Result<Vec<Box<dyn Reporter>>> {
-        let mut reporters = vec![self.standard_output()];
+    /// The writers of standard output and of the XML. With `is_for_scheduler`, a program may be reading each test's line.
+    pub fn reporters(&self, is_for_scheduler: bool) -> Result<Vec<Box<dyn Reporter>>> {
+        let is_terminal = stdout().is_terminal();
+        let format = self.format.unwrap_or(if is_for_scheduler && !is_terminal {
+            Format::Gtest
+        } else {
+            Format::Pretty
+        });
+        let mut reporters = vec![self.standard_output(format, is_terminal)];
+        if format == Format::Pretty && !is_terminal {
+            reporters.push(Box::new(Progress::new()));
+        }
         if let Some(path) = self.junit_path()? {
             let is_folder = path.to_string_lossy().ends_with(std::path::is_separator);
             reporters.push(Box::new(JunitFile::create(if is_folder {
@@ -95,8 +105,7 @@ impl OutputConfig {
         Ok(Some(if path.is_empty() { "test_detail.xml" } else { path }.into()))
     }
 
-    fn standard_output(&self) -> Box<dyn Reporter> {
-        let is_terminal = stdout().is_terminal();
+    fn standard_output(&self, format: Format, is_terminal: bool) -> Box<dyn Reporter> {
         let colour = match self.gtest_color.to_lowercase().as_str() {
             "auto" => {
                 is_terminal
@@ -107,7 +116,7 @@ impl OutputConfig {
         };
         let out = BufWriter::with_capacity(1 << 16, stdout());
         let style = GtestStyle { colour, print_time: self.gtest_print_time, brief: self.gtest_brief };
-        match self.format.unwrap_or(if is_terminal { Format::Pretty } else { Format::Gtest }) {
+        match format {
             Format::Pretty => Box::new(Ordered::new(Pretty::new(out, colour))),
             Format::Gtest => Box::new(Ordered::new(Gtest::new(out, style))),
             Format::Jsonl => Box::new(Jsonl::new(out)),

@@ -19,6 +19,7 @@ use crate::backend::compiled::{Accelerator, AcceleratorOption};
 use crate::backend::tflite::Kernels;
 use crate::backend::{Backend, Precision, Provider};
 use crate::cases::ModelKind;
+use crate::explain::bug_report::SideSettings;
 
 #[derive(Args, Clone, Debug, PartialEq, Serialize)]
 #[command(next_help_heading = heading::SIDE)]
@@ -147,6 +148,18 @@ impl Side {
     pub(super) fn library_alone(&self) -> Self {
         let adapter = self.adapter.clone().filter(|adapter| *adapter == Adapter::Litert);
         Self { runtime: self.runtime.clone(), adapter, ..defaults() }
+    }
+
+    /// What the script of a bug report needs, to compute as this side does.
+    pub fn for_scripts(&self) -> SideSettings {
+        let adapter = if let Some(Adapter::File(path)) = &self.adapter { Some(path) } else { None };
+        let plugin = adapter.or(self.tflite.external_delegate_path.as_ref()).map(InputPath::resolved);
+        SideSettings {
+            // A bare name that is no file is the system's to look for.
+            plugin: plugin.map(|path| path.canonicalize().unwrap_or(path)),
+            delegate_options: self.tflite.external_delegate_options.clone().unwrap_or_default().0,
+            threads: self.num_threads,
+        }
     }
 
     pub fn is_exact(&self) -> bool {

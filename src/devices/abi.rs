@@ -2,26 +2,36 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::backend::library::Platform;
+
 /// A script whose `KEY=VALUE` lines are what [`Abi::all_of`] asks for.
 pub const PROBE_SCRIPT: &str = "{ echo abilist=$(getprop ro.product.cpu.abilist); echo abi=$(getprop ro.product.cpu.abi); \
-     echo machine=$(uname -m); echo bits=$(getconf LONG_BIT); } 2>/dev/null";
+     echo machine=$(uname -m); echo bits=$(getconf LONG_BIT); \
+     echo cpu=$(grep '^Features' /proc/cpuinfo | head -n 1); } 2>/dev/null";
+
+/// The features that decide which library a board gets, as the kernel calls them and as the runner does.
+const CPU_FEATURES: [(&str, &str); 2] = [("atomics", "lse"), ("asimddp", "dotprod")];
 
 pub struct Abi {
     /// As Android or `uname -m` gives it.
     reported: String,
     /// `android` or `linux`.
     pub os: &'static str,
+    cpu_features: Vec<String>,
 }
 
 impl Abi {
     /// What a device can run, best first.
     pub fn all_of<'a>(answer: impl Fn(&str) -> &'a str) -> Vec<Self> {
+        let is_listed = |(word, _): &&(&str, &str)| answer("cpu").split(' ').any(|listed| listed == *word);
+        let features = || CPU_FEATURES.iter().filter(is_listed).map(|(_, name)| name.to_string()).collect();
+        let abi = |reported: &str, os| Self { reported: reported.into(), os, cpu_features: features() };
         if let Some(list) = [answer("abilist"), answer("abi")].into_iter().find(|list| !list.is_empty()) {
-            return list.split(',').map(|name| Self { reported: name.into(), os: "android" }).collect();
+            return list.split(',').map(|name| abi(name, "android")).collect();
         }
         // Raspberry Pi OS runs 32-bit programs on a 64-bit kernel.
         let runs_32_bit = answer("machine") == "aarch64" && answer("bits") == "32";
-        vec![Self { reported: if runs_32_bit { "armv7l" } else { answer("machine") }.into(), os: "linux" }]
+        vec![abi(if runs_32_bit { "armv7l" } else { answer("machine") }, "linux")]
     }
 
     /// As `std::env::consts::ARCH` spells it.
@@ -34,9 +44,8 @@ impl Abi {
         }
     }
 
-    /// As `runner runtime fetch --platform` spells it.
-    pub fn platform(&self) -> String {
-        crate::backend::library::platform_name(self.os, self.arch())
+    pub fn platform(&self) -> Platform {
+        Platform::new(self.os, self.arch(), self.cpu_features.clone())
     }
 
     pub fn rust_target(&self) -> String {
@@ -52,7 +61,12 @@ impl Abi {
     }
 
     pub fn name(&self) -> String {
-        if self.os == "android" { self.reported.clone() } else { self.platform() }
+        if self.os == "android" { self.reported.clone() } else { self.platform().name }
+    }
+
+    /// Fills in `{abi}` in a path that is on the device.
+    pub fn put_into(&self, pattern: &str) -> String {
+        pattern.replace("{abi}", &self.name())
     }
 
     /// What `{abi}` may stand for.
@@ -75,7 +89,7 @@ mod tests {
     fn platforms(answers: &[(&str, &'static str)]) -> Vec<String> {
         let answer =
             |key: &str| answers.iter().find(|(known, _)| *known == key).map_or("", |(_, value)| *value);
-        Abi::all_of(answer).iter().map(|abi| format!("{} {}", abi.name(), abi.platform())).collect()
+        Abi::all_of(answer).iter().map(|abi| format!("{} {}", abi.name(), abi.platform().name)).collect()
     }
 
     #[test]
@@ -84,9 +98,27 @@ mod tests {
         for (name, build) in settings["abi"].as_table().unwrap() {
             let (os, reported) =
                 name.strip_prefix("linux-").map_or(("android", &name[..]), |arch| ("linux", arch));
-            let abi = Abi { reported: reported.into(), os };
+            let abi = Abi { reported: reported.into(), os, cpu_features: Vec::new() };
             assert_eq!([abi.name(), abi.rust_target()], [name, build["target"].as_str().unwrap()]);
         }
+    }
+
+    #[test]
+    fn a_boards_cpu_decides_its_library() {
+        let library = |features: &'static str| {
+            let abis = Abi::all_of(|key| {
+                if key == "cpu" {
+                    features
+                } else if key == "machine" {
+                    "aarch64"
+                } else {
+                    ""
+                }
+            });
+            crate::backend::library::TFLITE.pin_for(&abis[0].platform()).unwrap().platform
+        };
+        assert_eq!(library("Features : fp asimd atomics asimdhp asimddp"), "linux-arm64");
+        assert_eq!(["Features : fp asimd evtstrm crc32 cpuid", ""].map(library), ["linux-arm64-v8.0"; 2]);
     }
 
     #[test]

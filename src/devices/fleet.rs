@@ -1,12 +1,14 @@
 //! The devices that one command uses. They are prepared in parallel.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::abi::fill_in;
 use super::link::{Link, is_lost};
 use super::transport::Transport;
+use crate::util::files::cache_folder;
 
 /// A device counts as frozen after `--timeout` and this much more, since one case may keep it busy until
 /// `--timeout`.
@@ -43,6 +45,24 @@ impl Fleet {
     /// Rust's name for the first device's best ABI.
     pub fn rust_target(&self) -> Option<String> {
         Some(self.links.first()?.abis.first()?.rust_target())
+    }
+
+    /// Copies a file of the first device to this machine. Its place stays the same, so a rerun line can name it.
+    pub fn copy_to_cache(&self, pattern: &str) -> Result<PathBuf> {
+        let link = self.links.first().context("there is no device")?;
+        let (address, path) =
+            (link.transport.address(), link.abis.first().map_or(pattern.into(), |abi| abi.put_into(pattern)));
+        let copy = || {
+            let size = link.size_of(&path)?.context("it does not exist there; check the path")?;
+            let cache = cache_folder().context("there is no cache folder; set XDG_CACHE_HOME")?;
+            let folder = format!("{:08x}", crc32fast::hash(format!("{address} {path}").as_bytes()));
+            let copy = cache
+                .join("from-devices")
+                .join(folder)
+                .join(Path::new(&path).file_name().unwrap_or_default());
+            link.download(&path, size, &copy).map(|()| copy)
+        };
+        copy().with_context(|| format!("cannot copy {path} from {address}"))
     }
 
     /// The bytes that are free on the first device, and the runner's folder there.

@@ -7,6 +7,7 @@
 mod abi;
 mod adb;
 mod batch;
+mod binary;
 mod cases;
 mod command;
 mod describe;
@@ -23,6 +24,7 @@ mod transport;
 mod watch;
 
 pub use adb::{AdbClient, android_sdk_folders, find_adb_devices};
+pub use binary::wheel_folder;
 pub use cases::run_cases;
 pub use command::run_command;
 pub use fleet::Fleet;

@@ -6,13 +6,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::abi::fill_in;
+use super::binary::find_binary;
 use super::job::RemoteJob;
 use super::link::Link;
 use super::output::{Output, OutputMode};
 use super::store::{FileToPush, push_missing};
 use super::watch::Stream;
 use crate::backend::tflite::GPU_LIBRARIES;
-use crate::config::{Flag, FlagValue};
+use crate::config::{Flag, FlagValue, on_device};
 use crate::util::text::shell_word;
 
 pub struct PreparedDevice {
@@ -50,13 +51,16 @@ pub struct RunnerExit {
 
 impl PreparedDevice {
     pub fn set_up(link: Link, job: &RemoteJob) -> Result<Self> {
-        let (binary, abi) = job.binary_for(&link.abis)?;
+        let (binary, abi) = find_binary(job.binary.as_ref().map(|path| path.0.as_path()), &link.abis)?;
         let fill = |pattern: &Path| fill_in(pattern, std::slice::from_ref(abi));
         let (mut to_push, mut aliases) = (Vec::new(), Vec::new());
         // The runner there looks for the GPU delegate beside the runtime, as it does here.
         let is_use_gpu = |flag: &Flag| flag.name.as_ref().is_some_and(|name| name.ends_with("use_gpu"));
         let companions = if job.flags.iter().any(is_use_gpu) { GPU_LIBRARIES } else { &[] };
         let mut push_later = |path: &Path| -> Result<String> {
+            if let Some(already_there) = on_device(path) {
+                return Ok(abi.put_into(already_there));
+            }
             let file = FileToPush::read(path, companions)?;
             let device_path = file.path_on(&link);
             aliases.push((device_path.clone(), path.display().to_string()));
@@ -93,12 +97,16 @@ impl PreparedDevice {
             variables.push((product.variable.to_owned(), library));
         }
         variables.extend(job.variables.iter().cloned());
-        let mut set_up_script = format!("chmod 755 {program} && cd {}", shell_word(&link.scratch));
+        let mut set_up_script = format!("cd {}", shell_word(&link.scratch));
+        if on_device(&binary).is_none() {
+            set_up_script += &format!(" && chmod 755 {program}");
+        }
         let mut library_path = vec![link.scratch.clone()];
         for extra in job.extras.iter().map(|pattern| fill(&pattern.0)) {
             let device_path = push_later(&extra)?;
-            set_up_script += &format!(" && ln -s {} .", shell_word(&device_path));
-            library_path.extend(extra.is_dir().then_some(device_path));
+            set_up_script += &format!(" && ls -d {0} >/dev/null && ln -s {0} .", shell_word(&device_path));
+            // A path on the device may be a folder too, and a file in the library path does no harm.
+            library_path.extend((extra.is_dir() || on_device(&extra).is_some()).then_some(device_path));
         }
         let assignments = shell_assignments(&variables, (!job.extras.is_empty()).then_some(library_path));
 

@@ -17,7 +17,7 @@ impl Session<'_> {
     /// Shrinks the failures of this plan on `side`, to find their causes. In `diff`, that is the reference side.
     pub fn explain_failures(&mut self, side: &mut dyn Executor) -> Result<()> {
         self.time_left().into_iter().for_each(|time| self.failures.finish_within(time));
-        let Self { plan, judges, config, earlier_cases, probes, .. } = self;
+        let Self { plan, judges, config, earlier_cases, probes, writers, .. } = self;
         let is_diff = matches!(config.mode, Mode::Diff(_));
         // Under a delegate only a control run could tell whose fault a smaller case shows.
         let may_excuse =
@@ -27,6 +27,7 @@ impl Session<'_> {
         self.failures.explain(&load, &mut |index, case, timeout| {
             let name = plan.case_name(index - *earlier_cases);
             let rule = judges[0].rule(&Candidate::in_plan(plan, index - *earlier_cases));
+            writers.flush();
             side.set_timeout(timeout);
             let job = Job {
                 confirmed: confirmed.clone().filter(|_| catalogue::covers(plan, index - *earlier_cases)),

@@ -1,14 +1,15 @@
 //! The failures of a run, from their verdicts to their causes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::cases::write::SuiteZip;
+use super::causes_zip::{CausesZip, Draft, Failure};
+use crate::backend::RuntimeInfo;
 use crate::cases::{Case, Edge, label};
 use crate::catalogue::KnownFault;
+use crate::compare::Rule;
 use crate::config::RunConfig;
 use crate::explain::shrink::{Bench, Causes, Symptom};
 use crate::outcome::{Outcome, ProblemKind, Severity, Verdict};
@@ -26,13 +27,14 @@ pub struct Failures {
     waiting: BTreeMap<usize, Waiting>,
     finder: Causes,
     causes: Vec<Cause>,
-    zip_path: Option<PathBuf>,
+    zip: Option<CausesZip>,
     timeout: Duration,
     time_left: Duration,
 }
 
 struct Waiting {
     symptom: Symptom,
+    failure: Failure,
     /// It neither took the whole run down, nor passed on a retry, and its message does not already say all.
     may_shrink: bool,
     /// What its classes say of it, if it is a generated case.
@@ -95,18 +97,18 @@ fn trigger_of(case: &CaseResult, drawn: Option<Drawn>, symptom: &Symptom) -> Opt
 }
 
 impl Failures {
-    pub fn new(config: &RunConfig) -> Self {
+    pub fn new(config: &RunConfig, runtime: &RuntimeInfo) -> Self {
         Self {
             waiting: BTreeMap::new(),
             finder: Causes::default(),
             causes: Vec::new(),
-            zip_path: config.causes_zip().map(|path| path.0.clone()),
+            zip: CausesZip::new(config, runtime),
             timeout: config.exec.timeout,
             time_left: config.shrink.time(),
         }
     }
 
-    pub fn add(&mut self, case: &CaseResult) {
+    pub fn add(&mut self, case: &CaseResult, rule: Rule) {
         let is_flaky = case.verdict == Verdict::Flaky && case.is_red();
         let failed_attempt =
             case.attempts.iter().find(|attempt| is_flaky && attempt.outcome == Outcome::Mismatch);
@@ -149,9 +151,17 @@ impl Failures {
         .of_model(case);
         let has_said_all = case.kind == Some(ProblemKind::DynamicShapes) || unshrunk.is_in_model;
         let is_fatal = matches!(case.outcome, Outcome::Crash | Outcome::Timeout) && case.phase.is_none();
+        let failure =
+            Failure { rule, difference: symptom.difference(), may_be_refused: case.classes.may_be_refused() };
         self.waiting.insert(
             case.index,
-            Waiting { symptom, may_shrink: !is_fatal && !is_flaky && !has_said_all, drawn, unshrunk },
+            Waiting {
+                symptom,
+                failure,
+                may_shrink: !is_fatal && !is_flaky && !has_said_all,
+                drawn,
+                unshrunk,
+            },
         );
     }
 
@@ -188,16 +198,17 @@ impl Failures {
             if crate::util::interrupt::requested() {
                 break;
             }
-            let waiting @ Waiting { symptom, may_shrink, .. } = &self.waiting[&index];
+            let waiting @ Waiting { symptom, failure, may_shrink, .. } = &self.waiting[&index];
             let Some(case) = may_shrink.then(|| load(index)).flatten() else { continue };
             let mut bench =
                 Bench { run: &mut |case, timeout| run(index, case, timeout), timeout: self.timeout, until };
             match self.finder.of(symptom, &case, &mut bench) {
-                Ok((mut cause, shrunk)) => {
+                Ok((cause, shrunk)) => {
+                    let mut cause = waiting.weigh(cause);
                     if let Some((zip, shrunk)) = zip.as_mut().zip(shrunk) {
-                        add_case(zip, "shrunk", &mut cause, &shrunk)?;
+                        zip.add("shrunk", &mut cause, &shrunk, *failure)?;
                     }
-                    self.include(waiting.weigh(cause));
+                    self.include(cause);
                 }
                 Err(why) => {
                     let remark = Some(format!("it was not shrunk: {why:#}"));
@@ -220,22 +231,22 @@ impl Failures {
         Ok(())
     }
 
-    fn open_zip(&self) -> Result<Option<SuiteZip>> {
-        self.zip_path.as_ref().map(|path| SuiteZip::create(path, true)).transpose()
+    fn open_zip(&self) -> Result<Option<Draft>> {
+        self.zip.as_ref().map(CausesZip::open).transpose()
     }
 
     /// Adds one case for each suite and symptom among the failures that wait, and saves the zip.
-    fn add_unshrunk(&mut self, zip: &mut Option<SuiteZip>, load: Load) -> Result<()> {
+    fn add_unshrunk(&mut self, zip: &mut Option<Draft>, load: Load) -> Result<()> {
         let Some(zip) = zip else { return Ok(()) };
         let mut added = BTreeSet::new();
-        for (index, Waiting { unshrunk, .. }) in &mut self.waiting {
+        for (index, Waiting { unshrunk, failure, .. }) in &mut self.waiting {
             if added.insert(unshrunk.id.clone())
                 && let Some(case) = load(*index)
             {
-                add_case(zip, "whole", unshrunk, &case)?;
+                zip.add("whole", unshrunk, &case, *failure)?;
             }
         }
-        if zip.is_empty() { Ok(()) } else { zip.save() }
+        zip.save()
     }
 
     /// Takes a cause, of which only the failures count that wait here. Another device may have seen more, since it
@@ -267,14 +278,4 @@ impl Failures {
         self.give_up();
         self.causes.clone()
     }
-}
-
-/// Known bugs match from the start of a name, so the prefix keeps them from matching the saved case.
-fn add_case(zip: &mut SuiteZip, prefix: &str, cause: &mut Cause, case: &Case) -> Result<()> {
-    let name = format!("{prefix}_{},cause={}", cause.ops.join(".").to_lowercase(), cause.id);
-    match zip.add(&name, case)? {
-        Ok(()) => cause.saved = Some(name),
-        Err(why) => cause.remark = Some(format!("it could not be saved: {why:#}")),
-    }
-    Ok(())
 }

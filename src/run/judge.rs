@@ -82,7 +82,7 @@ impl Judge {
         let Some(drawing) = &candidate.drawing else { return };
         // A case near a probe is made by blind edits, which may well pass a limit too.
         let is_near_probe = drawing.classes.get(label::FAULT).is_some() && drawing.seed.is_some();
-        let may_refuse = is_near_probe || drawing.classes.get(tflite_generate::BEYOND).is_some();
+        let may_refuse = is_near_probe || drawing.classes.may_be_refused();
         for problem in &mut seen.problems {
             match problem.kind {
                 Some(ProblemKind::Undelegated | ProblemKind::AdapterMistake) => continue,

@@ -2,6 +2,7 @@
 //! and gives it one result.
 
 mod baselines;
+mod causes_zip;
 mod compared;
 mod description;
 mod ending;

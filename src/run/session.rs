@@ -75,6 +75,8 @@ impl<'a> Session<'a> {
             .iter()
             .map(|start| Judge::new(config, &setup.bugs, &start.runtime, &start.device))
             .collect();
+        let failures =
+            Failures::new(config, &devices.first().map(|start| start.runtime.clone()).unwrap_or_default());
         let start = describe_run(config, plan, &setup, devices);
         let open_baselines = |pattern: &InputPath| {
             Baselines::open(&pattern.resolved(), config.baseline.policy()?, &start, setup.each_device)
@@ -96,6 +98,7 @@ impl<'a> Session<'a> {
             setup,
             done: vec![false; start.cases],
             reach: Reach::new(&start),
+            failures,
             start,
             judges,
             baselines,
@@ -104,7 +107,6 @@ impl<'a> Session<'a> {
             skips: Skips::default(),
             probes: Probes::new(config),
             faults_in_results: BTreeSet::new(),
-            failures: Failures::new(config),
             compared: Compared::default(),
             outside_cases: HashSet::new(),
             notes_given: HashSet::new(),
@@ -362,8 +364,8 @@ impl<'a> Session<'a> {
         {
             self.skips.add(&drawing.suite, case);
         }
-        if case.is_listed_under_a_cause() || self.config.causes_zip().is_some() {
-            self.failures.add(case);
+        if case.is_listed_under_a_cause() || (case.is_red() && self.config.causes_zip().is_some()) {
+            self.failures.add(case, self.rule(slot));
         }
         self.faults_in_results
             .extend(case.diff.model_check.iter().filter_map(|check| check.known_fault.clone()));

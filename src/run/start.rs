@@ -17,7 +17,7 @@ use crate::config::{Mode, RecordConfig, RunConfig, flags_of};
 use crate::explain::diff::FindingShrinker;
 use crate::outcome::ExitStatus;
 use crate::report::{RunEnd, RunStart, Untested};
-use crate::run::oracle::{ExactValues, Explainer, Oracle, Recording, SecondSide, StoredValues};
+use crate::run::oracle::{ExactValues, Explainer, FindingsZip, Oracle, Recording, SecondSide, StoredValues};
 
 /// An error means that the run could not start.
 pub fn run(
@@ -67,18 +67,15 @@ fn start(config: &RunConfig, plan: &Plan, overrides: &Overrides) -> Result<(Side
     let mut sides = Sides::start(config, plan, overrides)?;
     let (stand_in, referee) = (sides.stand_in.take(), sides.referee.take());
     let oracle: Box<dyn Oracle> = match (&config.mode, sides.reference.take(), recording) {
-        (Mode::Diff(diff), Some(reference), _) => {
-            let zip = config.shrink.save_failures.as_ref();
-            Box::new(SecondSide {
-                reference,
-                stand_in,
-                referee,
-                localize: diff.localize,
-                has_bare_model: plan.suites.iter().any(|suite| suite.path().is_some_and(is_model)),
-                shrinker: FindingShrinker { timeout: config.exec.timeout, time_left: config.shrink.time() },
-                failures: zip.map(|path| SuiteZip::create(&path.0, config.output.resume)).transpose()?,
-            })
-        }
+        (Mode::Diff(diff), Some(reference), _) => Box::new(SecondSide {
+            reference,
+            stand_in,
+            referee,
+            localize: diff.localize,
+            has_bare_model: plan.suites.iter().any(|suite| suite.path().is_some_and(is_model)),
+            shrinker: FindingShrinker { timeout: config.exec.timeout, time_left: config.shrink.time() },
+            failures: FindingsZip::create(config)?,
+        }),
         (Mode::Model(_), ..) => Box::new(ExactValues {
             exact: referee.context("the exact evaluator has not started")?,
             explainer: Explainer::new(config, sides.control.take(), std::mem::take(&mut sides.other_ways))?,

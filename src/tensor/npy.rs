@@ -5,7 +5,7 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::{ElementType, Tensor, element_count, shape_text};
+use super::{ElementType, Tensor, element_count, float_bytes, shape_text};
 use crate::util::text::excerpt;
 
 /// The array in a `.npy` file. An error is written to follow the file's name.
@@ -31,6 +31,37 @@ pub fn read(bytes: &[u8]) -> Result<Tensor> {
     let strings: Option<Vec<Vec<u8>>> =
         data.chunks_exact(dtype.width).map(|padded| string(padded, dtype.word)).collect();
     Tensor::new_strings(shape, &strings.context("has a string that is not valid Unicode")?)
+}
+
+/// A `.npy` file of a tensor. A type that NumPy lacks is widened to one that it has.
+pub fn write(tensor: &Tensor) -> Result<Vec<u8>> {
+    use ElementType::*;
+    let (element_type, bytes) = (tensor.element_type(), tensor.bytes().to_vec());
+    let plain = |kind: char| format!("<{kind}{}", element_type.byte_size(1).unwrap_or(1));
+    let (descr, data) = match element_type {
+        Bool => (plain('b'), bytes),
+        I2 | I4 | I8 | I16 | I32 | I64 => (plain('i'), bytes),
+        U2 | U4 | U8 | U16 | U32 | U64 => (plain('u'), bytes),
+        F16 | F32 | F64 => (plain('f'), bytes),
+        Complex64 | Complex128 => (plain('c'), bytes),
+        String => {
+            let strings = tensor.strings();
+            ensure!(
+                !strings.iter().any(|string| string.ends_with(&[0])),
+                "numpy drops the zero byte that a string ends in"
+            );
+            let width = strings.iter().map(|string| string.len()).max().unwrap_or(0);
+            let padded = strings
+                .iter()
+                .flat_map(|string| string.iter().copied().chain(std::iter::repeat(0)).take(width));
+            (format!("|S{width}"), padded.collect())
+        }
+        _ => ("<f4".into(), float_bytes(tensor.reals().into_iter(), F32)),
+    };
+    let shape = std::string::String::from_iter(tensor.shape().iter().map(|length| format!("{length},")));
+    let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({shape})}}\n");
+    Ok([b"\x93NUMPY\x01\0", &u16::try_from(header.len())?.to_le_bytes()[..], header.as_bytes(), &data]
+        .concat())
 }
 
 /// The header's text and the data.

@@ -393,3 +393,54 @@ fn eventually(what: &str, holds: impl Fn() -> bool) {
         std::thread::sleep(Duration::from_millis(50));
     }
 }
+
+#[test]
+#[ignore = "needs the device lab; see .ci/checks/adb.sh"]
+fn files_that_are_only_on_the_device_can_be_named() {
+    let lab = Lab::new();
+    lab.save("a.zip", mixed_suite(6));
+    let (suite, program) = (lab.desk.path().join("a.zip"), env!("CARGO_BIN_EXE_runner").as_ref());
+    for (file, name) in
+        [(runtime(), "lib.so"), (test_delegate::path(), "npu.so"), (&suite, "a.zip"), (program, "runner")]
+    {
+        let mut adb = Command::new("adb");
+        adb.args(["-s", &lab.serials[0], "push"])
+            .arg(file)
+            .arg(format!("/data/it's here/{name}"))
+            .run()
+            .expect(0);
+    }
+    fs::remove_file(suite).unwrap();
+    let on_device = |more: &[&str]| {
+        let mut command =
+            lab.runner(&["adb", "--serial", &lab.serials[0], "--runtime=device:/data/it's here/lib.so"]);
+        command
+            .arg("--device_binary=device:/data/it's here/runner")
+            .args(more)
+            .env("XDG_CACHE_HOME", lab.desk.path());
+        command
+    };
+    let (suite, npu) =
+        ("device:/data/it's here/a.zip", "--external_delegate_path=device:/data/it's here/npu.so");
+    let run = on_device(&[suite, npu, "--require_delegation"]).jsonl().expect(0);
+    assert_each_case_once(&run, 6);
+    assert_eq!(events(&run.stdout, "run_start")[0]["runtime"]["path"], "/data/it's here/lib.so");
+    let draw = |more: &[&str]| on_device(&[&["conformance", "--ops=NEG", "--cases=2"], more].concat()).run();
+    assert!(
+        !draw(&["--external_delegate_path=device:npu.so", "--push=device:/data/it's here"])
+            .expect(0)
+            .stderr
+            .contains("pushing")
+    );
+    draw(&["--accelerator=cpu", "--plugin_dir=device:/data/it's here"]).expect(0);
+
+    draw(&["--accelerator=cpu", "--plugin_dir=device:/data/none"])
+        .expect_refusal("/data/none is not a folder");
+    draw(&["--external_delegate_path=device:/data/none.so"])
+        .expect_refusal("/data/none.so: it does not exist");
+    draw(&["--results=device:/data/r.jsonl"]).expect_refusal("cannot be on the device");
+    on_device(&["device:/data/none.zip"]).run().expect_refusal("cannot copy /data/none.zip");
+    on_device(&["device:/data"]).run().expect_refusal("cannot copy /data");
+    lab.runner(&["conformance", npu]).run().expect_refusal("use `runner adb` or `runner ssh`");
+    lab.shell("rm -r /data/it*here");
+}

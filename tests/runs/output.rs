@@ -76,3 +76,32 @@ fn a_rerun_line_runs_that_case_with_the_same_settings() {
         assert_eq!([again.column("suite"), again.column("name")], [[case["suite"].as_str().unwrap()], ["a"]]);
     }
 }
+
+#[test]
+fn off_a_terminal_only_a_scheduler_gets_a_line_for_each_drawn_case() {
+    let scratch = Scratch::new();
+    scratch.write("neg.tflite", crate::common::model::neg());
+    scratch.write("flags", "--jobs=1");
+    let is_long =
+        |command: &mut std::process::Command| command.run().expect(0).stdout.contains("[ RUN      ]");
+    for words in [&["conformance", "--ops=NEG"][..], &["diff", "neg.tflite"], &["neg.tflite"]] {
+        assert!(scratch.runner(words).env("GTEST_FILTER", "").run().expect(0).stdout.lines().count() < 10);
+        for flag in ["--format=gtest", "--gtest-filter=*", "--gtest_output=xml", "--gtest_flagfile=flags"] {
+            assert!(is_long(scratch.runner(words).arg(flag)), "{flag}");
+        }
+        for (name, value) in
+            [("GTEST_COLOR", "no"), ("XML_OUTPUT_FILE", "a.xml"), ("TESTBRIDGE_TEST_ONLY", "*")]
+        {
+            assert!(is_long(scratch.runner(words).env(name, value)), "{name}");
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_log_gets_a_line_of_progress_even_while_a_case_hangs() {
+    let line = ["conformance", "--ops=NEG", "--cases=1", "--timeout=7", "--shrink_time=0"];
+    let run = runner().args(line).args(crate::test_delegate::flags("fault:hang")).run().expect(1);
+    assert!(run.stderr.contains("runner: 0 of 1 cases after "), "{}", run.stderr);
+    assert!(run.stdout.starts_with("FAILED: 1 cause"), "{}", run.stdout);
+}

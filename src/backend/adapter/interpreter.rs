@@ -74,7 +74,7 @@ impl<'a> AdapterModel<'a> {
 }
 
 /// Python cannot tell where a tensor lies, and the runtime may compute one just once unless an input's values go into it.
-fn outputs_to_poison(main: &Subgraph) -> Vec<usize> {
+pub fn outputs_to_poison(main: &Subgraph) -> Vec<usize> {
     let mut varying = HashSet::<usize>::from_iter(main.inputs.iter().copied());
     for op in main.ops.iter().filter(|op| !matches!(op.code, BuiltinOp::Shape | BuiltinOp::Rank)) {
         if op.present_inputs().any(|input| varying.contains(&input)) {

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use tflite_model::ModelFile;
 
 use self::interpreter::AdapterModel;
+pub use self::interpreter::outputs_to_poison;
 #[cfg(fuzzing)]
 pub use self::message::read_replies;
 use self::process::Python;
@@ -29,7 +30,7 @@ use super::{
 use crate::outcome::{Fault, Outcome, ProblemKind};
 
 /// What results call the kernels and the delegate of a user's adapter.
-const ADAPTER: &str = "adapter";
+pub const ADAPTER: &str = "adapter";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum AdapterBackend {

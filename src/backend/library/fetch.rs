@@ -3,29 +3,23 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use super::pins::{Pin, Product};
-use crate::util::files::{folder_of, write_atomically};
-
-const WAYS_TO_RUN_PIP: [&[&str]; 4] =
-    [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["py", "-m", "pip"], &["pip"]];
+use super::pins::{Pin, Product, Release};
+use crate::util::files::{binary_folder, folder_of, write_atomically};
 
 /// The library's path in the cache, where it is put unless it is there already.
-pub fn fetch(product: &Product, platform: &str) -> Result<PathBuf> {
-    let pin = product.pin(platform)?;
-    let Some(target) = product.cache_path(pin) else {
+pub fn fetch(product: &Product, pin: &Pin) -> Result<PathBuf> {
+    let Some(target) = pin.cache_path() else {
         bail!(
             "there is no cache folder to fetch {} into; set XDG_CACHE_HOME, or name a library with --runtime",
             product.title
         );
     };
-    if pin.has_size_of(&target)
-        && File::open(&target).is_ok_and(|file| copy_verified(file, &mut std::io::sink(), pin).is_ok())
-    {
+    if File::open(&target).is_ok_and(|file| copy_verified(file, &mut std::io::sink(), pin).is_ok()) {
         return Ok(target);
     }
     let folder = folder_of(&target);
@@ -36,13 +30,9 @@ pub fn fetch(product: &Product, platform: &str) -> Result<PathBuf> {
                 folder.display()
             )
         })?;
-    log::info!(
-        "fetching the default {} library for {platform} ({} {}) with pip",
-        product.title,
-        product.package,
-        product.version
-    );
-    let wheel = download(product, pin, downloads.path())?;
+    let (title, platform, Release { package, version }) = (product.title, pin.platform, pin.release);
+    log::info!("fetching the default {title} library for {platform} ({package} {version}) with pip");
+    let wheel = download(pin, downloads.path())?;
     let mut archive =
         zip::ZipArchive::new(File::open(&wheel)?).context("the wheel that pip gave is not a zip")?;
     let entry = archive
@@ -53,26 +43,31 @@ pub fn fetch(product: &Product, platform: &str) -> Result<PathBuf> {
     Ok(target)
 }
 
-fn download(product: &Product, pin: &Pin, folder: &Path) -> Result<PathBuf> {
-    let pip = |words: &[&str]| {
-        let mut command = Command::new(words[0]);
-        command.args(&words[1..]).stdin(Stdio::null());
+/// Gives commands that may start pip. The Python that installed this binary comes first, since it need not be on `PATH`.
+fn ways_to_run_pip() -> impl Iterator<Item = Command> {
+    let pythons = binary_folder().map(|folder| folder.join("python")).into_iter();
+    let through_python = pythons.chain(["python3", "python", "py"].map(PathBuf::from)).map(|python| {
+        let mut command = Command::new(python);
+        command.args(["-m", "pip"]);
         command
-    };
-    let works =
-        |words: &&[&str]| pip(words).arg("--version").output().is_ok_and(|output| output.status.success());
-    let words = WAYS_TO_RUN_PIP.into_iter().find(works).context(
+    });
+    through_python.chain([Command::new("pip")])
+}
+
+fn download(pin: &Pin, folder: &Path) -> Result<PathBuf> {
+    let Release { package, version } = pin.release;
+    let works = |mut pip: Command| pip.arg("--version").output().is_ok_and(|output| output.status.success());
+    let mut pip = ways_to_run_pip().position(works).and_then(|way| ways_to_run_pip().nth(way)).context(
         "fetching the default library needs pip, and there is none on PATH; install it, or name a library with --runtime",
     )?;
-    let output = pip(words)
+    let output = pip
         .args(["download", "--quiet", "--no-deps", "--only-binary=:all:", "--python-version=3.12"])
-        .args(["--platform", pin.wheel_tag, &format!("{}=={}", product.package, product.version), "--dest"])
+        .args(["--platform", pin.wheel_tag, &format!("{package}=={version}"), "--dest"])
         .arg(folder)
         .output()?;
     ensure!(
         output.status.success(),
-        "pip could not download {}; check the network and pip's settings, or name a library with --runtime\n{}",
-        product.package,
+        "pip could not download {package}; check the network and pip's settings, or name a library with --runtime\n{}",
         String::from_utf8_lossy(&output.stderr).trim_end()
     );
     Ok(folder.read_dir()?.next().context("pip downloaded nothing")??.path())

@@ -6,6 +6,7 @@ mod locate;
 mod open;
 mod package;
 mod pins;
+mod platform;
 
 pub use diagnose::{check_whole, explain_refusal};
 pub use fetch::fetch;
@@ -13,4 +14,5 @@ pub use locate::{find_default, locate};
 pub use open::Library;
 pub(crate) use open::c_functions;
 pub use package::library_in;
-pub use pins::{ONNX_RUNTIME, Product, TFLITE, host_platform, is_default_library, platform_name};
+pub use pins::{ONNX_RUNTIME, Product, TFLITE, is_default_library};
+pub use platform::Platform;

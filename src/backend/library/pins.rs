@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
+use super::Platform;
+use crate::util::files::cache_folder;
+
 /// A runtime that can be found or fetched.
 pub struct Product {
     pub title: &'static str,
@@ -11,19 +14,33 @@ pub struct Product {
     pub variable: &'static str,
     /// The file names that are looked for beside the binary, in order.
     pub file_names: &'static [&'static str],
-    pub package: &'static str,
-    pub version: &'static str,
+    /// The best for each platform comes first.
     pub pins: &'static [Pin],
 }
 
 /// One platform's library inside a wheel.
 pub struct Pin {
+    /// That of a library for older CPUs has a suffix.
     pub platform: &'static str,
+    /// It dies of SIGILL on a CPU that lacks one of these features.
+    pub needs: &'static [&'static str],
+    pub release: Release,
     pub wheel_tag: &'static str,
     pub entry: &'static str,
     pub size: u64,
     pub sha256: &'static str,
 }
+
+#[derive(Clone, Copy)]
+pub struct Release {
+    pub package: &'static str,
+    pub version: &'static str,
+}
+
+const LITERT_LM: Release = Release { package: "litert-lm-api", version: "0.18.1" };
+/// Later releases need a newer glibc, and soon drop the TFLite C API.
+const LITERT: Release = Release { package: "ai-edge-litert", version: "2.1.0" };
+const ONNXRUNTIME: Release = Release { package: "onnxruntime", version: "1.32.0" };
 
 pub const TFLITE: Product = Product {
     title: "TFLite",
@@ -38,11 +55,11 @@ pub const TFLITE: Product = Product {
         "liblitert-lm.dylib",
         "litert-lm.dll",
     ],
-    package: "litert-lm-api",
-    version: "0.18.1",
     pins: &[
         Pin {
             platform: "linux-x86_64",
+            needs: &[],
+            release: LITERT_LM,
             wheel_tag: "manylinux_2_27_x86_64",
             entry: "litert_lm/liblitert-lm.so",
             size: 131_785_976,
@@ -50,13 +67,26 @@ pub const TFLITE: Product = Product {
         },
         Pin {
             platform: "linux-arm64",
+            needs: &["lse", "dotprod"],
+            release: LITERT_LM,
             wheel_tag: "manylinux_2_27_aarch64",
             entry: "litert_lm/liblitert-lm.so",
             size: 133_496_240,
             sha256: "9a2ad189678a4c2148eb498ac4785272cb37f96dc07a3a6019553963b363c00c",
         },
         Pin {
+            platform: "linux-arm64-v8.0",
+            needs: &[],
+            release: LITERT,
+            wheel_tag: "manylinux_2_27_aarch64",
+            entry: "ai_edge_litert/libLiteRt.so",
+            size: 9_210_912,
+            sha256: "5851ef6be3be03ece706c00a5cc728a9e3450f352c56302254bfb4e8fa5d4f78",
+        },
+        Pin {
             platform: "android-arm64",
+            needs: &[],
+            release: LITERT_LM,
             wheel_tag: "android_23_arm64_v8a",
             entry: "litert_lm/liblitert-lm.so",
             size: 39_860_448,
@@ -64,6 +94,8 @@ pub const TFLITE: Product = Product {
         },
         Pin {
             platform: "android-x86_64",
+            needs: &[],
+            release: LITERT_LM,
             wheel_tag: "android_23_x86_64",
             entry: "litert_lm/liblitert-lm.so",
             size: 44_419_920,
@@ -71,6 +103,8 @@ pub const TFLITE: Product = Product {
         },
         Pin {
             platform: "macos-arm64",
+            needs: &[],
+            release: LITERT_LM,
             wheel_tag: "macosx_12_0_arm64",
             entry: "litert_lm/liblitert-lm.dylib",
             size: 65_705_728,
@@ -78,6 +112,8 @@ pub const TFLITE: Product = Product {
         },
         Pin {
             platform: "windows-x86_64",
+            needs: &[],
+            release: LITERT_LM,
             wheel_tag: "win_amd64",
             entry: "litert_lm/litert-lm.dll",
             size: 50_051_584,
@@ -96,11 +132,11 @@ pub const ONNX_RUNTIME: Product = Product {
         "libonnxruntime.so.1.32.0",
         "libonnxruntime.1.32.0.dylib",
     ],
-    package: "onnxruntime",
-    version: "1.32.0",
     pins: &[
         Pin {
             platform: "linux-x86_64",
+            needs: &[],
+            release: ONNXRUNTIME,
             wheel_tag: "manylinux_2_28_x86_64",
             entry: "onnxruntime/capi/libonnxruntime.so.1.32.0",
             size: 34_824_680,
@@ -108,6 +144,8 @@ pub const ONNX_RUNTIME: Product = Product {
         },
         Pin {
             platform: "linux-arm64",
+            needs: &[],
+            release: ONNXRUNTIME,
             wheel_tag: "manylinux_2_28_aarch64",
             entry: "onnxruntime/capi/libonnxruntime.so.1.32.0",
             size: 27_165_936,
@@ -115,6 +153,8 @@ pub const ONNX_RUNTIME: Product = Product {
         },
         Pin {
             platform: "macos-arm64",
+            needs: &[],
+            release: ONNXRUNTIME,
             wheel_tag: "macosx_14_0_arm64",
             entry: "onnxruntime/capi/libonnxruntime.1.32.0.dylib",
             size: 35_272_344,
@@ -122,6 +162,8 @@ pub const ONNX_RUNTIME: Product = Product {
         },
         Pin {
             platform: "windows-x86_64",
+            needs: &[],
+            release: ONNXRUNTIME,
             wheel_tag: "win_amd64",
             entry: "onnxruntime/capi/onnxruntime.dll",
             size: 22_668_640,
@@ -130,30 +172,21 @@ pub const ONNX_RUNTIME: Product = Product {
     ],
 };
 
-/// This binary's platform, as `--platform` spells it.
-pub fn host_platform() -> String {
-    platform_name(std::env::consts::OS, std::env::consts::ARCH)
-}
-
-/// How `--platform` spells a system and an architecture, which are given as `std::env::consts` spells them.
-pub fn platform_name(os: &str, arch: &str) -> String {
-    let arch = match arch {
-        "aarch64" => "arm64",
-        "arm" => "armv7",
-        other => other,
-    };
-    format!("{os}-{arch}")
-}
-
-/// Whether a file is one of the pinned TFLite libraries, going by its name and size.
+/// Whether a file is one of the pinned TFLite libraries.
 pub fn is_default_library(path: &Path) -> bool {
-    TFLITE.pins.iter().any(|pin| path.ends_with(pin.file_name()) && pin.has_size_of(path))
+    TFLITE.pins.iter().any(|pin| pin.is_at(path))
 }
 
 impl Product {
     /// The runtime that runs this kind of model.
     pub fn of(kind: crate::cases::ModelKind) -> &'static Self {
         if kind == crate::cases::ModelKind::Onnx { &ONNX_RUNTIME } else { &TFLITE }
+    }
+
+    /// The best library that a machine can run.
+    pub fn pin_for(&self, machine: &Platform) -> Result<&Pin> {
+        let suits = |pin: &&Pin| pin.platform.starts_with(&machine.name) && machine.has_all(pin.needs);
+        self.pins.iter().find(suits).map_or_else(|| self.pin(&machine.name), Ok)
     }
 
     pub fn pin(&self, platform: &str) -> Result<&Pin> {
@@ -174,24 +207,71 @@ impl Product {
         })
     }
 
-    pub fn cache_path(&self, pin: &Pin) -> Option<PathBuf> {
-        let release = format!("{}-{}", self.package, self.version);
-        Some(crate::util::files::cache_folder()?.join(release).join(pin.platform).join(pin.file_name()))
-    }
-
-    /// The library's path in the cache, if it has been fetched.
-    pub fn cached(&self, pin: &Pin) -> Option<PathBuf> {
-        self.cache_path(pin).filter(|path| pin.has_size_of(path))
+    /// The user's own library in a folder, or else the best of the pinned ones there that a machine can run.
+    pub fn library_in_folder(&self, folder: &Path, machine: &Platform) -> Option<PathBuf> {
+        let named = self.file_names.iter().map(|name| folder.join(name));
+        let files = Vec::from_iter(named.filter(|path| path.is_file()));
+        let own = files.iter().find(|file| !self.pins.iter().any(|pin| pin.is_at(file)));
+        let mut runnable = self.pins.iter().filter(|pin| machine.has_all(pin.needs));
+        own.or_else(|| runnable.find_map(|pin| files.iter().find(|file| pin.is_at(file)))).cloned()
     }
 }
 
 impl Pin {
-    pub fn file_name(&self) -> &'static str {
+    fn file_name(&self) -> &'static str {
         self.entry.rsplit('/').next().unwrap_or(self.entry)
     }
 
-    /// Only the size is compared, because hashing the library on every run would take longer than most suites do.
-    pub fn has_size_of(&self, path: &Path) -> bool {
-        path.metadata().is_ok_and(|metadata| metadata.len() == self.size)
+    pub fn cache_path(&self) -> Option<PathBuf> {
+        let release = format!("{}-{}", self.release.package, self.release.version);
+        Some(cache_folder()?.join(release).join(self.platform).join(self.file_name()))
+    }
+
+    /// The library's path in the cache, if it has been fetched.
+    pub fn cached(&self) -> Option<PathBuf> {
+        self.cache_path().filter(|path| self.is_at(path))
+    }
+
+    /// It goes by the name and the size, because hashing the library on every run would take longer than most suites do.
+    fn is_at(&self, path: &Path) -> bool {
+        path.ends_with(self.file_name()) && path.metadata().is_ok_and(|metadata| metadata.len() == self.size)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn board(features: &[&str]) -> Platform {
+        Platform::new("linux", "aarch64", features.iter().map(|name| name.to_string()).collect())
+    }
+
+    #[test]
+    fn a_board_gets_the_best_library_that_its_cpu_can_run() {
+        let chosen = |product: &Product, features| product.pin_for(&board(features)).unwrap().platform;
+        assert_eq!(chosen(&TFLITE, &["neon", "lse", "dotprod"]), "linux-arm64");
+        assert_eq!(chosen(&TFLITE, &["neon", "lse"]), "linux-arm64-v8.0");
+        assert_eq!(chosen(&TFLITE, &["neon"]), "linux-arm64-v8.0");
+        assert_eq!(chosen(&ONNX_RUNTIME, &["neon"]), "linux-arm64");
+    }
+
+    #[test]
+    fn a_bundle_serves_both_kinds_of_board_and_a_users_library_comes_first() {
+        let folder = tempfile::tempdir().unwrap();
+        let create =
+            |name, size| std::fs::File::create(folder.path().join(name)).unwrap().set_len(size).unwrap();
+        let add = |platform| TFLITE.pin(platform).map(|pin| create(pin.file_name(), pin.size)).unwrap();
+        let found = || {
+            [board(&["lse", "dotprod"]), board(&[])].map(|board| {
+                let path = TFLITE.library_in_folder(folder.path(), &board).unwrap_or_default();
+                path.file_name().unwrap_or_default().display().to_string()
+            })
+        };
+        add("linux-arm64");
+        assert_eq!(found(), ["liblitert-lm.so", ""]);
+        add("linux-arm64-v8.0");
+        assert_eq!(found(), ["liblitert-lm.so", "libLiteRt.so"]);
+        create("libLiteRt.so", 100);
+        assert_eq!(found(), ["libLiteRt.so", "libLiteRt.so"]);
     }
 }

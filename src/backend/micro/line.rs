@@ -42,6 +42,9 @@ impl Serial {
             "cannot open it as a serial port; check its name and its cable and, on Linux, that you are in the group dialout",
         )?;
         port.set_write_timeout(Duration::from_secs(5))?;
+        // Linux and macOS raise DTR as they open a port, and on Windows `serial2` lowers it. A USB port such as a Pico's is
+        // silent without it. A port that has no such line refuses, and does not need it.
+        let _ = port.set_dtr(true);
         // Two runs would take each other's replies. Windows lets only one program open a port anyway.
         #[cfg(unix)]
         let lock = Some(File::from(std::os::fd::AsFd::as_fd(&port).try_clone_to_owned()?));

@@ -18,6 +18,7 @@ use crate::util::files::{folder_of, write_atomically};
 use crate::util::text::{self, counted, printable};
 
 const FOLDER: &str = "cases";
+const REPORTS: &str = "reports";
 /// Leaves room for a suffix within the 255 bytes that a file's name may have.
 const LONGEST_FILE_NAME: usize = 160;
 /// Cases share one copy of a model that is larger than this.
@@ -33,6 +34,8 @@ pub struct SuiteZip {
     earlier: HashSet<String>,
     /// In lower case, since some file systems cannot tell more apart.
     stems: HashSet<String>,
+    /// The names of the folders of bug reports.
+    reports: HashSet<String>,
     shared_models: HashMap<[u8; 32], String>,
     /// Cases that are saved with the others unless they are withdrawn, by the caller's key.
     provisional: BTreeMap<String, Provisional>,
@@ -60,6 +63,7 @@ impl SuiteZip {
                 earlier: HashSet::new(),
                 manifest: Vec::new(),
                 stems: HashSet::new(),
+                reports: HashSet::new(),
                 shared_models: HashMap::new(),
                 provisional: BTreeMap::new(),
             };
@@ -87,6 +91,8 @@ impl SuiteZip {
             let stem =
                 name.strip_prefix(&format!("{FOLDER}/")).and_then(|file| file.strip_suffix(SPEC_SUFFIX));
             self.stems.extend(stem.map(str::to_lowercase));
+            let report = name.strip_prefix(&format!("{REPORTS}/")).and_then(|path| path.split_once('/'));
+            self.reports.extend(report.map(|(folder, _)| folder.to_owned()));
             self.writer()?.raw_copy_file(entry)?;
         }
         Ok(())
@@ -114,7 +120,15 @@ impl SuiteZip {
     pub fn summary(&self) -> String {
         match self.manifest.len() + self.provisional.len() {
             0 => format!("there was no case to save, so there is no {}", self.path.display()),
-            count => format!("saved {} in {}", counted(count, "case"), self.path.display()),
+            count => {
+                let reports = counted(self.reports.len(), "bug report");
+                let beside = if self.reports.is_empty() {
+                    String::new()
+                } else {
+                    format!(", with {reports} in its folder {REPORTS}")
+                };
+                format!("saved {} in {}{beside}", counted(count, "case"), self.path.display())
+            }
         }
     }
 
@@ -140,6 +154,24 @@ impl SuiteZip {
         self.write(&format!("{FOLDER}/{stem}{SPEC_SUFFIX}"), spec.as_bytes())?;
         self.manifest.push(manifest_line(&stem, &label));
         Ok(Ok(()))
+    }
+
+    /// Adds the folder of a bug report, unless the zip has one of that name. `files` gives their names and contents.
+    pub fn add_report(
+        &mut self,
+        name: &str,
+        files: impl FnOnce() -> Vec<(&'static str, Vec<u8>)>,
+    ) -> Result<()> {
+        // People type this name into a shell.
+        let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' };
+        let unwanted = name.chars().count().saturating_sub(LONGEST_FILE_NAME);
+        let folder = String::from_iter(name.chars().skip(unwanted).map(plain));
+        if !self.reports.insert(folder.clone()) {
+            return Ok(());
+        }
+        files()
+            .iter()
+            .try_for_each(|(file, content)| self.write(&format!("{REPORTS}/{folder}/{file}"), content))
     }
 
     /// Adds a case that a better one may replace. It takes the place of an earlier one with the same `key`. The error

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Check;
 use crate::backend::RuntimeInfo;
 use crate::backend::compiled::Accelerator;
-use crate::backend::library::{TFLITE, find_default, host_platform};
+use crate::backend::library::{Platform, TFLITE, find_default};
 use crate::cases::ModelKind;
 use crate::config::{InputPath, Side, defaults};
 use crate::outcome::{Fault, ProblemKind};
@@ -35,7 +35,7 @@ pub fn check_machine(runtime: Option<&InputPath>) -> Vec<Check> {
 
 fn check_runtime(mut side: Side) -> Vec<Check> {
     if side.runtime.is_none() && find_default(&TFLITE).is_none() {
-        return vec![match TFLITE.pin(&host_platform()) {
+        return vec![match TFLITE.pin_for(&Platform::here()) {
             Ok(_) => {
                 Check::missing("runtime", "the default library is not fetched yet", "runner runtime fetch")
             }

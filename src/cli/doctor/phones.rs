@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Check;
 use super::toolchain::{check_ndk, check_rust_target};
-use crate::devices::{AdbClient, Fleet, RemoteJob, run_command};
+use crate::devices::{AdbClient, Fleet, RemoteJob, run_command, wheel_folder};
 use crate::outcome::ExitStatus;
 use crate::util::text::{counted, shell_word};
 
@@ -30,6 +30,10 @@ pub struct Phone {
 impl Phones {
     pub fn find() -> Self {
         let (adb, attached) = check_adb();
+        if let Some(folder) = wheel_folder() {
+            let runners = Check::ok("runners", format!("those for devices are in {}", folder.display()));
+            return Self { tools: vec![adb, runners], attached };
+        }
         let connections = attached.iter().filter_map(|phone| phone.connection.as_ref());
         let mut targets = BTreeSet::from_iter(connections.filter_map(Fleet::rust_target));
         if targets.is_empty() {

@@ -10,6 +10,7 @@ use wide::f64x2;
 use super::difference::{Difference, DifferenceKind, LARGEST_RATIO, LargestError, WrongValue};
 use super::distribution;
 use super::peaks::{PeakFinder, Peaks};
+use super::right_values::{ANY_VALUE, NO_OTHER_VALUE, RightValues, around};
 use super::scan::{PROFILE_STRETCHES, WORST_SHOWN, index_text};
 use crate::tensor::text::real_text;
 use crate::tensor::{Bounds, ElementType, Freedom, Tensor};
@@ -203,15 +204,50 @@ fn distance(got: f64, exact: f64, element_type: ElementType) -> f64 {
     if got == exact || (got.is_nan() && exact.is_nan()) {
         return 0.0;
     } else if got.is_infinite() && exact.is_finite() {
-        let largest = match element_type {
-            ElementType::F16 => half::f16::MAX.into(),
-            ElementType::BF16 => half::bf16::MAX.into(),
-            _ if element_type.is_double() => f64::MAX,
-            _ => f32::MAX.into(),
-        };
-        return (largest - exact * got.signum()).max(0.0);
+        return (largest_finite(element_type) - exact * got.signum()).max(0.0);
     }
     Some((got - exact).abs()).filter(|distance| !distance.is_nan()).unwrap_or(f64::INFINITY)
+}
+
+fn largest_finite(element_type: ElementType) -> f64 {
+    match element_type {
+        ElementType::F16 => half::f16::MAX.into(),
+        ElementType::BF16 => half::bf16::MAX.into(),
+        _ if element_type.is_double() => f64::MAX,
+        _ => f32::MAX.into(),
+    }
+}
+
+/// What [`judge`] accepts. Of random numbers, that is only their range.
+pub fn right_values(expected: &Tensor, bounds: &Bounds, scale: f64) -> RightValues {
+    let (element_type, count) = (expected.element_type(), bounds.numbers().len());
+    let is_plain_integer = element_type.integer_range().is_some() && !bounds.in_steps;
+    let range = |(exact, bound): (f64, f64)| match bound {
+        f64::INFINITY => ANY_VALUE,
+        _ if is_plain_integer && bound < 1.0 => NO_OTHER_VALUE,
+        _ => {
+            let ([low, high], largest) = (
+                around(exact, bound * if is_plain_integer { 1.0 } else { scale }),
+                largest_finite(element_type),
+            );
+            [
+                if low <= -largest { f64::NEG_INFINITY } else { low },
+                if high >= largest { f64::INFINITY } else { high },
+            ]
+        }
+    };
+    let ranges = match &bounds.freedom {
+        Freedom::Random(distribution) => vec![vec![distribution::range(distribution); count]],
+        Freedom::Ties(ties) => {
+            let nth = |row: usize| {
+                ties.iter().map(|tied| tied.get(row).map_or(NO_OTHER_VALUE, |tie| [*tie as f64; 2])).collect()
+            };
+            (0..ties.iter().map(Vec::len).max().unwrap_or(0)).map(nth).collect()
+        }
+        _ => vec![bounds.numbers().map(range).collect()],
+    };
+    let leans = if bounds.in_steps && scale <= 1.0 { bias::limits(bounds) } else { Vec::new() };
+    RightValues { ranges, leans, norm: None }
 }
 
 fn describe(number: &Number, got: &Tensor, expected: &Tensor, bounds: &Bounds) -> WrongValue {

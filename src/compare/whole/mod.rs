@@ -5,6 +5,7 @@ mod tests;
 
 use super::checks::{SignalCheck, SignalLimit, ValueLimit};
 use super::difference::{Difference, DifferenceKind, LargestError, brief};
+use super::right_values::{Range, around};
 use super::rule::WholeLimits;
 use super::scan::Scan;
 use crate::tensor::Tensor;
@@ -90,14 +91,38 @@ impl Sums {
         if cosine.is_finite() { cosine } else { 0.0 }
     }
 
-    fn breaks_model_rule(&self, min_snr_db: f64, floor: f64) -> Option<String> {
+    /// The most that the root mean square of the errors may be, and the most that one of them may be.
+    fn model_limits(&self, min_snr_db: f64, floor: f64) -> [f64; 2] {
         let ratio = 10f64.powf(-min_snr_db / 20.0);
-        if self.mean(self.error_squared).sqrt() > floor + ratio * self.mean(self.expected_squared).sqrt() {
+        [
+            floor + ratio * self.mean(self.expected_squared).sqrt(),
+            PEAK_FACTOR * (floor + ratio * self.largest_expected),
+        ]
+    }
+
+    fn breaks_model_rule(&self, min_snr_db: f64, floor: f64) -> Option<String> {
+        let [rms, peak] = self.model_limits(min_snr_db, floor);
+        if self.mean(self.error_squared).sqrt() > rms {
             return Some(format!("the SNR is under {min_snr_db} dB"));
         }
-        let peak = PEAK_FACTOR * (floor + ratio * self.largest_expected);
         (self.largest_error > peak).then(|| format!("an error is over {}", brief(peak)))
     }
+}
+
+/// The right values of each number, and the largest norm of the errors. A cosine or a mean error has no such form.
+pub(super) fn right_values(scan: &Scan, limit: SignalLimit) -> (Vec<Range>, Option<f64>) {
+    let sums = Sums::of(scan);
+    let (rms, peak) = match limit {
+        SignalLimit::Model { min_snr_db, floor } => {
+            let [rms, peak] = sums.model_limits(min_snr_db, floor);
+            (Some(rms), peak)
+        }
+        SignalLimit::User(limits) => {
+            (limits.min_snr_db.map(|least| sums.model_limits(least, 0.0)[0]), f64::from(f32::MAX))
+        }
+    };
+    let ranges = scan.expected_numbers().into_iter().map(|expected| around(expected, peak)).collect();
+    (ranges, rms.map(|rms| rms * (sums.count as f64).sqrt()))
 }
 
 /// Judges the signal, and first each value if that has a limit too.

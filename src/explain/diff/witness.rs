@@ -9,12 +9,12 @@ use crate::compare::{Rule, Tolerance};
 use crate::outcome::Outcome;
 use crate::report::WrongSide;
 use crate::tensor::Value;
-use crate::worker::Executor;
+use crate::worker::{Executor, Observation};
 
 /// How a witness ends on each side, once it has been written and read back.
 pub struct Replay {
-    pub tested: Outcome,
-    pub reference: Outcome,
+    pub tested: Observation,
+    pub reference: Observation,
 }
 
 impl Replay {
@@ -24,12 +24,12 @@ impl Replay {
             Ok(case) => case,
             Err(why) => return Ok(Err(why)),
         };
-        let tested = sides.tested.check(&case, rule)?.outcome();
-        Ok(Ok(Self { tested, reference: sides.reference.check(&case, rule)?.outcome() }))
+        let tested = sides.tested.check(&case, rule)?;
+        Ok(Ok(Self { tested, reference: sides.reference.check(&case, rule)? }))
     }
 
     pub fn reproduces(&self, outcome: Outcome, wrong_side: Option<WrongSide>) -> bool {
-        let [tested, reference] = [self.tested == outcome, self.reference == outcome];
+        let [tested, reference] = [&self.tested, &self.reference].map(|seen| seen.outcome() == outcome);
         match wrong_side {
             Some(WrongSide::Both) => tested || reference,
             // The side under test never ran a case that crashed the reference side, and may crash too.

@@ -50,6 +50,10 @@ impl Symptom {
         self.last_words.as_ref().map(|words| format!("the last words \"{words}\""))
     }
 
+    pub fn difference(&self) -> Option<DifferenceKind> {
+        if let Sign::Wrong(kind) = self.sign { Some(kind) } else { None }
+    }
+
     /// Rounding that leans to one side shows only in the mean error, so it needs many different values.
     pub fn is_biased(&self) -> bool {
         self.sign == Sign::Wrong(DifferenceKind::Rounding)

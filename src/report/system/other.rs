@@ -12,7 +12,7 @@ pub fn describe(device: &mut Device) {
         device.name.clone_from(board);
     }
     device.model = board.or_else(|| read_fact("/sys/class/dmi/id/product_name"));
-    device.abi = Some(crate::backend::library::host_platform());
+    device.abi = Some(crate::backend::library::Platform::here().name);
     let release = read_fact("/etc/os-release").or_else(|| read_fact("/usr/lib/os-release"));
     device.fingerprint = release.and_then(|release| {
         let name = release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME="))?;

@@ -3,6 +3,7 @@
 //! A normal run, a model, `diff` and `record` share one loop, and differ only in their [`Oracle`].
 
 mod exact_values;
+mod findings_zip;
 mod model_failure;
 mod recording;
 mod reference_failure;
@@ -11,9 +12,10 @@ mod second_side;
 
 use std::sync::Arc;
 
+pub use self::findings_zip::FindingsZip;
+pub use self::model_failure::Explainer;
 use anyhow::Result;
 pub use exact_values::ExactValues;
-pub use model_failure::Explainer;
 pub use recording::Recording;
 pub use second_side::SecondSide;
 

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use tflite_model::Graph;
 
+use super::findings_zip::FindingsZip;
 use crate::backend::Extent;
-use crate::cases::write::SuiteZip;
 use crate::catalogue::{Excuse, KnownFault};
 use crate::compare::Rule;
 use crate::config::RunConfig;
@@ -27,7 +27,7 @@ pub struct Explainer {
     /// `None` on a microcontroller or a user's adapter, since the catalogue is about TFLite.
     probes: Option<Probes>,
     shrinker: FindingShrinker,
-    zip: Option<SuiteZip>,
+    zip: Option<FindingsZip>,
     secrets_in_zip: BTreeSet<Secret>,
     is_isolated: bool,
     has_users_inputs: bool,
@@ -62,13 +62,13 @@ impl Explainer {
         control: Option<SpareSide>,
         other_ways: Vec<(String, SpareSide)>,
     ) -> Result<Self> {
-        let (zip, inputs) = (config.shrink.save_failures.as_ref(), config.mode.input_options());
+        let inputs = config.mode.input_options();
         Ok(Self {
             control,
             other_ways,
             probes: config.side.is_tflite().then(|| Probes::new(config)),
             shrinker: FindingShrinker { timeout: config.exec.timeout, time_left: config.shrink.time() },
-            zip: zip.map(|path| SuiteZip::create(&path.0, config.output.resume)).transpose()?,
+            zip: FindingsZip::create(config)?,
             secrets_in_zip: BTreeSet::new(),
             is_isolated: config.exec.isolate,
             has_users_inputs: inputs.as_ref().is_some_and(|inputs| !inputs.arrays.is_empty()),
@@ -77,7 +77,7 @@ impl Explainer {
     }
 
     pub fn begin(&self) -> Result<()> {
-        self.zip.as_ref().map_or(Ok(()), SuiteZip::remove_old)
+        self.zip.as_ref().map_or(Ok(()), |zip| zip.cases.remove_old())
     }
 
     /// `number` is the model's place in the run. It stands for the model's name in the zip.
@@ -179,10 +179,11 @@ impl Explainer {
             finding.outcome
         );
         let Ok(replay) = Replay::of(&witness, sides, rule)? else { return Ok(None) };
-        zip.add(&name, &witness)??;
-        zip.save()?;
+        zip.cases.add(&name, &witness)??;
+        zip.add_report(&format!("model{}", number + 1), (&witness, &replay), finding, sides, rule)?;
+        zip.cases.save()?;
         self.secrets_in_zip.extend(&disguise.secrets);
-        let reproduces = replay.tested == finding.outcome;
+        let reproduces = replay.tested.outcome() == finding.outcome;
         Ok(Some(SavedFinding {
             name,
             model_bytes: witness.model.len(),
@@ -194,6 +195,6 @@ impl Explainer {
     pub fn zip_summary(&self) -> Option<String> {
         let secrets = Vec::from_iter(self.secrets_in_zip.iter().copied());
         let secrets = (!secrets.is_empty()).then(|| format!("; {}", secrets_sentence(&secrets)));
-        Some(self.zip.as_ref()?.summary() + &secrets.unwrap_or_default())
+        Some(self.zip.as_ref()?.cases.summary() + &secrets.unwrap_or_default())
     }
 }

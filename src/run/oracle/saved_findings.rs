@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::Trial;
+use super::findings_zip::FindingsZip;
 use crate::cases::Case;
-use crate::cases::write::SuiteZip;
 use crate::compare::Rule;
 use crate::explain::diff::{Finding, Replay, Sides};
 use crate::report::{SavedFinding, WrongSide};
@@ -12,20 +12,21 @@ use crate::worker::Executor;
 
 /// The place in the zip for one trial's finding.
 pub struct Slot<'a> {
-    zip: &'a mut SuiteZip,
+    zip: &'a mut FindingsZip,
     /// Cases of different suites may have one name.
     key: String,
+    suite: String,
     name: String,
     /// The whole case, as it was last kept.
     whole: Option<Case>,
 }
 
 impl<'a> Slot<'a> {
-    pub fn new(zip: &'a mut SuiteZip, trial: &Trial) -> Self {
+    pub fn new(zip: &'a mut FindingsZip, trial: &Trial) -> Self {
         let (suite, index) = &trial.origin;
         let key = format!("{:?} {} {index}", suite.path(), suite.name());
         // Known bugs match from the start of a name. The prefix keeps those for the original case from matching.
-        Self { zip, key, name: format!("diff_{}", trial.name), whole: None }
+        Self { zip, key, suite: suite.name().into(), name: format!("diff_{}", trial.name), whole: None }
     }
 
     /// Saves the whole case at once. It stays if the run ends before [`settle`](Self::settle), or if a retry passes.
@@ -34,9 +35,9 @@ impl<'a> Slot<'a> {
             return Ok(());
         }
         // If a spec cannot hold the case, `settle` says why.
-        let is_added = self.zip.add_provisional(&self.key, &self.name, &whole).is_ok();
+        let is_added = self.zip.cases.add_provisional(&self.key, &self.name, &whole).is_ok();
         self.whole = Some(whole);
-        if is_added { self.zip.save() } else { Ok(()) }
+        if is_added { self.zip.cases.save() } else { Ok(()) }
     }
 
     /// Saves the smallest case that fails again when it is read back, or else the whole one. It says how that went.
@@ -58,12 +59,16 @@ impl<'a> Slot<'a> {
                     && replay.reproduces(finding.outcome, finding.details.wrong_side)
                 {
                     let part = finding.details.localized.as_ref().and_then(|localized| localized.label());
+                    self.zip.add_report(&self.suite, (&case, &replay), finding, sides, rule)?;
                     return self.save(&case, part, &replay, finding);
                 }
             }
         }
         match Replay::of(&whole, sides, rule)? {
-            Ok(replay) => self.save(&whole, None, &replay, finding),
+            Ok(replay) => {
+                self.zip.add_report(&self.suite, (&whole, &replay), finding, sides, rule)?;
+                self.save(&whole, None, &replay, finding)
+            }
             Err(why) => Ok(format!("it could not be saved: {why:#}")),
         }
     }
@@ -76,9 +81,9 @@ impl<'a> Slot<'a> {
         finding: &mut Finding,
     ) -> Result<String> {
         let name = part.map_or(self.name.clone(), |part| format!("{},{part}", self.name));
-        self.zip.withdraw(&self.key);
-        self.zip.add(&name, case)??;
-        self.zip.save()?;
+        self.zip.cases.withdraw(&self.key);
+        self.zip.cases.add(&name, case)??;
+        self.zip.cases.save()?;
         let (reproduces, bytes) =
             (replay.reproduces(finding.outcome, finding.details.wrong_side), case.model.len());
         finding.details.saved =
@@ -86,7 +91,8 @@ impl<'a> Slot<'a> {
         let rerun = match finding.details.wrong_side {
             _ if !reproduces => format!(
                 "but rerun, it ends in {} on the side under test and {} on the reference side",
-                replay.tested, replay.reference
+                replay.tested.outcome(),
+                replay.reference.outcome()
             ),
             Some(WrongSide::Reference) => "rerun on the reference side, it fails in the same way".into(),
             _ => "rerun, it fails in the same way".into(),

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
+use super::findings_zip::FindingsZip;
 use super::reference_failure::ReferenceFailure;
 use super::saved_findings::Slot;
 use super::{Judge, Oracle, Trial};
 use crate::cases::Case;
-use crate::cases::write::SuiteZip;
 use crate::explain::diff::{Blame, Finding, FindingShrinker, Sides};
 use crate::outcome::Outcome;
 use crate::report::{CaseResult, WrongSide};
@@ -20,7 +20,7 @@ pub struct SecondSide {
     /// Search each failure for the op where the sides first differ.
     pub localize: bool,
     pub shrinker: FindingShrinker,
-    pub failures: Option<SuiteZip>,
+    pub failures: Option<FindingsZip>,
     /// A user's model is among the cases, and may be secret.
     pub has_bare_model: bool,
 }
@@ -39,7 +39,7 @@ impl Oracle for SecondSide {
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.failures.as_ref().map_or(Ok(()), SuiteZip::remove_old)
+        self.failures.as_ref().map_or(Ok(()), |zip| zip.cases.remove_old())
     }
 
     fn review(
@@ -125,13 +125,14 @@ impl Oracle for SecondSide {
     }
 
     fn finish(&mut self) -> Result<Option<String>> {
-        let summary = |zip: &SuiteZip| match self.has_bare_model && !zip.is_empty() {
-            true => {
-                zip.summary()
-                    + "; the zip may hold real names, weights and inputs, which `runner MODEL` leaves out"
-            }
-            false => zip.summary(),
-        };
+        let summary =
+            |FindingsZip { cases: zip, .. }: &FindingsZip| match self.has_bare_model && !zip.is_empty() {
+                true => {
+                    zip.summary()
+                        + "; the zip may hold real names, weights and inputs, which `runner MODEL` leaves out"
+                }
+                false => zip.summary(),
+            };
         Ok(self.failures.as_ref().map(summary))
     }
 }

@@ -26,9 +26,11 @@ impl Slide {
         let (length, span) = (input as i64, (shape::positive(size as i64)? as i64 - 1) * dilation + 1);
         let output = match padding {
             Padding::Same => (length + stride - 1) / stride,
-            Padding::Valid => (length - span + stride).max(0) / stride,
+            Padding::Valid => (length - span + stride) / stride,
             other => return Err(Error::unsupported(format!("the padding {other} is not covered"))),
         };
+        // TensorFlow refuses this too, and TFLite either refuses it or gives a negative length.
+        require!(output >= 0, "a window of {span} does not fit an axis of {length}");
         let padding_before = ((output - 1) * stride + span - length).max(0) / 2;
         Ok(Self { input, output: output as usize, size, stride, dilation, padding_before })
     }
