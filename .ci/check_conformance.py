@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: check_conformance.py CHECK FILE
 
-Holds the output of a check against what docs/conformance.md promises.
+Holds the output of a check against what docs/tested.md promises.
 """
 
 import json
@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-# The figures that docs/conformance.md gives.
+# The figures that docs/tested.md gives.
 OPS, VERSIONS, PLANTED, CAUGHT = 172, 420, 877, 876
 
 # The percentage of each group of the kernels' lines that the default run must execute.

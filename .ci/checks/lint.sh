@@ -10,6 +10,7 @@ cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets -- -D warnings
 
 .ci/faults/tables.py --check
+.ci/check_manual.py
 
 mapfile -t python < <(git ls-files '*.py')
 mapfile -t python_source < <(git ls-files '*.py' ':!generator/' ':!tests/')

@@ -11,7 +11,7 @@ git ls-files -z | xargs -0 cp --parents --preserve=timestamps --target-directory
 ln -s "$(cd "${RUNNER%/release/runner}" && pwd)" "$SCRATCH/target"
 cd "$SCRATCH"
 export PATH=${RUNNER%/*}:$PATH
-for page in README.md docs/{conformance,faults,delegates}.md; do .ci/run_page.py "$page"; done
+for page in README.md docs/{faults,delegates}.md; do .ci/run_page.py "$page"; done
 # With another version, the guide's build does not replace this checkout's.
 sed -i -E '/^(version|tflite-[a-z]+) = /s/(version = "[^"]*)"/\1-guide"/' Cargo.toml
 .ci/run_page.py docs/adding-an-op.md
