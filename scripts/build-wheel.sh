@@ -9,7 +9,7 @@ bundles=$(cd "${1:?name the folder of the bundles, such as dist}" && pwd)
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # maturin packs a folder of this name, and pip unpacks its `data` beside the folder that gets the binary.
-data=tflite_op_runner.data
+data=tflite-op-runner.data
 trap 'rm -rf "$data"' EXIT
 for runner in "$bundles"/*/runner; do
   [[ -f $runner ]] || { echo "error: $bundles has no bundle; run android/build.sh first" >&2 && exit 2; }
@@ -18,3 +18,8 @@ for runner in "$bundles"/*/runner; do
   cp "$runner" "$folder"
 done
 maturin build --out "$bundles/wheels" "${@:2}"
+
+# maturin says nothing when it passes the folder over.
+for wheel in "$bundles"/wheels/*.whl; do
+  grep -qa "share/tflite-op-runner/" "$wheel" || { echo "error: $wheel has no runner for devices" >&2 && exit 1; }
+done

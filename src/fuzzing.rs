@@ -34,7 +34,8 @@ pub fn manifest(bytes: &[u8]) {
 /// Results files, and the other text that users store.
 pub fn results(bytes: &[u8]) {
     let text = crate::util::text::decode(bytes);
-    if let Ok(joined) = crate::report::parse_results(&text).and_then(crate::report::Joined::of_one_run) {
+    let events = crate::report::parse_results(text.as_bytes()).collect::<anyhow::Result<_>>();
+    if let Ok(joined) = events.and_then(crate::report::Joined::of_one_run) {
         joined.write_merged(&mut std::io::sink()).unwrap();
     }
     if let Ok(bugs) = crate::verdict::KnownBugs::parse(&text, crate::verdict::Backends::Stock) {

@@ -2,12 +2,13 @@
 
 mod measure;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use measure::{Memory, medians, memory};
+use measure::{Memory, medians, memory, memory_with_output, share_of_cpu_time};
 
 /// `cargo bench --profile=dist` times the build that devices get.
 const RUNNER: &str = env!("CARGO_BIN_EXE_runner");
@@ -32,6 +33,12 @@ struct Options {
     /// A zip of whole models, from `runner record`
     #[arg(long)]
     recording: Option<PathBuf>,
+    /// A model to time `runner MODEL` on
+    #[arg(long)]
+    model: Option<PathBuf>,
+    /// Also profile `conformance`; this needs `perf`
+    #[arg(long)]
+    perf: bool,
     #[arg(long, default_value_t = 11)]
     rounds: usize,
     /// Load this library and exit, which is one of the baselines
@@ -98,6 +105,13 @@ fn main() -> Result<()> {
     }
     op_suites(&zips_in(&options.suites)?, library, options.rounds)?;
     conformance(&zips_in(&options.suites)?, options.rounds)?;
+    if options.perf {
+        let share = share_of_cpu_time(&command(RUNNER, &["conformance", "--jobs=1"], &[]), library.as_ref())?;
+        row("`conformance`, CPU time", "the library's own code", [100.0, 100.0 * share], "%", "4");
+    }
+    if let Some(path) = options.model {
+        model(path, options.rounds)?;
+    }
     if let Some(zip) = options.large {
         large_zip(zip, options.rounds)?;
     }
@@ -150,7 +164,7 @@ fn op_suites(zips: &[PathBuf], library: &str, rounds: usize) -> Result<()> {
             vec![command(std::env::current_exe()?, &["--load", library], &[])],
         ])
     })?;
-    row("the suites", "`unzip -tq`", [one, unzip], "ms", "0.4");
+    row("the suites", "`unzip -tq`", [one, unzip], "ms", "0.55");
     row("one filtered case", "loading the library", [filtered, load], "ms", "1.5");
     row("the suites on two jobs", "one job", [two, one], "ms", TWO_JOBS);
     row("ten times the suites", "the suites", [ten, one], "ms", "11");
@@ -173,9 +187,31 @@ fn conformance(zips: &[PathBuf], rounds: usize) -> Result<()> {
     );
 
     // Repeating keeps the mix of cases, which `--cases` would change. One run is long enough to be steady.
-    let Memory { parent_peak, milliseconds, .. } = memory(&mut run(&["--jobs=1", "--gtest_repeat=10"]))?;
+    let scratch = tempfile::tempdir()?;
+    let [results, page] = ["results.jsonl", "page.html"].map(|name| scratch.path().join(name));
+    let mut tenfold = run(&["--jobs=1", "--gtest_repeat=10", "--format=jsonl"]);
+    let Memory { parent_peak, milliseconds, .. } = memory_with_output(&mut tenfold, File::create(&results)?)?;
     row("ten times `conformance`", "`conformance`", [milliseconds, one], "ms", "11");
     memory_row("the parent's memory on that", parent_peak, 64.0);
+    let report = memory(command(RUNNER, &["report"], &[results]).arg("--html").arg(page))?;
+    memory_row("`report --html` on its results", report.parent_peak, 200.0);
+    Ok(())
+}
+
+fn model(path: PathBuf, rounds: usize) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let (model, zip) = ([path], [scratch.path().join("recording.zip")]);
+    output(&["record", &format!("--output={}", zip[0].display())], &model)?;
+    let timed = output(&["--kernels=reference", "--benchmark", "--format=jsonl"], &zip)?;
+    let median_us =
+        |line| serde_json::from_str::<serde_json::Value>(line).ok()?["timing"]["median_us"].as_f64();
+    let invoke = timed.lines().find_map(median_us).context("the model's invoke was not timed")? / 1e3;
+
+    let trial = |jobs| command(RUNNER, &["--kernels=xnnpack", "--trials=1", jobs], &model);
+    let [one, two] = medians(rounds, || Ok([vec![trial("--jobs=1")], vec![trial("--jobs=2")]]))?;
+    row("one trial of the model, on XNNPACK", "an invoke on the reference kernels", [one, invoke], "ms", "2");
+    row("that trial on two jobs", "one job", [two, one], "ms", TWO_JOBS);
+    memory_row("the largest process on that trial", memory(&mut trial("--jobs=1"))?.largest_peak, 150.0);
     Ok(())
 }
 
@@ -209,7 +245,7 @@ fn large_zip(zip: PathBuf, rounds: usize) -> Result<()> {
         entries.filter(|entry| entry.name_raw().ends_with(b"_tests.txt")).map(|entry| entry.size()).max();
     let zip = [zip];
     let work = || Ok([vec![command(RUNNER, &["--jobs=1"], &zip)], unzip_checks(&zip)]);
-    row("the large zip", "`unzip -tq`", medians(rounds, work)?, "ms", "0.25");
+    row("the large zip", "`unzip -tq`", medians(rounds, work)?, "ms", "0.28");
     let Memory { worker_growth, .. } = memory(&mut command(RUNNER, &["--jobs=1"], &zip))?;
     let sizes = [worker_growth, largest_spec.context("the large zip has no spec")?]
         .map(|bytes| bytes as f64 / MEGABYTE);

@@ -1,5 +1,6 @@
 //! Times commands and watches their memory.
 
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -56,9 +57,13 @@ fn children(pid: u32) -> Vec<u32> {
     list.split_whitespace().filter_map(|child| child.parse().ok()).collect()
 }
 
-/// Samples `/proc` while the runner runs.
 pub fn memory(command: &mut Command) -> Result<Memory> {
-    let mut runner = command.stdout(Stdio::null()).spawn()?;
+    memory_with_output(command, Stdio::null())
+}
+
+/// Samples `/proc` while the runner runs.
+pub fn memory_with_output(command: &mut Command, output: impl Into<Stdio>) -> Result<Memory> {
+    let mut runner = command.stdout(output).stderr(Stdio::null()).spawn()?;
     let (mut memory, began) = (Memory::default(), Instant::now());
     let status = loop {
         if let Some(status) = runner.try_wait()? {
@@ -78,9 +83,25 @@ pub fn memory(command: &mut Command) -> Result<Memory> {
     };
     memory.milliseconds = began.elapsed().as_secs_f64() * 1e3;
     check(command, status)?;
-    ensure!(
-        memory.parent_peak > 0 && memory.worker_growth > 0,
-        "memory is read from Linux's /proc, which told nothing"
-    );
+    let has_seen_all = memory.parent_peak > 0 && (memory.worker_growth > 0 || memory.largest_peak == 0);
+    ensure!(has_seen_all, "memory is read from Linux's /proc, which told nothing");
     Ok(memory)
+}
+
+/// How much of the CPU time of a command and its children is spent in the code of `library`, from 0 to 1.
+pub fn share_of_cpu_time(command: &Command, library: &Path) -> Result<f64> {
+    let scratch = tempfile::tempdir()?;
+    let perf = |words: &[&str]| {
+        let mut perf = Command::new("perf");
+        perf.args(words).current_dir(scratch.path());
+        perf
+    };
+    let recorded =
+        perf(&["record", "--freq=500", "--"]).arg(command.get_program()).args(command.get_args()).output();
+    check(command, recorded.context("cannot run perf")?.status)?;
+    let samples = String::from_utf8(perf(&["script", "--fields=ip,dso"]).output()?.stdout)?;
+    let name = library.file_name().unwrap_or_default().to_string_lossy();
+    let inside = samples.lines().filter(|sample| sample.contains(&*name)).count();
+    ensure!(inside > 0, "perf has no sample from {name}");
+    Ok(inside as f64 / samples.lines().count() as f64)
 }

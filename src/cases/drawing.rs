@@ -1,7 +1,9 @@
 //! How a generated case was drawn, as data.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tflite_generate::ClassValue;
@@ -22,6 +24,15 @@ pub(crate) struct Class {
     value: ClassValue,
     /// Both, as `key=value`.
     text: String,
+}
+
+/// No class has a NaN.
+impl Eq for Class {}
+
+impl Hash for Class {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.text.hash(hasher);
+    }
 }
 
 impl Class {
@@ -57,6 +68,23 @@ impl Classes {
     /// Each as `key=value`.
     pub fn parameters(&self) -> Vec<&str> {
         self.0.iter().map(|class| class.text.as_str()).collect()
+    }
+}
+
+/// Holds one copy of each class, for all the cases that have it.
+#[derive(Default)]
+pub(crate) struct SharedClasses(HashSet<Arc<Class>>);
+
+impl SharedClasses {
+    pub fn share(&mut self, class: Arc<Class>) -> Arc<Class> {
+        self.0.get(&class).cloned().unwrap_or_else(|| {
+            self.0.insert(class.clone());
+            class
+        })
+    }
+
+    pub fn copy_of(&mut self, classes: &Classes) -> Classes {
+        classes.0.iter().map(|class| self.share(class.clone())).collect()
     }
 }
 

@@ -4,6 +4,11 @@ use tflite_generate::{ClassValue, Series};
 
 use super::drawing::{Class, Classes, Drawing};
 
+/// A case's classes as `key=value` or, if it has none, what its name lists.
+pub(crate) fn parameters_of<'a>(suite: &str, name: &'a str, classes: &'a Classes) -> Vec<&'a str> {
+    if classes.is_empty() { parameters(suite, name) } else { classes.parameters() }
+}
+
 /// The `key=value` parameters in a name such as `sum_axis=0,shape=[2,3]`.
 /// Commas inside brackets and quotes belong to a value.
 pub fn parameters<'a>(suite: &str, name: &'a str) -> Vec<&'a str> {

@@ -30,8 +30,8 @@ pub(crate) use bare::{
 pub(crate) use budget::tensor_bytes;
 pub use case::{Case, Data, Invoke, Port, Step};
 pub(crate) use discover::open_all;
-pub(crate) use drawing::Classes;
 pub use drawing::Drawing;
+pub(crate) use drawing::{Classes, SharedClasses};
 pub(crate) use edge::Edge;
 pub(crate) use edited::{Edit, edited};
 pub(crate) use op_suite::read_op_case;

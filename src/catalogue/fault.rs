@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use serde::Deserialize;
 use tflite_model::{BuiltinOp, Graph};
 
@@ -19,6 +20,14 @@ static FAULTS: LazyLock<Vec<KnownFault>> = LazyLock::new(|| {
         fault: Vec<KnownFault>,
     }
     toml::from_str::<File>(include_str!("faults.toml")).expect("a test reads the same file").fault
+});
+
+pub(super) static FAULTS_BY_OP: LazyLock<HashMap<BuiltinOp, Vec<usize>>> = LazyLock::new(|| {
+    let mut by_op = HashMap::<_, Vec<_>>::default();
+    for (position, fault) in FAULTS.iter().enumerate() {
+        fault.ops().for_each(|op| by_op.entry(op).or_default().push(position));
+    }
+    by_op
 });
 
 /// The top of `faults.toml` describes the fields.
@@ -56,6 +65,11 @@ pub enum Culprit {
 impl KnownFault {
     pub fn all() -> &'static [Self] {
         &FAULTS
+    }
+
+    /// The positions in [`all`](Self::all) of the faults that reach an op.
+    pub(super) fn reaching(op: BuiltinOp) -> &'static [usize] {
+        FAULTS_BY_OP.get(&op).map_or(&[], Vec::as_slice)
     }
 
     /// `None` for a fault that only another version of the runner knows.

@@ -13,7 +13,7 @@ use crate::util::value_pattern::version_meets;
 /// `libLiteRt.so` tells no release. The oldest that the runner can drive has the kernels of this one.
 const RELEASE_OF_LITERT: &str = "2.22";
 
-static REFUSALS: LazyLock<Vec<Refusal>> = LazyLock::new(|| {
+pub(super) static REFUSALS: LazyLock<Vec<Refusal>> = LazyLock::new(|| {
     #[derive(Deserialize)]
     struct File {
         refusal: Vec<Refusal>,
@@ -24,7 +24,7 @@ static REFUSALS: LazyLock<Vec<Refusal>> = LazyLock::new(|| {
 /// The top of `refusals.toml` describes the fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Refusal {
+pub(super) struct Refusal {
     before: Option<String>,
     kernels: Option<String>,
     says: Option<Words>,

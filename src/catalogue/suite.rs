@@ -10,6 +10,8 @@ use tflite_model::Graph;
 
 use super::KnownFault;
 use super::facts::Site;
+use super::fault::FAULTS_BY_OP;
+use super::refusal::REFUSALS;
 use crate::cases::archive::{self, Archive};
 use crate::cases::editable::{MOST_GROWTH, Subject, nearby};
 use crate::cases::generated::{CATALOGUE, Wanted};
@@ -59,6 +61,9 @@ struct Probe {
 
 /// The probes that are wanted, and then their neighbours. `None` if there is none.
 pub fn suite(wanted: &Wanted) -> Option<Arc<dyn Suite>> {
+    // Workers inherit what is read before they are forked. A run replaces hundreds of them.
+    LazyLock::force(&REFUSALS);
+    LazyLock::force(&FAULTS_BY_OP);
     let fits = |fault, growth: usize| {
         let has_room = |room| probe_of(fault).is_ok_and(|case| (3 * growth * case.size()) as u64 <= room);
         wanted.max_case_size.is_none_or(has_room)

@@ -81,11 +81,12 @@ impl<'a> Suspects<'a> {
         let inputs = case.typed_inputs(&graph);
         let mut triggered = Vec::new();
         for (number, site) in Site::all(&graph, &[]).enumerate() {
-            let faults = confirmed.faults.iter().map(|position| &KnownFault::all()[*position]);
+            let reaching = KnownFault::reaching(site.op.code);
+            let faults = confirmed.faults.iter().filter(|position| reaching.contains(position));
+            let faults = faults.map(|position| &KnownFault::all()[*position]);
             let fed = if std::ptr::eq(site.subgraph, graph.main()) { &inputs[..] } else { &[Vec::new()] };
             let applies = |fault: &&KnownFault| {
-                fault.ops().any(|op| op == site.op.code)
-                    && fed.iter().any(|inputs| fault.trigger.matches(&Site { inputs, ..site }))
+                fed.iter().any(|inputs| fault.trigger.matches(&Site { inputs, ..site }))
                     && !confirmed.broken.contains(&Kernel::at(&site))
             };
             triggered.extend(faults.filter(applies).map(|fault| (fault, number)));

@@ -1,6 +1,6 @@
 //! What `-h` and `--help` say besides the flags.
 
-use clap::Command;
+use clap::{Arg, Command};
 
 const ABOUT: &str = "\
 Checks that TensorFlow Lite (LiteRT) kernels compute the right values.
@@ -28,6 +28,32 @@ const EXAMPLES: [(&str, &str); 13] = [
     ("completions", "completions bash"),
 ];
 
+const FOR_ONNX: &[&str] = &["execution_provider", "execution_provider_options", "cpu_fallback"];
+/// Upstream's names for paths and for `--ignore_unsupported`, which only its command lines need.
+const UPSTREAMS: &[&str] = &["zip_file_path", "tar_file_path", "zip_files_dir", "ignore_unsupported_nnapi"];
+const FOR_STORED_CASES: &[&str] = &["compare", "max_entry_size", "max_tensor_size", "max_total_size"];
+/// A recording stores no limit but `--min_snr`, has no failures to explain, and is written only at its end.
+const NOT_FOR_RECORDING: &[&str] = &[
+    "rtol",
+    "atol",
+    "quantized_steps",
+    "bound_scale",
+    "min_cosine",
+    "max_mean_error",
+    "save_failures",
+    "shrink_time",
+    "resume",
+    "concurrency",
+];
+
+/// The subcommands share their flags, so each one's help leaves out those that mean nothing there.
+const LEFT_OUT: [(&str, &[&[&str]]); 4] = [
+    ("conformance", &[UPSTREAMS, FOR_ONNX, FOR_STORED_CASES]),
+    ("diff", &[UPSTREAMS]),
+    ("record", &[UPSTREAMS, NOT_FOR_RECORDING]),
+    ("coverage", &[UPSTREAMS, FOR_ONNX]),
+];
+
 /// `runner -h` lists only the subcommands, so that it fits one screen.
 pub fn described(runner: Command) -> Command {
     runner
@@ -35,13 +61,19 @@ pub fn described(runner: Command) -> Command {
         .override_usage("runner [COMMAND] [FLAGS] [PATH]...")
         .after_long_help(EXIT_STATUS)
         .mut_args(|flag| flag.hide_short_help(true))
-        .mut_subcommands(with_example)
+        .mut_subcommands(with_own_help)
 }
 
-fn with_example(command: Command) -> Command {
+fn with_own_help(command: Command) -> Command {
     let example = EXAMPLES.iter().find(|(name, _)| *name == command.get_name());
     let heading = example.map(|(_, words)| format!("Example: runner {words}"));
-    command.before_help(heading.unwrap_or_default()).mut_subcommands(with_example)
+    let left_out = LEFT_OUT.iter().find(|(name, _)| *name == command.get_name());
+    let left_out = left_out.map(|(_, flags)| flags.concat()).unwrap_or_default();
+    let hide = |flag: Arg| match flag.get_long() {
+        Some(name) if left_out.contains(&name) => flag.hide(true),
+        _ => flag,
+    };
+    command.before_help(heading.unwrap_or_default()).mut_args(hide).mut_subcommands(with_own_help)
 }
 
 #[cfg(test)]
@@ -53,6 +85,23 @@ mod tests {
         let short = grammar().render_help().to_string();
         assert!(short.lines().count() <= 24 && short.lines().all(|line| line.len() <= 80), "{short}");
         assert!(grammar().render_long_help().to_string().contains("--gtest_filter"));
+    }
+
+    #[test]
+    fn a_subcommands_help_leaves_out_flags_that_it_still_takes() {
+        for (name, flags) in super::LEFT_OUT {
+            for mut parent in [grammar(), grammar().find_subcommand("adb").unwrap().clone()] {
+                let command = parent.find_subcommand_mut(name).unwrap();
+                let help = command.render_long_help().to_string();
+                let listed = Vec::from_iter(
+                    help.lines().filter_map(|line| line.trim().strip_prefix("--")?.split([' ', '[']).next()),
+                );
+                assert!(listed.contains(&"runtime"), "{help}");
+                let taken = Vec::from_iter(command.get_arguments().filter_map(|flag| flag.get_long()));
+                assert!(flags.iter().all(|group| taken.contains(&group[0])), "{name}");
+                assert!(flags.concat().iter().all(|flag| !listed.contains(flag)), "{help}");
+            }
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The quick pass over an output in which nothing is wrong.
 //!
-//! It uses vectors by name, because the compiler makes none in the `dist` profile, which favours size.
+//! It uses vectors by name, because the compiler may not reorder a search among floats.
 
 use wide::f64x2;
 

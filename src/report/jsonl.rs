@@ -1,6 +1,6 @@
 //! JSON Lines, written and read.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -35,7 +35,7 @@ impl<W: Write> Reporter for Jsonl<W> {
 
 /// Writes JSON that is safe on a terminal and in any reader of lines. With `in_html`, `<` is escaped too, so that it
 /// can stand inside a script element.
-pub fn write_json(out: &mut Vec<u8>, value: &impl Serialize, in_html: bool) -> io::Result<()> {
+pub fn write_json(out: &mut impl Write, value: &impl Serialize, in_html: bool) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Escaping { in_html }))?)
 }
 
@@ -64,31 +64,36 @@ impl serde_json::ser::Formatter for Escaping {
 
 /// The events of a results file. A torn last line, as a kill or a reboot leaves, is passed over.
 /// The first event, if there is any, is a `run_start` in a format that this runner knows.
-pub fn parse_results(text: &str) -> Result<Vec<Event>> {
+pub fn parse_results(text: impl BufRead) -> impl Iterator<Item = Result<Event>> {
     // After a power cut, the end of a file may read as zeros.
-    let mut lines = crate::util::text::lines(text)
-        .map(|line| line.trim_matches(['\0', ' ', '\t', '\r']))
-        .zip(1..)
-        .filter(|(line, _)| !line.is_empty())
-        .peekable();
-    let mut events = Vec::new();
-    while let Some((line, number)) = lines.next() {
-        let event = match serde_json::from_str(line) {
-            Err(error) if lines.peek().is_none() && line.starts_with('{') && !error.is_data() => break,
-            parsed => parsed.with_context(|| format!("line {number} is not an event of a results file"))?,
-        };
-        if let Event::RunStart(start) = &event {
-            ensure!(
-                start.format <= FORMAT_VERSION,
-                "this runner reads format {FORMAT_VERSION}, not {}; use a newer one",
-                start.format
-            );
-        }
-        ensure!(
-            !events.is_empty() || matches!(event, Event::RunStart(_)),
-            "it does not begin with run_start, so its first lines are lost"
-        );
-        events.push(event);
+    let trimmed = |line: &str| Ok(line.trim_matches(['\0', ' ', '\t']).to_owned());
+    let split_at_cr = move |line: io::Result<String>| match line {
+        Ok(line) => Vec::from_iter(line.split('\r').map(trimmed)),
+        Err(error) => vec![Err(error)],
+    };
+    let lines = text.lines().flat_map(split_at_cr).zip(1usize..);
+    let mut lines = lines.filter(|(line, _)| !line.as_ref().is_ok_and(String::is_empty)).peekable();
+    let mut is_first = true;
+    std::iter::from_fn(move || {
+        let (line, number) = lines.next()?;
+        let parsed = line.map_err(anyhow::Error::from).and_then(|line| match serde_json::from_str(&line) {
+            Err(error) if lines.peek().is_none() && line.starts_with('{') && !error.is_data() => Ok(None),
+            parsed => {
+                parsed.map(Some).with_context(|| format!("line {number} is not an event of a results file"))
+            }
+        });
+        Some(parsed.transpose()?.and_then(|event| checked(event, std::mem::take(&mut is_first))))
+    })
+}
+
+fn checked(event: Event, is_first: bool) -> Result<Event> {
+    match &event {
+        Event::RunStart(start) => ensure!(
+            start.format <= FORMAT_VERSION,
+            "this runner reads format {FORMAT_VERSION}, not {}; use a newer one",
+            start.format
+        ),
+        _ => ensure!(!is_first, "it does not begin with run_start, so its first lines are lost"),
     }
-    Ok(events)
+    Ok(event)
 }

@@ -1,5 +1,6 @@
 //! The event stream and its writers. Knows nothing of how cases run.
 
+mod case_result;
 mod cause;
 mod computed_by;
 mod diff_details;
@@ -23,12 +24,12 @@ mod untested;
 
 use std::io;
 
+pub use case_result::{Attempt, CaseResult};
 pub use cause::{Cause, needs_sentence};
 pub(crate) use computed_by::ComputedBy;
 pub use diff_details::{DiffDetails, OpByOp, SavedFinding, Secret, ShrunkFinding, WrongSide};
 pub use event::{
-    Attempt, BaselineUse, CaseResult, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart,
-    SUITES_CHECKSUM,
+    BaselineUse, CaseStart, Device, Event, FORMAT_VERSION, Part, RunEnd, RunStart, SUITES_CHECKSUM,
 };
 pub use found_fault::FoundFault;
 pub use gtest::{Gtest, GtestStyle};

@@ -21,7 +21,7 @@ impl Journal {
         let cannot_resume = || format!("cannot resume from {shown}");
         let mut events = Vec::new();
         if resume && path.exists() {
-            events = parse_results(&text::read(path)?).with_context(cannot_resume)?;
+            events = parse_results(text::open(path)?).collect::<Result<_>>().with_context(cannot_resume)?;
         }
         let previous = PreviousRun::read(&events, start).with_context(cannot_resume)?;
         let cannot_write = || format!("cannot write the results to {shown}");

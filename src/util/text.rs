@@ -1,18 +1,28 @@
 //! Bytes to text, and text that is safe to show.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use encoding_rs::UTF_8;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// Decodes a text file: UTF-8, or whatever its byte-order mark says.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+    UTF_8.decode(bytes).0
 }
 
 pub fn read(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(decode(&bytes).into_owned())
+}
+
+/// The same for a file that may be too large to hold.
+pub fn open(path: &Path) -> Result<impl BufRead + use<>> {
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(BufReader::new(DecodeReaderBytesBuilder::new().encoding(Some(UTF_8)).bom_override(true).build(file)))
 }
 
 /// Lines, whether they end in LF, CRLF or CR.

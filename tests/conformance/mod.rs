@@ -46,6 +46,7 @@ fn on_broken_build(line: &str, op: tflite_model::BuiltinOp, how: &str) -> Comman
 }
 
 /// The ids of the known faults that a run with `--format=jsonl` has found in the library.
+#[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 fn faults(run: &crate::common::Finished) -> Vec<String> {
     let end = &crate::common::events(&run.stdout, "run_end")[0];
     end["faults"].as_array().into_iter().flatten().map(|fault| fault["id"].as_str().unwrap().into()).collect()

@@ -47,7 +47,8 @@ impl FloatFormat {
             value
         } else {
             // The `half` crate drops an `f64`'s low bits first, and so takes near ties for ties.
-            let step = self.epsilon * libm::scalbn(1.0, libm::ilogb(value.abs().max(self.tiny)));
+            let power_of_two = value.abs().max(self.tiny).to_bits() & f64::INFINITY.to_bits();
+            let step = self.epsilon * f64::from_bits(power_of_two);
             Some(libm::rint(value / step) * step)
                 .filter(|rounded| rounded.abs() <= self.max)
                 .unwrap_or(f64::INFINITY.copysign(value))

@@ -26,7 +26,7 @@ impl Elements {
             (Self::Strings(words), _) => strings::pack(words),
             (Self::Integers(integers), _) => pack(integers.iter().copied(), bits(tensor_type)),
             (Self::Reals(reals), Some(grid)) => {
-                pack(grid.quantize(reals).into_iter().map(i128::from), bits(tensor_type))
+                pack(grid.quantize(reals).into_iter().map(|whole| (whole as i64).into()), bits(tensor_type))
             }
             (Self::Reals(reals), None) => {
                 let element_type = GraphTensor { tensor_type, ..GraphTensor::default() }.element_type();

@@ -1,6 +1,7 @@
 //! Scales and zero points, chosen as a converter chooses them.
 
 use tflite_model::TensorType;
+use tflite_model::tensor::whole;
 
 use super::form::integer_range;
 
@@ -82,14 +83,23 @@ impl Grid {
         Self { scales, run: 1, zero_point: 0, ends: (least / 16, greatest / 16) }
     }
 
-    pub fn quantize(&self, reals: &[f64]) -> Vec<i64> {
+    /// The whole numbers to store.
+    pub fn quantize(&self, reals: &[f64]) -> Vec<f64> {
         let (least, greatest) = (self.ends.0 as f64, self.ends.1 as f64);
         let mut stored = Vec::with_capacity(reals.len());
         for (run, scale) in reals.chunks(self.run.max(1)).zip(self.scales.iter().cycle()) {
-            let steps = |real: &f64| {
-                tflite_model::tensor::whole::round(real / f64::from(*scale)) + self.zero_point as f64
+            let (scale, zero_point) = (f64::from(*scale), self.zero_point as f64);
+            // This keeps NaN, as `clamp` does, and can become vector code.
+            let saturated = move |steps: f64| {
+                if steps < least {
+                    least
+                } else if steps > greatest {
+                    greatest
+                } else {
+                    steps
+                }
             };
-            stored.extend(run.iter().map(|real| steps(real).clamp(least, greatest) as i64));
+            stored.extend(run.iter().map(move |real| saturated(whole::round(real / scale) + zero_point)));
         }
         stored
     }

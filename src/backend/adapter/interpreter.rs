@@ -1,77 +1,20 @@
-//! Runs a model through the adapter.
+//! Takes a model through the steps of a case, as requests to the adapter.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use bytes::Bytes;
-use tflite_model::{BuiltinOp, Graph, Subgraph, TensorType};
+use tflite_model::{BuiltinOp, Subgraph, TensorType};
 
+use super::AdapterBackend;
 use super::message::{Array, Reply, Request};
+use super::model::{AdapterModel, mistake};
 use super::partitions::delegation_of;
-use super::process::Python;
-use super::{AdapterBackend, AdapterRuntime};
-use crate::backend::checked::Checked;
-use crate::backend::diagnosis::python_tflite_fault;
 use crate::backend::held_inputs::HeldInputs;
 use crate::backend::static_shapes::StaticShapes;
 use crate::backend::tensor_io::output_type;
-use crate::backend::{Delegation, Extent, Interpreter, Model, Outline, PortInfo};
-use crate::outcome::{Fault, Outcome, ProblemKind};
+use crate::backend::{Delegation, Extent, Interpreter};
+use crate::outcome::{Fault, Outcome};
 use crate::tensor::{ElementType, Tensor, Value};
 use crate::util::text::counted;
-
-pub struct AdapterModel<'a> {
-    runtime: &'a AdapterRuntime,
-    file: Bytes,
-    outline: Outline,
-}
-
-impl<'a> AdapterModel<'a> {
-    pub(super) fn new(runtime: &'a AdapterRuntime, file: Bytes) -> Result<Self, Fault> {
-        Ok(Self { runtime, outline: Outline::drivable(Arc::new(Graph::read(&file)?))?, file })
-    }
-
-    fn with_python<T>(&self, work: impl FnOnce(&mut Python) -> Result<T, Fault>) -> Result<T, Fault> {
-        let mut python = self.runtime.python();
-        work(
-            python
-                .as_mut()
-                .filter(|python| python.is_listening())
-                .ok_or_else(|| Fault::error("Python has ended"))?,
-        )
-    }
-
-    fn load(&self, file: &[u8]) -> Result<(), Fault> {
-        let path = self.with_python(|python| python.write_model(file))?;
-        self.ask(&Request::Load { path: &path }, &[]).map(drop)
-    }
-
-    /// An exception in the adapter becomes a fault.
-    fn ask(&self, request: &Request, data: &[Tensor]) -> Result<(Reply, Bytes), Fault> {
-        let is_litert = matches!(self.runtime.settings, AdapterBackend::Litert(_));
-        self.with_python(|python| match python.ask(request, data, self.runtime.timeout)? {
-            (Reply::Declined { words }, _) if is_litert => Err(Fault::api_limit(words)),
-            (Reply::Raised { words, .. }, _) if is_litert => {
-                Err(python_tflite_fault(action(request), &words))
-            }
-            (Reply::Declined { words }, _) => {
-                python.declined = true;
-                let message = format!("the adapter declined the model: {words}");
-                let declined = Fault::unsupported(message.trim_end().trim_end_matches(':'));
-                Err(Fault { kind: Some(ProblemKind::Undelegated), ..declined })
-            }
-            (Reply::Raised { class, words, traceback }, _) => {
-                python.spoil();
-                let gist = format!("{class}: {:.300}", words.trim().lines().next().unwrap_or_default());
-                let message =
-                    format!("the adapter failed to {}: {gist}\n{}", action(request), traceback.trim_end());
-                Err(Fault::error(message).quoting(&gist))
-            }
-            (Reply::Mistake { words }, _) => Err(mistake(words)),
-            answer => Ok(answer),
-        })
-    }
-}
 
 /// Python cannot tell where a tensor lies, and the runtime may compute one just once unless an input's values go into it.
 pub fn outputs_to_poison(main: &Subgraph) -> Vec<usize> {
@@ -89,54 +32,11 @@ pub fn outputs_to_poison(main: &Subgraph) -> Vec<usize> {
     )
 }
 
-fn action(request: &Request) -> &'static str {
-    match request {
-        Request::Prepare { .. } => "allocate tensors",
-        Request::Invoke { .. } => "invoke",
-        _ => "load the model",
-    }
-}
-
-/// This kind keeps a slip in the adapter from passing for its engine's clean refusal.
-fn mistake(advice: String) -> Fault {
-    Fault { kind: Some(ProblemKind::AdapterMistake), ..Fault::error(&advice).quoting(&advice) }
-}
-
 fn garbled() -> Fault {
     Fault::new(Outcome::Crash, "the adapter's reply makes no sense")
 }
 
-impl Model for AdapterModel<'_> {
-    fn inputs(&self) -> &[PortInfo] {
-        &self.outline.inputs
-    }
-
-    fn outputs(&self) -> &[PortInfo] {
-        &self.outline.outputs
-    }
-
-    fn interpreter(&self) -> Result<Box<dyn Interpreter + '_>, Fault> {
-        let shapes = match &self.runtime.settings {
-            AdapterBackend::File { .. } => {
-                Some(StaticShapes::new("an adapter", &self.file, &self.outline.graph))
-            }
-            AdapterBackend::Litert(_) => None,
-        };
-        let inputs = HeldInputs::new(&self.outline);
-        let interpreter = AdapterInterpreter {
-            model: self,
-            shapes,
-            inputs,
-            outputs: Vec::new(),
-            is_prepared: false,
-            has_run: false,
-            delegation: None,
-        };
-        Ok(Box::new(Checked::new(interpreter, self)))
-    }
-}
-
-struct AdapterInterpreter<'a> {
+pub struct AdapterInterpreter<'a> {
     model: &'a AdapterModel<'a>,
     /// `None` for the built-in adapter, which can resize. Any other gets its model only at the invoke, because a
     /// shape may depend on an input's values.
@@ -150,7 +50,26 @@ struct AdapterInterpreter<'a> {
     delegation: Option<Delegation>,
 }
 
-impl AdapterInterpreter<'_> {
+impl<'a> AdapterInterpreter<'a> {
+    pub fn new(model: &'a AdapterModel) -> Self {
+        let shapes = match &model.runtime.settings {
+            AdapterBackend::File { .. } => {
+                Some(StaticShapes::new("an adapter", &model.file, &model.outline.graph))
+            }
+            AdapterBackend::Litert(_) => None,
+        };
+        let inputs = HeldInputs::new(&model.outline);
+        Self {
+            model,
+            shapes,
+            inputs,
+            outputs: Vec::new(),
+            is_prepared: false,
+            has_run: false,
+            delegation: None,
+        }
+    }
+
     fn compute(&mut self) -> Result<(), Fault> {
         let (model, inputs) = (self.model, self.inputs.all()?);
         if let Some(shapes) = &mut self.shapes {

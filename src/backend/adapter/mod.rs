@@ -5,6 +5,7 @@
 
 mod interpreter;
 mod message;
+mod model;
 mod partitions;
 mod process;
 
@@ -17,10 +18,10 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tflite_model::ModelFile;
 
-use self::interpreter::AdapterModel;
 pub use self::interpreter::outputs_to_poison;
 #[cfg(fuzzing)]
 pub use self::message::read_replies;
+use self::model::AdapterModel;
 use self::process::Python;
 use super::tflite::{DelegateChoice, Kernels};
 use super::{

@@ -10,7 +10,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use foldhash::HashMap;
 use indexmap::IndexSet;
 use tflite_exact::{Evaluator, Limits, Shapes};
 use tflite_generate::{BEYOND, Series, Sketch, Specimen};
@@ -18,7 +17,7 @@ use tflite_model::tensor::Tensor;
 use tflite_model::{BuiltinOp, Graph, GraphTensor, TensorType};
 
 pub use self::describe::describe_model;
-use super::drawing::Class;
+use super::drawing::{Class, SharedClasses};
 use super::{Case, Classes, Data, Drawing, Edge, Invoke, Port, Step, Suite, Suites};
 use crate::compare::Tolerance;
 use crate::outcome::Fault;
@@ -125,15 +124,13 @@ impl GeneratedSuite {
         let is_wanted =
             |number: &usize| wanted.types.is_empty() || wanted.types.contains(&series.main_type(*number));
         (0..series.default_length()).find(is_wanted)?;
-        let mut shared = HashMap::<String, Arc<Class>>::default();
+        let mut shared = SharedClasses::default();
         let entry = |number| {
             // A case that panics here does so again when it is loaded, and is then invalid.
             let (name, classes) = catch_unwind(AssertUnwindSafe(|| series.sketch(wanted.seed, number)))
                 .map(|sketch| (sketch.name, sketch.classes))
                 .unwrap_or_else(|_| (format!("{suite}_seed={},n={number}", wanted.seed), Vec::new()));
-            let share = |class: tflite_generate::Class| {
-                shared.entry(class.to_string()).or_insert_with(|| Class::new(class.key, class.value)).clone()
-            };
+            let share = |class: tflite_generate::Class| shared.share(Class::new(class.key, class.value));
             Entry { number, depth: 0, name: name.into(), classes: classes.into_iter().map(share).collect() }
         };
         let is_plain_enough = |entry: &Entry| !wanted.only_ordinary || Edge::of(&entry.classes).is_none();

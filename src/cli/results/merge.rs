@@ -50,6 +50,6 @@ impl Tool for MergeArgs {
 }
 
 fn is_merged(path: &std::path::Path) -> bool {
-    let events = text::read(path).and_then(|text| parse_results(&text)).unwrap_or_default();
-    matches!(events.first(), Some(Event::RunStart(start)) if !start.parts.is_empty())
+    let first = text::open(path).ok().and_then(|text| parse_results(text).next());
+    matches!(first, Some(Ok(Event::RunStart(start))) if !start.parts.is_empty())
 }

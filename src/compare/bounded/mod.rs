@@ -110,9 +110,10 @@ impl Output<'_> {
             ElementType::F32 => (f64::from(f32::EPSILON), f64::from(f32::MIN_POSITIVE)),
             _ => return None,
         };
-        let sizes = self.bounds.numbers().map(|(exact, _)| exact.abs());
-        let largest = sizes
-            .fold(tiny, |largest, size| if size > largest && size < f64::INFINITY { size } else { largest });
+        // Sizes are ordered as their bits are, and integers are quicker to compare.
+        let sizes = self.bounds.numbers().map(|(exact, _)| exact.abs().to_bits());
+        let finite = sizes.map(|size| if size < f64::INFINITY.to_bits() { size } else { 0 });
+        let largest = f64::from_bits(finite.fold(tiny.to_bits(), u64::max));
         Some(epsilon * largest.log2().floor().exp2())
     }
 

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use tflite_exact::Evaluator;
 use tflite_model::Graph;
 
 use crate::backend::Precision;
 use crate::backend::exact::ExactBackend;
 use crate::cases::editable::Subject;
-use crate::cases::write::port_position;
-use crate::cases::{Case, Data, Invoke};
+use crate::cases::{Case, Data};
 use crate::outcome::Fault;
 use crate::worker::{self, ExecOptions};
 
@@ -21,19 +20,10 @@ pub fn subject_of(case: &Case) -> Result<Subject> {
     let is_text =
         case.invokes().flat_map(|invoke| &invoke.inputs).any(|(_, data)| matches!(data, Data::Text(_)));
     let typed = is_text.then(|| with_typed_inputs(case)).transpose()?;
-    let ports = graph.inputs();
-    let in_order = |invoke: &Invoke| {
-        let at = |position| match invoke
-            .inputs
-            .iter()
-            .find(|(port, _)| port_position(&ports, port) == Some(position))?
-        {
-            (_, Data::Value(value)) => Some(value.as_tensor()?.clone().with_bounds(None)),
-            (_, Data::Text(_)) => None,
-        };
-        (0..ports.len()).map(at).collect::<Option<_>>().context("it leaves an input unset")
-    };
-    let inputs = typed.as_ref().unwrap_or(case).invokes().map(in_order).collect::<Result<Vec<_>>>()?;
+    let mut inputs = typed.as_ref().unwrap_or(case).typed_inputs(&graph);
+    inputs.iter_mut().flatten().for_each(|input| *input = input.clone().with_bounds(None));
+    let are_all_set = inputs.iter().all(|invoke| invoke.len() == graph.inputs().len());
+    anyhow::ensure!(are_all_set, "it leaves an input unset");
     anyhow::ensure!(!inputs.is_empty(), "it has no invoke");
     Ok(Subject { graph, inputs })
 }

@@ -33,7 +33,7 @@ pub fn write_csv(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     table.write_record(HEADER)?;
     let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
     for row in &joined.rows {
-        let (case, column) = (&row.case, &joined.columns[row.column]);
+        let (case, column) = (row.case(), &joined.columns[row.column]);
         let message: Vec<_> = case.message.lines().map(printable).collect();
         table.write_record([
             csv_text(&case.suite),

@@ -60,7 +60,7 @@ pub fn write_junit(joined: &Joined, out: &mut dyn Write) -> Result<()> {
         if !loosened.is_empty() {
             suite.add_property(("loosened_in_this_run", &*printable(&loosened.join("; "))));
         }
-        suite.add_test_cases(rows.iter().map(|row| test_case(&joined.rows[*row].case, &place)));
+        suite.add_test_cases(rows.iter().map(|row| test_case(&joined.rows[*row].case(), &place)));
         let times = suite.test_cases.iter().filter_map(|case| case.time);
         suite.set_time(times.fold(Duration::ZERO, Duration::saturating_add));
         report.add_test_suite(suite);

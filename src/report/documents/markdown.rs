@@ -10,7 +10,7 @@ use super::sheet::{Comparison, Regression, Sheet, compare_runs};
 use super::upgrade::{Finding, upgrade};
 use crate::report::joined::Standing;
 use crate::report::summary::{by_severity, count_faults};
-use crate::report::{Cause, Joined, Row};
+use crate::report::{Cause, Joined};
 use crate::util::text::{counted, printable};
 
 const MOST_LISTED: usize = 25;
@@ -82,8 +82,8 @@ fn write_changes(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     for (kind, rows) in changes {
         writeln!(out, "- {}: {}", code(kind), counted(rows.len(), "case"))?;
         list(out, &rows, 10, "  ", |row| {
-            let Row { case, column } = &joined.rows[*row];
-            format!("{} on {}", code(&case.name), code(&joined.columns[*column].label))
+            let row = &joined.rows[*row];
+            format!("{} on {}", code(row.name()), code(&joined.columns[row.column].label))
         })?;
     }
     Ok(())
@@ -143,7 +143,7 @@ fn group_text(joined: &Joined, group: &Group) -> String {
         text += &format!(" {}; {}", shared.join(" and "), group.remark);
     }
     text.extend(group.blamed.as_ref().map(|op| format!("; the sides part at {}", code(op))));
-    for case in group.rows[..count.min(EXAMPLES)].iter().map(|row| &joined.rows[*row].case) {
+    for case in group.rows[..count.min(EXAMPLES)].iter().map(|row| joined.rows[*row].case()) {
         text += &format!("\n  - {}", code(&case.name));
         text.extend(case.message.lines().next().map(|line| format!(": {}", code(line))));
     }
@@ -153,9 +153,9 @@ fn group_text(joined: &Joined, group: &Group) -> String {
 /// Only the suites that have a red case get a row.
 fn matrix(joined: &Joined, out: &mut dyn Write) -> Result<()> {
     let cells = cells(joined);
-    let red = |rows: &[usize]| rows.iter().filter(|row| joined.rows[**row].case.is_red()).count();
+    let red = |rows: &[usize]| rows.iter().filter(|row| joined.rows[**row].ending.is_red()).count();
     let untested = |rows: &[usize]| {
-        rows.iter().filter(|row| Standing::of(&joined.rows[**row].case) != Standing::Taken).count()
+        rows.iter().filter(|row| Standing::of(&joined.rows[**row].ending) != Standing::Taken).count()
     };
     let suites: BTreeSet<&str> = cells.keys().map(|(suite, _)| *suite).collect();
     let broken: BTreeSet<&str> =

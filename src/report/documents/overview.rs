@@ -56,7 +56,7 @@ fn blamed_op(case: &CaseResult) -> Option<String> {
 pub fn cells(joined: &Joined) -> BTreeMap<(&str, usize), Vec<usize>> {
     let mut cells: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (number, row) in joined.rows.iter().enumerate() {
-        cells.entry((row.case.suite.as_str(), row.column)).or_default().push(number);
+        cells.entry((row.ending.suite.as_str(), row.column)).or_default().push(number);
     }
     cells
 }
@@ -64,7 +64,7 @@ pub fn cells(joined: &Joined) -> BTreeMap<(&str, usize), Vec<usize>> {
 /// The largest group comes first. Unsupported ops come last, since a missing op matters less than a wrong
 /// one.
 pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
-    let case = |row: &usize| &joined.rows[*row].case;
+    let row_at = |number: &usize| &joined.rows[*number];
     // For each failure, its row in every column that has it.
     let mut failures: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     let causes = joined.cause_of_rows();
@@ -72,11 +72,11 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
         .rows
         .iter()
         .enumerate()
-        .filter(|(number, row)| has_broken(&row.case) && causes[*number].is_none())
+        .filter(|(number, row)| has_broken(&row.ending) && causes[*number].is_none())
     {
-        let failed = &row.case;
+        let failed = &row.ending;
         failures
-            .entry((failed.suite.as_str(), failure_kind(failed), blamed_op(failed), &failed.name))
+            .entry((failed.suite.as_str(), failure_kind(failed), blamed_op(failed), row.name()))
             .or_default()
             .push(number);
     }
@@ -95,18 +95,17 @@ pub fn groups(joined: &Joined) -> Vec<Group<'_>> {
         let by_position = BTreeMap::from_iter(failures.iter().map(|rows| (position(rows), rows)));
         // The other columns may have cases that the first lacks, and the wording must hold there too.
         let mut seen = HashSet::new();
-        let all = columns.iter().flat_map(|column| &cells[&(suite, *column)]).map(case);
-        let is_counted = |(position, case): &(usize, &CaseResult)| {
-            seen.insert(case.name.clone()) || *position < peers.len()
-        };
-        let cases = Vec::from_iter(all.enumerate().filter(is_counted).map(|(_, case)| case.parameters()));
+        let all = columns.iter().flat_map(|column| &cells[&(suite, *column)]).map(row_at).enumerate();
+        let counted = all.filter(|(position, row)| seen.insert(row.name()) || *position < peers.len());
+        let cases = Vec::from_iter(counted.map(|(_, row)| row.parameters()));
         for pattern in find(&cases, by_position.keys().copied().collect()) {
             let (lead, remark) = pattern.wording();
             let in_column = |column: usize| {
                 Vec::from_iter(pattern.failures.iter().map(|failure| by_position[failure][column]))
             };
             let rows = Vec::from_iter((0..columns.len()).flat_map(in_column));
-            let explanation = shared_explanation(&Vec::from_iter(rows.iter().map(case)));
+            let explanation =
+                shared_explanation(&Vec::from_iter(rows.iter().map(|row| &*row_at(row).ending)));
             let (blamed, columns) = (blamed.clone(), columns.clone());
             groups.push(Group {
                 suite,
@@ -140,8 +139,8 @@ fn shared_explanation<'a>(cases: &[&'a CaseResult]) -> Option<&'a str> {
 pub fn changes(joined: &Joined) -> BTreeMap<&str, Vec<usize>> {
     let mut changes: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (number, row) in joined.rows.iter().enumerate() {
-        let fixed = (row.case.verdict == Verdict::UnexpectedPass).then_some("fixed");
-        if let Some(change) = row.case.change.as_deref().or(fixed) {
+        let fixed = (row.ending.verdict == Verdict::UnexpectedPass).then_some("fixed");
+        if let Some(change) = row.ending.change.as_deref().or(fixed) {
             changes.entry(change).or_default().push(number);
         }
     }

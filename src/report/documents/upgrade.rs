@@ -1,7 +1,7 @@
 //! "Should I upgrade?": what the second of two runs has fixed, broken, gained and lost, by cause.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -74,11 +74,8 @@ pub(super) fn upgrade(joined: &Joined, sheet: &Sheet) -> Option<Vec<Finding>> {
     let [first, second] = &joined.columns[..] else { return None };
     let causes = joined.cause_of_rows();
     let fault_of = |row: usize| {
-        let id = joined.rows[row]
-            .case
-            .bug
-            .as_ref()
-            .filter(|_| joined.rows[row].case.verdict == Verdict::KnownBug)?;
+        let case = &joined.rows[row].ending;
+        let id = case.bug.as_ref().filter(|_| case.verdict == Verdict::KnownBug)?;
         joined.columns[joined.rows[row].column].faults.iter().find(|fault| fault.id == *id)
     };
     // A fault that both libraries have is no change, though stray memory may move it from case to case.
@@ -87,7 +84,7 @@ pub(super) fn upgrade(joined: &Joined, sheet: &Sheet) -> Option<Vec<Finding>> {
     };
     let mut groups = BTreeMap::<_, (BTreeSet<String>, Vec<usize>)>::new();
     for (change, row) in changes(joined) {
-        let (case, line) = (&joined.rows[row].case, &sheet.lines[sheet.line_of_row[row]]);
+        let (case, line) = (&joined.rows[row].ending, &sheet.lines[sheet.line_of_row[row]]);
         let is_about_support = matches!(change, Change::Gained | Change::Lost);
         let (severity, subject, id, words) = match (fault_of(row), causes[row]) {
             _ if is_about_support => (None, line.op.clone(), "", line.types.clone()),
@@ -125,14 +122,9 @@ fn cause_words(cause: &Cause) -> String {
 /// How each case of both runs has changed, with the row that shows it.
 fn changes(joined: &Joined) -> Vec<(Change, usize)> {
     use State::*;
-    let of_column = |column| joined.rows.iter().enumerate().filter(move |(_, row)| row.column == column);
-    let earlier = HashMap::<_, _>::from_iter(
-        of_column(0).map(|(number, row)| ((&row.case.suite, &row.case.name), number)),
-    );
-    let compare = |after: usize| {
-        let now = &joined.rows[after].case;
-        let before = *earlier.get(&(&now.suite, &now.name))?;
-        let then = &joined.rows[before].case;
+    let compare = |[before, after]: [Option<usize>; 2]| {
+        let (before, after) = before.zip(after)?;
+        let [then, now] = [before, after].map(|row| &*joined.rows[row].ending);
         Some(match (State::of(then)?, State::of(now)?) {
             (Right, Faulty) => (Change::Broke, after),
             (Faulty, Faulty) if now.is_red() && !then.is_red() => (Change::Broke, after),
@@ -143,5 +135,5 @@ fn changes(joined: &Joined) -> Vec<(Change, usize)> {
             _ => return None,
         })
     };
-    of_column(1).filter_map(|(after, _)| compare(after)).collect()
+    joined.pairs().into_iter().filter_map(compare).collect()
 }

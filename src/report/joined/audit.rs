@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::columns::{Overlap, facets};
 use super::read::ResultSet;
 use super::settings::JUDGING_SETTINGS;
-use super::{Problem, Repeats};
+use super::{Problem, Repeats, Row};
 use crate::outcome::{ExitStatus, Verdict};
-use crate::report::{CaseResult, Reach, RunStart, SUITES_CHECKSUM};
+use crate::report::{Reach, RunStart, SUITES_CHECKSUM};
 
 const MAX_SHARDS_NAMED: usize = 20;
 
 pub fn check_parts(results: &ResultSet) -> Vec<Problem> {
     let problem = |number: usize| {
-        let (part, cases) = (&results.parts[number], results.cases_of(number));
+        let (part, cases) = (&results.parts[number], results.rows_of(number));
         let (file, expected) = (&part.file, part.start.cases);
         let is_red = part.exit_status == ExitStatus::Red.code();
         let missing = expected.saturating_sub(cases.len());
@@ -21,7 +21,7 @@ pub fn check_parts(results: &ResultSet) -> Vec<Problem> {
         why.extend(
             (missing > 0).then(|| format!("there is no result for {missing} of its {expected} cases")),
         );
-        let is_explained = part.exit_status == 0 || (is_red && cases.iter().any(CaseResult::is_red));
+        let is_explained = part.exit_status == 0 || (is_red && cases.iter().any(|row| row.ending.is_red()));
         if why.is_empty() && !is_explained {
             why.push(format!("it ended with exit status {}", part.exit_status));
         }
@@ -35,12 +35,12 @@ pub fn check_parts(results: &ResultSet) -> Vec<Problem> {
     (0..results.parts.len()).filter_map(problem).collect()
 }
 
-fn untested<'a>(start: &RunStart, cases: impl IntoIterator<Item = &'a CaseResult>) -> Vec<String> {
+fn untested<'a>(start: &RunStart, rows: impl IntoIterator<Item = &'a Row>) -> Vec<String> {
     if start.settings.contains_key("ignore_unsupported") {
         return Vec::new();
     }
     let mut reach = Reach::new(start);
-    cases.into_iter().for_each(|case| reach.add(case));
+    rows.into_iter().for_each(|row| reach.add(&row.case()));
     reach.untested().iter().map(ToString::to_string).collect()
 }
 
@@ -98,7 +98,7 @@ fn check_shard_set(results: &ResultSet, total: usize, members: &[(usize, usize)]
     let absent = (0..total).filter(|index| !files.contains_key(index)).take(MAX_SHARDS_NAMED + 1);
     let mut absent: Vec<String> = absent.map(|index| index.to_string()).collect();
     absent.iter_mut().skip(MAX_SHARDS_NAMED).for_each(|last| *last = "...".into());
-    let cases = || members.iter().flat_map(|(_, number)| results.cases_of(*number));
+    let cases = || members.iter().flat_map(|(_, number)| results.rows_of(*number));
     let untested = untested(&results.parts[members[0].1].start, cases());
     if !absent.is_empty() {
         let (noun, verb) = if absent.len() == 1 { ("shard", "is") } else { ("shards", "are") };
@@ -110,7 +110,7 @@ fn check_shard_set(results: &ResultSet, total: usize, members: &[(usize, usize)]
         problems.push(Problem { text, is_red: false });
     } else if untested.is_empty()
         && cases().next().is_some()
-        && cases().all(|case| case.verdict == Verdict::Skipped)
+        && cases().all(|row| row.ending.verdict == Verdict::Skipped)
     {
         let text = format!("every case was skipped in the run that {file} is in, so nothing was tested");
         problems.push(Problem { text, is_red: true });
@@ -132,7 +132,9 @@ pub fn check_repeated_cases(
             repeats == Repeats::Doubled || results.file_numbers[earlier] == results.file_numbers[later];
         let text = format!(
             "cases are doubled: {} and {} both have {}, from the same device and configuration",
-            a.file, b.file, results.cases[case].name
+            a.file,
+            b.file,
+            results.rows[case].name()
         );
         (is_mistake && !is_doubled_shard).then_some(Problem { text, is_red: true })
     };

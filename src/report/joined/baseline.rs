@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Joined;
+use super::{Joined, Row};
 use crate::outcome::Verdict;
-use crate::report::{BaselineUse, CaseResult, Part};
+use crate::report::{BaselineUse, Part};
 use crate::util::text::counted;
 
 #[derive(Serialize)]
@@ -33,7 +33,7 @@ impl Joined {
         }
         let mut caveats = Vec::from_iter(self.parts.iter().filter_map(why_not_compared));
         caveats.extend(self.compared_runs().iter().flat_map(Compared::caveats));
-        let unrecorded = self.rows.iter().filter(|row| self.is_beyond_its_baseline(&row.case)).count();
+        let unrecorded = self.rows.iter().filter(|row| self.is_beyond_its_baseline(row)).count();
         caveats.extend((unrecorded > 0).then(|| {
             let cases = counted(unrecorded, "case");
             format!("{cases} failed in a way that no baseline excuses, or passed only on a retry")
@@ -53,7 +53,7 @@ impl Joined {
     /// Every shard sees the whole baseline, so only their sum says how much of it was covered.
     fn compared_runs(&self) -> Vec<Compared<'_>> {
         let mut results = vec![0; self.parts.len()];
-        self.rows.iter().filter_map(|row| row.case.part).for_each(|part| results[part] += 1);
+        self.rows.iter().filter_map(|row| row.part).for_each(|part| results[part] += 1);
         let mut runs = Vec::new();
         let mut sharded = BTreeMap::<_, BTreeMap<usize, Compared>>::new();
         for (part, results) in self.parts.iter().zip(results) {
@@ -76,10 +76,11 @@ impl Joined {
     }
 
     /// A case that is invalid, flaky or short of a required delegate has no `change`, whatever it did before.
-    fn is_beyond_its_baseline(&self, case: &CaseResult) -> bool {
+    fn is_beyond_its_baseline(&self, row: &Row) -> bool {
+        let case = &row.ending;
         (case.is_red() || case.verdict == Verdict::Flaky)
             && case.change.is_none()
-            && case.part.is_some_and(|part| has_baseline(&self.parts[part]))
+            && row.part.is_some_and(|part| has_baseline(&self.parts[part]))
     }
 }
 

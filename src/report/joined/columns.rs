@@ -52,7 +52,7 @@ pub struct ColumnAssignment {
 #[derive(Clone, Copy)]
 pub struct Overlap {
     pub earlier_part: usize,
-    /// The first case that both parts have, as an index into [`ResultSet::cases`].
+    /// The first case that both parts have, as an index into [`ResultSet::rows`].
     pub case: usize,
 }
 
@@ -90,21 +90,18 @@ pub fn facets(start: &RunStart, device: &Device) -> Facets {
 
 pub fn arrange(results: &ResultSet) -> (Vec<Column>, ColumnAssignment) {
     let mut known: Vec<(Facets, Column)> = Vec::new();
-    let mut assignment =
-        ColumnAssignment { columns: vec![0; results.cases.len()], overlaps: BTreeMap::new() };
-    let mut owners: HashMap<(usize, &str, &str), usize> = HashMap::new();
+    let mut assignment = ColumnAssignment { columns: vec![0; results.rows.len()], overlaps: BTreeMap::new() };
+    let mut owners: HashMap<(usize, (&str, &str)), usize> = HashMap::new();
     for (number, part) in results.parts.iter().enumerate() {
         let mut by_device: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for position in results.span(number) {
-            let name = results.cases[position].device.as_ref().unwrap_or(&part.start.device.name);
+            let name = results.rows[position].ending.device.as_ref().unwrap_or(&part.start.device.name);
             by_device.entry(name).or_default().push(position);
         }
         for (name, positions) in by_device {
             let listed = part.start.all_devices().iter().find(|device| device.name == name);
             let device = listed.cloned().unwrap_or_else(|| Device { name: name.into(), ..Device::default() });
-            let key = |column, position: usize| {
-                (column, results.cases[position].suite.as_str(), results.cases[position].name.as_str())
-            };
+            let key = |column, position: usize| (column, results.rows[position].key());
             let mut wanted = facets(&part.start, &device);
             let mut column = known.iter().position(|(facets, _)| *facets == wanted);
             let overlap_in = |column| {

@@ -42,7 +42,7 @@ impl Joined {
         let mut all = Vec::from_iter(
             self.columns.iter().map(|column| Gaps { is_idle: column.has_delegate, ..Gaps::default() }),
         );
-        for Row { case, column } in &self.rows {
+        for Row { ending: case, column, .. } in &self.rows {
             let (gaps, extent) =
                 (&mut all[*column], case.delegation.as_ref().map(|delegation| delegation.extent));
             if Standing::of(case) == Standing::Declined {

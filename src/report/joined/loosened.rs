@@ -35,9 +35,9 @@ impl Joined {
 }
 
 /// Such as `known bug B-1 (rtol=0.1, atol=2)`.
-fn known_bugs_tolerances(Row { case, .. }: &Row) -> Option<String> {
+fn known_bugs_tolerances(row: &Row) -> Option<String> {
     let Loosening { bug, rtol, atol, quantized_steps } =
-        case.loosened.as_ref().filter(|_| case.verdict != Verdict::Skipped)?;
+        row.ending.loosened.as_ref().filter(|_| row.ending.verdict != Verdict::Skipped)?;
     let tolerances = [("rtol", rtol), ("atol", atol), ("quantized_steps", quantized_steps)];
     let given = tolerances.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
     Some(format!("known bug {bug} ({})", Vec::from_iter(given).join(", ")))

@@ -6,10 +6,11 @@ mod columns;
 mod gaps;
 mod loosened;
 mod read;
+mod row;
 mod settings;
 mod standing;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -19,6 +20,7 @@ pub use self::baseline::BaselineCheck;
 pub use self::columns::Column;
 pub use self::gaps::Gaps;
 use self::read::ResultSet;
+pub use self::row::Row;
 pub use self::settings::limit_flags;
 pub use self::standing::{Standing, main_kinds};
 use super::{
@@ -39,12 +41,6 @@ pub struct Joined {
     /// The `cases` of its causes are indices into `rows`.
     pub end: RunEnd,
     pub status: ExitStatus,
-}
-
-pub struct Row {
-    pub case: CaseResult,
-    /// An index into [`Joined::columns`].
-    pub column: usize,
 }
 
 pub struct Problem {
@@ -68,9 +64,9 @@ impl Joined {
         for path in paths {
             let file = path.display().to_string();
             ensure!(!path.is_dir(), "{file} is a folder; name the results files in it");
-            let events = parse_results(&text::read(path)?)
-                .with_context(|| format!("{file} is not a results file, as --results=FILE writes"))?;
-            results.add(&file, events)?;
+            let not_results = || format!("{file} is not a results file, as --results=FILE writes");
+            results
+                .add(&file, parse_results(text::open(path)?).map(|event| event.with_context(not_results)))?;
         }
         let (columns, assignment) = columns::arrange(&results);
         let mut problems = audit::check_parts(&results);
@@ -82,7 +78,7 @@ impl Joined {
     /// Reads one run by itself, and does not check that its other shards are there.
     pub fn of_one_run(events: Vec<Event>) -> Result<Self> {
         let mut results = ResultSet::default();
-        results.add("the run", events)?;
+        results.add("the run", events.into_iter().map(Ok))?;
         let (columns, assignment) = columns::arrange(&results);
         let problems = audit::check_parts(&results);
         Ok(Self::new(results, columns, assignment.columns, problems))
@@ -95,7 +91,7 @@ impl Joined {
         mut problems: Vec<Problem>,
     ) -> Self {
         let mut tally = Tally::default();
-        results.cases.iter().for_each(|case| tally.add(case));
+        results.rows.iter().for_each(|row| tally.add(&row.case()));
         let mut seen = BTreeSet::new();
         problems.retain(|problem| seen.insert(problem.text.clone()));
         let texts: Vec<&str> = problems.iter().map(|problem| problem.text.as_str()).collect();
@@ -118,8 +114,8 @@ impl Joined {
                 .collect(),
             ..tally.totals()
         };
-        let rows =
-            results.cases.into_iter().zip(case_columns).map(|(case, column)| Row { case, column }).collect();
+        let mut rows = results.rows;
+        rows.iter_mut().zip(case_columns).for_each(|(row, column)| row.column = column);
         Self { parts: results.parts, rows, columns, notes: results.notes, problems, end, status }
     }
 
@@ -130,6 +126,16 @@ impl Joined {
             cause.cases.iter().for_each(|row| causes[*row] = Some(cause));
         }
         causes
+    }
+
+    /// For each case of the first two columns, its row in each of them.
+    pub fn pairs(&self) -> Vec<[Option<usize>; 2]> {
+        let of_column = |column| self.rows.iter().enumerate().filter(move |(_, row)| row.column == column);
+        let mut unmatched = HashMap::<_, _>::from_iter(of_column(0).map(|(number, row)| (row.key(), number)));
+        let mut pairs =
+            Vec::from_iter(of_column(1).map(|(number, row)| [unmatched.remove(&row.key()), Some(number)]));
+        pairs.extend(unmatched.into_values().map(|number| [Some(number), None]));
+        pairs
     }
 
     /// The columns of some rows, each once.
@@ -172,9 +178,9 @@ impl Joined {
         for text in &self.notes {
             writer.report(&Event::Note { text: text.clone(), warning: self.end.warnings.contains(text) })?;
         }
-        for (index, Row { case, column }) in self.rows.iter().enumerate() {
-            let device = Some(self.columns[*column].device.clone()).filter(|name| !name.is_empty());
-            writer.report(&Event::Case(Box::new(CaseResult { index, device, ..case.clone() })))?;
+        for (index, row) in self.rows.iter().enumerate() {
+            let device = Some(self.columns[row.column].device.clone()).filter(|name| !name.is_empty());
+            writer.report(&Event::Case(Box::new(CaseResult { index, device, ..row.case() })))?;
         }
         Ok(writer.report(&Event::RunEnd(self.end.clone()))?)
     }

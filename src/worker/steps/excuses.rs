@@ -1,6 +1,7 @@
 //! Puts the differences of a case down to known faults, where those explain them.
 
-use super::{Stepper, compare};
+use super::Stepper;
+use super::outputs::compare;
 use crate::backend::PortInfo;
 use crate::cases::Data;
 use crate::catalogue::Place;

@@ -1,23 +1,25 @@
 //! Takes one interpreter through a case's steps.
 
 mod excuses;
+mod inputs;
 mod int16;
+mod outputs;
 
 use std::time::{Duration, Instant};
 
-use anyhow::anyhow;
 use bytes::Bytes;
 
-use self::excuses::Differing;
-use self::int16::{Compared, Int16Referee};
+use self::inputs::InputState;
+use self::int16::Int16Referee;
+pub use self::outputs::is_poison;
 use super::phase::PhaseCell;
-use super::{Job, Observation, Source, Task, Timing, Workload, memory_guard};
-use crate::backend::{Interpreter, Model, POISON, PortInfo};
-use crate::cases::{Case, Data, Invoke, Port, Step};
+use super::{Job, Observation, Task, Timing, Workload};
+use crate::backend::{Interpreter, Model, PortInfo};
+use crate::cases::{Case, Invoke, Port, Step};
 use crate::catalogue::Suspects;
-use crate::compare::{Comparison, DifferenceKind, expected_type};
-use crate::outcome::{Fault, Outcome, Phase};
-use crate::tensor::{ElementType, Tensor, Value, element_count, shape_text, text};
+use crate::compare::Comparison;
+use crate::outcome::{Fault, Phase};
+use crate::tensor::Value;
 use crate::util::text::counted;
 
 const WARM_UP_RUNS: usize = 3;
@@ -49,14 +51,6 @@ struct Stepper<'a> {
     invokes: usize,
     recorded: Vec<Step>,
     computed: Vec<Value>,
-}
-
-#[derive(Clone, Default)]
-struct InputState<'a> {
-    /// Allocating moves tensors, so after it an input holds whatever was there before.
-    filled: bool,
-    /// What the case last set it to, and its shape then.
-    last_set: Option<(&'a Port, &'a Data, Vec<usize>)>,
 }
 
 impl Run<'_> {
@@ -150,18 +144,6 @@ impl<'a> Stepper<'a> {
         Ok(())
     }
 
-    fn resize(&mut self, input: usize, shape: &[usize]) -> Result<(), Fault> {
-        let changes = |layout: Option<(_, Vec<usize>)>| layout.is_some_and(|(_, now)| now != shape);
-        if !self.run.workload.capabilities.resize && changes(self.interpreter.input_layout(input)?) {
-            return Err(Fault::unsupported(format!(
-                "this backend cannot resize an input to {}",
-                shape_text(shape)
-            )));
-        }
-        self.allocated = false;
-        self.interpreter.resize(input, shape)
-    }
-
     fn allocate(&mut self) -> Result<(), Fault> {
         if !std::mem::replace(&mut self.allocated, true) {
             self.inputs.iter_mut().for_each(|input| input.filled = false);
@@ -170,40 +152,6 @@ impl<'a> Stepper<'a> {
             self.interpreter.guard_outputs()?;
         }
         Ok(())
-    }
-
-    fn zero_state(&mut self, names: &[String]) -> Result<(), Fault> {
-        self.allocate()?;
-        for name in names {
-            match (find(self.run.model.inputs(), &Port::Name(name.clone()), "input"), name.parse()) {
-                (Ok(input), _) => self.zero_input(input)?,
-                (Err(_), Ok(tensor)) => self.interpreter.zero_tensor(tensor)?,
-                (Err(unknown), Err(_)) => return Err(unknown),
-            }
-        }
-        Ok(())
-    }
-
-    fn zero_input(&mut self, input: usize) -> Result<(), Fault> {
-        // An input that cases cannot describe, such as a resource, is left as it is.
-        if let Ok(Some((element_type, shape))) = self.interpreter.input_layout(input) {
-            self.interpreter.set_input(input, &Tensor::zeros(element_type, shape)?.into())?;
-        }
-        self.inputs[input] = InputState { filled: true, last_set: None };
-        Ok(())
-    }
-
-    /// A spec may leave an input out. It keeps its last value for as long as its shape stays, and is else zeros.
-    fn refill_input(&mut self, input: usize) -> Result<(), Fault> {
-        let shape = self.interpreter.input_layout(input).ok().flatten().map(|(_, shape)| shape);
-        match self.inputs[input].last_set.clone().filter(|(.., then)| Some(then) == shape.as_ref()) {
-            Some((port, data, _)) => {
-                let value = self.input_value(input, port, data)?;
-                self.inputs[input].filled = true;
-                self.interpreter.set_input(input, &value)
-            }
-            None => self.zero_input(input),
-        }
     }
 
     fn invoke(
@@ -248,182 +196,6 @@ impl<'a> Stepper<'a> {
         }
     }
 
-    fn check_memory(
-        &mut self,
-        invoke: &Invoke,
-        inputs: &[(usize, Value)],
-        prefix: &str,
-    ) -> Result<(), Fault> {
-        let model = &self.run.case.model;
-        for (number, ((input, given), (port, _))) in inputs.iter().zip(&invoke.inputs).enumerate() {
-            let is_set_again = || inputs[number + 1..].iter().any(|(later, _)| later == input);
-            if let Some(change) = memory_guard::change_to_input(&mut *self.interpreter, model, *input, given)
-                && !is_set_again()
-            {
-                self.comparison.differs(
-                    &format!("{prefix}input {port}"),
-                    given,
-                    DifferenceKind::ChangedInput,
-                    change,
-                );
-            }
-        }
-        for (output, info) in self.run.model.outputs().iter().enumerate() {
-            if self.interpreter.overran(output) {
-                let name = format!("{prefix}output {}", output_port(invoke, output, info));
-                let value = self.interpreter.output(output)?;
-                self.comparison.differs(&name, &value, DifferenceKind::Overrun, memory_guard::OVERRUN.into());
-            }
-        }
-        Ok(())
-    }
-
-    /// The value to feed. A typed one brings its own shape, to which the input is resized.
-    fn input_value(&mut self, input: usize, port: &Port, data: &Data) -> Result<Value, Fault> {
-        let invalid = |why: anyhow::Error| Fault::invalid(format!("input {port}: {why:#}"));
-        match (data, self.interpreter.input_layout(input)?) {
-            (_, Some((ElementType::String, _))) if !self.run.workload.capabilities.strings => {
-                Err(Fault::unsupported(format!("this backend cannot feed a string input ({port})")))
-            }
-            (Data::Text(_), None) => {
-                Err(invalid(anyhow!("the backend does not tell its type, which a spec needs")))
-            }
-            (Data::Text(values), Some((element_type, shape))) => {
-                let flat = text::decode_input(values, element_type).map_err(invalid)?;
-                let (given, wanted) = (flat.element_count(), element_count(&shape));
-                if wanted != Some(given) {
-                    let (given, shape) = (counted(given, "value"), shape_text(&shape));
-                    return Err(invalid(anyhow!("the spec gives {given} for a tensor of {shape}")));
-                }
-                Ok(flat.reshaped(shape).map_err(invalid)?.into())
-            }
-            (Data::Value(value), layout) => {
-                if let (Some(tensor), Some((element_type, shape))) = (value.as_tensor(), layout) {
-                    if tensor.element_type() != element_type {
-                        return Err(invalid(anyhow!(
-                            "it is {}, and the model takes {element_type}",
-                            tensor.element_type()
-                        )));
-                    }
-                    if tensor.shape() != shape {
-                        self.resize(input, tensor.shape())?;
-                    }
-                }
-                Ok(value.clone())
-            }
-        }
-    }
-
-    fn check(&mut self, invoke: &Invoke, prefix: &str) -> Result<(), Fault> {
-        let ports = self.run.model.outputs();
-        if invoke.lists_every_output && invoke.outputs.len() != ports.len() {
-            let has = counted(ports.len(), "output");
-            return Err(Fault::mismatch(format!("the model has {has}, expected {}", invoke.outputs.len())));
-        }
-        let mut outputs: Vec<Option<Value>> = vec![None; ports.len()];
-        // An output whose values are out of reach must not hide a wrong shape, or another output that is wrong.
-        let mut unreadable: Vec<Option<Fault>> = vec![None; ports.len()];
-        let mut read = |interpreter: &mut dyn Interpreter, port: &Port| -> Result<_, Fault> {
-            let output = find(ports, port, "output")?;
-            let value =
-                outputs[output].take().map_or_else(|| interpreter.output(output), Ok).or_else(|fault| {
-                    let layout =
-                        interpreter.output_layout(output).filter(|_| fault.outcome == Outcome::Unsupported);
-                    let zeros =
-                        layout.and_then(|(element_type, shape)| Tensor::zeros(element_type, shape).ok());
-                    unreadable[output] = Some(fault.clone());
-                    zeros.map(Value::from).ok_or(fault)
-                })?;
-            let has_values = unreadable[output].is_none();
-            Ok((outputs[output].insert(value).clone(), &ports[output], has_values))
-        };
-        for (port, shape) in &invoke.output_shapes {
-            let (got, ..) = read(&mut *self.interpreter, port)?;
-            self.comparison.shape(&format!("{prefix}output {port}"), &got, shape);
-        }
-        for (port, data) in &invoke.outputs {
-            let (got, info, has_values) = read(&mut *self.interpreter, port)?;
-            if matches!(self.run.job.source, Source::Inline(_)) {
-                self.computed.push(got.clone());
-            }
-            let known = self.comparison.differences.len();
-            let name = format!("{prefix}output {port}");
-            let Some(expected) = expected_value(&name, &got, data, info)? else {
-                self.comparison.wrong_type(&name, &got, "a tensor".into());
-                continue;
-            };
-            if let Some(expected) = expected.as_tensor().filter(|_| !has_values) {
-                self.comparison.shape(&name, &got, expected.shape());
-                continue;
-            }
-            compare(&mut self.comparison, self.run.workload, &name, [&got, &expected], data, info);
-            let position = find(ports, port, "output")?;
-            let output = Compared {
-                name: &name,
-                place: (self.invokes, position),
-                got: &got,
-                expected: data,
-                quantization: info.quantization,
-                earlier_differences: known,
-            };
-            self.int16.review(&mut self.comparison, &output);
-            if let Some(difference) = self.comparison.differences.get_mut(known) {
-                if is_poison(&got) {
-                    difference.mark_unwritten();
-                }
-                let (got, expected) = (&got, &expected);
-                self.excuse_values(Differing {
-                    name: &name,
-                    position,
-                    port: info,
-                    data,
-                    got,
-                    expected,
-                    difference: known,
-                });
-            }
-        }
-        unreadable.into_iter().flatten().next().map_or(Ok(()), Err)
-    }
-
-    fn referee(&mut self, invoke: &Invoke, prefix: &str) -> Result<(), Fault> {
-        let ports = self.run.model.outputs();
-        for (port, data) in &invoke.outputs {
-            let (output, Data::Value(got)) = (find(ports, port, "output")?, data) else { continue };
-            let (exact, known) = (self.interpreter.output(output)?, self.comparison.differences.len());
-            self.comparison.values(
-                &format!("{prefix}output {port}"),
-                got,
-                &exact,
-                ports[output].quantization,
-            );
-            if let Some(difference) = self.comparison.differences.get_mut(known).filter(|_| is_poison(got)) {
-                difference.mark_unwritten();
-            }
-        }
-        Ok(())
-    }
-
-    fn record(&mut self, invoke: &Invoke, inputs: Vec<(usize, Value)>) -> Result<(), Fault> {
-        let inputs = invoke
-            .inputs
-            .iter()
-            .zip(inputs)
-            .map(|((port, _), (_, value))| (port.clone(), Data::Value(value)));
-        let mut outputs = Vec::new();
-        for (position, info) in self.run.model.outputs().iter().enumerate() {
-            let value = self.interpreter.output(position)?;
-            outputs.push((output_port(invoke, position, info), Data::Value(value)));
-        }
-        self.recorded.push(Step::Invoke(Invoke {
-            id: invoke.id.clone(),
-            inputs: inputs.collect(),
-            outputs,
-            ..Invoke::default()
-        }));
-        Ok(())
-    }
-
     fn time(&mut self, runs: usize) -> Result<Timing, Fault> {
         self.allocate()?;
         self.run.phase.set(Some(Phase::Invoke));
@@ -444,41 +216,6 @@ impl<'a> Stepper<'a> {
     }
 }
 
-/// `None` if a spec has values for an output that is not a tensor.
-fn expected_value(output: &str, got: &Value, data: &Data, port: &PortInfo) -> Result<Option<Value>, Fault> {
-    Ok(match (data, got) {
-        (Data::Value(value), _) => Some(value.clone()),
-        (Data::Text(values), Value::Tensor(got)) => {
-            let flat = text::decode(values, expected_type(got.element_type(), port.quantization));
-            let flat = flat.map_err(|why| Fault::invalid(format!("{output}: {why:#}")))?;
-            // A spec gives shapes apart, so only the number of values can differ here.
-            Some(flat.clone().reshaped(got.shape().into()).unwrap_or(flat).into())
-        }
-        (Data::Text(_), _) => None,
-    })
-}
-
-fn compare(
-    comparison: &mut Comparison,
-    workload: &Workload,
-    output: &str,
-    [got, expected]: [&Value; 2],
-    data: &Data,
-    port: &PortInfo,
-) {
-    match (&workload.comparator, data, got, expected) {
-        (Some(comparator), ..) => {
-            if let Err(how) = comparator.compare(output, got, expected) {
-                comparison.differs(output, got, DifferenceKind::Other, how);
-            }
-        }
-        (None, Data::Text(_), Value::Tensor(got), Value::Tensor(expected)) => {
-            comparison.elements(output, got, expected, port.quantization);
-        }
-        (None, ..) => comparison.values(output, got, expected, port.quantization),
-    }
-}
-
 fn find(ports: &[PortInfo], port: &Port, kind: &str) -> Result<usize, Fault> {
     let found = match port {
         Port::Position(position) => Some(*position).filter(|position| *position < ports.len()),
@@ -491,15 +228,4 @@ fn find(ports: &[PortInfo], port: &Port, kind: &str) -> Result<usize, Fault> {
             counted(ports.len(), kind)
         ))
     })
-}
-
-/// An output by its name if `invoke` uses names, and else by its position.
-fn output_port(invoke: &Invoke, position: usize, info: &PortInfo) -> Port {
-    let by_name = invoke.inputs.iter().chain(&invoke.outputs).any(|(port, _)| matches!(port, Port::Name(_)));
-    info.names.first().filter(|_| by_name).cloned().map_or(Port::Position(position), Port::Name)
-}
-
-pub fn is_poison(value: &Value) -> bool {
-    let tensor = value.as_tensor().filter(|tensor| tensor.element_type() != ElementType::String);
-    tensor.is_some_and(|tensor| tensor.bytes().len() > 1 && tensor.bytes().iter().all(|byte| *byte == POISON))
 }

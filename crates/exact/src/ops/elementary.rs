@@ -1,5 +1,7 @@
 //! Mathematical functions of one element.
 
+use tflite_model::tensor::whole;
+
 use super::prelude::*;
 
 pub const ABS: Definition = Definition::one(abs, Steps::ONE);
@@ -124,11 +126,14 @@ pub fn tabulated(
     };
     // Segments are counted in stored integers, so a zero point shifts them.
     let origin = input.dequantize(0.0);
+    let mut errors = foldhash::HashMap::default();
     x.map(|x: Real| {
-        let start = origin + libm::floor((x.value - origin) / width) * width;
+        let segment = whole::floor((x.value - origin) / width);
+        let error = errors.entry(segment.to_bits()).or_insert_with(|| {
+            let start = origin + segment * width;
+            [start - width, start, start + width].map(chord_error).into_iter().fold(0.0, f64::max)
+        });
         // Saturating comes first, since a chord passes below the corner that it makes.
-        bounded(x)
-            .clamp(least, greatest)
-            .widened([start - width, start, start + width].map(chord_error).into_iter().fold(0.0, f64::max))
+        bounded(x).clamp(least, greatest).widened(*error)
     })
 }

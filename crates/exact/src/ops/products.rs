@@ -16,16 +16,16 @@ use crate::storage::is_quantized;
 /// largest input.
 const HYBRID_ERROR: f64 = 1.05 / 254.0;
 
-/// It is a vector by name, because the compiler makes none in the `dist` profile, which favours size.
+/// It has the size and the alignment of a [`Real`], so that the sums become the result with no copy.
 #[derive(Clone, Copy, Default)]
-pub struct Term(f64x2);
+pub struct Term([f64; 2]);
 
 impl Mul for Term {
     type Output = Self;
 
     #[inline]
     fn mul(self, other: Self) -> Self {
-        Self(self.0 * other.0)
+        Self((f64x2::from_array(self.0) * f64x2::from_array(other.0)).to_array())
     }
 }
 
@@ -34,7 +34,7 @@ impl Add for Term {
 
     #[inline]
     fn add(self, other: Self) -> Self {
-        Self(self.0 + other.0)
+        Self((f64x2::from_array(self.0) + f64x2::from_array(other.0)).to_array())
     }
 }
 
@@ -105,19 +105,19 @@ impl Products<'_> {
                 let x_terms = terms(x, |x| [0.0, x.size() + x.bound + input_error]);
                 accumulate(&x_terms, &terms(w, |w| [0.0, w.bound * (1.0 + rounding)]), &mut sums);
             }
-            let is_near_overflow = |sum: &Term| sum.0.to_array()[1] > rounding * node.float.max;
+            let is_near_overflow = |sum: &Term| sum.0[1] > rounding * node.float.max;
             if node.is_halved() && sums.iter().any(is_near_overflow) {
                 free_overflowing(&mut sums, [x, w], node.float.max, accumulate);
             }
         }
         let drift = node.drift_of_sum(self.terms, || {
-            let [sizes, bounds] = sums.iter().fold(f64x2::ZERO, |total, sum| total + sum.0.abs()).to_array();
+            let Term([sizes, bounds]) =
+                sums.iter().fold(Term::default(), |total, sum| total + Term(sum.0.map(f64::abs)));
             (sizes * rounding / bounds).min(1.0)
         });
         Ok(Array::new(
             self.shape,
-            sums.into_iter().map(|sum| {
-                let [value, bound] = sum.0.to_array();
+            sums.into_iter().map(|Term([value, bound])| {
                 // Each product may be flushed to zero.
                 let flushed = if bound == 0.0 { 0.0 } else { self.terms as f64 * node.float.tiny };
                 let sum = Real { value, bound: if bound.is_nan() { f64::INFINITY } else { bound + flushed } };
@@ -145,16 +145,16 @@ fn free_overflowing(sums: &mut [Term], operands: [&[Real]; 2], max: f64, accumul
     let mut magnitudes = vec![Term::default(); sums.len()];
     accumulate(&x, &w, &mut magnitudes);
     for (sum, magnitude) in sums.iter_mut().zip(magnitudes) {
-        let ([value, bound], [magnitude, _]) = (sum.0.to_array(), magnitude.0.to_array());
+        let ([value, bound], [magnitude, _]) = (sum.0, magnitude.0);
         let (larger_side, smaller_side) = ((magnitude + value.abs()) / 2.0, (magnitude - value.abs()) / 2.0);
         if larger_side.is_finite() && larger_side + bound > max && smaller_side > bound {
-            *sum = Term([value, f64::INFINITY].into());
+            *sum = Term([value, f64::INFINITY]);
         }
     }
 }
 
 fn terms(reals: &[Real], term: impl Fn(&Real) -> [f64; 2]) -> Vec<Term> {
-    reals.iter().map(|real| Term(term(real).into())).collect()
+    reals.iter().map(|real| Term(term(real))).collect()
 }
 
 /// Adds input `bias`, if there is one, along the last axis. Then it applies the activation.

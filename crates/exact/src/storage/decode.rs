@@ -14,12 +14,15 @@ impl Storage<'_> {
     /// The value of a constant. Its shape has been admitted.
     pub fn constant(self) -> Result<Array> {
         let shape = &self.tensor.shape;
+        let is_as_an_input =
+            !matches!(self.integer_bits(), Some(..8)) && self.tensor.tensor_type != TensorType::Float16;
         let elements =
             match self.tensor.sparsity.as_ref().filter(|sparsity| !sparsity.dim_metadata.is_empty()) {
                 Some(sparsity) => {
                     let (positions, stored) = sparse::positions(sparsity, shape)?;
                     self.stored_elements(stored)?.take(shape, &positions, None)?
                 }
+                None if is_as_an_input => return self.input(&self.stored_tensor(shape)?),
                 None => self.stored_elements(shape::count(shape))?.reshaped(shape)?,
             };
         if self.is_computed_in_float16() { maybe_flushed(elements) } else { self.interpret(elements) }
@@ -43,8 +46,13 @@ impl Storage<'_> {
     pub fn input(self, tensor: &Tensor) -> Result<Array> {
         match self.scales(tensor.shape())? {
             Some(scales) => {
-                scales.dequantize(Array::new(tensor.shape(), tensor.reals().into_iter().map(Real::exact)))
+                let reals = scales.map(&tensor.reals(), |raw, scale| scale.dequantize(Real::exact(raw)));
+                Ok(Array::new(tensor.shape(), reals))
             }
+            None if self.is_plain_float32() && tensor.element_type() == ElementType::F32 => Ok(Array::new(
+                tensor.shape(),
+                tensor.map_reals(|number| flushable(Real::exact(number), FloatFormat::F32)),
+            )),
             None if tensor.element_type() == ElementType::F16 => maybe_flushed(elements_of(tensor)),
             None => self.interpret(elements_of(tensor)),
         }
@@ -77,24 +85,37 @@ impl Storage<'_> {
 
     /// The first `count` elements of a constant, as they are stored.
     pub(super) fn stored_elements(self, count: usize) -> Result<Array> {
-        let data = self.tensor.data.clone().unwrap_or_default();
-        if let Some(bits @ ..8) = self.integer_bits() {
-            return unpack(&data, count, bits as usize, self.tensor.tensor_type != TensorType::Uint4);
+        match self.integer_bits() {
+            Some(bits @ ..8) => {
+                let data = self.tensor.data.as_deref().unwrap_or_default();
+                unpack(data, count, bits as usize, self.tensor.tensor_type != TensorType::Uint4)
+            }
+            _ => Ok(elements_of(&self.stored_tensor(&[count])?)),
         }
+    }
+
+    /// A constant whose elements are whole bytes.
+    fn stored_tensor(self, shape: &[usize]) -> Result<Tensor> {
+        let data = self.tensor.data.clone().unwrap_or_default();
         let element_type = match self.tensor.tensor_type {
-            TensorType::Resource => Some(ElementType::I32),
-            _ => self.tensor.element_type(),
+            TensorType::Resource => ElementType::I32,
+            _ => self.element_type()?,
         };
-        let element_type = element_type.ok_or_else(|| self.wrong_kind())?;
-        let size = element_type.byte_size(count).unwrap_or(usize::MAX).min(data.len());
-        let tensor = Tensor::new(element_type, vec![count], data.slice(..size));
-        Ok(elements_of(&tensor.map_err(|why| Error::invalid(format!("a constant is damaged: {why}")))?))
+        let size = element_type.byte_size(shape::count(shape)).unwrap_or(usize::MAX).min(data.len());
+        Tensor::new(element_type, shape.into(), data.slice(..size))
+            .map_err(|why| Error::invalid(format!("a constant is damaged: {why}")))
     }
 }
 
 /// An op that computes in float16 may flush its operands' denormals to zero.
 fn maybe_flushed(elements: Array) -> Result<Array> {
-    elements.map_in_place(|x| x.widened(if x.size() < FloatFormat::F16.tiny { x.size() } else { 0.0 }))
+    elements.map_in_place(|x| flushable(x, FloatFormat::F16))
+}
+
+/// Allows zero in place of a denormal.
+#[inline]
+fn flushable(x: Real, format: FloatFormat) -> Real {
+    x.widened(if x.value.abs() < format.tiny { x.value.abs() } else { 0.0 })
 }
 
 /// Several elements share a byte, and the first is in its lowest bits.
@@ -120,12 +141,11 @@ pub(super) fn elements_of(tensor: &Tensor) -> Array {
     } else if matches!(element_type, ElementType::I64 | ElementType::U64) {
         return Array::new(shape, (0..count).map(|at| Int::exact(tensor.integer(at))));
     }
-    let numbers = tensor.reals();
     match element_type.parts() {
         _ if element_type.integer_range().is_some() => {
-            Array::new(shape, numbers.iter().map(|number| Int::exact(*number as i64)))
+            Array::new(shape, tensor.map_reals(|number| Int::exact(number as i64)))
         }
-        1 => Array::new(shape, numbers.into_iter().map(Real::exact)),
-        _ => Array::new(shape, numbers.as_chunks::<2>().0.iter().map(|parts| parts.map(Real::exact))),
+        1 => Array::new(shape, tensor.map_reals(Real::exact)),
+        _ => Array::new(shape, tensor.reals().as_chunks::<2>().0.iter().map(|parts| parts.map(Real::exact))),
     }
 }

@@ -2,10 +2,12 @@
 
 mod decode;
 mod encode;
+mod grid;
 mod round;
 mod scales;
 mod sparse;
 
+use tflite_model::tensor::ElementType;
 use tflite_model::{GraphTensor, QuantizationDetails, Subgraph, TensorType};
 
 use crate::rounding::FloatFormat;
@@ -28,6 +30,11 @@ impl Storage<'_> {
             Some(FloatFormat::F32) if self.half_precision => FloatFormat::F16,
             format => format.unwrap_or(FloatFormat::F64),
         }
+    }
+
+    /// Whether it is stored and computed in float32.
+    fn is_plain_float32(self) -> bool {
+        self.tensor.tensor_type == TensorType::Float32 && !self.half_precision
     }
 
     /// The width of an element that is stored as an integer.
@@ -58,6 +65,10 @@ impl Storage<'_> {
             Uint4 | Uint8 | Uint16 | Uint32 | Uint64 => (0, values - 1),
             _ => (-values / 2, values / 2 - 1),
         })
+    }
+
+    fn element_type(self) -> Result<ElementType> {
+        self.tensor.element_type().ok_or_else(|| self.wrong_kind())
     }
 
     fn wrong_kind(self) -> Error {

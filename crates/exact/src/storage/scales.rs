@@ -4,14 +4,19 @@ use tflite_model::tensor::element_count;
 use tflite_model::{BlockwiseQuantization, QuantizationDetails};
 
 use super::{Storage, is_quantized};
-use crate::array::Array;
 use crate::number::Real;
 use crate::{Error, Result, require, shape};
 
-/// Each run of elements shares a scale and a zero point. After the last pair, the first applies again.
+/// Each run of elements shares a scale. After the last scale, the first applies again.
 pub struct Scales {
-    pairs: Vec<(f64, f64)>,
+    scales: Vec<Scale>,
     run: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Scale {
+    step: f64,
+    zero_point: f64,
 }
 
 impl Storage<'_> {
@@ -24,12 +29,13 @@ impl Storage<'_> {
             QuantizationDetails::None => {
                 let zero_point =
                     |channel| parameters.zero_point.get(channel).or(parameters.zero_point.first());
-                let pair = |(channel, scale): (usize, &f32)| {
-                    ((*scale).into(), zero_point(channel).map_or(0.0, |zero| *zero as f64))
+                let scale = |(channel, step): (usize, &f32)| Scale {
+                    step: (*step).into(),
+                    zero_point: zero_point(channel).map_or(0.0, |zero| *zero as f64),
                 };
-                let pairs = Vec::from_iter(parameters.scale.iter().enumerate().map(pair));
+                let scales = Vec::from_iter(parameters.scale.iter().enumerate().map(scale));
                 let mut run = usize::MAX;
-                if pairs.len() > 1 {
+                if scales.len() > 1 {
                     // Some converters give a bias the axis of its filter.
                     let axis = if shape.len() == 1 {
                         0
@@ -37,14 +43,14 @@ impl Storage<'_> {
                         shape::axis(parameters.quantized_dimension, shape.len())?
                     };
                     require!(
-                        shape[axis] == pairs.len(),
+                        shape[axis] == scales.len(),
                         "a tensor has {} scales for {} channels",
-                        pairs.len(),
+                        scales.len(),
                         shape[axis]
                     );
                     run = shape::count(&shape[axis + 1..]);
                 }
-                Scales { pairs, run }
+                Scales { scales, run }
             }
             QuantizationDetails::BlockwiseQuantization(blocks)
                 if blocks.block_shape.as_ref().is_none_or(Vec::is_empty) =>
@@ -53,7 +59,7 @@ impl Storage<'_> {
             }
             _ => return Err(Error::unsupported("a tensor's kind of quantization is not covered")),
         };
-        require!(scales.pairs.iter().all(|(scale, _)| scale.is_finite()), "a scale is not finite");
+        require!(scales.scales.iter().all(|scale| scale.step.is_finite()), "a scale is not finite");
         Ok(Some(scales))
     }
 
@@ -75,40 +81,38 @@ impl Storage<'_> {
             let numbers = Storage { tensor, ..self }.stored_elements(count)?.to_reals()?;
             Ok(numbers.reals()?.iter().map(|number| number.value).collect())
         };
-        let scales = numbers(blocks.scales)?;
+        let steps = numbers(blocks.scales)?;
         let zero_points = match blocks.zero_points {
             None => vec![0.0; count],
             // A writer that leaves the field out names tensor 0 by accident.
             Some(0) if blocks.scales == Some(0) || numbers(Some(0)).is_err() => vec![0.0; count],
             index => numbers(index)?,
         };
-        Ok(Scales { pairs: scales.into_iter().zip(zero_points).collect(), run })
+        let scales = steps.into_iter().zip(zero_points).map(|(step, zero_point)| Scale { step, zero_point });
+        Ok(Scales { scales: scales.collect(), run })
     }
 }
 
 impl Scales {
-    pub fn quantize(&self, reals: Array) -> Result<Array> {
-        self.convert(reals, |real, scale, zero| Real {
-            value: real.value / scale + zero,
-            bound: real.bound / scale.abs(),
-        })
+    /// Converts each element by its own scale, in one pass.
+    pub fn map<T: Copy, U>(&self, elements: &[T], convert: impl Fn(T, Scale) -> U) -> Vec<U> {
+        let mut converted = Vec::with_capacity(elements.len());
+        for (run, scale) in elements.chunks(self.run.max(1)).zip(self.scales.iter().cycle()) {
+            let (convert, scale) = (&convert, *scale);
+            converted.extend(run.iter().map(move |element| convert(*element, scale)));
+        }
+        converted
+    }
+}
+
+impl Scale {
+    #[inline]
+    pub fn quantize(self, real: Real) -> Real {
+        Real { value: real.value / self.step + self.zero_point, bound: real.bound / self.step.abs() }
     }
 
-    pub fn dequantize(&self, raw: Array) -> Result<Array> {
-        self.convert(raw, |raw, scale, zero| Real {
-            value: (raw.value - zero) * scale,
-            bound: raw.bound * scale.abs(),
-        })
-    }
-
-    fn convert(&self, array: Array, convert: impl Fn(Real, f64, f64) -> Real) -> Result<Array> {
-        let (mut pair, mut left) = (0, self.run);
-        array.map_in_place(|number| {
-            if left == 0 {
-                (pair, left) = ((pair + 1) % self.pairs.len(), self.run);
-            }
-            left -= 1;
-            convert(number, self.pairs[pair].0, self.pairs[pair].1)
-        })
+    #[inline]
+    pub fn dequantize(self, raw: Real) -> Real {
+        Real { value: (raw.value - self.zero_point) * self.step, bound: raw.bound * self.step.abs() }
     }
 }

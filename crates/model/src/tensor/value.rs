@@ -132,6 +132,19 @@ impl Tensor {
         reals
     }
 
+    /// Converts every number. It reads a block at a time, so that a large tensor is not copied first.
+    pub fn map_reals<T>(&self, convert: impl Fn(f64) -> T) -> Vec<T> {
+        const BLOCK: usize = 256;
+        let count = self.element_count() * self.element_type.parts();
+        let (mut converted, mut block) = (Vec::with_capacity(count), [0.0; BLOCK]);
+        for start in (0..count).step_by(BLOCK) {
+            let block = &mut block[..BLOCK.min(count - start)];
+            self.read_reals(start, block);
+            converted.extend(block.iter().map(|number| convert(*number)));
+        }
+        converted
+    }
+
     /// Fills `out` with the numbers from `start` on. A complex element is two numbers.
     pub fn read_reals(&self, start: usize, out: &mut [f64]) {
         fn read<const N: usize>(data: &[u8], start: usize, out: &mut [f64], real: impl Fn([u8; N]) -> f64) {

@@ -7,22 +7,24 @@ const ALL_WHOLE: f64 = (1u64 << 52) as f64;
 #[inline]
 pub fn round(x: f64) -> f64 {
     // With a full half, the sum would be rounded up for the largest number below one half.
-    trunc(x + (0.5 - f64::EPSILON / 4.0).copysign(x))
+    floor(x.abs() + (0.5 - f64::EPSILON / 4.0)).copysign(x) + 0.0
 }
 
 #[inline]
 pub fn floor(x: f64) -> f64 {
-    trunc(x) - f64::from(u8::from(trunc(x) > x))
+    nearest(x) - if nearest(x) > x { 1.0 } else { 0.0 }
 }
 
 #[inline]
 pub fn ceil(x: f64) -> f64 {
-    trunc(x) + f64::from(u8::from(trunc(x) < x))
+    nearest(x) + if nearest(x) < x { 1.0 } else { 0.0 }
 }
 
+/// The sum has no bits left for a fraction. Unlike a cast to an integer, this can become vector code.
 #[inline]
-fn trunc(x: f64) -> f64 {
-    if x.abs() < ALL_WHOLE { x as i64 as f64 } else { x }
+fn nearest(x: f64) -> f64 {
+    let shift = ALL_WHOLE.copysign(x);
+    if x.abs() < ALL_WHOLE { x + shift - shift } else { x }
 }
 
 #[cfg(test)]
@@ -49,6 +51,6 @@ mod tests {
                 "{x}"
             );
         }
-        assert!(super::round(f64::NAN).is_nan());
+        assert!(super::round(f64::NAN).is_nan() && super::round(-0.3).is_sign_positive());
     }
 }

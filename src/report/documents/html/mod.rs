@@ -1,13 +1,14 @@
 //! One page that opens offline. The results are embedded as JSON, and the scripts beside this file draw them.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{BufWriter, Cursor, IntoInnerError, Write};
 
 use anyhow::Result;
-use base64::Engine;
+use base64::display::Base64Display;
+use base64::prelude::BASE64_STANDARD;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::overview::{Group, changes, groups};
 use super::sheet::{Comparison, Line, Sheet, compare_runs};
@@ -48,7 +49,8 @@ struct Page<'a> {
     changes: BTreeMap<&'a str, Vec<usize>>,
     sheet: &'a [Line],
     comparison: Option<Comparison>,
-    cases: Vec<Case<'a>>,
+    #[serde(serialize_with = "each_case")]
+    cases: (&'a [Row], &'a Sheet),
 }
 
 #[derive(Serialize)]
@@ -114,25 +116,31 @@ pub fn write_html(joined: &Joined, out: &mut dyn Write) -> Result<()> {
         changes: changes(joined),
         sheet: &sheet.lines,
         comparison: compare_runs(joined, &sheet),
-        cases: joined.rows.iter().zip(&sheet.line_of_row).map(|(row, line)| compact(row, *line)).collect(),
+        cases: (&joined.rows, &sheet),
     };
-    let mut json = Vec::new();
-    write_json(&mut json, &page, true)?;
     // Only the program's own words go into the markup.
     let markup = include_str!("page.html").replace("{summary}", &joined.title());
     write!(out, "{markup}<style>\n{}</style>\n", include_str!("page.css"))?;
     out.write_all(br#"<script type="application/json" id="results">"#)?;
-    if json.len() <= LARGEST_PLAIN_JSON {
-        out.write_all(&json)?;
+    let mut plain = Cursor::new(vec![0; LARGEST_PLAIN_JSON].into_boxed_slice());
+    if write_json(&mut plain, &page, true).is_ok() {
+        out.write_all(&plain.get_ref()[..plain.position() as usize])?;
     } else {
-        let mut packer = GzEncoder::new(Vec::new(), Compression::default());
-        packer.write_all(&json)?;
-        write!(out, "\"{}\"", base64::prelude::BASE64_STANDARD.encode(packer.finish()?))?;
+        let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
+        write_json(&mut packer, &page, true)?;
+        let packed = packer.into_inner().map_err(IntoInnerError::into_error)?.finish()?;
+        write!(out, "\"{}\"", Base64Display::new(&packed, &BASE64_STANDARD))?;
     }
     Ok(write!(out, "</script>\n<script type=\"module\">\n{}</script>\n", SCRIPTS.concat())?)
 }
 
-fn compact(Row { case, column }: &Row, line: usize) -> Case<'_> {
+/// One at a time, since all of them together would be most of a large report's memory.
+fn each_case<S: Serializer>((rows, sheet): &(&[Row], &Sheet), serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(rows.iter().zip(&sheet.line_of_row).map(|(row, line)| compact(row, *line)))
+}
+
+fn compact(row: &Row, line: usize) -> Case<'_> {
+    let (case, delegation) = (&row.case(), row.ending.delegation.as_ref());
     let has_no_remark = case.change.is_none()
         && case.bug.is_none()
         && case.loosened.is_none()
@@ -155,16 +163,16 @@ fn compact(Row { case, column }: &Row, line: usize) -> Case<'_> {
     // Four digits are all that is shown, and the rest would not compress.
     let share = case.inaccuracy().and_then(|share| format!("{share:.3e}").parse().ok());
     Case(
-        &case.suite,
-        &case.name,
-        *column,
+        &row.ending.suite,
+        row.name(),
+        row.column,
         case.outcome,
         case.verdict,
         case.is_red(),
         case.duration_us,
         Standing::of(case),
-        case.delegation.as_ref().map(|delegation| delegation.extent),
-        case.delegation.as_ref().map_or(&[], |delegation| &delegation.cpu_ops),
+        delegation.map(|delegation| delegation.extent),
+        delegation.map_or(&[], |delegation| &delegation.cpu_ops),
         line,
         share,
         detail,

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 pub use self::regressions::{Comparison, Regression, compare_runs};
-use self::subject::{Subject, subjects};
+use self::subject::{Subject, rows_by_subject};
 pub use self::write::{write_sheet_as_csv, write_sheet_as_markdown};
 use super::overview::failure_kind;
 use super::patterns::find;
@@ -60,8 +60,8 @@ pub struct Cell {
 
 impl Cell {
     /// Counts a case, and returns whether it was taken.
-    fn add(&mut self, joined: &Joined, row: &Row) -> bool {
-        let (case, standing) = (&row.case, Standing::of(&row.case));
+    fn add(&mut self, joined: &Joined, row: &Row, case: &CaseResult) -> bool {
+        let standing = Standing::of(case);
         match standing {
             Standing::Declined => self.declined += 1,
             Standing::Skipped => self.skipped += 1,
@@ -92,19 +92,16 @@ fn has_passed(case: &CaseResult) -> bool {
 
 impl Sheet {
     pub fn of(joined: &Joined) -> Self {
-        let mut rows_by_line: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for (row, subject) in subjects(&joined.rows).into_iter().enumerate() {
-            rows_by_line.entry(subject).or_default().push(row);
-        }
         let mut sheet = Self { lines: Vec::new(), line_of_row: vec![0; joined.rows.len()] };
-        for (Subject { op, types }, rows) in rows_by_line {
+        for (Subject { op, types }, rows) in rows_by_subject(&joined.rows) {
             let mut cells = vec![Cell::default(); joined.columns.len()];
             let mut taken = vec![Vec::new(); joined.columns.len()];
             let mut left_to_cpu = taken.clone();
-            for row in rows {
-                let (case, column) = (&joined.rows[row].case, joined.rows[row].column);
+            let cases = Vec::from_iter(rows.iter().map(|row| joined.rows[*row].case()));
+            for (row, case) in rows.into_iter().zip(&cases) {
+                let column = joined.rows[row].column;
                 sheet.line_of_row[row] = sheet.lines.len();
-                let is_taken = cells[column].add(joined, &joined.rows[row]);
+                let is_taken = cells[column].add(joined, &joined.rows[row], case);
                 taken[column].extend(is_taken.then_some(case));
                 left_to_cpu[column].extend((!is_taken && case.delegation.is_some()).then_some(case));
             }

@@ -1,7 +1,7 @@
 //! Where the second of two runs did worse than the first.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -61,18 +61,19 @@ struct Worse {
 /// `None` unless there are exactly two columns.
 pub fn compare_runs(joined: &Joined, sheet: &Sheet) -> Option<Comparison> {
     let [_, _] = joined.columns[..] else { return None };
-    let of_column = |column| joined.rows.iter().enumerate().filter(move |(_, row)| row.column == column);
-    let mut unmatched = HashMap::<_, _>::from_iter(
-        of_column(0).map(|(number, row)| ((&row.case.suite, &row.case.name), number)),
-    );
-    let (mut common, mut found) = (0, Vec::new());
-    for (number, after) in of_column(1) {
-        let Some(before) = unmatched.remove(&(&after.case.suite, &after.case.name)) else { continue };
-        common += 1;
-        found.extend(losses(joined, &joined.rows[before], after).into_iter().map(|worse| (number, worse)));
+    let (mut common, mut found, mut gone) = (0, Vec::new(), Vec::new());
+    for pair in joined.pairs() {
+        match pair {
+            [Some(before), Some(after)] => {
+                common += 1;
+                let losses = losses(joined, &joined.rows[before], &joined.rows[after]);
+                found.extend(losses.into_iter().map(|worse| (after, worse)));
+            }
+            [before, _] => gone.extend(before),
+        }
     }
     // Columns that have no case in common, such as two devices that shared a run, have lost none.
-    let gone = unmatched.into_values().filter(|number| common > 0 && has_passed(&joined.rows[*number].case));
+    let gone = gone.into_iter().filter(|number| common > 0 && has_passed(&joined.rows[*number].ending));
     let missing = || Worse { loss: Loss::Pass, kind: "from pass to no result".into(), degree: None };
     found.extend(gone.map(|number| (number, missing())));
     Some(Comparison { common, regressions: grouped(found, sheet) })
@@ -94,13 +95,13 @@ fn grouped(mut found: Vec<(usize, Worse)>, sheet: &Sheet) -> Vec<Regression> {
 }
 
 fn losses(joined: &Joined, before: &Row, after: &Row) -> Vec<Worse> {
-    if let Some(worse) = worse_outcome(&before.case, &after.case) {
+    if let Some(worse) = worse_outcome(&before.ending, &after.ending) {
         return vec![worse];
     }
     let has_same_limits = joined.wider_limits_for(before) == joined.wider_limits_for(after);
     let degrees = [
-        (Loss::Delegation, "less delegated", lost_ops(&before.case, &after.case)),
-        (Loss::Accuracy, "less accurate", lost_accuracy(&before.case, &after.case, has_same_limits)),
+        (Loss::Delegation, "less delegated", lost_ops(&before.ending, &after.ending)),
+        (Loss::Accuracy, "less accurate", lost_accuracy(&before.case(), &after.case(), has_same_limits)),
     ];
     let found = degrees.into_iter().filter(|(_, _, degree)| degree.is_some());
     found.map(|(loss, kind, degree)| Worse { loss, kind: kind.into(), degree }).collect()

@@ -1,6 +1,6 @@
 //! The op and the type that a case is about.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tflite_generate::GRAPHS;
 use tflite_model::{BuiltinOp, TensorType};
@@ -18,19 +18,30 @@ pub struct Subject {
     pub types: String,
 }
 
-/// One for each row. A result names no ops if its case was not run, or if its file is an older one. It then goes
-/// by the results that do, so that it is counted on the same line of the sheet as they are.
-pub fn subjects(rows: &[Row]) -> Vec<Subject> {
-    let stated = Vec::from_iter(rows.iter().map(|row| stated_subject(&row.case)));
-    let mut known = Known::default();
-    if stated.contains(&None) {
-        for (row, subject) in rows.iter().zip(&stated) {
-            subject.iter().for_each(|subject| known.add(&row.case, subject));
+/// A result names no ops if its case was not run, or if its file is an older one. It then goes by the results that
+/// do, so that it is counted on the same line of the sheet as they are.
+pub fn rows_by_subject(rows: &[Row]) -> BTreeMap<Subject, Vec<usize>> {
+    let (mut by_subject, mut unstated) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for (number, row) in rows.iter().enumerate() {
+        match stated_subject(&row.case()) {
+            Some(subject) => by_subject.entry(subject).or_default().push(number),
+            None => unstated.push(number),
         }
     }
-    let subject_of =
-        |(row, subject): (&Row, &Option<Subject>)| subject.clone().unwrap_or_else(|| known.infer(&row.case));
-    rows.iter().zip(&stated).map(subject_of).collect()
+    let suites = BTreeSet::from_iter(unstated.iter().map(|number| &rows[*number].ending.suite));
+    let stated = by_subject
+        .iter()
+        .flat_map(|(subject, numbers)| numbers.iter().map(move |number| (&rows[*number], subject)));
+    let mut known = Known::default();
+    stated
+        .filter(|(row, _)| suites.contains(&row.ending.suite))
+        .for_each(|(row, subject)| known.add(row, subject));
+    let inferred = Vec::from_iter(unstated.iter().map(|number| known.infer(&rows[*number].case())));
+    for (number, subject) in unstated.into_iter().zip(inferred) {
+        by_subject.entry(subject).or_default().push(number);
+    }
+    by_subject.values_mut().for_each(|numbers| numbers.sort_unstable());
+    by_subject
 }
 
 fn stated_subject(case: &CaseResult) -> Option<Subject> {
@@ -62,12 +73,13 @@ struct Known<'a> {
 }
 
 impl<'a> Known<'a> {
-    fn add(&mut self, case: &'a CaseResult, subject: &'a Subject) {
-        self.by_name.insert((&case.suite, &case.name), subject);
-        self.ops_by_suite.entry(&case.suite).or_default().insert(&subject.op);
+    fn add(&mut self, row: &'a Row, subject: &'a Subject) {
+        let (suite, case) = (&*row.ending.suite, &row.case());
+        self.by_name.insert(row.key(), subject);
+        self.ops_by_suite.entry(suite).or_default().insert(&subject.op);
         // Such a name does not say which type the model was quantized to.
         if let Some(types) = types_in_name(case).filter(|_| !is_quantized_by_name(case)) {
-            self.by_types_in_name.entry((&case.suite, types)).or_default().insert(subject);
+            self.by_types_in_name.entry((suite, types)).or_default().insert(subject);
         }
     }
 

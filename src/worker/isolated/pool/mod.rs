@@ -1,17 +1,22 @@
 //! The parent's loop. It assigns jobs, collects results, and replaces workers that die or time out.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+mod batch;
+mod worker;
+
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
+use self::batch::Batch;
+use self::worker::Worker;
 use super::death::Death;
 use super::launcher::{Launcher, Process, TICK};
 use super::memory;
 use super::protocol::{Reply, Request};
 use crate::backend::RuntimeInfo;
-use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
-use crate::worker::{ExecOptions, Executor, Incident, Next, Observation, Pace, Problem, Schedule};
+use crate::outcome::{Outcome, Phase};
+use crate::worker::{ExecOptions, Executor, Incident, Observation, Pace, Schedule};
 
 /// Workers are given about this much work ahead, so that they never wait for the parent.
 const WORK_AHEAD: Duration = Duration::from_millis(8);
@@ -43,36 +48,6 @@ pub struct Pool<L: Launcher> {
     incidents: Vec<Incident>,
 }
 
-struct Worker<P> {
-    process: P,
-    /// The jobs that it was given. It is running the first of them.
-    job_ids: VecDeque<usize>,
-    /// What each interpreter has reported of the running job. It is used if the worker dies before the job
-    /// ends.
-    partial_results: BTreeMap<usize, Observation>,
-    /// How long the running job had taken at `last_seen`.
-    elapsed: Duration,
-    last_seen: Instant,
-    /// A running mean of its cases' durations.
-    mean_duration: Duration,
-    next_memory_check: Duration,
-    /// Its last case may have damaged its memory, so it takes no other.
-    has_retired: bool,
-}
-
-/// The state of one call of [`Executor::run`].
-struct Batch<'a> {
-    waiting: VecDeque<usize>,
-    /// For each job, how often a worker died while that job was first in its queue.
-    requeues: HashMap<usize, usize>,
-    pace: Pace,
-    schedule: &'a mut dyn Schedule,
-    /// The jobs for which a delegate could not be created once.
-    lost_delegate: HashSet<usize>,
-    /// Why no more cases can run.
-    stranded: Option<Fault>,
-}
-
 /// Why a worker has to be replaced.
 enum StopReason {
     Died,
@@ -90,18 +65,6 @@ impl StopReason {
             Self::TimedOut => "it timed out",
             Self::OverMemoryLimit(_) => "it held too much memory",
         }
-    }
-}
-
-impl Batch<'_> {
-    fn finish(&mut self, job_id: usize, observation: Observation) {
-        if self.schedule.finished(job_id, observation) == Next::Again {
-            self.waiting.push_front(job_id);
-        }
-    }
-
-    fn requeue(&mut self, job_ids: VecDeque<usize>) {
-        job_ids.into_iter().rev().for_each(|job_id| self.waiting.push_front(job_id));
     }
 }
 
@@ -290,97 +253,6 @@ impl<L: Launcher> Pool<L> {
 
     fn is_busy(&self) -> bool {
         self.workers.iter().flatten().any(Worker::is_busy)
-    }
-}
-
-impl<P: Process> Worker<P> {
-    fn new(process: P) -> Self {
-        Self {
-            process,
-            job_ids: VecDeque::new(),
-            partial_results: BTreeMap::new(),
-            elapsed: Duration::ZERO,
-            last_seen: Instant::now(),
-            mean_duration: WORK_AHEAD,
-            next_memory_check: TICK,
-            has_retired: false,
-        }
-    }
-
-    fn died_between_cases(&mut self, death: &Death) -> Incident {
-        let message = format!("a worker {death} between cases");
-        match death.ended_by_itself() {
-            true => {
-                Incident::BetweenCases(self.failure_outside_cases(Outcome::Crash, message, death.signal()))
-            }
-            false => Incident::Warning(message),
-        }
-    }
-
-    fn failure_outside_cases(
-        &mut self,
-        outcome: Outcome,
-        message: String,
-        signal: Option<&str>,
-    ) -> Observation {
-        let problem = Problem::new(outcome, message).of_kind(ProblemKind::OutsideCases);
-        Observation { signal: signal.map(String::from), output: self.process.last_output(), ..problem.into() }
-    }
-
-    fn send_jobs(&mut self) -> std::io::Result<()> {
-        // The time that a large job takes to arrive does not count against it.
-        if self.process.send()? && self.job_ids.len() == 1 {
-            self.elapsed = Duration::ZERO;
-        }
-        if self.elapsed.is_zero() {
-            self.last_seen = Instant::now();
-        }
-        Ok(())
-    }
-
-    fn is_busy(&self) -> bool {
-        self.has_retired || !self.job_ids.is_empty()
-    }
-
-    /// Passes on the results that have fully arrived. Returns how many there were.
-    fn collect(&mut self, batch: &mut Batch) -> std::io::Result<usize> {
-        let mut count = 0;
-        while let Some(reply) = self.process.next_reply()? {
-            let observation = match reply {
-                Reply::Partial(interpreter, seen) => {
-                    self.partial_results.insert(interpreter, seen);
-                    continue;
-                }
-                Reply::Done(observation) => observation,
-                Reply::Last(observation) => {
-                    self.has_retired = true;
-                    observation
-                }
-                // Delegates leak descriptors, which a new worker has again.
-                Reply::Stranded(Fault { kind: Some(ProblemKind::NoDelegate), .. })
-                    if self.job_ids.front().is_some_and(|job_id| batch.lost_delegate.insert(*job_id)) =>
-                {
-                    self.has_retired = true;
-                    return Ok(count + 1);
-                }
-                Reply::Stranded(fault) => {
-                    batch.stranded = Some(fault);
-                    break;
-                }
-                Reply::Started(_) | Reply::Phase(_) => return Err(std::io::ErrorKind::InvalidData.into()),
-            };
-            self.partial_results.clear();
-            let job_id = self.job_ids.pop_front().ok_or(std::io::ErrorKind::InvalidData)?;
-            self.mean_duration =
-                (self.mean_duration * 3 + Duration::from_micros(observation.duration_us)) / 4;
-            (self.elapsed, self.next_memory_check) = (Duration::ZERO, TICK);
-            batch.finish(job_id, observation);
-            if let Some(next) = self.job_ids.front().filter(|_| !self.has_retired) {
-                batch.schedule.started(*next);
-            }
-            count += 1;
-        }
-        Ok(count)
     }
 }
 
