@@ -7,7 +7,7 @@ apt_install libstdc++6-arm64-cross
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
 
-for run in cortex-a53:builtin cortex-a53:xnnpack cortex-a72:builtin; do
+for run in cortex-a53:xnnpack cortex-a53:builtin cortex-a72:builtin; do
   core=${run%:*} kernels=${run#*:}
   use_machine qemu-aarch64 "$core" /usr/aarch64-linux-gnu/lib
   step "the $kernels kernels on a $core"

@@ -1,6 +1,7 @@
 //! One result, in little memory. A report may have hundreds of thousands, and most of them end alike.
 
-use std::hash::BuildHasher;
+use std::collections::hash_map::Entry;
+use std::hash::{BuildHasher, Hash};
 use std::mem::take;
 use std::sync::Arc;
 
@@ -72,40 +73,37 @@ impl Row {
 /// Turns results into rows that share what they have in common.
 #[derive(Default)]
 pub struct RowMaker {
-    /// By their JSON.
-    endings: HashMap<Vec<u8>, Arc<CaseResult>>,
-    /// By the hash of their names.
+    endings: HashMap<u64, Arc<CaseResult>>,
     identities: HashMap<u64, Arc<Identity>>,
     classes: SharedClasses,
 }
 
 impl RowMaker {
     pub fn row(&mut self, mut case: CaseResult) -> Row {
+        let (name, test) = (take(&mut case.name), take(&mut case.test));
+        let identity = Identity {
+            test: (test != test_name(&name, 1)).then(|| test.into()),
+            name: name.as_str().into(),
+            classes: self.classes.copy_of(&take(&mut case.classes)),
+        };
         Row {
             column: 0,
             part: case.part.take(),
             index: take(&mut case.index),
-            identity: self.identity(take(&mut case.name), take(&mut case.test), &take(&mut case.classes)),
+            identity: shared(&mut self.identities, name, identity),
             duration_us: take(&mut case.duration_us),
             largest: take(&mut case.largest),
-            ending: self.ending(case),
+            ending: shared(&mut self.endings, serde_json::to_vec(&case).ok(), case),
         }
     }
+}
 
-    fn identity(&mut self, name: String, test: String, classes: &Classes) -> Arc<Identity> {
-        let hash = self.identities.hasher().hash_one(&name);
-        let test = (test != test_name(&name, 1)).then(|| test.into());
-        let identity = Arc::new(Identity { name: name.into(), test, classes: self.classes.copy_of(classes) });
-        let known = self.identities.entry(hash).or_insert_with(|| identity.clone());
-        if *known == identity { known.clone() } else { identity }
-    }
-
-    fn ending(&mut self, case: CaseResult) -> Arc<CaseResult> {
-        // Wrong values hardly ever repeat.
-        match serde_json::to_vec(&case).ok().filter(|_| case.differences.is_empty()) {
-            Some(json) => self.endings.entry(json).or_insert_with(|| Arc::new(case)).clone(),
-            None => Arc::new(case),
-        }
+/// The first value that came with this key, if it is equal to `value`. Only the key's hash is kept.
+fn shared<T: PartialEq>(known: &mut HashMap<u64, Arc<T>>, key: impl Hash, value: T) -> Arc<T> {
+    match known.entry(known.hasher().hash_one(key)) {
+        Entry::Occupied(first) if **first.get() == value => first.get().clone(),
+        Entry::Occupied(_) => Arc::new(value),
+        Entry::Vacant(place) => place.insert(Arc::new(value)).clone(),
     }
 }
 
