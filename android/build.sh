@@ -129,6 +129,11 @@ stage_runner() {
   [[ $linker ]] || cargo=(env PYTHONPATH="$zig" "$zig/bin/cargo-zigbuild" rustc --target "$target.$glibc")
   if [[ $profile == dev ]]; then profile_dir=debug; fi
   for flag in "${link_flags[@]}"; do rustc_flags+=("-Clink-arg=$flag"); done
+  # On arm64, LLVM can share runs of instructions that repeat. Without that, the binary is over 10 MB.
+  # A shared run costs about 32 bytes of unwind tables, which LLVM does not count by itself.
+  if [[ $profile == dist && $target == aarch64-* ]]; then
+    rustc_flags+=(-Cllvm-args=-enable-machine-outliner -Cllvm-args=-outliner-benefit-threshold=32)
+  fi
   # `cargo rustc` gives the flags to the binary alone, and leaves the user's RUSTFLAGS in force.
   in_root "${cargo[@]}" --locked -p tflite-op-runner --bin runner --profile "$profile" "${features[@]}" \
     -- "${rustc_flags[@]}"

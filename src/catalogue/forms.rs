@@ -158,8 +158,10 @@ impl Form {
                 usize::try_from(rows).ok()? > *site.main()?.shape.get(1)?
             }
             Self::EndsBeforeImage => {
-                let (options, image, filter) =
-                    (op.options_json(), &site.main()?.shape, &site.weights()?.shape);
+                // An input may have been resized.
+                let fed = site.values(0);
+                let image = fed.as_ref().map_or(&site.main()?.shape[..], |fed| fed.shape());
+                let (options, filter) = (op.options_json(), &site.weights()?.shape);
                 let ends_early = |(axis, letter): (usize, char)| {
                     let option = |name: String| usize::try_from(options.get(&name)?.as_u64()?).ok();
                     let (stride, dilation) =
