@@ -59,7 +59,8 @@ def faulty_runs(
     kernels = fault.get("kernels", ["xnnpack"])[0]
     if PYTHON_RELEASE in fault["seen_in"]:
         poisons = "unwritten" in str(fault.get("damage"))
-        yield PYTHON_RELEASE, run_on(kernels, case.model, case.inputs, poisons)
+        threads = 4 if "threads" in str(fault["trigger"]) else 1
+        yield PYTHON_RELEASE, run_on(kernels, case.model, case.inputs, poisons, threads)
     elif kernels == "builtin":
         for release in libraries.keys() & fault["seen_in"]:
             yield (

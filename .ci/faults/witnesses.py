@@ -37,12 +37,17 @@ def in_child(function: Callable[..., Results], *arguments: Any) -> Results | Non
 
 
 def interpret(
-    kernels: str, model: bytes, invokes: list[list[np.ndarray]], poisons: bool
+    kernels: str,
+    model: bytes,
+    invokes: list[list[np.ndarray]],
+    poisons: bool,
+    threads: int,
 ) -> Results:
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     interpreter = Interpreter(
         model_content=model,
+        num_threads=threads,
         experimental_op_resolver_type=OpResolverType[KERNEL_SETS[kernels]],
         experimental_preserve_all_tensors=kernels == "unshared",
     )
@@ -70,10 +75,14 @@ def interpret(
 
 
 def run_on(
-    kernels: str, model: bytes, invokes: list[list[np.ndarray]], poisons: bool = False
+    kernels: str,
+    model: bytes,
+    invokes: list[list[np.ndarray]],
+    poisons: bool = False,
+    threads: int = 1,
 ) -> Results | None:
     """With `poisons`, an output that nothing writes cannot be right by chance."""
-    return in_child(interpret, kernels, model, invokes, poisons)
+    return in_child(interpret, kernels, model, invokes, poisons, threads)
 
 
 def densified(stored: np.ndarray, tensor: Any) -> np.ndarray:
