@@ -18,14 +18,18 @@ def anchors(page: Path) -> list[str]:
 
 
 def broken_links(page: Path) -> Iterator[str]:
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()
+    ):
         target = page.parent / path if path else page
         if not target.exists() or (anchor and anchor not in anchors(target)):
             yield f"{page.relative_to(ROOT)} links to {path}#{anchor}, which does not exist"
 
 
 def main() -> str | None:
-    problems = [line for page in [*MANUAL, ROOT / "CHANGELOG.md"] for line in broken_links(page)]
+    problems = [
+        line for page in [*MANUAL, ROOT / "CHANGELOG.md"] for line in broken_links(page)
+    ]
     words = sum(len(GENERATED.sub("", page.read_text()).split()) for page in MANUAL)
     print(f"the manual has {words} words")
     if words >= MOST_WORDS:
