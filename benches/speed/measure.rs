@@ -96,10 +96,13 @@ pub fn share_of_cpu_time(command: &Command, library: &Path) -> Result<f64> {
         perf.args(words).current_dir(scratch.path());
         perf
     };
-    let recorded =
-        perf(&["record", "--freq=500", "--"]).arg(command.get_program()).args(command.get_args()).output();
+    let recorded = perf(&["record", "--freq=500", "--output=samples", "--"])
+        .arg(command.get_program())
+        .args(command.get_args())
+        .output();
     check(command, recorded.context("cannot run perf")?.status)?;
-    let samples = String::from_utf8(perf(&["script", "--fields=ip,dso"]).output()?.stdout)?;
+    let samples =
+        String::from_utf8(perf(&["script", "--input=samples", "--fields=ip,dso"]).output()?.stdout)?;
     let name = library.file_name().unwrap_or_default().to_string_lossy();
     let inside = samples.lines().filter(|sample| sample.contains(&*name)).count();
     ensure!(inside > 0, "perf has no sample from {name}");
