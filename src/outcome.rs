@@ -83,11 +83,23 @@ named_enum! {
     }
 }
 
+impl Outcome {
+    /// Whether something went wrong in a kernel, which a clean refusal does not show.
+    pub(crate) fn is_malfunction(self) -> bool {
+        matches!(self, Self::Mismatch | Self::Crash | Self::Timeout)
+    }
+
+    /// Whether a second try could end in another way.
+    pub(crate) fn may_be_flaky(self) -> bool {
+        self.is_malfunction() || self == Self::Error
+    }
+}
+
 impl Severity {
     /// For a failure with this outcome, which may need something that is not ordinary.
     pub(crate) fn of(outcome: Outcome, is_edge: bool) -> Self {
         match outcome {
-            Outcome::Mismatch | Outcome::Crash | Outcome::Timeout if is_edge => Self::Edge,
+            _ if is_edge && outcome.is_malfunction() => Self::Edge,
             Outcome::Mismatch => Self::Wrong,
             Outcome::Crash | Outcome::Timeout => Self::Crash,
             _ => Self::Refusal,

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::backend::{Delegation, Extent, PortInfo, RuntimeInfo};
-use crate::cases::{Case, Data, Invoke, Port, Step};
+use crate::cases::{Case, Data, Invoke, Port, Step, by_position};
 use crate::compare::Tolerance;
 use crate::tensor::Value;
 
@@ -20,10 +20,9 @@ impl Case {
         inputs: impl IntoIterator<Item = V>,
         expected: impl IntoIterator<Item = V>,
     ) -> Self {
-        let port = |(position, value): (usize, V)| (Port::Position(position), Data::Value(value.into()));
         self.then(Invoke {
-            inputs: inputs.into_iter().enumerate().map(port).collect(),
-            outputs: expected.into_iter().enumerate().map(port).collect(),
+            inputs: by_position(inputs),
+            outputs: by_position(expected),
             lists_every_output: true,
             ..Invoke::default()
         })

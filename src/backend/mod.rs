@@ -48,6 +48,7 @@ pub(crate) use self::onnx_provider::Provider;
 pub(crate) use self::outline::{Outline, check_signature_is_main};
 pub use self::settings::BackendSettings;
 use self::settings::StockBackend;
+pub(crate) use self::tensor_io::outputs_to_poison;
 use crate::outcome::{Fault, Outcome};
 use crate::tensor::{ElementType, Quantization, Value};
 use crate::util::text::printable;
@@ -254,6 +255,10 @@ impl RuntimeInfo {
     /// Whether this is the exact evaluator, whose results carry their bounds.
     pub(crate) fn is_exact(&self) -> bool {
         self.kernels == tflite::Kernels::Exact.as_str()
+    }
+
+    pub(crate) fn is_half_precision(&self) -> bool {
+        self.precision == Precision::Fp16.as_str()
     }
 
     pub(crate) fn is_npu(&self) -> bool {

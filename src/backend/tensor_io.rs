@@ -1,8 +1,9 @@
 //! Tensors on their way into and out of TFLite's C APIs.
 
+use std::collections::HashSet;
 use std::ffi::c_int;
 
-use tflite_model::{Graph, GraphTensor};
+use tflite_model::{BuiltinOp, Graph, GraphTensor, Subgraph, TensorType};
 
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
@@ -19,6 +20,23 @@ pub fn check_writable(graph: &Graph, input: usize) -> Result<(), Fault> {
         return Err(Fault::invalid(format!("input {input} is a constant of the model, so it cannot be set")));
     }
     Ok(())
+}
+
+/// For an API that does not tell where a tensor lies. The runtime may compute one just once, unless an input's values
+/// go into it.
+pub fn outputs_to_poison(main: &Subgraph) -> Vec<usize> {
+    let mut varying = HashSet::<usize>::from_iter(main.inputs.iter().copied());
+    for op in main.ops.iter().filter(|op| !matches!(op.code, BuiltinOp::Shape | BuiltinOp::Rank)) {
+        if op.present_inputs().any(|input| varying.contains(&input)) {
+            varying.extend(&op.outputs);
+        }
+    }
+    let holds_numbers = |tensor: usize| {
+        !main.tensors[tensor].is_variable && main.tensors[tensor].tensor_type != TensorType::String
+    };
+    Vec::from_iter(
+        main.outputs.iter().copied().filter(|tensor| varying.contains(tensor) && holds_numbers(*tensor)),
+    )
 }
 
 pub fn copy_input(source: &Tensor, target: &mut [u8]) -> Result<(), Fault> {

@@ -55,6 +55,22 @@ pub enum Data {
     Value(Value),
 }
 
+impl Data {
+    /// `None` for a spec's text.
+    pub(crate) fn value(&self) -> Option<&Value> {
+        if let Self::Value(value) = self { Some(value) } else { None }
+    }
+
+    pub(crate) fn tensor(&self) -> Option<&Tensor> {
+        self.value()?.as_tensor()
+    }
+}
+
+/// Binds values to the ports from the first one on.
+pub(crate) fn by_position(values: impl IntoIterator<Item = impl Into<Value>>) -> Vec<(Port, Data)> {
+    (0..).map(Port::Position).zip(values.into_iter().map(|value| Data::Value(value.into()))).collect()
+}
+
 impl Case {
     pub(crate) fn from_steps(model: impl Into<ModelFile>, tolerance: Tolerance, steps: Vec<Step>) -> Self {
         Self { model: model.into(), tolerance, steps, warnings: Vec::new(), is_generated: false }
@@ -83,10 +99,15 @@ impl Case {
 
     /// The expected outputs of every invoke, if they are typed.
     pub(crate) fn expected_values(&self) -> impl Iterator<Item = (&Port, &Value)> {
-        self.invokes().flat_map(|invoke| &invoke.outputs).filter_map(|(port, data)| match data {
-            Data::Value(value) => Some((port, value)),
-            Data::Text(_) => None,
-        })
+        self.invokes()
+            .flat_map(|invoke| &invoke.outputs)
+            .filter_map(|(port, data)| Some((port, data.value()?)))
+    }
+
+    /// An input that is too short for a model's windows can leave every output empty.
+    pub(crate) fn has_only_empty_outputs(&self) -> bool {
+        let is_empty = |value: &Value| value.as_tensor().is_some_and(|tensor| tensor.element_count() == 0);
+        self.expected_values().all(|(_, value)| is_empty(value))
     }
 
     /// The inputs of each invoke, in the order of `graph`. An invoke gives none if one is missing or does not fit.

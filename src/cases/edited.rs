@@ -43,6 +43,14 @@ impl Suite for Edited {
         self.inner.prepare(index, download);
     }
 
+    fn failed_to_prepare(&self, index: usize) -> bool {
+        self.inner.failed_to_prepare(index)
+    }
+
+    fn depth(&self, index: usize) -> usize {
+        self.inner.depth(index)
+    }
+
     fn downloaded(&self, index: usize) -> Option<PathBuf> {
         self.inner.downloaded(index)
     }

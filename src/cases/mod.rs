@@ -28,6 +28,7 @@ pub(crate) use bare::{
     read_models,
 };
 pub(crate) use budget::tensor_bytes;
+pub(crate) use case::by_position;
 pub use case::{Case, Data, Invoke, Port, Step};
 pub(crate) use discover::open_all;
 pub use drawing::Drawing;

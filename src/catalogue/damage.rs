@@ -55,8 +55,7 @@ impl Damage {
 
     /// For a difference that is not about single values.
     pub fn explains_form(&self, kind: DifferenceKind) -> bool {
-        self.difference == Some(kind)
-            || (self.stray_memory && matches!(kind, DifferenceKind::Overrun | DifferenceKind::ChangedInput))
+        self.difference == Some(kind) || (self.stray_memory && kind.spoils_memory())
     }
 
     pub fn is_distinctive(&self) -> bool {

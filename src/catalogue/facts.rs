@@ -54,9 +54,7 @@ impl<'a> Site<'a> {
         let (tensor, declared) = (self.op.inputs.get(position)?.as_ref()?, self.operand(position)?);
         match self.subgraph.inputs.iter().position(|input| input == tensor) {
             Some(input) => self.inputs.get(input).cloned(),
-            None => {
-                Tensor::new(declared.element_type()?, declared.shape.clone(), declared.data.clone()?).ok()
-            }
+            None => Tensor::of_constant(declared),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use tflite_model::{BuiltinOp, Graph, Subgraph};
 
-use super::damage::{Number, Output};
+use super::damage::{Number, Output, WrongValues};
 use super::facts::Site;
 use super::refusal::is_known_refusal;
 use super::{Culprit, KnownFault};
@@ -178,6 +178,7 @@ impl<'a> Suspects<'a> {
                 exact,
             }));
             let misread = misread.as_ref().filter(|_| fault.damage.misreads.is_some());
+            let spoilt = self.spoilt_by(fault, &site, tensor);
             let mut has_mended = false;
             for (position, (bytes, right)) in
                 mended.chunks_mut(width).zip(expected.bytes().chunks(width)).enumerate()
@@ -186,9 +187,8 @@ impl<'a> Suspects<'a> {
                 let is_misread =
                     misread.is_some_and(|numbers| (got - numbers[position].0).abs() <= numbers[position].1);
                 let may_be_unwritten = !place.was_poisoned || bytes.iter().all(|byte| *byte == POISON);
-                let is_spoilt = |output| {
-                    self.spoils(fault, &Number { output, position, got: Some((got, may_be_unwritten)) })
-                };
+                let is_spoilt =
+                    |output| spoilt.has(&Number { output, position, got: Some((got, may_be_unwritten)) });
                 if bytes != right && (is_misread || outputs.iter().any(is_spoilt)) {
                     bytes.copy_from_slice(right);
                     has_mended = true;
@@ -213,8 +213,9 @@ impl<'a> Suspects<'a> {
             sites.into_iter().any(|(_, site)| {
                 let output =
                     Output { site, tensor, invoke: invoke + 1, expected, exact: &exact_numbers(expected) };
+                let spoilt = self.spoilt_by(fault, &site, tensor);
                 (0..output.exact.len())
-                    .all(|position| self.spoils(fault, &Number { output: &output, position, got: None }))
+                    .all(|position| spoilt.has(&Number { output: &output, position, got: None }))
             })
         };
         let tensors = &self.graph.main().outputs;
@@ -236,21 +237,41 @@ impl<'a> Suspects<'a> {
     }
 
     /// A fault's rules are about the results of its own op. Further on in a graph, it explains all or nothing.
-    fn spoils(&self, fault: &KnownFault, number: &Number) -> bool {
-        let (main, Output { site, tensor, .. }) = (self.graph.main(), number.output);
-        let Some(values) = &fault.damage.values else { return false };
+    fn spoilt_by(&self, fault: &'a KnownFault, site: &Site, tensor: usize) -> Spoilt<'a> {
+        let main = self.graph.main();
+        let Some(values) = &fault.damage.values else { return Spoilt::Nothing };
         // A case cannot hold packed results, so it reads them through a DEQUANTIZE.
         let is_packed_result = |packed: &usize| {
             main.tensors[*packed].packed_bits().is_some() && site.op.outputs.contains(packed)
         };
         let is_result = || {
-            site.op.outputs.contains(tensor)
-                || self.graph.dequantized_from(*tensor).as_ref().is_some_and(is_packed_result)
+            site.op.outputs.contains(&tensor)
+                || self.graph.dequantized_from(tensor).as_ref().is_some_and(is_packed_result)
         };
-        match std::ptr::eq(site.subgraph, main) {
-            true if is_result() => values.explain(number),
-            true => fault.damage.spreads && depends_on(main, *tensor, site),
-            false => fault.damage.spreads,
+        let is_in_main = std::ptr::eq(site.subgraph, main);
+        if is_in_main && is_result() {
+            Spoilt::Some(values)
+        } else if fault.damage.spreads && (!is_in_main || depends_on(main, tensor, site)) {
+            Spoilt::Everything
+        } else {
+            Spoilt::Nothing
+        }
+    }
+}
+
+/// The numbers of one output that a fault may spoil.
+enum Spoilt<'a> {
+    Nothing,
+    Some(&'a WrongValues),
+    Everything,
+}
+
+impl Spoilt<'_> {
+    fn has(&self, number: &Number) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Some(values) => values.explain(number),
+            Self::Everything => true,
         }
     }
 }

@@ -70,7 +70,7 @@ fn write_cases(plan: &Plan, path: &Path) -> Result<String> {
     let mut zip = SuiteZip::create(path, false)?;
     for position in 0..plan.len() {
         let name = plan.id(position).name;
-        let case = plan.suite(position).load(plan.source(position).1).with_context(|| name.clone())?;
+        let case = plan.load(position).with_context(|| name.clone())?;
         zip.add(&name, &case)?.with_context(|| format!("cannot write {name}"))?;
     }
     if zip.is_empty() {

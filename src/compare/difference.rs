@@ -34,6 +34,13 @@ pub enum DifferenceKind {
     Other,
 }
 
+impl DifferenceKind {
+    /// Whether the invoke wrote to memory that it had to leave alone. No tolerance excuses that.
+    pub fn spoils_memory(self) -> bool {
+        matches!(self, Self::Overrun | Self::ChangedInput)
+    }
+}
+
 /// How one output differs from what was expected.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -176,11 +183,6 @@ impl Difference {
     /// A wrong shape or type, where `form` is the right one.
     pub(super) fn of_form(kind: DifferenceKind, form: String) -> Self {
         Self { summary: format!("expected {form}"), expected_form: Some(form), kind, ..Self::default() }
-    }
-
-    /// Whether the invoke wrote to memory that it had to leave alone. No tolerance excuses that.
-    pub fn spoils_memory(&self) -> bool {
-        matches!(self.kind, DifferenceKind::Overrun | DifferenceKind::ChangedInput)
     }
 
     pub fn mark_unwritten(&mut self) {

@@ -81,6 +81,11 @@ impl Tolerance {
         }
     }
 
+    /// This rule if it is one for whole models, and else their default.
+    pub(crate) fn for_models(self) -> Self {
+        if self.is_for_models() { self } else { Self::MODEL }
+    }
+
     pub(crate) fn is_for_models(self) -> bool {
         matches!(self, Self::Model { .. })
     }

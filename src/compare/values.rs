@@ -160,8 +160,8 @@ impl Comparison {
 
     /// Spoilt memory comes first, so that it is never among the differences that are not shown.
     fn add(&mut self, port: &str, tensor: String, difference: Difference) {
-        let place = match difference.spoils_memory() {
-            true => self.differences.partition_point(Difference::spoils_memory),
+        let place = match difference.kind.spoils_memory() {
+            true => self.differences.partition_point(|earlier| earlier.kind.spoils_memory()),
             false => self.differences.len(),
         };
         self.differences

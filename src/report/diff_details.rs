@@ -35,6 +35,14 @@ pub struct DiffDetails {
     pub model_check: Option<ModelCheck>,
 }
 
+impl DiffDetails {
+    /// A name for the op at fault, such as `op12=DIV`.
+    pub fn culprit_label(&self) -> Option<String> {
+        let culprit = self.localized.as_ref()?.culprit.as_ref()?;
+        Some(format!("op{}={}", culprit.index?, culprit.op))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WrongSide {

@@ -91,11 +91,6 @@ impl Culprit {
 }
 
 impl Localized {
-    /// A name for the part, such as `op12=DIV`.
-    pub fn label(&self) -> Option<String> {
-        self.culprit.as_ref().and_then(|culprit| Some(format!("op{}={}", culprit.index?, culprit.op)))
-    }
-
     /// The op before the sides part, that op, and some of those after it.
     fn growth_shown(&self) -> impl Iterator<Item = &Growth> {
         let is_reached = |row: &Growth| {

@@ -66,7 +66,6 @@ impl Session<'_> {
 /// The trials of a bare model have one cause as it is, and such a model may be large, so they are left alone.
 fn load_failure(plan: &Plan, slot: usize) -> Option<Case> {
     let position = slot % plan.len();
-    let suite =
-        Some(plan.suite(position)).filter(|suite| !suite.path().is_some_and(crate::cases::is_model))?;
-    suite.load(plan.source(position).1).ok()
+    let is_bare_model = plan.suite(position).path().is_some_and(crate::cases::is_model);
+    if is_bare_model { None } else { plan.load(position).ok() }
 }

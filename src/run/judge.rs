@@ -40,7 +40,7 @@ impl Judge {
             compare: rule.mode.to_string(),
         };
         policy.ignore_failed_invoke &= environment.delegate == "nnapi";
-        rule.half_precision = environment.precision == "fp16";
+        rule.half_precision = runtime.is_half_precision();
         let by_culprit = runtime
             .delegate
             .is_some()
@@ -100,15 +100,13 @@ impl Judge {
     /// Whether the case's verdict, or who is blamed for it, depends on a control run.
     pub fn needs_control(&self, candidate: &Candidate, seen: &Observation, is_isolated: bool) -> bool {
         let Some((_, of_cpu)) = &self.by_culprit else { return false };
-        let has_delegate_run =
-            seen.delegation.as_ref().is_none_or(|delegation| delegation.extent != Extent::None);
         match seen.outcome() {
             Outcome::Pass | Outcome::Skipped | Outcome::Invalid => false,
             Outcome::Unsupported if self.policy.ignore_unsupported => false,
             // Without isolation, a crash on the CPU would end the whole run.
             _ => {
                 is_isolated
-                    || !has_delegate_run
+                    || seen.has_idle_delegate()
                     || (seen.exposure.may_crash.is_empty() && !of_cpu.may_crash(candidate))
             }
         }

@@ -8,8 +8,8 @@ use tflite_model::{BuiltinOp, Graph};
 
 use super::session::Session;
 use super::spare_side::SpareSide;
+use crate::backend::RuntimeInfo;
 use crate::backend::tflite::Kernels;
-use crate::backend::{Extent, RuntimeInfo};
 use crate::cases::Case;
 use crate::cases::generated::plain_cases;
 use crate::catalogue::{self, Confirmed, Culprit, Excuse, Kernel, KnownFault, Suspects};
@@ -42,7 +42,7 @@ impl Session<'_> {
         if !setup.uses_catalogue || covered().next().is_none() {
             return Ok(());
         }
-        let graphs = || covered().filter_map(|position| plan.suite(position).graph(plan.source(position).1));
+        let graphs = || covered().filter_map(|position| plan.graph(position));
         probes.run_for(graphs, config.exec.isolate, tested, control)
     }
 }
@@ -157,11 +157,10 @@ pub fn job_for(case: Case, confirmed: Arc<Confirmed>) -> Job {
 
 /// Whether a probe has failed in the recorded way.
 fn shows(fault: &KnownFault, seen: &Observation) -> bool {
-    let is_idle = seen.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None);
     let has_died = seen.outcome() == Outcome::Crash || seen.spoils_memory();
     !seen.passed()
         && (has_died || !fault.crashes())
-        && !is_idle
+        && !seen.has_idle_delegate()
         && seen.problems.iter().all(|problem| matches!(problem.excuse, Some(Excuse::Fault(_))))
         && fault.is_as_recorded(&seen.differences)
 }
@@ -184,8 +183,7 @@ fn failing_plain_cases(
     let seen =
         side.run_all(&Vec::from_iter(cases.iter().map(|case| job_for(case.clone(), confirmed.clone()))))?;
     let has_failed = |seen: &Observation| {
-        let is_grave = |outcome| matches!(outcome, Outcome::Mismatch | Outcome::Crash | Outcome::Timeout);
-        seen.problems.iter().any(|problem| problem.excuse.is_none() && is_grave(problem.outcome))
+        seen.problems.iter().any(|problem| problem.excuse.is_none() && problem.outcome.is_malfunction())
     };
     let failed = cases.iter().zip(&seen).filter(|(_, seen)| has_failed(seen));
     Ok(failed.filter_map(|(case, _)| Graph::read(&case.model).ok()).collect())

@@ -242,9 +242,8 @@ impl<'s, 'a> RunLoop<'s, 'a> {
         let unjudged = CaseResult::unjudged(self.session.plan.id(slot), seen);
         let mut result = CaseResult { attempts, delegation_unmet, control, ..unjudged };
         let is_unexcused = self.session.give_verdict(slot, &mut result, 0);
-        let may_be_flaky =
-            matches!(result.outcome, Outcome::Mismatch | Outcome::Error | Outcome::Crash | Outcome::Timeout);
-        if !(may_be_flaky && is_unexcused && result.attempts.len() < self.session.config.exec.retries) {
+        let has_tries_left = result.attempts.len() < self.session.config.exec.retries;
+        if !(is_unexcused && result.outcome.may_be_flaky() && has_tries_left) {
             return Some((result, is_unexcused));
         }
         let also = result.baseline_entry().also;
@@ -318,12 +317,5 @@ impl Schedule for RunLoop<'_, '_> {
 
     fn keep_going(&mut self) -> bool {
         self.session.keep_going() && self.control_error.is_none()
-    }
-}
-
-impl Case {
-    fn has_only_empty_outputs(&self) -> bool {
-        self.expected_values()
-            .all(|(_, value)| value.as_tensor().is_some_and(|tensor| tensor.element_count() == 0))
     }
 }

@@ -339,8 +339,8 @@ impl<'a> Session<'a> {
 
     /// The case is drawn again here, since a worker that crashed can tell nothing.
     fn describe_generated(&self, slot: usize) -> Option<String> {
-        let suite = Some(self.plan.suite(self.position(slot))).filter(|suite| suite.generator().is_some())?;
-        let case = suite.load(self.plan.source(self.position(slot)).1).ok()?;
+        self.plan.suite(self.position(slot)).generator()?;
+        let case = self.plan.load(self.position(slot)).ok()?;
         Some(describe_model(&Graph::read(&case.model).ok()?))
     }
 

@@ -50,9 +50,7 @@ impl Sides {
         }
 
         let backend = starter.backend_of(&config.side, overrides.backend.clone())?;
-        let is_precompiled = |position| {
-            plan.suite(position).graph(plan.source(position).1).is_some_and(|graph| graph.is_precompiled())
-        };
+        let is_precompiled = |position| plan.graph(position).is_some_and(|graph| graph.is_precompiled());
         ensure!(
             !backend.capabilities().lacks_compiler || (0..plan.len()).any(is_precompiled),
             "the plug-in folder has no libLiteRtCompilerPlugin library, and no model is precompiled, so the NPU could compute nothing; give --plugin_dir a folder that holds the vendor's compiler too"
@@ -234,8 +232,9 @@ fn exec_options(config: &RunConfig, overrides: &Overrides) -> ExecOptions {
 
 /// The exact evaluator, with the bounds that suit the precision of `judged`.
 fn exact_for(judged: &RuntimeInfo) -> Arc<dyn Backend> {
-    let is_half = judged.precision == Precision::Fp16.as_str();
-    Arc::new(ExactBackend { precision: if is_half { Precision::Fp16 } else { Precision::Fp32 } })
+    Arc::new(ExactBackend {
+        precision: if judged.is_half_precision() { Precision::Fp16 } else { Precision::Fp32 },
+    })
 }
 
 /// Whether two sides have the same library files, kernels, delegate and settings.

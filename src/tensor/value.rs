@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use tflite_model::GraphTensor;
 use tflite_model::tensor::Tensor as ModelTensor;
 
 use super::{Bounds, Element, ElementType};
@@ -26,6 +27,11 @@ impl Value {
             Self::Tensor(tensor) => Some(tensor),
             _ => None,
         }
+    }
+
+    /// A value that is fed to a later op is that op's exact input, so its bounds no longer apply.
+    pub(crate) fn without_bounds(&self) -> Self {
+        self.as_tensor().map_or_else(|| self.clone(), |tensor| tensor.clone().with_bounds(None).into())
     }
 }
 
@@ -101,6 +107,12 @@ impl Tensor {
 
     pub(crate) fn new_strings(shape: Vec<usize>, strings: &[impl AsRef<[u8]>]) -> anyhow::Result<Self> {
         Ok(Self(ModelTensor::from_strings(shape, strings)?))
+    }
+
+    /// The stored values of a constant. `None` for any other tensor, and for a packed or sparse one.
+    pub(crate) fn of_constant(declared: &GraphTensor) -> Option<Self> {
+        let data = declared.data.clone().filter(|_| declared.sparsity.is_none())?;
+        Self::new(declared.element_type()?, declared.shape.clone(), data).ok()
     }
 
     pub(crate) fn zeros(element_type: ElementType, shape: Vec<usize>) -> Result<Self, Fault> {

@@ -5,6 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// Starting more threads than this costs more than they save.
 const MOST_THREADS: usize = 4;
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// The result for each item, in order. Every thread has ended when this returns, so the caller may still fork.
 pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);
@@ -12,10 +16,9 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
         let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         Vec::from_iter(numbers.map_while(|number| Some((number, work(items.get(number)?)))))
     };
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut results = std::thread::scope(|scope| {
         let start = |_| std::thread::Builder::new().spawn_scoped(scope, take_turns).ok();
-        let helpers = Vec::from_iter((1..cores.min(items.len()).min(MOST_THREADS)).filter_map(start));
+        let helpers = Vec::from_iter((1..cores().min(items.len()).min(MOST_THREADS)).filter_map(start));
         let mut results = take_turns();
         for helper in helpers {
             results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

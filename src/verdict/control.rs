@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Extent, gist};
+use crate::backend::gist;
 use crate::compare::Difference;
 use crate::outcome::{Outcome, Phase};
 use crate::worker::{Observation, Problem};
@@ -22,8 +22,7 @@ pub struct Control {
 impl Control {
     pub fn new(with_delegate: &Observation, without: &Observation) -> Self {
         // A delegate that took no op has computed no value, and a faulty CPU kernel need not repeat its own.
-        let is_idle =
-            with_delegate.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None);
+        let is_idle = with_delegate.has_idle_delegate();
         let fails_alike = with_delegate.signal == without.signal
             && all_alike(&with_delegate.problems, &without.problems, is_same_problem)
             && (is_idle || all_alike(&with_delegate.differences, &without.differences, is_same_difference));

@@ -27,6 +27,7 @@ pub use steps::is_poison;
 use crate::backend::{Backend, Machine, Runtime, RuntimeInfo, loaded_libraries};
 use crate::cases::{Case, Suites};
 use crate::compare::{Comparator, Rule};
+use crate::util::parallel::cores;
 
 crate::outcome::named_enum! {
     /// How worker processes are started.
@@ -190,7 +191,6 @@ pub fn start(backend: Arc<dyn Backend>, suites: Suites, options: &ExecOptions) -
     let (capabilities, concurrency) = (backend.capabilities(), options.concurrency);
     ensure!(concurrency > 0, "the concurrency must be 1 or more");
     ensure!(concurrency == 1 || capabilities.threads, "this backend has no threads; leave --concurrency out");
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let jobs = options.jobs.unwrap_or_else(|| if capabilities.machine == Machine::Cpu { cores() } else { 1 });
     let jobs = if capabilities.machine == (Machine::Microcontroller { is_single: true }) { 1 } else { jobs };
     let workload = Workload { suites, comparator: options.comparator.clone(), concurrency, capabilities };

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tflite_model::OpKind;
 
-use crate::backend::{BoardUsage, Delegation};
+use crate::backend::{BoardUsage, Delegation, Extent};
 use crate::cases::Case;
 use crate::catalogue::{Excuse, KnownFault};
 use crate::compare::{Comparison, Difference, LargestError};
@@ -197,9 +197,14 @@ impl Observation {
         self.problems.iter().any(|problem| problem.kind == Some(ProblemKind::MissingCustomOp))
     }
 
+    /// Whether there is a delegate, and it has left every op to the CPU.
+    pub fn has_idle_delegate(&self) -> bool {
+        self.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None)
+    }
+
     /// Whether an invoke wrote past an output, or changed an input.
     pub fn spoils_memory(&self) -> bool {
-        self.differences.iter().any(Difference::spoils_memory)
+        self.differences.iter().any(|difference| difference.kind.spoils_memory())
     }
 
     /// Makes one problem of all the differences so far, in place of any other.

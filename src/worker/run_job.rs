@@ -12,7 +12,6 @@ use crate::backend::{Aftermath, Model, Runtime, check_signature_is_main};
 use crate::cases::Case;
 use crate::catalogue::{Excuse, Suspects};
 use crate::outcome::{Fault, Outcome, Phase, ProblemKind};
-use crate::tensor::Value;
 
 /// How a running case tells what it has seen so far, so that a crash or a hang does not lose it.
 #[derive(Clone, Copy)]
@@ -50,11 +49,8 @@ fn explain_precompiled(problem: &mut Problem, model: &ModelFile) {
     }
 }
 
-/// An input that is too short for a model's windows can leave every output empty.
 fn gives_nothing(seen: &Observation) -> bool {
-    let is_empty = |value: &Value| value.as_tensor().is_some_and(|tensor| tensor.element_count() == 0);
-    let mut outputs = seen.recorded.iter().flat_map(Case::expected_values).peekable();
-    outputs.peek().is_some() && outputs.all(|(_, value)| is_empty(value))
+    seen.recorded.as_ref().is_some_and(|case| case.checks_something() && case.has_only_empty_outputs())
 }
 
 /// Finds excuses for the errors of a case that has ended, and says which faults bear on it.

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use bytes::Bytes;
 
 use super::{BuiltinOp, GraphTensor, Loss, Op, SubgraphIndex};
-use crate::tensor::{element_count, shape_text};
+use crate::tensor::{Quantization, element_count, shape_text};
 
 pub(super) const DEFAULT_SIGNATURE: &str = "serving_default";
 
@@ -101,6 +101,11 @@ impl Graph {
     pub fn dequantized_from(&self, tensor: usize) -> Option<usize> {
         let producer = self.main().maker(tensor)?;
         producer.present_inputs().next().filter(|_| producer.code == BuiltinOp::Dequantize)
+    }
+
+    /// That of a tensor of the main subgraph or, for a float, that of the tensor which it is dequantized from.
+    pub fn quantization_behind(&self, tensor: usize) -> Option<Quantization> {
+        self.main().tensors[self.dequantized_from(tensor).unwrap_or(tensor)].per_tensor_quantization()
     }
 
     /// Refuses a shape that would make the runtime allocate more than `limit` bytes for one tensor.

@@ -42,8 +42,7 @@ impl Graph {
                 Some(keys) => keys.iter().filter(|key| key.1 == tensor).map(|key| key.0.clone()).collect(),
                 None => vec![self.main().tensors[tensor].name.clone()],
             };
-            let source = self.dequantized_from(tensor).unwrap_or(tensor);
-            GraphPort { names, tensor, quantization: self.main().tensors[source].per_tensor_quantization() }
+            GraphPort { names, tensor, quantization: self.quantization_behind(tensor) }
         };
         tensors.iter().map(port).collect()
     }

@@ -1,36 +1,16 @@
 //! Takes a model through the steps of a case, as requests to the adapter.
 
-use std::collections::HashSet;
-
-use tflite_model::{BuiltinOp, Subgraph, TensorType};
-
 use super::AdapterBackend;
 use super::message::{Array, Reply, Request};
 use super::model::{AdapterModel, mistake};
 use super::partitions::delegation_of;
 use crate::backend::held_inputs::HeldInputs;
 use crate::backend::static_shapes::StaticShapes;
-use crate::backend::tensor_io::output_type;
+use crate::backend::tensor_io::{output_type, outputs_to_poison};
 use crate::backend::{Delegation, Extent, Interpreter};
 use crate::outcome::{Fault, Outcome};
 use crate::tensor::{ElementType, Tensor, Value};
 use crate::util::text::counted;
-
-/// Python cannot tell where a tensor lies, and the runtime may compute one just once unless an input's values go into it.
-pub fn outputs_to_poison(main: &Subgraph) -> Vec<usize> {
-    let mut varying = HashSet::<usize>::from_iter(main.inputs.iter().copied());
-    for op in main.ops.iter().filter(|op| !matches!(op.code, BuiltinOp::Shape | BuiltinOp::Rank)) {
-        if op.present_inputs().any(|input| varying.contains(&input)) {
-            varying.extend(&op.outputs);
-        }
-    }
-    let holds_numbers = |tensor: usize| {
-        !main.tensors[tensor].is_variable && main.tensors[tensor].tensor_type != TensorType::String
-    };
-    Vec::from_iter(
-        main.outputs.iter().copied().filter(|tensor| varying.contains(tensor) && holds_numbers(*tensor)),
-    )
-}
 
 fn garbled() -> Fault {
     Fault::new(Outcome::Crash, "the adapter's reply makes no sense")

@@ -18,7 +18,6 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tflite_model::ModelFile;
 
-pub use self::interpreter::outputs_to_poison;
 #[cfg(fuzzing)]
 pub use self::message::read_replies;
 use self::model::AdapterModel;
@@ -28,7 +27,7 @@ use super::{
     Aftermath, Backend, BackendSettings, Capabilities, Machine, Model, Precision, Runtime, RuntimeApi,
     RuntimeInfo, StockBackend,
 };
-use crate::outcome::{Fault, Outcome, ProblemKind};
+use crate::outcome::{Fault, ProblemKind};
 
 /// What results call the kernels and the delegate of a user's adapter.
 pub const ADAPTER: &str = "adapter";
@@ -56,9 +55,7 @@ impl LitertSettings {
     fn delegate_name(&self) -> Option<String> {
         let external =
             self.delegate.clone().map(|(library, options)| DelegateChoice::External { library, options });
-        external
-            .or((self.kernels == Kernels::Xnnpack).then_some(DelegateChoice::Xnnpack))
-            .map(|choice| choice.name())
+        DelegateChoice::or_xnnpack(external, self.kernels).map(|choice| choice.name())
     }
 }
 
@@ -165,9 +162,7 @@ impl Runtime for AdapterRuntime {
     fn recover(&self, case: Aftermath) -> Result<bool> {
         let mut python = self.python();
         let Some(process) = python.as_mut() else { return Ok(false) };
-        let has_failed =
-            matches!(case.outcome, Outcome::Mismatch | Outcome::Error | Outcome::Crash | Outcome::Timeout);
-        let is_in_doubt = has_failed && process.declined_earlier_case;
+        let is_in_doubt = case.outcome.may_be_flaky() && process.declined_earlier_case;
         process.declined_earlier_case |= process.declined;
         if is_in_doubt || case.may_have_strayed {
             process.spoil();

@@ -43,21 +43,26 @@ pub fn fetch(product: &Product, pin: &Pin) -> Result<PathBuf> {
     Ok(target)
 }
 
-/// Gives commands that may start pip. The Python that installed this binary comes first, since it need not be on `PATH`.
-fn ways_to_run_pip() -> impl Iterator<Item = Command> {
+/// A command that starts pip. The Python that installed this binary comes first, since it need not be on `PATH`.
+fn find_pip() -> Option<Command> {
     let pythons = binary_folder().map(|folder| folder.join("python")).into_iter();
-    let through_python = pythons.chain(["python3", "python", "py"].map(PathBuf::from)).map(|python| {
-        let mut command = Command::new(python);
-        command.args(["-m", "pip"]);
-        command
-    });
-    through_python.chain([Command::new("pip")])
+    let pythons = pythons.chain(["python3", "python", "py"].map(PathBuf::from));
+    let mut ways = pythons.map(|python| (python, &["-m", "pip"][..])).chain([("pip".into(), &[][..])]);
+    let (program, words) = ways.find(|(program, words)| {
+        Command::new(program)
+            .args(*words)
+            .arg("--version")
+            .output()
+            .is_ok_and(|output| output.status.success())
+    })?;
+    let mut pip = Command::new(program);
+    pip.args(words);
+    Some(pip)
 }
 
 fn download(pin: &Pin, folder: &Path) -> Result<PathBuf> {
     let Release { package, version } = pin.release;
-    let works = |mut pip: Command| pip.arg("--version").output().is_ok_and(|output| output.status.success());
-    let mut pip = ways_to_run_pip().position(works).and_then(|way| ways_to_run_pip().nth(way)).context(
+    let mut pip = find_pip().context(
         "fetching the default library needs pip, and there is none on PATH; install it, or name a library with --runtime",
     )?;
     let output = pip

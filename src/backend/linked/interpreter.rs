@@ -1,8 +1,6 @@
 //! One `tflitec` interpreter. The crate shows a tensor only once it has memory, so types and input
 //! shapes come from the model's graph.
 
-use std::collections::HashSet;
-
 use tflite_model::{Graph, GraphTensor};
 use tflitec::ErrorKind;
 use tflitec::interpreter::Options;
@@ -10,7 +8,7 @@ use tflitec::tensor::{DataType, Shape};
 
 use crate::backend::capture::capture;
 use crate::backend::diagnosis::{TFLITE_ERROR_PREFIX, printed_tflite_fault};
-use crate::backend::tensor_io::{check_writable, malformed_output, output_value};
+use crate::backend::tensor_io::{check_writable, malformed_output, output_value, outputs_to_poison};
 use crate::backend::{Interpreter, POISON};
 use crate::outcome::Fault;
 use crate::tensor::{ElementType, Tensor, Value};
@@ -117,12 +115,12 @@ impl Interpreter for TflitecInterpreter<'_> {
         }
         let inputs = (0..main.inputs.len()).filter_map(|input| self.inner.input(input).ok());
         let taken: Vec<_> = inputs.map(|input| input.data::<u8>().as_ptr_range()).collect();
-        let computed = computed_by_invoke(self.graph);
+        let computed = outputs_to_poison(main);
         for (output, _) in main.outputs.iter().enumerate().filter(|(_, index)| computed.contains(index)) {
             let Ok(tensor) = self.inner.output(output) else { continue };
             let (span, size) = (tensor.data::<u8>().as_ptr_range(), tensor.data::<u8>().len());
             let is_apart = taken.iter().all(|input| input.end <= span.start || span.end <= input.start);
-            if is_apart && tensor.data_type() != DataType::String {
+            if is_apart {
                 // It fails only for the wrong size.
                 let _ = tensor.set_data(&vec![POISON; size]);
             }
@@ -151,23 +149,6 @@ fn attempt<T>(action: &str, call: impl Fn() -> tflitec::Result<T>) -> Result<T, 
         let ((), printed) = capture(&[TFLITE_ERROR_PREFIX], || drop(call())).unwrap_or_default();
         printed_tflite_fault(action, &printed)
     })
-}
-
-/// The tensors that depend on an input's values. Kernels may compute any other while they are prepared,
-/// and never write it again.
-fn computed_by_invoke(graph: &Graph) -> HashSet<usize> {
-    const NEEDS_ONLY_SHAPES: [&str; 4] = ["SHAPE", "RANK", "SIZE", "ZEROS_LIKE"];
-    let main = graph.main();
-    let mut computed = HashSet::new();
-    for op in &main.ops {
-        let reads_values = !NEEDS_ONLY_SHAPES.contains(&&*op.name());
-        if reads_values
-            && op.present_inputs().any(|index| main.inputs.contains(&index) || computed.contains(&index))
-        {
-            computed.extend(op.outputs.iter().copied());
-        }
-    }
-    computed
 }
 
 fn unsupported_by_crate(action: &str, tensor: &str) -> Fault {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::TfliteBackend;
 use super::api::{ALLOW_DYNAMIC_TENSORS, DelegateFields, Handle};
+use super::{Kernels, TfliteBackend};
 use crate::backend::Precision;
 use crate::backend::exceptions::uncaught;
 use crate::backend::library::Library;
@@ -32,6 +32,11 @@ pub enum DelegateChoice {
 }
 
 impl DelegateChoice {
+    /// XNNPACK is a delegate too, though it is chosen as a set of kernels.
+    pub fn or_xnnpack(chosen: Option<Self>, kernels: Kernels) -> Option<Self> {
+        chosen.or((kernels == Kernels::Xnnpack).then_some(Self::Xnnpack))
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::Xnnpack => "xnnpack".into(),

@@ -150,7 +150,7 @@ impl TfliteBackend {
     }
 
     fn delegate(&self) -> Option<DelegateChoice> {
-        self.delegate.clone().or((self.kernels == Kernels::Xnnpack).then_some(DelegateChoice::Xnnpack))
+        DelegateChoice::or_xnnpack(self.delegate.clone(), self.kernels)
     }
 }
 

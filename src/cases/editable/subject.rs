@@ -57,14 +57,7 @@ impl Subject {
         if let Some(position) = self.position(source) {
             return self.inputs.iter().map(|invoke| invoke[position].clone()).collect();
         }
-        let declared = self.tensor(source);
-        let stored =
-            declared.element_type().zip(declared.data.clone()).filter(|_| declared.sparsity.is_none());
-        Vec::from_iter(
-            stored.and_then(|(element_type, data)| {
-                Tensor::new(element_type, declared.shape.clone(), data).ok()
-            }),
-        )
+        Vec::from_iter(Tensor::of_constant(self.tensor(source)))
     }
 
     /// The opposite of [`values`](Self::values).

@@ -65,9 +65,7 @@ fn describe_tensor(tensor: &GraphTensor) -> String {
 }
 
 fn short_integers(tensor: &GraphTensor) -> Option<String> {
-    let values =
-        crate::tensor::Tensor::new(tensor.element_type()?, tensor.shape.clone(), tensor.data.clone()?)
-            .ok()?;
+    let values = crate::tensor::Tensor::of_constant(tensor)?;
     let is_shown = values.element_type().integer_range().is_some()
         && tensor.quantization.is_none()
         && values.element_count() <= MOST_SHOWN;

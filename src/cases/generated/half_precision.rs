@@ -6,9 +6,10 @@ use tflite_exact::{Evaluator, Limits};
 use tflite_model::tensor::{ElementType, Tensor};
 use tflite_model::{Graph, TensorType};
 
-use super::{by_position, invoke_each};
-use crate::cases::{Case, Data, Port, Step};
+use super::invoke_each;
+use crate::cases::{Case, Data, Port, Step, by_position};
 use crate::outcome::Fault;
+use crate::tensor::wrapped;
 
 impl Case {
     /// This generated case with values that float16 holds exactly, and with the bounds of such hardware.
@@ -22,14 +23,11 @@ impl Case {
         for constant in tensors.filter(|tensor| tensor.tensor_type == TensorType::Float32) {
             constant.data = constant.data.as_ref().map(|data| rounded(data).into());
         }
-        let input = |(_, data): &(Port, Data)| match data {
-            Data::Value(value) => match &value.as_tensor()?.0 {
-                floats if floats.element_type() == ElementType::F32 => {
-                    Tensor::new(ElementType::F32, floats.shape().into(), rounded(floats.bytes())).ok()
-                }
-                other => Some(other.clone()),
-            },
-            Data::Text(_) => None,
+        let input = |(_, data): &(Port, Data)| match &data.tensor()?.0 {
+            floats if floats.element_type() == ElementType::F32 => {
+                Tensor::new(ElementType::F32, floats.shape().into(), rounded(floats.bytes())).ok()
+            }
+            other => Some(other.clone()),
         };
         let inputs =
             Vec::from_iter(self.invokes().map(|invoke| invoke.inputs.iter().filter_map(input).collect()));
@@ -40,7 +38,7 @@ impl Case {
             .iter_mut()
             .filter_map(|step| if let Step::Invoke(invoke) = step { Some(invoke) } else { None });
         for ((invoke, inputs), (outputs, _)) in invokes.zip(inputs).zip(outputs) {
-            (invoke.inputs, invoke.outputs) = (by_position(inputs), by_position(outputs));
+            (invoke.inputs, invoke.outputs) = (by_position(wrapped(inputs)), by_position(wrapped(outputs)));
         }
         Ok(case)
     }

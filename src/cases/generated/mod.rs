@@ -18,10 +18,10 @@ use tflite_model::{BuiltinOp, Graph, GraphTensor, TensorType};
 
 pub use self::describe::describe_model;
 use super::drawing::{Class, SharedClasses};
-use super::{Case, Classes, Data, Drawing, Edge, Invoke, Port, Step, Suite, Suites};
+use super::{Case, Classes, Drawing, Edge, Invoke, Step, Suite, Suites, by_position};
 use crate::compare::Tolerance;
 use crate::outcome::Fault;
-use crate::tensor::{self};
+use crate::tensor::wrapped;
 use crate::util::parallel;
 
 /// The suite of `conformance` that holds the probes of known faults.
@@ -230,10 +230,10 @@ pub fn case_of(Specimen { graph, inputs, outputs, shows_rounding }: Specimen) ->
         false => tensor,
     };
     let invoke = |(inputs, outputs): (Vec<Tensor>, Vec<Tensor>)| {
-        let outputs = outputs.into_iter().zip(&main.outputs).map(answer);
+        let outputs = outputs.into_iter().zip(&main.outputs).map(answer).collect();
         Step::Invoke(Invoke {
-            inputs: by_position(inputs),
-            outputs: by_position(outputs),
+            inputs: by_position(wrapped(inputs)),
+            outputs: by_position(wrapped(outputs)),
             ..Invoke::default()
         })
     };
@@ -242,13 +242,6 @@ pub fn case_of(Specimen { graph, inputs, outputs, shows_rounding }: Specimen) ->
         is_generated: true,
         ..Case::from_steps(bytes::Bytes::from(graph.write()?), Tolerance::Bounds, steps)
     })
-}
-
-fn by_position(tensors: impl IntoIterator<Item = Tensor>) -> Vec<(Port, Data)> {
-    let bind = |(position, tensor): (usize, Tensor)| {
-        (Port::Position(position), Data::Value(tensor::Tensor(tensor).into()))
-    };
-    tensors.into_iter().enumerate().map(bind).collect()
 }
 
 /// Has a quantized answer judged by its mean error too.

@@ -5,11 +5,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tflite_model::Graph;
 
 use super::Filter;
 use super::names::{UniqueNames, looks_numbered, test_name};
 use crate::cases::onnx::Download;
-use crate::cases::{Drawing, Suite, Suites, case_names};
+use crate::cases::{Case, Drawing, Suite, Suites, case_names};
+use crate::outcome::Fault;
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -119,11 +121,19 @@ impl Plan {
         &*self.suites[self.cases[position].suite]
     }
 
-    /// The suite's own name for a case, which known bugs are matched against.
+    pub fn load(&self, position: usize) -> Result<Case, Fault> {
+        self.suite(position).load(self.source(position).1)
+    }
+
+    pub fn graph(&self, position: usize) -> Option<Graph> {
+        self.suite(position).graph(self.source(position).1)
+    }
+
     pub fn drawing(&self, position: usize) -> Option<Drawing> {
         self.suite(position).drawing(self.source(position).1)
     }
 
+    /// The suite's own name for a case, which known bugs are matched against.
     pub fn case_name(&self, position: usize) -> &str {
         self.suite(position).case_name(self.cases[position].index)
     }

@@ -100,7 +100,7 @@ pub fn judge(
 
 impl Output<'_> {
     fn is_plain_integer(&self) -> bool {
-        self.got.element_type().integer_range().is_some() && !self.bounds.in_steps
+        is_plain_integer(self.got.element_type(), self.bounds)
     }
 
     /// What the last bit of the largest right value is worth. `None` unless the numbers are floats.
@@ -199,6 +199,11 @@ impl Output<'_> {
     }
 }
 
+/// A quantized value is an integer too, but it stands for a real number.
+fn is_plain_integer(element_type: ElementType, bounds: &Bounds) -> bool {
+    element_type.integer_range().is_some() && !bounds.in_steps
+}
+
 /// An infinity stands for every number beyond the largest float of its type.
 #[inline]
 fn distance(got: f64, exact: f64, element_type: ElementType) -> f64 {
@@ -222,7 +227,7 @@ fn largest_finite(element_type: ElementType) -> f64 {
 /// What [`judge`] accepts. Of random numbers, that is only their range.
 pub fn right_values(expected: &Tensor, bounds: &Bounds, scale: f64) -> RightValues {
     let (element_type, count) = (expected.element_type(), bounds.numbers().len());
-    let is_plain_integer = element_type.integer_range().is_some() && !bounds.in_steps;
+    let is_plain_integer = is_plain_integer(element_type, bounds);
     let range = |(exact, bound): (f64, f64)| match bound {
         f64::INFINITY => ANY_VALUE,
         _ if is_plain_integer && bound < 1.0 => NO_OTHER_VALUE,

@@ -75,8 +75,7 @@ impl BugReport<'_> {
         } else {
             self.case.model.to_vec()
         };
-        let spoils_memory =
-            matches!(self.difference, Some(DifferenceKind::Overrun | DifferenceKind::ChangedInput));
+        let spoils_memory = self.difference.is_some_and(DifferenceKind::spoils_memory);
         let parts = [
             ("memory", spoils_memory && tags.contains(&"interpreter")),
             ("flat", arrays.are_flat),

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use tflite_model::{Graph, GraphPort};
 
 use super::arrays::Arrays;
-use crate::backend::adapter::{ADAPTER, outputs_to_poison};
+use crate::backend::adapter::ADAPTER;
+use crate::backend::outputs_to_poison;
 use crate::backend::{RuntimeApi, RuntimeInfo};
 use crate::tensor::ElementType;
 

@@ -156,7 +156,7 @@ fn standing_op_by_op(
             Standing::Unknown(message.lines().last().unwrap_or_default().into())
         }
         Outcome::Mismatch => {
-            let part = finding.details.localized.and_then(|localized| localized.label());
+            let part = finding.details.culprit_label();
             Standing::Wrong(
                 part.map(|part| format!("in {part}, ")).unwrap_or_default() + &first_line(&message),
             )

@@ -9,7 +9,7 @@ use super::isolator::{ContextCheck, OpIsolator, Part};
 use super::localize::{find_culprit, smallest_part, sweep, with_neighbours};
 use super::location::location;
 use crate::cases::Case;
-use crate::compare::{Difference, LargestError, Rule, Tolerance, WholeLimits};
+use crate::compare::{Difference, LargestError, Rule, WholeLimits};
 use crate::outcome::Outcome;
 use crate::report::{DiffDetails, OpByOp, WrongSide};
 use crate::tensor::Value;
@@ -143,8 +143,7 @@ impl Finding {
         let is_exact = sides.reference.info().is_exact();
         let begin = if is_exact { OpIsolator::begin_on_tested_values } else { OpIsolator::begin };
         // Where the bounds of a part are too wide to say anything, it is judged like a whole model.
-        let tolerance = if case.tolerance.is_for_models() { case.tolerance } else { Tolerance::MODEL };
-        let case = Case { tolerance, ..case.clone() };
+        let case = Case { tolerance: case.tolerance.for_models(), ..case.clone() };
         let mut isolator = match begin(cutter, &case, sides)? {
             Ok(isolator) => isolator,
             Err(why) => {
@@ -152,8 +151,7 @@ impl Finding {
                 return Ok(());
             }
         };
-        let is_finding = |outcome| matches!(outcome, Outcome::Mismatch | Outcome::Crash | Outcome::Timeout);
-        let swept = sweep(&mut isolator, rule, is_finding)?;
+        let swept = sweep(&mut isolator, rule, Outcome::is_malfunction)?;
         if is_exact && (swept.failure.is_some() || !self.seen.passed()) {
             isolator.trace_reference()?;
         }

@@ -50,7 +50,7 @@ pub enum ContextCheck {
 pub struct OpIsolator<'a> {
     pub trace: Trace<'a>,
     /// Whether `trace` is the reference side's. If not, it holds the values of the side under test.
-    traces_baseline: bool,
+    traces_reference: bool,
     sides: Sides<'a>,
     /// How many models have been run on the two sides together, and how many ops those had in all.
     pub runs: usize,
@@ -78,13 +78,13 @@ impl<'a> OpIsolator<'a> {
         }
     }
 
-    fn new(trace: Trace<'a>, traces_baseline: bool, sides: &'a mut Sides) -> Self {
+    fn new(trace: Trace<'a>, traces_reference: bool, sides: &'a mut Sides) -> Self {
         let sides = Sides { tested: &mut *sides.tested, reference: &mut *sides.reference };
         Self {
             runs: 1,
             ops_run: trace.exposed.ops.len(),
             trace,
-            traces_baseline,
+            traces_reference,
             sides,
             depends_on_neighbours: None,
         }
@@ -92,7 +92,7 @@ impl<'a> OpIsolator<'a> {
 
     /// Replaces the traced values with the reference side's. Where that side cannot give them, they stay.
     pub fn trace_reference(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.traces_baseline, true) {
+        if std::mem::replace(&mut self.traces_reference, true) {
             return Ok(());
         }
         self.count_run(self.trace.exposed.ops.len());
@@ -126,7 +126,7 @@ impl<'a> OpIsolator<'a> {
         }
         let mut seen = None;
         // Several ops may go wrong together on the reference side, and the trace cannot show that.
-        if traced.checks_something() && self.traces_baseline && ops.len() == 1 {
+        if traced.checks_something() && self.traces_reference && ops.len() == 1 {
             self.count_run(cut.ops.len());
             match self.sides.tested.check(&traced, rule)? {
                 passed if passed.passed() => return Ok(Probe::Agrees(passed.largest)),

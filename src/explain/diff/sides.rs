@@ -42,10 +42,10 @@ impl Sides<'_> {
                 "it ends in {outcome} on one side ({tested}), and runs on the other ({reference})"
             );
         }
-        let [tested_name, baseline_name] = self.names();
+        let [tested_name, reference_name] = self.names();
         let culprit = match wrong_side.unwrap_or(WrongSide::Unknown) {
             WrongSide::Tested => format!("and {tested_name} is wrong"),
-            WrongSide::Reference => format!("and {baseline_name} is wrong"),
+            WrongSide::Reference => format!("and {reference_name} is wrong"),
             WrongSide::Both => "and both are wrong".into(),
             WrongSide::Neither => "though both are within the exact bounds".into(),
             WrongSide::Unknown => "and either may be at fault".into(),
@@ -59,7 +59,7 @@ impl Sides<'_> {
         let (outcome, message, side) = (seen.outcome(), seen.message(), self.reference.info());
         let (outcome, message) = match outcome {
             Outcome::Invalid => (outcome, message),
-            Outcome::Crash | Outcome::Timeout | Outcome::Mismatch => {
+            _ if outcome.is_malfunction() => {
                 (outcome, format!("it ends in {outcome} on the reference side ({side}): {message}"))
             }
             _ => (Outcome::Skipped, format!("the reference side cannot run it ({outcome}): {message}")),

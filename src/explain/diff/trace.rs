@@ -80,20 +80,13 @@ impl<'a> Trace<'a> {
     /// Another side's `results` against this trace.
     pub(super) fn compare(&self, results: &[Values], tensors: &[usize], rule: Rule) -> Comparison {
         let graph = self.cutter.graph;
-        let tolerance = if self.tolerance.is_for_models() { self.tolerance } else { Tolerance::MODEL };
-        let mut comparison = Comparison::new(rule, tolerance);
+        let mut comparison = Comparison::new(rule, self.tolerance.for_models());
         for (got, expected) in results.iter().zip(&self.values) {
             for tensor in tensors {
                 if let (Some(Data::Value(got)), Some(Data::Value(expected))) =
                     (got.get(tensor), expected.get(tensor))
                 {
-                    let source = graph.dequantized_from(*tensor).unwrap_or(*tensor);
-                    comparison.values(
-                        "",
-                        got,
-                        expected,
-                        graph.main().tensors[source].per_tensor_quantization(),
-                    );
+                    comparison.values("", got, expected, graph.quantization_behind(*tensor));
                 }
             }
         }
@@ -106,7 +99,9 @@ impl<'a> Trace<'a> {
                 .outputs
                 .iter()
                 .copied()
-                .zip(invoke.outputs.iter().map(|(_, data)| without_bounds(data)))
+                .zip(invoke.outputs.iter().map(|(_, data)| {
+                    data.value().map_or(data.clone(), |value| Data::Value(value.without_bounds()))
+                }))
                 .collect()
         };
         let recorded = side.record(&self.case(&self.exposed, &[]))?;
@@ -130,18 +125,7 @@ impl<'a> Trace<'a> {
 
     /// A tensor's shape as it was when the model ran.
     pub fn shape(&self, tensor: usize) -> Vec<usize> {
-        let seen = self.values.first().and_then(|values| match values.get(&tensor)? {
-            Data::Value(value) => value.as_tensor(),
-            Data::Text(_) => None,
-        });
+        let seen = self.values.first().and_then(|values| values.get(&tensor)?.tensor());
         seen.map_or(&self.cutter.graph.main().tensors[tensor].shape[..], |seen| seen.shape()).into()
-    }
-}
-
-/// A traced value is fed to later ops as it is, so its bounds no longer apply.
-fn without_bounds(data: &Data) -> Data {
-    match data {
-        Data::Value(Value::Tensor(tensor)) => Data::Value(tensor.clone().with_bounds(None).into()),
-        other => other.clone(),
     }
 }

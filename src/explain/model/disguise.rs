@@ -5,7 +5,7 @@ use bytes::Bytes;
 use tflite_generate::{Pattern, ValueGenerator};
 use tflite_model::{BuiltinOp, Graph, GraphTensor, Selection, VarHandleOptions};
 
-use crate::cases::{Case, Data, Invoke, Port, Role, Roles, Step};
+use crate::cases::{Case, Invoke, Role, Roles, Step, by_position};
 use crate::compare::Rule;
 use crate::explain::diff::{Finding, Sides, witness_of_reference_fault};
 use crate::outcome::Outcome;
@@ -72,14 +72,7 @@ fn without(secret: Secret, case: &Case, seed: u64) -> Option<Case> {
             }
         }
     }
-    let invoke = |inputs: Vec<Tensor>| {
-        let bound =
-            |(position, input): (usize, Tensor)| (Port::Position(position), Data::Value(input.into()));
-        Step::Invoke(Invoke {
-            inputs: inputs.into_iter().enumerate().map(bound).collect(),
-            ..Invoke::default()
-        })
-    };
+    let invoke = |inputs| Step::Invoke(Invoke { inputs: by_position(inputs), ..Invoke::default() });
     Some(Case::from_steps(
         Bytes::from(changed.write().ok()?),
         case.tolerance,

@@ -31,12 +31,10 @@ impl Values {
     /// The outputs of a case that was recorded.
     pub fn outputs_of(case: &Case, selection: &Selection) -> Self {
         let typed = |invoke: &Invoke| {
-            let values =
-                selection.outputs.iter().zip(&invoke.outputs).filter_map(|(tensor, (_, data))| match data {
-                    Data::Value(value) => Some((*tensor, unbounded(value))),
-                    Data::Text(_) => None,
-                });
-            values.collect()
+            let outputs = selection.outputs.iter().zip(&invoke.outputs);
+            outputs
+                .filter_map(|(tensor, (_, data))| Some((*tensor, data.value()?.without_bounds())))
+                .collect()
         };
         Self(case.invokes().map(typed).collect())
     }
@@ -85,8 +83,7 @@ impl Values {
             (model.cutter.graph, Comparison::new(Rule::default(), Tolerance::MODEL));
         let pairs = other.listed(tensors).into_iter().zip(self.listed(tensors));
         for ((got, expected), tensor) in pairs.zip(tensors.iter().cycle()) {
-            let stored = &graph.main().tensors[graph.dequantized_from(*tensor).unwrap_or(*tensor)];
-            comparison.values("", &got, &expected, stored.per_tensor_quantization());
+            comparison.values("", &got, &expected, graph.quantization_behind(*tensor));
         }
         self.has_all(tensors) && other.has_all(tensors) && comparison.differences.is_empty()
     }
@@ -106,10 +103,6 @@ impl Values {
         };
         self.0.iter().map(invoke).collect()
     }
-}
-
-pub fn unbounded(value: &Value) -> Value {
-    value.as_tensor().map_or_else(|| value.clone(), |tensor| tensor.clone().with_bounds(None).into())
 }
 
 fn by_tensor(ports: &[(Port, Data)], tensors: &[usize]) -> HashMap<usize, Value> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tflite_model::{Expose, Selection};
 
 use super::Examination;
-use super::values::{Values, unbounded};
+use super::values::Values;
 use crate::cases::Case;
 use crate::compare::{Comparison, Rule, Tolerance, WholeLimits};
 use crate::explain::diff::{Finding, split_at_choices};
@@ -187,7 +187,7 @@ fn is_far_worse(run: &Values, other: &Values, expected: &Case, part: &Selection)
             comparison.values(
                 "",
                 values.get(invoke, part.outputs[position])?,
-                &unbounded(exact),
+                &exact.without_bounds(),
                 ports[position].quantization,
             );
             let has_nan = comparison.differences.iter().any(|difference| difference.profile.contains(&None));

@@ -40,7 +40,7 @@ fn untested<'a>(start: &RunStart, rows: impl IntoIterator<Item = &'a Row>) -> Ve
         return Vec::new();
     }
     let mut reach = Reach::new(start);
-    rows.into_iter().for_each(|row| reach.add(&row.case()));
+    rows.into_iter().for_each(|row| reach.add(&row.ending));
     reach.untested().iter().map(ToString::to_string).collect()
 }
 

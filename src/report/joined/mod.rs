@@ -91,7 +91,7 @@ impl Joined {
         mut problems: Vec<Problem>,
     ) -> Self {
         let mut tally = Tally::default();
-        results.rows.iter().for_each(|row| tally.add(&row.case()));
+        results.rows.iter().for_each(|row| tally.add(&row.ending));
         let mut seen = BTreeSet::new();
         problems.retain(|problem| seen.insert(problem.text.clone()));
         let texts: Vec<&str> = problems.iter().map(|problem| problem.text.as_str()).collect();

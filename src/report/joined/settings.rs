@@ -1,6 +1,5 @@
 //! The flags that bear on verdicts, and which of them make a run easier to pass.
 
-use crate::backend::Precision;
 use crate::report::RunStart;
 
 /// The settings that change what a case computes, or how that is judged.
@@ -39,8 +38,7 @@ pub fn loosening_flags(start: &RunStart) -> Vec<String> {
 /// Those of the [`loosening_flags`] that allow a larger error.
 pub fn limit_flags(start: &RunStart) -> Vec<String> {
     let mut flags = flags_where(start, widens_limits);
-    let precision = &start.runtime.precision;
-    flags.extend((precision == Precision::Fp16.as_str()).then(|| format!("--precision={precision}")));
+    flags.extend(start.runtime.is_half_precision().then(|| "--precision=fp16".into()));
     flags
 }
 

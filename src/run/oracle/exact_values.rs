@@ -100,11 +100,7 @@ impl Oracle for ExactValues {
         let Some(finding) = finding else { return Ok(Some(result)) };
         result.diff.localized = finding.details.localized.clone();
         if is_unexcused {
-            let key = (
-                suite_number,
-                result.diff.localized.as_ref().and_then(|found| found.label()),
-                finding.outcome,
-            );
+            let key = (suite_number, result.diff.culprit_label(), finding.outcome);
             if !self.explained.contains_key(&key) {
                 let sides = &mut Sides { tested, reference: &mut *self.exact };
                 self.explained

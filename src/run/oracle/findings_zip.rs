@@ -68,7 +68,7 @@ impl FindingsZip {
             message: &message,
             output: &seen.output,
         };
-        let part = finding.details.localized.as_ref().and_then(|localized| localized.label());
+        let part = finding.details.culprit_label();
         report.add_to(
             &mut self.cases,
             &format!("{suite} {} {}", part.as_deref().unwrap_or("whole"), finding.outcome),

@@ -6,7 +6,6 @@ use anyhow::Result;
 use tflite_model::Graph;
 
 use super::findings_zip::FindingsZip;
-use crate::backend::Extent;
 use crate::catalogue::{Excuse, KnownFault};
 use crate::compare::Rule;
 use crate::config::RunConfig;
@@ -29,6 +28,8 @@ pub struct Explainer {
     shrinker: FindingShrinker,
     zip: Option<FindingsZip>,
     secrets_in_zip: BTreeSet<Secret>,
+    /// Why each finding that the zip lacks was left out.
+    unsaved: Vec<String>,
     is_isolated: bool,
     has_users_inputs: bool,
     has_edge_values: bool,
@@ -70,6 +71,7 @@ impl Explainer {
             shrinker: FindingShrinker { timeout: config.exec.timeout, time_left: config.shrink.time() },
             zip: FindingsZip::create(config)?,
             secrets_in_zip: BTreeSet::new(),
+            unsaved: Vec::new(),
             is_isolated: config.exec.isolate,
             has_users_inputs: inputs.as_ref().is_some_and(|inputs| !inputs.arrays.is_empty()),
             has_edge_values: inputs.is_some_and(|inputs| inputs.edge_values),
@@ -151,9 +153,7 @@ impl Explainer {
         for (flag, side) in &mut self.other_ways {
             let Ok(side) = side.executor() else { continue };
             let seen = side.check(&finding.case, rule)?;
-            let is_idle =
-                seen.delegation.as_ref().is_some_and(|delegation| delegation.extent == Extent::None);
-            if !is_idle && seen.outcome() != Outcome::Unsupported {
+            if !seen.has_idle_delegate() && seen.outcome() != Outcome::Unsupported {
                 ways.push(OtherWay { flag: flag.clone(), outcome: seen.outcome() });
             }
         }
@@ -171,14 +171,20 @@ impl Explainer {
         let Some(zip) = &mut self.zip else { return Ok(None) };
         // The smaller case may do without what the larger one needed.
         disguise.apply(sides, finding, rule)?;
-        let (witness, found) = (finding.witness(), finding.details.localized.as_ref());
+        let witness = finding.witness();
         let name = format!(
             "model{}_{},outcome={}",
             number + 1,
-            found.and_then(|found| found.label()).unwrap_or("whole".into()),
+            finding.details.culprit_label().unwrap_or("whole".into()),
             finding.outcome
         );
-        let Ok(replay) = Replay::of(&witness, sides, rule)? else { return Ok(None) };
+        let replay = match Replay::of(&witness, sides, rule)? {
+            Ok(replay) => replay,
+            Err(why) => {
+                self.unsaved.push(format!("{name} could not be saved: {why:#}"));
+                return Ok(None);
+            }
+        };
         zip.cases.add(&name, &witness)??;
         zip.add_report(&format!("model{}", number + 1), (&witness, &replay), finding, sides, rule)?;
         zip.cases.save()?;
@@ -194,7 +200,9 @@ impl Explainer {
 
     pub fn zip_summary(&self) -> Option<String> {
         let secrets = Vec::from_iter(self.secrets_in_zip.iter().copied());
-        let secrets = (!secrets.is_empty()).then(|| format!("; {}", secrets_sentence(&secrets)));
-        Some(self.zip.as_ref()?.cases.summary() + &secrets.unwrap_or_default())
+        let mut parts = vec![self.zip.as_ref()?.cases.summary()];
+        parts.extend((!secrets.is_empty()).then(|| secrets_sentence(&secrets)));
+        parts.extend(self.unsaved.clone());
+        Some(parts.join("; "))
     }
 }

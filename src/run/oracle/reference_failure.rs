@@ -33,7 +33,7 @@ impl ReferenceFailure<'_> {
         judge: Judge,
     ) -> Result<Option<CaseResult>> {
         let mut seen = sides.blame_reference(seen);
-        let is_fault = matches!(seen.outcome(), Outcome::Crash | Outcome::Timeout | Outcome::Mismatch);
+        let is_fault = seen.outcome().is_malfunction();
         if sides.tested.info().is_npu() && seen.outcome() == Outcome::Skipped {
             seen = self.run_if_precompiled(sides.tested)?.unwrap_or(seen);
         }

@@ -58,7 +58,7 @@ impl<'a> Slot<'a> {
                 if let Ok(replay) = Replay::of(&case, sides, rule)?
                     && replay.reproduces(finding.outcome, finding.details.wrong_side)
                 {
-                    let part = finding.details.localized.as_ref().and_then(|localized| localized.label());
+                    let part = finding.details.culprit_label();
                     self.zip.add_report(&self.suite, (&case, &replay), finding, sides, rule)?;
                     return self.save(&case, part, &replay, finding);
                 }

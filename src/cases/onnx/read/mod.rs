@@ -17,7 +17,7 @@ use super::cache;
 use super::folder::Folder;
 use super::settings::{MODEL, ModelSource, Settings, is_data_set};
 use crate::cases::archive::Archive;
-use crate::cases::{Case, Data, Invoke, Limits, Port, Step};
+use crate::cases::{Case, Invoke, Limits, Step, by_position};
 use crate::tensor::{Value, npy};
 
 pub fn case(folder: &Folder) -> Result<Case> {
@@ -86,8 +86,6 @@ fn invoke(
 ) -> Result<Step> {
     model.check_inputs(&inputs).map_err(|why| anyhow!("{} {why:#}", folder.name_of(name)))?;
     ensure!(!outputs.is_empty(), "{} has no expected output, so it checks nothing", folder.name_of(name));
-    let by_position =
-        |values: Vec<Value>| (0..).map(Port::Position).zip(values.into_iter().map(Data::Value)).collect();
     Ok(Step::Invoke(Invoke {
         id: Some(name.into()),
         inputs: by_position(inputs),

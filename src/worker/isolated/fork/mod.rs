@@ -132,9 +132,9 @@ impl Process for Forked {
                 _ => reply = self.channel.inbox.next()?,
             }
         }
-        if let Some(Reply::Started(Ok(_)) | Reply::Done(_)) = reply {
+        if let Some(Reply::Started(Ok(_)) | Reply::Done(_) | Reply::Last(_)) = reply {
             let printed_earlier = self.capture.tail.take();
-            if let Some(Reply::Done(seen)) = &mut reply
+            if let Some(Reply::Done(seen) | Reply::Last(seen)) = &mut reply
                 && !seen.passed()
             {
                 seen.output.insert_str(0, &printed_earlier);

@@ -202,17 +202,16 @@ impl Process for Spawned {
 
     fn next_reply(&mut self) -> io::Result<Option<Reply>> {
         loop {
-            let received = match self.has_ended {
+            let mut received = match self.has_ended {
                 true => self.replies.recv_timeout(PIPE_TIMEOUT).map_err(|_| TryRecvError::Disconnected),
                 false => self.replies.try_recv(),
             };
+            if let Ok(Reply::Done(seen) | Reply::Last(seen)) = &mut received {
+                let printed = self.last_output();
+                seen.output = if seen.passed() { String::new() } else { printed };
+            }
             match received {
                 Ok(Reply::Phase(phase)) => self.phase = phase,
-                Ok(Reply::Done(mut seen)) => {
-                    let printed = self.last_output();
-                    seen.output = if seen.passed() { String::new() } else { printed };
-                    return Ok(Some(Reply::Done(seen)));
-                }
                 Ok(started @ Reply::Started(Ok(_))) => {
                     self.last_output();
                     return Ok(Some(started));
