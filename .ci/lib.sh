@@ -27,11 +27,14 @@ have_shared() {
   return 1
 }
 
-# build_release_runner: sets RUNNER to an optimized build, for the checks that run many generated cases.
-build_release_runner() {
-  (cd "$ROOT" && cargo build --locked --release)
+# The Cargo profile of the checks that run many generated cases.
+CI_PROFILE=${CI_PROFILE:-release}
+
+# build_runner: sets RUNNER to a build in that profile.
+build_runner() {
+  (cd "$ROOT" && cargo build --locked --profile="$CI_PROFILE")
   # shellcheck disable=SC2034 # the checks use it
-  RUNNER=${CARGO_TARGET_DIR:-$ROOT/target}/release/runner
+  RUNNER=${CARGO_TARGET_DIR:-$ROOT/target}/${CI_PROFILE/dev/debug}/runner
 }
 
 # make_scratch: sets SCRATCH to a new folder that is removed on exit. Takes the EXIT trap.

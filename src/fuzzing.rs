@@ -7,6 +7,8 @@ use crate::cases::manifest::Manifest;
 use crate::cases::{Data, Limits, Step, archive};
 use crate::tensor::{ElementType, text};
 
+const LIMITS: Limits = Limits { entry_size: 1 << 20, tensor_size: 1 << 20, total_size: 1 << 20 };
+
 pub fn spec(bytes: &[u8]) {
     let Ok(spec) = crate::cases::spec::parse(&Bytes::copy_from_slice(bytes)) else { return };
     for step in spec.steps {
@@ -27,7 +29,7 @@ pub fn manifest(bytes: &[u8]) {
             !name.starts_with('/') && !inside.contains("/../"),
             "{name:?} could leave its suite unnoticed"
         );
-        archive::stem(&name);
+        archive::stem(&name).and_then(crate::cases::label::drawing);
     }
 }
 
@@ -70,13 +72,15 @@ pub fn micro(bytes: &[u8]) {
 
 /// Zips, tars and `.litertlm` files.
 pub fn archive(bytes: &[u8]) {
-    let (bytes, limits) = (
-        Bytes::copy_from_slice(bytes),
-        Limits { entry_size: 1 << 20, tensor_size: 1 << 20, total_size: 1 << 20 },
-    );
+    let bytes = Bytes::copy_from_slice(bytes);
     let _ = tflite_model::litertlm::models(&bytes);
-    let Ok(opened) = archive::open_bytes(bytes, None, limits) else { return };
+    let Ok(opened) = archive::open_bytes(bytes, None, LIMITS) else { return };
     opened.entries().unwrap_or_default().iter().for_each(|name| _ = opened.read(name));
+}
+
+/// The files of `--input`.
+pub fn input(bytes: &[u8]) {
+    crate::cases::read_as_every_input(&Bytes::copy_from_slice(bytes), LIMITS);
 }
 
 pub fn adapter(bytes: &[u8]) {

@@ -2,7 +2,7 @@
 # On Arm NN's real delegate, the causes are few, and its known faults are among them with their true triggers.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
-build_release_runner
+build_runner
 make_scratch
 
 "$ROOT/.ci/rigs/with-armnn.sh" "$RUNNER" conformance --format=jsonl >"$SCRATCH/results.jsonl" || (($? == 1))

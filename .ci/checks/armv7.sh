@@ -10,7 +10,8 @@ unpack_debs tflite-armhf sid armhf --with-dependencies '?name(^libtensorflow-lit
 lib=$CI_CACHE/tflite-armhf/usr/lib
 libraries=("$lib"/arm-linux-gnueabihf/libtensorflow-lite.so.*)
 
-build_bundle linux-armv7 --runtime="${libraries[0]}"
+# So few cases would not repay an optimized build.
+CI_PROFILE=dev build_bundle linux-armv7 --runtime="${libraries[0]}"
 use_machine qemu-arm cortex-a15 "$lib"
 
 step "testdata on armv7"

@@ -9,5 +9,5 @@ mkdir -p "$folder"
 apt_install chromium fonts-dejavu-core gcc
 python_tools playwright cmarkgfm
 cd "$ROOT"
-build_release_runner
+build_runner
 python -B tests/reports/browser "$RUNNER" "$folder"

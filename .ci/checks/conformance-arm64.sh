@@ -8,7 +8,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 apt_install libstdc++6-arm64-cross unzip
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
-build_release_runner
+build_runner
 use_machine qemu-aarch64 cortex-a76 /usr/aarch64-linux-gnu/lib
 
 step "the same bytes"

@@ -5,7 +5,7 @@
 # nearly every op version.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
-build_release_runner
+build_runner
 make_scratch
 
 for seed in $(seq "${1:-1}" "${2:-${1:-1}}"); do

@@ -2,7 +2,7 @@
 # TFLite's Python packages are green through `--adapter=litert`, and each example adapter finds a real fault.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
-build_release_runner
+build_runner
 make_scratch
 cd "$SCRATCH"
 python_tools flatbuffers tflite

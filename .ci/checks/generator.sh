@@ -38,4 +38,4 @@ diff <(count_cases edge-cases) <("$GENERATOR" --list --edge_cases | sort) ||
 
 step "the runner passes the new zips"
 cd "$ROOT"
-cargo run --release --locked -- --builtin_known_bugs=false "$SCRATCH"/{first,reseeded}/*.zip
+cargo run --locked -- --builtin_known_bugs=false "$SCRATCH"/{first,reseeded}/*.zip

@@ -3,7 +3,7 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 apt_install gcc unzip
-build_release_runner
+build_runner
 make_scratch
 cd "$SCRATCH"
 for name in fusing delegate; do cc -shared -fPIC -O2 -o $name.so "$ROOT/tests/test_delegate/$name.c" -lm; done

@@ -2,7 +2,7 @@
 # Under --precision=fp16, a delegate that adds up in 16 bits is green, and an error of 1% is caught in nearly every op.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
-build_release_runner
+build_runner
 make_scratch
 cd "$SCRATCH"
 for name in fusing delegate; do cc -shared -fPIC -O1 -o $name.so "$ROOT/tests/test_delegate/$name.c"; done

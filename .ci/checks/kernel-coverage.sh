@@ -2,7 +2,7 @@
 # The default run executes most lines of the real kernels.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
-build_release_runner
+build_runner
 make_scratch
 
 "$ROOT/.ci/rigs/kernel-coverage/run.sh" "$RUNNER" conformance | tee "$SCRATCH/lines.txt"

@@ -3,7 +3,7 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 make_scratch
-build_release_runner
+build_runner
 
 # The pages write files and edit the source, so they get a copy. It shares this checkout's builds.
 cd "$ROOT"

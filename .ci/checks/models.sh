@@ -39,7 +39,7 @@ fi
 apt_install gcc libc6-dev
 cc -shared -fPIC -O1 -o "$SCRATCH/delegate.so" tests/test_delegate/delegate.c
 # Unoptimized, writing and reading the 220 recordings takes several times as long.
-build_release_runner
+build_runner
 .ci/check_kinds.py "$RUNNER" "$mediapipe" "$mobilenets" "$listeners"
 python3 -u .ci/check_models.py "$RUNNER" "$SCRATCH/delegate.so" "$mediapipe" "$mobilenets" "$SCRATCH"
 

@@ -2,7 +2,7 @@
 # The default run catches planted kernel bugs, and three seeds find the real faults that users have reported.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
-build_release_runner
+build_runner
 make_scratch
 
 step "planted bugs"

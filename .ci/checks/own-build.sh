@@ -2,7 +2,7 @@
 # A user's own build calls itself by the default library's version, and still inherits none of its excuses.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
-build_release_runner
+build_runner
 make_scratch
 litert_wheel
 python_tools flatbuffers numpy

@@ -3,7 +3,7 @@
 # the catalogue has never seen have at most 10 red causes.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
-build_release_runner
+build_runner
 make_scratch
 tflite_2_9
 litert_wheel

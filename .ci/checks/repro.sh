@@ -2,7 +2,7 @@
 # The `repro.py` of each CPU fault in the catalogue exits 1 on LiteRT's Python package if that has the fault, and else 0.
 # shellcheck source=.ci/rigs/qemu.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
-build_release_runner
+build_runner
 python_tools numpy flatbuffers ml_dtypes
 litert_wheel
 tflite_2_9

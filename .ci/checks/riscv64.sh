@@ -10,7 +10,8 @@ unpack_debs tflite-riscv64 sid riscv64 --with-dependencies '?name(^libtensorflow
 lib=$CI_CACHE/tflite-riscv64/usr/lib
 libraries=("$lib"/riscv64-linux-gnu/libtensorflow-lite.so.*)
 
-build_bundle linux-riscv64 --runtime="${libraries[0]}"
+# So few cases would not repay an optimized build.
+CI_PROFILE=dev build_bundle linux-riscv64 --runtime="${libraries[0]}"
 use_machine qemu-riscv64 rv64 "$lib"
 
 step "testdata on RISC-V"
@@ -25,7 +26,7 @@ passing_cases emulate "${sample[@]}" >"$SCRATCH/riscv64.txt"
 
 step "the same sample on x86-64"
 tflite_2_14
-build_release_runner
+build_runner
 passing_cases "${ON_SID[@]}" "$RUNNER" "${sample[@]}" --runtime="$TFLITE_2_14" >"$SCRATCH/x86-64.txt"
 
 diff "$SCRATCH"/{x86-64,riscv64}.txt || die "other cases pass on RISC-V than on x86-64"

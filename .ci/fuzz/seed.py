@@ -4,17 +4,22 @@
 usage: seed.py [ZIP...]
 
 It takes the repository's cases and samples, and those of each ZIP, such as ONNX's wheel or the file that
-`runner conformance --output` writes.
+`runner conformance --output` writes. It needs NumPy and Pillow.
 """
 
 import gzip
 import hashlib
 import io
+import struct
 import sys
 import tarfile
+import wave
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import numpy as np
+from PIL import Image
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -51,6 +56,41 @@ def board_script() -> bytes:
     return b"".join(bytes([len(reply), 0x80]) + reply for reply in replies)
 
 
+def adapter_replies() -> Iterator[bytes]:
+    for reply in [
+        b'{"reply":"outputs","outputs":[{"type":"int8","shape":[2],"bytes":2}]}',
+        b'{"reply":"outputs","outputs":[{"type":"string","shape":[],"bytes":2}]}',
+        b'{"reply":"prepared","partitions":[{"inputs":[0,-1],"outputs":[1]}]}',
+        b'{"reply":"started","version":"1","name":"a","libraries":["b"]}',
+        b'{"reply":"raised","class":"a","words":"b","traceback":"c"}',
+    ]:
+        yield struct.pack("<QQ", len(reply), 2) + reply + b"ab"
+
+
+def input_files() -> Iterator[bytes]:
+    pixels = np.arange(60, dtype=np.uint8).reshape(4, 5, 3)
+    writers: list[Callable[[io.BytesIO], object]] = [
+        lambda file: np.save(file, np.asfortranarray(pixels, ">f4")),
+        lambda file: np.save(file, np.array(["a", "bc"])),
+        lambda file: np.savez(file, x=pixels),
+        lambda file: np.savez_compressed(file, pixels, pixels > 9),
+        lambda file: Image.fromarray(pixels).save(file, "PNG"),
+        lambda file: Image.fromarray(pixels).quantize(4).save(file, "PNG"),
+        lambda file: Image.fromarray(pixels).save(file, "JPEG"),
+        lambda file: Image.fromarray(pixels).save(file, "JPEG", progressive=True),
+        write_sound,
+    ]
+    for write in writers:
+        write(file := io.BytesIO())
+        yield file.getvalue()
+
+
+def write_sound(file: io.BytesIO) -> None:
+    with wave.open(file, "wb") as sound:
+        sound.setparams((2, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(range(40)))
+
+
 def seeds(more_zips: list[Path]) -> Iterator[tuple[str, bytes]]:
     zips = [
         path
@@ -70,11 +110,8 @@ def seeds(more_zips: list[Path]) -> Iterator[tuple[str, bytes]]:
         ("results", path.read_bytes()) for path in samples if path.suffix != ".zip"
     )
     yield "micro", board_script()
-    reply = b'{"reply":"outputs","outputs":[{"type":"int8","shape":[2],"bytes":2}]}'
-    yield (
-        "adapter",
-        len(reply).to_bytes(8, "little") + b"\2\0\0\0\0\0\0\0" + reply + b"ab",
-    )
+    yield from (("adapter", reply) for reply in adapter_replies())
+    yield from (("input", file) for file in input_files())
 
 
 def main(more_zips: list[Path]) -> None:

@@ -9,7 +9,7 @@ make_scratch
 # build_bundle ABI [OPTION...]: builds it as a user would, and sets BUNDLE to its folder.
 build_bundle() {
   step "building $1"
-  BUNDLE=$("$ROOT/android/build.sh" --profile=release --no-default-features --output="$SCRATCH" "$@")
+  BUNDLE=$("$ROOT/android/build.sh" --profile="$CI_PROFILE" --no-default-features --output="$SCRATCH" "$@")
   [[ $1 != linux-* ]] || expect_old_glibc "$BUNDLE/runner"
 }
 

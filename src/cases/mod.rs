@@ -23,6 +23,8 @@ pub(crate) mod write;
 use std::path::Path;
 use std::sync::Arc;
 
+#[cfg(fuzzing)]
+pub use bare::read_as_every_input;
 pub(crate) use bare::{
     EDGE_TRIALS, InputOptions, Named, Role, Roles, are_models, is_model, model_files, open_with_models,
     read_models,

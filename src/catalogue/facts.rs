@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use tflite_generate::ClassValue;
 use tflite_model::{
-    BuiltinOp, Graph, GraphTensor, Op, OperandRole, Pool2dOptions, QuantizationDetails, Subgraph,
+    Attribute, BuiltinOp, Graph, GraphTensor, Op, OperandRole, Pool2dOptions, QuantizationDetails, Subgraph,
 };
 
 use crate::tensor::{Quantization, Tensor};
@@ -58,16 +58,13 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// A custom op keeps its options in the FlexBuffers format. Of those, only numbers and flags are read.
+    /// Of a custom op's options, only numbers and flags are read.
     pub fn option(&self, name: &str) -> Option<ClassValue> {
         if self.op.code == BuiltinOp::Custom {
-            let value = flexbuffers::Reader::get_root(&self.op.custom_options[..])
-                .ok()?
-                .get_map()
-                .ok()?
-                .index(name)
-                .ok()?;
-            return Some(value.get_bool().map_or(value.as_f64().into(), Into::into));
+            return Some(match *self.op.attributes()?.get(name)? {
+                Attribute::Flag(flag) => flag.into(),
+                Attribute::Number(number) => number.into(),
+            });
         }
         match self.op.options_json().remove(name)? {
             serde_json::Value::String(word) => Some(word.into()),

@@ -102,6 +102,15 @@ fn a_folder_is_a_case_for_each_file_and_a_bad_one_stops_no_other() {
 }
 
 #[test]
+fn a_small_picture_that_claims_many_pixels_is_refused_before_it_is_decoded() {
+    let (folder, mut jpeg) = (negating(&[&[1, 2, 2, 3]]), picture(ImageFormat::Jpeg));
+    let frame = jpeg.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    jpeg[frame + 5..][..4].copy_from_slice(&[12_000u16.to_be_bytes(); 2].concat());
+    folder.write("p.jpg", &jpeg);
+    folder.runner("m.tflite --input=p.jpg").run().expect_refusal("--max_total_size raises it");
+}
+
+#[test]
 fn files_that_have_the_names_of_inputs_are_one_case() {
     let folder = negating(&[&[1], &[1]]);
     std::fs::create_dir(folder.path().join("in")).unwrap();

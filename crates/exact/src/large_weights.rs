@@ -127,8 +127,7 @@ pub fn joined(blocks: &[Array]) -> Result<Array> {
 }
 
 fn bits(tensor: &GraphTensor) -> usize {
-    let bytes = tensor.element_type().and_then(|element_type| element_type.byte_size(1));
-    tensor.packed_bits().unwrap_or(8 * bytes.unwrap_or(1))
+    tensor.element_bits().unwrap_or(8)
 }
 
 /// Keeps only some coordinates along one axis of a constant, with their scales.

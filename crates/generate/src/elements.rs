@@ -29,8 +29,7 @@ impl Elements {
                 pack(grid.quantize(reals).into_iter().map(|whole| (whole as i64).into()), bits(tensor_type))
             }
             (Self::Reals(reals), None) => {
-                let element_type = GraphTensor { tensor_type, ..GraphTensor::default() }.element_type();
-                float_bytes(reals.iter().copied(), element_type.unwrap_or(ElementType::F32))
+                float_bytes(reals.iter().copied(), tensor_type.element_type().unwrap_or(ElementType::F32))
             }
         }
     }

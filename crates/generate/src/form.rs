@@ -72,14 +72,7 @@ pub fn is_float(tensor_type: TensorType) -> bool {
 
 /// The width of an integer type. Any other type, even float32, counts as 64 bits.
 pub fn bits(tensor_type: TensorType) -> usize {
-    match tensor_type {
-        Int2 => 2,
-        Int4 | Uint4 => 4,
-        Bool | Int8 | Uint8 => 8,
-        Int16 | Uint16 => 16,
-        Int32 | Uint32 => 32,
-        _ => 64,
-    }
+    tensor_type.integer_bits().unwrap_or(64)
 }
 
 /// Whether several elements share a byte. Such a tensor cannot be an input or an output of a case.
@@ -89,10 +82,5 @@ pub fn is_packed(tensor_type: TensorType) -> bool {
 
 /// The least and the greatest value of an integer type.
 pub fn integer_range(tensor_type: TensorType) -> (i128, i128) {
-    let count = 1 << bits(tensor_type);
-    match tensor_type {
-        Bool => (0, 1),
-        Uint4 | Uint8 | Uint16 | Uint32 | Uint64 => (0, count - 1),
-        _ => (-count / 2, count / 2 - 1),
-    }
+    tensor_type.integer_range().unwrap_or((i64::MIN.into(), i64::MAX.into()))
 }

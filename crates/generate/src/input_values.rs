@@ -1,13 +1,13 @@
-//! Seeded inputs for any model. Only whole 64-bit draws are used, so a seed gives the same values on every device.
+//! Seeded inputs for any model. A seed gives the same values on every device.
 
 use anyhow::{Context, Result, ensure};
-use half::{bf16, f16};
 use tflite_model::GraphTensor;
-use tflite_model::tensor::{ElementType, Tensor, element_count};
+use tflite_model::tensor::{ElementType, Tensor, element_count, float_bytes, integer_bytes};
 
 use crate::Values;
 use crate::pattern::{Pattern, Waves};
-use crate::values::draw_tensor;
+use crate::random::Random;
+use crate::values::{draw_tensor, float_limits};
 
 /// Small enough to serve as an index or a count, should the model use it as one in a way that was not seen.
 const WIDE_INTEGERS: (f64, f64) = (0.0, 9.0);
@@ -17,7 +17,7 @@ const MANY_EDGES: usize = 128;
 
 /// The values of one input in one trial.
 pub struct ValueGenerator {
-    random: fastrand::Rng,
+    random: Random,
     /// Where the turn through the edge values starts, so that trials of a tiny tensor get to them all.
     first_edge: u64,
 }
@@ -25,18 +25,8 @@ pub struct ValueGenerator {
 impl ValueGenerator {
     /// The values of the input at this position, in the trial with this seed.
     pub fn new(seed: u64, input: usize) -> Self {
-        let mixed = fastrand::Rng::with_seed(seed).u64(..).wrapping_add(input as u64);
-        let random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(mixed).u64(..));
+        let random = Random::new(&[fastrand::Rng::with_seed(seed).u64(..).wrapping_add(input as u64)]);
         Self { random, first_edge: seed.wrapping_mul(2 * input as u64 + 1).wrapping_add(input as u64) }
-    }
-
-    fn below(&mut self, count: u128) -> u128 {
-        (u128::from(self.random.u64(..)) * count) >> 64
-    }
-
-    /// A number from 0 to 1.
-    fn share(&mut self) -> f64 {
-        (self.random.u64(..) >> 11) as f64 / (1u64 << 53) as f64
     }
 
     /// Ordinary values. They lie in `range`, ends included. Integers are `fixed` instead, if that is given.
@@ -49,23 +39,22 @@ impl ValueGenerator {
     ) -> Result<Tensor> {
         let count = element_count(shape).context("the shape overflows")?;
         if element_type == ElementType::String {
-            let mut word =
-                || -> Vec<u8> { (0..=self.below(8)).map(|_| b'a' + self.below(26) as u8).collect() };
-            return Ok(Tensor::from_strings(shape.into(), &(0..count).map(|_| word()).collect::<Vec<_>>())?);
+            let letters =
+                |random: &mut Random| (0..=random.below(8)).map(|_| b'a' + random.below(26) as u8).collect();
+            let words: Vec<Vec<u8>> = (0..count).map(|_| letters(&mut self.random)).collect();
+            return Ok(Tensor::from_strings(shape.into(), &words)?);
         }
-        let (integers, mut bytes) = (integer_ends(element_type, range)?, Vec::new());
-        for index in 0..count * element_type.parts() {
-            let Some((low, high)) = integers else {
-                let ((low, high), share) = (range.unwrap_or(FLOATS), self.share());
-                push_real(&mut bytes, element_type, low * (1.0 - share) + high * share);
-                continue;
-            };
-            let value = match fixed {
-                Some(values) => values.get(index).map_or(1, |value| *value as i128),
-                None => low + self.below((high - low + 1) as u128) as i128,
-            };
-            push_integer(&mut bytes, element_type, value);
-        }
+        let numbers = 0..count * element_type.parts();
+        let bytes = match (integer_ends(element_type, range)?, fixed) {
+            (Some(_), Some(fixed)) => {
+                stored(numbers.map(|at| fixed.get(at).map_or(1, |value| *value as i128)), element_type)
+            }
+            (Some((low, high)), None) => stored(numbers.map(|_| self.random.whole(low, high)), element_type),
+            (None, _) => {
+                let (low, high) = range.unwrap_or(FLOATS);
+                float_bytes(numbers.map(|_| self.random.uniform(low, high)), element_type)
+            }
+        };
         Ok(Tensor::new(element_type, shape.into(), bytes)?)
     }
 
@@ -82,13 +71,14 @@ impl ValueGenerator {
             _ if element_type == ElementType::String || element_type.parts() > 1 => None,
             Pattern::Noise => None,
             Pattern::Smooth => {
-                let waves = Waves::new(shape, || self.share());
+                let waves = Waves::new(shape, || self.random.uniform(0.0, 1.0));
                 Some(Vec::from_iter((0..count).map(|at| waves.at(at))))
             }
             // Long runs of one end give the largest sums, and changes between the ends the largest differences.
             Pattern::Ends => {
-                let end =
-                    |at: usize| [0.0, self.share().round(), 1.0][(3 * at as u64 / count as u64) as usize];
+                let end = |at: usize| {
+                    [0.0, self.random.uniform(0.0, 1.0).round(), 1.0][(3 * at as u64 / count as u64) as usize]
+                };
                 Some(Vec::from_iter((0..count).map(end)))
             }
         };
@@ -106,7 +96,7 @@ impl ValueGenerator {
         shape: &[usize],
         range: Option<(f64, f64)>,
     ) -> Option<Tensor> {
-        draw_tensor(class, declared, shape, range.unwrap_or(FLOATS), self.random.u64(..)).ok()
+        draw_tensor(class, declared, shape, range.unwrap_or(FLOATS), self.random.bits()).ok()
     }
 
     /// Replaces up to half of the numbers with NaN, infinities and extreme values.
@@ -116,10 +106,10 @@ impl ValueGenerator {
         let mut bytes = tensor.bytes().to_vec();
         let count = bytes.len() / width;
         // A lone number is spared now and then, to meet the other inputs' edge values.
-        let half = (count + self.below(4).min(1) as usize) / 2;
+        let half = (count + self.random.below(4).min(1)) / 2;
         let mut places: Vec<usize> = (0..count).collect();
         for turn in 0..half.min(MANY_EDGES + count / 1000) {
-            places.swap(turn, turn + self.below((count - turn) as u128) as usize);
+            places.swap(turn, turn + self.random.below(count - turn));
             let edge = self.first_edge.wrapping_add(turn as u64) % edges.len() as u64;
             bytes[places[turn] * width..][..width].copy_from_slice(&edges[edge as usize]);
         }
@@ -151,52 +141,31 @@ pub fn spread_over(
     shape: &[usize],
     shares: &[f64],
 ) -> Result<Tensor> {
-    let ((low, high), mut bytes) = (input_range(element_type, range)?, Vec::new());
-    for value in shares.iter().map(|share| low * (1.0 - share) + high * share) {
-        match element_type.integer_range() {
-            Some((least, greatest)) => {
-                push_integer(&mut bytes, element_type, (value.round() as i128).clamp(least, greatest))
-            }
-            None => push_real(&mut bytes, element_type, value),
+    let (low, high) = input_range(element_type, range)?;
+    let values = shares.iter().map(|share| low * (1.0 - share) + high * share);
+    let bytes = match element_type.integer_range() {
+        Some((least, greatest)) => {
+            stored(values.map(|value| (value.round() as i128).clamp(least, greatest)), element_type)
         }
-    }
+        None => float_bytes(values, element_type),
+    };
     Ok(Tensor::new(element_type, shape.into(), bytes)?)
 }
 
 /// Each as the bytes of one number. How many there are is prime, so that any stride reaches them all.
 fn edge_values(element_type: ElementType) -> Vec<Vec<u8>> {
-    let bytes = |push: &dyn Fn(&mut Vec<u8>)| {
-        let mut bytes = Vec::new();
-        push(&mut bytes);
-        bytes
-    };
-    let (denormal, normal, greatest) = match element_type {
-        ElementType::String | ElementType::Bool => return Vec::new(),
-        ElementType::F16 => (f16::MIN_POSITIVE_SUBNORMAL.into(), f16::MIN_POSITIVE.into(), f16::MAX.into()),
-        ElementType::BF16 => {
-            (bf16::MIN_POSITIVE_SUBNORMAL.into(), bf16::MIN_POSITIVE.into(), bf16::MAX.into())
-        }
-        double if double.is_double() => (f64::from_bits(1), f64::MIN_POSITIVE, f64::MAX),
-        _ => (f32::from_bits(1).into(), f32::MIN_POSITIVE.into(), f32::MAX.into()),
-    };
+    if matches!(element_type, ElementType::String | ElementType::Bool) {
+        return Vec::new();
+    }
     if let Some((least, greatest)) = element_type.integer_range() {
         let integers = [0, least, greatest, least.max(-1), 1, least + 1, greatest - 1];
-        return integers.map(|value| bytes(&|out| push_integer(out, element_type, value))).into();
+        return integers.map(|value| stored([value].into_iter(), element_type)).into();
     }
-    let (nan, infinity) = (f64::NAN, f64::INFINITY);
+    let ([denormal, normal, greatest], nan, infinity) = (float_limits(element_type), f64::NAN, f64::INFINITY);
     let reals = [0.0, nan, infinity, denormal, greatest, -0.0, -infinity, -denormal, -greatest, normal, 0.0];
-    reals.map(|value| bytes(&|out| push_real(out, element_type, value))).into()
+    reals.map(|value| float_bytes([value].into_iter(), element_type)).into()
 }
 
-fn push_real(bytes: &mut Vec<u8>, element_type: ElementType, real: f64) {
-    match element_type {
-        ElementType::F16 => bytes.extend(f16::from_f64(real).to_le_bytes()),
-        ElementType::BF16 => bytes.extend(bf16::from_f64(real).to_le_bytes()),
-        double if double.is_double() => bytes.extend(real.to_le_bytes()),
-        _ => bytes.extend((real as f32).to_le_bytes()),
-    }
-}
-
-fn push_integer(bytes: &mut Vec<u8>, element_type: ElementType, value: i128) {
-    bytes.extend(&value.to_le_bytes()[..element_type.byte_size(1).unwrap_or(1)]);
+fn stored(integers: impl Iterator<Item = i128>, element_type: ElementType) -> Vec<u8> {
+    integer_bytes(integers, element_type.byte_size(1).unwrap_or(1))
 }

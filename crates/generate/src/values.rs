@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use half::{bf16, f16};
-use tflite_model::tensor::Tensor;
+use tflite_model::tensor::{ElementType, Tensor};
 use tflite_model::{GraphTensor, TensorType};
 
 use super::domain::{ANY, Domain, Variety};
@@ -114,18 +114,8 @@ impl Operand<'_> {
         }
     }
 
-    /// The type's least denormal, least normal and greatest number.
     fn float_limits(&self) -> [f64; 3] {
-        match self.tensor_type {
-            TensorType::Float16 => {
-                [f16::MIN_POSITIVE_SUBNORMAL, f16::MIN_POSITIVE, f16::MAX].map(f16::to_f64_const)
-            }
-            TensorType::Bfloat16 => {
-                [bf16::MIN_POSITIVE_SUBNORMAL, bf16::MIN_POSITIVE, bf16::MAX].map(bf16::to_f64_const)
-            }
-            TensorType::Float64 | TensorType::Complex128 => [f64::from_bits(1), f64::MIN_POSITIVE, f64::MAX],
-            _ => [f32::from_bits(1), f32::MIN_POSITIVE, f32::MAX].map(f64::from),
-        }
+        float_limits(self.tensor_type.element_type().unwrap_or(ElementType::F32))
     }
 
     fn integer_range(&self) -> (i128, i128) {
@@ -162,6 +152,18 @@ impl Operand<'_> {
             _ => within(ORDINARY_INTEGER, random),
         };
         if value == 0 && self.domain.gap > 0.0 { 1 } else { value }
+    }
+}
+
+/// The type's least denormal, least normal and greatest number.
+pub fn float_limits(element_type: ElementType) -> [f64; 3] {
+    match element_type {
+        ElementType::F16 => [f16::MIN_POSITIVE_SUBNORMAL, f16::MIN_POSITIVE, f16::MAX].map(f16::to_f64_const),
+        ElementType::BF16 => {
+            [bf16::MIN_POSITIVE_SUBNORMAL, bf16::MIN_POSITIVE, bf16::MAX].map(bf16::to_f64_const)
+        }
+        double if double.is_double() => [f64::from_bits(1), f64::MIN_POSITIVE, f64::MAX],
+        _ => [f32::from_bits(1), f32::MIN_POSITIVE, f32::MAX].map(f64::from),
     }
 }
 

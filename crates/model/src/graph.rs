@@ -115,10 +115,7 @@ impl Graph {
         limit: u64,
     ) -> Result<()> {
         let main = self.main();
-        let width = |tensor: &GraphTensor| {
-            let whole_bytes = tensor.element_type().and_then(|element_type| element_type.byte_size(1));
-            tensor.packed_bits().unwrap_or(8 * whole_bytes.unwrap_or(4))
-        };
+        let width = |tensor: &GraphTensor| tensor.element_bits().unwrap_or(32);
         let tensors = self.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors);
         let declared = tensors.map(|tensor| (&tensor.shape, width(tensor)));
         let widest_input = main.inputs.iter().map(|input| width(&main.tensors[*input])).max().unwrap_or(8);

@@ -35,34 +35,17 @@ impl GraphTensor {
 
     /// `None` for resources, variants and packed types, which cases cannot hold.
     pub fn element_type(&self) -> Option<ElementType> {
-        Some(match self.tensor_type {
-            TensorType::Float16 => ElementType::F16,
-            TensorType::Bfloat16 => ElementType::BF16,
-            TensorType::Float32 => ElementType::F32,
-            TensorType::Float64 => ElementType::F64,
-            TensorType::Int8 => ElementType::I8,
-            TensorType::Int16 => ElementType::I16,
-            TensorType::Int32 => ElementType::I32,
-            TensorType::Int64 => ElementType::I64,
-            TensorType::Uint8 => ElementType::U8,
-            TensorType::Uint16 => ElementType::U16,
-            TensorType::Uint32 => ElementType::U32,
-            TensorType::Uint64 => ElementType::U64,
-            TensorType::Bool => ElementType::Bool,
-            TensorType::Complex64 => ElementType::Complex64,
-            TensorType::Complex128 => ElementType::Complex128,
-            TensorType::String => ElementType::String,
-            _ => return None,
-        })
+        self.tensor_type.element_type()
     }
 
     /// The width of an element, for the types of which several share a byte.
     pub fn packed_bits(&self) -> Option<usize> {
-        match self.tensor_type {
-            TensorType::Int2 => Some(2),
-            TensorType::Int4 | TensorType::Uint4 => Some(4),
-            _ => None,
-        }
+        self.tensor_type.integer_bits().filter(|bits| *bits < 8)
+    }
+
+    /// The width of any element. `None` for strings, resources and variants.
+    pub fn element_bits(&self) -> Option<usize> {
+        self.packed_bits().or_else(|| Some(8 * self.element_type()?.byte_size(1)?))
     }
 
     /// Such as `float32` or `int4`.

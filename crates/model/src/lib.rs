@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod attributes;
 mod builder;
 mod cut;
 mod error;
@@ -19,12 +20,14 @@ mod read;
 mod schema;
 mod signatures;
 pub mod tensor;
+mod tensor_type;
 #[cfg(test)]
 mod tests;
 mod threads;
 mod verbatim;
 mod write;
 
+pub use attributes::Attribute;
 pub use builder::Constant;
 pub use cut::{Cut, Cutter, Expose, Selection};
 pub use error::{Loss, ReadError, WriteError};

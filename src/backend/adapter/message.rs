@@ -148,10 +148,16 @@ impl Reply {
 /// Reads all that a Python process might send, and returns how many arrays were in it.
 #[cfg(any(test, fuzzing))]
 pub fn read_replies(bytes: &[u8]) -> usize {
+    use tflite_model::{BuiltinOp, Graph, GraphTensor, Op};
+    let graph = Graph::single_op(Op::new(BuiltinOp::Neg), [GraphTensor::default()], [GraphTensor::default()]);
     let (mut received, mut arrays) = (BytesMut::from(bytes), 0);
     while let Ok(Some((reply, mut data))) = Reply::take_from(&mut received) {
-        if let Reply::Outputs { outputs } = reply {
-            arrays += outputs.iter().filter_map(|array| array.take_from(&mut data).ok()?).count();
+        match reply {
+            Reply::Outputs { outputs } => {
+                arrays += outputs.iter().filter_map(|array| array.take_from(&mut data).ok()?).count();
+            }
+            Reply::Prepared { partitions } => _ = super::partitions::delegation_of(&graph, &partitions),
+            _ => {}
         }
     }
     arrays

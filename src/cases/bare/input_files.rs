@@ -103,11 +103,7 @@ fn unreadable(path: &Path, why: anyhow::Error) -> anyhow::Error {
 fn read_set(path: &Path, bytes: Bytes, budget: &mut Budget) -> Result<ArraySet> {
     let (name, file_size, cannot_read) = (stem(path), bytes.len(), || format!("cannot read {}", shown(path)));
     let content = if has_extension(path, &PICTURES) {
-        Content::Media(
-            Media::picture(&bytes)
-                .map_err(|why| anyhow!("{why}; save it again as PNG or JPEG"))
-                .with_context(cannot_read)?,
-        )
+        Content::Media(Media::picture(&bytes, budget).with_context(cannot_read)?)
     } else if has_extension(path, &["wav"]) {
         Content::Media(
             Media::sound(&bytes)
@@ -129,6 +125,20 @@ fn read_set(path: &Path, bytes: Bytes, budget: &mut Budget) -> Result<ArraySet> 
     };
     let case_name = matches!(content, Content::Media(_)).then(|| name.clone());
     Ok(ArraySet { name: case_name, arrays: vec![Array { name, is_keyed: false, content }], file_size })
+}
+
+/// Reads `bytes` as each kind of file, and fits a picture or a sound to a few inputs.
+#[cfg(fuzzing)]
+pub fn read_as_every_input(bytes: &Bytes, limits: Limits) {
+    for name in ["x.npy", "x.png", "x.wav"] {
+        let set = read_set(name.as_ref(), bytes.clone(), &mut Budget::for_files_of(bytes.len(), limits));
+        for array in set.unwrap_or_default().arrays {
+            let Content::Media(media) = array.content else { continue };
+            for (shape, open) in [(&[1, 4, 5, 3][..], &[][..]), (&[1, 1, 3, 1], &[1]), (&[1, 1], &[1])] {
+                let _ = media.shape_for(shape, open).and_then(|shape| media.fitted(&shape));
+            }
+        }
+    }
 }
 
 fn read_npz(bytes: &[u8], budget: &mut Budget) -> Result<Vec<Array>> {

@@ -2,10 +2,11 @@
 
 use std::io::Cursor;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use image::imageops::FilterType;
 use image::{DynamicImage, ImageDecoder, ImageReader};
 
+use crate::cases::budget::Budget;
 use crate::tensor::{element_count, shape_text};
 
 #[derive(Clone)]
@@ -43,11 +44,13 @@ impl Layout {
 
 impl Media {
     /// It is turned upright, as a viewer would show it.
-    pub fn picture(bytes: &[u8]) -> Result<Self> {
-        let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
-        image::Limits::default().reserve(decoder.total_bytes())?;
-        let orientation = decoder.orientation()?;
-        let mut picture = DynamicImage::from_decoder(decoder)?;
+    pub fn picture(bytes: &[u8], budget: &mut Budget) -> Result<Self> {
+        let damaged = |why| anyhow!("{why}; save it again as PNG or JPEG");
+        let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
+        let mut decoder = reader.into_decoder().map_err(damaged)?;
+        budget.spend(decoder.total_bytes(), "the pictures of --input")?;
+        let orientation = decoder.orientation().map_err(damaged)?;
+        let mut picture = DynamicImage::from_decoder(decoder).map_err(damaged)?;
         picture.apply_orientation(orientation);
         Ok(Self::Picture(picture))
     }

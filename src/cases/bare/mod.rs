@@ -21,6 +21,8 @@ pub use self::edges::EDGE_TRIALS;
 use self::files::stem;
 pub use self::files::{is_model, model_files, read_models};
 use self::input_files::InputFiles;
+#[cfg(fuzzing)]
+pub use self::input_files::read_as_every_input;
 use self::model_suite::ModelSuite;
 pub use self::roles::{Role, Roles};
 use super::discover::ensure_any_readable;

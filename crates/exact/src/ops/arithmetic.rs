@@ -166,7 +166,7 @@ pub const RIGHT_SHIFT: Definition = Definition::one(right_shift, Steps::NONE);
 
 /// The shift is clamped to the width of the type, and the sign is kept.
 fn right_shift(node: &Node) -> Result<Array> {
-    let bits = i128::from(node.output_storage()?.integer_bits().unwrap_or(1));
+    let bits = node.output_storage()?.integer_bits().unwrap_or(1) as i128;
     integers(node, &|x, shift| Some(x >> shift.clamp(0, bits - 1)))
 }
 

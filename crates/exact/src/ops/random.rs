@@ -142,7 +142,7 @@ fn bit_generator(node: &Node) -> Result<Vec<Array>> {
     let Some(bits @ (32 | 64)) = output.integer_bits() else {
         return Err(Error::unsupported("it is covered for integers of 32 and 64 bits"));
     };
-    let words = shape::count(shape) * bits as usize / 32;
+    let words = shape::count(shape) * bits / 32;
     let mut state = Vec::from_iter(state.ints()?.iter().map(|word| word.value as u64));
     let stream: Vec<u32> = match (node.options::<StablehloRngBitGeneratorOptions>().algorithm, &mut state[..])
     {

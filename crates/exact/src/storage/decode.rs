@@ -88,7 +88,7 @@ impl Storage<'_> {
         match self.integer_bits() {
             Some(bits @ ..8) => {
                 let data = self.tensor.data.as_deref().unwrap_or_default();
-                unpack(data, count, bits as usize, self.tensor.tensor_type != TensorType::Uint4)
+                unpack(data, count, bits, self.tensor.tensor_type != TensorType::Uint4)
             }
             _ => Ok(elements_of(&self.stored_tensor(&[count])?)),
         }

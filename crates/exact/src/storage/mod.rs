@@ -38,17 +38,8 @@ impl Storage<'_> {
     }
 
     /// The width of an element that is stored as an integer.
-    pub fn integer_bits(self) -> Option<u32> {
-        use TensorType::*;
-        match self.tensor.tensor_type {
-            Int2 => Some(2),
-            Int4 | Uint4 => Some(4),
-            Int8 | Uint8 | Bool => Some(8),
-            Int16 | Uint16 => Some(16),
-            Int32 | Uint32 => Some(32),
-            Int64 | Uint64 | Resource => Some(64),
-            _ => None,
-        }
+    pub fn integer_bits(self) -> Option<usize> {
+        self.tensor.tensor_type.integer_bits()
     }
 
     /// Whether it holds integers or booleans that stand for themselves.
@@ -58,13 +49,7 @@ impl Storage<'_> {
 
     /// The least and the greatest integer that it can hold.
     pub fn integer_range(self) -> Result<(i128, i128)> {
-        use TensorType::*;
-        let values = 1i128 << self.integer_bits().ok_or_else(|| self.wrong_kind())?;
-        Ok(match self.tensor.tensor_type {
-            Bool => (0, 1),
-            Uint4 | Uint8 | Uint16 | Uint32 | Uint64 => (0, values - 1),
-            _ => (-values / 2, values / 2 - 1),
-        })
+        self.tensor.tensor_type.integer_range().ok_or_else(|| self.wrong_kind())
     }
 
     fn element_type(self) -> Result<ElementType> {

@@ -3,7 +3,7 @@
 mod audio;
 mod detection;
 
-use flexbuffers::{MapReader, Reader};
+use std::collections::BTreeMap;
 
 use super::prelude::*;
 
@@ -26,17 +26,20 @@ fn numeric_verify(node: &Node) -> Result<Array> {
     node.zip(quantized, floats, |a: Real, b: Real| node.float.round(1.0, a - b))
 }
 
-/// A custom op's options, which are a map in the FlexBuffers format.
-struct Attributes<'a>(MapReader<&'a [u8]>);
+/// A custom op's options. One that is left out is zero, as in the kernels.
+struct Attributes<'a>(BTreeMap<&'a str, Attribute>);
 
 impl<'a> Attributes<'a> {
     fn of(node: &Node<'a>) -> Result<Self> {
-        let map = Reader::get_root(&node.op.custom_options[..]).and_then(|root| root.get_map());
-        map.map(Self).map_err(|_| Error::invalid("its options are damaged"))
+        node.budget.spend(&[node.op.custom_options.len(), 256])?;
+        node.op.attributes().map(Self).ok_or_else(|| Error::invalid("its options are damaged"))
     }
 
-    fn get(&self, name: &str) -> Option<Reader<&'a [u8]>> {
-        self.0.index(name).ok()
+    fn get(&self, name: &str) -> Option<f64> {
+        Some(match *self.0.get(name)? {
+            Attribute::Flag(flag) => flag.into(),
+            Attribute::Number(number) => number,
+        })
     }
 
     fn count(&self, name: &str) -> Result<usize> {
@@ -44,14 +47,15 @@ impl<'a> Attributes<'a> {
     }
 
     fn count_or(&self, name: &str, default: usize) -> Result<usize> {
-        self.get(name).map_or(Ok(default), |value| shape::size(value.as_i32()))
+        self.get(name).map_or(Ok(default), |number| shape::size(number as i64))
     }
 
+    /// Kernels read it as a float32.
     fn real(&self, name: &str) -> f64 {
-        self.get(name).map_or(0.0, |value| value.as_f32().into())
+        (self.get(name).unwrap_or_default() as f32).into()
     }
 
     fn is_set(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|value| value.as_bool())
+        self.get(name).is_some_and(|number| number != 0.0)
     }
 }
