@@ -40,8 +40,8 @@ impl<'a> LargeWeights<'a> {
             BuiltinOp::Gather if op.options::<GatherOptions>() == GatherOptions::default() => (0, 0, Some(1)),
             _ => return None,
         };
-        let weights = input(position)?;
-        let is_large = tensor::element_count(&weights.shape)? > MOST_WEIGHTS;
+        let weights =
+            input(position).filter(|weights| tensor::element_count(&weights.shape) > Some(MOST_WEIGHTS))?;
         let is_plain =
             weights.is_constant() && weights.sparsity.is_none() && weights.tensor_type != TensorType::String;
         let has_whole_bytes = || {
@@ -51,7 +51,7 @@ impl<'a> LargeWeights<'a> {
         };
         let has_plain_bias =
             input(2).is_none_or(|bias| bias.is_constant() && bias.shape == [weights.shape[axis]]);
-        (is_large && is_plain && has_whole_bytes() && has_plain_bias).then_some(Self {
+        (is_plain && has_whole_bytes() && has_plain_bias).then_some(Self {
             subgraph,
             number,
             position,

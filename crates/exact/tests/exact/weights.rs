@@ -130,3 +130,12 @@ fn a_float16_denormal_may_be_flushed_unless_it_is_first_converted() {
     assert!(may_be_zero(evaluate(Op::new(BuiltinOp::Mul), [denormal.clone(), large], product).unwrap()));
     assert!(!may_be_zero(evaluate(Op::new(BuiltinOp::Dequantize), [denormal], [float(&[1])]).unwrap()));
 }
+
+#[test]
+fn scalar_weights_beside_a_bias_are_refused() {
+    let inputs = [constant(&[1, 1], &[1f32]), constant(&[], &[1f32]), constant(&[1], &[1f32])];
+    assert_error_matches!(
+        evaluate(Op::new(BuiltinOp::FullyConnected), inputs, [float(&[1])]),
+        "must have 2 axes"
+    );
+}
