@@ -27,12 +27,16 @@ have_shared() {
   return 1
 }
 
-# The Cargo profile of the checks that run many generated cases.
+# The Cargo profile and the kernel sets of the checks that run many cases. `.ci/run` asks for less.
 CI_PROFILE=${CI_PROFILE:-release}
+CI_KERNELS=${CI_KERNELS:-builtin reference xnnpack}
 
 # build_runner: sets RUNNER to a build in that profile.
 build_runner() {
-  (cd "$ROOT" && cargo build --locked --profile="$CI_PROFILE")
+  local targets=(--bin=runner)
+  # Tests turn on more features of some dependencies. Asking for one reuses what `cargo test` has built.
+  [[ $CI_PROFILE != dev ]] || targets+=(--test=library)
+  (cd "$ROOT" && cargo build --locked --profile="$CI_PROFILE" "${targets[@]}")
   # shellcheck disable=SC2034 # the checks use it
   RUNNER=${CARGO_TARGET_DIR:-$ROOT/target}/${CI_PROFILE/dev/debug}/runner
 }

@@ -5,6 +5,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
 apt_install libstdc++6-arm64-cross unzip
+build_runner
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
 # This core has LSE atomics and dotprod, so it gets the newer of the bundle's libraries.
@@ -16,7 +17,7 @@ expect_green_on_all_kernels "$BUNDLE" "$ROOT/edge-cases"
 step "the exact evaluator gives the same bits on arm64 as on this machine"
 record=(record "$ROOT/testdata" "$ROOT/edge-cases" --kernels=exact --format=pretty)
 emulate "${record[@]}" --output="$SCRATCH/arm64.zip"
-(cd "$ROOT" && cargo run --quiet --locked -- "${record[@]}" --output="$SCRATCH/host.zip")
+"$RUNNER" "${record[@]}" --output="$SCRATCH/host.zip"
 cmp <(unzip -p "$SCRATCH/arm64.zip") <(unzip -p "$SCRATCH/host.zip")
 
 if have_shared "the corpus on arm64"; then

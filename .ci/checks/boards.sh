@@ -4,6 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
 apt_install libstdc++6-arm64-cross
+build_runner
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
 

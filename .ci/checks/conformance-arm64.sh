@@ -6,9 +6,9 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
 apt_install libstdc++6-arm64-cross unzip
+build_runner
 cross_toolchain aarch64-unknown-linux-gnu
 build_bundle linux-arm64
-build_runner
 use_machine qemu-aarch64 cortex-a76 /usr/aarch64-linux-gnu/lib
 
 step "the same bytes"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: conformance.sh [FIRST_SEED [LAST_SEED]]
 #
-# The generated cases are green on all three kernel sets, few of them could not have failed, and they reach
+# The generated cases are green on each kernel set, few of them could not have failed, and they reach
 # nearly every op version.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
@@ -9,9 +9,9 @@ build_runner
 make_scratch
 
 for seed in $(seq "${1:-1}" "${2:-${1:-1}}"); do
-  for kernels in builtin reference xnnpack; do
+  for kernels in $CI_KERNELS; do
     step "seed $seed on the $kernels kernels"
-    "$RUNNER" conformance --seed="$seed" --kernels=$kernels --format=pretty --results="$SCRATCH/results.jsonl" |
+    "$RUNNER" conformance --seed="$seed" --kernels="$kernels" --format=pretty --results="$SCRATCH/results.jsonl" |
       grep -v '^ok ' || die "seed $seed is red on the $kernels kernels"
     "$ROOT/.ci/check_conformance.py" could-fail "$SCRATCH/results.jsonl"
   done

@@ -3,6 +3,7 @@
 # shellcheck source=.ci/rigs/qemu.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../rigs/qemu.sh"
 
+build_runner
 cross_toolchain riscv64gc-unknown-linux-gnu
 
 # Only Debian's unstable suite has it. It needs that suite's glibc, so it gets a root of its own.
@@ -26,7 +27,6 @@ passing_cases emulate "${sample[@]}" >"$SCRATCH/riscv64.txt"
 
 step "the same sample on x86-64"
 tflite_2_14
-build_runner
 passing_cases "${ON_SID[@]}" "$RUNNER" "${sample[@]}" --runtime="$TFLITE_2_14" >"$SCRATCH/x86-64.txt"
 
 diff "$SCRATCH"/{x86-64,riscv64}.txt || die "other cases pass on RISC-V than on x86-64"

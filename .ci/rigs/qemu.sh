@@ -9,7 +9,8 @@ make_scratch
 # build_bundle ABI [OPTION...]: builds it as a user would, and sets BUNDLE to its folder.
 build_bundle() {
   step "building $1"
-  BUNDLE=$("$ROOT/android/build.sh" --profile="$CI_PROFILE" --no-default-features --output="$SCRATCH" "$@")
+  BUNDLE=$("$ROOT/android/build.sh" --profile="$CI_PROFILE" --no-default-features --output="$SCRATCH" \
+    ${RUNNER:+"--host-runner=$RUNNER"} "$@")
   [[ $1 != linux-* ]] || expect_old_glibc "$BUNDLE/runner"
 }
 
@@ -40,9 +41,9 @@ expect_green() {
   emulate "$@" --format=pretty || die "the run under ${QEMU[0]} failed: $*"
 }
 
-# expect_green_on_all_kernels ARGUMENT...: with each of --kernels, and through CompiledModel.
+# expect_green_on_all_kernels ARGUMENT...: with each of CI_KERNELS, and through CompiledModel.
 expect_green_on_all_kernels() {
   local kernels
-  for kernels in builtin reference xnnpack; do expect_green --kernels=$kernels "$@"; done
+  for kernels in $CI_KERNELS; do expect_green --kernels="$kernels" "$@"; done
   expect_green --accelerator=cpu --ignore_unsupported "$@"
 }
