@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 # The figures that docs/tested.md gives.
 OPS, VERSIONS, PLANTED, CAUGHT = 172, 420, 877, 876
@@ -78,13 +79,25 @@ def few_causes(text: str) -> list[str]:
     return [] if len(causes) <= 10 else ["that is too many"]
 
 
+def is_garbage_of_lstm(cause: dict[str, Any]) -> bool:
+    """Arm NN's LSTM gives other values in each process, so some of its failures do not repeat and cannot be shrunk."""
+    is_lstm = [op.upper() for op in cause["ops"]] == ["UNIDIRECTIONAL_SEQUENCE_LSTM"]
+    return is_lstm and bool(
+        re.search("ends in pass|does not fail every time", cause["remark"])
+    )
+
+
 def armnn(text: str) -> list[str]:
     causes = json.loads(text.splitlines()[-1])["causes"]
     print(f"{len(causes)} causes are red")
     wrong = [cause for cause in causes if cause["severity"] == "wrong"]
     return [
         *["that is too many"] * (len(causes) > 100),
-        *(f"{cause['ops']}: {cause['remark']}" for cause in wrong if "remark" in cause),
+        *(
+            f"{cause['ops']}: {cause['remark']}"
+            for cause in wrong
+            if "remark" in cause and not is_garbage_of_lstm(cause)
+        ),
         *(
             f"ELU is a false alarm: {cause['message']}"
             for cause in wrong
