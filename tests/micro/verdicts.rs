@@ -79,7 +79,9 @@ fn conformance_finds_and_shrinks_a_real_fault_and_diff_confirms_it() {
     assert!(wrong.iter().any(|case| case["name"].as_str().unwrap().contains("per=channel")), "{run:?}");
     assert!(run.column("outcome").contains(&"pass".into()));
 
-    assert!(std::fs::metadata(bench.path("shrunk.zip")).unwrap().len() < 16 << 10);
+    let cause = &crate::common::events(&run.stdout, "run_end")[0]["causes"][0];
+    assert_eq!(cause["needs"], serde_json::json!(["more than 1 unit"]), "{cause}");
+    assert!(cause["model"].as_str().unwrap().contains("x: int8 1x1,"), "{cause}");
     bench.run_on_board(&["shrunk.zip"]).expect(1);
     bench.runner(&["shrunk.zip"]).run().expect(0);
     let tested = bench.run_on_board(&["diff", "shrunk.zip"]).expect(1);
