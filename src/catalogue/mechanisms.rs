@@ -6,6 +6,7 @@ use tflite_model::{
 };
 
 use super::damage::{Number, Output};
+use super::forms::Form;
 use crate::tensor::Tensor;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -27,6 +28,8 @@ pub enum Mechanism {
     BeyondInt32,
     /// The backward half of a bidirectional layer has computed the result.
     BackwardPass,
+    /// An LSTM has more outputs than cells, so it takes a peephole weight from whatever follows them in memory.
+    PeepholePastEnd,
     /// The unit of FULLY_CONNECTED has an int4 weight of -8.
     WeightOfMinusEight,
     /// The right result is at a limit of the fused activation, and the wrong one is beyond it.
@@ -56,6 +59,7 @@ impl Mechanism {
             Self::SumOverflows => overflows_32_bits(number),
             Self::BeyondInt32 => is_beyond_int32(number),
             Self::BackwardPass => is_of_backward_pass(number),
+            Self::PeepholePastEnd => Form::WiderProjection.is_at(&number.output.site),
             Self::WeightOfMinusEight => has_weight_of_minus_8(number),
             Self::ActivationIgnored => is_beyond_clamp(number),
         };

@@ -6,6 +6,7 @@ use super::refusal::is_known_refusal;
 use super::*;
 use crate::backend::POISON;
 use crate::cases::Case;
+use crate::cases::generated::{Wanted, generated_suites};
 use crate::compare::Difference;
 use crate::tensor::Tensor;
 
@@ -109,6 +110,19 @@ fn a_misreading_excuses_the_misread_values_and_no_other() {
 }
 
 #[test]
+fn peepholes_may_give_any_value_only_where_they_are_read_past_their_end() {
+    let wanted = Wanted { suites: vec!["lstm".into()], cases_per_op: Some(2000), ..Wanted::default() };
+    let (suite, confirmed) = (generated_suites(&wanted)[0].clone(), having("lstm_peepholes"));
+    let excuses_anything = |projection: &str| {
+        let classes = ["type=int8,", projection, "peepholes=true", "size=small"];
+        let is_wanted = |index: &usize| classes.iter().all(|class| suite.case_name(*index).contains(class));
+        let case = suite.load((0..suite.case_count()).find(is_wanted).unwrap()).unwrap();
+        Suspects::of(&case, &confirmed).unwrap().masking(None, &case).is_some()
+    };
+    assert_eq!(["projection=narrower", "projection=wider"].map(excuses_anything), [false, true]);
+}
+
+#[test]
 fn a_fault_of_threads_excuses_nothing_on_one_thread() {
     let mut case = probe("conv_threads_whole_image");
     let mut graph = Graph::read(&case.model).unwrap();
@@ -124,7 +138,7 @@ fn a_fault_of_threads_excuses_nothing_on_one_thread() {
 #[test]
 fn the_cases_near_a_probe_depend_on_the_seed_and_mostly_keep_its_trigger() {
     let models = |seed| {
-        let suite = suite(&crate::cases::generated::Wanted { seed, ..Default::default() }).unwrap();
+        let suite = suite(&Wanted { seed, ..Default::default() }).unwrap();
         let near = (0..suite.case_count())
             .filter(|index| suite.case_name(*index).contains("fault=xnn_transpose_twice,"));
         Vec::from_iter(near.map(|index| suite.load(index).unwrap()))
